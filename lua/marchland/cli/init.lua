@@ -1,0 +1,39 @@
+-- The `marchland` command. Each subcommand is a module in this folder.
+local argparse = require("argparse")
+
+---@class marchland.cli.Command
+---@field summary string One line for the list of commands.
+---@field declare fun(command: table) Adds its description, arguments and options to argparse's.
+---@field run fun(args: table): integer?, string? An exit status, or nil and why it failed.
+
+local COMMANDS = {
+}
+
+local FAILURE, USAGE = 1, 2
+local cli = {}
+
+---@param argv string[]
+---@return integer status
+function cli.run(argv)
+  local parser = argparse("marchland", "A server runtime for big-world strategy games.")
+  parser:command_target("command"):help_max_width(100)
+  parser:flag("--version", "Show the version and exit."):action(function()
+    print("marchland " .. MARCHLAND_VERSION)
+    os.exit(0)
+  end)
+  -- argparse calls this with the subcommand at fault, and would exit with 1.
+  function parser.error(at_fault, message)
+    io.stderr:write(at_fault:get_usage(), "\n\nError: ", message, "\n")
+    os.exit(USAGE)
+  end
+  for _, name in ipairs(COMMANDS) do
+    local command = require("marchland.cli." .. name)
+    command.declare(parser:command(name):summary(command.summary))
+  end
+  local args = parser:parse(argv)
+  local status, problem = require("marchland.cli." .. args.command).run(args)
+  if problem then io.stderr:write("marchland: ", problem, "\n") end
+  return status or FAILURE
+end
+
+return cli

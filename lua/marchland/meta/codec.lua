@@ -1,0 +1,33 @@
+---@meta marchland.codec
+---The canonical codec, and JSON that keeps `[]`, `{}` and every digit.
+local codec = {}
+
+---Equal values give equal bytes. Raises on functions, NaN, infinities and cycles.
+---@param value any
+---@return string
+function codec.encode(value) end
+
+---@param bytes string
+---@return any
+function codec.decode(bytes) end
+
+---@param value any
+---@return string
+function codec.to_json(value) end
+
+---@param text string
+---@return any value
+---@return string? problem
+function codec.from_json(text) end
+
+---Marks a table as a list, so that it is `[]` when empty.
+---@generic T: table
+---@param items? T
+---@return T
+function codec.list(items) end
+
+---@param text string
+---@return boolean
+function codec.is_utf8(text) end
+
+return codec

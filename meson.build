@@ -1,0 +1,36 @@
+project('marchland', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DML_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow',
+  '-ffp-contract=off', # the same arithmetic on every CPU, for the state hash
+  '-fno-semantic-interposition',
+  language: 'c',
+)
+
+includes = include_directories('include', 'src')
+luajit = find_program('luajit')
+luajit_dep = dependency('luajit', include_type: 'system')
+math_dep = cc.find_library('m')
+threads_dep = dependency('threads')
+cjson_dep = dependency('libcjson', include_type: 'system')
+
+subdir('src')
+
+marchland = executable('marchland', 'src/host/main.c', dependencies: host_dep, install: true)
+
+# `meson devenv -C build luajit` finds the C modules and the Lua library through these.
+lua_env = environment({
+  'LUA_PATH': '@0@/lua/?.lua;@0@/lua/?/init.lua;;'.format(meson.project_source_root()),
+  'LUA_CPATH': meson.project_build_root() / 'src' / '?.so;;',
+})
+meson.add_devenv(lua_env)
+
+subdir('tests')

@@ -1,0 +1,1 @@
+aoi_dep = declare_dependency(dependencies: [map_dep])

@@ -1,0 +1,1 @@
+areas_dep = declare_dependency(dependencies: [map_dep])

@@ -1,0 +1,36 @@
+/* A hash map from non-zero 64-bit keys to 64-bit values. All zeros is an empty map.
+ * To visit it, walk `slots[0..capacity)` and skip those whose key is 0; the order means nothing. */
+#ifndef ML_BASE_IDMAP_H
+#define ML_BASE_IDMAP_H
+#include <stdbool.h>
+
+#include "base/hash.h"
+
+typedef struct {
+    uint64_t key, value;
+} ml_idmap_slot;
+
+typedef struct {
+    ml_idmap_slot *slots;
+    size_t count, capacity; /* capacity is 0 or a power of two */
+} ml_idmap;
+
+static inline size_t ml_idmap_home(const ml_idmap *map, uint64_t key) {
+    return (size_t)(key * ML_GOLDEN >> (64 - __builtin_ctzll(map->capacity)));
+}
+
+/** The key's value, or NULL. Valid until the map next changes. */
+static inline uint64_t *ml_idmap_find(const ml_idmap *map, uint64_t key) {
+    if (!map->count) return NULL;
+    for (size_t i = ml_idmap_home(map, key); map->slots[i].key; i = (i + 1) & (map->capacity - 1))
+        if (map->slots[i].key == key) return &map->slots[i].value;
+    return NULL;
+}
+
+/** The key's value, which is added as 0 if missing. */
+uint64_t *ml_idmap_put(ml_idmap *map, uint64_t key);
+bool ml_idmap_remove(ml_idmap *map, uint64_t key);
+/** Takes time in proportion to what the map held, not to the most it ever held. */
+void ml_idmap_clear(ml_idmap *map);
+void ml_idmap_free(ml_idmap *map);
+#endif

@@ -1,0 +1,24 @@
+embedded_files = custom_target('embedded_files',
+  output: 'embedded_files.c',
+  depfile: 'embedded_files.d',
+  command: [luajit, files('../../tools/embed.lua'), '@OUTPUT@', '@DEPFILE@',
+            meson.project_source_root(), 'lua', 'src/web', 'examples/starter'],
+)
+
+base_deps = [declare_dependency(include_directories: includes), math_dep, cjson_dep]
+base_lib = static_library('base',
+  embedded_files,
+  files(
+    'alloc.c',
+    'buffer.c',
+    'codec.c',
+    'embedded.c',
+    'error.c',
+    'hash.c',
+    'idmap.c',
+    'json.c',
+    'utf8.c',
+  ),
+  dependencies: base_deps,
+)
+base_dep = declare_dependency(link_with: base_lib, dependencies: base_deps)

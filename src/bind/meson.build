@@ -1,0 +1,8 @@
+bind_deps = [luajit_dep.partial_dependency(compile_args: true, includes: true), path_dep, aoi_dep, areas_dep, world_dep]
+bind_lib = static_library('bind',
+  files(
+    'value.c',
+  ),
+  dependencies: bind_deps,
+)
+bind_dep = declare_dependency(link_with: bind_lib, dependencies: bind_deps)

@@ -1,0 +1,7 @@
+#ifndef ML_HOST_MODULES_H
+#define ML_HOST_MODULES_H
+
+/** Runs a Lua chunk in a new state that has every Marchland module, and `argv` in the global `arg`.
+ *  Returns the exit status: what the chunk returns, or 1 if it raises. */
+int ml_host_run_lua(const char *chunk, int argc, char **argv);
+#endif

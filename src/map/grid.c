@@ -1,0 +1,37 @@
+#include "marchland/grid.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+ml_grid *ml_grid_new(ml_layout layout, int32_t width, int32_t height, ml_error *error) {
+    if (width < 1 || height < 1 || width > ML_GRID_MAX_SIDE || height > ML_GRID_MAX_SIDE) {
+        ml_fail(error, "the map is %dx%d, but each side must be 1 to %d tiles", width, height,
+                ML_GRID_MAX_SIDE);
+        return NULL;
+    }
+    ml_grid *grid = ML_NEW(ml_grid);
+    grid->layout = layout;
+    grid->width = width;
+    grid->height = height;
+    grid->tiles = ml_alloc((size_t)width * (size_t)height, 1);
+    ml_grid_add_terrain(grid, "void", 0);
+    return grid;
+}
+
+void ml_grid_free(ml_grid *grid) {
+    if (grid) free(grid->tiles);
+    free(grid);
+}
+
+int ml_grid_add_terrain(ml_grid *grid, const char *name, double cost) {
+    ml_terrain wanted = {.cost = cost};
+    snprintf(wanted.name, sizeof wanted.name, "%s", name);
+    for (int i = ML_TERRAIN_VOID + 1; i < grid->terrain_count; i++)
+        if (grid->terrains[i].cost == cost && !strcmp(grid->terrains[i].name, wanted.name))
+            return i;
+    if (grid->terrain_count == ML_MAX_TERRAINS) return -1;
+    grid->terrains[grid->terrain_count] = wanted;
+    return grid->terrain_count++;
+}

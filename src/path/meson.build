@@ -1,0 +1,1 @@
+path_dep = declare_dependency(dependencies: [map_dep])

@@ -1,0 +1,1 @@
+view_dep = declare_dependency(dependencies: [map_dep])

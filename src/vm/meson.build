@@ -1,0 +1,1 @@
+vm_dep = declare_dependency(dependencies: [bind_dep])

@@ -1,0 +1,45 @@
+/* A Lua state for rules: interpreted, deterministic, and held to a budget that no script can catch.
+ *
+ * The runtime's own Lua (the embedded `marchland.*` modules) and the game's share the state, but
+ * not their globals or their `require`: a game reaches only "marchland" and its own lib/ folder. */
+#ifndef ML_VM_VM_H
+#define ML_VM_VM_H
+#include <lua.h>
+
+#include "base/buffer.h"
+#include "marchland/error.h"
+
+typedef struct ml_vm ml_vm;
+
+typedef enum {
+    ML_VM_OK,
+    ML_VM_ERROR,       /* the script raised; the value that it raised is on the stack */
+    ML_VM_OVER_BUDGET, /* nil is on the stack */
+    ML_VM_OVER_MEMORY, /* nil is on the stack */
+} ml_vm_status;
+
+typedef struct {
+    int64_t instructions; /* the budget */
+    size_t memory_bytes;  /* the most that the state may grow by, garbage aside */
+    uint64_t seed;        /* of math.random */
+} ml_vm_limits;
+
+ml_vm *ml_vm_new(void);
+void ml_vm_free(ml_vm *vm);
+lua_State *ml_vm_state(ml_vm *vm);
+
+/** Gives the runtime's `require` a module: the value on top of the stack, which is popped. */
+void ml_vm_provide(ml_vm *vm, const char *name);
+/** Pushes the runtime's `require`, to be called through ml_vm_call. */
+void ml_vm_push_require(ml_vm *vm);
+
+/** Like lua_pcall. A failure leaves one value on the stack, and in `error` the text
+ *  "rules/x.lua:12: cause", placed at the innermost line of the game's own code. */
+ml_vm_status ml_vm_call(ml_vm *vm, int args, int results, const ml_vm_limits *limits,
+                        ml_error *error);
+/** The instructions that the last call used. The same call on the same inputs gives the same. */
+int64_t ml_vm_spent(const ml_vm *vm);
+
+/** For C functions that do a lot of work. Does not return if that exhausts the budget. */
+void ml_vm_charge(lua_State *L, int64_t instructions);
+#endif

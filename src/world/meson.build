@@ -1,0 +1,1 @@
+world_dep = declare_dependency(dependencies: [map_dep])

@@ -1,0 +1,1 @@
+# Benchmarks written in C. They are built only on demand.

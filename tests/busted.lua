@@ -1,0 +1,2 @@
+-- Runs busted inside luahost.
+require("busted.runner")({ standalone = false })

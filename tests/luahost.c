@@ -1,0 +1,7 @@
+/* `luahost SCRIPT ARG...`: LuaJIT with every Marchland module linked in. Specs and benchmarks run
+ * here, because stock luajit cannot load a module that was built with a sanitizer. */
+#include "host/modules.h"
+
+int main(int argc, char **argv) {
+    return ml_host_run_lua("return assert(loadfile(arg[0]))(unpack(arg))", argc - 1, argv + 1);
+}

@@ -1,0 +1,4 @@
+luahost = executable('luahost', 'luahost.c', dependencies: host_dep)
+
+subdir('unit')
+subdir('bench')

@@ -1,0 +1,10 @@
+cmocka_dep = dependency('cmocka')
+
+# Each test is `<name>_test.c`, and links only the layer that it tests.
+unit_tests = {
+}
+
+foreach name, layer : unit_tests
+  test(name, executable(name + '_test', name + '_test.c', dependencies: [layer, cmocka_dep]),
+    suite: 'unit', timeout: 300)
+endforeach
