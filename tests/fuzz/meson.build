@@ -1,0 +1,9 @@
+# Each is `<name>_fuzz.c`. `./dev fuzz NAME` builds one with clang and runs it.
+fuzzers = [
+  'codec',
+]
+
+foreach name : fuzzers
+  executable(name + '_fuzz', name + '_fuzz.c',
+    dependencies: host_dep, link_args: '-fsanitize=fuzzer', build_by_default: false)
+endforeach

@@ -1,0 +1,9 @@
+const js = require("@eslint/js");
+const globals = require("globals");
+
+module.exports = [
+  js.configs.recommended,
+  { rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" } },
+  { files: ["src/web/**"], languageOptions: { globals: globals.browser } },
+  { ignores: ["src/web/**"], languageOptions: { globals: globals.node } },
+];

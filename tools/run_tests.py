@@ -1,0 +1,153 @@
+"""Runs every test file in a process of its own, on all cores, and counts the test cases."""
+import argparse
+import contextlib
+import fnmatch
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+
+TIMEOUT_SECONDS = 600
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+    "TSAN_OPTIONS": "second_deadlock_stack=1",
+}
+
+
+@dataclass
+class Tally:
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    def __add__(self, other):
+        return Tally(self.passed + other.passed, self.failed + other.failed,
+                     self.skipped + other.skipped)
+
+    def __str__(self):
+        skipped = f", {self.skipped} skipped" if self.skipped else ""
+        return f"{self.passed} passed, {self.failed} failed{skipped}"
+
+
+def count_cmocka(output):
+    def lines(mark):
+        return set(re.findall(rf"\[ +{mark} +\] (\w+)$", output, re.M))
+    passed = len(re.findall(r"\[ +OK \] ", output))
+    return Tally(passed, len(lines("(?:FAILED|ERROR)")), len(lines("SKIPPED")))
+
+
+def count_busted(output):
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", output)
+    found = re.search(r"(\d+) success\w* / (\d+) failures? / (\d+) errors? / (\d+) pending", plain)
+    passed, failed, errors, pending = map(int, found.groups()) if found else (0, 0, 0, 0)
+    return Tally(passed, failed + errors, pending)
+
+
+def count_unittest(output):
+    found = re.search(r"^Ran (\d+) tests? in .*\n\n((?:OK|FAILED).*)", output, re.M)
+    if not found:
+        return Tally()
+    counts = {name: int(count) for name, count in re.findall(r"(\w+)=(\d+)", found[2])}
+    failed, skipped = counts.get("failures", 0) + counts.get("errors", 0), counts.get("skipped", 0)
+    return Tally(max(0, int(found[1]) - failed - skipped), failed, skipped)
+
+
+def find_tests(build):
+    """Yields (path, command, counter), the slowest kinds first so that the cores end together."""
+    for path in sorted(Path("tests/e2e").glob("test_*.py")):
+        command = [sys.executable, "-m", "unittest", "discover", "-s", path.parent, "-p", path.name]
+        yield path, command, count_unittest
+    for path in sorted(Path("examples").glob("*/spec")):
+        yield path, [build / "marchland", "test", path.parent], count_busted
+    for path in sorted(Path("spec").rglob("*_spec.lua")):
+        yield path, [build / "tests/luahost", "tests/busted.lua", path], count_busted
+    for path in sorted(Path("tests/unit").rglob("*_test.c")):
+        yield path, [build / path.with_suffix("")], count_cmocka
+
+
+def is_threaded(path):
+    globs = Path("tests/threaded.txt").read_text().splitlines()
+    return any(fnmatch.fnmatch(path, glob) for glob in globs if not glob.startswith("#"))
+
+
+def execute(command, environment):
+    """Returns the output, and why the process failed if it did. Leaves no child running."""
+    with tempfile.TemporaryFile() as log:
+        try:
+            process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL,
+                                       stdout=log, stderr=log, start_new_session=True)
+        except OSError as error:
+            return "", f"{error}; is it listed in its meson.build?"
+        try:
+            status = process.wait(TIMEOUT_SECONDS)
+            problem = f"exit status {status}" if status else None
+        except subprocess.TimeoutExpired:
+            problem = f"still running after {TIMEOUT_SECONDS} s"
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        log.seek(0)
+        return log.read().decode(errors="replace"), problem
+
+
+def run_test(path, command, counter):
+    """Returns the tally, and the text to show for it."""
+    started = time.monotonic()
+    # Reports go to files, so that one from a server that a test started is seen too.
+    with tempfile.TemporaryDirectory() as folder:
+        options = {name: f"{value}:{os.environ.get(name, '')}:log_path={folder}/report"
+                   for name, value in SANITIZER_OPTIONS.items()}
+        output, problem = execute(command, {**os.environ, **options})
+        reports = "".join(file.read_text(errors="replace") for file in Path(folder).iterdir())
+    tally = counter(output)
+    if re.search(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|runtime error:", reports):
+        problem = "a sanitizer report"
+    if not problem and tally == Tally():
+        problem = "no test ran"
+    if problem:
+        tally.failed = max(tally.failed, 1)
+    line = f"{path} ({tally}; {time.monotonic() - started:.1f} s)"
+    if tally.failed:
+        return tally, f"FAIL {line}: {problem or 'see below'}\n{output}{reports}"
+    return tally, f"ok   {line}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default="build", help="the build folder")
+    parser.add_argument("--sanitizer", default="", help="what that folder was built with")
+    parser.add_argument("filters", nargs="*", help="run only tests whose path holds one of these")
+    args = parser.parse_args()
+    build = args.build.resolve()
+    os.environ.update(MARCHLAND=str(build / "marchland"), MARCHLAND_SANITIZER=args.sanitizer)
+
+    tests = list(find_tests(build))
+    if args.filters:
+        tests = [test for test in tests if any(part in str(test[0]) for part in args.filters)]
+    elif args.sanitizer == "thread":
+        tests = [test for test in tests if is_threaded(test[0])]
+    if not tests:
+        sys.exit("no test matches")
+
+    total = Tally()
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        for done in as_completed([pool.submit(run_test, *test) for test in tests]):
+            tally, text = done.result()
+            total += tally
+            print(text, flush=True)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    print(total)
+    return 1 if total.failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
