@@ -1,0 +1,86 @@
+/* A navigation mesh: the walkable ground, as triangles. Positions are (x, y) on the ground plane;
+ * in a file whose y is up, they are its (x, z). Nothing changes a mesh once it is made, so any
+ * number of threads may read it. */
+#ifndef ML_MESH_H
+#define ML_MESH_H
+#include <stddef.h>
+#include <stdint.h>
+
+#include "marchland/error.h"
+
+enum {
+    ML_MESH_MAX_BYTES = 64 << 20,
+    ML_MESH_MAX_VERTICES = 2000000,
+    ML_MESH_MAX_TRIANGLES = 1000000,
+    ML_MESH_MAX_FACE_SIDES = 256,
+    ML_MESH_MAX_COORDINATE = 100000000, /* in either direction */
+    ML_MESH_NONE = -1,                  /* no triangle, edge or island */
+};
+
+typedef struct {
+    double x, y;
+} ml_mesh_point;
+
+typedef struct {
+    ml_mesh_point at;
+    double height; /* tells floors apart; distances ignore it */
+} ml_mesh_vertex;
+
+/** Triangle t owns edges 3t to 3t + 2. They run from +x towards +y, with the triangle on the left,
+ *  and each ends where the next begins. */
+typedef struct {
+    int32_t vertex; /* where it begins */
+    int32_t twin;   /* the same edge in the triangle beyond, or ML_MESH_NONE for a wall */
+} ml_mesh_edge;
+
+typedef struct ml_quadtree ml_quadtree;
+
+typedef struct {
+    ml_mesh_vertex *vertices;
+    ml_mesh_edge *edges;
+    int32_t *islands; /* of each triangle; numbered from 0, the largest first */
+    int32_t vertex_count, triangle_count, island_count;
+    ml_mesh_point min, max;
+    double area;
+    double epsilon; /* a point this near a triangle is on it */
+    ml_quadtree *quadtree;
+    struct {
+        const char *format; /* "unity", "obj", "polyanya" or "arrays" */
+        int32_t vertices, faces;
+        int32_t welded;      /* vertices merged into another */
+        int32_t t_junctions; /* vertices found on another face's edge, and joined to it */
+    } source;
+} ml_mesh;
+
+/** A 0 asks for the default, and so does a NULL in place of the whole. */
+typedef struct {
+    double weld; /* vertices this near on the ground are one; about 0.001, by the mesh's size */
+    double step; /* unless their heights differ by more than this; 0.5 */
+} ml_mesh_options;
+
+/** Faces may wind either way, and need not be convex or share their vertices. */
+typedef struct {
+    const ml_mesh_vertex *vertices;
+    const int32_t *indices; /* the vertices of each face in turn, from 0 */
+    const int32_t *sides;   /* how many each face has; NULL if all are triangles */
+    int32_t vertex_count, face_count;
+} ml_mesh_faces;
+
+ml_mesh *ml_mesh_new(const ml_mesh_faces *faces, const ml_mesh_options *options, ml_error *error);
+/** Whether the bytes look like Unity-style JSON, OBJ or a Polyanya mesh, sound or not. */
+bool ml_mesh_recognise(const void *bytes, size_t size);
+/** Reads any of those formats. `name` begins each error message. */
+ml_mesh *ml_mesh_parse(const char *name, const void *bytes, size_t size,
+                       const ml_mesh_options *options, ml_error *error);
+void ml_mesh_free(ml_mesh *mesh);
+
+/** The triangle under a point, or ML_MESH_NONE. Where floors overlap, it is on the largest island
+ *  there, and the lowest floor of that. */
+int32_t ml_mesh_locate(const ml_mesh *mesh, ml_mesh_point point);
+/** Writes the point of `island` (ML_MESH_NONE for any) that is nearest to `point`, and returns its
+ *  triangle; or ML_MESH_NONE if there is none within `radius`, which may be INFINITY. */
+int32_t ml_mesh_nearest(const ml_mesh *mesh, ml_mesh_point point, double radius, int32_t island,
+                        ml_mesh_point *nearest);
+/** The height of a triangle's plane above a point. */
+double ml_mesh_height(const ml_mesh *mesh, int32_t triangle, ml_mesh_point point);
+#endif
