@@ -1,1 +1,1 @@
-net_dep = declare_dependency(dependencies: [map_dep])
+net_dep = declare_dependency(dependencies: [world_dep])

@@ -1,1 +1,1 @@
-store_dep = declare_dependency(dependencies: [map_dep])
+store_dep = declare_dependency(dependencies: [world_dep])

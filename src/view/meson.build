@@ -1,1 +1,1 @@
-view_dep = declare_dependency(dependencies: [map_dep])
+view_dep = declare_dependency(dependencies: [world_dep])

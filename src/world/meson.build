@@ -1,1 +1,17 @@
-world_dep = declare_dependency(dependencies: [map_dep])
+world_deps = [map_dep]
+world_lib = static_library('world',
+  files(
+    'changes.c',
+    'ordered.c',
+    'place.c',
+    'plan.c',
+    'query.c',
+    'schema.c',
+    'txn.c',
+    'txn_query.c',
+    'value.c',
+    'world.c',
+  ),
+  dependencies: world_deps,
+)
+world_dep = declare_dependency(link_with: world_lib, dependencies: world_deps)

@@ -1,0 +1,82 @@
+/* Change sets: all that a tick did, as bytes. Applying them in order rebuilds the world, and a
+ * snapshot is one that builds it from nothing. Stored worlds depend on this format.
+ *
+ *   spawn    1, id, kind               numbers are varints, values are in the canonical codec,
+ *   set      2, id, field, value       and "sized" is a varint length and then bytes
+ *   remove   3, id
+ *   schema   4, sized manifest
+ *   rules    5, version, sized bundle
+ *   input    6, player, sized name, sized payload    what was asked of the tick, for replays
+ *   close    7, sequence, time, next id, 8 bytes of hash    always last
+ */
+#ifndef ML_WORLD_CHANGES_H
+#define ML_WORLD_CHANGES_H
+#include "world/world.h"
+
+typedef enum {
+    ML_CHANGE_SPAWN = 1,
+    ML_CHANGE_SET,
+    ML_CHANGE_REMOVE,
+    ML_CHANGE_SCHEMA,
+    ML_CHANGE_RULES,
+    ML_CHANGE_INPUT,
+    ML_CHANGE_CLOSE,
+} ml_change_type;
+
+typedef struct {
+    ml_change_type type;
+    ml_id id;        /* the entity, an input's player, or the next id */
+    uint64_t number; /* the kind, field, rules version or sequence */
+    ml_slice bytes;  /* the value, manifest, bundle or payload */
+    ml_slice name;   /* an input's */
+    ml_time time;
+    uint64_t hash;
+} ml_change;
+
+/** False at the end, or on malformed bytes, which also fail the reader. */
+bool ml_change_next(ml_reader *in, ml_change *change);
+/** Fails, changing nothing, if the change does not fit the world. Closing checks the hash. */
+bool ml_world_apply_change(ml_world *world, const ml_change *change, ml_error *error);
+/** Applies one or more whole change sets. After a failure the world is only fit to be freed. */
+bool ml_world_apply(ml_world *world, ml_slice changes, ml_error *error);
+/** Appends a change set that turns a new world into this one. Equal worlds give equal bytes. */
+void ml_world_snapshot(const ml_world *world, ml_buffer *out);
+
+void ml_log_spawn(ml_buffer *log, ml_id id, uint32_t kind);
+void ml_log_set(ml_buffer *log, ml_id id, uint32_t field, ml_value value);
+void ml_log_remove(ml_buffer *log, ml_id id);
+void ml_log_schema(ml_buffer *log, ml_slice manifest);
+void ml_log_rules(ml_buffer *log, uint64_t version, ml_slice bundle);
+void ml_log_input(ml_buffer *log, ml_id player, ml_slice name, ml_slice payload);
+void ml_log_close(ml_buffer *log, const ml_world *world);
+/** An entity's spawn, and a set for each field that is not at its zero. */
+void ml_log_record(ml_buffer *log, const ml_world *world, ml_record record);
+
+/* What a tick has to say besides. Notes go out once the tick is durable, and are not stored. */
+typedef enum {
+    ML_NOTE_REPLY,  /* to: an input's ticket; { ok = true, value } or { ok = false, error = { code,
+                       message } } */
+    ML_NOTE_NOTICE, /* to: a player, a team, or another entity's viewers; 0 for all; { name, data }
+                     */
+    ML_NOTE_FAULT,  /* to: the entity concerned, or 0; { handler, message, parked } */
+    ML_NOTE_LOG,    /* to: 0; { message } */
+} ml_note_type;
+
+typedef struct {
+    ml_note_type type;
+    uint64_t to;
+    ml_slice body; /* in the canonical codec */
+} ml_note;
+
+void ml_note_add(ml_buffer *notes, ml_note note);
+bool ml_note_next(ml_reader *in, ml_note *note);
+
+/** One tick's output, passed from the engine to the store and then to the views. */
+typedef struct {
+    uint64_t sequence;
+    ml_time time;
+    ml_buffer changes, notes;
+} ml_tick;
+
+void ml_tick_free(ml_tick *tick);
+#endif

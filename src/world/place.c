@@ -1,0 +1,193 @@
+#include "world/place.h"
+
+/* A kind's `places` holds one of these for each row. */
+enum { NOWHERE, LIFTED, STANDING, FIRST_MOVER };
+
+/* Those who stand are indexed by their cell. A mover is indexed by a point that it stays within
+ * SLACK of for a while, so it costs nothing in between; one too fast for that is ANYWHERE. */
+enum { CELL = 8, SLACK = 24, BLOCK_SHIFT = 5, CELL_BIAS = 1 << 29 };
+#define MOVING (UINT64_C(1) << 62)
+#define ANYWHERE (UINT64_C(1) << 63)
+
+ml_places *ml_places_new(void) { return ML_NEW(ml_places); }
+
+void ml_places_free(ml_places *places) {
+    if (!places) return;
+    free(places->movers.items);
+    free(places->lifted.items);
+    free(places->disturbed.items);
+    ml_ordered_free(&places->expiries);
+    ml_idmap_free(&places->taken);
+    free(places);
+}
+
+static uint64_t cell_of(double coordinate) {
+    return (uint64_t)(fmax(-CELL_BIAS, fmin(floor(coordinate / CELL), CELL_BIAS)) + CELL_BIAS);
+}
+static uint64_t cell_key(ml_position at) { return cell_of(at.y) << 31 | cell_of(at.x); }
+
+void ml_footprint_count(ml_idmap *taken, ml_layout layout, ml_tile centre, int32_t radius,
+                        int change) {
+    for (int32_t ring = 0; ring <= radius; ring++)
+        for (int32_t i = 0; i < ml_layout_ring_size(layout, ring); i++) {
+            uint64_t key = ml_tile_key(ml_layout_ring_tile(layout, centre, ring, i));
+            uint64_t *count = ml_idmap_put(taken, key);
+            *count += (uint64_t)change;
+            if (!*count) ml_idmap_remove(taken, key);
+        }
+}
+
+void ml_trail_add(ml_trail *trail, ml_tile a, ml_tile b) {
+    for (int32_t y = (ML_MIN(a.y, b.y) - 1) >> BLOCK_SHIFT;
+         y <= (ML_MAX(a.y, b.y) + 1) >> BLOCK_SHIFT; y++)
+        for (int32_t x = (ML_MIN(a.x, b.x) - 1) >> BLOCK_SHIFT;
+             x <= (ML_MAX(a.x, b.x) + 1) >> BLOCK_SHIFT; x++) {
+            uint64_t bit = ml_mix(ml_tile_key((ml_tile){x, y})) >> 56;
+            trail->bits[bit >> 6] |= UINT64_C(1) << (bit & 63);
+        }
+}
+
+/* Follows a plan from `*time` for `length` along either axis. ML_NEVER if it ends sooner. */
+static ml_position follow(const ml_plan *plan, ml_time *time, double length) {
+    for (uint32_t i = ml_plan_segment(plan, *time); i + 1 < plan->count; i++) {
+        ml_waypoint a = plan->points[i], b = plan->points[i + 1];
+        double span = b.after_ms - a.after_ms, size = fmaxf(fabsf(b.x - a.x), fabsf(b.y - a.y));
+        double done = span > 0 ? fmax(0, (double)(*time - plan->start - a.after_ms) / span) : 0;
+        if (size * (1 - done) > length) {
+            double share = done + length / size;
+            *time = plan->start + a.after_ms + (ml_time)(span * share);
+            return (ml_position){a.x + (b.x - a.x) * share, a.y + (b.y - a.y) * share};
+        }
+        length -= size * (1 - done);
+    }
+    *time = ML_NEVER;
+    return (ml_position){plan->points[plan->count - 1].x, plan->points[plan->count - 1].y};
+}
+
+static void anchor(ml_places *places, ml_kind *kind, ml_mover *mover, const ml_plan *plan) {
+    ml_time middle = places->from;
+    mover->key = MOVING | cell_key(follow(plan, &middle, SLACK));
+    mover->until = places->from;
+    follow(plan, &mover->until, 2 * SLACK);
+    if (mover->until <= places->to) {
+        mover->key = ANYWHERE;
+        mover->until = places->to + 1;
+    }
+    ml_ordered_add(&kind->by_place, mover->key, mover->id);
+    if (mover->until != ML_NEVER)
+        ml_ordered_add(&places->expiries, (uint64_t)mover->until, mover->id);
+}
+
+static void unanchor(ml_places *places, ml_kind *kind, const ml_mover *mover) {
+    ml_ordered_remove(&kind->by_place, mover->key, mover->id);
+    if (mover->until != ML_NEVER)
+        ml_ordered_remove(&places->expiries, (uint64_t)mover->until, mover->id);
+}
+
+static void stand(ml_world *world, ml_record record, ml_position at, int change) {
+    (change > 0 ? ml_ordered_add : ml_ordered_remove)(&record.kind->by_place, cell_key(at),
+                                                      ml_record_id(record));
+    if (world->tiled)
+        ml_footprint_count(&world->places->taken, world->layout, ml_position_tile(at),
+                           record.kind->radius, change);
+}
+
+static void drop_mover(ml_world *world, ml_kind *kind, uint32_t place) {
+    ml_places *places = world->places;
+    ml_mover *mover = &places->movers.items[place - FIRST_MOVER];
+    unanchor(places, kind, mover);
+    *mover = places->movers.items[--places->movers.count];
+    ml_record last = ml_world_find(world, mover->id);
+    last.kind->places[last.row] = place;
+}
+
+void ml_world_lift(ml_world *world, ml_record record, uint32_t field) {
+    uint32_t *place = &record.kind->places[record.row];
+    if (*place == LIFTED) return;
+    if (field < ML_FIELD_X) {
+        if (*place != NOWHERE) ML_PUSH(world->places->disturbed, ml_record_id(record));
+        return;
+    }
+    ml_position at;
+    if (*place >= FIRST_MOVER)
+        drop_mover(world, record.kind, *place);
+    else if (*place == STANDING && ml_record_position(world, record, 0, &at))
+        stand(world, record, at, -1);
+    *place = LIFTED;
+    ML_PUSH(world->places->lifted, ml_record_id(record));
+}
+
+static uint32_t put_down(ml_world *world, ml_record record) {
+    const ml_plan *plan = ml_to_plan(ml_record_get(record, ML_FIELD_PLAN));
+    if (!plan) {
+        ml_position at;
+        if (!ml_record_position(world, record, 0, &at)) return NOWHERE;
+        stand(world, record, at, 1);
+        return STANDING;
+    }
+    ml_mover mover = {.id = ml_record_id(record)};
+    for (uint32_t i = 1; plan->flags & ML_PLAN_ROUTED && i < plan->count; i++)
+        ml_trail_add(&mover.trail, ml_waypoint_tile(plan->points[i - 1]),
+                     ml_waypoint_tile(plan->points[i]));
+    anchor(world->places, record.kind, &mover, plan);
+    ML_PUSH(world->places->movers, mover);
+    return (uint32_t)world->places->movers.count - 1 + FIRST_MOVER;
+}
+
+void ml_world_settle(ml_world *world) {
+    ml_places *places = world->places;
+    if (!places) return;
+    for (size_t i = 0; i < places->lifted.count; i++) {
+        ml_record record = ml_world_find(world, places->lifted.items[i]);
+        if (record.kind && record.kind->places[record.row] != LIFTED) continue;
+        if (record.kind) record.kind->places[record.row] = put_down(world, record);
+        ML_PUSH(places->disturbed, places->lifted.items[i]);
+    }
+    places->lifted.count = 0;
+}
+
+void ml_world_open_window(ml_world *world, ml_time from, ml_time to) {
+    ml_places *places = world->places;
+    if (!places) return;
+    places->from = from;
+    places->to = to;
+    ml_world_settle(world);
+    while (places->expiries.count) {
+        ml_entry first = places->expiries.chunks.items[0].entries[0];
+        if ((ml_time)first.key > to) break;
+        ml_record record = ml_world_find(world, first.id);
+        ml_mover *mover = &places->movers.items[record.kind->places[record.row] - FIRST_MOVER];
+        unanchor(places, record.kind, mover);
+        anchor(places, record.kind, mover, ml_to_plan(ml_record_get(record, ML_FIELD_PLAN)));
+    }
+}
+
+/* Seeks past the cells outside the box, so empty rows and a huge box cost nothing. */
+static void visit_box(const ml_world *world, const ml_kind *kind, uint64_t low, uint64_t high,
+                      ml_place_visit *visit, void *context) {
+    const uint64_t column_bits = (UINT64_C(1) << 31) - 1, left = low & column_bits,
+                   right = high & column_bits;
+    ml_cursor cursor = ml_ordered_seek(&kind->by_place, low, 0);
+    for (const ml_entry *entry; (entry = ml_cursor_next(&cursor)) && entry->key <= high;) {
+        uint64_t column = entry->key & column_bits, row = entry->key - column;
+        if (column < left)
+            cursor = ml_ordered_seek(&kind->by_place, row + left, 0);
+        else if (column > right)
+            cursor = ml_ordered_seek(&kind->by_place, row + column_bits + 1 + left, 0);
+        else
+            visit(context, ml_world_find(world, entry->id), low >= MOVING);
+    }
+}
+
+void ml_world_visit_near(const ml_world *world, const ml_kind *kind, ml_position centre,
+                         double radius, ml_place_visit *visit, void *context) {
+    bool diamonds = world->layout.shape != ML_SHAPE_HEX && world->layout.stagger != ML_STAGGER_NONE;
+    double reach = (diamonds ? 2 * radius : radius) + 1;
+    for (uint64_t group = 0; group <= MOVING; group += MOVING) {
+        visit_box(world, kind, group | cell_key((ml_position){centre.x - reach, centre.y - reach}),
+                  group | cell_key((ml_position){centre.x + reach, centre.y + reach}), visit,
+                  context);
+        reach += SLACK + 2; /* a tiled plan's position is rounded to a tile */
+    }
+    visit_box(world, kind, ANYWHERE, ANYWHERE, visit, context);
+}

@@ -1,0 +1,68 @@
+/* Where entities are: the index by place, which tiles are taken, and who is on the move.
+ * Only a world in the full role keeps these. */
+#ifndef ML_WORLD_PLACE_H
+#define ML_WORLD_PLACE_H
+#include <math.h>
+
+#include "world/world.h"
+
+/** Which 32x32 blocks a way crosses, as a Bloom filter. */
+typedef struct {
+    uint64_t bits[4];
+} ml_trail;
+
+typedef struct {
+    ml_id id;
+    ml_trail trail;
+    uint64_t key;  /* in its kind's by_place */
+    ml_time until; /* when that key goes stale */
+} ml_mover;
+
+struct ml_places {
+    ml_time from, to; /* the window: the times that queries may ask about */
+    ML_VEC(ml_mover) movers;
+    ml_ordered expiries;
+    ml_idmap taken; /* ml_tile_key -> how many footprints cover it */
+    ML_VEC(ml_id) lifted;
+    /* Entities that appeared, moved, changed sides or went, with repeats. Whoever runs the world
+     * empties it. */
+    ML_VEC(ml_id) disturbed;
+};
+
+static inline ml_tile ml_position_tile(ml_position at) {
+    return (ml_tile){(int32_t)floor(at.x + 0.5), (int32_t)floor(at.y + 0.5)};
+}
+/** Never 0. */
+static inline uint64_t ml_tile_key(ml_tile tile) {
+    return (uint64_t)((uint32_t)tile.y ^ 1U << 31) << 32 | (uint32_t)tile.x;
+}
+static inline ml_tile ml_key_tile(uint64_t key) {
+    return (ml_tile){(int32_t)(uint32_t)key, (int32_t)((uint32_t)(key >> 32) ^ 1U << 31)};
+}
+
+ml_places *ml_places_new(void);
+void ml_places_free(ml_places *places);
+
+/** Takes an entity out of the indexes, before one of its built-in fields changes. */
+void ml_world_lift(ml_world *world, ml_record record, uint32_t field);
+/** Puts back all that was lifted. */
+void ml_world_settle(ml_world *world);
+/** Settles, and gets ready for queries about times from `from` to `to`. Windows never go back. */
+void ml_world_open_window(ml_world *world, ml_time from, ml_time to);
+
+/** Adds `change` to the count of each tile under a footprint, modulo 2^64. */
+void ml_footprint_count(ml_idmap *taken, ml_layout layout, ml_tile centre, int32_t radius,
+                        int change);
+
+/** Calls `visit` for at least every entity of the kind within `radius`, in no set order. */
+typedef void ml_place_visit(void *context, ml_record record, bool moving);
+void ml_world_visit_near(const ml_world *world, const ml_kind *kind, ml_position centre,
+                         double radius, ml_place_visit *visit, void *context);
+
+/** Adds every block that the box between two tiles touches, or comes within a tile of. */
+void ml_trail_add(ml_trail *trail, ml_tile a, ml_tile b);
+static inline bool ml_trails_meet(const ml_trail *a, const ml_trail *b) {
+    return (a->bits[0] & b->bits[0]) | (a->bits[1] & b->bits[1]) | (a->bits[2] & b->bits[2]) |
+           (a->bits[3] & b->bits[3]);
+}
+#endif

@@ -1,0 +1,168 @@
+#include "world/query.h"
+
+#include "world/place.h"
+
+typedef struct {
+    const ml_world *world;
+    const ml_kind *kind;
+    ml_query query;
+    ml_hits *hits;
+    size_t work;
+} search;
+
+static bool term_holds(const ml_term *term, ml_value value) {
+    if (!term->range) return ml_value_equal(value, term->equals);
+    return ml_is_number(value) && ml_to_number(value) >= term->min &&
+           ml_to_number(value) <= term->max;
+}
+
+/* Infinite for what is not on the map. */
+static double distance_to(const ml_world *world, const ml_query *query, ml_field_source *get,
+                          void *context) {
+    const ml_plan *plan = ml_to_plan(get(context, ML_FIELD_PLAN));
+    if (plan)
+        return ml_world_distance(world, query->centre,
+                                 ml_plan_position(plan, world->layout, query->time));
+    ml_value x = get(context, ML_FIELD_X), y = get(context, ML_FIELD_Y);
+    if (!ml_is_number(x) || !ml_is_number(y)) return INFINITY;
+    return ml_world_distance(world, query->centre, (ml_position){ml_to_number(x), ml_to_number(y)});
+}
+
+bool ml_query_matches(const ml_world *world, const ml_query *query, ml_field_source *get,
+                      void *context, double *rank) {
+    for (uint32_t i = 0; i < query->term_count; i++)
+        if (!term_holds(&query->terms[i], get(context, query->terms[i].field))) return false;
+    double distance = query->near ? distance_to(world, query, get, context) : 0;
+    if (isinf(distance) || (query->near && distance > query->radius)) return false;
+    *rank = query->order == ML_ORDER_NEAREST ? distance : 0;
+    if (query->order < ML_ORDER_LOWEST) return true;
+    ml_value value = get(context, query->order_field);
+    if (!ml_is_number(value)) return false;
+    *rank = query->order == ML_ORDER_LOWEST ? ml_to_number(value) : -ml_to_number(value);
+    return true;
+}
+
+static int by_rank(const void *left, const void *right) {
+    const ml_hit *a = left, *b = right;
+    if (a->rank != b->rank) return a->rank < b->rank ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+void ml_hits_sort(ml_hits *hits, size_t limit) {
+    size_t sorted = 1;
+    while (sorted < hits->count && by_rank(&hits->items[sorted - 1], &hits->items[sorted]) < 0)
+        sorted++;
+    if (sorted < hits->count) qsort(hits->items, hits->count, sizeof *hits->items, by_rank);
+    hits->count = ML_MIN(hits->count, limit);
+}
+
+static ml_value stored_field(void *record, uint32_t field) {
+    return ml_record_get(*(ml_record *)record, field);
+}
+
+static void consider(search *self, ml_record record) {
+    ml_hit hit = {0, ml_record_id(record)};
+    self->work++;
+    if (hit.id > self->query.after &&
+        ml_query_matches(self->world, &self->query, stored_field, &record, &hit.rank))
+        ML_PUSH(*self->hits, hit);
+}
+
+/* `in_order` says that the index gives the query's own order, so the scan can stop at the limit. */
+static void scan(search *self, const ml_ordered *index, uint64_t low, uint64_t high,
+                 bool in_order) {
+    ml_cursor cursor = ml_ordered_seek(index, low, low == high ? self->query.after + 1 : 0);
+    for (const ml_entry *entry; (entry = ml_cursor_next(&cursor)) && entry->key <= high;) {
+        if (in_order && self->hits->count >= self->query.limit) return;
+        consider(self, ml_world_find(self->world, entry->id));
+    }
+}
+
+static void scan_field(search *self, uint32_t field) {
+    const ml_ordered *index = &self->kind->fields[field].index;
+    uint64_t low = 0, high = ML_NIL - 1;
+    for (uint32_t i = 0; i < self->query.term_count; i++) {
+        const ml_term *term = &self->query.terms[i];
+        if (term->field != field || !term->range) continue;
+        low = ml_value_key(ml_from_number(term->min));
+        high = ml_value_key(ml_from_number(term->max));
+    }
+    bool ranked = self->query.order >= ML_ORDER_LOWEST && self->query.order_field == field;
+    if (!ranked || self->query.order == ML_ORDER_LOWEST) {
+        scan(self, index, low, high, ranked);
+        return;
+    }
+    for (const ml_entry *top = ml_ordered_before(index, high + 1, 0);
+         top && top->key >= low && self->hits->count < self->query.limit;
+         top = ml_ordered_before(index, top->key, 0))
+        scan(self, index, top->key, top->key, true);
+}
+
+static void visit(void *context, ml_record record, bool moving) {
+    search *self = context;
+    /* Which distant movers come up depends on the index's history, so they must not count. */
+    if (!moving ||
+        distance_to(self->world, &self->query, stored_field, &record) <= self->query.radius)
+        consider(self, record);
+}
+
+static void scan_near(search *self) {
+    enum { FIRST_RADIUS = 8, LAST_RADIUS = 1 << 16 };
+    double widest = self->query.radius;
+    bool widen = self->query.order == ML_ORDER_NEAREST && self->query.limit != SIZE_MAX;
+    for (int32_t radius = widen ? FIRST_RADIUS : LAST_RADIUS;; radius *= 2) {
+        self->query.radius = radius < LAST_RADIUS ? fmin(radius, widest) : widest;
+        self->hits->count = 0;
+        ml_world_visit_near(self->world, self->kind, self->query.centre, self->query.radius, visit,
+                            self);
+        if (self->query.radius == widest || self->hits->count >= self->query.limit) return;
+    }
+}
+
+/* The indexed equality that should match the fewest: a team has more than any other entity. */
+static const ml_term *narrowest_equality(const search *self) {
+    const ml_term *best = NULL;
+    int best_score = 0;
+    for (uint32_t i = 0; i < self->query.term_count; i++) {
+        const ml_term *term = &self->query.terms[i];
+        if (term->range || term->equals == ML_NIL || !self->kind->fields[term->field].indexed)
+            continue;
+        int score = !ml_is_ref(term->equals) ? 1 : term->field == ML_FIELD_TEAM ? 2 : 3;
+        if (score <= best_score || (score < 3 && self->query.near)) continue;
+        best = term;
+        best_score = score;
+    }
+    return best;
+}
+
+static int indexed_number(const search *self) {
+    const ml_query *query = &self->query;
+    if (query->order >= ML_ORDER_LOWEST && self->kind->fields[query->order_field].indexed)
+        return (int)query->order_field;
+    for (uint32_t i = 0; i < query->term_count; i++)
+        if (query->terms[i].range && self->kind->fields[query->terms[i].field].indexed)
+            return (int)query->terms[i].field;
+    return -1;
+}
+
+size_t ml_world_query(const ml_world *world, const ml_query *query, ml_hits *hits) {
+    search self = {world, &world->kinds[query->kind], *query, hits, 0};
+    hits->count = 0;
+    const ml_term *equality = narrowest_equality(&self);
+    int field = indexed_number(&self);
+    if (equality) {
+        uint64_t key = ml_value_key(equality->equals);
+        scan(&self, &self.kind->fields[equality->field].index, key, key,
+             query->order == ML_ORDER_ID);
+    } else if (query->near) {
+        scan_near(&self);
+    } else if (field >= 0) {
+        scan_field(&self, (uint32_t)field);
+    } else {
+        scan(&self, &self.kind->by_id, 0, 0, query->order == ML_ORDER_ID);
+    }
+    ml_hits_sort(hits, query->limit);
+    size_t rounded = 8;
+    while (rounded < self.work) rounded *= 2;
+    return rounded;
+}

@@ -1,0 +1,209 @@
+#include "world/schema.h"
+
+#include "world/changes.h"
+#include "world/place.h"
+
+static ml_slice name_of(ml_slice entry) { return ml_codec_string(ml_codec_get(entry, "name")); }
+static ml_reader list_of(ml_slice entry, const char *key) {
+    return ml_codec_contents(ml_codec_get(entry, key));
+}
+static size_t count_of(ml_slice entry, const char *key) {
+    return ml_codec_head(ml_codec_get(entry, key)).count;
+}
+
+static bool check_kind(const ml_kind *old, ml_slice entry, ml_error *error) {
+    if (!name_of(entry).size) {
+        if (!old || !old->by_id.count) return true;
+        return ml_fail(error, "the schema drops \"%s\", which still has entities", old->name);
+    }
+    size_t count = count_of(entry, "fields");
+    double radius = ml_codec_number(ml_codec_get(entry, "radius"), 0);
+    if (count < ML_BUILTIN_FIELDS || count > ML_MAX_FIELDS || radius < 0 || radius > ML_MAX_RADIUS)
+        return ml_fail(error, "the schema of \"%.*s\" is malformed", (int)name_of(entry).size,
+                       name_of(entry).data);
+    ml_reader fields = list_of(entry, "fields");
+    for (uint32_t i = 0; i < count; i++) {
+        ml_slice field = ml_decode_value(&fields);
+        bool kept = old && i < old->field_count && old->fields[i].name && name_of(field).size;
+        ml_value zero = ml_value_decode(ml_codec_get(field, "zero"));
+        bool same = !kept || ml_value_equal(zero, old->fields[i].zero);
+        ml_value_free(zero);
+        if (!same || (i < ML_BUILTIN_FIELDS && (!name_of(field).size || zero != ML_NIL)))
+            return ml_fail(error, "the schema changes the meaning of field %u", i);
+    }
+    return true;
+}
+
+static bool check(const ml_world *world, ml_slice manifest, ml_error *error) {
+    ml_reader whole = ml_reader_of(manifest), kinds = list_of(manifest, "kinds");
+    ml_slice space = ml_codec_get(manifest, "space");
+    double shape = ml_codec_number(ml_codec_get(space, "shape"), 0);
+    double stagger = ml_codec_number(ml_codec_get(space, "stagger"), 0);
+    size_t count = count_of(manifest, "kinds");
+    if (!ml_decode_value(&whole).size || count > ML_MAX_KINDS || shape < 0 ||
+        shape > ML_SHAPE_SQUARE8 || stagger < 0 || stagger > ML_STAGGER_EVEN_COLUMNS)
+        return ml_fail(error, "the schema is malformed");
+    for (size_t i = 0; i < ML_MAX(count, world->kind_count); i++) {
+        ml_slice entry = i < count ? ml_decode_value(&kinds) : (ml_slice){0};
+        if (!check_kind(i < world->kind_count ? &world->kinds[i] : NULL, entry, error))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t column_hash(const ml_kind *kind, const ml_field *field) {
+    uint64_t sum = 0;
+    for (size_t row = 0; field->values && row < kind->rows.count; row++)
+        sum += ml_field_hash(field, kind->rows.items[row], field->values[row]);
+    return sum;
+}
+
+static void free_field(const ml_kind *kind, ml_field *field) {
+    for (size_t row = 0; field->values && row < kind->rows.count; row++)
+        if (field->values[row] != field->zero) ml_value_free(field->values[row]);
+    ml_value_free(field->zero);
+    ml_ordered_free(&field->index);
+    free(field->values);
+    free(field->name);
+    *field = (ml_field){.zero = ML_NIL};
+}
+
+void ml_kind_free(ml_kind *kind) {
+    for (uint32_t i = 0; i < kind->field_count; i++) free_field(kind, &kind->fields[i]);
+    ml_ordered_free(&kind->by_id);
+    ml_ordered_free(&kind->by_place);
+    free(kind->fields);
+    free(kind->rows.items);
+    free(kind->free_rows.items);
+    free(kind->places);
+    free(kind->name);
+    *kind = (ml_kind){0};
+}
+
+static void create_column(const ml_kind *kind, ml_field *field, ml_slice entry) {
+    field->zero = ml_value_decode(ml_codec_get(entry, "zero"));
+    ml_value fill = ml_value_decode(ml_codec_get(entry, "default"));
+    if (kind->by_id.count && fill != ML_NIL && !ml_value_equal(fill, field->zero)) {
+        field->values = ml_alloc(kind->rows.capacity, sizeof *field->values);
+        for (size_t row = 0; row < kind->rows.capacity; row++)
+            field->values[row] =
+                row < kind->rows.count && kind->rows.items[row] ? ml_value_copy(fill) : field->zero;
+    }
+    ml_value_free(fill);
+}
+
+static void set_indexed(ml_kind *kind, uint32_t number, bool indexed) {
+    ml_field *field = &kind->fields[number];
+    if (indexed == field->indexed) return;
+    field->indexed = indexed;
+    ml_ordered_free(&field->index);
+    for (uint32_t row = 0; indexed && row < kind->rows.count; row++) {
+        ml_value value = ml_record_get((ml_record){kind, row}, number);
+        if (kind->rows.items[row] && value != ML_NIL)
+            ml_ordered_add(&field->index, ml_value_key(value), kind->rows.items[row]);
+    }
+}
+
+static void adopt_field(ml_world *world, ml_kind *kind, uint32_t number, ml_slice entry) {
+    ml_field *field = &kind->fields[number];
+    ml_slice name = name_of(entry);
+    if (!field->name || !ml_slice_is(name, field->name)) {
+        world->hash -= column_hash(kind, field);
+        if (!name.size) {
+            free_field(kind, field);
+            return;
+        }
+        if (!field->name) create_column(kind, field, entry);
+        free(field->name);
+        field->name = ml_copy(name.data, name.size);
+        field->salt = ml_hash_bytes(name.data, name.size);
+        world->hash += column_hash(kind, field);
+    }
+    field->details = entry;
+    set_indexed(kind, number,
+                world->role == ML_WORLD_FULL && ml_codec_true(ml_codec_get(entry, "index")));
+}
+
+static void rename_kind(ml_world *world, ml_kind *kind, ml_slice name) {
+    uint64_t salt = ~ml_hash_bytes(name.data, name.size);
+    for (size_t row = 0; row < kind->rows.count; row++) {
+        ml_id id = kind->rows.items[row];
+        if (id) world->hash += ml_mix(id ^ salt) - ml_mix(id ^ kind->salt);
+    }
+    free(kind->name);
+    kind->name = ml_copy(name.data, name.size);
+    kind->salt = salt;
+}
+
+static void adopt_kind(ml_world *world, ml_kind *kind, ml_slice entry) {
+    ml_slice name = name_of(entry);
+    if (!name.size) {
+        ml_kind_free(kind);
+        return;
+    }
+    if (!kind->name || !ml_slice_is(name, kind->name)) rename_kind(world, kind, name);
+    kind->details = entry;
+    kind->internal = ml_codec_true(ml_codec_get(entry, "internal"));
+
+    uint32_t count = (uint32_t)count_of(entry, "fields"), most = ML_MAX(count, kind->field_count);
+    kind->fields = ml_realloc(kind->fields, most, sizeof *kind->fields);
+    ml_reader fields = list_of(entry, "fields");
+    for (uint32_t i = 0; i < most; i++) {
+        if (i >= kind->field_count) kind->fields[i] = (ml_field){.zero = ML_NIL};
+        adopt_field(world, kind, i, i < count ? ml_decode_value(&fields) : (ml_slice){0});
+    }
+    kind->field_count = count;
+
+    bool blocks = ml_codec_true(ml_codec_get(entry, "blocks"));
+    int32_t radius = (int32_t)ml_codec_number(ml_codec_get(entry, "radius"), 0);
+    if (world->places && (blocks != kind->blocks || radius != kind->radius))
+        for (uint32_t row = 0; row < kind->rows.count; row++)
+            if (kind->places[row]) ml_world_lift(world, (ml_record){kind, row}, ML_FIELD_X);
+    kind->blocks = blocks;
+    kind->radius = radius;
+}
+
+bool ml_world_set_schema(ml_world *world, ml_slice manifest, ml_error *error) {
+    if (!check(world, manifest, error)) return false;
+    ml_buffer before = world->manifest; /* `manifest` may point into it */
+    world->manifest = (ml_buffer){0};
+    ml_buffer_add(&world->manifest, manifest.data, manifest.size);
+    manifest = ml_buffer_slice(&world->manifest);
+
+    ml_slice space = ml_codec_get(manifest, "space");
+    world->tiled = space.size > 0;
+    world->layout.shape = (ml_shape)ml_codec_number(ml_codec_get(space, "shape"), 0);
+    world->layout.stagger = (ml_stagger)ml_codec_number(ml_codec_get(space, "stagger"), 0);
+
+    uint32_t count = (uint32_t)count_of(manifest, "kinds"), most = ML_MAX(count, world->kind_count);
+    world->kinds = ml_realloc(world->kinds, most, sizeof *world->kinds);
+    ml_reader kinds = list_of(manifest, "kinds");
+    for (uint32_t i = 0; i < most; i++) {
+        if (i >= world->kind_count) world->kinds[i] = (ml_kind){0};
+        adopt_kind(world, &world->kinds[i], i < count ? ml_decode_value(&kinds) : (ml_slice){0});
+    }
+    world->kind_count = count;
+    ml_world_settle(world);
+    if (world->log) ml_log_schema(world->log, manifest);
+    ml_buffer_free(&before);
+    return true;
+}
+
+void ml_world_set_rules(ml_world *world, uint64_t version, ml_slice bundle) {
+    world->rules_version = version;
+    world->rules.size = 0;
+    ml_buffer_add(&world->rules, bundle.data, bundle.size);
+    if (world->log) ml_log_rules(world->log, version, bundle);
+}
+
+int ml_world_kind_number(const ml_world *world, const char *name) {
+    for (uint32_t i = 0; i < world->kind_count; i++)
+        if (world->kinds[i].name && !strcmp(world->kinds[i].name, name)) return (int)i;
+    return -1;
+}
+
+int ml_kind_field_number(const ml_kind *kind, const char *name) {
+    for (uint32_t i = 0; i < kind->field_count; i++)
+        if (kind->fields[i].name && !strcmp(kind->fields[i].name, name)) return (int)i;
+    return -1;
+}

@@ -1,0 +1,277 @@
+#include "world/place.h"
+#include "world/txn_state.h"
+
+/* Past this, checking a run would cost about as much as running it again. */
+enum { MOST_READS = 1 << 15 };
+
+ml_txn *ml_txn_new(ml_world *world) {
+    ml_txn *txn = ML_NEW(ml_txn);
+    txn->world = world;
+    return txn;
+}
+
+void ml_txn_free(ml_txn *txn) {
+    if (!txn) return;
+    ml_txn_reset(txn);
+    void *arrays[] = {txn->reads.items,   txn->writes.items, txn->additions.items, txn->asked.items,
+                      txn->answers.items, txn->litter.items, txn->touched.items,   txn->links.items,
+                      txn->moved.items,   txn->hits.items,   txn->shared.slots,    txn->own.slots,
+                      txn->chains.slots,  txn->taken.slots};
+    for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
+    free(txn);
+}
+
+void ml_txn_reset(ml_txn *txn) {
+    for (size_t i = 0; i < txn->writes.count; i++) ml_value_free(txn->writes.items[i].value);
+    for (size_t i = 0; i < txn->litter.count; i++) ml_value_free(txn->litter.items[i]);
+    txn->reads.count = txn->writes.count = txn->additions.count = txn->litter.count = 0;
+    txn->asked.count = txn->answers.count = 0;
+    ml_txn_unshare(txn);
+}
+
+void ml_txn_begin(ml_txn *txn, ml_id_range ids, bool speculative) {
+    txn->run = (ml_run){.first_read = txn->reads.count,
+                        .first_write = txn->writes.count,
+                        .first_query = txn->asked.count};
+    txn->speculative = speculative;
+    txn->ids = ids;
+    txn->next_id = txn->world->next_id;
+    txn->written_bytes = 0;
+    txn->arranged = txn->writes.count;
+    txn->touched.count = txn->links.count = txn->moved.count = 0;
+    ml_idmap_clear(&txn->own);
+    ml_idmap_clear(&txn->chains);
+    ml_idmap_clear(&txn->taken);
+    for (size_t i = 0; i < ML_COUNT(txn->known); i++) txn->known[i].id = 0;
+}
+
+void ml_txn_distrust(ml_txn *txn) { txn->run.unverifiable = true; }
+
+void ml_txn_note_read(ml_txn *txn, ml_id id, uint32_t slot, ml_value value) {
+    if (!txn->speculative) return;
+    size_t count = txn->reads.count - txn->run.first_read;
+    for (size_t back = 1; back <= ML_MIN(count, 4); back++) { /* loops read the same few again */
+        const ml_read *earlier = &txn->reads.items[txn->reads.count - back];
+        if (earlier->id == id && earlier->slot == slot) return;
+    }
+    if (count < MOST_READS)
+        ML_PUSH(txn->reads, (ml_read){id, value, slot});
+    else
+        ml_txn_distrust(txn);
+}
+
+/* The run has now seen the sum, so it depends on what was added to. */
+static void reveal(ml_txn *txn, ml_write *write) {
+    ml_txn_note_read(txn, write->id, write->slot, txn->additions.items[write->addition - 1].base);
+    write->addition = 0;
+}
+
+ml_run ml_txn_end(ml_txn *txn, bool keep) {
+    /* An addition that would not have fitted makes a different failure. */
+    for (size_t i = txn->run.first_write; !keep && i < txn->writes.count; i++)
+        if (txn->writes.items[i].addition) reveal(txn, &txn->writes.items[i]);
+    txn->run.end_read = txn->reads.count;
+    txn->run.end_write = keep ? txn->writes.count : txn->run.first_write;
+    txn->run.end_query = txn->asked.count;
+    return txn->run;
+}
+
+static ml_write *own_write(const ml_txn *txn, ml_id id, uint32_t slot) {
+    const uint64_t *index = ml_idmap_find(&txn->own, ml_slot_key(id, slot));
+    return index ? &txn->writes.items[*index] : NULL;
+}
+
+static ml_known *cache_line(ml_txn *txn, ml_id id) { return &txn->known[id * ML_GOLDEN >> 60]; }
+static int to_kind(ml_value value) { return value == ML_NIL ? ML_NO_KIND : (int)value; }
+
+static ml_value stored_kind(const ml_world *world, ml_record record) {
+    return record.kind ? (ml_value)(record.kind - world->kinds) : ML_NIL;
+}
+
+static const ml_known *look_up(ml_txn *txn, ml_id id) {
+    ml_known *known = cache_line(txn, id);
+    if (known->id == id) return known;
+    const ml_write *own = own_write(txn, id, ML_SLOT_KIND);
+    if (own) {
+        *known = (ml_known){.id = id, .kind = to_kind(own->value), .spawned = true};
+        return known;
+    }
+    ml_record record = ml_world_find(txn->world, id);
+    const uint64_t *shared = ml_idmap_find(&txn->shared, ml_slot_key(id, ML_SLOT_KIND));
+    ml_value kind = shared ? *shared : stored_kind(txn->world, record);
+    ml_txn_note_read(txn, id, ML_SLOT_KIND, kind);
+    *known = (ml_known){.id = id, .kind = to_kind(kind), .record = record};
+    return known;
+}
+
+int ml_txn_kind(ml_txn *txn, ml_id id) {
+    return id && id <= ML_MAX_ID ? look_up(txn, id)->kind : ML_NO_KIND;
+}
+
+bool ml_txn_spawned(const ml_txn *txn, ml_id id) {
+    const ml_write *own = own_write(txn, id, ML_SLOT_KIND);
+    return own && own->value != ML_NIL;
+}
+
+/* The value before this run. */
+static ml_value base_value(const ml_txn *txn, const ml_known *known, uint32_t field) {
+    const uint64_t *shared =
+        known->spawned ? NULL : ml_idmap_find(&txn->shared, ml_slot_key(known->id, field));
+    if (shared) return *shared;
+    if (known->record.kind) return ml_record_get(known->record, field);
+    return txn->world->kinds[known->kind].fields[field].zero;
+}
+
+ml_value ml_txn_get(ml_txn *txn, ml_id id, uint32_t field) {
+    ml_write *own = own_write(txn, id, field);
+    if (own) {
+        if (own->addition) reveal(txn, own);
+        return own->value;
+    }
+    const ml_known *known = look_up(txn, id);
+    ml_value value = base_value(txn, known, field);
+    if (!known->spawned) ml_txn_note_read(txn, id, field, value);
+    return value;
+}
+
+static ml_write *append(ml_txn *txn, ml_id id, uint32_t slot, ml_value value) {
+    *ml_idmap_put(&txn->own, ml_slot_key(id, slot)) = txn->writes.count;
+    ML_PUSH(txn->writes, (ml_write){id, value, slot, 0});
+    txn->written_bytes += 2 * sizeof(ml_write);
+    return &txn->writes.items[txn->writes.count - 1];
+}
+
+void ml_txn_set(ml_txn *txn, ml_id id, uint32_t field, ml_value value) {
+    txn->written_bytes += ml_value_bytes(value).size;
+    ml_write *own = own_write(txn, id, field);
+    if (own && own->addition) reveal(txn, own);
+    /* A write that queries have already arranged must come again, for them to notice. */
+    if (!own || (size_t)(own - txn->writes.items) < txn->arranged) {
+        append(txn, id, field, value);
+        return;
+    }
+    if (ml_is_blob(own->value)) ML_PUSH(txn->litter, own->value);
+    own->value = value;
+}
+
+static bool sum_fits(ml_value base, const ml_addition *addition) {
+    double sum = ml_to_number(base) + addition->amount;
+    return ml_is_number(base) && sum >= addition->min && sum <= addition->max;
+}
+
+bool ml_txn_add(ml_txn *txn, ml_id id, uint32_t field, double amount, double min, double max) {
+    const ml_known *known = look_up(txn, id);
+    ml_addition addition = {base_value(txn, known, field), amount, min, max};
+    bool blind = txn->speculative && !known->spawned && !own_write(txn, id, field) &&
+                 sum_fits(addition.base, &addition);
+    ml_value base = blind ? addition.base : ml_txn_get(txn, id, field);
+    if (!sum_fits(base, &addition)) return false;
+    ml_txn_set(txn, id, field, ml_from_number(ml_to_number(base) + amount));
+    if (blind) {
+        ML_PUSH(txn->additions, addition);
+        own_write(txn, id, field)->addition = (uint32_t)txn->additions.count;
+    }
+    return true;
+}
+
+ml_id ml_txn_spawn(ml_txn *txn, uint32_t kind) {
+    ml_id id = txn->ids.first;
+    if (txn->ids.count) {
+        txn->ids.count--;
+        txn->ids.first += txn->ids.stride;
+    } else {
+        id = txn->next_id++;
+        ml_txn_distrust(txn);
+    }
+    if (id > ML_MAX_ID) return 0;
+    append(txn, id, ML_SLOT_KIND, kind);
+    *cache_line(txn, id) = (ml_known){.id = id, .kind = (int)kind, .spawned = true};
+    return id;
+}
+
+void ml_txn_remove(ml_txn *txn, ml_id id) {
+    append(txn, id, ML_SLOT_KIND, ML_NIL);
+    *cache_line(txn, id) = (ml_known){.id = id, .kind = ML_NO_KIND};
+}
+
+bool ml_txn_position(ml_txn *txn, ml_id id, ml_time time, ml_position *at) {
+    const ml_plan *plan = ml_to_plan(ml_txn_get(txn, id, ML_FIELD_PLAN));
+    if (plan) {
+        *at = ml_plan_position(plan, txn->world->layout, time);
+        return true;
+    }
+    ml_value x = ml_txn_get(txn, id, ML_FIELD_X), y = ml_txn_get(txn, id, ML_FIELD_Y);
+    *at = (ml_position){ml_to_number(x), ml_to_number(y)};
+    return ml_is_number(x) && ml_is_number(y);
+}
+
+size_t ml_txn_written_bytes(const ml_txn *txn) { return txn->written_bytes; }
+
+void ml_txn_share(ml_txn *txn, const ml_run *run) {
+    for (size_t i = run->first_write; i < run->end_write; i++) {
+        const ml_write *write = &txn->writes.items[i];
+        *ml_idmap_put(&txn->shared, ml_slot_key(write->id, write->slot)) = write->value;
+    }
+}
+
+void ml_txn_unshare(ml_txn *txn) { ml_idmap_clear(&txn->shared); }
+
+static bool read_holds(const ml_world *world, const ml_read *read, ml_record record) {
+    if (read->slot == ML_SLOT_KIND) return stored_kind(world, record) == read->value;
+    return record.kind && read->slot < record.kind->field_count &&
+           ml_value_equal(ml_record_get(record, read->slot), read->value);
+}
+
+static bool reads_hold(const ml_txn *txn, const ml_run *run) {
+    const ml_world *world = txn->world;
+    ml_id id = 0;
+    ml_record record = {0};
+    for (size_t i = run->first_read; i < run->end_read; i++) {
+        const ml_read *read = &txn->reads.items[i];
+        if (read->slot == ML_SLOT_TAKEN) {
+            const uint64_t *count = ml_idmap_find(&world->places->taken, read->id);
+            if ((count ? *count : 0) != read->value) return false;
+            continue;
+        }
+        if (read->id != id) record = ml_world_find(world, id = read->id);
+        if (!read_holds(world, read, record)) return false;
+    }
+    return true;
+}
+
+bool ml_txn_holds(ml_txn *txn, const ml_run *run) {
+    if (run->unverifiable || !reads_hold(txn, run) || !ml_txn_queries_hold(txn, run)) return false;
+    for (size_t i = run->first_write; txn->additions.count && i < run->end_write; i++) {
+        ml_write *write = &txn->writes.items[i];
+        if (!write->addition) continue;
+        const ml_addition *addition = &txn->additions.items[write->addition - 1];
+        ml_value base = ml_record_get(ml_world_find(txn->world, write->id), write->slot);
+        if (!sum_fits(base, addition)) return false;
+        write->value = ml_from_number(ml_to_number(base) + addition->amount);
+    }
+    return true;
+}
+
+void ml_txn_commit(ml_txn *txn, const ml_run *run) {
+    ml_world *world = txn->world;
+    ml_id id = 0;
+    ml_record record = {0};
+    for (size_t i = run->first_write; i < run->end_write; i++) {
+        ml_write *write = &txn->writes.items[i];
+        if (write->slot == ML_SLOT_KIND && write->value != ML_NIL) {
+            record = ml_world_spawn(world, id = write->id, (uint32_t)write->value);
+            world->next_id = ML_MAX(world->next_id, id + 1);
+            continue;
+        }
+        if (write->id != id) record = ml_world_find(world, id = write->id);
+        if (!record.kind) continue; /* runs that share a frozen world may remove the same entity */
+        if (write->slot == ML_SLOT_KIND) {
+            ml_world_remove(world, record);
+            record.kind = NULL;
+        } else {
+            ml_world_set(world, record, write->slot, write->value);
+            write->value = ML_NIL;
+        }
+    }
+    ml_world_settle(world);
+}

@@ -1,0 +1,67 @@
+/* Transactions: a handler's view of the world, with its own writes on top.
+ *
+ * One ml_txn serves one thread, for run after run. Nothing reaches the world until a run is
+ * committed. A speculative run also records what it read, so that the commit can tell whether it
+ * would have done the same had it waited for its turn. */
+#ifndef ML_WORLD_TXN_H
+#define ML_WORLD_TXN_H
+#include "world/query.h"
+
+typedef struct ml_txn ml_txn;
+
+enum { ML_NO_KIND = -1 };
+
+/** The ids that a run may hand out: `first`, `first + stride`, ... for `count` of them. After those
+ *  it takes the world's next ones, which only a run that is not speculative can know. */
+typedef struct {
+    ml_id first, stride;
+    uint32_t count;
+} ml_id_range;
+
+/** A finished run: spans of its transaction's logs. */
+typedef struct {
+    size_t first_read, end_read, first_write, end_write, first_query, end_query;
+    bool unverifiable; /* it must run again in its turn */
+} ml_run;
+
+ml_txn *ml_txn_new(ml_world *world);
+void ml_txn_free(ml_txn *txn);
+
+void ml_txn_begin(ml_txn *txn, ml_id_range ids, bool speculative);
+/** With `keep` false, the writes are dropped. The reads stay, since a failure must hold too. */
+ml_run ml_txn_end(ml_txn *txn, bool keep);
+/** Shows a run's writes to later speculative runs, until ml_txn_unshare. */
+void ml_txn_share(ml_txn *txn, const ml_run *run);
+void ml_txn_unshare(ml_txn *txn);
+/** Whether all that the run read is still so. */
+bool ml_txn_holds(ml_txn *txn, const ml_run *run);
+void ml_txn_commit(ml_txn *txn, const ml_run *run);
+/** Forgets every run. Call it once no other transaction's run is waiting to be checked. */
+void ml_txn_reset(ml_txn *txn);
+
+/** ML_NO_KIND if there is no such entity. */
+int ml_txn_kind(ml_txn *txn, ml_id id);
+/* These need an entity that exists, and a field of its kind. Values read last until the reset. */
+ml_value ml_txn_get(ml_txn *txn, ml_id id, uint32_t field);
+/** Takes ownership of the value. */
+void ml_txn_set(ml_txn *txn, ml_id id, uint32_t field, ml_value value);
+/** Adds without reading, so that adders do not conflict. False, and no change, unless the field
+ *  holds a number and the sum is within [min, max]. */
+bool ml_txn_add(ml_txn *txn, ml_id id, uint32_t field, double amount, double min, double max);
+void ml_txn_remove(ml_txn *txn, ml_id id);
+bool ml_txn_position(ml_txn *txn, ml_id id, ml_time time, ml_position *at);
+
+/** 0 once ids have run out. */
+ml_id ml_txn_spawn(ml_txn *txn, uint32_t kind);
+/** The hits last until the next query. Takes ownership of the terms' values. */
+const ml_hits *ml_txn_query(ml_txn *txn, const ml_query *query, size_t *work);
+/** How many standing entities' footprints cover the tile. */
+uint64_t ml_txn_occupants(ml_txn *txn, ml_tile tile);
+
+/** Roughly the memory that the run's writes take. */
+size_t ml_txn_written_bytes(const ml_txn *txn);
+/** Whether the run has spawned the entity. */
+bool ml_txn_spawned(const ml_txn *txn, ml_id id);
+/** For work that no record of reads can vouch for. */
+void ml_txn_distrust(ml_txn *txn);
+#endif

@@ -1,0 +1,174 @@
+/* Queries inside a transaction. The world answers for itself, and that answer is what a commit
+ * checks; entities that the run has written are then tested one by one, through ordinary reads. */
+#include "world/place.h"
+#include "world/txn_state.h"
+
+static uint64_t chain_key(int kind, uint32_t field, ml_value value) {
+    return ml_hash_pair((uint64_t)kind << 16 | field, ml_value_hash(value)) | 1;
+}
+
+static size_t touch(ml_txn *txn, ml_id id) {
+    const uint64_t *known = ml_idmap_find(&txn->own, ml_slot_key(id, ML_SLOT_TOUCH));
+    if (known) return *known;
+    *ml_idmap_put(&txn->own, ml_slot_key(id, ML_SLOT_TOUCH)) = txn->touched.count;
+    ML_PUSH(txn->touched, (ml_touch){.id = id, .kind = ml_txn_kind(txn, id)});
+    return txn->touched.count - 1;
+}
+
+static void arrange_writes(ml_txn *txn) {
+    for (; txn->arranged < txn->writes.count; txn->arranged++) {
+        ml_write write = txn->writes.items[txn->arranged];
+        size_t index = touch(txn, write.id);
+        int kind = txn->touched.items[index].kind;
+        if (write.slot == ML_SLOT_KIND || (write.slot >= ML_FIELD_X && write.slot <= ML_FIELD_PLAN))
+            ML_PUSH(txn->moved, index);
+        if (write.slot == ML_SLOT_KIND || ml_is_number(write.value)) continue;
+        uint64_t *head = ml_idmap_put(&txn->chains, chain_key(kind, write.slot, write.value));
+        ML_PUSH(txn->links, (ml_link){write.id, *head});
+        *head = txn->links.count;
+    }
+}
+
+typedef struct {
+    ml_txn *txn;
+    ml_id id;
+} subject;
+
+static ml_value subject_field(void *context, uint32_t field) {
+    const subject *self = context;
+    return ml_txn_get(self->txn, self->id, field);
+}
+
+static void consider(ml_txn *txn, const ml_query *query, ml_id id) {
+    ml_hit hit = {0, id};
+    if (id > query->after && ml_txn_kind(txn, id) == (int)query->kind &&
+        ml_query_matches(txn->world, query, subject_field, &(subject){txn, id}, &hit.rank))
+        ML_PUSH(txn->hits, hit);
+}
+
+/* Whether every entity that only this run's writes make a match is in one of the terms' chains.
+ * That keeps a big transaction from testing all that it wrote, for every query. */
+static bool chains_suffice(const ml_txn *txn, const ml_query *query) {
+    bool needs_a_write = false;
+    for (uint32_t i = 0; i < query->term_count; i++) {
+        const ml_term *term = &query->terms[i];
+        if (term->range || ml_is_number(term->equals)) return false;
+        needs_a_write |=
+            !ml_value_equal(term->equals, txn->world->kinds[query->kind].fields[term->field].zero);
+    }
+    return needs_a_write && !query->near && query->order == ML_ORDER_ID;
+}
+
+static size_t consider_written(ml_txn *txn, const ml_query *query) {
+    if (!chains_suffice(txn, query)) {
+        for (size_t i = 0; i < txn->touched.count; i++)
+            if (txn->touched.items[i].kind == (int)query->kind)
+                consider(txn, query, txn->touched.items[i].id);
+        return txn->touched.count / 4;
+    }
+    size_t work = 0;
+    for (uint32_t i = 0; i < query->term_count; i++) {
+        const ml_term *term = &query->terms[i];
+        const uint64_t *head =
+            ml_idmap_find(&txn->chains, chain_key((int)query->kind, term->field, term->equals));
+        for (size_t link = head ? *head : 0; link; link = txn->links.items[link - 1].next, work++)
+            consider(txn, query, txn->links.items[link - 1].id);
+    }
+    return work;
+}
+
+static void drop_repeats(ml_hits *hits) {
+    size_t kept = 0;
+    for (size_t i = 0; i < hits->count; i++)
+        if (!kept || hits->items[kept - 1].id != hits->items[i].id)
+            hits->items[kept++] = hits->items[i];
+    hits->count = kept;
+}
+
+static size_t ask_world(ml_txn *txn, const ml_query *query) {
+    size_t work = ml_world_query(txn->world, query, &txn->hits);
+    if (!txn->speculative) return work;
+    ML_PUSH(txn->asked, (ml_asked){*query, txn->answers.count, txn->hits.count, work});
+    for (size_t i = 0; i < txn->hits.count; i++) ML_PUSH(txn->answers, txn->hits.items[i]);
+    return work;
+}
+
+const ml_hits *ml_txn_query(ml_txn *txn, const ml_query *query, size_t *work) {
+    for (uint32_t i = 0; i < query->term_count; i++)
+        if (ml_is_blob(query->terms[i].equals)) ML_PUSH(txn->litter, query->terms[i].equals);
+    arrange_writes(txn);
+    ml_query wider = *query; /* each written entity may drop out */
+    if (wider.limit != SIZE_MAX) wider.limit += txn->touched.count;
+    *work = ask_world(txn, &wider);
+
+    size_t found = txn->hits.count;
+    txn->hits.count = 0;
+    for (size_t i = 0; i < found; i++) {
+        ml_hit hit = txn->hits.items[i];
+        if (ml_idmap_find(&txn->own, ml_slot_key(hit.id, ML_SLOT_TOUCH)))
+            consider(txn, query, hit.id);
+        else
+            txn->hits.items[txn->hits.count++] = hit;
+    }
+    *work += consider_written(txn, query);
+    ml_hits_sort(&txn->hits, SIZE_MAX);
+    drop_repeats(&txn->hits);
+    txn->hits.count = ML_MIN(txn->hits.count, query->limit);
+    return &txn->hits;
+}
+
+bool ml_txn_queries_hold(ml_txn *txn, const ml_run *run) {
+    for (size_t i = run->first_query; i < run->end_query; i++) {
+        const ml_asked *asked = &txn->asked.items[i];
+        if (ml_world_query(txn->world, &asked->query, &txn->hits) != asked->work ||
+            txn->hits.count != asked->hit_count)
+            return false;
+        for (size_t hit = 0; hit < asked->hit_count; hit++) {
+            ml_hit then = txn->answers.items[asked->first_hit + hit], now = txn->hits.items[hit];
+            if (then.id != now.id || then.rank != now.rank) return false;
+        }
+    }
+    return true;
+}
+
+/* Where the world counts the entity, as a recorded read. */
+static void discount_stored(ml_txn *txn, ml_id id) {
+    ml_record record = ml_world_find(txn->world, id);
+    if (!record.kind) {
+        ml_txn_note_read(txn, id, ML_SLOT_KIND, ML_NIL);
+        return;
+    }
+    for (uint32_t field = ML_FIELD_X; field <= ML_FIELD_PLAN; field++)
+        ml_txn_note_read(txn, id, field, ml_record_get(record, field));
+    ml_position at;
+    if (ml_record_get(record, ML_FIELD_PLAN) == ML_NIL &&
+        ml_record_position(txn->world, record, 0, &at))
+        ml_footprint_count(&txn->taken, txn->world->layout, ml_position_tile(at),
+                           record.kind->radius, -1);
+}
+
+static void recount(ml_txn *txn, ml_touch *touched) {
+    const ml_world *world = txn->world;
+    int32_t radius = touched->kind == ML_NO_KIND ? 0 : world->kinds[touched->kind].radius;
+    if (!touched->discounted) discount_stored(txn, touched->id);
+    if (touched->counted) ml_footprint_count(&txn->taken, world->layout, touched->tile, radius, -1);
+    ml_position at;
+    touched->discounted = true;
+    touched->counted = ml_txn_kind(txn, touched->id) != ML_NO_KIND &&
+                       ml_txn_get(txn, touched->id, ML_FIELD_PLAN) == ML_NIL &&
+                       ml_txn_position(txn, touched->id, 0, &at);
+    if (!touched->counted) return;
+    touched->tile = ml_position_tile(at);
+    ml_footprint_count(&txn->taken, world->layout, touched->tile, radius, 1);
+}
+
+uint64_t ml_txn_occupants(ml_txn *txn, ml_tile tile) {
+    arrange_writes(txn);
+    while (txn->moved.count)
+        recount(txn, &txn->touched.items[txn->moved.items[--txn->moved.count]]);
+    uint64_t key = ml_tile_key(tile);
+    const uint64_t *stored = ml_idmap_find(&txn->world->places->taken, key),
+                   *change = ml_idmap_find(&txn->taken, key);
+    ml_txn_note_read(txn, key, ML_SLOT_TAKEN, stored ? *stored : 0);
+    return (stored ? *stored : 0) + (change ? *change : 0);
+}

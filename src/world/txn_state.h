@@ -1,0 +1,89 @@
+/* The inside of a transaction, shared by txn.c and txn_query.c. */
+#ifndef ML_WORLD_TXN_STATE_H
+#define ML_WORLD_TXN_STATE_H
+#include "world/txn.h"
+
+/* Reads and writes of things that are not fields. */
+enum {
+    ML_SLOT_KIND = 0xffff,  /* the kind's number, or nil for no entity */
+    ML_SLOT_TAKEN = 0xfffe, /* the id is a tile's key, and the value its count */
+    ML_SLOT_TOUCH = 0xfffd, /* only a key of `own`: the entity's place in `touched` */
+};
+
+typedef struct {
+    ml_id id;
+    ml_value value;
+    uint32_t slot;
+} ml_read;
+
+typedef struct {
+    ml_id id;
+    ml_value value;
+    uint32_t slot;
+    uint32_t addition; /* 1 + its index in `additions`, if the run never saw the value */
+} ml_write;
+
+typedef struct {
+    ml_value base;
+    double amount, min, max;
+} ml_addition;
+
+typedef struct {
+    ml_query query;
+    size_t first_hit, hit_count, work;
+} ml_asked;
+
+/** An entity that the run wrote. In `taken` it is discounted where the world has it, and counted
+ *  at `tile`. */
+typedef struct {
+    ml_id id;
+    int kind;
+    bool counted, discounted;
+    ml_tile tile;
+} ml_touch;
+
+typedef struct {
+    ml_id id;
+    size_t next; /* 1 + an index in `links`, or 0 */
+} ml_link;
+
+typedef struct {
+    ml_id id;
+    int kind;
+    bool spawned;
+    ml_record record; /* none if the world does not have it yet */
+} ml_known;
+
+struct ml_txn {
+    ml_world *world;
+    ML_VEC(ml_read) reads;
+    ML_VEC(ml_write) writes;
+    ML_VEC(ml_addition) additions;
+    ML_VEC(ml_asked) asked;
+    ml_hits answers;
+    ML_VEC(ml_value) litter; /* blobs to free at the reset */
+    ml_idmap shared;         /* slot key -> value */
+
+    /* The run under way. */
+    ml_run run;
+    bool speculative;
+    ml_id_range ids;
+    ml_id next_id;
+    size_t written_bytes;
+    ml_idmap own; /* slot key -> its latest write */
+    ml_known known[16];
+
+    /* Its writes again, arranged for queries once there is one. */
+    size_t arranged;
+    ML_VEC(ml_touch) touched;
+    ML_VEC(ml_link) links;
+    ml_idmap chains; /* hash of kind, field and value -> 1 + an index in `links` */
+    ML_VEC(size_t) moved;
+    ml_idmap taken;
+    ml_hits hits;
+};
+
+static inline uint64_t ml_slot_key(ml_id id, uint32_t slot) { return id << 16 | slot; }
+void ml_txn_note_read(ml_txn *txn, ml_id id, uint32_t slot, ml_value value);
+bool ml_txn_queries_hold(ml_txn *txn, const ml_run *run);
+#endif

@@ -1,0 +1,115 @@
+/* The committed world: entities of declared kinds, stored by column, with their indexes.
+ *
+ * Everything that lasts is an entity, the runtime's timers and receipts included, so one kind of
+ * change set serves the store, the views and every replica. Any number of threads may read a world
+ * while none changes it. */
+#ifndef ML_WORLD_WORLD_H
+#define ML_WORLD_WORLD_H
+#include "base/idmap.h"
+#include "marchland/error.h"
+#include "world/ordered.h"
+#include "world/plan.h"
+
+enum { ML_MAX_KINDS = 1024, ML_MAX_FIELDS = 4096, ML_MAX_RADIUS = 16 };
+
+/** The first fields of every kind. A player owns itself, and a team is its own team. While `plan`
+ *  is set it gives the position, and x and y mean nothing. Off the map, all three are nil. */
+enum { ML_FIELD_OWNER, ML_FIELD_TEAM, ML_FIELD_X, ML_FIELD_Y, ML_FIELD_PLAN, ML_BUILTIN_FIELDS };
+
+typedef struct {
+    char *name;       /* NULL where a field was dropped: numbers are never reused */
+    ml_slice details; /* its entry in the manifest */
+    uint64_t salt;
+    ml_value zero;    /* what it holds until written */
+    ml_value *values; /* by row; NULL while all are `zero` */
+    bool indexed;
+    ml_ordered index; /* (ml_value_key, id) of every value but nil */
+} ml_field;
+
+typedef struct {
+    char *name; /* NULL where a kind was dropped */
+    ml_slice details;
+    uint64_t salt;
+    bool internal; /* the runtime's own; never shown to clients */
+    bool blocks;
+    int32_t radius; /* of its footprint, in tiles */
+    ml_field *fields;
+    uint32_t field_count;
+    ML_VEC(ml_id) rows; /* 0 marks a free row; an entity keeps its row for life */
+    ML_VEC(uint32_t) free_rows;
+    uint32_t *places; /* by row; see place.c */
+    ml_ordered by_id, by_place;
+} ml_kind;
+
+typedef struct ml_places ml_places;
+
+typedef enum {
+    ML_WORLD_FULL,   /* runs rules: every index is kept */
+    ML_WORLD_COPY,   /* the same contents and hash, indexed by id alone */
+    ML_WORLD_PUBLIC, /* like a copy, but with no internal kinds, so its hash differs */
+} ml_world_role;
+
+typedef struct {
+    ml_world_role role;
+    uint64_t sequence; /* of the last change set; 0 for a world that has not begun */
+    ml_time time;
+    ml_id next_id;
+    uint64_t hash; /* of every entity's kind and fields, by name; kept up to date */
+
+    ml_buffer manifest; /* see schema.h */
+    ml_buffer rules;    /* the game's encoded bundle */
+    uint64_t rules_version;
+    bool tiled; /* false on a navmesh */
+    ml_layout layout;
+
+    ml_kind *kinds;
+    uint32_t kind_count;
+    ml_idmap locations;         /* id -> kind << 32 | row */
+    ml_places *places;          /* NULL unless the role is full */
+    ml_buffer *log;             /* if set, each change is appended to it; see changes.h */
+    ML_VEC(ml_value) graveyard; /* replaced blobs, which readers may hold until the tick closes */
+} ml_world;
+
+/** Where an entity is stored. `kind` is NULL if there is none. */
+typedef struct {
+    ml_kind *kind;
+    uint32_t row;
+} ml_record;
+
+ml_world *ml_world_new(ml_world_role role);
+void ml_world_free(ml_world *world);
+
+static inline ml_record ml_world_find(const ml_world *world, ml_id id) {
+    const uint64_t *location = ml_idmap_find(&world->locations, id);
+    if (!location) return (ml_record){0};
+    return (ml_record){&world->kinds[*location >> 32], (uint32_t)*location};
+}
+
+static inline ml_value ml_record_get(ml_record record, uint32_t field) {
+    const ml_field *column = &record.kind->fields[field];
+    return column->values ? column->values[record.row] : column->zero;
+}
+
+static inline ml_id ml_record_id(ml_record record) { return record.kind->rows.items[record.row]; }
+
+/** False if the entity is not on the map. */
+bool ml_record_position(const ml_world *world, ml_record record, ml_time time, ml_position *at);
+/** Whose blockers let it through, and whom it lets through: its team, else its owner, else 0. */
+ml_id ml_record_side(ml_record record);
+/** In steps on a grid, and in a straight line on a navmesh. */
+double ml_world_distance(const ml_world *world, ml_position a, ml_position b);
+
+/* Changes. The arguments must be valid; ml_world_apply checks those from outside. After some, call
+ * ml_world_settle before the next query by place. */
+ml_record ml_world_spawn(ml_world *world, ml_id id, uint32_t kind);
+/** Takes ownership of the value. */
+void ml_world_set(ml_world *world, ml_record record, uint32_t field, ml_value value);
+void ml_world_remove(ml_world *world, ml_record record);
+/** Frees the blobs that were replaced. */
+void ml_world_sweep(ml_world *world);
+
+/** What one field's value adds to the world's hash. */
+static inline uint64_t ml_field_hash(const ml_field *field, ml_id id, ml_value value) {
+    return value == field->zero ? 0 : ml_mix(ml_mix(id ^ field->salt) + ml_value_hash(value));
+}
+#endif
