@@ -1,0 +1,69 @@
+/* Runs a world under its rules, a tick at a time. It has no clock, network or store of its own:
+ * its owner says what time it is, and takes each tick's changes. Use it from one thread. */
+#ifndef ML_ENGINE_ENGINE_H
+#define ML_ENGINE_ENGINE_H
+#include "marchland/map.h"
+#include "world/changes.h"
+
+typedef struct ml_engine ml_engine;
+typedef struct ml_rules ml_rules;
+
+enum {
+    ML_MAX_WORKERS = 64,
+    ML_MAX_INPUTS = 20000,         /* waiting for one tick */
+    ML_MAX_INPUT_BYTES = 32 << 20, /* likewise */
+};
+
+typedef struct {
+    int workers;      /* at least 1 */
+    bool watch_state; /* report rules that keep state in globals or upvalues; slow */
+    uint64_t shuffle; /* if not 0, seeds forced splits and groupings, which must change nothing */
+} ml_engine_options;
+
+/** Takes a world in the full role, new or restored. The map must outlive the engine. Nothing runs
+ *  until it has adopted rules. */
+ml_engine *ml_engine_new(ml_world *world, const ml_map *map, const ml_engine_options *options);
+void ml_engine_free(ml_engine *engine);
+const ml_world *ml_engine_world(const ml_engine *engine);
+
+/** Loads an encoded bundle (see marchland.game) into fresh Lua states, to follow `manifest`, which
+ *  is the world's or a copy. This is the slow half of a reload, and any thread may do it while the
+ *  engine runs. NULL if the rules are broken. */
+ml_rules *ml_rules_load(const ml_engine *engine, ml_slice bundle, ml_slice manifest,
+                        ml_error *error);
+void ml_rules_free(ml_rules *rules);
+
+/** Swaps the rules in, between two ticks, or refuses and changes nothing. A new world is created
+ *  here. What this changes is part of the next tick's change set, and a bundle unlike the world's
+ *  gets the next version. Either way `*rules` becomes the set that is not in use (NULL at first),
+ *  for the caller to free on any thread. */
+bool ml_engine_adopt(ml_engine *engine, ml_rules **rules, ml_error *error);
+
+/** A request from outside. Each runs as one transaction and gets one ML_NOTE_REPLY.
+ *
+ *    name       payload                  value of the reply
+ *    login      { name }                 { player }
+ *    command    { id, name, args }       the command's
+ *    eval       { source, read_only }    the chunk's
+ *
+ *  lua/marchland/rules/inputs.lua defines them. */
+typedef struct {
+    uint64_t ticket; /* the reply's `to` */
+    ml_id player;    /* or 0 */
+    ml_slice name, payload;
+} ml_input;
+
+/** Copies the input for the next tick. False if the queue is full. */
+bool ml_engine_submit(ml_engine *engine, const ml_input *input);
+
+/** Runs all that is due by `time`, which must be later than the world's, and then the inputs.
+ *  The caller owns the result. A tick with nothing to tell returns NULL unless `always` is set, and
+ *  such ticks may be skipped or added without changing the state hash. */
+ml_tick *ml_engine_tick(ml_engine *engine, ml_time time, bool always);
+/** The earliest time at which a tick would have work; ML_NEVER if nothing is pending. */
+ml_time ml_engine_next_due(const ml_engine *engine);
+
+/** Appends an encoded map: time, sequence, state_hash, rules_version, entities, marches, timers,
+ *  parked, events, failures, reruns, events_by_worker, areas and handlers. */
+void ml_engine_status(const ml_engine *engine, ml_buffer *out);
+#endif
