@@ -17,8 +17,16 @@ local C_RANK = ranks({
   "base", "map", "path aoi areas", "world", "store", "view", "net", "bind", "vm", "engine",
   "cluster", "host",
 })
-local LUA_RANK =
-  ranks({ "meta util", "schema data game", "rules", "march sync", "init", "testing client", "cli" })
+local LUA_RANK = ranks({
+  "meta util",
+  "sandbox",
+  "schema data game",
+  "rules",
+  "march sync",
+  "init",
+  "testing client",
+  "cli",
+})
 local LUA_HEADERS = ranks({ "lua.h lauxlib.h lualib.h luajit.h" })
 local HOST_HEADERS = ranks({ "ev.h pthread.h threads.h unistd.h fcntl.h sys/socket.h sqlite3.h" })
 local IO_CALLS = { "fopen", "printf", "fprintf", "puts", "fputs" }

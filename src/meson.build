@@ -16,6 +16,6 @@ subdir('host')
 # Lua looks for `marchland.path` and its siblings inside one `marchland.so`.
 lua_module = shared_module('marchland',
   name_prefix: '',
-  link_whole: [bind_lib, engine_lib],
+  link_whole: [bind_lib, vm_lib, engine_lib],
   dependencies: [engine_dep],
 )

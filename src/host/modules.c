@@ -10,6 +10,7 @@
 /* Every C module, as `marchland.<name>`. */
 #define MODULES(X)                                                                                 \
     X(codec)                                                                                       \
+    X(vm)                                                                                          \
     X(embedded)
 
 #define DECLARE(name) int luaopen_marchland_##name(lua_State *L);

@@ -15,7 +15,7 @@ typedef enum {
     ML_VM_OK,
     ML_VM_ERROR,       /* the script raised; the value that it raised is on the stack */
     ML_VM_OVER_BUDGET, /* nil is on the stack */
-    ML_VM_OVER_MEMORY, /* nil is on the stack */
+    ML_VM_OVER_MEMORY, /* nil is on the stack; unlike the others, this verdict may not repeat */
 } ml_vm_status;
 
 typedef struct {
@@ -33,13 +33,23 @@ void ml_vm_provide(ml_vm *vm, const char *name);
 /** Pushes the runtime's `require`, to be called through ml_vm_call. */
 void ml_vm_push_require(ml_vm *vm);
 
-/** Like lua_pcall. A failure leaves one value on the stack, and in `error` the text
- *  "rules/x.lua:12: cause", placed at the innermost line of the game's own code. */
+/** Gets each line that a script prints, as "rules/x.lua:12: text" with control characters escaped.
+ */
+typedef void (*ml_vm_printer)(void *context, const char *line);
+/** Without a printer, lines go to stderr. */
+void ml_vm_on_print(ml_vm *vm, ml_vm_printer print, void *context);
+
+/** Like lua_pcall, but calls do not nest. A failure leaves one value on the stack, and in `error`
+ * the text "rules/x.lua:12: cause", placed at the innermost line of the game's own code. */
 ml_vm_status ml_vm_call(ml_vm *vm, int args, int results, const ml_vm_limits *limits,
                         ml_error *error);
-/** The instructions that the last call used. The same call on the same inputs gives the same. */
+/** The instructions that the last call used, to within 256. The same call on the same inputs gives
+ * the same. */
 int64_t ml_vm_spent(const ml_vm *vm);
 
 /** For C functions that do a lot of work. Does not return if that exhausts the budget. */
 void ml_vm_charge(lua_State *L, int64_t instructions);
+
+/** `marchland.vm`: sandboxes for Lua that runs outside one. */
+int luaopen_marchland_vm(lua_State *L);
 #endif

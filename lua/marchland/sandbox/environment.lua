@@ -1,0 +1,120 @@
+-- The globals that a game sees. Its libraries are copies, so it cannot change the runtime's.
+local suggest = require("marchland.util.suggest")
+
+local environment = {}
+
+local SHARED = {
+  "_VERSION",
+  "assert",
+  "error",
+  "ipairs",
+  "next",
+  "pairs",
+  "pcall",
+  "print",
+  "rawequal",
+  "rawget",
+  "rawset",
+  "select",
+  "tonumber",
+  "tostring",
+  "type",
+  "unpack",
+  "xpcall",
+}
+local LIBRARIES = { "bit", "coroutine", "math", "string", "table" }
+
+local NO_FILES = "Rules cannot reach files: put tables in data/ and read them with ml.data."
+local NO_LOADING = "Put the code in lib/ and load it with require."
+local NO_ESCAPE = "It would let a script out of the sandbox."
+local NO_COLLECTOR = "The collector runs at different times on different workers."
+local WITHHELD = {
+  collectgarbage = NO_COLLECTOR,
+  debug = NO_ESCAPE,
+  dofile = NO_LOADING,
+  ffi = NO_ESCAPE,
+  gcinfo = NO_COLLECTOR,
+  getfenv = NO_ESCAPE,
+  io = NO_FILES .. " Use print to write to the log.",
+  jit = NO_ESCAPE,
+  load = NO_LOADING,
+  loadfile = NO_LOADING,
+  loadstring = NO_LOADING,
+  module = NO_LOADING,
+  newproxy = NO_COLLECTOR,
+  os = "Rules cannot reach the machine or its clock: use ml.now() for the game's time.",
+  package = NO_LOADING,
+  setfenv = NO_ESCAPE,
+}
+
+---Why a standard name is missing, if it is one.
+---@param name any
+---@return string?
+function environment.withheld(name)
+  return WITHHELD[name] and ('"%s" is not available to rules. %s'):format(name, WITHHELD[name])
+end
+
+local function undefined(globals, name)
+  local nearest = suggest.nearest(name, globals)
+  local advice = " Declare it with `local`. What must last between handlers belongs in an "
+    .. "entity's field: in a variable it would be hidden state."
+  if name == "ml" then
+    advice = ' Begin the file with: local ml = require("marchland")'
+  elseif nearest then
+    advice = (' Did you mean "%s"?'):format(nearest)
+  end
+  error(environment.withheld(name) or ('"%s" is not defined.%s'):format(name, advice), 0)
+end
+
+-- Only a near miss raises, so that `table.clone = table.clone or ...` works.
+local function copy_library(name)
+  local copy = {}
+  for key, value in pairs(_G[name]) do
+    copy[key] = value
+  end
+  return setmetatable(copy, {
+    __index = function(_, key)
+      local nearest = suggest.nearest(key, copy)
+      if nearest then
+        error(('%s has no "%s". Did you mean "%s"?'):format(name, key, nearest), 0)
+      end
+    end,
+  })
+end
+
+-- A game may see and replace only the metatables that it set itself.
+local function add_metatable_functions(globals)
+  local own = setmetatable({}, { __mode = "k" })
+  function globals.getmetatable(value)
+    return own[value] and getmetatable(value) or nil
+  end
+  function globals.setmetatable(value, metatable)
+    if type(value) == "table" and not own[value] and getmetatable(value) then
+      error("this table's metatable belongs to the runtime, and cannot be changed", 0)
+    elseif type(metatable) == "table" and rawget(metatable, "__mode") then
+      error("weak tables (__mode) are not available to rules. " .. NO_COLLECTOR, 0)
+    end
+    own[setmetatable(value, metatable)] = true
+    return value
+  end
+end
+
+---@return table globals
+function environment.new()
+  local globals = {}
+  for _, name in ipairs(SHARED) do
+    globals[name] = _G[name]
+  end
+  for _, name in ipairs(LIBRARIES) do
+    globals[name] = copy_library(name)
+  end
+  globals._G = globals
+  globals.table.unpack = unpack
+  function globals.table.pack(...)
+    return { n = select("#", ...), ... }
+  end
+  add_metatable_functions(globals)
+  return setmetatable(globals, { __index = undefined })
+end
+
+return environment

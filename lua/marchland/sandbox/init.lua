@@ -1,0 +1,91 @@
+-- Runs a game's code, apart from the runtime's. Loads only inside a sandbox, which holds one game.
+local environment = require("marchland.sandbox.environment")
+local native = require("marchland.sandbox.native")
+local suggest = require("marchland.util.suggest")
+
+local sandbox = { where = native.where, defined_at = native.defined_at }
+
+local globals = environment.new()
+local sources, modules, loading, sealed = {}, {}, {}, false
+
+-- What a game adds to its `string` works as a method, but replaces none that the runtime uses.
+setmetatable(string, { __index = globals.string })
+
+local function load_file(path)
+  local chunk, problem = native.load(sources[path], path, globals)
+  return chunk or error(problem, 0)
+end
+
+local function path_of(name)
+  local stem = "lib/" .. name:gsub("%.", "/")
+  if sources[stem .. ".lua"] then return stem .. ".lua" end
+  return sources[stem .. "/init.lua"] and stem .. "/init.lua"
+end
+
+local function no_such_module(name)
+  local names = { "marchland" }
+  for path in pairs(sources) do
+    local stem = path:match("^lib/(.*)%.lua$")
+    names[#names + 1] = stem and (stem:gsub("/init$", ""):gsub("/", "."))
+  end
+  local stem = name:gsub("^lib[./]", "")
+  return environment.withheld(name)
+    or ('there is no module "%s" in lib/.%s'):format(name, suggest.hint(stem, names))
+end
+
+function globals.require(name)
+  if type(name) ~= "string" then error("require takes the name of a module", 0) end
+  if modules[name] ~= nil then return modules[name] end
+  local path = path_of(name) or error(no_such_module(name), 0)
+  if modules[path] ~= nil then return modules[path] end
+  if loading[path] then error(('"%s" requires itself, by way of this file'):format(name), 0) end
+  if sealed then
+    error(('"%s" was not loaded with the rules. Require it at the top of a file'):format(name), 0)
+  end
+  loading[path] = true
+  local module = load_file(path)(name)
+  modules[path] = module == nil or module
+  return modules[path]
+end
+
+-- A module that first loaded inside a handler would load on some workers and not on others.
+local function load_modules_named_in(path, seen)
+  if seen[path] then return end
+  seen[path] = true
+  local code = sources[path]:gsub("%-%-%[(=*)%[.-%]%1%]", ""):gsub("%-%-[^\n]*", "")
+  for name in code:gmatch("require%s*%(?%s*[\"']([^\"'\n]+)") do
+    if path_of(name) then
+      globals.require(name)
+      load_modules_named_in(path_of(name), seen)
+    end
+  end
+end
+
+---Runs every file in rules/, in name order.
+---@param files table<string, string> Sources, by path in the game's folder.
+---@param api table What `require("marchland")` gives the game.
+function sandbox.run_game(files, api)
+  sources, modules.marchland = files, api
+  local rules, seen = {}, {}
+  for path in pairs(files) do
+    if path:find("^rules/.*%.lua$") then rules[#rules + 1] = path end
+  end
+  for _, path in ipairs(rules) do
+    load_file(path)()
+  end
+  for _, path in ipairs(rules) do
+    if sources[path]:find("require", 1, true) then load_modules_named_in(path, seen) end
+  end
+  sealed = true
+end
+
+---Compiles a snippet that sees the game's globals and `ml`. Globals that it sets are its own.
+---@param source string
+---@param name string Stands for the file in errors.
+---@return function? chunk
+---@return string? problem
+function sandbox.compile(source, name)
+  return native.load(source, name, setmetatable({ ml = modules.marchland }, { __index = globals }))
+end
+
+return sandbox

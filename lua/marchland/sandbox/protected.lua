@@ -1,0 +1,30 @@
+-- Replaces the functions that catch errors, in every sandbox as it is made. Unwinding the stack
+-- takes as long as a thousand instructions, so it is charged as that.
+local charge = require("marchland.sandbox.native").charge
+local raw_pcall, raw_resume = pcall, coroutine.resume
+
+local ERROR_COST = 1000
+
+local function settle(ok, ...)
+  if not ok then charge(ERROR_COST) end
+  return ok, ...
+end
+
+local function handle(handler, ok, ...)
+  if ok then return ok, ... end
+  local _, result = settle(raw_pcall(handler, (...)))
+  return false, result
+end
+
+rawset(_G, "pcall", function(...)
+  return settle(raw_pcall(...))
+end)
+
+-- LuaJIT runs a real message handler with the hook off, where nothing could stop it.
+rawset(_G, "xpcall", function(body, handler, ...)
+  return handle(handler, settle(raw_pcall(body, ...)))
+end)
+
+rawset(coroutine, "resume", function(...)
+  return settle(raw_resume(...))
+end)

@@ -1,0 +1,88 @@
+/* Errors as the game's author wants them: at their own line, and with none of the runtime's. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "vm/state.h"
+
+enum { MAX_FRAMES_SEARCHED = 200 };
+
+bool ml_vm_locate(lua_State *L, ml_vm_place *place) {
+    lua_Debug frame;
+    place->text[0] = '\0';
+    for (int level = 0; level < MAX_FRAMES_SEARCHED && lua_getstack(L, level, &frame); level++) {
+        if (!lua_getinfo(L, "Sl", &frame) || frame.source[0] != ML_VM_GAME_MARK) continue;
+        int line = frame.currentline > 0 ? frame.currentline : frame.linedefined;
+        snprintf(place->text, sizeof place->text, "%.240s:%d", frame.source + 1, line);
+        return true;
+    }
+    return false;
+}
+
+/* The length of the file's name if `text` begins "file:12: ", and otherwise 0. */
+static size_t leading_file(const char *text) {
+    size_t name = strcspn(text, ":\n");
+    if (text[name] != ':') return 0;
+    size_t digits = strspn(text + name + 1, "0123456789");
+    return digits && !strncmp(text + name + 1 + digits, ": ", 2) ? name : 0;
+}
+
+static bool begins_in_runtime(const char *text) {
+    return leading_file(text) &&
+           (!strncmp(text, ML_VM_RUNTIME_FOLDER, strlen(ML_VM_RUNTIME_FOLDER)) || text[0] == '[');
+}
+
+static bool begins_in_game(const char *text, const ml_vm_place *place) {
+    size_t name = leading_file(text);
+    if (!name || begins_in_runtime(text)) return false;
+    return (name > 4 && !strncmp(text + name - 4, ".lua", 4)) ||
+           !strncmp(text, place->text, name + 1);
+}
+
+static const char *after_position(const char *text) {
+    return strchr(text + leading_file(text) + 1, ':') + 2;
+}
+
+static void describe_verdict(const ml_vm *vm, ml_error *cause) {
+    if (vm->verdict == ML_VM_OVER_BUDGET)
+        ml_fail(cause,
+                "the script ran over its budget of %" PRId64
+                " instructions. Does a loop never end?",
+                vm->limits.instructions);
+    else if (vm->stalled)
+        ml_fail(cause, "the script ran over its budget by copying very long strings or tables");
+    else
+        ml_fail(cause, "the script ran over its memory budget of %zu KB",
+                vm->limits.memory_bytes >> 10);
+}
+
+static void describe_value(lua_State *L, ml_error *cause) {
+    if (lua_istable(L, -1)) {
+        lua_pushliteral(L, "message");
+        lua_rawget(L, -2);
+    } else {
+        lua_pushvalue(L, -1);
+    }
+    if (lua_isstring(L, -1))
+        ml_fail(cause, "%s", lua_tostring(L, -1));
+    else
+        ml_fail(cause, "the script raised a %s value, with no message", luaL_typename(L, -2));
+    lua_pop(L, 1);
+}
+
+void ml_vm_describe(ml_vm *vm, ml_error *error) {
+    ml_error cause;
+    if (vm->verdict == ML_VM_OK)
+        describe_value(vm->L, &cause);
+    else
+        describe_verdict(vm, &cause);
+    const char *text = cause.message, *place = vm->place.text;
+    /* coroutine.wrap adds a second position. With no game line to give, a runtime position stays,
+     * since the fault is then the runtime's. */
+    while (leading_file(text) && ((*place && begins_in_runtime(text)) ||
+                                  begins_in_game(after_position(text), &vm->place)))
+        text = after_position(text);
+    if (!*place || begins_in_game(text, &vm->place))
+        ml_fail(error, "%s", text);
+    else
+        ml_fail(error, "%s: %s", place, text);
+}

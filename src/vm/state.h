@@ -1,0 +1,80 @@
+/* What the files of this layer share. */
+#ifndef ML_VM_STATE_H
+#define ML_VM_STATE_H
+#include <lauxlib.h>
+
+#include "base/hash.h"
+#include "vm/vm.h"
+
+/* Chunk names tell whose code a frame is: "@rules/a.lua" is the game's, "=lua/..." the runtime's.
+ */
+#define ML_VM_GAME_MARK '@'
+#define ML_VM_RUNTIME_FOLDER "lua/marchland/"
+
+enum { ML_VM_BYTES_PER_INSTRUCTION = 16 }; /* of text that a library function copies or scans */
+
+typedef struct {
+    char text[256]; /* "rules/a.lua:12", or empty */
+} ml_vm_place;
+
+/** CPU time that instructions do not account for. */
+typedef struct {
+    int64_t coarse_ns, first_ns, last_ns, longest_ns;
+} ml_vm_stopwatch;
+
+struct ml_vm {
+    lua_State *L;
+    lua_Alloc allocate; /* LuaJIT's own, which is faster than realloc */
+    void *arena;
+    size_t bytes;
+    int require_ref, handler_ref;
+    ml_vm_printer print;
+    void *print_context;
+
+    /* The call in progress. */
+    bool running, has_memo;
+    ml_vm_limits limits;
+    int64_t spent;
+    size_t bytes_at_start, collect_above, stop_above;
+    uintptr_t c_stack_top;
+    ml_vm_stopwatch stopwatch;
+    ml_rng rng;
+    ml_vm_status verdict; /* once it is not OK, every further instruction raises */
+    bool stalled;
+    ml_vm_place place; /* of the verdict, or else of the error */
+};
+
+/* meter.c */
+void ml_meter_install(ml_vm *vm);
+void ml_meter_remove(ml_vm *vm);
+void ml_meter_start(ml_vm *vm, const ml_vm_limits *limits);
+void ml_meter_stop(ml_vm *vm);
+/** Counts a whole step of instructions and begins another, so that later counts do not depend on
+ *  how much of this one was used. */
+void ml_meter_realign(ml_vm *vm);
+/** Before making a string of `bytes`: charges for it, and does not return if it cannot fit. */
+void ml_meter_reserve(lua_State *L, double bytes);
+static inline ml_vm *ml_vm_of(lua_State *L) {
+    void *vm;
+    lua_getallocf(L, &vm);
+    return vm;
+}
+
+/* vm.c */
+/** Pushes one of the tables that last only as long as the call, so that no call sees another's. */
+void ml_vm_push_memo(lua_State *L, const char *name);
+
+/* errors.c */
+/** Finds the innermost line of the game's code. Allocates nothing. */
+bool ml_vm_locate(lua_State *L, ml_vm_place *place);
+/** Words the failure of a call, whose raised value is on top of the stack. */
+void ml_vm_describe(ml_vm *vm, ml_error *error);
+
+/* Each adds its functions to the standard library in the globals. */
+void ml_vm_open_library(lua_State *L);
+void ml_vm_open_order(lua_State *L);
+void ml_vm_open_strings(lua_State *L);
+
+/** Pushes `marchland.sandbox.native`. */
+void ml_vm_push_native(lua_State *L);
+#endif

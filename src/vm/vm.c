@@ -1,0 +1,155 @@
+#include <lualib.h>
+#include <stdio.h>
+
+#include "base/embedded.h"
+#include "bind/value.h"
+#include "vm/state.h"
+
+#define MODULES "marchland.vm.modules"
+#define MEMOS "marchland.vm.memos"
+
+/* Pushes table[name], after making it a new table if it is nil. */
+static void push_subtable(lua_State *L, int table, const char *name) {
+    lua_getfield(L, table, name);
+    if (!lua_isnil(L, -1)) return;
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, table, name);
+}
+
+void ml_vm_push_memo(lua_State *L, const char *name) {
+    ml_vm_of(L)->has_memo = true;
+    push_subtable(L, LUA_REGISTRYINDEX, MEMOS);
+    push_subtable(L, lua_gettop(L), name);
+    lua_remove(L, -2);
+}
+
+static void forget_memos(ml_vm *vm) {
+    vm->has_memo = false;
+    lua_pushnil(vm->L);
+    lua_setfield(vm->L, LUA_REGISTRYINDEX, MEMOS);
+}
+
+static void load_embedded(lua_State *L, const char *name) {
+    const ml_embedded *file = ml_embedded_module(name);
+    if (!file) {
+        luaL_error(L, "the runtime has no module \"%s\"", name);
+        return;
+    }
+    if (luaL_loadbuffer(L, file->bytes, file->size, lua_pushfstring(L, "=%s", file->name)))
+        lua_error(L);
+    lua_pushstring(L, name);
+    lua_call(L, 1, 1);
+    if (lua_isnil(L, -1)) lua_pushboolean(L, true);
+}
+
+/* Costs the same whether or not this state has loaded the module before. */
+static int require_runtime(lua_State *L) {
+    ml_vm *vm = ml_vm_of(L);
+    const char *name = luaL_checkstring(L, 1);
+    int64_t spent = vm->spent;
+    lua_settop(L, 1);
+    push_subtable(L, LUA_REGISTRYINDEX, MODULES);
+    lua_getfield(L, 2, name);
+    if (lua_isnil(L, -1)) {
+        load_embedded(L, name);
+        lua_pushvalue(L, -1);
+        lua_setfield(L, 2, name);
+    }
+    vm->spent = spent;
+    ml_meter_realign(vm);
+    return 1;
+}
+
+/* The message handler: the stack is still whole here. */
+static int note_place(lua_State *L) {
+    ml_vm *vm = ml_vm_of(L);
+    if (vm->verdict == ML_VM_OK) ml_vm_locate(L, &vm->place);
+    return 1;
+}
+
+/* The `jit` library is what turns the compiler on, so it is never opened. */
+static void open_libraries(lua_State *L) {
+    static const lua_CFunction openers[] = {luaopen_base, luaopen_table, luaopen_string,
+                                            luaopen_math, luaopen_bit};
+    for (size_t i = 0; i < ML_COUNT(openers); i++) {
+        lua_pushcfunction(L, openers[i]);
+        lua_call(L, 0, 0);
+    }
+    ml_vm_open_order(L);
+    ml_vm_open_strings(L);
+    ml_vm_open_library(L);
+}
+
+ml_vm *ml_vm_new(void) {
+    ml_vm *vm = ML_NEW(ml_vm);
+    lua_State *L = vm->L = luaL_newstate();
+    if (!L) {
+        fputs("marchland: out of memory\n", stderr);
+        abort();
+    }
+    ml_meter_install(vm);
+    open_libraries(L);
+    lua_pushcfunction(L, note_place);
+    vm->handler_ref = luaL_ref(L, LUA_REGISTRYINDEX);
+    lua_pushcfunction(L, require_runtime);
+    lua_pushvalue(L, -1);
+    lua_setglobal(L, "require");
+    vm->require_ref = luaL_ref(L, LUA_REGISTRYINDEX);
+    luaopen_marchland_codec(L);
+    ml_vm_provide(vm, "marchland.codec");
+    ml_vm_push_native(L);
+    ml_vm_provide(vm, "marchland.sandbox.native");
+    load_embedded(L, "marchland.sandbox.protected");
+    lua_settop(L, 0);
+    return vm;
+}
+
+void ml_vm_free(ml_vm *vm) {
+    if (!vm) return;
+    ml_meter_remove(vm);
+    lua_close(vm->L);
+    free(vm);
+}
+
+lua_State *ml_vm_state(ml_vm *vm) { return vm->L; }
+
+void ml_vm_provide(ml_vm *vm, const char *name) {
+    push_subtable(vm->L, LUA_REGISTRYINDEX, MODULES);
+    lua_insert(vm->L, -2);
+    lua_setfield(vm->L, -2, name);
+    lua_pop(vm->L, 1);
+}
+
+void ml_vm_push_require(ml_vm *vm) { lua_rawgeti(vm->L, LUA_REGISTRYINDEX, vm->require_ref); }
+
+void ml_vm_on_print(ml_vm *vm, ml_vm_printer print, void *context) {
+    vm->print = print;
+    vm->print_context = context;
+}
+
+ml_vm_status ml_vm_call(ml_vm *vm, int args, int results, const ml_vm_limits *limits,
+                        ml_error *error) {
+    lua_State *L = vm->L;
+    int handler = lua_gettop(L) - args;
+    lua_rawgeti(L, LUA_REGISTRYINDEX, vm->handler_ref);
+    lua_insert(L, handler);
+    vm->rng.state = limits->seed;
+    vm->place.text[0] = '\0';
+    ml_meter_start(vm, limits);
+    int raised = lua_pcall(L, args, results, handler);
+    ml_meter_stop(vm);
+    lua_remove(L, handler);
+    if (vm->has_memo) forget_memos(vm);
+    if (!raised && vm->verdict == ML_VM_OK) return ML_VM_OK;
+
+    if (error) ml_vm_describe(vm, error);
+    if (vm->verdict == ML_VM_OK) return ML_VM_ERROR;
+    lua_settop(L, handler - 1);
+    lua_pushnil(L);
+    if (vm->verdict == ML_VM_OVER_MEMORY) lua_gc(L, LUA_GCCOLLECT, 0);
+    return vm->verdict;
+}
+
+int64_t ml_vm_spent(const ml_vm *vm) { return vm->spent; }
