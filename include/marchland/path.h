@@ -16,22 +16,35 @@ typedef struct ml_searcher ml_searcher;
 typedef uint64_t ml_team;
 
 typedef enum {
-    ML_ALGO_AUTO,
-    ML_ALGO_EXACT,
-    ML_ALGO_FAST,
-    ML_ALGO_ASTAR,
-    ML_ALGO_BIDIRECTIONAL,
-    ML_ALGO_JPS,
+    ML_ALGO_AUTO,          /* as EXACT for near goals, and as FAST for far ones */
+    ML_ALGO_EXACT,         /* a cheapest route, by the quickest method that the map allows */
+    ML_ALGO_FAST,          /* the cell overlay: about 1% dearer than the cheapest */
+    ML_ALGO_ASTAR,         /* this and the next two are exact, and search tile by tile */
+    ML_ALGO_BIDIRECTIONAL, /* A* from both ends */
+    ML_ALGO_JPS,           /* jump point search: 8-way squares, all of one cost */
+    ML_ALGO_COUNT,
 } ml_algo;
 
+/** "auto", "exact", "fast", "astar", "bidirectional" or "jps". */
+const char *ml_algo_name(ml_algo algo);
+
+enum { ML_DEFAULT_ASTAR_WITHIN = 4, ML_DEFAULT_EXACT_WITHIN = 100 };
+
+/** All zeros is a good choice. */
 typedef struct {
-    ml_algo algo;        /* what to prepare for; the plain tile searches always work */
+    ml_algo algo;        /* what to prepare for; a query may name another, which may be slower */
     const double *costs; /* one for each of the grid's terrains, 0 blocking; NULL for the grid's */
+    /* AUTO's thresholds, in steps between the ends: 0 for the default, negative for never. */
+    int32_t astar_within; /* up to here it tries plain A* first */
+    int32_t exact_within; /* up to here its routes are the cheapest */
+    bool portable;        /* use no SIMD beyond the compiler's baseline; the routes are the same */
 } ml_router_options;
 
 /** The grid must outlive the router, unchanged. NULL if the algorithm cannot serve this grid. */
 ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, ml_error *error);
 void ml_router_free(ml_router *router);
+
+const ml_grid *ml_router_grid(const ml_router *router);
 
 /* Changes are noted at once and take effect together, at ml_router_commit, which must come before
  * the next search. The first commit does the whole build, so add the first blockers before it. */
@@ -50,11 +63,24 @@ typedef struct {
     ml_tile from, to;
     ml_team team;
     ml_algo algo;
-    int64_t budget; /* most work to do, in nodes expanded; 0 means no limit */
+    int64_t budget; /* most work to do (a unit is about one A* node); 0 means no limit */
     /* Blockers fewer than this many steps from the end are ignored: 0 for none, 1 for the end's own
      * tile, 2 for a footprint of radius 1. This is how an army leaves or enters a city. */
     int32_t from_clearance, to_clearance;
+    /* What each change of direction adds while routes are compared. Above 0, the search is A*. */
+    double turn_cost;
+    /* If the goal is blocked or unreachable, go to the reachable tile that is fewest steps from it,
+     * and mark the route partial. */
+    bool nearest;
+    /* A chase: the route last found towards a goal that has since moved. If `from` lies on it, most
+     * of it is kept and only its end is searched again, so the result may not be the cheapest. It
+     * is copied, and may be the searcher's own last result. */
+    const ml_tile *previous;
+    int32_t previous_count;
 } ml_path_query;
+
+/** False, with the reason, if the query would be answered ML_PATH_UNSUPPORTED. */
+bool ml_router_supports(const ml_router *router, const ml_path_query *query, ml_error *why);
 
 typedef enum {
     ML_PATH_OK,
@@ -69,8 +95,9 @@ typedef enum {
 typedef struct {
     const ml_tile *tiles; /* both ends included; the searcher's, until its next search */
     int32_t count;
-    double cost; /* of the tiles entered; a diagonal step costs √2 times its tile */
-    int64_t work;
+    double cost;  /* of the tiles entered; a diagonal step costs √2 times its tile */
+    int64_t work; /* done so far, resumptions included; set whatever the status */
+    bool partial; /* it ends at the nearest reachable tile, not at the goal */
 } ml_path;
 
 ml_searcher *ml_searcher_new(const ml_router *router);
@@ -80,6 +107,28 @@ ml_path_status ml_path_find(ml_searcher *searcher, const ml_path_query *query, m
 /** After ML_PATH_OVER_BUDGET, and with no commit since, goes on for `budget` more work. The route
  *  is the one that a single call would have found. */
 ml_path_status ml_path_resume(ml_searcher *searcher, int64_t budget, ml_path *path);
+
+typedef struct {
+    ml_tile tile;
+    double cost; /* of the cheapest route to it */
+} ml_reached;
+
+typedef struct {
+    const ml_reached *tiles; /* cheapest first; the searcher's, until its next search */
+    int32_t count;
+    int64_t work;
+} ml_reach;
+
+/** Every tile that costs at most `max_cost` to reach. Of the query it reads `from`, `team`,
+ *  `from_clearance` and `budget`. ML_PATH_OVER_BUDGET comes with the cheapest tiles, and is final.
+ */
+ml_path_status ml_path_reach(ml_searcher *searcher, const ml_path_query *query, double max_cost,
+                             ml_reach *reach);
+
+typedef void ml_tile_visitor(void *context, ml_tile tile);
+/** Reports each tile that the last search gave a cost to, some perhaps more than once. Call it
+ *  before the next commit. */
+void ml_searcher_visited(const ml_searcher *searcher, ml_tile_visitor *visit, void *context);
 
 /** "ok", "off_map", "start_blocked" and so on. */
 const char *ml_path_status_name(ml_path_status status);

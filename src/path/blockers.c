@@ -1,0 +1,85 @@
+#include "path/blockers.h"
+
+#include <string.h>
+
+void ml_blockers_init(ml_blockers *blockers, const ml_board *board) {
+    *blockers = (ml_blockers){.bits = ml_alloc(board->size / 64 + 1, sizeof(uint64_t))};
+    ML_PUSH(blockers->allies, (ml_teams){0});
+}
+
+void ml_blockers_free(ml_blockers *blockers) {
+    for (size_t i = 0; i < blockers->allies.count; i++) free(blockers->allies.items[i].items);
+    free(blockers->allies.items);
+    ml_idmap_free(&blockers->movers);
+    ml_idmap_free(&blockers->owners);
+    free(blockers->bits);
+}
+
+bool ml_blockers_put(ml_blockers *blockers, int32_t index, ml_team team) {
+    uint64_t *owner = ml_idmap_put(&blockers->owners, (uint64_t)index);
+    if (ml_blockers_at(blockers, index) && *owner == team) return false;
+    *owner = team;
+    blockers->bits[index >> 6] |= UINT64_C(1) << (index & 63);
+    return true;
+}
+
+bool ml_blockers_remove(ml_blockers *blockers, int32_t index) {
+    blockers->bits[index >> 6] &= ~(UINT64_C(1) << (index & 63));
+    return ml_idmap_remove(&blockers->owners, (uint64_t)index);
+}
+
+/* Where `team` is, or belongs, in a sorted list. */
+static size_t place_of(const ml_team *teams, size_t count, ml_team team) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = (low + count) / 2;
+        if (teams[middle] < team)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+static ml_teams *find_allies(const ml_blockers *blockers, ml_team mover) {
+    if (!mover) return &blockers->allies.items[0];
+    const uint64_t *place = ml_idmap_find(&blockers->movers, mover);
+    return place ? &blockers->allies.items[*place] : NULL;
+}
+
+static ml_teams *add_mover(ml_blockers *blockers, ml_team mover) {
+    *ml_idmap_put(&blockers->movers, mover) = blockers->allies.count;
+    ML_PUSH(blockers->allies, (ml_teams){0});
+    return &blockers->allies.items[blockers->allies.count - 1];
+}
+
+void ml_blockers_allow(ml_blockers *blockers, ml_team mover, ml_team owner, bool allowed) {
+    ml_teams *allies = find_allies(blockers, mover);
+    if (!owner || owner == mover || (!allies && !allowed)) return;
+    if (!allies) allies = add_mover(blockers, mover);
+    size_t at = place_of(allies->items, allies->count, owner);
+    if (allowed == (at < allies->count && allies->items[at] == owner)) return;
+    if (allowed) {
+        ML_PUSH(*allies, owner);
+        memmove(&allies->items[at + 1], &allies->items[at],
+                (allies->count - 1 - at) * sizeof owner);
+        allies->items[at] = owner;
+    } else {
+        allies->count--;
+        memmove(&allies->items[at], &allies->items[at + 1], (allies->count - at) * sizeof owner);
+    }
+}
+
+ml_mover ml_mover_of(const ml_board *board, const ml_blockers *blockers, ml_team team) {
+    const ml_teams *allies = find_allies(blockers, team);
+    return (ml_mover){.board = board,
+                      .blockers = blockers,
+                      .team = team,
+                      .allies = allies ? allies->items : NULL,
+                      .ally_count = allies ? allies->count : 0};
+}
+
+bool ml_mover_has_ally(const ml_mover *mover, ml_team owner) {
+    size_t at = place_of(mover->allies, mover->ally_count, owner);
+    return at < mover->ally_count && mover->allies[at] == owner;
+}
