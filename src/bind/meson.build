@@ -2,6 +2,11 @@ bind_deps = [luajit_dep.partial_dependency(compile_args: true, includes: true), 
 bind_lib = static_library('bind',
   files(
     'value.c',
+    'path/args.c',
+    'path/layout.c',
+    'path/load.c',
+    'path/map.c',
+    'path/module.c',
   ),
   dependencies: bind_deps,
 )

@@ -10,6 +10,7 @@
 /* Every C module, as `marchland.<name>`. */
 #define MODULES(X)                                                                                 \
     X(codec)                                                                                       \
+    X(path)                                                                                        \
     X(vm)                                                                                          \
     X(embedded)
 

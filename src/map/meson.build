@@ -1,8 +1,30 @@
-map_deps = [base_dep]
+map_deps = [
+  base_dep,
+  dependency('expat'),
+  dependency('libpng', include_type: 'system'),
+  dependency('libzstd'),
+  dependency('zlib'),
+]
 map_lib = static_library('map',
   files(
+    'frame.c',
     'grid.c',
+    'index.c',
     'layout.c',
+    'load.c',
+    'map.c',
+    'moving_ai.c',
+    'object.c',
+    'rows.c',
+    'tiled/canvas.c',
+    'tiled/cells.c',
+    'tiled/document.c',
+    'tiled/json.c',
+    'tiled/layers.c',
+    'tiled/objects.c',
+    'tiled/reader.c',
+    'tiled/tilesets.c',
+    'tiled/xml.c',
   ),
   dependencies: map_deps,
 )

@@ -1,0 +1,149 @@
+/* Making maps: from a file, or from rows drawn in a spec. */
+#include <math.h>
+
+#include "base/utf8.h"
+#include "bind/path/parts.h"
+
+enum { MAX_LEGEND = 256, MAX_PROPERTIES = 128 };
+
+/* The list keeps the strings alive. */
+static const char **check_texts(lua_State *L, int index, const char *name, int32_t *count) {
+    *count = ml_lua_check_list(L, index, name);
+    const char **texts = ml_lua_scratch(L, (size_t)*count, sizeof *texts);
+    for (int32_t i = 0; i < *count; i++) {
+        lua_rawgeti(L, index, i + 1);
+        const char *place = lua_pushfstring(L, "%s[%d]", name, i + 1);
+        texts[i] = ml_lua_check_text(L, lua_gettop(L) - 1, place);
+        lua_pop(L, 2);
+    }
+    return texts;
+}
+
+int ml_lua_load(lua_State *L) {
+    lua_settop(L, 2);
+    const char *file = ml_lua_check_text(L, 1, "file");
+    ml_lua_check_options(L, 2, ML_LUA_NAMES("blocking_layers", "moves"));
+    ml_map_options options = {.moves = (int)ml_lua_whole_option(L, 2, "moves", INT32_MAX)};
+    int layers = ml_lua_option(L, 2, "blocking_layers");
+    if (layers)
+        options.blocking_layers =
+            check_texts(L, layers, "blocking_layers", &options.blocking_layer_count);
+    ml_error error;
+    ml_map *map = ml_map_load(file, &options, &error);
+    if (!map) return ml_lua_failure(L, error.message);
+    ml_lua_push_map(L, map);
+    return 1;
+}
+
+ml_terrain ml_lua_check_terrain(lua_State *L, const char *name, int cost) {
+    ml_terrain terrain = {.cost = 0};
+    if (strlen(name) >= sizeof terrain.name) luaL_error(L, "the name \"%s\" is too long", name);
+    memcpy(terrain.name, name, strlen(name) + 1);
+    if (!lua_isboolean(L, cost) || lua_toboolean(L, cost))
+        terrain.cost = ml_lua_check_number(L, cost, name, 0, ML_MAP_MAX_COST);
+    return terrain;
+}
+
+/* `{ name = "hill", cost = 3 }`, `{ name = "cliff", blocked = true }`, or just a cost or false. */
+static ml_terrain check_meaning(lua_State *L, const char *symbol, int index) {
+    if (!lua_istable(L, index)) return ml_lua_check_terrain(L, symbol, index);
+    ml_lua_check_options(L, index, ML_LUA_NAMES("name", "cost", "blocked"));
+    const char *name = ml_lua_text_option(L, index, "name");
+    if (ml_lua_flag_option(L, index, "blocked"))
+        lua_pushboolean(L, false);
+    else if (!ml_lua_option(L, index, "cost"))
+        lua_pushnumber(L, 1);
+    return ml_lua_check_terrain(L, *name ? name : symbol, lua_gettop(L));
+}
+
+static int check_legend(lua_State *L, int index, ml_legend_entry *legend) {
+    if (!lua_istable(L, index)) luaL_error(L, "'legend' must be a table");
+    int count = 0, key = lua_gettop(L) + 1;
+    for (lua_pushnil(L); lua_next(L, index); lua_settop(L, key)) {
+        ml_slice symbol = ml_lua_to_slice(L, key);
+        if (!symbol.size || ml_utf8_length(symbol.data, symbol.size) != symbol.size)
+            luaL_error(L, "each key of 'legend' must be one character");
+        if (count == MAX_LEGEND) luaL_error(L, "'legend' has more than %d entries", MAX_LEGEND);
+        memcpy(legend[count].symbol, lua_tostring(L, key), symbol.size + 1);
+        legend[count].terrain = check_meaning(L, legend[count].symbol, key + 1);
+        count++;
+    }
+    return count;
+}
+
+static ml_property check_property(lua_State *L, int key) {
+    const char *name = ml_lua_check_text(L, key, "a property's name");
+    if (lua_isboolean(L, key + 1))
+        return (ml_property){name, ML_PROPERTY_FLAG, "", lua_toboolean(L, key + 1)};
+    if (lua_type(L, key + 1) == LUA_TNUMBER && isfinite(lua_tonumber(L, key + 1)))
+        return (ml_property){name, ML_PROPERTY_NUMBER, "", lua_tonumber(L, key + 1)};
+    return (ml_property){name, ML_PROPERTY_TEXT, ml_lua_check_text(L, key + 1, name), 0};
+}
+
+static void check_properties(lua_State *L, int index, ml_map_object *object) {
+    if (!lua_istable(L, index)) luaL_error(L, "'properties' must be a table");
+    ml_property *properties = ml_lua_scratch(L, MAX_PROPERTIES, sizeof *properties);
+    object->properties = properties;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+        if (object->property_count == MAX_PROPERTIES)
+            luaL_error(L, "an object has more than %d properties", MAX_PROPERTIES);
+        properties[object->property_count++] = check_property(L, lua_gettop(L) - 1);
+    }
+}
+
+static void check_rectangle(lua_State *L, int index, ml_map_object *object) {
+    ml_tile corner = ml_lua_check_tile(L, index, "an object without points");
+    int32_t width = (int32_t)ml_lua_whole_option(L, index, "width", ML_GRID_MAX_SIDE);
+    int32_t height = (int32_t)ml_lua_whole_option(L, index, "height", ML_GRID_MAX_SIDE);
+    object->span_count = ML_MAX(height, 1);
+    ml_span *spans = ml_lua_scratch(L, (size_t)object->span_count, sizeof *spans);
+    for (int32_t i = 0; i < object->span_count; i++)
+        spans[i] = (ml_span){corner.x, corner.y + i, ML_MAX(width, 1)};
+    object->spans = spans;
+}
+
+static void add_object(lua_State *L, ml_map *map, int index) {
+    ml_lua_check_options(
+        L, index,
+        ML_LUA_NAMES("name", "class", "x", "y", "width", "height", "points", "properties"));
+    ml_map_object object = {.name = ml_lua_text_option(L, index, "name"),
+                            .class_name = ml_lua_text_option(L, index, "class")};
+    int points = ml_lua_option(L, index, "points");
+    if (points)
+        object.points = ml_lua_check_tiles(L, points, "points", &object.point_count);
+    else
+        check_rectangle(L, index, &object);
+    int properties = ml_lua_option(L, index, "properties");
+    if (properties) check_properties(L, properties, &object);
+    ml_error error;
+    if (!ml_map_add_object(map, &object, &error)) luaL_error(L, "%s", error.message);
+}
+
+static void add_objects(lua_State *L, ml_map *map, int list) {
+    for (int32_t i = 0, count = ml_lua_check_list(L, list, "objects"); i < count; i++) {
+        lua_rawgeti(L, list, i + 1);
+        add_object(L, map, list + 1);
+        lua_settop(L, list);
+    }
+}
+
+int ml_lua_from_rows(lua_State *L) {
+    lua_settop(L, 2);
+    ml_lua_check_options(L, 2, ML_LUA_NAMES("shape", "stagger", "legend", "objects"));
+    int32_t row_count;
+    const char **rows = check_texts(L, 1, "rows", &row_count);
+    int shape = ml_lua_option(L, 2, "shape"), stagger = ml_lua_option(L, 2, "stagger");
+    ml_layout layout = ml_lua_check_layout(L, shape, stagger);
+    ml_legend_entry *legend = ml_lua_scratch(L, MAX_LEGEND, sizeof *legend);
+    int given = ml_lua_option(L, 2, "legend");
+    int legend_count = given ? check_legend(L, given, legend) : 0;
+    ml_error error;
+    ml_map *map = ml_map_from_rows(layout, rows, row_count, legend, legend_count, &error);
+    if (!map) return luaL_error(L, "%s", error.message);
+    ml_lua_push_map(L, map);
+    int result = lua_gettop(L), objects = ml_lua_option(L, 2, "objects");
+    if (objects) add_objects(L, map, objects);
+    if (!ml_map_finish(map, &error)) return luaL_error(L, "%s", error.message);
+    lua_settop(L, result);
+    return 1;
+}

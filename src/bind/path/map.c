@@ -1,0 +1,195 @@
+/* Looking at a map. */
+#include <inttypes.h>
+
+#include "base/suggest.h"
+#include "bind/path/parts.h"
+
+#define CLASS "marchland.Map"
+
+const ml_map *ml_lua_check_map(lua_State *L, int index) {
+    return *(ml_map **)luaL_checkudata(L, index, CLASS);
+}
+
+static int map_gc(lua_State *L) {
+    ml_map_free(*(ml_map **)luaL_checkudata(L, 1, CLASS));
+    return 0;
+}
+
+static void push_properties(lua_State *L, const ml_map_object *object) {
+    lua_createtable(L, 0, object->property_count);
+    for (int32_t i = 0; i < object->property_count; i++) {
+        const ml_property *property = &object->properties[i];
+        switch (property->type) {
+        case ML_PROPERTY_TEXT: ml_lua_set_text(L, property->name, property->text); break;
+        case ML_PROPERTY_NUMBER: ml_lua_set_number(L, property->name, property->number); break;
+        case ML_PROPERTY_FLAG: ml_lua_set_flag(L, property->name, property->number != 0); break;
+        }
+    }
+}
+
+void ml_lua_push_map_object(lua_State *L, const ml_map *map, const ml_map_object *object) {
+    if (object->tile_count)
+        ml_lua_push_tile(L, object->at);
+    else
+        lua_newtable(L);
+    ml_lua_set_number(L, "index", (double)(object - map->objects + 1));
+    ml_lua_set_text(L, "name", object->name);
+    ml_lua_set_text(L, "class", object->class_name);
+    ml_lua_set_text(L, "layer", object->layer);
+    ml_lua_set_text(L, "role", ml_role_name(object->role));
+    ml_lua_set_number(L, "tile_count", (double)object->tile_count);
+    push_properties(L, object);
+    lua_setfield(L, -2, "properties");
+    if (object->point_count) {
+        ml_lua_push_tiles(L, object->points, object->point_count);
+        lua_setfield(L, -2, "points");
+    }
+    if (ml_map_is_passage(object)) ml_lua_set_flag(L, "closed", object->closed);
+    if (object->team) ml_lua_set_number(L, "team", (double)object->team);
+    if (object->role == ML_ROLE_REGION) ml_lua_set_text(L, "level", object->level);
+    if (object->parent) ml_lua_set_text(L, "parent", object->parent->name);
+}
+
+const ml_map_object *ml_lua_check_map_object(lua_State *L, const ml_map *map, int index) {
+    int place = ml_lua_option(L, index, "index");
+    if (place)
+        return &map->objects[ml_lua_check_whole(L, place, "index", 1, map->object_count) - 1];
+    const char *name = ml_lua_check_text(L, index, "object");
+    const ml_map_object *object = ml_map_find(map, name);
+    if (object) return object;
+    const char **names = ml_lua_scratch(L, (size_t)map->object_count, sizeof *names);
+    size_t count = 0;
+    for (int32_t i = 0; i < map->object_count; i++)
+        if (*map->objects[i].name) names[count++] = map->objects[i].name;
+    luaL_error(L, "the map has no object \"%s\".%s", name, ml_suggest(name, names, count).text);
+    return NULL;
+}
+
+static void describe_terrains(lua_State *L, const ml_grid *grid) {
+    int64_t counts[ML_MAX_TERRAINS] = {0}, blocked = 0;
+    int64_t area = (int64_t)grid->width * grid->height;
+    for (int64_t i = 0; i < area; i++) counts[grid->tiles[i]]++;
+    lua_newtable(L);
+    ml_lua_mark_list(L);
+    for (int i = ML_TERRAIN_VOID + 1, listed = 0; i < grid->terrain_count; i++) {
+        if (!counts[i]) continue;
+        const ml_terrain *terrain = &grid->terrains[i];
+        lua_newtable(L);
+        ml_lua_set_text(L, "name", terrain->name);
+        ml_lua_set_flag(L, "blocked", terrain->cost == 0);
+        if (terrain->cost > 0) ml_lua_set_number(L, "cost", terrain->cost);
+        ml_lua_set_number(L, "tiles", (double)counts[i]);
+        lua_rawseti(L, -2, ++listed);
+        blocked += terrain->cost == 0 ? counts[i] : 0;
+    }
+    lua_setfield(L, -2, "terrains");
+    ml_lua_set_number(L, "passable_tiles", (double)(area - blocked - counts[ML_TERRAIN_VOID]));
+    ml_lua_set_number(L, "blocked_tiles", (double)blocked);
+    ml_lua_set_number(L, "void_tiles", (double)counts[ML_TERRAIN_VOID]);
+}
+
+static int map_info(lua_State *L) {
+    const ml_map *map = ml_lua_check_map(L, 1);
+    lua_newtable(L);
+    ml_lua_set_text(L, "format", map->format);
+    ml_lua_set_text(L, "orientation", map->orientation);
+    ml_lua_describe_layout(L, map->grid->layout);
+    ml_lua_set_number(L, "width", map->grid->width);
+    ml_lua_set_number(L, "height", map->grid->height);
+    ml_lua_push_tile(L, map->origin);
+    lua_setfield(L, -2, "origin");
+    ml_lua_set_number(L, "tiles", (double)map->placed_tiles);
+    describe_terrains(L, map->grid);
+    return 1;
+}
+
+static int map_size(lua_State *L) {
+    const ml_grid *grid = ml_lua_check_map(L, 1)->grid;
+    lua_pushinteger(L, grid->width);
+    lua_pushinteger(L, grid->height);
+    return 2;
+}
+
+static int map_layout(lua_State *L) {
+    ml_lua_push_layout(L, ml_lua_check_map(L, 1)->grid->layout);
+    return 1;
+}
+
+static int map_fingerprint(lua_State *L) {
+    char text[17];
+    snprintf(text, sizeof text, "%016" PRIx64, ml_map_fingerprint(ml_lua_check_map(L, 1)));
+    lua_pushstring(L, text);
+    return 1;
+}
+
+static int map_terrain(lua_State *L) {
+    const ml_grid *grid = ml_lua_check_map(L, 1)->grid;
+    const ml_terrain *terrain = ml_grid_terrain(grid, ml_lua_check_tile(L, 2, "tile"));
+    if (terrain == &grid->terrains[ML_TERRAIN_VOID]) return lua_pushnil(L), 1;
+    lua_pushstring(L, terrain->name);
+    if (terrain->cost == 0) return 1;
+    lua_pushnumber(L, terrain->cost);
+    return 2;
+}
+
+static int map_objects(lua_State *L) {
+    const ml_map *map = ml_lua_check_map(L, 1);
+    const char *kind = lua_isnoneornil(L, 2) ? NULL : ml_lua_check_text(L, 2, "kind");
+    lua_newtable(L);
+    ml_lua_mark_list(L);
+    for (int32_t i = 0, listed = 0; i < map->object_count; i++) {
+        const ml_map_object *object = &map->objects[i];
+        if (kind && strcmp(kind, object->class_name) != 0 && strcmp(kind, object->level) != 0 &&
+            strcmp(kind, ml_role_name(object->role)) != 0)
+            continue;
+        ml_lua_push_map_object(L, map, object);
+        lua_rawseti(L, -2, ++listed);
+    }
+    return 1;
+}
+
+static int map_object(lua_State *L) {
+    const ml_map *map = ml_lua_check_map(L, 1);
+    ml_lua_push_map_object(L, map, ml_lua_check_map_object(L, map, 2));
+    return 1;
+}
+
+static int map_tiles_of(lua_State *L) {
+    const ml_map_object *object = ml_lua_check_map_object(L, ml_lua_check_map(L, 1), 2);
+    lua_newtable(L);
+    for (int32_t i = 0, listed = 0; i < object->span_count; i++)
+        for (int32_t x = 0; x < object->spans[i].length; x++) {
+            ml_lua_push_tile(L, (ml_tile){object->spans[i].x + x, object->spans[i].y});
+            lua_rawseti(L, -2, ++listed);
+        }
+    return 1;
+}
+
+static int map_objects_at(lua_State *L) {
+    const ml_map *map = ml_lua_check_map(L, 1);
+    const ml_map_object *found[ML_MAP_MAX_OVERLAP];
+    int count = ml_map_objects_at(map, ml_lua_check_tile(L, 2, "tile"), found);
+    lua_createtable(L, count, 0);
+    for (int i = 0; i < count; i++) {
+        ml_lua_push_map_object(L, map, found[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+void ml_lua_push_map(lua_State *L, ml_map *map) {
+    static const luaL_Reg methods[] = {
+        {"__gc", map_gc},
+        {"info", map_info},
+        {"size", map_size},
+        {"layout", map_layout},
+        {"fingerprint", map_fingerprint},
+        {"terrain", map_terrain},
+        {"objects", map_objects},
+        {"object", map_object},
+        {"objects_at", map_objects_at},
+        {"tiles_of", map_tiles_of},
+        {NULL, NULL},
+    };
+    *(ml_map **)ml_lua_new_object(L, sizeof(void *), CLASS, methods) = map;
+}

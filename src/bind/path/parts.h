@@ -1,0 +1,23 @@
+/* The functions of `marchland.path`, and what its files need from each other. */
+#ifndef ML_BIND_PATH_PARTS_H
+#define ML_BIND_PATH_PARTS_H
+#include "bind/path/args.h"
+
+/* layout.c */
+int ml_lua_layout(lua_State *L);
+/** From optional names of a shape and a stagger, at these indexes; 0 means not given. */
+ml_layout ml_lua_check_layout(lua_State *L, int shape, int stagger);
+void ml_lua_push_layout(lua_State *L, ml_layout layout);
+/** Sets `shape` and `stagger` in the table on top of the stack. */
+void ml_lua_describe_layout(lua_State *L, ml_layout layout);
+
+/* load.c */
+int ml_lua_load(lua_State *L);
+int ml_lua_from_rows(lua_State *L);
+/** A terrain whose cost is the number, or `false` for blocked, at `cost`. */
+ml_terrain ml_lua_check_terrain(lua_State *L, const char *name, int cost);
+
+/* map.c */
+/** An object's name, or a table that the map made for it. */
+const ml_map_object *ml_lua_check_map_object(lua_State *L, const ml_map *map, int index);
+#endif

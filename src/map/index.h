@@ -1,0 +1,46 @@
+/* What a map keeps for itself, and what its readers share. */
+#ifndef ML_MAP_INDEX_H
+#define ML_MAP_INDEX_H
+#include "base/buffer.h"
+#include "marchland/map.h"
+
+typedef ML_VEC(ml_span) ml_span_list;
+
+/** Columns `first` to `last` of one row, which an object covers. */
+typedef struct {
+    int32_t first, last;
+    int32_t reach; /* the greatest `last` of this cover and those before it in the row */
+    int32_t object;
+} ml_cover;
+
+struct ml_map_index {
+    size_t object_capacity;
+    int64_t span_count;
+    size_t owned_bytes;
+    ML_VEC(void *) owned;
+    ML_VEC(const char *) terrain_names; /* declared, though perhaps on no tile */
+    ml_cover *covers;                   /* by row, then by `first` */
+    int32_t *row_starts;                /* into `covers`, with one more for the end */
+};
+
+/** A copy that lasts as long as the map. */
+void *ml_map_keep(ml_map *map, const void *bytes, size_t size);
+const char *ml_map_keep_text(ml_map *map, const char *text);
+void ml_map_declare_terrain(ml_map *map, const char *name);
+
+/** Whether `cost` is one that a tile may have; 0 is not. */
+static inline bool ml_map_cost_valid(double cost) {
+    return cost >= ML_MAP_MIN_COST && cost <= ML_MAP_MAX_COST;
+}
+#define ML_MAP_COST_RANGE "a number from 0.001 to 1000000"
+
+/* Files that predate typed properties, and designers who leave the type alone, give text. */
+bool ml_property_number(const ml_property *property, double *number);
+bool ml_property_flag(const ml_property *property, bool *flag);
+
+/** Like ml_grid_add_terrain, but says why it failed. */
+bool ml_map_add_terrain(ml_grid *grid, const char *name, double cost, uint8_t *index,
+                        ml_error *error);
+/** Builds the covers and nests the regions. */
+bool ml_map_build_index(ml_map *map, ml_error *error);
+#endif

@@ -1,0 +1,173 @@
+#include "base/hash.h"
+#include "base/suggest.h"
+#include "map/index.h"
+
+ml_map *ml_map_new(ml_grid *grid) {
+    ml_map *map = ML_NEW(ml_map);
+    map->grid = grid;
+    map->format = "rows";
+    map->orientation = grid->layout.shape == ML_SHAPE_HEX        ? "hexagonal"
+                       : grid->layout.stagger == ML_STAGGER_NONE ? "orthogonal"
+                                                                 : "staggered";
+    map->placed_tiles = (int64_t)grid->width * grid->height;
+    map->index = ML_NEW(struct ml_map_index);
+    return map;
+}
+
+void ml_map_free(ml_map *map) {
+    if (!map) return;
+    struct ml_map_index *index = map->index;
+    for (size_t i = 0; i < index->owned.count; i++) free(index->owned.items[i]);
+    free(index->owned.items);
+    free(index->terrain_names.items);
+    free(index->covers);
+    free(index->row_starts);
+    free(index);
+    free(map->objects);
+    ml_grid_free(map->grid);
+    free(map);
+}
+
+void *ml_map_keep(ml_map *map, const void *bytes, size_t size) {
+    void *copy = ml_copy(bytes, size);
+    ML_PUSH(map->index->owned, copy);
+    map->index->owned_bytes += size;
+    return copy;
+}
+
+const char *ml_map_keep_text(ml_map *map, const char *text) {
+    return text && *text ? ml_map_keep(map, text, strlen(text)) : "";
+}
+
+void ml_map_declare_terrain(ml_map *map, const char *name) {
+    ML_PUSH(map->index->terrain_names, ml_map_keep_text(map, name));
+}
+
+bool ml_map_add_terrain(ml_grid *grid, const char *name, double cost, uint8_t *index,
+                        ml_error *error) {
+    if (strlen(name) >= sizeof grid->terrains[0].name)
+        return ml_fail(error, "the terrain name \"%.80s\" is longer than %zu bytes", name,
+                       sizeof grid->terrains[0].name - 1);
+    int added = ml_grid_add_terrain(grid, name, cost);
+    if (added < 0)
+        return ml_fail(error, "the map has more than %d terrains (pairs of a name and a cost)",
+                       ML_MAX_TERRAINS - 1);
+    *index = (uint8_t)added;
+    return true;
+}
+
+/* A gate drawn on a wall, or a dock drawn across a river, is a way through it. */
+static bool open_passage(ml_grid *grid, const ml_map_object *passage, ml_error *error) {
+    const ml_property *given = ml_map_property(passage, "cost");
+    double cost = 1;
+    if (given && !(ml_property_number(given, &cost) && ml_map_cost_valid(cost)))
+        return ml_fail(error, "%s \"%s\": cost must be " ML_MAP_COST_RANGE,
+                       ml_role_name(passage->role), passage->name);
+    uint8_t terrain = ML_TERRAIN_VOID;
+    for (const ml_span *span = passage->spans; span < passage->spans + passage->span_count;
+         span++) {
+        uint8_t *tiles = grid->tiles + (size_t)span->y * (size_t)grid->width + span->x;
+        for (int32_t i = 0; i < span->length; i++) {
+            if (tiles[i] == ML_TERRAIN_VOID || (grid->terrains[tiles[i]].cost > 0 && !given))
+                continue;
+            if (terrain == ML_TERRAIN_VOID &&
+                !ml_map_add_terrain(grid, ml_role_name(passage->role), cost, &terrain, error))
+                return false;
+            tiles[i] = terrain;
+        }
+    }
+    return true;
+}
+
+bool ml_map_finish(ml_map *map, ml_error *error) {
+    if (!ml_map_build_index(map, error)) return false;
+    for (int32_t i = 0; i < map->object_count; i++)
+        if (ml_map_is_passage(&map->objects[i]) &&
+            !open_passage(map->grid, &map->objects[i], error))
+            return false;
+    return true;
+}
+
+static bool check_terrain_name(const ml_map *map, const char *name, ml_error *error) {
+    ML_VEC(const char *) names = {0};
+    for (int i = ML_TERRAIN_VOID + 1; i < map->grid->terrain_count; i++)
+        ML_PUSH(names, map->grid->terrains[i].name);
+    for (size_t i = 0; i < map->index->terrain_names.count; i++)
+        ML_PUSH(names, map->index->terrain_names.items[i]);
+    bool known = false;
+    for (size_t i = 0; i < names.count && !known; i++) known = !strcmp(names.items[i], name);
+    if (!known)
+        ml_fail(error, "\"%s\" is not a terrain of this map.%s", name,
+                ml_suggest(name, names.items, names.count).text);
+    free(names.items);
+    return known;
+}
+
+bool ml_map_class_costs(const ml_map *map, const ml_terrain *changes, int change_count,
+                        double costs[ML_MAX_TERRAINS], ml_error *error) {
+    const ml_grid *grid = map->grid;
+    for (int i = 0; i < ML_MAX_TERRAINS; i++) costs[i] = grid->terrains[i].cost;
+    for (int c = 0; c < change_count; c++) {
+        const ml_terrain *change = &changes[c];
+        if (!check_terrain_name(map, change->name, error)) return false;
+        if (change->cost != 0 && !ml_map_cost_valid(change->cost))
+            return ml_fail(error,
+                           "the cost of \"%s\" must be 0, which blocks, or " ML_MAP_COST_RANGE,
+                           change->name);
+        for (int i = ML_TERRAIN_VOID + 1; i < grid->terrain_count; i++)
+            if (!strcmp(grid->terrains[i].name, change->name)) costs[i] = change->cost;
+    }
+    return true;
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    return ml_hash_pair(hash, ml_hash_bytes(text, strlen(text)));
+}
+
+static uint64_t hash_number(uint64_t hash, double number) {
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return ml_hash_pair(hash, bits);
+}
+
+static uint64_t hash_position(uint64_t hash, int32_t x, int32_t y) {
+    return ml_hash_pair(hash, (uint64_t)(uint32_t)x << 32 | (uint32_t)y);
+}
+
+/* By runs of one terrain, and by what a terrain is rather than by its index. */
+static uint64_t hash_grid(const ml_grid *grid) {
+    uint64_t terrains[ML_MAX_TERRAINS];
+    for (int i = 0; i < ML_MAX_TERRAINS; i++)
+        terrains[i] = hash_number(hash_text(0, grid->terrains[i].name), grid->terrains[i].cost);
+    uint64_t hash = hash_position(ml_hash_pair(grid->layout.shape, grid->layout.stagger),
+                                  grid->width, grid->height);
+    size_t count = (size_t)grid->width * (size_t)grid->height;
+    for (size_t i = 0; i < count; i++)
+        if (!i || grid->tiles[i] != grid->tiles[i - 1])
+            hash += ml_mix(terrains[grid->tiles[i]] + i * ML_GOLDEN);
+    return hash;
+}
+
+static uint64_t hash_object(uint64_t hash, const ml_map_object *object) {
+    hash = hash_text(hash_text(ml_hash_pair(hash, object->role), object->name), object->class_name);
+    hash = hash_text(hash, object->level);
+    for (int32_t i = 0; i < object->span_count; i++) {
+        ml_span span = object->spans[i];
+        hash = ml_hash_pair(hash_position(hash, span.x, span.y), (uint64_t)span.length);
+    }
+    for (int32_t i = 0; i < object->point_count; i++)
+        hash = hash_position(hash, object->points[i].x, object->points[i].y);
+    uint64_t properties = 0; /* summed, since their order means nothing */
+    for (int32_t i = 0; i < object->property_count; i++) {
+        const ml_property *property = &object->properties[i];
+        properties +=
+            hash_number(hash_text(hash_text(0, property->name), property->text), property->number);
+    }
+    return ml_hash_pair(hash, properties);
+}
+
+uint64_t ml_map_fingerprint(const ml_map *map) {
+    uint64_t hash = hash_grid(map->grid);
+    for (int32_t i = 0; i < map->object_count; i++) hash = hash_object(hash, &map->objects[i]);
+    return hash;
+}
