@@ -31,9 +31,11 @@ local LUA_HEADERS = ranks({ "lua.h lauxlib.h lualib.h luajit.h" })
 local HOST_HEADERS = ranks({ "ev.h pthread.h threads.h unistd.h fcntl.h sys/socket.h sqlite3.h" })
 local IO_CALLS = { "fopen", "printf", "fprintf", "puts", "fputs" }
 
--- A public header belongs to the layer of its name, or else of the source file of its name.
+-- A public header belongs to the layer that it names, or else to that of its source file.
 local function public_header_layer(name)
-  if C_RANK[name] then return name end
+  for word in name:gmatch("[^_]+") do
+    if C_RANK[word] then return word end
+  end
   for layer in ("base map path aoi areas"):gmatch("%S+") do
     if lfs.attributes(("src/%s/%s.c"):format(layer, name)) then return layer end
   end
