@@ -1,0 +1,65 @@
+/* Serves a world to clients, as docs/protocol.md describes: HTTP, WebSocket and plain TCP.
+ *
+ * A gateway runs on a thread of its own. It knows the world only by its change sets, from which it
+ * keeps a public copy, and it asks for changes only through `submit`. So it can stand beside the
+ * engine or on another machine. Its functions may be called from any thread. */
+#ifndef ML_NET_GATEWAY_H
+#define ML_NET_GATEWAY_H
+#include "marchland/map.h"
+#include "world/changes.h"
+
+typedef struct ml_gateway ml_gateway;
+
+enum {
+    ML_GATEWAY_MAX_TICKS = 256, /* published, and not yet applied */
+    ML_GATEWAY_DEFAULT_CONNECTIONS = 16000,
+};
+
+/** A gateway's tickets count up from here, and it ignores replies to any others. */
+#define ML_GATEWAY_FIRST_TICKET (UINT64_C(1) << 48)
+
+/** A client's login or command, in the terms of the engine's inputs. */
+typedef struct {
+    uint64_t ticket; /* the `to` of the ML_NOTE_REPLY that must follow */
+    ml_id player;    /* 0 for a login */
+    ml_slice name, payload;
+} ml_request;
+
+typedef struct {
+    const char *host; /* a name or address; NULL for 127.0.0.1 */
+    int port;         /* 0 picks one */
+    bool tcp;         /* also take length-prefixed frames, on `tcp_port` */
+    int tcp_port;
+    bool dev;                   /* allow login by name, and tell clients of faults in the rules */
+    const char *const *origins; /* allowed besides the server's own; ends with NULL, or is NULL */
+    int max_connections;        /* 0 for the default */
+    const ml_map *map;          /* read only while starting */
+
+    /** Runs on the gateway's thread, must not block, and copies what it keeps. False means busy. */
+    bool (*submit)(void *context, const ml_request *request);
+    /** Runs on the gateway's thread if a change set does not apply; it then applies no more. */
+    void (*failed)(void *context, const char *message);
+    void *context;
+} ml_gateway_options;
+
+/** Listens and starts the thread, with the world that `snapshot` builds and a clock that runs from
+ *  its time. Raises the process's limit on open files, and ignores SIGPIPE. NULL on failure. */
+ml_gateway *ml_gateway_start(const ml_gateway_options *options, ml_slice snapshot, ml_error *error);
+/** Applies the ticks that are queued, sends their results, closes every connection, and frees. */
+void ml_gateway_stop(ml_gateway *gateway);
+
+int ml_gateway_port(const ml_gateway *gateway);
+/** 0 if it takes no plain TCP. */
+int ml_gateway_tcp_port(const ml_gateway *gateway);
+
+/** Takes over a durable tick; they must come in order. Waits while the queue is full. */
+void ml_gateway_publish(ml_gateway *gateway, ml_tick *tick);
+/** Says that game time is `now`, and from here on runs at `rate` times the monotonic clock: 1 as a
+ *  rule, 0 when paused. Call it when the clock starts, jumps or changes pace. */
+void ml_gateway_set_clock(ml_gateway *gateway, ml_time now, double rate);
+
+/** Appends an encoded map of numbers, as of the last step. Present values: connections, players,
+ *  objects_in_view, queued_ticks. Totals: bytes_sent, bytes_received, writes, commands, pulls,
+ *  busy, bad_frames, dropped, steps, cpu_ms. */
+void ml_gateway_status(ml_gateway *gateway, ml_buffer *out);
+#endif
