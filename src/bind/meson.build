@@ -1,8 +1,10 @@
 bind_deps = [luajit_dep.partial_dependency(compile_args: true, includes: true), path_dep, aoi_dep, areas_dep, world_dep]
+bind_deps += dependency('libzip', include_type: 'system')
 bind_lib = static_library('bind',
   files(
     'areas.c',
     'settings.c',
+    'unpack.c',
     'value.c',
     'path/args.c',
     'path/layout.c',

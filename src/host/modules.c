@@ -12,6 +12,7 @@
     X(areas)                                                                                       \
     X(codec)                                                                                       \
     X(path)                                                                                        \
+    X(unpack)                                                                                      \
     X(vm)                                                                                          \
     X(embedded)
 

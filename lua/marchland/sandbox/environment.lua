@@ -59,7 +59,7 @@ local function undefined(globals, name)
   local advice = " Declare it with `local`. What must last between handlers belongs in an "
     .. "entity's field: in a variable it would be hidden state."
   if name == "ml" then
-    advice = ' Begin the file with: local ml = require("marchland")'
+    advice = (" Begin the file with: local ml = require(%q)"):format("marchland")
   elseif nearest then
     advice = (' Did you mean "%s"?'):format(nearest)
   end

@@ -11,8 +11,19 @@ local sources, modules, loading, sealed = {}, {}, {}, false
 -- What a game adds to its `string` works as a method, but replaces none that the runtime uses.
 setmetatable(string, { __index = globals.string })
 
+local lines_by_file = {}
+
+local function compile(source, name, scope)
+  local lines = {}
+  for line in source:gsub("\r\n?", "\n"):gmatch("([^\n]*)\n?") do
+    lines[#lines + 1] = line
+  end
+  lines_by_file[name] = lines
+  return native.load(source, name, scope)
+end
+
 local function load_file(path)
-  local chunk, problem = native.load(sources[path], path, globals)
+  local chunk, problem = compile(sources[path], path, globals)
   return chunk or error(problem, 0)
 end
 
@@ -85,7 +96,19 @@ end
 ---@return function? chunk
 ---@return string? problem
 function sandbox.compile(source, name)
-  return native.load(source, name, setmetatable({ ml = modules.marchland }, { __index = globals }))
+  return compile(source, name, setmetatable({ ml = modules.marchland }, { __index = globals }))
+end
+
+---Whether the game's line that is running spells a key out, as `.name` or `["name"]`.
+---@param name string
+---@return boolean
+function sandbox.is_written_out(name)
+  local file, number = (sandbox.where() or ""):match("^(.*):(%d+)$")
+  local line = file and lines_by_file[file][tonumber(number)]
+  if not (line and line:find(name, 1, true)) then return false end
+  local literal = name:gsub("%W", "%%%0")
+  return (line:find("%." .. literal .. "%f[^%w_]") or line:find("%[[\"']" .. literal .. "[\"']%]"))
+    ~= nil
 end
 
 return sandbox

@@ -1,0 +1,160 @@
+-- Reads a game's folder into a bundle: plain data, from which any number of sandboxes load it.
+local codec = require("marchland.codec")
+local encoding = require("marchland.game.encoding")
+local lfs = require("lfs")
+local settings = require("marchland.game.settings")
+local sheets = require("marchland.game.sheets")
+local vm = require("marchland.vm")
+
+---@class marchland.Bundle
+---@field settings table
+---@field files table<string, string> The sources in rules/ and lib/, by path.
+---@field tables table<string, marchland.Sheet> By path in data/, less the extension.
+
+local game = {}
+
+local MB = 2 ^ 20
+local MAX_SCRIPT_BYTES, MAX_TABLE_BYTES, MAX_GAME_BYTES = 2 * MB, 16 * MB, 48 * MB
+local MAX_FILES, MAX_DEPTH = 2000, 8
+local OTHER_SPREADSHEETS = { numbers = true, ods = true, xls = true, xlsb = true }
+local EVALUATE = [[
+  local chunk, problem = require("marchland.sandbox").compile(..., "game.lua")
+  return ((chunk or error(problem, 0))())
+]]
+
+local function fail(format, ...)
+  error(format:format(...), 0)
+end
+
+local function read_bytes(folder, path, max_bytes)
+  local full = folder.dir .. "/" .. path
+  if lfs.attributes(full, "mode") ~= "file" then fail("%s: it is not a readable file", path) end
+  local file, problem = io.open(full, "rb")
+  if not file then error(path .. tostring(problem):sub(#full + 1), 0) end
+  local bytes, fault = file:read(max_bytes + 1)
+  file:close()
+  if fault then fail("%s: %s", path, fault) end
+  bytes = bytes or ""
+  if #bytes > max_bytes then fail("%s: it is larger than %d MB", path, max_bytes / MB) end
+  folder.bytes = folder.bytes + #bytes
+  if folder.bytes > MAX_GAME_BYTES then
+    fail("%s: with it, the game is larger than %d MB", path, MAX_GAME_BYTES / MB)
+  end
+  return bytes
+end
+
+local function read_script(folder, path)
+  local bytes = read_bytes(folder, path, MAX_SCRIPT_BYTES)
+  if bytes:byte() == 27 then fail("%s: it is compiled Lua, and only source can be loaded", path) end
+  local text, problem = encoding.decode(bytes, codec.is_utf8(bytes) and "utf-8" or folder.encoding)
+  return text or error(path .. ":" .. problem, 0)
+end
+
+-- Dotfiles, and the locks, backups and autosaves of editors and spreadsheets.
+local function is_dropping(name)
+  return name:find("^[.#~]") or name:find("~$")
+end
+
+---Appends the path of every file under `path`, in name order.
+local function list_files(folder, path, found)
+  if lfs.attributes(folder.dir .. "/" .. path, "mode") ~= "directory" then return found end
+  if select(2, path:gsub("/", "")) >= MAX_DEPTH then
+    fail("%s: folders are nested more than %d deep. Is a link in a loop?", path, MAX_DEPTH)
+  end
+  local names = {}
+  for name in lfs.dir(folder.dir .. "/" .. path) do
+    if not is_dropping(name) then names[#names + 1] = name end
+  end
+  folder.count = folder.count + #names
+  if folder.count > MAX_FILES then fail("%s: the game has more than %d files", path, MAX_FILES) end
+  table.sort(names)
+  for _, name in ipairs(names) do
+    local inner = path .. "/" .. name
+    if lfs.attributes(folder.dir .. "/" .. inner, "mode") == "directory" then
+      list_files(folder, inner, found)
+    else
+      found[#found + 1] = inner
+    end
+  end
+  return found
+end
+
+local function line_setting(source, name)
+  local at = type(name) == "string" and source:find("%f[%w_]" .. name:gsub("%W", "%%%0") .. "%s*=")
+  return at and ":" .. select(2, source:sub(1, at):gsub("\n", "")) + 1 or ""
+end
+
+local function read_settings(folder)
+  if not lfs.attributes(folder.dir, "mode") then fail("%s: there is no such folder", folder.dir) end
+  if not lfs.attributes(folder.dir .. "/game.lua", "mode") then
+    fail("%s is not a game: it has no game.lua. `marchland new DIR` makes one", folder.dir)
+  end
+  local source, sandbox = read_script(folder, "game.lua"), vm.new()
+  local outcome = sandbox:run(EVALUATE, source)
+  sandbox:close()
+  io.stderr:write(outcome.printed)
+  if outcome.message then
+    fail("%s%s", outcome.message:find("^game%.lua:") and "" or "game.lua: ", outcome.message)
+  end
+  local checked, problem, name = settings.check(outcome.value)
+  return checked or fail("game.lua%s: %s", line_setting(source, name), problem)
+end
+
+local function read_scripts(folder)
+  local files = {}
+  for _, path in ipairs(list_files(folder, "lib", list_files(folder, "rules", {}))) do
+    if path:find("%.lua$") then files[path] = read_script(folder, path) end
+  end
+  return files
+end
+
+local function read_sheet(folder, path, extension)
+  return sheets.READERS[extension](path, read_bytes(folder, path, MAX_TABLE_BYTES), folder.encoding)
+end
+
+-- A .txt may be a table or only notes, and an .ods the source of the .csv beside it.
+local function read_doubtful_sheet(folder, path, extension)
+  if extension ~= "txt" then
+    return { file = path, problem = path .. ": this format is not read. Save it as .xlsx or .csv" }
+  end
+  local ok, sheet = pcall(read_sheet, folder, path, extension)
+  return ok and sheet or { file = path, problem = sheet }
+end
+
+local function read_tables(folder)
+  local tables, doubtful = {}, {}
+  for _, path in ipairs(list_files(folder, "data", {})) do
+    local name, extension = path:match("^data/(.+)%.(%w+)$")
+    extension = name and extension:lower()
+    if extension == "txt" or OTHER_SPREADSHEETS[extension] then
+      doubtful[name] = read_doubtful_sheet(folder, path, extension)
+    elseif sheets.READERS[extension] then
+      if tables[name] then
+        fail('%s and %s are both the table "%s". Keep one in data/', tables[name].file, path, name)
+      end
+      tables[name] = read_sheet(folder, path, extension)
+    end
+  end
+  for name, sheet in pairs(doubtful) do
+    tables[name] = tables[name] or sheet
+  end
+  return tables
+end
+
+local function read_bundle(dir)
+  local folder = { dir = dir, bytes = 0, count = 0 }
+  local checked = read_settings(folder)
+  folder.encoding = checked.encoding
+  return { settings = checked, files = read_scripts(folder), tables = read_tables(folder) }
+end
+
+---@param dir string
+---@return marchland.Bundle? bundle
+---@return string? problem Names the file and, where there is one, the line.
+function game.read(dir)
+  local ok, result = pcall(read_bundle, dir)
+  if ok then return result end
+  return nil, tostring(result)
+end
+
+return game

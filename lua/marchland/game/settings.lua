@@ -1,0 +1,45 @@
+-- What game.lua may set.
+local suggest = require("marchland.util.suggest")
+local types = require("marchland.schema.types")
+
+local settings = {}
+
+---One row a setting, in the types of marchland.schema.types. A row with no default and no `?` is
+---required.
+---@type table<string, string|table>
+settings.ROWS = {
+  blocking_layers = { "list string", default = { "wall" } },
+  encoding = "enum utf-8 gb18030 big5 shift_jis euc-kr windows-1250 windows-1251 windows-1252?",
+  map = "string>0",
+  name = "string>0<=100?",
+  seed = { "int>=0", default = 1 },
+  tick_ms = { "int>=1<=60000", default = 100 },
+}
+
+---Checks settings and fills in their defaults.
+---@param given any
+---@return table? settings
+---@return string? problem
+---@return any name Of the setting at fault.
+function settings.check(given)
+  if type(given) ~= "table" then
+    return nil, 'it must return a table, such as: return { map = "world.tmj" }'
+  end
+  for name in pairs(given) do
+    if not settings.ROWS[name] then
+      local hint = suggest.hint(name, settings.ROWS)
+      return nil, ("%s is not a setting.%s"):format(types.show(name), hint), name
+    end
+  end
+  local checked = {}
+  for _, name in ipairs(suggest.names(settings.ROWS)) do
+    local expected, value, problem = types.parse(settings.ROWS[name]), given[name], nil
+    if value == nil then value = expected.default end
+    checked[name], problem = types.check(expected, value)
+    if problem and value == nil then return nil, ('the setting "%s" is missing'):format(name) end
+    if problem then return nil, name .. problem, name end
+  end
+  return checked
+end
+
+return settings

@@ -1,0 +1,75 @@
+-- Decodes a file in data/ into a sheet. Which row is the header, and what separates the cells,
+-- is settled later, by marchland.data, which knows the columns to look for.
+local codec = require("marchland.codec")
+local encoding = require("marchland.game.encoding")
+
+---@class marchland.Worksheet
+---@field name? string
+---@field rows any[][] An empty cell is "".
+---@field lines integer[] Each row's number, as the designer sees it.
+---@field separator? string
+
+---Has one of `text`, `worksheets`, `json` and `problem`.
+---@class marchland.Sheet
+---@field file string
+---@field text? string Delimited, in UTF-8, with "\n" for line ends.
+---@field worksheets? marchland.Worksheet[]
+---@field json? table
+---@field problem? string Why it cannot be used, should the rules ask for it.
+
+local sheets = {}
+
+local function fail(format, ...)
+  error(format:format(...), 0)
+end
+
+local function line_at(text, offset)
+  return select(2, text:sub(1, offset):gsub("\n", "")) + 1
+end
+
+local function decode_text(file, bytes, declared)
+  if bytes:sub(1, 4) == "PK\3\4" then fail("%s: it is a workbook. Name it .xlsx", file) end
+  local text, problem = encoding.decode(bytes, declared)
+  if not text then error(file .. ":" .. problem, 0) end
+  text = text:gsub("\r+\n", "\n"):gsub("\r", "\n"):gsub("\26$", "")
+  local control = text:find("[%z\1-\8\14-\31]")
+  if control then
+    local line, code = line_at(text, control), text:byte(control)
+    fail("%s:%d: the text holds a control character (0x%02x). Remove it", file, line, code)
+  end
+  return text
+end
+
+local function read_delimited(file, bytes, declared)
+  return { file = file, text = decode_text(file, bytes, declared) }
+end
+
+local function read_json(file, bytes, declared)
+  local text = decode_text(file, bytes, declared)
+  local json, problem = codec.from_json(text)
+  if problem then
+    local offset = tonumber(problem:match("at byte (%d+)$"))
+    fail("%s%s: %s", file, offset and ":" .. line_at(text, offset) or "", problem)
+  end
+  if type(json) ~= "table" then fail("%s: it must hold a list or an object of rows", file) end
+  return { file = file, json = json }
+end
+
+local function read_workbook(file, bytes)
+  local ok, worksheets = pcall(require("marchland.game.workbook").read, bytes)
+  if not ok then fail("%s: %s", file, worksheets) end
+  return { file = file, worksheets = worksheets }
+end
+
+---By extension. Each raises, naming the file, if it is malformed.
+---@type table<string, fun(file: string, bytes: string, encoding?: string): marchland.Sheet>
+sheets.READERS = {
+  csv = read_delimited,
+  json = read_json,
+  tsv = read_delimited,
+  txt = read_delimited,
+  xlsm = read_workbook,
+  xlsx = read_workbook,
+}
+
+return sheets
