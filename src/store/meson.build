@@ -1,1 +1,11 @@
-store_dep = declare_dependency(dependencies: [world_dep])
+store_deps = [world_dep, threads_dep, dependency('sqlite3', include_type: 'system')]
+store_lib = static_library('store',
+  files(
+    'folder.c',
+    'history.c',
+    'sqlite.c',
+    'store.c',
+  ),
+  dependencies: store_deps,
+)
+store_dep = declare_dependency(link_with: store_lib, dependencies: store_deps)

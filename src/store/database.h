@@ -1,0 +1,76 @@
+/* All that the store asks of a database: numbered rows of bytes, on a few shelves. Stored worlds
+ * depend on what each shelf holds, and ML_STORE_FORMAT goes up when that changes.
+ *
+ *   shelf         key                          bytes
+ *   ticks         sequence                     its change set
+ *   checkpoints   sequence                     varints: game time, number of parts
+ *   parts         sequence << 20 | index       a piece of that checkpoint's snapshot
+ *   versions      rules version                who loaded it and why, in the canonical codec
+ *   bundles       rules version                the game's bundle
+ *   audit         1, 2, 3...                   an admin action, in the canonical codec
+ */
+#ifndef ML_STORE_DATABASE_H
+#define ML_STORE_DATABASE_H
+#include "base/buffer.h"
+#include "marchland/error.h"
+
+enum { ML_STORE_FORMAT = 1 };
+#define ML_LAST_KEY ((uint64_t)INT64_MAX)
+
+typedef enum {
+    ML_SHELF_TICKS,
+    ML_SHELF_CHECKPOINTS,
+    ML_SHELF_PARTS,
+    ML_SHELF_VERSIONS,
+    ML_SHELF_BUNDLES,
+    ML_SHELF_AUDIT,
+    ML_SHELF_COUNT,
+} ml_shelf;
+
+/** Ends with NULL. */
+extern const char *const ml_shelf_names[ML_SHELF_COUNT + 1];
+
+typedef struct {
+    ml_shelf shelf;
+    uint64_t key;
+    int64_t wall_ms; /* since 1970, UTC */
+    ml_slice bytes;
+} ml_row;
+
+typedef struct {
+    ml_shelf shelf;
+    uint64_t first, last; /* both included */
+} ml_range;
+
+/** The row is borrowed. Returning false ends the read, which then fails. */
+typedef bool (*ml_row_visitor)(void *context, const ml_row *row, ml_error *error);
+
+/** One connection, for one thread at a time. */
+typedef struct ml_database ml_database;
+struct ml_database {
+    /** Adds or replaces all of the rows or none, and returns once they would survive a power cut.
+     *  After a failure they may or may not be there, and the call may be repeated. */
+    bool (*write)(ml_database *self, const ml_row *rows, size_t count, ml_error *error);
+    /** In key order. Fails on a row that is not as it was written. */
+    bool (*read)(ml_database *self, ml_range range, ml_row_visitor visit, void *context,
+                 ml_error *error);
+    /** Narrows the range to its first and last rows; `first > last` if it has none. */
+    bool (*narrow)(ml_database *self, ml_range *range, ml_error *error);
+    bool (*erase)(ml_database *self, ml_range range, ml_error *error);
+    /** Checks the database's own structure. */
+    bool (*check)(ml_database *self, ml_error *error);
+    uint64_t (*size_bytes)(ml_database *self);
+    void (*close)(ml_database *self);
+};
+
+typedef enum {
+    ML_DATABASE_READ,    /* sees the rows as they were on opening, while a writer goes on */
+    ML_DATABASE_INSPECT, /* likewise, when there can be no writer; leaves no trace */
+    ML_DATABASE_WRITE,   /* creates the database if there is none */
+} ml_database_mode;
+
+/** Refuses what is not a Marchland store, or is one of a newer format. */
+ml_database *ml_sqlite_open(const char *path, ml_database_mode mode, ml_error *error);
+
+static inline ml_range ml_whole_shelf(ml_shelf shelf) { return (ml_range){shelf, 0, ML_LAST_KEY}; }
+#endif

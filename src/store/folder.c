@@ -1,0 +1,71 @@
+#include "store/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+enum { LOCK_TRIES = 20, LOCK_PAUSE_US = 25000 };
+
+char *ml_path_with(const char *path, const char *suffix) {
+    ml_buffer joined = {0};
+    ml_buffer_printf(&joined, "%s%s", path, suffix);
+    return (char *)ml_buffer_cstring(&joined);
+}
+
+static bool sync_path(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = file >= 0 && fsync(file) == 0;
+    if (file >= 0) close(file);
+    return ok;
+}
+
+static bool sync_parent(const char *path) {
+    char *copy = ml_strdup(path);
+    bool ok = sync_path(dirname(copy));
+    free(copy);
+    return ok;
+}
+
+static void make_folders(const char *folder) {
+    char *path = ml_strdup(folder);
+    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')) && slash[1];) {
+        *slash = '\0';
+        if (mkdir(path, 0777) == 0) sync_parent(path);
+        *slash = '/';
+    }
+    free(path);
+}
+
+/* A server that was just killed may take a moment to let go. */
+static bool take_lock(int folder) {
+    for (int tries = 1; flock(folder, LOCK_EX | LOCK_NB) != 0; tries++) {
+        if (errno != EWOULDBLOCK || tries == LOCK_TRIES) return false;
+        usleep(LOCK_PAUSE_US);
+    }
+    return true;
+}
+
+int ml_folder_lock(const char *folder, ml_error *error) {
+    make_folders(folder);
+    bool made = mkdir(folder, 0700) == 0;
+    if (made) sync_parent(folder);
+    int held = made || errno == EEXIST ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (held >= 0 && take_lock(held)) return held;
+    if (errno == EWOULDBLOCK)
+        ml_fail(error, "%s is in use: another server is already running on it", folder);
+    else
+        ml_fail(error, "cannot use %s as the data folder: %s", folder, strerror(errno));
+    if (held >= 0) close(held);
+    return -1;
+}
+
+bool ml_file_publish(const char *draft, const char *path, ml_error *error) {
+    return (sync_path(draft) && rename(draft, path) == 0 && sync_parent(path)) ||
+           ml_fail(error, "cannot write %s: %s", path, strerror(errno));
+}

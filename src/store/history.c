@@ -1,0 +1,322 @@
+#include "store/history.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum {
+    PART_BYTES = 256 << 10,
+    PART_BITS = 20,
+    COPY_BYTES = 16 << 20, /* to a commit */
+    KEPT_VERSIONS = 100,
+    KEPT_AUDIT_ENTRIES = 100000,
+    CHECKPOINTS_IN_HISTORY = 4,
+};
+
+int64_t ml_wall_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static ml_range parts_of(uint64_t first_sequence, uint64_t last_sequence) {
+    return (ml_range){ML_SHELF_PARTS, first_sequence << PART_BITS,
+                      ((last_sequence + 1) << PART_BITS) - 1};
+}
+
+/* Reading */
+
+static bool list_checkpoint(void *context, const ml_row *row, ml_error *error) {
+    ml_history *history = context;
+    ml_reader in = ml_reader_of(row->bytes);
+    ml_checkpoint checkpoint = {.sequence = row->key, .wall_ms = row->wall_ms};
+    checkpoint.time = (ml_time)ml_read_varint(&in);
+    checkpoint.parts = ml_read_varint(&in);
+    ML_PUSH(history->checkpoints, checkpoint);
+    return !in.failed || ml_fail(error, "the store is damaged at checkpoint %" PRIu64, row->key);
+}
+
+bool ml_history_read(ml_database *database, ml_history *history, ml_error *error) {
+    *history = (ml_history){0};
+    ml_range ticks = ml_whole_shelf(ML_SHELF_TICKS);
+    if (!database->narrow(database, &ticks, error) ||
+        !database->read(database, ml_whole_shelf(ML_SHELF_CHECKPOINTS), list_checkpoint, history,
+                        error))
+        return false;
+    if (!history->checkpoints.count) ML_PUSH(history->checkpoints, (ml_checkpoint){0});
+    history->last =
+        ML_MAX(ticks.last, history->checkpoints.items[history->checkpoints.count - 1].sequence);
+    return true;
+}
+
+static bool add_part(void *snapshot, const ml_row *row, ml_error *error) {
+    (void)error;
+    ml_buffer_add(snapshot, row->bytes.data, row->bytes.size);
+    return true;
+}
+
+static bool apply(ml_world *world, ml_slice changes, uint64_t sequence, ml_error *error) {
+    ml_error cause = {"it is out of place"};
+    return (ml_world_apply(world, changes, &cause) && world->sequence == sequence) ||
+           ml_fail(error, "the store is damaged at tick %" PRIu64 ": %s", sequence, cause.message);
+}
+
+static bool load_checkpoint(ml_database *database, const ml_checkpoint *checkpoint,
+                            ml_restored *restored, ml_error *error) {
+    ml_buffer snapshot = {0};
+    uint64_t sequence = checkpoint->sequence;
+    bool ok = !sequence ||
+              (database->read(database, parts_of(sequence, sequence), add_part, &snapshot, error) &&
+               apply(restored->world, ml_buffer_slice(&snapshot), sequence, error));
+    restored->snapshot_bytes = snapshot.size;
+    restored->wall_ms = checkpoint->wall_ms;
+    ml_buffer_free(&snapshot);
+    return ok;
+}
+
+static bool lacks_next_tick(const ml_world *world, ml_error *error) {
+    return ml_fail(error, "the store is damaged: tick %" PRIu64 " is missing", world->sequence + 1);
+}
+
+static bool apply_tick(void *context, const ml_row *row, ml_error *error) {
+    ml_restored *restored = context;
+    if (row->key != restored->world->sequence + 1) return lacks_next_tick(restored->world, error);
+    restored->wall_ms = row->wall_ms;
+    restored->tick_bytes += row->bytes.size;
+    return apply(restored->world, row->bytes, row->key, error);
+}
+
+static bool advance(ml_database *database, ml_restored *restored, uint64_t sequence,
+                    ml_error *error) {
+    ml_range ticks = {ML_SHELF_TICKS, restored->world->sequence + 1, sequence};
+    return database->read(database, ticks, apply_tick, restored, error) &&
+           (restored->world->sequence == sequence || lacks_next_tick(restored->world, error));
+}
+
+/* Turns ML_LAST_KEY into the newest sequence, and refuses one that the history lacks. */
+static bool resolve(const ml_history *history, uint64_t *sequence, ml_error *error) {
+    uint64_t first = history->checkpoints.items[0].sequence;
+    if (*sequence == ML_LAST_KEY) *sequence = history->last;
+    return (*sequence >= first && *sequence <= history->last) ||
+           ml_fail(error,
+                   "the history has no tick %" PRIu64 ": it runs from %" PRIu64 " to %" PRIu64,
+                   *sequence, first, history->last);
+}
+
+bool ml_history_restore(ml_database *database, uint64_t sequence, ml_world_role role,
+                        ml_restored *restored, ml_error *error) {
+    ml_history history;
+    *restored = (ml_restored){.world = ml_world_new(role)};
+    bool ok = ml_history_read(database, &history, error) && resolve(&history, &sequence, error);
+    if (ok) {
+        const ml_checkpoint *nearest = &history.checkpoints.items[history.checkpoints.count - 1];
+        while (nearest->sequence > sequence) nearest--;
+        ok = load_checkpoint(database, nearest, restored, error) &&
+             advance(database, restored, sequence, error);
+    }
+    free(history.checkpoints.items);
+    if (ok) return true;
+    ml_world_free(restored->world);
+    restored->world = NULL;
+    return false;
+}
+
+typedef struct {
+    int64_t wall_ms;
+    uint64_t sequence;
+} moment;
+
+static bool note_if_before(void *context, const ml_row *row, ml_error *error) {
+    (void)error;
+    moment *sought = context;
+    if (row->wall_ms <= sought->wall_ms) sought->sequence = ML_MAX(sought->sequence, row->key);
+    return true;
+}
+
+bool ml_history_find(ml_database *database, int64_t wall_ms, uint64_t *sequence, ml_error *error) {
+    moment sought = {wall_ms, 0};
+    if (!database->read(database, ml_whole_shelf(ML_SHELF_CHECKPOINTS), note_if_before, &sought,
+                        error) ||
+        !database->read(database, (ml_range){ML_SHELF_TICKS, sought.sequence, ML_LAST_KEY},
+                        note_if_before, &sought, error))
+        return false;
+    *sequence = sought.sequence;
+    return *sequence || ml_fail(error, "the history does not go back that far");
+}
+
+/* Checking */
+
+static bool accept_row(void *context, const ml_row *row, ml_error *error) {
+    (void)context, (void)row, (void)error;
+    return true;
+}
+
+bool ml_history_check_rows(ml_database *database, ml_error *error) {
+    bool ok = database->check(database, error);
+    for (ml_shelf shelf = 0; ok && shelf < ML_SHELF_COUNT; shelf++)
+        ok = database->read(database, ml_whole_shelf(shelf), accept_row, NULL, error);
+    return ok;
+}
+
+static bool check_checkpoint(ml_database *database, const ml_world *expected, ml_error *error) {
+    ml_restored stored;
+    if (!ml_history_restore(database, expected->sequence, ML_WORLD_COPY, &stored, error))
+        return false;
+    bool same = stored.world->hash == expected->hash;
+    ml_world_free(stored.world);
+    return same || ml_fail(error,
+                           "the store is damaged: checkpoint %" PRIu64 " is not what the "
+                           "ticks before it give",
+                           expected->sequence);
+}
+
+bool ml_history_verify(ml_database *database, ml_error *error) {
+    ml_history history = {0};
+    ml_restored run = {.world = ml_world_new(ML_WORLD_COPY)};
+    bool ok = ml_history_check_rows(database, error) &&
+              ml_history_read(database, &history, error) &&
+              load_checkpoint(database, &history.checkpoints.items[0], &run, error);
+    for (size_t i = 1; ok && i < history.checkpoints.count; i++)
+        ok = advance(database, &run, history.checkpoints.items[i].sequence, error) &&
+             check_checkpoint(database, run.world, error);
+    ok = ok && advance(database, &run, history.last, error);
+    ml_world_free(run.world);
+    free(history.checkpoints.items);
+    return ok;
+}
+
+/* Copying */
+
+typedef struct {
+    ml_database *to;
+    ML_VEC(ml_row) rows;
+    size_t bytes;
+} copier;
+
+/* With no database, only lets go of the rows. */
+static bool flush(copier *copy, ml_error *error) {
+    bool ok = copy->to && copy->to->write(copy->to, copy->rows.items, copy->rows.count, error);
+    while (copy->rows.count) free((void *)copy->rows.items[--copy->rows.count].bytes.data);
+    copy->bytes = 0;
+    return ok;
+}
+
+static bool copy_row(void *context, const ml_row *row, ml_error *error) {
+    copier *copy = context;
+    ml_row own = *row;
+    own.bytes.data = ml_copy(row->bytes.data, row->bytes.size);
+    ML_PUSH(copy->rows, own);
+    copy->bytes += sizeof own + own.bytes.size;
+    return copy->bytes < COPY_BYTES || flush(copy, error);
+}
+
+bool ml_history_copy(ml_database *from, ml_database *to, uint64_t sequence, ml_error *error) {
+    ml_restored last;
+    if (!ml_history_restore(from, sequence, ML_WORLD_COPY, &last, error)) return false;
+    sequence = last.world->sequence;
+    const ml_range ranges[] = {
+        {ML_SHELF_TICKS, 0, sequence},
+        {ML_SHELF_CHECKPOINTS, 0, sequence},
+        parts_of(0, sequence),
+        {ML_SHELF_VERSIONS, 0, last.world->rules_version},
+        {ML_SHELF_BUNDLES, 0, last.world->rules_version},
+        ml_whole_shelf(ML_SHELF_AUDIT),
+    };
+    ml_world_free(last.world);
+    copier copy = {.to = to};
+    for (size_t i = 0; copy.to && i < ML_COUNT(ranges); i++)
+        if (!from->read(from, ranges[i], copy_row, &copy, error)) copy.to = NULL;
+    bool ok = flush(&copy, error);
+    free(copy.rows.items);
+    return ok;
+}
+
+/* Writing and pruning */
+
+/* In steps, so that whoever waits to write does not wait long. */
+static bool erase(ml_database *database, ml_range range, ml_error *error) {
+    uint64_t step = range.shelf == ML_SHELF_PARTS || range.shelf == ML_SHELF_BUNDLES ? 8 : 256;
+    while (database->narrow(database, &range, error)) {
+        if (range.first > range.last) return true;
+        ml_range some = {range.shelf, range.first, ML_MIN(range.last, range.first + step - 1)};
+        if (!database->erase(database, some, error)) break;
+    }
+    return false;
+}
+
+static bool write_head(ml_database *database, ml_checkpoint checkpoint, ml_error *error) {
+    ml_buffer head = {0};
+    ml_buffer_varint(&head, (uint64_t)checkpoint.time);
+    ml_buffer_varint(&head, checkpoint.parts);
+    ml_row row = {ML_SHELF_CHECKPOINTS, checkpoint.sequence, checkpoint.wall_ms,
+                  ml_buffer_slice(&head)};
+    bool ok = database->write(database, &row, 1, error);
+    ml_buffer_free(&head);
+    return ok;
+}
+
+bool ml_history_begin(ml_database *database, ml_error *error) {
+    return write_head(database, (ml_checkpoint){.wall_ms = ml_wall_ms()}, error);
+}
+
+/* The head comes last: parts without one are ignored, and pruned. */
+size_t ml_history_checkpoint(ml_database *database, const ml_world *world, int64_t wall_ms,
+                             ml_error *error) {
+    ml_buffer snapshot = {0};
+    ml_world_snapshot(world, &snapshot);
+    ml_checkpoint checkpoint = {world->sequence, 0, world->time, wall_ms};
+    bool ok = true;
+    for (size_t at = 0; ok && at < snapshot.size; at += PART_BYTES) {
+        ml_row part = {ML_SHELF_PARTS,
+                       world->sequence << PART_BITS | checkpoint.parts++,
+                       wall_ms,
+                       {snapshot.data + at, ML_MIN((size_t)PART_BYTES, snapshot.size - at)}};
+        ok = database->write(database, &part, 1, error);
+    }
+    size_t size = ok && write_head(database, checkpoint, error) ? snapshot.size : 0;
+    ml_buffer_free(&snapshot);
+    return size;
+}
+
+/* Heads go first, so that a crash leaves no checkpoint without its parts. */
+static bool drop_checkpoints(ml_database *database, uint64_t first, uint64_t last,
+                             ml_error *error) {
+    return first > last || (erase(database, (ml_range){ML_SHELF_CHECKPOINTS, first, last}, error) &&
+                            erase(database, parts_of(first, last), error));
+}
+
+static bool keep_newest(ml_database *database, ml_shelf shelf, uint64_t count, ml_error *error) {
+    ml_range rows = ml_whole_shelf(shelf);
+    if (!database->narrow(database, &rows, error)) return false;
+    return rows.last <= count || erase(database, (ml_range){shelf, 0, rows.last - count}, error);
+}
+
+/* Keeps the newest checkpoint that is old enough to begin the history, the very newest, and a few
+ * between them, which will begin it in their turn. */
+static bool prune_checkpoints(ml_database *database, const ml_history *history, int64_t now_ms,
+                              int64_t keep_ms, ml_error *error) {
+    const ml_checkpoint *kept = history->checkpoints.items;
+    const ml_checkpoint *newest = kept + history->checkpoints.count - 1;
+    while (kept < newest && kept[1].wall_ms <= now_ms - keep_ms) kept++;
+    if (kept->sequence && !(drop_checkpoints(database, 0, kept->sequence - 1, error) &&
+                            erase(database, (ml_range){ML_SHELF_TICKS, 0, kept->sequence}, error)))
+        return false;
+    for (const ml_checkpoint *next = kept + 1; next <= newest; next++) {
+        if (next < newest && next->wall_ms - kept->wall_ms < keep_ms / CHECKPOINTS_IN_HISTORY)
+            continue;
+        if (!drop_checkpoints(database, kept->sequence + 1, next->sequence - 1, error))
+            return false;
+        kept = next;
+    }
+    return drop_checkpoints(database, newest->sequence + 1, history->last, error);
+}
+
+bool ml_history_prune(ml_database *database, int64_t now_ms, int64_t keep_ms, ml_error *error) {
+    ml_history history;
+    bool ok = ml_history_read(database, &history, error) &&
+              prune_checkpoints(database, &history, now_ms, keep_ms, error) &&
+              keep_newest(database, ML_SHELF_VERSIONS, KEPT_VERSIONS, error) &&
+              keep_newest(database, ML_SHELF_BUNDLES, KEPT_VERSIONS, error) &&
+              keep_newest(database, ML_SHELF_AUDIT, KEPT_AUDIT_ENTRIES, error);
+    free(history.checkpoints.items);
+    return ok;
+}

@@ -1,0 +1,264 @@
+/* A database in one SQLite file, with a table for each shelf. */
+#include <errno.h>
+#include <inttypes.h>
+#include <sqlite3.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "store/database.h"
+#include "store/folder.h"
+
+enum { APPLICATION_ID = 0x4d4c4e44 /* "MLND" */, BUSY_TIMEOUT_MS = 5000 };
+
+const char *const ml_shelf_names[] = {"ticks",   "checkpoints", "parts", "versions",
+                                      "bundles", "audit",       NULL};
+
+typedef struct {
+    ml_database base;
+    sqlite3 *handle;
+    char *path;
+    sqlite3_stmt *inserts[ML_SHELF_COUNT];
+} connection;
+
+static int64_t checksum(const ml_row *row) {
+    uint64_t place = ml_hash_pair(ml_hash_pair(row->shelf, row->key), (uint64_t)row->wall_ms);
+    return (int64_t)ml_hash_pair(place, ml_hash_bytes(row->bytes.data, row->bytes.size));
+}
+
+static bool fail(const connection *self, ml_error *error) {
+    int code = sqlite3_errcode(self->handle), cause = sqlite3_system_errno(self->handle);
+    const char *message = sqlite3_errmsg(self->handle);
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
+        return ml_fail(error, "%s is damaged: %s", self->path, message);
+    if (cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
+        return ml_fail(error, "%s: %s (%s)", self->path, message, strerror(cause));
+    return ml_fail(error, "%s: %s", self->path, message);
+}
+
+static bool execute(connection *self, const char *sql, ml_error *error) {
+    return sqlite3_exec(self->handle, sql, NULL, NULL, NULL) == SQLITE_OK || fail(self, error);
+}
+
+/* `sql` has a %s for the shelf, and may have ?1 and ?2 for the ends of the range. */
+static sqlite3_stmt *prepare(connection *self, const char *sql, ml_range range) {
+    char *text = sqlite3_mprintf(sql, ml_shelf_names[range.shelf]);
+    sqlite3_stmt *statement = NULL;
+    sqlite3_prepare_v2(self->handle, text, -1, &statement, NULL);
+    sqlite3_free(text);
+    if (sqlite3_bind_parameter_count(statement) >= 2) {
+        sqlite3_bind_int64(statement, 1, (int64_t)range.first);
+        sqlite3_bind_int64(statement, 2, (int64_t)range.last);
+    }
+    return statement;
+}
+
+/* Runs a statement to its first row, if any, and leaves `number` alone if there is none. */
+static bool query(connection *self, const char *sql, ml_range range, uint64_t *number,
+                  ml_error *error) {
+    sqlite3_stmt *statement = prepare(self, sql, range);
+    int status = statement ? sqlite3_step(statement) : SQLITE_ERROR;
+    if (status == SQLITE_ROW && number) *number = (uint64_t)sqlite3_column_int64(statement, 0);
+    bool ok = status == SQLITE_ROW || status == SQLITE_DONE || fail(self, error);
+    sqlite3_finalize(statement);
+    return ok;
+}
+
+static bool insert(connection *self, const ml_row *row, ml_error *error) {
+    sqlite3_stmt **statement = &self->inserts[row->shelf];
+    if (!*statement)
+        *statement =
+            prepare(self, "REPLACE INTO %s VALUES (?, ?, ?, ?)", ml_whole_shelf(row->shelf));
+    if (!*statement) return fail(self, error);
+    sqlite3_bind_int64(*statement, 1, (int64_t)row->key);
+    sqlite3_bind_int64(*statement, 2, row->wall_ms);
+    sqlite3_bind_int64(*statement, 3, checksum(row));
+    bool ok = (sqlite3_bind_blob64(*statement, 4, row->bytes.data, row->bytes.size,
+                                   SQLITE_STATIC) == SQLITE_OK &&
+               sqlite3_step(*statement) == SQLITE_DONE) ||
+              fail(self, error);
+    sqlite3_reset(*statement);
+    return ok;
+}
+
+static bool write_rows(ml_database *base, const ml_row *rows, size_t count, ml_error *error) {
+    connection *self = (connection *)base;
+    bool ok = execute(self, "BEGIN IMMEDIATE", error);
+    for (size_t i = 0; ok && i < count; i++) ok = insert(self, &rows[i], error);
+    if (ok && execute(self, "COMMIT", error)) return true;
+    execute(self, "ROLLBACK", NULL);
+    /* On a full disk, a log that can start over may be all the room that is needed. */
+    sqlite3_wal_checkpoint(self->handle, NULL);
+    return false;
+}
+
+static bool read_rows(ml_database *base, ml_range range, ml_row_visitor visit, void *context,
+                      ml_error *error) {
+    connection *self = (connection *)base;
+    sqlite3_stmt *select = prepare(
+        self, "SELECT key, wall_ms, checksum, bytes FROM %s WHERE key BETWEEN ?1 AND ?2 ORDER BY 1",
+        range);
+    if (!select) return fail(self, error);
+    bool ok = true;
+    for (int status; ok && (status = sqlite3_step(select)) != SQLITE_DONE;) {
+        if (status != SQLITE_ROW) {
+            ok = fail(self, error);
+            break;
+        }
+        ml_row row = {range.shelf,
+                      (uint64_t)sqlite3_column_int64(select, 0),
+                      sqlite3_column_int64(select, 1),
+                      {sqlite3_column_blob(select, 3), 0}};
+        row.bytes.size = (size_t)sqlite3_column_bytes(select, 3);
+        ok = checksum(&row) == sqlite3_column_int64(select, 2)
+                 ? visit(context, &row, error)
+                 : ml_fail(error, "%s is damaged: row %" PRIu64 " of its %s fails its checksum",
+                           self->path, row.key, ml_shelf_names[row.shelf]);
+    }
+    sqlite3_finalize(select);
+    return ok;
+}
+
+static bool narrow(ml_database *base, ml_range *range, ml_error *error) {
+    connection *self = (connection *)base;
+    ml_range wide = *range;
+    *range = (ml_range){wide.shelf, 1, 0};
+    return query(self, "SELECT key FROM %s WHERE key BETWEEN ?1 AND ?2 ORDER BY 1 LIMIT 1", wide,
+                 &range->first, error) &&
+           query(self, "SELECT key FROM %s WHERE key BETWEEN ?1 AND ?2 ORDER BY 1 DESC LIMIT 1",
+                 wide, &range->last, error);
+}
+
+static bool erase(ml_database *base, ml_range range, ml_error *error) {
+    return query((connection *)base, "DELETE FROM %s WHERE key BETWEEN ?1 AND ?2", range, NULL,
+                 error);
+}
+
+static bool check(ml_database *base, ml_error *error) {
+    connection *self = (connection *)base;
+    sqlite3_stmt *statement = prepare(self, "PRAGMA quick_check(1)", (ml_range){0});
+    bool ok = (statement && sqlite3_step(statement) == SQLITE_ROW) || fail(self, error);
+    const char *verdict = ok ? (const char *)sqlite3_column_text(statement, 0) : NULL;
+    if (verdict && strcmp(verdict, "ok") != 0) {
+        const char *last_line = strrchr(verdict, '\n');
+        ok = ml_fail(error, "%s is damaged: %s", self->path, last_line ? last_line + 1 : verdict);
+    }
+    sqlite3_finalize(statement);
+    return ok;
+}
+
+static uint64_t size_bytes(ml_database *base) {
+    uint64_t size = 0;
+    query((connection *)base,
+          "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", (ml_range){0},
+          &size, NULL);
+    return size;
+}
+
+static void close_connection(ml_database *base) {
+    connection *self = (connection *)base;
+    for (int shelf = 0; shelf < ML_SHELF_COUNT; shelf++) sqlite3_finalize(self->inserts[shelf]);
+    sqlite3_close(self->handle);
+    free(self->path);
+    free(self);
+}
+
+static connection *connect_to(const char *path, int flags, bool immutable, ml_error *error) {
+    connection *self = ML_NEW(connection);
+    self->base =
+        (ml_database){write_rows, read_rows, narrow, erase, check, size_bytes, close_connection};
+    self->path = ml_strdup(path);
+    ml_buffer uri = {0};
+    ml_buffer_text(&uri, "file:");
+    for (const char *at = path; *at; at++) ml_buffer_printf(&uri, "%%%02x", (uint8_t)*at);
+    if (immutable) ml_buffer_text(&uri, "?immutable=1");
+    int status = sqlite3_open_v2(ml_buffer_cstring(&uri), &self->handle,
+                                 flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    ml_buffer_free(&uri);
+    if (status == SQLITE_OK) {
+        sqlite3_busy_timeout(self->handle, BUSY_TIMEOUT_MS);
+        return self;
+    }
+    fail(self, error);
+    close_connection(&self->base);
+    return NULL;
+}
+
+static bool create_tables(connection *self, ml_error *error) {
+    ml_buffer sql = {0};
+    ml_buffer_printf(&sql,
+                     "PRAGMA journal_mode = MEMORY; BEGIN; PRAGMA application_id = %d;"
+                     "PRAGMA user_version = %d;",
+                     APPLICATION_ID, ML_STORE_FORMAT);
+    for (int shelf = 0; shelf < ML_SHELF_COUNT; shelf++)
+        ml_buffer_printf(&sql,
+                         "CREATE TABLE %s (key INTEGER PRIMARY KEY, wall_ms INTEGER, "
+                         "checksum INTEGER, bytes BLOB);",
+                         ml_shelf_names[shelf]);
+    ml_buffer_text(&sql, "COMMIT; PRAGMA journal_mode = WAL");
+    bool ok = execute(self, ml_buffer_cstring(&sql), error);
+    ml_buffer_free(&sql);
+    return ok;
+}
+
+/* The file gets its name only when whole, so an empty one is always damage and never a new world.
+ */
+static bool create(const char *path, ml_error *error) {
+    char *draft = ml_path_with(path, ".new");
+    unlink(draft);
+    connection *self = connect_to(draft, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, false, error);
+    bool ok = self && create_tables(self, error);
+    if (self) close_connection(&self->base);
+    ok = ok && ml_file_publish(draft, path, error);
+    unlink(draft);
+    free(draft);
+    return ok;
+}
+
+static bool check_format(connection *self, ml_error *error) {
+    uint64_t application = 0, format = 0;
+    if (!query(self, "PRAGMA application_id", (ml_range){0}, &application, error) ||
+        !query(self, "PRAGMA user_version", (ml_range){0}, &format, error))
+        return false;
+    if (application != APPLICATION_ID || !format)
+        return ml_fail(error, "%s is damaged, or is not a Marchland store", self->path);
+    if (format > ML_STORE_FORMAT)
+        return ml_fail(error,
+                       "%s is in format %" PRIu64 ", from a newer Marchland; this one "
+                       "reads up to format %d",
+                       self->path, format, ML_STORE_FORMAT);
+    return true;
+}
+
+static bool has_log(const char *path) {
+    char *log = ml_path_with(path, "-wal");
+    struct stat status;
+    bool found = stat(log, &status) == 0 && status.st_size > 0;
+    free(log);
+    return found;
+}
+
+ml_database *ml_sqlite_open(const char *path, ml_database_mode mode, ml_error *error) {
+    bool writes = mode == ML_DATABASE_WRITE, logged = has_log(path);
+    if (access(path, F_OK) != 0) {
+        if (logged)
+            ml_fail(error, "%s is missing, but its log (-wal) is there: the store is damaged",
+                    path);
+        else if (!writes)
+            ml_fail(error, "%s: %s", path, strerror(errno));
+        if (logged || !writes || !create(path, error)) return NULL;
+    }
+    connection *self = connect_to(path, writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY,
+                                  mode == ML_DATABASE_INSPECT && !logged, error);
+    if (!self) return NULL;
+    bool ok = writes ? check_format(self, error) &&
+                           execute(self,
+                                   "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                                   "PRAGMA secure_delete = OFF;"
+                                   "PRAGMA journal_size_limit = 16777216",
+                                   error)
+                     : execute(self, "BEGIN", error) && check_format(self, error);
+    if (ok) return &self->base;
+    close_connection(&self->base);
+    return NULL;
+}

@@ -1,0 +1,357 @@
+#include "store/store.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "store/folder.h"
+
+enum {
+    RETRY_MS = 100,
+    FOLD_RETRY_MS = 10000,
+    FOLD_NICENESS = 5,
+    SHORTEST_FOLD_PERIOD_MS = 1000,
+    CHECKED_WHOLE_BYTES = 256 << 20, /* in a larger store, opening checks only what it reads */
+};
+
+/* Rows for one commit. Those on the tick shelf borrow from `ticks`; the others own their bytes. */
+typedef struct {
+    ML_VEC(ml_row) rows;
+    ML_VEC(ml_tick *) ticks;
+} batch;
+
+/* The folding thread's way to the writer's connection. */
+typedef struct {
+    ml_database base;
+    ml_store *store;
+} turn_taker;
+
+struct ml_store {
+    ml_store_options options;
+    char *path;
+    int folder_lock;
+    ml_database *database;
+    pthread_t writer, folder;
+    ML_VEC(ml_row) attached;
+
+    pthread_mutex_t mutex; /* guards all below */
+    pthread_cond_t wake_writer, wake_folder, turn_ended;
+    uint64_t turns_asked, turns_ended; /* a fair lock on `database` */
+    batch waiting;
+    ml_store_status status;
+    size_t snapshot_bytes, unfolded_bytes;
+    bool closing;
+};
+
+static double monotonic_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+/* False once the deadline has passed. */
+static bool wait_until(ml_store *store, pthread_cond_t *signal, double seconds) {
+    struct timespec deadline = {.tv_sec = (time_t)seconds};
+    deadline.tv_nsec = (long)((seconds - (double)deadline.tv_sec) * 1e9);
+    return pthread_cond_timedwait(signal, &store->mutex, &deadline) == 0;
+}
+
+static void pause_unless_closing(ml_store *store, pthread_cond_t *signal, int ms) {
+    double deadline = monotonic_seconds() + ms / 1000.0;
+    while (!store->closing && wait_until(store, signal, deadline)) continue;
+}
+
+/* Trades the mutex for the database. */
+static void begin_turn(ml_store *store) {
+    for (uint64_t turn = store->turns_asked++; turn != store->turns_ended;)
+        pthread_cond_wait(&store->turn_ended, &store->mutex);
+    pthread_mutex_unlock(&store->mutex);
+}
+
+static void end_turn(ml_store *store) {
+    pthread_mutex_lock(&store->mutex);
+    store->turns_ended++;
+    pthread_cond_broadcast(&store->turn_ended);
+}
+
+/* The writer */
+
+static void empty_batch(batch *rows) {
+    for (size_t i = 0; i < rows->rows.count; i++)
+        if (rows->rows.items[i].shelf != ML_SHELF_TICKS)
+            free((void *)rows->rows.items[i].bytes.data);
+    for (size_t i = 0; i < rows->ticks.count; i++) ml_tick_free(rows->ticks.items[i]);
+    free(rows->rows.items);
+    free(rows->ticks.items);
+    *rows = (batch){0};
+}
+
+static bool commit(ml_store *store, const batch *rows) {
+    ml_error problem = {""};
+    begin_turn(store);
+    double started = monotonic_seconds();
+    bool ok = store->database->write(store->database, rows->rows.items, rows->rows.count, &problem);
+    double seconds = monotonic_seconds() - started;
+    end_turn(store);
+    store->status.commit_seconds += seconds;
+    store->status.commits += ok;
+    store->status.write_failures += !ok;
+    store->status.failing = !ok;
+    store->status.problem = problem;
+    return ok;
+}
+
+static bool fold_is_due(const ml_store *store) {
+    return store->unfolded_bytes > ML_MAX(store->options.checkpoint_bytes, store->snapshot_bytes);
+}
+
+static size_t weight(const ml_tick *tick) { return tick->changes.size + tick->notes.size; }
+
+static void hand_on(ml_store *store, batch *rows) {
+    for (size_t i = 0; i < rows->ticks.count; i++) {
+        ml_tick *tick = rows->ticks.items[i];
+        store->status.durable_sequence = tick->sequence;
+        store->status.written_bytes += tick->changes.size;
+        store->status.queued_ticks--;
+        store->status.queued_bytes -= weight(tick);
+        store->unfolded_bytes += tick->changes.size;
+        pthread_mutex_unlock(&store->mutex);
+        store->options.on_durable(store->options.context, tick);
+        pthread_mutex_lock(&store->mutex);
+    }
+    rows->ticks.count = 0;
+    if (fold_is_due(store)) pthread_cond_signal(&store->wake_folder);
+}
+
+static void *run_writer(void *context) {
+    ml_store *store = context;
+    pthread_setname_np(pthread_self(), "ml-store");
+    pthread_mutex_lock(&store->mutex);
+    while (!store->status.failing && (store->waiting.ticks.count || !store->closing)) {
+        if (!store->waiting.ticks.count) {
+            pthread_cond_wait(&store->wake_writer, &store->mutex);
+            continue;
+        }
+        batch rows = store->waiting;
+        store->waiting = (batch){0};
+        while (!commit(store, &rows) && !store->closing)
+            pause_unless_closing(store, &store->wake_writer, RETRY_MS);
+        if (!store->status.failing) hand_on(store, &rows);
+        empty_batch(&rows);
+    }
+    pthread_mutex_unlock(&store->mutex);
+    return NULL;
+}
+
+/* Folding. It reads through a connection of its own, and takes turns with the writer to write. */
+
+/* NULL when the store is closing, which cuts the fold short. */
+static ml_database *borrow(ml_database *self) {
+    ml_store *store = ((turn_taker *)self)->store;
+    pthread_mutex_lock(&store->mutex);
+    ml_database *database = store->closing ? NULL : store->database;
+    begin_turn(store);
+    return database;
+}
+
+static bool give_back(ml_database *self, bool result) {
+    ml_store *store = ((turn_taker *)self)->store;
+    end_turn(store);
+    pthread_mutex_unlock(&store->mutex);
+    return result;
+}
+
+static bool write_in_turn(ml_database *self, const ml_row *rows, size_t count, ml_error *error) {
+    ml_database *database = borrow(self);
+    return give_back(self, database && database->write(database, rows, count, error));
+}
+
+static bool read_in_turn(ml_database *self, ml_range range, ml_row_visitor visit, void *context,
+                         ml_error *error) {
+    ml_database *database = borrow(self);
+    return give_back(self, database && database->read(database, range, visit, context, error));
+}
+
+static bool narrow_in_turn(ml_database *self, ml_range *range, ml_error *error) {
+    ml_database *database = borrow(self);
+    return give_back(self, database && database->narrow(database, range, error));
+}
+
+static bool erase_in_turn(ml_database *self, ml_range range, ml_error *error) {
+    ml_database *database = borrow(self);
+    return give_back(self, database && database->erase(database, range, error));
+}
+
+/* Rebuilds the world from the database, so the running one is never paused or even read. Returns
+ * the size of the new snapshot, or 0. */
+static size_t fold(ml_store *store, uint64_t sequence, ml_error *error) {
+    turn_taker shared = {{write_in_turn, read_in_turn, narrow_in_turn, erase_in_turn, 0, 0, 0},
+                         store};
+    ml_database *reader = ml_sqlite_open(store->path, ML_DATABASE_READ, error);
+    if (!reader) return 0;
+    ml_restored copy;
+    bool ok = ml_history_restore(reader, sequence, ML_WORLD_COPY, &copy, error);
+    reader->close(reader);
+    size_t size = ok ? ml_history_checkpoint(&shared.base, copy.world, copy.wall_ms, error) : 0;
+    ml_world_free(copy.world);
+    /* Even after a failure, which may be a full disk that this relieves. */
+    ok = ml_history_prune(&shared.base, ml_wall_ms(), store->options.history_ms,
+                          size ? error : NULL);
+    return ok ? size : 0;
+}
+
+static void fold_and_account(ml_store *store) {
+    uint64_t sequence = store->status.durable_sequence;
+    size_t folded_bytes = store->unfolded_bytes;
+    ml_error problem = {""};
+    pthread_mutex_unlock(&store->mutex);
+    size_t size = fold(store, sequence, &problem);
+    pthread_mutex_lock(&store->mutex);
+    store->status.checkpoint_problem = problem;
+    if (!size) {
+        pause_unless_closing(store, &store->wake_folder, FOLD_RETRY_MS);
+        return;
+    }
+    store->status.checkpoints++;
+    store->snapshot_bytes = size;
+    store->unfolded_bytes -= folded_bytes;
+}
+
+/* A quiet world is folded by the clock, or its old ticks would never go. */
+static void *run_folder(void *context) {
+    ml_store *store = context;
+    pthread_setname_np(pthread_self(), "ml-checkpoint");
+    setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + FOLD_NICENESS);
+    double period = (double)ML_MAX(store->options.history_ms / 4, SHORTEST_FOLD_PERIOD_MS) / 1000;
+    pthread_mutex_lock(&store->mutex);
+    while (!store->closing) {
+        double deadline = monotonic_seconds() + period;
+        while (!store->closing && !fold_is_due(store) &&
+               wait_until(store, &store->wake_folder, deadline))
+            continue;
+        if (!store->closing && store->unfolded_bytes) fold_and_account(store);
+    }
+    pthread_mutex_unlock(&store->mutex);
+    return NULL;
+}
+
+/* Opening and closing */
+
+static bool restore(const char *path, ml_restored *restored, ml_error *error) {
+    if (access(path, F_OK) != 0) {
+        *restored = (ml_restored){.world = ml_world_new(ML_WORLD_FULL)};
+        return true;
+    }
+    ml_database *database = ml_sqlite_open(path, ML_DATABASE_INSPECT, error);
+    if (!database) return false;
+    bool ok = (database->size_bytes(database) > CHECKED_WHOLE_BYTES ||
+               ml_history_check_rows(database, error)) &&
+              ml_history_restore(database, ML_LAST_KEY, ML_WORLD_FULL, restored, error);
+    database->close(database);
+    return ok;
+}
+
+static void start_threads(ml_store *store) {
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_mutex_init(&store->mutex, NULL);
+    pthread_cond_init(&store->wake_writer, &monotonic);
+    pthread_cond_init(&store->wake_folder, &monotonic);
+    pthread_cond_init(&store->turn_ended, NULL);
+    pthread_condattr_destroy(&monotonic);
+    if (pthread_create(&store->writer, NULL, run_writer, store) ||
+        pthread_create(&store->folder, NULL, run_folder, store))
+        abort();
+}
+
+static void release(ml_store *store) {
+    if (store->database) store->database->close(store->database);
+    if (store->folder_lock >= 0) close(store->folder_lock);
+    empty_batch(&store->waiting);
+    while (store->attached.count)
+        free((void *)store->attached.items[--store->attached.count].bytes.data);
+    free(store->attached.items);
+    free(store->path);
+    free(store);
+}
+
+ml_store *ml_store_open(const ml_store_options *options, ml_restored *restored, ml_error *error) {
+    ml_store *store = ML_NEW(ml_store);
+    *restored = (ml_restored){0};
+    store->options = *options;
+    store->path = ml_path_with(options->folder, ML_WORLD_FILE);
+    store->folder_lock = ml_folder_lock(options->folder, error);
+    if (store->folder_lock >= 0 && restore(store->path, restored, error))
+        store->database = ml_sqlite_open(store->path, ML_DATABASE_WRITE, error);
+    if (!store->database ||
+        !(restored->world->sequence || ml_history_begin(store->database, error))) {
+        ml_world_free(restored->world);
+        restored->world = NULL;
+        release(store);
+        return NULL;
+    }
+    store->status.durable_sequence = restored->world->sequence;
+    store->snapshot_bytes = restored->snapshot_bytes;
+    store->unfolded_bytes = restored->tick_bytes;
+    start_threads(store);
+    return store;
+}
+
+bool ml_store_close(ml_store *store, ml_error *error) {
+    pthread_mutex_lock(&store->mutex);
+    store->closing = true;
+    pthread_cond_signal(&store->wake_writer);
+    pthread_cond_signal(&store->wake_folder);
+    pthread_mutex_unlock(&store->mutex);
+    pthread_join(store->writer, NULL);
+    pthread_join(store->folder, NULL);
+    bool ok = !store->status.failing || ml_fail(error, "%s", store->status.problem.message);
+    release(store);
+    return ok;
+}
+
+void ml_store_attach(ml_store *store, ml_shelf shelf, uint64_t key, ml_slice bytes) {
+    ML_PUSH(store->attached,
+            (ml_row){shelf, key, ml_wall_ms(), {ml_copy(bytes.data, bytes.size), bytes.size}});
+}
+
+void ml_store_append(ml_store *store, ml_tick *tick) {
+    ml_row row = {ML_SHELF_TICKS, tick->sequence, ml_wall_ms(), ml_buffer_slice(&tick->changes)};
+    pthread_mutex_lock(&store->mutex);
+    for (size_t i = 0; i < store->attached.count; i++)
+        ML_PUSH(store->waiting.rows, store->attached.items[i]);
+    ML_PUSH(store->waiting.rows, row);
+    ML_PUSH(store->waiting.ticks, tick);
+    store->status.queued_ticks++;
+    store->status.queued_bytes += weight(tick);
+    pthread_cond_signal(&store->wake_writer);
+    pthread_mutex_unlock(&store->mutex);
+    store->attached.count = 0;
+}
+
+bool ml_store_has_room(ml_store *store) {
+    pthread_mutex_lock(&store->mutex);
+    bool room = !store->status.failing && store->status.queued_ticks < ML_STORE_MAX_TICKS &&
+                store->status.queued_bytes < ML_STORE_MAX_BYTES;
+    pthread_mutex_unlock(&store->mutex);
+    return room;
+}
+
+void ml_store_get_status(ml_store *store, ml_store_status *status) {
+    pthread_mutex_lock(&store->mutex);
+    *status = store->status;
+    pthread_mutex_unlock(&store->mutex);
+}
+
+ml_database *ml_store_read(const char *folder_or_file, ml_error *error) {
+    struct stat status;
+    if (stat(folder_or_file, &status) != 0 || !S_ISDIR(status.st_mode))
+        return ml_sqlite_open(folder_or_file, ML_DATABASE_INSPECT, error);
+    char *path = ml_path_with(folder_or_file, ML_WORLD_FILE);
+    ml_database *database = ml_sqlite_open(path, ML_DATABASE_READ, error);
+    free(path);
+    return database;
+}

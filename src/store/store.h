@@ -1,0 +1,47 @@
+/* Makes ticks durable, on a thread of its own, and hands each on only then. A second thread folds
+ * old change sets into checkpoints. While the database fails, ticks wait and are tried again. */
+#ifndef ML_STORE_STORE_H
+#define ML_STORE_STORE_H
+#include "store/history.h"
+
+typedef struct ml_store ml_store;
+
+enum { ML_STORE_MAX_TICKS = 256, ML_STORE_MAX_BYTES = 64 << 20 }; /* waiting to be written */
+
+typedef struct {
+    const char *folder;
+    int64_t history_ms; /* how far back the history must reach */
+    /** Change sets are folded once they outweigh both this and the last checkpoint. */
+    size_t checkpoint_bytes;
+    /** Takes each tick, in order, on the store's thread. */
+    void (*on_durable)(void *context, ml_tick *tick);
+    void *context;
+} ml_store_options;
+
+typedef struct {
+    uint64_t durable_sequence, commits, written_bytes, write_failures, checkpoints;
+    size_t queued_ticks, queued_bytes;
+    double commit_seconds; /* in all */
+    bool failing;
+    ml_error problem;            /* while it is failing */
+    ml_error checkpoint_problem; /* empty unless the last checkpoint failed */
+} ml_store_status;
+
+/** Locks the folder and rebuilds its world, which the caller then owns; a new folder gives a world
+ *  that has not begun. A store that is damaged, newer or in use is refused, and left as it was. */
+ml_store *ml_store_open(const ml_store_options *options, ml_restored *restored, ml_error *error);
+/** Writes what is waiting, and returns false if some of it could not be. */
+bool ml_store_close(ml_store *store, ml_error *error);
+
+/** Takes the tick. The caller keeps the queue bounded, by making none while there is no room. */
+void ml_store_append(ml_store *store, ml_tick *tick);
+/** Copies a row, to be written in the same commit as the next tick. From the thread that appends.
+ */
+void ml_store_attach(ml_store *store, ml_shelf shelf, uint64_t key, ml_slice bytes);
+/** False while the queue is full or the database is failing. */
+bool ml_store_has_room(ml_store *store);
+void ml_store_get_status(ml_store *store, ml_store_status *status);
+
+/** Opens a data folder's database, or a backup, for reading. A server may be running on it. */
+ml_database *ml_store_read(const char *folder_or_file, ml_error *error);
+#endif
