@@ -1,0 +1,168 @@
+#include "map/mesh/build.h"
+
+#include "map/mesh/quadtree.h"
+
+static const double DEFAULT_STEP = 0.5, LEAST_TOLERANCE = 1e-9;
+
+void ml_soup_free(ml_soup *soup) {
+    free(soup->vertices.items);
+    free(soup->indices.items);
+    free(soup->sides.items);
+    ml_idmap_free(&soup->walls);
+}
+
+void ml_mesh_free(ml_mesh *mesh) {
+    if (!mesh) return;
+    free(mesh->vertices);
+    free(mesh->edges);
+    free(mesh->islands);
+    ml_quadtree_free(mesh->quadtree);
+    free(mesh);
+}
+
+static bool check_soup(const ml_soup *soup, ml_error *error) {
+    if (!soup->sides.count) return ml_fail(error, "the mesh has no walkable faces");
+    for (size_t i = 0; i < soup->vertices.count; i++) {
+        ml_mesh_vertex vertex = soup->vertices.items[i];
+        if (!(fabs(vertex.at.x) <= ML_MESH_MAX_COORDINATE &&
+              fabs(vertex.at.y) <= ML_MESH_MAX_COORDINATE &&
+              fabs(vertex.height) <= ML_MESH_MAX_COORDINATE))
+            return ml_fail(error, "vertex %zu has a coordinate that is not a number within ±%d", i,
+                           ML_MESH_MAX_COORDINATE);
+    }
+    for (size_t i = 0; i < soup->indices.count; i++)
+        if ((size_t)soup->indices.items[i] >= soup->vertices.count)
+            return ml_fail(error, "a face uses vertex %d, but there are %zu vertices",
+                           soup->indices.items[i], soup->vertices.count);
+    return true;
+}
+
+/* The bounds are of the faces: files also hold vertices that no walkable face uses. */
+static void measure(ml_mesh *mesh, const ml_soup *soup) {
+    mesh->min = mesh->max = soup->vertices.items[soup->indices.items[0]].at;
+    for (size_t i = 0; i < soup->indices.count; i++) {
+        ml_mesh_point at = soup->vertices.items[soup->indices.items[i]].at;
+        mesh->min = (ml_mesh_point){ML_MIN(mesh->min.x, at.x), ML_MIN(mesh->min.y, at.y)};
+        mesh->max = (ml_mesh_point){ML_MAX(mesh->max.x, at.x), ML_MAX(mesh->max.y, at.y)};
+    }
+    double farthest = fmax(fmax(-mesh->min.x, mesh->max.x), fmax(-mesh->min.y, mesh->max.y));
+    mesh->epsilon = fmax(farthest * 1e-11, 1e-15); /* some 50,000 times a double's rounding */
+}
+
+/* Exporters round to 32 bits, so the weld grows with a large mesh, and shrinks with a tiny one. */
+static bool settle_options(const ml_mesh *mesh, ml_mesh_options *options, ml_error *error) {
+    double size = fmax(mesh->max.x - mesh->min.x, mesh->max.y - mesh->min.y);
+    if (options->weld == 0)
+        options->weld = fmax(fmin(0.001, size * 1e-4), fmax(size * 1e-6, LEAST_TOLERANCE));
+    if (options->step == 0) options->step = DEFAULT_STEP;
+    if (options->weld >= LEAST_TOLERANCE && options->step >= LEAST_TOLERANCE) return true;
+    return ml_fail(error, "weld and step must be at least %g", LEAST_TOLERANCE);
+}
+
+static bool triangulate(ml_mesh *mesh, const ml_soup *soup, ml_error *error) {
+    ml_edge_list edges = {0};
+    const int32_t *face = soup->indices.items;
+    bool ok = true;
+    for (size_t i = 0; ok && i < soup->sides.count; face += soup->sides.items[i++]) {
+        ml_mesh_point at = mesh->vertices[*face].at;
+        if (!ml_face_triangulate(mesh, face, soup->sides.items[i], &edges))
+            ok = ml_fail(error, "the outline of the face at (%g, %g) crosses itself", at.x, at.y);
+        else if (edges.count / 3 > ML_MESH_MAX_TRIANGLES)
+            ok = ml_fail(error, "the mesh has more than %d triangles", ML_MESH_MAX_TRIANGLES);
+    }
+    mesh->edges = edges.items;
+    mesh->triangle_count = (int32_t)(edges.count / 3);
+    if (ok && !edges.count)
+        return ml_fail(error, "no face has any area when seen from above (is y the file's up?)");
+    return ok;
+}
+
+/* A two-sided export has every face twice. */
+static void drop_repeats(ml_mesh *mesh) {
+    ml_idmap seen = {0};
+    ml_mesh_edge *edges = mesh->edges;
+    int32_t kept = 0;
+    for (int32_t first = 0; first < 3 * mesh->triangle_count; first += 3) {
+        uint64_t key = 0;
+        for (int32_t i = 0; i < 3; i++) key += ml_mix(ml_edge_key_of(edges, first + i));
+        if ((*ml_idmap_put(&seen, key | 1))++) continue;
+        for (int32_t i = 0; i < 3; i++) edges[kept++] = edges[first + i];
+    }
+    mesh->triangle_count = kept / 3;
+    ml_idmap_free(&seen);
+}
+
+/* Pairs the edges and indexes the triangles. Of three faces on one edge, the first two join. */
+static void connect_triangles(ml_mesh *mesh, const ml_idmap *walls) {
+    ml_idmap waiting = {0}; /* an edge with no twin yet, plus 1 */
+    ml_mesh_edge *edges = mesh->edges;
+    for (int32_t edge = 0; edge < 3 * mesh->triangle_count; edge++) {
+        uint64_t key = ml_edge_key_of(edges, edge),
+                 reverse = ml_edge_key(edges[ml_edge_next(edge)].vertex, edges[edge].vertex);
+        edges[edge].twin = ML_MESH_NONE;
+        if (ml_idmap_find(walls, key)) continue;
+        const uint64_t *twin = ml_idmap_find(&waiting, reverse);
+        if (twin) {
+            edges[edge].twin = (int32_t)*twin - 1;
+            edges[*twin - 1].twin = edge;
+            ml_idmap_remove(&waiting, reverse);
+        } else if (!ml_idmap_find(&waiting, key)) {
+            *ml_idmap_put(&waiting, key) = (uint64_t)edge + 1;
+        }
+    }
+    ml_idmap_free(&waiting);
+    ml_quadtree_free(mesh->quadtree);
+    mesh->quadtree = ml_quadtree_new(mesh);
+}
+
+static bool build(ml_mesh *mesh, ml_soup *soup, ml_mesh_options options, ml_error *error) {
+    mesh->source.vertices = (int32_t)soup->vertices.count;
+    mesh->source.faces = (int32_t)soup->sides.count;
+    measure(mesh, soup);
+    if (!settle_options(mesh, &options, error)) return false;
+    if (!soup->joined) ml_soup_weld(soup, &options);
+    mesh->vertices = ml_copy(soup->vertices.items, soup->vertices.count * sizeof *mesh->vertices);
+    mesh->vertex_count = (int32_t)soup->vertices.count;
+    mesh->source.welded = mesh->source.vertices - mesh->vertex_count;
+    measure(mesh, soup);
+    if (!triangulate(mesh, soup, error)) return false;
+    drop_repeats(mesh);
+    connect_triangles(mesh, &soup->walls);
+    if (!ml_mesh_split_junctions(mesh, &soup->walls, &options, error)) return false;
+    if (mesh->source.t_junctions) connect_triangles(mesh, &soup->walls);
+    ml_mesh_find_islands(mesh);
+    return true;
+}
+
+ml_mesh *ml_soup_build(ml_soup *soup, const ml_mesh_options *options, ml_error *error) {
+    if (!check_soup(soup, error)) return NULL;
+    ml_mesh *mesh = ML_NEW(ml_mesh);
+    if (build(mesh, soup, options ? *options : (ml_mesh_options){0}, error)) return mesh;
+    ml_mesh_free(mesh);
+    return NULL;
+}
+
+static bool copy_faces(ml_soup *soup, const ml_mesh_faces *faces, ml_error *error) {
+    if (faces->vertex_count > ML_MESH_MAX_VERTICES || faces->face_count > ML_MESH_MAX_TRIANGLES)
+        return ml_fail(error, "a mesh has at most %d vertices and %d triangles",
+                       ML_MESH_MAX_VERTICES, ML_MESH_MAX_TRIANGLES);
+    for (int32_t i = 0; i < faces->vertex_count; i++) ML_PUSH(soup->vertices, faces->vertices[i]);
+    const int32_t *index = faces->indices;
+    for (int32_t face = 0; face < faces->face_count; face++) {
+        int32_t sides = faces->sides ? faces->sides[face] : 3;
+        if (sides < 3 || sides > ML_MESH_MAX_FACE_SIDES)
+            return ml_fail(error, "face %d has %d sides, not 3 to %d", face, sides,
+                           ML_MESH_MAX_FACE_SIDES);
+        ML_PUSH(soup->sides, sides);
+        for (int32_t i = 0; i < sides; i++) ML_PUSH(soup->indices, *index++);
+    }
+    return true;
+}
+
+ml_mesh *ml_mesh_new(const ml_mesh_faces *faces, const ml_mesh_options *options, ml_error *error) {
+    ml_soup soup = {0};
+    ml_mesh *mesh = copy_faces(&soup, faces, error) ? ml_soup_build(&soup, options, error) : NULL;
+    ml_soup_free(&soup);
+    if (mesh) mesh->source.format = "arrays";
+    return mesh;
+}

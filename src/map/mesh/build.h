@@ -1,0 +1,49 @@
+/* The steps from a file's faces to a mesh. */
+#ifndef ML_MAP_MESH_BUILD_H
+#define ML_MAP_MESH_BUILD_H
+#include "base/idmap.h"
+#include "map/mesh/geometry.h"
+
+/** Faces as a file gives them. All zeros is empty. */
+typedef struct {
+    ML_VEC(ml_mesh_vertex) vertices;
+    ML_VEC(int32_t) indices, sides;
+    bool joined;    /* the file says which faces meet, so nothing is welded */
+    ml_idmap walls; /* the edges that it says cannot be crossed, by ml_edge_key both ways */
+} ml_soup;
+
+typedef ML_VEC(ml_mesh_edge) ml_edge_list;
+
+static inline uint64_t ml_edge_key(int32_t from_vertex, int32_t to_vertex) {
+    return (uint64_t)(from_vertex + 1) << 32 | (uint32_t)to_vertex;
+}
+static inline uint64_t ml_edge_key_of(const ml_mesh_edge *edges, int32_t edge) {
+    return ml_edge_key(edges[edge].vertex, edges[ml_edge_next(edge)].vertex);
+}
+static inline void ml_edges_add_triangle(ml_edge_list *edges, int32_t a, int32_t b, int32_t c) {
+    ML_PUSH(*edges, (ml_mesh_edge){a, ML_MESH_NONE});
+    ML_PUSH(*edges, (ml_mesh_edge){b, ML_MESH_NONE});
+    ML_PUSH(*edges, (ml_mesh_edge){c, ML_MESH_NONE});
+}
+
+void ml_soup_free(ml_soup *soup);
+/** Checks the faces, and spoils them. */
+ml_mesh *ml_soup_build(ml_soup *soup, const ml_mesh_options *options, ml_error *error);
+
+/** Merges vertices that are within the options' distances, and renumbers the faces. */
+void ml_soup_weld(ml_soup *soup, const ml_mesh_options *options);
+
+/** Whether the vertices turn left, and enclose enough that rounding cannot say otherwise. */
+bool ml_mesh_has_area(const ml_mesh *mesh, int32_t a, int32_t b, int32_t c);
+/** Appends a face's triangles, if it has any area. False if its outline crosses itself. */
+bool ml_face_triangulate(const ml_mesh *mesh, const int32_t *face, int32_t sides,
+                         ml_edge_list *edges);
+
+/** Splits each triangle that has another's vertex on an open edge. The mesh's twins and quadtree
+ *  must be current, and are stale afterwards if `source.t_junctions` is not 0. */
+bool ml_mesh_split_junctions(ml_mesh *mesh, const ml_idmap *walls, const ml_mesh_options *options,
+                             ml_error *error);
+
+/** Sets the islands and the area. */
+void ml_mesh_find_islands(ml_mesh *mesh);
+#endif

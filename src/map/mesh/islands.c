@@ -1,0 +1,52 @@
+/* The parts of a mesh that no route joins. */
+#include "map/mesh/build.h"
+
+typedef struct {
+    double area;
+    int32_t label; /* in the order found */
+} island;
+
+/* Labels all that `seed` reaches, and returns its area. */
+static double flood(ml_mesh *mesh, int32_t seed, int32_t label, int32_t *stack) {
+    double area = 0;
+    int32_t count = 0;
+    mesh->islands[seed] = label;
+    stack[count++] = seed;
+    while (count) {
+        int32_t first = 3 * stack[--count];
+        area += ml_point_side(ml_edge_start(mesh, first), ml_edge_start(mesh, first + 1),
+                              ml_edge_start(mesh, first + 2));
+        for (int32_t edge = first; edge < first + 3; edge++) {
+            int32_t beyond = ml_edge_beyond(mesh, edge);
+            if (beyond == ML_MESH_NONE || mesh->islands[beyond] != ML_MESH_NONE) continue;
+            mesh->islands[beyond] = label;
+            stack[count++] = beyond;
+        }
+    }
+    return area / 2;
+}
+
+static int largest_first(const void *a, const void *b) {
+    const island *one = a, *other = b;
+    if (one->area != other->area) return one->area > other->area ? -1 : 1;
+    return one->label - other->label;
+}
+
+void ml_mesh_find_islands(ml_mesh *mesh) {
+    size_t triangles = (size_t)mesh->triangle_count;
+    island *found = ml_alloc(triangles, sizeof *found);
+    int32_t *scratch = ml_alloc(triangles, sizeof *scratch), count = 0;
+    mesh->islands = ml_alloc(triangles, sizeof *mesh->islands);
+    for (size_t i = 0; i < triangles; i++) mesh->islands[i] = ML_MESH_NONE;
+    for (int32_t seed = 0; seed < mesh->triangle_count; seed++) {
+        if (mesh->islands[seed] != ML_MESH_NONE) continue;
+        found[count] = (island){flood(mesh, seed, count, scratch), count};
+        mesh->area += found[count++].area;
+    }
+    qsort(found, (size_t)count, sizeof *found, largest_first);
+    for (int32_t rank = 0; rank < count; rank++) scratch[found[rank].label] = rank;
+    for (size_t i = 0; i < triangles; i++) mesh->islands[i] = scratch[mesh->islands[i]];
+    mesh->island_count = count;
+    free(found);
+    free(scratch);
+}

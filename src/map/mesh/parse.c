@@ -1,0 +1,63 @@
+/* Tells the mesh formats apart by their contents. */
+#include "map/mesh/formats.h"
+
+typedef struct {
+    const char *name;
+    bool (*read)(ml_soup *soup, ml_slice text, ml_error *error);
+} format;
+
+static const format UNITY = {"unity", ml_soup_read_unity}, OBJ = {"obj", ml_soup_read_obj},
+                    POLYANYA = {"polyanya", ml_soup_read_polyanya};
+
+static ml_slice without_mark(const void *bytes, size_t size) {
+    if (size >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3))
+        return (ml_slice){(const uint8_t *)bytes + 3, size - 3};
+    return (ml_slice){bytes, size};
+}
+
+static bool holds(ml_slice text, const char *part) {
+    return memmem(text.data, text.size, part, strlen(part)) != NULL;
+}
+
+static const format *format_of(ml_slice text) {
+    static const char *const obj_keywords[] = {"v", "vn", "vt", "f", "o", "g", "mtllib", "usemtl"};
+    if (!text.size) return NULL;
+    ml_words words = ml_words_of(text, NULL);
+    ml_slice first = ml_words_next(&words);
+    if (ml_slice_is(first, "mesh")) return &POLYANYA;
+    for (size_t i = 0; i < ML_COUNT(obj_keywords); i++)
+        if (ml_slice_is(first, obj_keywords[i])) return &OBJ;
+    if (!first.size || first.data[0] != '{' || holds(text, "\"tilewidth\"")) return NULL;
+    bool lists = holds(text, "\"pathVertices\"") || holds(text, "\"pathTriangles\"") ||
+                 holds(text, "\"blockTriangles\"") || holds(text, "\"vertices\"");
+    return lists ? &UNITY : NULL;
+}
+
+bool ml_mesh_recognise(const void *bytes, size_t size) {
+    return format_of(without_mark(bytes, size)) != NULL;
+}
+
+static ml_mesh *parse(ml_slice text, const ml_mesh_options *options, ml_error *error) {
+    if (text.size > ML_MESH_MAX_BYTES) {
+        ml_fail(error, "a mesh file may be at most %d MB", ML_MESH_MAX_BYTES >> 20);
+        return NULL;
+    }
+    const format *found = format_of(text);
+    if (!found) {
+        ml_fail(error, "not a navmesh: expected Unity-style JSON, OBJ or Polyanya, in UTF-8");
+        return NULL;
+    }
+    ml_soup soup = {0};
+    ml_mesh *mesh = found->read(&soup, text, error) ? ml_soup_build(&soup, options, error) : NULL;
+    ml_soup_free(&soup);
+    if (mesh) mesh->source.format = found->name;
+    return mesh;
+}
+
+ml_mesh *ml_mesh_parse(const char *name, const void *bytes, size_t size,
+                       const ml_mesh_options *options, ml_error *error) {
+    ml_error cause;
+    ml_mesh *mesh = parse(without_mark(bytes, size), options, &cause);
+    if (!mesh) ml_fail(error, "%s: %s", name, cause.message);
+    return mesh;
+}
