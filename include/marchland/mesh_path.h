@@ -31,7 +31,7 @@ typedef struct {
     ml_algo algo;
     int64_t budget; /* most work to do, in triangles and corners visited; 0 means no limit */
     double snap;    /* an end this near the mesh is moved onto it */
-    bool partial;   /* if the goal cannot be reached, go to the nearest point that can */
+    bool nearest;   /* if the goal cannot be reached, go to the nearest point that can */
 } ml_mesh_query;
 
 typedef struct {
@@ -49,8 +49,8 @@ ml_path_status ml_mesh_find(ml_mesh_searcher *searcher, const ml_mesh_query *que
 /** After ML_PATH_OVER_BUDGET, and with no other use of the searcher since, goes on for `budget`
  *  more work. The route and its total work are those of a single call. */
 ml_path_status ml_mesh_resume(ml_mesh_searcher *searcher, int64_t budget, ml_mesh_path *path);
-/** Whether the last search looked at a triangle. */
-bool ml_mesh_searched(const ml_mesh_searcher *searcher, int32_t triangle);
+/** Writes, for each triangle of the mesh, whether the last search looked at it. */
+void ml_mesh_searched(const ml_mesh_searcher *searcher, bool *triangles);
 
 typedef struct {
     ml_mesh_point at;     /* where the move ends: always on the mesh, and a hair short of a wall */

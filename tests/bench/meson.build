@@ -1,1 +1,11 @@
 # Benchmarks written in C. They are built only on demand.
+
+# Detour is the peer, and is used nowhere else.
+if add_languages('cpp', required: false, native: false)
+  detour_dep = meson.get_compiler('cpp').find_library('Detour', required: false)
+  if detour_dep.found()
+    executable('mesh_bench', 'mesh_bench.c', 'mesh/detour.cpp',
+      cpp_args: '-isystem/usr/include/recastnavigation',
+      dependencies: [path_dep, detour_dep], build_by_default: false)
+  endif
+endif

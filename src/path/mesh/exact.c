@@ -1,0 +1,116 @@
+/* The shortest route: sweep for the corners that each end sees, then meet at the best hub that
+ * their labels share. Nothing between the two ends is searched. */
+#include "path/mesh/searcher.h"
+
+typedef struct {
+    float distance;
+    ml_label_step step;
+} meeting;
+
+static float leg(const ml_mesh_searcher *self, const ml_sweep *sweep, int32_t corner) {
+    return (float)ml_point_distance(sweep->origin, self->router->corners.list.items[corner].at);
+}
+
+static void note_hubs(ml_mesh_searcher *self, const ml_sweep *sweep) {
+    const ml_labels *labels = &self->router->labels;
+    float *to_hub = self->to_hub;
+    for (size_t i = 0; i < sweep->seen.count; i++) {
+        int32_t corner = sweep->seen.items[i];
+        float start = leg(self, sweep, corner);
+        const ml_label *end = labels->entries + labels->first[corner + 1];
+        for (const ml_label *entry = labels->entries + labels->first[corner]; entry < end; entry++)
+            to_hub[entry->hub] = ML_MIN(to_hub[entry->hub], start + entry->distance);
+    }
+}
+
+static void forget_hubs(ml_mesh_searcher *self, const ml_sweep *sweep) {
+    const ml_labels *labels = &self->router->labels;
+    for (size_t i = 0; i < sweep->seen.count; i++) {
+        const int32_t *range = &labels->first[sweep->seen.items[i]];
+        for (int32_t entry = range[0]; entry < range[1]; entry++)
+            self->to_hub[labels->entries[entry].hub] = INFINITY;
+    }
+}
+
+static meeting best_hub(const ml_mesh_searcher *self, const ml_sweep *sweep) {
+    const ml_labels *labels = &self->router->labels;
+    meeting best = {INFINITY, {ML_MESH_NONE, 0}};
+    for (size_t i = 0; i < sweep->seen.count; i++) {
+        int32_t corner = sweep->seen.items[i];
+        float finish = leg(self, sweep, corner);
+        for (int32_t at = labels->first[corner]; at < labels->first[corner + 1]; at++) {
+            ml_label entry = labels->entries[at];
+            float distance = self->to_hub[entry.hub] + (finish + entry.distance);
+            if (__builtin_expect(distance < best.distance, 0))
+                best = (meeting){distance, {corner, at}};
+        }
+    }
+    return best;
+}
+
+/* The last of a corner's entries whose hub is no later than this one, or else its first. */
+static int32_t find_entry(const ml_labels *labels, int32_t corner, int32_t hub) {
+    int32_t at = labels->first[corner];
+    for (int32_t count = labels->first[corner + 1] - at; count > 1; count -= count / 2)
+        at += labels->entries[at + count / 2].hub <= hub ? count / 2 : 0;
+    return at;
+}
+
+static ml_label_step best_way_to(const ml_mesh_searcher *self, const ml_sweep *sweep, int32_t hub) {
+    const ml_labels *labels = &self->router->labels;
+    meeting best = {INFINITY, {ML_MESH_NONE, 0}};
+    for (size_t i = 0; i < sweep->seen.count; i++) {
+        int32_t corner = sweep->seen.items[i], at = find_entry(labels, corner, hub);
+        float distance = leg(self, sweep, corner) + labels->entries[at].distance;
+        if (labels->entries[at].hub == hub && distance < best.distance)
+            best = (meeting){distance, {corner, at}};
+    }
+    return best.step;
+}
+
+static void trace(ml_mesh_searcher *self, ml_label_step out, ml_label_step back) {
+    const ml_label_step *steps = self->router->labels.steps;
+    const ml_corner *corners = self->router->corners.list.items;
+    ml_mesh_add_point(self, self->from.at);
+    for (; out.corner != ML_MESH_NONE; out = steps[out.entry])
+        ml_mesh_add_point(self, corners[out.corner].at);
+    for (; back.corner != ML_MESH_NONE; back = steps[back.entry]) ML_PUSH(self->trail, back.corner);
+    while (self->trail.count)
+        ml_mesh_add_point(self, corners[self->trail.items[--self->trail.count]].at);
+    ml_mesh_add_point(self, self->to.at);
+}
+
+/* The labels are far apart in memory, so all are asked for before the first is read. */
+static void prefetch_labels(const ml_labels *labels, const ml_sweep *sweep) {
+    for (size_t i = 0; i < sweep->seen.count; i++)
+        __builtin_prefetch(&labels->entries[labels->first[sweep->seen.items[i]]]);
+}
+
+static ml_mesh_stage join_ends(ml_mesh_searcher *self) {
+    const ml_sweep *start = &self->sweeps[0], *goal = &self->sweeps[1];
+    const ml_labels *labels = &self->router->labels;
+    prefetch_labels(labels, start);
+    prefetch_labels(labels, goal);
+    self->fuel -= (int64_t)(start->seen.count + goal->seen.count);
+    note_hubs(self, start);
+    ml_label_step back = best_hub(self, goal).step;
+    forget_hubs(self, start);
+    /* Ground that winds more than a full turn round one vertex has corners that nothing grazes. */
+    if (back.corner == ML_MESH_NONE) return (ml_mesh_stage){ml_mesh_begin_corridor};
+    trace(self, best_way_to(self, start, labels->entries[back.entry].hub), back);
+    return (ml_mesh_stage){NULL};
+}
+
+static ml_mesh_stage sweep_ends(ml_mesh_searcher *self) {
+    bool done = ml_sweep_run(&self->sweeps[0], &self->router->corners, &self->fuel) &&
+                ml_sweep_run(&self->sweeps[1], &self->router->corners, &self->fuel);
+    return (ml_mesh_stage){done && self->fuel > 0 ? join_ends : sweep_ends};
+}
+
+ml_mesh_stage ml_mesh_begin_exact(ml_mesh_searcher *searcher) {
+    const ml_corners *corners = &searcher->router->corners;
+    ml_sweep_from_point(&searcher->sweeps[0], corners, searcher->from.triangle,
+                        searcher->from.inside);
+    ml_sweep_from_point(&searcher->sweeps[1], corners, searcher->to.triangle, searcher->to.inside);
+    return (ml_mesh_stage){sweep_ends};
+}
