@@ -69,7 +69,8 @@ end
 local function lua_faults(path, text)
   local rank, faults = LUA_RANK[path:match("^lua/marchland/([%w_]+)")], {}
   if not rank then return { path .. " is in no layer" } end
-  local code = text:gsub("%-%-[^\n]*", "")
+  -- Comments and messages may quote a `require`.
+  local code = text:gsub("%-%-[^\n]*", ""):gsub("'[^'\n]*require%(\"[^'\n]*'", "")
   for module in code:gmatch("require[%s(,]*[\"'](marchland[%w_.]*)") do
     local used = module:match("^marchland%.([%w_]+)") or "init"
     if (LUA_RANK[used] or 0) > rank then faults[#faults + 1] = path .. " requires " .. module end
