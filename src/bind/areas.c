@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "bind/path/args.h"
 #include "bind/settings.h"
 
 #define TYPE "marchland.areas"
@@ -57,20 +58,15 @@ static void push_area_id(lua_State *L, ml_area_id id) {
         lua_pushnil(L);
 }
 
-static void set_number(lua_State *L, const char *key, double value) {
-    lua_pushnumber(L, value);
-    lua_setfield(L, -2, key);
-}
-
 static void push_area(lua_State *L, const ml_area *area) {
     lua_createtable(L, 0, 7);
-    set_number(L, "id", area->id);
-    set_number(L, "x", area->x);
-    set_number(L, "y", area->y);
-    set_number(L, "width", area->width);
-    set_number(L, "height", area->height);
-    set_number(L, "entities", area->entities);
-    set_number(L, "work", area->work);
+    ml_lua_set_number(L, "id", area->id);
+    ml_lua_set_number(L, "x", area->x);
+    ml_lua_set_number(L, "y", area->y);
+    ml_lua_set_number(L, "width", area->width);
+    ml_lua_set_number(L, "height", area->height);
+    ml_lua_set_number(L, "entities", area->entities);
+    ml_lua_set_number(L, "work", area->work);
 }
 
 static int push_area_ids(lua_State *L, const ml_area_id *ids, size_t count) {
@@ -279,12 +275,6 @@ int luaopen_marchland_areas(lua_State *L) {
         {"entities", areas_entities},
         {NULL, NULL},
     };
-    static const luaL_Reg functions[] = {{"new", areas_new}, {NULL, NULL}};
-    luaL_newmetatable(L, TYPE);
-    luaL_newlib(L, methods);
-    lua_setfield(L, -2, "__index");
-    lua_pushcfunction(L, areas_gc);
-    lua_setfield(L, -2, "__gc");
-    luaL_newlib(L, functions);
+    ml_lua_open_class(L, TYPE, methods, areas_gc, areas_new);
     return 1;
 }

@@ -2,6 +2,7 @@ bind_deps = [luajit_dep.partial_dependency(compile_args: true, includes: true), 
 bind_deps += dependency('libzip', include_type: 'system')
 bind_lib = static_library('bind',
   files(
+    'aoi.c',
     'areas.c',
     'settings.c',
     'unpack.c',

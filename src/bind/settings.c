@@ -3,9 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/alloc.h"
-
-enum { LONGEST_NAME = 32 };
+#include "base/suggest.h"
 
 static int fail_value(lua_State *L, int index, const char *name, const char *wanted) {
     const char *given = luaL_typename(L, index);
@@ -32,45 +30,15 @@ uint64_t ml_lua_check_id(lua_State *L, int index, const char *name) {
     return (uint64_t)lua_tonumber(L, index);
 }
 
-/* Levenshtein distance. `known` is at most LONGEST_NAME bytes. */
-static size_t edits_between(const char *given, const char *known) {
-    size_t row[LONGEST_NAME + 1], length = strlen(known);
-    for (size_t j = 0; j <= LONGEST_NAME; j++) row[j] = j;
-    for (; *given; given++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t changed = diagonal + (*given != known[j - 1]);
-            diagonal = row[j];
-            row[j] = ML_MIN(changed, ML_MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
-static void push_hint(lua_State *L, const char *given, const char *const *names) {
-    const char *nearest = NULL;
-    size_t least = ML_MAX(2, strlen(given) / 3) + 1;
-    for (int i = 0; names[i] && strlen(given) <= LONGEST_NAME; i++) {
-        size_t edits = strlen(names[i]) <= LONGEST_NAME ? edits_between(given, names[i]) : least;
-        if (edits >= least) continue;
-        nearest = names[i];
-        least = edits;
-    }
-    lua_pushfstring(L, nearest ? " Did you mean \"%s\"?" : "", nearest);
-    for (int i = 0; names[i]; i++) {
-        lua_pushfstring(L, "%s%s", i ? ", " : " Choose from: ", names[i]);
-        lua_concat(L, 2);
-    }
-}
-
 int ml_lua_check_name(lua_State *L, int index, const char *name, const char *const *names) {
     if (lua_type(L, index) != LUA_TSTRING) fail_value(L, index, name, "a string");
     size_t length;
     const char *given = lua_tolstring(L, index, &length);
-    for (int i = 0; names[i]; i++)
-        if (strlen(names[i]) == length && !strcmp(names[i], given)) return i;
-    push_hint(L, given, names);
-    return luaL_error(L, "there is no %s \"%s\".%s.", name, given, lua_tostring(L, -1));
+    size_t count = 0;
+    for (; names[count]; count++)
+        if (strlen(names[count]) == length && !strcmp(names[count], given)) return (int)count;
+    ml_hint hint = ml_suggest(given, names, count);
+    return luaL_error(L, "there is no %s \"%s\".%s", name, given, hint.text);
 }
 
 void ml_lua_check_settings(lua_State *L, int table, const char *const *names) {
@@ -115,4 +83,17 @@ int ml_lua_name_setting(lua_State *L, int table, const char *key, const char *co
     int value = push_setting(L, table, key) ? ml_lua_check_name(L, -1, key, names) : otherwise;
     lua_pop(L, 1);
     return value;
+}
+
+void ml_lua_open_class(lua_State *L, const char *type, const luaL_Reg *methods,
+                       lua_CFunction collect, lua_CFunction create) {
+    luaL_newmetatable(L, type);
+    lua_newtable(L);
+    luaL_setfuncs(L, methods, 0);
+    lua_setfield(L, -2, "__index");
+    lua_pushcfunction(L, collect);
+    lua_setfield(L, -2, "__gc");
+    lua_createtable(L, 0, 1);
+    lua_pushcfunction(L, create);
+    lua_setfield(L, -2, "new");
 }

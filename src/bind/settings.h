@@ -21,4 +21,8 @@ uint32_t ml_lua_count_setting(lua_State *L, int table, const char *key, uint32_t
 bool ml_lua_boolean_setting(lua_State *L, int table, const char *key, bool otherwise);
 int ml_lua_name_setting(lua_State *L, int table, const char *key, const char *const *names,
                         int otherwise);
+
+/** Registers a userdata class, and pushes a module whose `new` makes one. */
+void ml_lua_open_class(lua_State *L, const char *type, const luaL_Reg *methods,
+                       lua_CFunction collect, lua_CFunction create);
 #endif

@@ -9,6 +9,7 @@
 
 /* Every C module, as `marchland.<name>`. */
 #define MODULES(X)                                                                                 \
+    X(aoi)                                                                                         \
     X(areas)                                                                                       \
     X(codec)                                                                                       \
     X(path)                                                                                        \

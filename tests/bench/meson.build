@@ -9,3 +9,4 @@ if add_languages('cpp', required: false, native: false)
       dependencies: [path_dep, detour_dep], build_by_default: false)
   endif
 endif
+executable('aoi_bench', 'aoi_bench.c', dependencies: aoi_dep, build_by_default: false)

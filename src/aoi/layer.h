@@ -1,0 +1,68 @@
+/* A set of entities, cut into strips that are each sorted along their length and kept in columns
+ * for SIMD. Coordinates are floats, from the space's corner; NaN is "none", and matches nothing. */
+#ifndef ML_AOI_LAYER_H
+#define ML_AOI_LAYER_H
+#include "aoi/space.h"
+
+/** A column may be read this far past its end. */
+enum { ML_AOI_MAX_LANES = 16 };
+
+typedef enum { ML_AOI_SIZE, ML_AOI_SQUARE_VIEW, ML_AOI_ROUND_VIEW, ML_AOI_RADII } ml_aoi_radius;
+
+/** Pairs of coordinates are {x, y}. A record may lack either place, but not both. */
+typedef struct {
+    float now[2], before[2], radii[ML_AOI_RADII];
+    uint32_t slot : 31, moved : 1;
+    uint64_t id;
+} ml_aoi_record;
+
+/** Strips that run along one axis. Bucket b of strip s begins at starts[s * buckets + b]. */
+typedef struct {
+    float *now[2], *before[2], *radii[ML_AOI_RADII];
+    uint32_t *slots;
+    uint64_t *ids;
+    bool *moved;
+    size_t capacity;
+    ML_VEC(uint32_t) starts;
+    float origin[2], per_unit[2], last[2]; /* {along, across}: buckets, then strips */
+    uint32_t buckets;
+} ml_aoi_strips;
+
+typedef struct {
+    ML_VEC(ml_aoi_record) records; /* as added */
+    ml_aoi_strips along[2];        /* as sorted; a grid has only the first */
+    float low[2], high[2];
+    float longest_step;
+    float least[ML_AOI_RADII], most[ML_AOI_RADII]; /* `most` is negative if there is none */
+    bool whole;                                    /* floats hold every value exactly */
+    bool partial;                                  /* some record lacks a place */
+    bool halved;              /* some entity's two places are in separate records */
+    ml_aoi_slots keys, order; /* for sorting */
+} ml_aoi_layer;
+
+/** Indexes into the columns, with the end left out. */
+typedef struct {
+    uint32_t begin, end;
+} ml_aoi_run;
+
+void ml_aoi_layer_free(ml_aoi_layer *layer);
+/** Sorts the records into strips along the first `axes` axes, to suit views of about that radius.
+ */
+void ml_aoi_layer_sort(ml_aoi_layer *layer, int axes, float view);
+/** Blanks a record that has both its places at `at`. */
+void ml_aoi_layer_erase(ml_aoi_layer *layer, int axes, uint32_t slot, const float at[2]);
+
+/** The bucket (0) or strip (1) that holds a coordinate, or the nearest. */
+static inline uint32_t ml_aoi_strips_step(const ml_aoi_strips *strips, int across, float at) {
+    float step = (at - strips->origin[across]) * strips->per_unit[across];
+    step = step > 0 ? step : 0;
+    return (uint32_t)(int32_t)(step < strips->last[across] ? step : strips->last[across]);
+}
+
+/** The buckets from `first` to `last` of one strip. */
+static inline ml_aoi_run ml_aoi_strips_run(const ml_aoi_strips *strips, uint32_t strip,
+                                           uint32_t first, uint32_t last) {
+    const uint32_t *starts = strips->starts.items + strip * strips->buckets;
+    return (ml_aoi_run){starts[first], starts[last + 1]};
+}
+#endif

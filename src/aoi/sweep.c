@@ -1,0 +1,286 @@
+/* The cross-list and grid kinds. Each update sorts the active entities anew and joins them with
+ * everyone, so the index is three layers:
+ *
+ *   settled     entities that have stood still, sorted once and then left alone
+ *   stepping    active entities, one record each, with where they were and where they are
+ *   irregular   what would widen everyone's search if it were among those: outsized markers, and
+ *               the two halves (old place, new place) of a spawn, removal, jump or change of radius
+ */
+#include <string.h>
+
+#include "aoi/join.h"
+
+/* In typical view radii. */
+#define LONGEST_STEP 0.5F
+#define LARGEST_SIZE 1.0F
+#define WIDEST_SETTLED_VIEW 8.0F
+
+/* Floats add whole numbers exactly while the sums stay below 2^24. */
+#define LARGEST_WHOLE_EXTENT 0x1p21
+
+typedef enum { NOWHERE, SETTLED, ACTIVE } standing;
+
+typedef struct {
+    ml_aoi_joiner joiner;
+    ml_aoi_layer settled, stepping, irregular;
+    ML_VEC(uint8_t) standings; /* by slot */
+    ml_aoi_slots active;
+    size_t erased; /* blank records among the settled */
+    size_t waste;  /* those, and idle active records, summed over the updates since settling */
+    int64_t view_log_sum, watchers;
+    float typical_view;
+    bool whole_frame;
+} sweep;
+
+static void *create(const ml_aoi *space) {
+    const ml_aoi_config *config = &space->config;
+    sweep *self = ML_NEW(sweep);
+    self->joiner.scan = ml_aoi_choose_scanner(config->simd);
+    self->joiner.axes = config->kind == ML_AOI_CROSSLIST ? 2 : 1;
+    self->joiner.rounding = (float)(space->extent * 0x1p-19 + space->margin);
+    self->typical_view = (float)space->extent;
+    self->whole_frame = space->extent <= LARGEST_WHOLE_EXTENT &&
+                        config->min_x == floor(config->min_x) &&
+                        config->min_y == floor(config->min_y);
+    ml_aoi_layer_sort(&self->settled, 0, 0);
+    ml_aoi_layer_sort(&self->stepping, 0, 0);
+    ml_aoi_layer_sort(&self->irregular, 0, 0);
+    return self;
+}
+
+static void destroy(void *index) {
+    sweep *self = index;
+    ml_aoi_layer_free(&self->settled);
+    ml_aoi_layer_free(&self->stepping);
+    ml_aoi_layer_free(&self->irregular);
+    free(self->joiner.hits.items);
+    free(self->joiner.chunks.items);
+    free(self->standings.items);
+    free(self->active.items);
+    free(self);
+}
+
+/* A float's bits rise with its logarithm. Their mean gives a geometric mean, which a few giant
+ * views cannot drag, and whose sum is exact. */
+static void count_view(const ml_aoi *space, const ml_aoi_state *state, int sign) {
+    if (!state->watches) return;
+    sweep *self = space->index;
+    float view = (float)fmin(fmax(state->radius, space->extent * 0x1p-16), space->extent);
+    int32_t bits;
+    memcpy(&bits, &view, sizeof bits);
+    self->view_log_sum += (int64_t)sign * bits;
+    self->watchers += sign;
+}
+
+static void find_typical_view(sweep *self) {
+    if (!self->watchers) return;
+    int32_t bits = (int32_t)(self->view_log_sum / self->watchers);
+    memcpy(&self->typical_view, &bits, sizeof bits);
+}
+
+static inline void locate(const ml_aoi *space, const ml_aoi_state *state, float out[2]) {
+    out[0] = state ? (float)(state->x - space->config.min_x) : NAN;
+    out[1] = state ? (float)(state->y - space->config.min_y) : NAN;
+}
+
+static inline bool is_whole(const ml_aoi_state *state) {
+    return !state || (state->whole_radii & (state->x == (double)(int64_t)state->x) &
+                      (state->y == (double)(int64_t)state->y));
+}
+
+/* Either state may be NULL. If neither is, they differ in position at most. */
+static inline __attribute__((always_inline)) void add_record(const ml_aoi *space,
+                                                             ml_aoi_layer *layer, uint32_t slot,
+                                                             const ml_aoi_state *before,
+                                                             const ml_aoi_state *now) {
+    ML_RESERVE(layer->records, layer->records.count + 1);
+    ml_aoi_record *record = &layer->records.items[layer->records.count++];
+    const ml_aoi_state *state = now ? now : before;
+    locate(space, now, record->now);
+    locate(space, before, record->before);
+    /* Any radius past the diagonal is as good as another. */
+    double longest = (double)(int64_t)(2 * space->extent + 1);
+    float view = state->watches ? (float)ML_MIN(state->radius, longest) : NAN;
+    record->radii[ML_AOI_SIZE] = state->marks ? (float)ML_MIN(state->size, longest) : NAN;
+    record->radii[ML_AOI_SQUARE_VIEW] = state->round ? NAN : view;
+    record->radii[ML_AOI_ROUND_VIEW] = state->round ? view : NAN;
+    record->moved = !before || !now || ((before->x != now->x) | (before->y != now->y));
+    record->slot = slot;
+    record->id = space->entities.items[slot].id;
+    layer->whole = layer->whole && is_whole(before) & is_whole(now);
+}
+
+static void clear(const sweep *self, ml_aoi_layer *layer) {
+    layer->records.count = 0;
+    layer->partial = layer->halved = false;
+    layer->whole = self->whole_frame;
+}
+
+static void sort(const sweep *self, ml_aoi_layer *layer) {
+    ml_aoi_layer_sort(layer, self->joiner.axes, self->typical_view);
+}
+
+static bool is_outsized(const sweep *self, const ml_aoi_state *state) {
+    return state->marks && state->size > LARGEST_SIZE * self->typical_view;
+}
+
+static bool may_settle(const sweep *self, const ml_aoi_state *state) {
+    bool wide = state->watches && state->radius > WIDEST_SETTLED_VIEW * self->typical_view;
+    return !wide && !is_outsized(self, state);
+}
+
+/* Sorts everyone who is standing still into the settled layer. */
+static void settle(const ml_aoi *space) {
+    sweep *self = space->index;
+    clear(self, &self->settled);
+    self->active.count = self->erased = self->waste = 0;
+    for (uint32_t slot = 0; slot < space->entities.count; slot++) {
+        const ml_aoi_entity *entity = &space->entities.items[slot];
+        bool changed = ml_aoi_changed(space, entity);
+        if (!changed && !ml_aoi_present(&entity->now)) {
+            self->standings.items[slot] = NOWHERE;
+        } else if (changed || !may_settle(self, &entity->now)) {
+            self->standings.items[slot] = ACTIVE;
+            ML_PUSH(self->active, slot);
+        } else {
+            self->standings.items[slot] = SETTLED;
+            add_record(space, &self->settled, slot, &entity->now, &entity->now);
+        }
+    }
+    sort(self, &self->settled);
+}
+
+static void wake_changed(const ml_aoi *space) {
+    sweep *self = space->index;
+    while (self->standings.count < space->entities.count) ML_PUSH(self->standings, NOWHERE);
+    for (size_t i = 0; i < space->changed.count; i++) {
+        uint32_t slot = space->changed.items[i];
+        if (self->standings.items[slot] == ACTIVE) continue;
+        if (self->standings.items[slot] == SETTLED) {
+            float at[2];
+            locate(space, &space->entities.items[slot].before, at);
+            ml_aoi_layer_erase(&self->settled, self->joiner.axes, slot, at);
+            self->erased++;
+        }
+        self->standings.items[slot] = ACTIVE;
+        ML_PUSH(self->active, slot);
+    }
+}
+
+static inline bool only_stepped(const sweep *self, const ml_aoi_state *before,
+                                const ml_aoi_state *now) {
+    double longest = LONGEST_STEP * self->typical_view;
+    return before->watches == now->watches && before->marks == now->marks &&
+           before->round == now->round && before->radius == now->radius &&
+           before->size == now->size && fabs(before->x - now->x) <= longest &&
+           fabs(before->y - now->y) <= longest;
+}
+
+static void add_halves(const ml_aoi *space, uint32_t slot, const ml_aoi_state *before,
+                       const ml_aoi_state *now) {
+    sweep *self = space->index;
+    if (ml_aoi_present(before)) add_record(space, &self->irregular, slot, before, NULL);
+    if (ml_aoi_present(now)) add_record(space, &self->irregular, slot, NULL, now);
+    self->irregular.partial = true;
+    self->irregular.halved |= ml_aoi_present(before) && ml_aoi_present(now);
+    count_view(space, before, -1);
+    count_view(space, now, 1);
+}
+
+static void file_active(const ml_aoi *space) {
+    sweep *self = space->index;
+    clear(self, &self->stepping);
+    clear(self, &self->irregular);
+    size_t kept = 0;
+    for (size_t i = 0; i < self->active.count; i++) {
+        uint32_t slot = self->active.items[i];
+        const ml_aoi_entity *entity = &space->entities.items[slot];
+        const ml_aoi_state *before = ml_aoi_before(space, entity), *now = &entity->now;
+        if (!ml_aoi_present(now) || !only_stepped(self, before, now))
+            add_halves(space, slot, before, now);
+        else
+            add_record(space, is_outsized(self, now) ? &self->irregular : &self->stepping, slot,
+                       before, now);
+        if (ml_aoi_present(now))
+            self->active.items[kept++] = slot;
+        else
+            self->standings.items[slot] = NOWHERE;
+    }
+    self->active.count = kept;
+    find_typical_view(self);
+    sort(self, &self->stepping);
+    sort(self, &self->irregular);
+}
+
+/* Watchers look for markers, unless the markers are the few. Then each of those looks as far as the
+ * widest view, which is why no giant view may settle. */
+static bool markers_look(const sweep *self, const ml_aoi_layer *watchers, ml_aoi_radius view,
+                         const ml_aoi_layer *markers) {
+    if (watchers == &self->settled || markers == &self->settled) return watchers == &self->settled;
+    return markers->records.count < watchers->records.count / 2 &&
+           watchers->most[view] <= WIDEST_SETTLED_VIEW * self->typical_view;
+}
+
+static void join(sweep *self, const ml_aoi_layer *watchers, const ml_aoi_layer *markers) {
+    bool movers_only = watchers == &self->settled || markers == &self->settled;
+    for (ml_aoi_radius view = ML_AOI_SQUARE_VIEW; view <= ML_AOI_ROUND_VIEW; view++) {
+        ml_aoi_join forward = {watchers, markers, view, ML_AOI_SIZE, movers_only};
+        ml_aoi_join backward = {markers, watchers, ML_AOI_SIZE, view, movers_only};
+        ml_aoi_join_layers(&self->joiner,
+                           markers_look(self, watchers, view, markers) ? backward : forward);
+    }
+}
+
+static void update(ml_aoi *space) {
+    sweep *self = space->index;
+    self->joiner.space = space;
+    wake_changed(space);
+    /* Settling costs about as much as a wasted visit to everyone, so it waits for that much. */
+    self->waste += self->erased + self->active.count - space->changed.count;
+    if (self->waste > space->entities.count / 2) settle(space);
+    file_active(space);
+    const ml_aoi_layer *layers[] = {&self->stepping, &self->irregular, &self->settled};
+    for (size_t i = 0; i < ML_COUNT(layers); i++)
+        for (size_t j = 0; j < ML_COUNT(layers); j++)
+            if (layers[i] != &self->settled || layers[j] != &self->settled)
+                join(self, layers[i], layers[j]);
+}
+
+static void find_in(ml_aoi *space, const ml_aoi_layer *layer, ml_aoi_radius radius,
+                    ml_aoi_box box) {
+    if (layer->most[radius] < 0) return;
+    const ml_aoi_config *config = &space->config;
+    const ml_aoi_strips *strips = &layer->along[0];
+    /* A radius was cut short only if it reaches everywhere, so the box is cut to the space too. */
+    double reach = layer->most[radius] * (1 + 0x1p-20) + ((sweep *)space->index)->joiner.rounding;
+    float left = (float)(fmin(fmax(box.left - config->min_x, 0), config->width) - reach);
+    float top = (float)(fmin(fmax(box.top - config->min_y, 0), config->height) - reach);
+    float right = (float)(fmin(fmax(box.right - config->min_x, 0), config->width) + reach);
+    float bottom = (float)(fmin(fmax(box.bottom - config->min_y, 0), config->height) + reach);
+    uint32_t first = ml_aoi_strips_step(strips, 0, left),
+             last = ml_aoi_strips_step(strips, 0, right);
+    uint32_t last_strip = ml_aoi_strips_step(strips, 1, bottom);
+    for (uint32_t strip = ml_aoi_strips_step(strips, 1, top); strip <= last_strip; strip++) {
+        ml_aoi_run run = ml_aoi_strips_run(strips, strip, first, last);
+        for (uint32_t i = run.begin; i < run.end; i++)
+            if (strips->now[1][i] >= top && strips->now[1][i] <= bottom &&
+                !isnan(strips->radii[radius][i]))
+                ML_PUSH(space->found, strips->slots[i]);
+    }
+}
+
+static void find(ml_aoi *space, ml_aoi_radius radius, ml_aoi_box box) {
+    const sweep *self = space->index;
+    find_in(space, &self->settled, radius, box);
+    find_in(space, &self->stepping, radius, box);
+    find_in(space, &self->irregular, radius, box);
+}
+
+static void find_markers(ml_aoi *space, ml_aoi_box box) { find(space, ML_AOI_SIZE, box); }
+
+static void find_watchers(ml_aoi *space, ml_aoi_box box) {
+    find(space, ML_AOI_SQUARE_VIEW, box);
+    find(space, ML_AOI_ROUND_VIEW, box);
+}
+
+const ml_aoi_method ml_aoi_sweep_method = {create, destroy, update, find_markers, find_watchers};
