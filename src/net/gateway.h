@@ -31,6 +31,7 @@ typedef struct {
     bool tcp;         /* also take length-prefixed frames, on `tcp_port` */
     int tcp_port;
     bool dev;                   /* allow login by name, and tell clients of faults in the rules */
+    bool spectators;            /* let anyone watch without logging in, as `dev` does too */
     const char *const *origins; /* allowed besides the server's own; ends with NULL, or is NULL */
     int max_connections;        /* 0 for the default */
     const ml_map *map;          /* read only while starting */
