@@ -6,16 +6,27 @@
 
 enum { MAX_FRAMES_SEARCHED = 200 };
 
-bool ml_vm_locate(lua_State *L, ml_vm_place *place) {
+static bool search_frames(lua_State *L, int first, ml_vm_place *place) {
     lua_Debug frame;
-    place->text[0] = '\0';
-    for (int level = 0; level < MAX_FRAMES_SEARCHED && lua_getstack(L, level, &frame); level++) {
+    int end = first + MAX_FRAMES_SEARCHED;
+    for (int level = first; level < end && lua_getstack(L, level, &frame); level++) {
         if (!lua_getinfo(L, "Sl", &frame) || frame.source[0] != ML_VM_GAME_MARK) continue;
         int line = frame.currentline > 0 ? frame.currentline : frame.linedefined;
         snprintf(place->text, sizeof place->text, "%.240s:%d", frame.source + 1, line);
         return true;
     }
     return false;
+}
+
+/* Reaching a frame costs its depth, so only the two ends of a deep stack are searched. */
+bool ml_vm_locate(lua_State *L, ml_vm_place *place) {
+    lua_Debug frame;
+    place->text[0] = '\0';
+    if (search_frames(L, 0, place)) return true;
+    int depth = 0;
+    for (int stride = 1 << 16; stride; stride /= 2)
+        if (lua_getstack(L, depth + stride, &frame)) depth += stride;
+    return depth >= MAX_FRAMES_SEARCHED && search_frames(L, depth - MAX_FRAMES_SEARCHED + 1, place);
 }
 
 /* The length of the file's name if `text` begins "file:12: ", and otherwise 0. */
@@ -81,6 +92,8 @@ void ml_vm_describe(ml_vm *vm, ml_error *error) {
     while (leading_file(text) && ((*place && begins_in_runtime(text)) ||
                                   begins_in_game(after_position(text), &vm->place)))
         text = after_position(text);
+    /* Lua keeps only the end of a long file name. */
+    if (*place && !strncmp(text, "...", 3) && leading_file(text)) text = after_position(text);
     if (!*place || begins_in_game(text, &vm->place))
         ml_fail(error, "%s", text);
     else

@@ -6,6 +6,7 @@
 
 enum {
     STEP = 256, /* instructions from one hook to the next */
+    DEEP_FRAMES = 200,
     MAX_C_STACK_BYTES = 1 << 20,
     GARBAGE_BYTES = 32 << 20,
     STALL_NS = 1000000000,
@@ -87,6 +88,10 @@ static void on_step(lua_State *L, lua_Debug *unused) {
     (void)unused;
     ml_vm *vm = ml_vm_of(L);
     if (!vm->running) return;
+    /* When its own stack overflows, LuaJIT may have no room to call the message handler. */
+    lua_Debug frame;
+    if (vm->verdict == ML_VM_OK && lua_getstack(L, DEEP_FRAMES, &frame))
+        ml_vm_locate(L, &vm->place);
     weigh(vm, L);
     if (vm->verdict == ML_VM_OK && is_stalled(&vm->stopwatch, vm->spent)) {
         vm->stalled = true;

@@ -1,19 +1,81 @@
 /* `marchland.sandbox.native`: the few powers that the sandbox's own Lua needs and scripts lack. */
+#include "bind/value.h"
 #include "vm/state.h"
 
-static int native_load(lua_State *L) {
+static int add_dumped(lua_State *L, const void *bytes, size_t size, void *out) {
+    (void)L;
+    ml_buffer_add(out, bytes, size);
+    return 0;
+}
+
+static int native_compile(lua_State *L) {
     size_t size;
     const char *source = luaL_checklstring(L, 1, &size), *name = luaL_checkstring(L, 2);
-    luaL_checktype(L, 3, LUA_TTABLE);
     ml_vm_charge(L, (int64_t)size);
     if (luaL_loadbufferx(L, source, size, lua_pushfstring(L, "%c%s", ML_VM_GAME_MARK, name), "t")) {
         lua_pushnil(L);
         lua_insert(L, -2);
         return 2;
     }
-    lua_pushvalue(L, 3);
+    ml_buffer dump = {0};
+    lua_dump(L, add_dumped, &dump);
+    ml_lua_push_slice(L, ml_buffer_slice(&dump));
+    ml_buffer_free(&dump);
+    return 1;
+}
+
+static int native_load(lua_State *L) {
+    size_t size;
+    const char *dump = luaL_checklstring(L, 1, &size);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    if (luaL_loadbufferx(L, dump, size, "", "b")) lua_error(L);
+    lua_pushvalue(L, 2);
     lua_setfenv(L, -2);
     return 1;
+}
+
+static int native_registry(lua_State *L) {
+    lua_pushvalue(L, LUA_REGISTRYINDEX);
+    return 1;
+}
+
+static int native_upvalue(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    int index = luaL_checkint(L, 2);
+    const char *name = lua_iscfunction(L, 1) ? NULL : lua_getupvalue(L, 1, index);
+    if (!name) return 0;
+    lua_pushstring(L, name);
+    lua_insert(L, -2);
+    lua_pushnumber(L, (double)(uintptr_t)lua_upvalueid(L, 1, index));
+    return 3;
+}
+
+static int native_unordered_next(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    lua_settop(L, 2);
+    return lua_next(L, 1) ? 2 : 0;
+}
+
+static bool is_nan(lua_State *L, int index) { return !lua_rawequal(L, index, index); }
+
+/* Counts the keys of `table`, or stops with -1 and the first key whose value `other` lacks. */
+static lua_Integer count_shared(lua_State *L, int table, int other) {
+    lua_Integer count = 0;
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 2), count++) {
+        lua_pushvalue(L, -2);
+        lua_rawget(L, other);
+        if (lua_rawequal(L, -1, -2) || (is_nan(L, -1) && is_nan(L, -2))) continue;
+        lua_pop(L, 2);
+        return -1;
+    }
+    return count;
+}
+
+static int native_difference(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    lua_Integer expected = luaL_checkinteger(L, 3), count = count_shared(L, 1, 2);
+    return count < 0 || (count != expected && count_shared(L, 2, 1) < 0);
 }
 
 static int native_where(lua_State *L) {
@@ -40,7 +102,12 @@ static int native_charge(lua_State *L) {
 
 void ml_vm_push_native(lua_State *L) {
     static const luaL_Reg functions[] = {
+        {"compile", native_compile},
         {"load", native_load},
+        {"registry", native_registry},
+        {"upvalue", native_upvalue},
+        {"unordered_next", native_unordered_next},
+        {"difference", native_difference},
         {"where", native_where},
         {"defined_at", native_defined_at},
         {"charge", native_charge},

@@ -32,7 +32,7 @@ local function learn_number_style(spec, found)
   local style = numbers.style(found.separator)
   for name, expected in pairs(spec.types) do
     for _, record in ipairs(is_numeric(expected) and found.records or {}) do
-      numbers.observe(style, record.cells[name])
+      numbers.observe(style, record.cells[name], expected.base == "int")
     end
   end
   return style
@@ -95,6 +95,7 @@ local function guard(name, what, known)
         fail('table "%s" has no %s "%s".%s', name, what, key, suggest.hint(key, names))
       end
     end,
+    __watched = true,
     __newindex = function()
       fail('table "%s" is read-only', name)
     end,

@@ -141,15 +141,19 @@ local function is_comment(columns, header, cells, place)
   return fail(message, place, at, text.quote(first))
 end
 
--- The header again, or the row of type names that many teams keep under it.
+-- The header again, or the row of type names or of units that many teams keep under it.
 local function is_heading(columns, cells, is_first)
-  local names, type_names = true, is_first
+  local names, type_names, units = true, is_first, is_first and (cells[columns.key] or "") == ""
+  local has_unit = false
   for name, cell in pairs(cells) do
-    local folded = (names or type_names) and text.fold(cell)
+    local folded = (names or type_names or units) and text.fold(cell)
+    local is_numeric = columns.types[name].base == "int" or columns.types[name].base == "number"
+    has_unit = has_unit or (is_numeric and cell ~= "")
+    units = units and columns.key and not folded:find("%d") and not text.is_error(cell)
     names = names and columns.by_fold[folded] == name
     type_names = type_names and TYPE_NAMES[folded]
   end
-  return #columns.names > 1 and (names or type_names)
+  return #columns.names > 1 and (names or type_names or (units and has_unit))
 end
 
 local function read_record(columns, positions, row)

@@ -46,9 +46,11 @@ end
 ---Learns from one cell of a column of numbers.
 ---@param style marchland.NumberStyle
 ---@param cell any
-function numbers.observe(style, cell)
+---@param whole boolean Whether the column holds whole numbers.
+function numbers.observe(style, cell, whole)
   if type(cell) ~= "string" or not cell:find("[.,]") then return end
   local point, comma = read_both_ways(cell)
+  if whole and point and comma and comma % 1 ~= 0 then comma = nil end
   if (point == nil) == (comma == nil) then return end
   local mark = point and "." or ","
   style.decimal[mark] = true

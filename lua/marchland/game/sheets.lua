@@ -49,6 +49,9 @@ local function read_json(file, bytes, declared)
   local json, problem = codec.from_json(text)
   if problem then
     local offset = tonumber(problem:match("at byte (%d+)$"))
+    local key = problem:match('^the value of (".*") is not valid JSON$')
+    if key then offset = text:find(key:gsub("%p", "%%%0") .. '%s*:%s*%-?[^%s%d"[{tfn-]') end
+    if text:find("^%s*/[/*]", offset) then problem = "JSON cannot hold comments" end
     fail("%s%s: %s", file, offset and ":" .. line_at(text, offset) or "", problem)
   end
   if type(json) ~= "table" then fail("%s: it must hold a list or an object of rows", file) end

@@ -73,6 +73,7 @@ local function copy_library(name)
     copy[key] = value
   end
   return setmetatable(copy, {
+    __watched = true,
     __index = function(_, key)
       local nearest = suggest.nearest(key, copy)
       if nearest then
@@ -82,21 +83,32 @@ local function copy_library(name)
   })
 end
 
--- A game may see and replace only the metatables that it set itself.
-local function add_metatable_functions(globals)
-  local own = setmetatable({}, { __mode = "k" })
-  function globals.getmetatable(value)
-    return own[value] and getmetatable(value) or nil
+local has_own_metatable = setmetatable({}, { __mode = "k" })
+
+---A game may see and replace only the metatables that it set itself.
+---@param value any
+---@return any
+function environment.own_metatable(value)
+  return has_own_metatable[value] and getmetatable(value) or nil
+end
+
+local function set_own_metatable(value, metatable)
+  if type(value) == "table" and not has_own_metatable[value] and getmetatable(value) then
+    error("this table's metatable belongs to the runtime, and cannot be changed", 0)
+  elseif type(metatable) == "table" and rawget(metatable, "__mode") then
+    error("weak tables (__mode) are not available to rules. " .. NO_COLLECTOR, 0)
   end
-  function globals.setmetatable(value, metatable)
-    if type(value) == "table" and not own[value] and getmetatable(value) then
-      error("this table's metatable belongs to the runtime, and cannot be changed", 0)
-    elseif type(metatable) == "table" and rawget(metatable, "__mode") then
-      error("weak tables (__mode) are not available to rules. " .. NO_COLLECTOR, 0)
-    end
-    own[setmetatable(value, metatable)] = true
-    return value
-  end
+  has_own_metatable[setmetatable(value, metatable)] = true
+  return value
+end
+
+---False for the runtime's objects, known by their metatables, unless these say `__watched`.
+---@param value table
+---@return boolean
+function environment.is_games(value)
+  local metatable = getmetatable(value)
+  if metatable == nil or metatable == "list" or has_own_metatable[value] then return true end
+  return type(metatable) == "table" and rawget(metatable, "__watched") == true
 end
 
 ---@return table globals
@@ -113,8 +125,8 @@ function environment.new()
   function globals.table.pack(...)
     return { n = select("#", ...), ... }
   end
-  add_metatable_functions(globals)
-  return setmetatable(globals, { __index = undefined })
+  globals.getmetatable, globals.setmetatable = environment.own_metatable, set_own_metatable
+  return setmetatable(globals, { __index = undefined, __watched = true })
 end
 
 return environment

@@ -1,4 +1,5 @@
 -- Runs a game's code, apart from the runtime's. Loads only inside a sandbox, which holds one game.
+local compiler = require("marchland.sandbox.compiler")
 local environment = require("marchland.sandbox.environment")
 local native = require("marchland.sandbox.native")
 local suggest = require("marchland.util.suggest")
@@ -19,7 +20,7 @@ local function compile(source, name, scope)
     lines[#lines + 1] = line
   end
   lines_by_file[name] = lines
-  return native.load(source, name, scope)
+  return compiler.load(source, name, scope)
 end
 
 local function load_file(path)
@@ -109,6 +110,58 @@ function sandbox.is_written_out(name)
   local literal = name:gsub("%W", "%%%0")
   return (line:find("%." .. literal .. "%f[^%w_]") or line:find("%[[\"']" .. literal .. "[\"']%]"))
     ~= nil
+end
+
+---Names each line that would keep state outside the runtime, without running anything.
+---@param files table<string, string>
+---@return string[] messages
+function sandbox.inspect(files)
+  return require("marchland.sandbox.inspect").messages(files)
+end
+
+local watch, known_writes
+
+---Copies all that the game's functions can reach. Call it once the game has loaded.
+function sandbox.snapshot()
+  watch = require("marchland.sandbox.watch").new(globals, modules.marchland)
+end
+
+local function first_line_with(file, pattern)
+  for number, line in ipairs(lines_by_file[file] or {}) do
+    if line:gsub("%-%-.*", ""):find(pattern) then return file .. ":" .. number end
+  end
+end
+
+-- The line that writes it, if one plainly does, and otherwise where it is declared.
+local function place_of(change, writes)
+  local file = change.defined_at and change.defined_at:match("^(.*):")
+  for _, write in ipairs(writes) do
+    local same_scope = file == (write.target.owner and write.file)
+    if same_scope and write.target.name == change.name then
+      return write.file .. ":" .. write.line
+    end
+  end
+  local word = "%f[%w_]" .. change.name:gsub("%W", "%%%0") .. "%f[^%w_]"
+  if file then return first_line_with(file, "local%s[%w_,%s]-" .. word) or change.defined_at end
+  for path in pairs(sources) do
+    local place = first_line_with(path, word)
+    if place then return place end
+  end
+  return "rules/"
+end
+
+---Names something that differs from the snapshot, with its file and line. Each change comes once.
+---@return string?
+function sandbox.changed()
+  local change = watch:changed()
+  if not change then return nil end
+  local inspect = require("marchland.sandbox.inspect")
+  local what = ('the %s "%s" changed after the rules had loaded'):format(
+    change.defined_at and "local" or "global",
+    change.path
+  )
+  known_writes = known_writes or inspect.writes(sources)
+  return inspect.message(place_of(change, known_writes), what)
 end
 
 return sandbox

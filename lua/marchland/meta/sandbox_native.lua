@@ -1,0 +1,51 @@
+---@meta marchland.sandbox.native
+---The powers that the sandbox's own Lua needs, and that scripts lack.
+local native = {}
+
+---@param source string
+---@param name string
+---@return string? bytecode
+---@return string? problem
+function native.compile(source, name) end
+
+---@param bytecode string Trusted.
+---@param globals table
+---@return function
+function native.load(bytecode, globals) end
+
+---The innermost "file:line" of the game's code.
+---@return string?
+function native.where() end
+
+---The "file:line" of one of the game's functions; nil for anything else.
+---@param value any
+---@return string?
+function native.defined_at(value) end
+
+---@param instructions integer
+function native.charge(instructions) end
+
+---@return table
+function native.registry() end
+
+---@param closure function
+---@param index integer
+---@return string? name
+---@return any value
+---@return number id Equal for closures that share the variable.
+function native.upvalue(closure, index) end
+
+---@param source table
+---@param key any
+---@return any key
+---@return any value
+function native.unordered_next(source, key) end
+
+---A key at which a table differs from its copy.
+---@param source table
+---@param copy table
+---@param count integer Of the copy's keys.
+---@return any
+function native.difference(source, copy, count) end
+
+return native

@@ -1,0 +1,131 @@
+local helper = require("spec.vm.helper")
+
+local LIMITS = { instructions = 200000, memory_bytes = 2 ^ 20 }
+
+describe("the instruction budget", function()
+  for name, body in pairs({
+    ["a loop"] = "while true do end",
+    ["a goto"] = "::again:: goto again",
+    ["pcall"] = "while true do pcall(function() while true do end end) end",
+    ["pcall as the last act"] = "return pcall(function() while true do end end)",
+    ["a run of caught errors"] = "while true do pcall(error) end",
+    ["an xpcall handler"] = "xpcall(error, function() while true do end end)",
+    ["a coroutine"] = "while true do coroutine.resume(coroutine.create(function() "
+      .. "while true do end end)) end",
+    ["a metamethod"] = "return setmetatable({}, { __index = function() while true do end end }).x",
+    ["__tostring"] = "print(setmetatable({}, { __tostring = function() while true do end end }))",
+    ["a comparator"] = "table.sort({ 1, 2, 3 }, function() while true do end end)",
+    ["pcall as a comparator"] = "local function f() while true do end end "
+      .. "table.sort({ f, f, f }, pcall)",
+    ["a backtracking pattern"] = '("a"):rep(50):find(("a*"):rep(40) .. "b")',
+    ["an optional pattern"] = '("a"):rep(60):match(("a?"):rep(60) .. ("a"):rep(60) .. "b")',
+    ["a quadratic gsub"] = '("a"):rep(1e5):gsub(".-b", "")',
+    ["a balanced pattern"] = '("("):rep(1e5):find("%b()")',
+    ["a growing gsub"] = 'local s = ("a"):rep(1e4) s:gsub(".", s)',
+    ["a far table.move"] = "table.move({}, 1, 2 ^ 30, 2)",
+  }) do
+    it("stops " .. name .. ", at its line", function()
+      local outcome = helper.run("\n" .. body, LIMITS)
+      assert.equal("over_budget", outcome.status)
+      assert.matches("^rules/a.lua:2: the script ran over its budget of 200000 ", outcome.message)
+    end)
+  end
+
+  for _, call in ipairs({
+    "text:rep(2)",
+    "text:upper()",
+    "text:find('y', 1, true)",
+    "('%s'):format(text)",
+    "table.concat(list)",
+    "table.insert(list, 1, 0)",
+    "table.remove(list, 1)",
+    "table.sort(list)",
+    "unpack(list)",
+    "pairs(list)",
+    "next(list)",
+  }) do
+    it("charges " .. call .. " for its work", function()
+      local setup = "local text, list = ('x'):rep(1e5), {} for i = 1, 5000 do list[i] = i end "
+      assert.is_true(helper.run(setup .. call).spent - helper.run(setup).spent > 4000)
+    end)
+  end
+
+  it("counts the same in every call and every state", function()
+    local source = [[ml.on("go", function()
+      local names, sum = {}, 0
+      for i = 1, 300 do names["k" .. math.random(1000)] = i end
+      for name, i in pairs(names) do if i > 150 then break end sum = sum + #name:gsub("%d", "%0.") end
+      for name in next, names do if name > "k5" then break end sum = sum + #tostring({}) end
+      return sum
+    end)]]
+    local first = helper.load(source).call("go", { seed = 7 })
+    assert.is_true(first.spent > 1000)
+    for _ = 1, 5 do
+      local game = helper.load(source)
+      game.call("go", { seed = 8 })
+      game.call("go", { instructions = 3000 })
+      assert.same(first, game.call("go", { seed = 7 }))
+    end
+  end)
+
+  it("stops a loop whose few instructions copy megabytes", function()
+    local outcome = helper.run('local s = ("x"):rep(1e6) while true do local _ = s .. "y" end')
+    assert.matches("^rules/a.lua:1: the script ran over its budget by copying", outcome.message)
+  end)
+end)
+
+describe("the memory budget", function()
+  local limits = { instructions = 1e8, memory_bytes = 2 ^ 20 }
+  for name, body in pairs({
+    ["a growing table"] = "local t = {} while true do t[#t + 1] = {} end",
+    ["a doubling string"] = 'local s = "x" while true do s = s .. s end',
+    ["doubling under pcall"] = 'local s = "x" while true do pcall(function() s = s .. s end) end',
+    ["one huge concatenation"] = 'local s = ("x"):rep(5e5) return s' .. (" .. s"):rep(150),
+    ["string.rep"] = 'return ("x"):rep(1e12)',
+    ["table.concat"] = 'local t, s = {}, ("x"):rep(1e5) for i = 1, 1e4 do t[i] = s end '
+      .. "return table.concat(t)",
+  }) do
+    it("stops " .. name .. ", and the next call runs", function()
+      local game = helper.load(
+        'ml.on("next", function() return 1 end) ml.on("go", function()\n' .. body .. " end)"
+      )
+      local outcome = game.call("go", limits)
+      assert.equal("over_memory", outcome.status)
+      assert.equal(
+        "rules/a.lua:2: the script ran over its memory budget of 1024 KB",
+        outcome.message
+      )
+      assert.equal(1, game.call("next", limits).value)
+    end)
+  end
+
+  it("survives a refusal at any depth of the stack", function()
+    for depth = 0, 12 do
+      local body = ([[local s = ("x"):rep(5e5)
+        local function down(n) if n == 0 then return s%s end return (down(n - 1)) end
+        local a, b, c = tostring(1), %s
+        return down(%d)]]):format((" .. s"):rep(99), ("2, "):rep(depth) .. "3", depth)
+      assert.equal("over_memory", helper.run(body, limits).status)
+    end
+  end)
+
+  it("does not count garbage", function()
+    local body = 'for i = 1, 2000 do local _ = ("x"):rep(2e4) .. i end return true'
+    assert.is_true(helper.value(body, limits))
+  end)
+end)
+
+describe("endless recursion", function()
+  for name, body in pairs({
+    plain = "local function f() f() end f()",
+    ["in tail position"] = "local function f() return f() end f()",
+    ["through gsub"] = 'local function f() ("a"):gsub("a", f) end f()',
+    ["through sort"] = "local function f() table.sort({ 1, 2 }, f) end f()",
+    ["through coroutines"] = "local function f() coroutine.wrap(f)() end f()",
+    ["through tostring"] = "tostring(setmetatable({}, { __tostring = tostring }))",
+  }) do
+    it(name .. " is an error at its line", function()
+      assert.matches("^rules/a.lua:2: ", helper.run("\n" .. body).message)
+    end)
+  end
+end)

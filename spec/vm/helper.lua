@@ -1,0 +1,58 @@
+local vm = require("marchland.vm")
+
+local helper = {}
+
+local LOAD = [[
+  local sandbox = require("marchland.sandbox")
+  local bundle, handlers = ..., {}
+  local data = require("marchland.data").new(bundle.tables)
+  local api = { world = setmetatable({}, { __newindex = function() end }) }
+  function api.on(name, handler) handlers[name] = handler end
+  function api.data(...) return data:declare(...) end
+  function api.refuse(message) error({ message = message }, 0) end
+  function api.reject(message) error(message, 0) end
+  function api.crash() return {} + 1 end
+  function api.where() return sandbox.where() end
+  sandbox.handlers = handlers
+  sandbox.run_game(bundle.files, api)
+  data:finish()
+  sandbox.snapshot()
+]]
+local CALL = 'return require("marchland.sandbox").handlers[...]()'
+local ROOMY = { instructions = 1e9, memory_bytes = 2 ^ 28 }
+
+helper.PRELUDE = 'local ml = require("marchland") '
+
+--- A game under a small stand-in for the runtime. `files` may be the source of its only file.
+function helper.load(files, tables)
+  if type(files) == "string" then files = { ["rules/a.lua"] = helper.PRELUDE .. files } end
+  local state = vm.new()
+  local game = { loaded = state:run(LOAD, { files = files, tables = tables }, ROOMY) }
+  function game.call(name, limits)
+    return state:run(CALL, name, limits)
+  end
+  function game.sandbox(name)
+    local outcome =
+      state:run(('return require("marchland.sandbox").%s(...)'):format(name), files, ROOMY)
+    assert(outcome.status == "ok", outcome.message)
+    return outcome.value
+  end
+  function game.eval(source)
+    return state:run('return assert(require("marchland.sandbox").compile(..., "eval"))()', source)
+  end
+  return game
+end
+
+--- Runs `body` as a handler whose first line is line 1 of rules/a.lua.
+function helper.run(body, limits)
+  local game = helper.load('ml.on("go", function() ' .. body .. "\nend)")
+  return game.loaded.message and game.loaded or game.call("go", limits)
+end
+
+function helper.value(body, limits)
+  local outcome = helper.run(body, limits)
+  assert(outcome.status == "ok", outcome.message)
+  return outcome.value
+end
+
+return helper

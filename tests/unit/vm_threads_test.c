@@ -1,0 +1,92 @@
+/* The sandbox as the engine uses it: from C, with entities, and one state to a thread. */
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "bind/value.h"
+#include "vm/vm.h"
+
+static const ml_vm_limits limits = {.instructions = 1000000, .memory_bytes = 1 << 24, .seed = 5};
+
+/* The chunk gets the entities 30, 10 and 20. */
+static ml_vm_status run(ml_vm *vm, const char *source, ml_error *error) {
+    lua_State *L = ml_vm_state(vm);
+    luaL_loadbuffer(L, source, strlen(source), "@rules/a.lua");
+    ml_lua_push_entity(L, 30);
+    ml_lua_push_entity(L, 10);
+    ml_lua_push_entity(L, 20);
+    return ml_vm_call(vm, 3, 1, &limits, error);
+}
+
+static void entities_are_keys_in_id_order(void **unused) {
+    (void)unused;
+    ml_vm *vm = ml_vm_new();
+    const char *source = "local a, b, c = ... local text = ''\n"
+                         "for _, v in pairs({ [a] = 3, [b] = 1, [c] = 2, z = 0 }) do\n"
+                         "  text = text .. v end return text";
+    assert_int_equal(run(vm, source, NULL), ML_VM_OK);
+    assert_string_equal(lua_tostring(ml_vm_state(vm), -1), "0123");
+    ml_vm_free(vm);
+}
+
+static void a_failure_leaves_one_value(void **unused) {
+    (void)unused;
+    ml_vm *vm = ml_vm_new();
+    lua_State *L = ml_vm_state(vm);
+    ml_error error;
+    assert_int_equal(run(vm, "\nerror({ message = 'no' })", &error), ML_VM_ERROR);
+    assert_string_equal(error.message, "rules/a.lua:2: no");
+    assert_int_equal(run(vm, "return pcall(function() while true do end end)", &error),
+                     ML_VM_OVER_BUDGET);
+    assert_int_equal(lua_gettop(L), 2);
+    assert_true(lua_istable(L, 1) && lua_isnil(L, 2));
+    ml_vm_free(vm);
+}
+
+typedef struct {
+    pthread_t thread;
+    int warm_ups;
+    int64_t spent, result;
+} worker;
+
+static void *work(void *context) {
+    const char *source = "local suggest, t, n = require('marchland.util.suggest'), {}, 0\n"
+                         "for i = 1, 200 do t['k' .. math.random(999)] = i end\n"
+                         "for k, v in pairs(t) do n = n * 3 % 1009 + v end\n"
+                         "return n + #suggest.hint('k', t)";
+    worker *self = context;
+    ml_vm *vm = ml_vm_new();
+    for (int i = 0; i <= self->warm_ups; i++) run(vm, source, NULL);
+    self->spent = ml_vm_spent(vm);
+    self->result = lua_tointeger(ml_vm_state(vm), -1);
+    ml_vm_free(vm);
+    return NULL;
+}
+
+static void states_on_threads_agree_whatever_they_ran_before(void **unused) {
+    (void)unused;
+    worker workers[4];
+    for (int i = 0; i < 4; i++) {
+        workers[i].warm_ups = i;
+        assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+    }
+    for (int i = 0; i < 4; i++) pthread_join(workers[i].thread, NULL);
+    assert_true(workers[0].result > 0);
+    for (int i = 1; i < 4; i++) {
+        assert_int_equal(workers[i].spent, workers[0].spent);
+        assert_int_equal(workers[i].result, workers[0].result);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(entities_are_keys_in_id_order),
+        cmocka_unit_test(a_failure_leaves_one_value),
+        cmocka_unit_test(states_on_threads_agree_whatever_they_ran_before),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
