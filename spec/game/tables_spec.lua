@@ -250,3 +250,39 @@ describe("in a rule, a table", function()
     says("data/t.ods: this format is not read", read_game({ ["data/t.ods"] = "" }))
   end)
 end)
+
+describe("a damaged table", function()
+  local PIECES =
+    { "", '"', ",", ";", "\n", "#", "\255", "\0", "1", ".", "[", "{", "}", "null", "%" }
+  local function damage(text)
+    for _ = 1, math.random(3) do
+      local at = math.random(#text)
+      text = text:sub(1, at - 1) .. PIECES[math.random(#PIECES)] .. text:sub(at + math.random(0, 3))
+    end
+    return text
+  end
+  local columns = '{ key = "id", n = "number", to = "list row t", m = "map string int" }'
+  for extension, make in pairs({
+    csv = function()
+      return damage('id,n,to,m\na,1.5,a|b,x:1\nb,"2,5",,"{""y"":2}"\n')
+    end,
+    json = function()
+      return damage('[{"id":"a","n":1,"to":["a"],"m":{"x":1}},{"id":2,"n":3}]')
+    end,
+    xlsx = function()
+      local cell = damage('<c r="B2" t="n" s="0"><v>15</v></c>'):gsub("%%", "")
+      return xlsx({ { { "id", "n", "to", "m" }, { "a", { cell }, "a", "x:1" } } })
+    end,
+  }) do
+    it("in " .. extension .. " is read, or gets a message that names the file", function()
+      math.randomseed(1)
+      for _ = 1, tonumber(os.getenv("MARCHLAND_MUTATIONS")) or 40 do
+        local result = read(make(), columns, extension)
+        if type(result) == "string" then
+          says("data/t." .. extension .. ":", result)
+          assert.is_nil(result:find("attempt to") or result:find("bad argument"), result)
+        end
+      end
+    end)
+  end
+end)

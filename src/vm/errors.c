@@ -87,7 +87,7 @@ void ml_vm_describe(ml_vm *vm, ml_error *error) {
     else
         describe_verdict(vm, &cause);
     const char *text = cause.message, *place = vm->place.text;
-    /* coroutine.wrap adds a second position. With no game line to give, a runtime position stays,
+    /* Raising again adds a second position. With no game line to give, a runtime position stays,
      * since the fault is then the runtime's. */
     while (leading_file(text) && ((*place && begins_in_runtime(text)) ||
                                   begins_in_game(after_position(text), &vm->place)))

@@ -205,7 +205,7 @@ static int math_randomseed(lua_State *L) {
     return 0;
 }
 
-static int coroutine_make(lua_State *L) {
+static int coroutine_create(lua_State *L) {
     luaL_checktype(L, 1, LUA_TFUNCTION);
     ml_vm_charge(L, COROUTINE_COST);
     return call_original(L);
@@ -227,8 +227,7 @@ static const struct {
     {"_G", "print", base_print},
     {"_G", "tostring", base_tostring},
     {"_G", "unpack", base_unpack},
-    {"coroutine", "create", coroutine_make},
-    {"coroutine", "wrap", coroutine_make},
+    {"coroutine", "create", coroutine_create},
     {"math", "random", math_random},
     {"math", "randomseed", math_randomseed},
     {"string", "dump", NULL},

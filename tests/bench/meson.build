@@ -1,4 +1,5 @@
 # Benchmarks written in C. They are built only on demand.
+executable('vm_bench', 'vm_bench.c', dependencies: [vm_dep, luajit_dep], build_by_default: false)
 
 # Detour is the peer, and is used nowhere else.
 if add_languages('cpp', required: false, native: false)

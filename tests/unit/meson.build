@@ -4,6 +4,7 @@ cmocka_dep = dependency('cmocka')
 unit_tests = {
   'aoi': aoi_dep,
   'base': base_dep,
+  'vm_threads': [vm_dep, luajit_dep, threads_dep],
 }
 
 foreach name, layer : unit_tests

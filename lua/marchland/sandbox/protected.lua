@@ -28,3 +28,13 @@ end)
 rawset(coroutine, "resume", function(...)
   return settle(raw_resume(...))
 end)
+
+local function results_or_raise(ok, ...)
+  if not ok then error((...), 0) end
+  return ...
+end
+
+rawset(coroutine, "wrap", function(body)
+  local thread = coroutine.create(body)
+  return function(...) return results_or_raise(settle(raw_resume(thread, ...))) end
+end)
