@@ -7,6 +7,8 @@ local argparse = require("argparse")
 ---@field run fun(args: table): integer?, string? An exit status, or nil and why it failed.
 
 local COMMANDS = {
+  "route",
+  "map",
 }
 
 local FAILURE, USAGE = 1, 2

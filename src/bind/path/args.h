@@ -29,10 +29,12 @@ const char *ml_lua_text_option(lua_State *L, int options, const char *key);
 
 /** `{ x = 1, y = 2 }` or `{ 1, 2 }`. */
 ml_tile ml_lua_check_tile(lua_State *L, int index, const char *name);
-/** Copies a list of tiles into a userdata, which it pushes. */
+/** Copies a list of tiles, or a flat list `{ x1, y1, x2, ... }`, into a userdata, which it pushes.
+ */
 ml_tile *ml_lua_check_tiles(lua_State *L, int index, const char *name, int32_t *count);
 void ml_lua_push_tile(lua_State *L, ml_tile tile);
 void ml_lua_push_tiles(lua_State *L, const ml_tile *tiles, int32_t count);
+void ml_lua_push_flat_tiles(lua_State *L, const ml_tile *tiles, int32_t count);
 
 /** Pushes zeroed memory that Lua frees, so that raising leaks nothing. */
 void *ml_lua_scratch(lua_State *L, size_t count, size_t each);

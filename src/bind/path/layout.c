@@ -1,7 +1,7 @@
 /* The geometry of tiles, with or without a map. */
 #include "bind/path/parts.h"
 
-#define CLASS "marchland.Layout"
+#define CLASS "marchland.TileLayout"
 enum { MAX_STEPS = 4 * ML_GRID_MAX_SIDE, MAX_COORDINATE = 1 << 24 };
 
 static const char *const shapes[] = {"hex", "square4", "square8", NULL};

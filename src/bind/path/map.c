@@ -110,6 +110,11 @@ static int map_size(lua_State *L) {
     return 2;
 }
 
+static int map_origin(lua_State *L) {
+    ml_lua_push_tile(L, ml_lua_check_map(L, 1)->origin);
+    return 1;
+}
+
 static int map_layout(lua_State *L) {
     ml_lua_push_layout(L, ml_lua_check_map(L, 1)->grid->layout);
     return 1;
@@ -177,11 +182,17 @@ static int map_objects_at(lua_State *L) {
     return 1;
 }
 
+void ml_lua_weigh(lua_State *L, const ml_map *map) {
+    int kilobytes = 32 + map->grid->width * map->grid->height / 1024;
+    lua_gc(L, LUA_GCSTEP, kilobytes);
+}
+
 void ml_lua_push_map(lua_State *L, ml_map *map) {
     static const luaL_Reg methods[] = {
         {"__gc", map_gc},
         {"info", map_info},
         {"size", map_size},
+        {"origin", map_origin},
         {"layout", map_layout},
         {"fingerprint", map_fingerprint},
         {"terrain", map_terrain},
@@ -189,7 +200,9 @@ void ml_lua_push_map(lua_State *L, ml_map *map) {
         {"object", map_object},
         {"objects_at", map_objects_at},
         {"tiles_of", map_tiles_of},
+        {"render", ml_lua_map_render},
         {NULL, NULL},
     };
     *(ml_map **)ml_lua_new_object(L, sizeof(void *), CLASS, methods) = map;
+    ml_lua_weigh(L, map);
 }

@@ -5,6 +5,9 @@ int luaopen_marchland_path(lua_State *L) {
         {"load", ml_lua_load},
         {"from_rows", ml_lua_from_rows},
         {"layout", ml_lua_layout},
+        {"kingdom", ml_lua_kingdom},
+        {"router", ml_lua_new_router},
+        {"queue", ml_lua_new_queue},
         {NULL, NULL},
     };
     luaL_newlib(L, functions);
