@@ -17,7 +17,10 @@ describe("marchland.game.read", function()
       ["spec/a_spec.lua"] = "x",
     }))
     assert.same({ ["rules/a.lua"] = "-- a", ["lib/war/b.lua"] = "-- 木材" }, bundle.files)
-    assert.same({ units = { file = "data/units.CSV", text = "id\nfoot\n" } }, bundle.tables)
+    assert.same(
+      { units = { file = "data/units.CSV", text = "id\nfoot\n", cell_count = 2 } },
+      bundle.tables
+    )
     assert.same(
       { "world.tmj", 42, 100 },
       { bundle.settings.map, bundle.settings.seed, bundle.settings.tick_ms }
@@ -27,7 +30,7 @@ describe("marchland.game.read", function()
 
   for source, message in pairs({
     ['return { map = "m",\n tick = 5, seed = 1 }'] = 'game.lua:2: "tick" is not a setting.',
-    ['return { map = "m", sead = 1 }'] = 'game.lua:1: "sead" is not a setting. Did you mean "seed"?',
+    ["return { sead = 1 }"] = 'game.lua:1: "sead" is not a setting. Did you mean "seed"?',
     ['return { map = "m",\n\n tick_ms = 0 }'] = "game.lua:3: tick_ms must be at least 1",
     ['return { map = "m", seed = print }'] = "game.lua: a function cannot be",
     ["return {}"] = 'game.lua: the setting "map" is missing',

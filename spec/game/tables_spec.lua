@@ -45,7 +45,7 @@ describe("a table reads as the clean file does", function()
     ["exponents and percentages"] = CLEAN:gsub("1.5,1200", "150%%,1.2E+03"),
     ["full-width digits"] = CLEAN:gsub("1.5", "１．５"),
     ["titles"] = '"Best" units,,\n\nid,,stats,\n' .. CLEAN,
-    ["comments"] = "# id,name,speed,max_load\n" .. CLEAN .. '# a, "b\n#ram,Ram,1,1\n// c\n',
+    ["comments"] = "# id,name,speed,max_load\n" .. CLEAN .. '# a, "b\n#ram,Ram,1,1\n// c\n-- d\n',
     ["empty rows and columns"] = CLEAN:gsub(",", ",,"):gsub("[^\n]+", ",%0,\n,,,\n "),
     ["a loose header"] = CLEAN:gsub("^[^\n]+", "ID ,\194\160Name,SPEED,Max Load"),
     ["a header marked #"] = "#" .. CLEAN,

@@ -45,7 +45,8 @@ local function sheet_xml(sheet)
   return ("<worksheet><sheetData>%s</sheetData>%s</worksheet>"):format(xml, sheet.after or "")
 end
 
---- Each sheet is rows of numbers, text, false (absent) or `{ xml }`, with a `name`. Style 1 is a date.
+--- Each sheet is rows of numbers, text, false (absent) or `{ xml }`, with a `name`.
+--- Style 1 is a date.
 return function(sheets, strings)
   local members, listed, links = {}, "", ""
   for index, sheet in ipairs(sheets) do

@@ -54,7 +54,10 @@ describe("the instruction budget", function()
     local source = [[ml.on("go", function()
       local names, sum = {}, 0
       for i = 1, 300 do names["k" .. math.random(1000)] = i end
-      for name, i in pairs(names) do if i > 150 then break end sum = sum + #name:gsub("%d", "%0.") end
+      for name, i in pairs(names) do
+        if i > 150 then break end
+        sum = sum + #name:gsub("%d", "%0.")
+      end
       for name in next, names do if name > "k5" then break end sum = sum + #tostring({}) end
       return sum
     end)]]
@@ -70,7 +73,7 @@ describe("the instruction budget", function()
 
   it("stops a loop whose few instructions copy megabytes", function()
     local outcome = helper.run('local s = ("x"):rep(1e6) while true do local _ = s .. "y" end')
-    assert.matches("^rules/a.lua:1: the script ran over its budget by copying", outcome.message)
+    assert.matches("^rules/a.lua:1: the script ran over its budget of time", outcome.message)
   end)
 end)
 

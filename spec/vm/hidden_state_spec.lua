@@ -31,7 +31,7 @@ describe("hidden state", function()
     },
     { "local n = 0 local function bump() n = n + 1 end bump()", "bump()", "n", line = 1 },
     {
-      "local function counter() local n = 0 return function() n = n + 1 end end local c = counter()",
+      "local function make() local n = 0 return function() n = n + 1 end end local c = make()",
       "c()",
       "n",
       line = 1,

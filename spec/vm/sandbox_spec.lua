@@ -34,6 +34,10 @@ describe("a game's globals", function()
     assert.same({ false, "A!" }, helper.value(body))
   end)
 
+  it("let a string be asked for a field that it lacks", function()
+    assert.is_true(helper.value('return ("city").kind == nil'))
+  end)
+
   it("do not load bytecode", function()
     local game = helper.load({ ["rules/a.lua"] = string.dump(function() end) })
     assert.matches("wrong mode", game.loaded.message)

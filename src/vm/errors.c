@@ -60,7 +60,8 @@ static void describe_verdict(const ml_vm *vm, ml_error *cause) {
                 " instructions. Does a loop never end?",
                 vm->limits.instructions);
     else if (vm->stalled)
-        ml_fail(cause, "the script ran over its budget by copying very long strings or tables");
+        ml_fail(cause,
+                "the script ran over its budget of time. Does a loop copy very long strings?");
     else
         ml_fail(cause, "the script ran over its memory budget of %zu KB",
                 vm->limits.memory_bytes >> 10);

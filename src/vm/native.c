@@ -100,6 +100,12 @@ static int native_charge(lua_State *L) {
     return 0;
 }
 
+static int native_allow(lua_State *L) {
+    int64_t *budget = &ml_vm_of(L)->limits.instructions, more = luaL_checkinteger(L, 1);
+    if (more > 0) *budget += ML_MIN(more, INT64_MAX - *budget);
+    return 0;
+}
+
 void ml_vm_push_native(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"compile", native_compile},
@@ -111,6 +117,7 @@ void ml_vm_push_native(lua_State *L) {
         {"where", native_where},
         {"defined_at", native_defined_at},
         {"charge", native_charge},
+        {"allow", native_allow},
         {NULL, NULL},
     };
     lua_newtable(L);

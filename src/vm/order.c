@@ -3,7 +3,11 @@
 #include "bind/value.h"
 #include "vm/state.h"
 
-enum { FEW_KEYS = 16, COST_PER_KEY = 4 };
+enum {
+    FEW_KEYS = 13, /* as many hex digits as a Lua number holds */
+    COST_PER_KEY = 4,
+    COST_OF_NEXT = 16,
+};
 
 static ml_item check_key(lua_State *L, int index) {
     ml_item key;
@@ -24,50 +28,81 @@ static void push_key(lua_State *L, const ml_item *key) {
 
 static int by_item(const void *a, const void *b) { return ml_item_compare(a, b); }
 
-static void sort_keys(ml_item *keys, size_t count) {
-    size_t sorted = 1;
-    while (sorted < count && ml_item_compare(&keys[sorted - 1], &keys[sorted]) < 0) sorted++;
-    if (sorted < count && count > FEW_KEYS) {
-        qsort(keys, count, sizeof *keys, by_item);
-        return;
-    }
-    for (; sorted < count; sorted++) {
-        ml_item key = keys[sorted];
-        size_t at = sorted;
-        for (; at && ml_item_compare(&key, &keys[at - 1]) < 0; at--) keys[at] = keys[at - 1];
-        keys[at] = key;
-    }
+static void charge_for_keys(lua_State *L, size_t count, size_t bytes) {
+    ml_vm_charge(L, (int64_t)(count * COST_PER_KEY + bytes / ML_VM_BYTES_PER_INSTRUCTION));
 }
 
-/* Reads the first `capacity` keys of the table at index 1, and returns how many it has in all. */
-static size_t read_keys(lua_State *L, ml_item *keys, size_t capacity) {
-    size_t count = 0, bytes = 0;
-    for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1), count++) {
-        ml_item key = check_key(L, -2);
-        bytes += key.bytes.size;
-        if (count < capacity) keys[count] = key;
-    }
-    ml_vm_charge(L, (int64_t)(count * COST_PER_KEY + bytes / ML_VM_BYTES_PER_INSTRUCTION));
+static size_t count_keys(lua_State *L) {
+    size_t count = 0;
+    for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1)) count++;
     return count;
 }
 
 /* Pushes a list of the keys of the table at index 1. */
 static void push_sorted_keys(lua_State *L) {
-    ml_item few[FEW_KEYS], *keys = few;
-    size_t count = read_keys(L, few, FEW_KEYS);
-    lua_createtable(L, (int)count, 0);
+    size_t capacity = count_keys(L), count = 0, bytes = 0;
+    lua_createtable(L, (int)capacity, 0);
     int list = lua_gettop(L);
-    if (count > FEW_KEYS) {
-        keys = lua_newuserdata(L, count * sizeof *keys);
-        size_t again = read_keys(L, keys, count);
-        count = ML_MIN(count, again);
+    ml_item *keys = lua_newuserdata(L, capacity * sizeof *keys);
+    bool sorted = true;
+    for (lua_pushnil(L); count < capacity && lua_next(L, 1); lua_pop(L, 1), count++) {
+        keys[count] = check_key(L, -2);
+        bytes += keys[count].bytes.size;
+        sorted = sorted && (!count || ml_item_compare(&keys[count - 1], &keys[count]) < 0);
     }
-    sort_keys(keys, count);
+    charge_for_keys(L, 2 * count, bytes);
+    if (!sorted) qsort(keys, count, sizeof *keys, by_item);
     for (size_t i = 0; i < count; i++) {
         push_key(L, &keys[i]);
         lua_rawseti(L, list, (int)i + 1);
     }
     lua_settop(L, list);
+}
+
+static bool precedes(const ml_item *a, const ml_item *b) {
+    if (a->bytes.size && b->bytes.size && *a->bytes.data != *b->bytes.data)
+        return *a->bytes.data < *b->bytes.data;
+    return ml_item_compare(a, b) < 0;
+}
+
+/* Leaves the keys of the table at index 1 on the stack and gives their order as one hex
+ * digit each, from 1 and lowest first. Most tables are this small, and need neither a list nor a
+ * copy of any string. Returns -1 if there are more than FEW_KEYS. */
+static int push_few_keys(lua_State *L, uint64_t *order) {
+    ml_item keys[FEW_KEYS];
+    uint8_t ranked[FEW_KEYS];
+    size_t bytes = 0;
+    int count = 0;
+    for (lua_pushnil(L); lua_next(L, 1); count++) {
+        if (count == FEW_KEYS) return -1;
+        lua_copy(L, -2, -1);
+        keys[count] = check_key(L, -1);
+        bytes += keys[count].bytes.size;
+        int at = count;
+        for (; at && precedes(&keys[count], &keys[ranked[at - 1]]); at--)
+            ranked[at] = ranked[at - 1];
+        ranked[at] = (uint8_t)count;
+    }
+    charge_for_keys(L, (size_t)count, bytes);
+    for (int i = count - 1; i >= 0; i--) *order = *order << 4 | (ranked[i] + 1U);
+    return count;
+}
+
+/* Upvalues: the table, the order of the keys still to come, and each key. */
+static int step_few_pairs(lua_State *L) {
+    enum { TABLE = 1, ORDER };
+    for (uint64_t order = (uint64_t)lua_tointeger(L, lua_upvalueindex(ORDER)); order; order >>= 4) {
+        lua_pushvalue(L, lua_upvalueindex(ORDER + (int)(order & 15)));
+        lua_pushvalue(L, -1);
+        lua_rawget(L, lua_upvalueindex(TABLE));
+        if (!lua_isnil(L, -1)) {
+            lua_pushinteger(L, (lua_Integer)(order >> 4));
+            lua_replace(L, lua_upvalueindex(ORDER));
+            return 2;
+        }
+        lua_pop(L, 2);
+    }
+    return 0;
 }
 
 /* Pushes the first key after position `at` that still has a value, and that value. Returns its
@@ -98,9 +133,19 @@ static int ordered_pairs(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     lua_settop(L, 1);
     lua_pushvalue(L, 1);
-    push_sorted_keys(L);
-    lua_pushinteger(L, 0);
-    lua_pushcclosure(L, step_pairs, 3);
+    lua_pushnil(L);
+    uint64_t order = 0;
+    int count = push_few_keys(L, &order);
+    if (count >= 0) {
+        lua_pushinteger(L, (lua_Integer)order);
+        lua_replace(L, 3);
+        lua_pushcclosure(L, step_few_pairs, 2 + count);
+    } else {
+        lua_settop(L, 2);
+        push_sorted_keys(L);
+        lua_pushinteger(L, 0);
+        lua_pushcclosure(L, step_pairs, 3);
+    }
     lua_pushvalue(L, 1);
     lua_pushnil(L);
     return 3;
@@ -158,7 +203,7 @@ static int ordered_next(lua_State *L) {
     lua_settop(L, KEY);
     if (lua_isnil(L, KEY)) return first_entry(L);
     ml_item key = check_key(L, KEY);
-    ml_vm_charge(L, FEW_KEYS);
+    ml_vm_charge(L, COST_OF_NEXT);
     ml_vm_push_memo(L, "keys");
     lua_pushvalue(L, TABLE);
     lua_rawget(L, MEMO);

@@ -20,6 +20,8 @@ Tables.__index = Tables
 
 local TOTALS = { total = true, totals = true, sum = true, ["合计"] = true, ["总计"] = true }
 
+local INSTRUCTIONS_PER_CELL = 1000
+
 local function fail(format, ...)
   error(format:format(...), 0)
 end
@@ -196,6 +198,10 @@ end
 ---@param sheets? table<string, marchland.Sheet> A bundle's `tables`.
 ---@return marchland.Tables
 function data.new(sheets)
+  -- A table's size has its own limit, so reading it is not left to the rules' budget.
+  for _, sheet in pairs(sheets or {}) do
+    sandbox.allow((sheet.cell_count or 0) * INSTRUCTIONS_PER_CELL)
+  end
   return setmetatable({ sheets = sheets or {}, declared = {}, by_name = {} }, Tables)
 end
 

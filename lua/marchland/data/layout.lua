@@ -129,7 +129,9 @@ local function is_comment(columns, header, cells, place)
   end
   local first = text.trim(cells[at])
   if type(first) ~= "string" or text.is_error(first) then return false end
-  if first == "#" or first:find("^#[#%s]") or first:find("^//") then return true end
+  if first == "#" or first:find("^#[#%s]") or first:find("^//") or first:find("^%-%- ") then
+    return true
+  end
   if not first:find("^#") then return false end
   local name = header_name(columns, header[at] or "")
   local base = name and columns.types[name].base
@@ -145,13 +147,15 @@ end
 local function is_heading(columns, cells, is_first)
   local names, type_names, units = true, is_first, is_first and (cells[columns.key] or "") == ""
   local has_unit = false
-  for name, cell in pairs(cells) do
-    local folded = (names or type_names or units) and text.fold(cell)
+  for _, name in ipairs(columns.names) do
+    local cell = cells[name] or ""
+    local folded = text.fold(cell)
     local is_numeric = columns.types[name].base == "int" or columns.types[name].base == "number"
     has_unit = has_unit or (is_numeric and cell ~= "")
     units = units and columns.key and not folded:find("%d") and not text.is_error(cell)
-    names = names and columns.by_fold[folded] == name
-    type_names = type_names and TYPE_NAMES[folded]
+    names = names and (cells[name] == nil or columns.by_fold[folded] == name)
+    type_names = type_names and (cells[name] == nil or TYPE_NAMES[folded])
+    if not (names or type_names or units) then return false end
   end
   return #columns.names > 1 and (names or type_names or (units and has_unit))
 end

@@ -33,6 +33,7 @@ end
 
 local function read_both_ways(cell)
   if #cell > 100 then return nil, nil end
+  if cell:find("^%-?%d+%.%d%d?$") then return tonumber(cell), nil end
   cell = text.narrow(cell)
   return read_with(cell, "."), read_with(cell, ",")
 end

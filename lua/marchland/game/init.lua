@@ -97,7 +97,7 @@ local function read_settings(folder)
     fail("%s%s", outcome.message:find("^game%.lua:") and "" or "game.lua: ", outcome.message)
   end
   local checked, problem, name = settings.check(outcome.value)
-  return checked or fail("game.lua%s: %s", line_setting(source, name), problem)
+  return checked or error(("game.lua%s: %s"):format(line_setting(source, name), problem), 0)
 end
 
 local function read_scripts(folder)

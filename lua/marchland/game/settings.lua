@@ -33,11 +33,12 @@ function settings.check(given)
   end
   local checked = {}
   for _, name in ipairs(suggest.names(settings.ROWS)) do
-    local expected, value, problem = types.parse(settings.ROWS[name]), given[name], nil
+    local expected, value = types.parse(settings.ROWS[name]), given[name]
     if value == nil then value = expected.default end
-    checked[name], problem = types.check(expected, value)
+    local accepted, problem = types.check(expected, value)
     if problem and value == nil then return nil, ('the setting "%s" is missing'):format(name) end
     if problem then return nil, name .. problem, name end
+    checked[name] = accepted
   end
   return checked
 end

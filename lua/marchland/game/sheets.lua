@@ -15,9 +15,12 @@ local encoding = require("marchland.game.encoding")
 ---@field text? string Delimited, in UTF-8, with "\n" for line ends.
 ---@field worksheets? marchland.Worksheet[]
 ---@field json? table
+---@field cell_count? integer Roughly.
 ---@field problem? string Why it cannot be used, should the rules ask for it.
 
 local sheets = {}
+
+local MAX_CELLS = 1000000
 
 local function fail(format, ...)
   error(format:format(...), 0)
@@ -40,8 +43,15 @@ local function decode_text(file, bytes, declared)
   return text
 end
 
+local function count_cells(file, text, separator)
+  local _, count = text:gsub(separator, "")
+  if count > MAX_CELLS then fail("%s: it holds more than %d cells", file, MAX_CELLS) end
+  return count
+end
+
 local function read_delimited(file, bytes, declared)
-  return { file = file, text = decode_text(file, bytes, declared) }
+  local text = decode_text(file, bytes, declared)
+  return { file = file, text = text, cell_count = count_cells(file, text, "[,;\t|\n]") }
 end
 
 local function read_json(file, bytes, declared)
@@ -55,13 +65,14 @@ local function read_json(file, bytes, declared)
     fail("%s%s: %s", file, offset and ":" .. line_at(text, offset) or "", problem)
   end
   if type(json) ~= "table" then fail("%s: it must hold a list or an object of rows", file) end
-  return { file = file, json = json }
+  return { file = file, json = json, cell_count = count_cells(file, text, ",") }
 end
 
 local function read_workbook(file, bytes)
-  local ok, worksheets = pcall(require("marchland.game.workbook").read, bytes)
+  local ok, worksheets, cell_count =
+    pcall(require("marchland.game.workbook").read, bytes, MAX_CELLS)
   if not ok then fail("%s: %s", file, worksheets) end
-  return { file = file, worksheets = worksheets }
+  return { file = file, worksheets = worksheets, cell_count = cell_count }
 end
 
 ---By extension. Each raises, naming the file, if it is malformed.

@@ -4,7 +4,7 @@ local member = require("marchland.unpack").member
 
 local workbook = {}
 
-local MAX_XML_BYTES, MAX_CELLS = 64 * 2 ^ 20, 2000000
+local MAX_XML_BYTES = 64 * 2 ^ 20
 local DAYS_BEFORE_1970, DAYS_BEFORE_1904, DAY_SECONDS = 25569, 1462, 86400
 local BUILT_IN_DATES = { { 14, 22 }, { 27, 36 }, { 45, 47 }, { 50, 58 } }
 
@@ -15,7 +15,7 @@ end
 local function spend(book, what, amount)
   book[what] = book[what] - amount
   if book[what] >= 0 then return end
-  fail("it holds more than %d cells or %d MB", MAX_CELLS, MAX_XML_BYTES / 2 ^ 20)
+  fail("it holds more than %d cells or %d MB", book.max_cells, MAX_XML_BYTES / 2 ^ 20)
 end
 
 ---Calls `opened[name](attributes)` and `closed[name](text)` for each element of a part.
@@ -203,7 +203,7 @@ local function list_sheets(book)
   walk(book, "xl/_rels/workbook.xml.rels", {
     Relationship = function(link)
       local target = link.Target or ""
-      parts[link.Id or ""] = target:match("^/(.*)") or "xl/" .. target
+      parts[link.Id or ""] = target:match("^/(.*)") or ("xl/" .. target)
     end,
   })
   walk(book, "xl/workbook.xml", {
@@ -223,12 +223,15 @@ local function list_sheets(book)
 end
 
 ---@param bytes string
+---@param max_cells integer
 ---@return marchland.Worksheet[]
-function workbook.read(bytes)
+---@return integer cell_count
+function workbook.read(bytes, max_cells)
   if bytes:sub(1, 4) == "\208\207\17\224" then
     fail("it is an old .xls file, or has a password. Save it as a plain .xlsx")
   end
-  local book = { bytes = bytes, bytes_left = MAX_XML_BYTES, cells_left = MAX_CELLS, epoch_days = 0 }
+  local book = { bytes = bytes, bytes_left = MAX_XML_BYTES, epoch_days = 0 }
+  book.max_cells, book.cells_left = max_cells, max_cells
   local grids, sheets = {}, list_sheets(book)
   if #sheets == 0 then fail("it is not an xlsx file: it has no sheets") end
   book.strings, book.date_styles = read_strings(book), read_date_styles(book)
@@ -236,7 +239,7 @@ function workbook.read(bytes)
     spend(book, "cells_left", 1000)
     grids[index] = read_grid(book, sheet.name, sheet.part)
   end
-  return grids
+  return grids, max_cells - book.cells_left
 end
 
 return workbook

@@ -25,6 +25,10 @@ function native.defined_at(value) end
 ---@param instructions integer
 function native.charge(instructions) end
 
+---Adds to this call's budget, for work whose size is bounded in another way.
+---@param instructions integer
+function native.allow(instructions) end
+
 ---@return table
 function native.registry() end
 

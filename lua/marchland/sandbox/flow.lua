@@ -71,8 +71,10 @@ local function note_change(walk, holder)
   if holder.root and not holder.api then note_write(walk, holder.root, true) end
 end
 
+local visit
+
 -- Each gives what the instruction leaves in slot A, if that is known.
-local steps, visit = {}, nil
+local steps = {}
 
 function steps.MOV(walk, _, d)
   local variable = variable_at(walk, d, walk.pc)

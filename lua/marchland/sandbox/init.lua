@@ -4,13 +4,20 @@ local environment = require("marchland.sandbox.environment")
 local native = require("marchland.sandbox.native")
 local suggest = require("marchland.util.suggest")
 
-local sandbox = { where = native.where, defined_at = native.defined_at }
+local sandbox = { where = native.where, defined_at = native.defined_at, allow = native.allow }
+
+local INSTRUCTIONS_PER_BYTE = 100 -- of source, to compile it
 
 local globals = environment.new()
 local sources, modules, loading, sealed = {}, {}, {}, false
 
 -- What a game adds to its `string` works as a method, but replaces none that the runtime uses.
-setmetatable(string, { __index = globals.string })
+local game_string = globals.string
+setmetatable(string, {
+  __index = function(_, name)
+    return rawget(game_string, name)
+  end,
+})
 
 local lines_by_file = {}
 
@@ -24,6 +31,7 @@ local function compile(source, name, scope)
 end
 
 local function load_file(path)
+  native.allow(#sources[path] * INSTRUCTIONS_PER_BYTE)
   local chunk, problem = compile(sources[path], path, globals)
   return chunk or error(problem, 0)
 end

@@ -36,5 +36,7 @@ end
 
 rawset(coroutine, "wrap", function(body)
   local thread = coroutine.create(body)
-  return function(...) return results_or_raise(settle(raw_resume(thread, ...))) end
+  return function(...)
+    return results_or_raise(settle(raw_resume(thread, ...)))
+  end
 end)
