@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "marchland/grid.h"
+#include "marchland/mesh.h"
 
 enum {
     ML_MAP_MAX_BYTES = 1 << 30, /* of one file */
@@ -56,7 +57,8 @@ typedef struct ml_map_object {
 } ml_map_object;
 
 typedef struct {
-    ml_grid *grid;
+    ml_grid *grid;          /* NULL for a navmesh, which has no objects either */
+    ml_mesh *mesh;          /* NULL for a grid */
     ml_map_object *objects; /* in the order of the file */
     int32_t object_count;
 
@@ -71,10 +73,11 @@ typedef struct {
     const char *const *blocking_layers; /* besides `wall` and its like; each must exist */
     int blocking_layer_count;
     int moves; /* 4 or 8 on squares; 0 for the map's own `moves` property, or else 8 */
+    ml_mesh_options mesh;
 } ml_map_options;
 
-/** Reads a Tiled (JSON or TMX) or Moving AI map, whatever the file is called. `options` may be
- *  NULL. On failure, returns NULL with a message that begins with the path. */
+/** Reads a Tiled (JSON or TMX) or Moving AI map, or a navmesh, whatever the file is called.
+ * `options` may be NULL. On failure, returns NULL with a message that begins with the path. */
 ml_map *ml_map_load(const char *path, const ml_map_options *options, ml_error *error);
 /** The same from memory. Tilesets and templates are sought in `folder`, or refused if it is NULL.
  */

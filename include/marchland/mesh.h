@@ -69,9 +69,9 @@ typedef struct {
 ml_mesh *ml_mesh_new(const ml_mesh_faces *faces, const ml_mesh_options *options, ml_error *error);
 /** Whether the bytes look like Unity-style JSON, OBJ or a Polyanya mesh, sound or not. */
 bool ml_mesh_recognise(const void *bytes, size_t size);
-/** Reads any of those formats. `name` begins each error message. */
-ml_mesh *ml_mesh_parse(const char *name, const void *bytes, size_t size,
-                       const ml_mesh_options *options, ml_error *error);
+/** Reads any of those formats. */
+ml_mesh *ml_mesh_parse(const void *bytes, size_t size, const ml_mesh_options *options,
+                       ml_error *error);
 void ml_mesh_free(ml_mesh *mesh);
 
 /** The triangle under a point, or ML_MESH_NONE. Where floors overlap, it is on the largest island

@@ -7,6 +7,8 @@
 
 /** Raises unless the value is a map. It lives as long as the userdata, so keep a reference. */
 const ml_map *ml_lua_check_map(lua_State *L, int index);
+/** The same for a navmesh, which ml_lua_check_map refuses; but NULL if the value is none. */
+const ml_map *ml_lua_to_mesh_map(lua_State *L, int index);
 /** Pushes a userdata that frees the map when it is collected. */
 void ml_lua_push_map(lua_State *L, ml_map *map);
 /** Pushes a plain table with an object's name, class, role, place and properties. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "map/formats.h"
+#include "map/index.h"
 
 static bool read_whole(int file, ml_buffer *out, ml_error *error) {
     struct stat status;
@@ -52,18 +53,34 @@ ml_slice ml_map_plain_text(ml_slice bytes, ml_buffer *spare) {
     return begins(bytes, "\xef\xbb\xbf") ? (ml_slice){bytes.data + 3, bytes.size - 3} : bytes;
 }
 
+static ml_map *read_mesh(ml_slice text, const ml_map_options *options, ml_error *error) {
+    if (options->moves || options->blocking_layer_count) {
+        ml_fail(error, "this is a navmesh, which has neither moves nor blocking layers");
+        return NULL;
+    }
+    ml_mesh *mesh = ml_mesh_parse(text.data, text.size, &options->mesh, error);
+    if (!mesh) return NULL;
+    ml_map *map = ML_NEW(ml_map);
+    *map = (ml_map){.mesh = mesh, .format = mesh->source.format, .orientation = "navmesh"};
+    map->index = ML_NEW(struct ml_map_index);
+    return map;
+}
+
 static ml_map *read_any(ml_slice text, const char *folder, const ml_map_options *options,
                         ml_error *error) {
     if (options->moves && options->moves != 4 && options->moves != 8)
         ml_fail(error, "moves is %d, but must be 4 or 8", options->moves);
     else if (!text.size)
         ml_fail(error, "the file is empty");
+    else if (ml_mesh_recognise(text.data, text.size))
+        return read_mesh(text, options, error);
     else if (ml_tiled_recognise(text))
         return ml_tiled_read(text, folder, options, error);
     else if (ml_moving_ai_recognise(text))
         return ml_moving_ai_read(text, options, error);
     else
-        ml_fail(error, "this is not a map: expected Tiled's JSON or TMX, or a Moving AI map");
+        ml_fail(error, "this is not a map: expected Tiled's JSON or TMX, a Moving AI map, "
+                       "or a navmesh (Unity-style JSON, OBJ or Polyanya)");
     return NULL;
 }
 
@@ -73,7 +90,7 @@ ml_map *ml_map_parse(const void *bytes, size_t size, const char *folder,
     ml_slice text = ml_map_plain_text((ml_slice){bytes, size}, &spare);
     ml_map *map = read_any(text, folder, options ? options : &(ml_map_options){0}, error);
     ml_buffer_free(&spare);
-    if (!map || ml_map_finish(map, error)) return map;
+    if (!map || map->mesh || ml_map_finish(map, error)) return map;
     ml_map_free(map);
     return NULL;
 }

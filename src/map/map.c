@@ -25,6 +25,7 @@ void ml_map_free(ml_map *map) {
     free(index);
     free(map->objects);
     ml_grid_free(map->grid);
+    ml_mesh_free(map->mesh);
     free(map);
 }
 
@@ -148,6 +149,16 @@ static uint64_t hash_grid(const ml_grid *grid) {
     return hash;
 }
 
+static uint64_t hash_mesh(const ml_mesh *mesh) {
+    uint64_t hash = 0;
+    for (int32_t i = 0; i < 3 * mesh->triangle_count; i++) {
+        ml_mesh_point at = mesh->vertices[mesh->edges[i].vertex].at;
+        hash = hash_number(hash_number(hash, at.x), at.y);
+        hash = ml_hash_pair(hash, (uint64_t)mesh->edges[i].twin);
+    }
+    return hash;
+}
+
 static uint64_t hash_object(uint64_t hash, const ml_map_object *object) {
     hash = hash_text(hash_text(ml_hash_pair(hash, object->role), object->name), object->class_name);
     hash = hash_text(hash, object->level);
@@ -167,7 +178,7 @@ static uint64_t hash_object(uint64_t hash, const ml_map_object *object) {
 }
 
 uint64_t ml_map_fingerprint(const ml_map *map) {
-    uint64_t hash = hash_grid(map->grid);
+    uint64_t hash = map->mesh ? hash_mesh(map->mesh) : hash_grid(map->grid);
     for (int32_t i = 0; i < map->object_count; i++) hash = hash_object(hash, &map->objects[i]);
     return hash;
 }

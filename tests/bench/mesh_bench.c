@@ -52,8 +52,8 @@ static ml_mesh *load_mesh(const char *name) {
     char *bytes = ml_alloc(ML_MESH_MAX_BYTES + 1, 1);
     ml_error error;
     ml_mesh *mesh =
-        ml_mesh_parse(name, bytes, fread(bytes, 1, ML_MESH_MAX_BYTES + 1, file), NULL, &error);
-    if (!mesh) give_up("mesh", error.message);
+        ml_mesh_parse(bytes, fread(bytes, 1, ML_MESH_MAX_BYTES + 1, file), NULL, &error);
+    if (!mesh) give_up(name, error.message);
     free(bytes);
     fclose(file);
     return mesh;

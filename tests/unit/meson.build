@@ -5,6 +5,8 @@ unit_tests = {
   'aoi': aoi_dep,
   'base': base_dep,
   'vm_threads': [vm_dep, luajit_dep, threads_dep],
+  'mesh': map_dep,
+  'mesh_path': path_dep,
 }
 
 foreach name, layer : unit_tests

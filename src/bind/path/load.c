@@ -22,8 +22,10 @@ static const char **check_texts(lua_State *L, int index, const char *name, int32
 int ml_lua_load(lua_State *L) {
     lua_settop(L, 2);
     const char *file = ml_lua_check_text(L, 1, "file");
-    ml_lua_check_options(L, 2, ML_LUA_NAMES("blocking_layers", "moves"));
+    ml_lua_check_options(L, 2, ML_LUA_NAMES("blocking_layers", "moves", "weld", "step"));
     ml_map_options options = {.moves = (int)ml_lua_whole_option(L, 2, "moves", INT32_MAX)};
+    options.mesh.weld = ml_lua_number_option(L, 2, "weld");
+    options.mesh.step = ml_lua_number_option(L, 2, "step");
     int layers = ml_lua_option(L, 2, "blocking_layers");
     if (layers)
         options.blocking_layers =

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/suggest.h"
+#include "bind/path/mesh.h"
 #include "bind/path/parts.h"
 
 #define CLASS "marchland.Map"
@@ -203,6 +204,10 @@ void ml_lua_push_map(lua_State *L, ml_map *map) {
         {"render", ml_lua_map_render},
         {NULL, NULL},
     };
+    if (map->mesh) {
+        ml_lua_push_mesh_map(L, map);
+        return;
+    }
     *(ml_map **)ml_lua_new_object(L, sizeof(void *), CLASS, methods) = map;
     ml_lua_weigh(L, map);
 }

@@ -37,7 +37,9 @@ bool ml_mesh_recognise(const void *bytes, size_t size) {
     return format_of(without_mark(bytes, size)) != NULL;
 }
 
-static ml_mesh *parse(ml_slice text, const ml_mesh_options *options, ml_error *error) {
+ml_mesh *ml_mesh_parse(const void *bytes, size_t size, const ml_mesh_options *options,
+                       ml_error *error) {
+    ml_slice text = without_mark(bytes, size);
     if (text.size > ML_MESH_MAX_BYTES) {
         ml_fail(error, "a mesh file may be at most %d MB", ML_MESH_MAX_BYTES >> 20);
         return NULL;
@@ -51,13 +53,5 @@ static ml_mesh *parse(ml_slice text, const ml_mesh_options *options, ml_error *e
     ml_mesh *mesh = found->read(&soup, text, error) ? ml_soup_build(&soup, options, error) : NULL;
     ml_soup_free(&soup);
     if (mesh) mesh->source.format = found->name;
-    return mesh;
-}
-
-ml_mesh *ml_mesh_parse(const char *name, const void *bytes, size_t size,
-                       const ml_mesh_options *options, ml_error *error) {
-    ml_error cause;
-    ml_mesh *mesh = parse(without_mark(bytes, size), options, &cause);
-    if (!mesh) ml_fail(error, "%s: %s", name, cause.message);
     return mesh;
 }
