@@ -47,8 +47,9 @@ typedef struct {
     struct {
         const char *format; /* "unity", "obj", "polyanya" or "arrays" */
         int32_t vertices, faces;
-        int32_t welded;      /* vertices merged into another */
-        int32_t t_junctions; /* vertices found on another face's edge, and joined to it */
+        int32_t welded;                /* vertices merged into another */
+        int32_t t_junctions;           /* vertices found on another face's edge, and joined to it */
+        int32_t pieces, welded_pieces; /* of faces that share edges, before welding and after */
     } source;
 } ml_mesh;
 

@@ -245,7 +245,7 @@ static void a_convex_area_of_slivers_is_crossed_straight(void **state) {
 
 static void a_mesh_too_large_to_index_is_still_routed(void **state) {
     (void)state;
-    ml_mesh *mesh = mesh_field_build((mesh_field){.side = 300, .holes = 0.2, .seed = 1});
+    ml_mesh *mesh = mesh_field_build((mesh_field){.side = 340, .holes = 0.2, .seed = 1});
     ml_error error;
     assert_null(ml_mesh_router_new(mesh, ML_ALGO_EXACT, &error));
     assert_non_null(strstr(error.message, "too many to index"));

@@ -17,6 +17,8 @@
 ---@field faces integer The walkable ones in the file.
 ---@field welded integer Vertices merged into another.
 ---@field t_junctions integer Vertices joined to the edge that they lay on.
+---@field pieces integer Groups of faces that share edges in the file.
+---@field welded_pieces integer The same after welding, and before T-junctions are joined.
 ---@field triangles integer
 ---@field islands integer
 ---@field area number

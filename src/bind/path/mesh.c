@@ -73,6 +73,8 @@ static int mesh_info(lua_State *L) {
     ml_lua_set_number(L, "faces", mesh->source.faces);
     ml_lua_set_number(L, "welded", mesh->source.welded);
     ml_lua_set_number(L, "t_junctions", mesh->source.t_junctions);
+    ml_lua_set_number(L, "pieces", mesh->source.pieces);
+    ml_lua_set_number(L, "welded_pieces", mesh->source.welded_pieces);
     ml_lua_set_number(L, "triangles", mesh->triangle_count);
     ml_lua_set_number(L, "islands", mesh->island_count);
     ml_lua_set_number(L, "area", mesh->area);

@@ -120,7 +120,9 @@ static bool build(ml_mesh *mesh, ml_soup *soup, ml_mesh_options options, ml_erro
     mesh->source.faces = (int32_t)soup->sides.count;
     measure(mesh, soup);
     if (!settle_options(mesh, &options, error)) return false;
+    mesh->source.pieces = mesh->source.welded_pieces = ml_soup_count_pieces(soup);
     if (!soup->joined) ml_soup_weld(soup, &options);
+    if (!soup->joined) mesh->source.welded_pieces = ml_soup_count_pieces(soup);
     mesh->vertices = ml_copy(soup->vertices.items, soup->vertices.count * sizeof *mesh->vertices);
     mesh->vertex_count = (int32_t)soup->vertices.count;
     mesh->source.welded = mesh->source.vertices - mesh->vertex_count;

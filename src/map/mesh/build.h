@@ -44,6 +44,8 @@ bool ml_face_triangulate(const ml_mesh *mesh, const int32_t *face, int32_t sides
 bool ml_mesh_split_junctions(ml_mesh *mesh, const ml_idmap *walls, const ml_mesh_options *options,
                              ml_error *error);
 
+/** How many groups the faces make, joined by the edges whose vertices they share. */
+int32_t ml_soup_count_pieces(const ml_soup *soup);
 /** Sets the islands and the area. */
 void ml_mesh_find_islands(ml_mesh *mesh);
 #endif
