@@ -17,7 +17,8 @@ static const char *const SQUARES[] = {
     "\xef\xbb\xbfv 0 0 0\r\nv 2 0 0 # east\r\nv 2 0 2\r\nv 0 0 2\r\nf -1 -2 \\\r\n -3 -4\r\n",
     "mesh\n2\n4 2\n0 0 2 0 1\n2 0 1 0\n2 2 2 0 1\n0 2 1 1\n3 0 1 2 1 -1 -1\n3 0 2 3 -1 0 -1",
     "mesh\n3\n5 3\n0 0\n2 0\n2 2\n0 2\n9 1\n1 3 1 2 3 2 0 -3\n1 3 1 3 4 0 1 0\n0 3 2 5 3 -1 0 0",
-    ("{\"pathTriangles\":[0,1,2,3,4,5],\"pathVertices\":[{\"x\":0,\"y\":1,\"z\":0},"
+    ("{\"id\":1,\"id\":1,\"pathTriangles\":[0,1,2,3,4,5],\"pathVertices\":[{\"x\":0,\"y\":1,\"z\":"
+     "0},"
      "{\"x\":2,\"y\":1,\"z\":0},{\"x\":2,\"y\":1,\"z\":2},{\"x\":0,\"y\":1,\"z\":0},"
      "{\"x\":0,\"y\":1,\"z\":2},{\"x\":2,\"y\":1,\"z\":2}]}"),
 };
@@ -92,6 +93,8 @@ static void bad_files_name_the_cause(void **state) {
         {"mesh 3 3 1 0 0 1 0 0 1 1 3 1 2 3 0 0 0 1", "goes on after the 1 faces"},
         {"mesh 3 4 2 0 0 2 0 2 2 0 2 1 3 1 2 3 2 0 0 1 3 1 3 4 0 0 0", "does not lead back"},
         {"{\"pathVertices\":[{\"x\":0,", "truncated"},
+        {"{\"pathVertices\":[{\"x\":0}", "truncated"},
+        {"{\"vertices\":[],\"vertices\":[]}", "\"vertices\" appears twice"},
         {"{\"pathVertices\":[]}", "\"pathTriangles\" is missing"},
         {"{\"pathVertices\":[{\"x\":0,\"y\":0}],\"pathTriangles\":[]}", "pathVertices[0].z"},
         {"{\"pathVertices\":[],\"pathTriangles\":[7]}", "pathTriangles[0] is 7"},

@@ -51,11 +51,9 @@ function Mesh:nearest(point, options) end
 ---@return string? problem Why the algorithm cannot serve this mesh.
 function Mesh:router(options) end
 
----Both ends and every turn.
 ---@class marchland.MeshRoute
----@field [integer] marchland.Point
+---@field points marchland.Point[] Both ends and every turn.
 ---@field cost number Its length.
----@field work integer
 ---@field partial boolean It ends short of the goal.
 
 ---@class marchland.MeshQuery
@@ -63,6 +61,7 @@ function Mesh:router(options) end
 ---@field budget? integer Most triangles and corners to visit.
 ---@field snap? number An end this near the mesh is moved onto it.
 ---@field nearest? boolean If the goal cannot be reached, go as near as possible.
+---@field timed? boolean Measure the search, for `effort`.
 
 ---@class marchland.MeshMove: marchland.Point
 ---@field blocked boolean
@@ -78,14 +77,10 @@ local MeshRouter = {}
 ---@return ("off_map"|"start_blocked"|"goal_blocked"|"unreachable"|"over_budget"|"unsupported")?
 function MeshRouter:find(from, to, options) end
 
----`find`, with the thread CPU time that the search took before its results.
----@param from marchland.Point
----@param to marchland.Point
----@param options? marchland.MeshQuery
----@return number micros
----@return marchland.MeshRoute? route
----@return string? reason
-function MeshRouter:timed_find(from, to, options) end
+---What the last search took.
+---@return integer work
+---@return number micros Thread CPU time, if it was `timed`.
+function MeshRouter:effort() end
 
 ---Goes on with a search that was over its budget. Any other use of the router ends that search.
 ---@param budget? integer

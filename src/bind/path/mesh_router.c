@@ -8,7 +8,7 @@
 
 #define CLASS "marchland.MeshRouter"
 
-enum { DEFAULT_PICTURE_SIZE = 1024 };
+enum { DEFAULT_PICTURE_SIZE = 1600 };
 static const double DEFAULT_MARGIN = 0.001;
 static const int64_t MAX_WHOLE = INT64_C(1) << 53;
 
@@ -17,6 +17,7 @@ typedef struct {
     ml_mesh_router *router;
     ml_mesh_searcher *searcher;
     ml_algo algo;
+    double work, micros; /* of the last search */
 } bound_router;
 
 static bound_router *check_router(lua_State *L) { return luaL_checkudata(L, 1, CLASS); }
@@ -46,14 +47,16 @@ static double cpu_micros(void) {
 }
 
 static int push_route(lua_State *L, ml_path_status status, const ml_mesh_path *path) {
+    check_router(L)->work = (double)path->work;
     if (status != ML_PATH_OK) return ml_lua_failure(L, ml_path_status_name(status));
-    lua_createtable(L, path->count, 3);
+    lua_createtable(L, 0, 3);
+    lua_createtable(L, path->count, 0);
     for (int32_t i = 0; i < path->count; i++) {
         ml_lua_push_point(L, path->points[i]);
         lua_rawseti(L, -2, i + 1);
     }
+    lua_setfield(L, -2, "points");
     ml_lua_set_number(L, "cost", path->cost);
-    ml_lua_set_number(L, "work", (double)path->work);
     ml_lua_set_flag(L, "partial", path->partial);
     return 1;
 }
@@ -62,7 +65,7 @@ static ml_mesh_query check_query(lua_State *L, const bound_router *self) {
     lua_settop(L, 4);
     ml_mesh_query query = {.from = ml_lua_check_point(L, 2, "from")};
     query.to = ml_lua_check_point(L, 3, "to");
-    ml_lua_check_options(L, 4, ML_LUA_NAMES("algo", "budget", "snap", "nearest"));
+    ml_lua_check_options(L, 4, ML_LUA_NAMES("algo", "budget", "snap", "nearest", "timed"));
     query.algo = algo_option(L, 4, self->algo);
     query.budget = ml_lua_whole_option(L, 4, "budget", MAX_WHOLE);
     query.snap = number_option(L, 4, "snap", 0);
@@ -73,18 +76,18 @@ static ml_mesh_query check_query(lua_State *L, const bound_router *self) {
 static int router_find(lua_State *L) {
     bound_router *self = check_router(L);
     ml_mesh_query query = check_query(L, self);
+    bool timed = ml_lua_flag_option(L, 4, "timed");
     ml_mesh_path path;
-    return push_route(L, ml_mesh_find(self->searcher, &query, &path), &path);
+    double started = timed ? cpu_micros() : 0;
+    ml_path_status status = ml_mesh_find(self->searcher, &query, &path);
+    self->micros = timed ? cpu_micros() - started : 0;
+    return push_route(L, status, &path);
 }
 
-static int router_timed_find(lua_State *L) {
-    bound_router *self = check_router(L);
-    ml_mesh_query query = check_query(L, self);
-    ml_mesh_path path;
-    double started = cpu_micros();
-    ml_path_status status = ml_mesh_find(self->searcher, &query, &path);
-    lua_pushnumber(L, cpu_micros() - started);
-    return 1 + push_route(L, status, &path);
+static int router_effort(lua_State *L) {
+    lua_pushnumber(L, check_router(L)->work);
+    lua_pushnumber(L, check_router(L)->micros);
+    return 2;
 }
 
 static int router_resume(lua_State *L) {
@@ -169,16 +172,11 @@ static int router_render(lua_State *L) {
 
 int ml_lua_mesh_router(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"__gc", router_gc},
-        {"find", router_find},
-        {"timed_find", router_timed_find},
-        {"resume", router_resume},
-        {"raycast", router_raycast},
-        {"slide", router_slide},
-        {"wander", router_wander},
-        {"check", router_check},
-        {"render", router_render},
-        {NULL, NULL},
+        {"__gc", router_gc},         {"find", router_find},
+        {"effort", router_effort},   {"resume", router_resume},
+        {"raycast", router_raycast}, {"slide", router_slide},
+        {"wander", router_wander},   {"check", router_check},
+        {"render", router_render},   {NULL, NULL},
     };
     const ml_mesh *mesh = ml_lua_check_mesh(L, 1);
     lua_settop(L, 2);
@@ -187,7 +185,8 @@ int ml_lua_mesh_router(lua_State *L) {
     bound_router *self = ml_lua_new_object(L, sizeof *self, CLASS, methods);
     ml_lua_anchor(L, 1);
     ml_error error;
-    *self = (bound_router){mesh, ml_mesh_router_new(mesh, algo, &error), NULL, algo};
+    *self = (bound_router){
+        .mesh = mesh, .router = ml_mesh_router_new(mesh, algo, &error), .algo = algo};
     if (!self->router) return ml_lua_failure(L, error.message);
     self->searcher = ml_mesh_searcher_new(self->router);
     return 1;

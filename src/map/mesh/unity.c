@@ -1,33 +1,42 @@
-/* Unity-style JSON, with y up: { "pathVertices": [{"x","y","z"}...], "pathTriangles": [i, j, k...]
- * } or the same under the names of Unity's own NavMeshTriangulation, "vertices" and "indices". */
-#include "base/json.h"
+/* Unity-style JSON, with y up: "pathVertices" of {x, y, z} and "pathTriangles" of index triples, or
+ * the same under the names of Unity's own NavMeshTriangulation, "vertices" and "indices". Other
+ * keys are ignored, and exporters do repeat them. */
+#include <cJSON.h>
+
 #include "map/mesh/formats.h"
 
-typedef struct {
-    const char *name;
-    ml_reader values;
-} list;
+/* Each costs cJSON some 100 bytes. */
+enum { MAX_VALUES = 8000000 };
 
-static bool find_list(ml_slice root, const char *name, const char *alias, size_t most, list *out,
-                      ml_error *error) {
-    out->name = ml_codec_get(root, name).size || !ml_codec_get(root, alias).size ? name : alias;
-    ml_slice value = ml_codec_get(root, out->name);
-    out->values = ml_codec_contents(value);
-    ml_item head = ml_codec_head(value);
-    if (head.tag != ML_TAG_LIST)
-        return ml_fail(error, "\"%s\" is %s", out->name, value.size ? "not a list" : "missing");
-    return head.count <= most || ml_fail(error, "\"%s\" has over %zu entries", out->name, most);
+static const cJSON *find_list(const cJSON *root, const char *name, const char *alias, int most,
+                              ml_error *error) {
+    const cJSON *list = cJSON_GetObjectItem(root, name), *repeat = NULL;
+    if (!list) list = cJSON_GetObjectItem(root, alias);
+    for (const cJSON *other = list ? list->next : NULL; other; other = other->next)
+        if (!strcmp(other->string, list->string)) repeat = other;
+    if (!list)
+        ml_fail(error, "\"%s\" is missing", name);
+    else if (repeat)
+        ml_fail(error, "\"%s\" appears twice", list->string);
+    else if (!cJSON_IsArray(list))
+        ml_fail(error, "\"%s\" is not a list", list->string);
+    else if (cJSON_GetArraySize(list) > most)
+        ml_fail(error, "\"%s\" has more than %d entries", list->string, most);
+    else
+        return list;
+    return NULL;
 }
 
-static bool read_vertices(ml_soup *soup, list vertices, ml_error *error) {
+static bool read_vertices(ml_soup *soup, const cJSON *root, ml_error *error) {
     static const char *const axes[] = {"x", "y", "z"};
-    while (ml_reader_more(&vertices.values)) {
-        ml_slice vertex = ml_decode_value(&vertices.values);
+    const cJSON *list = find_list(root, "pathVertices", "vertices", ML_MESH_MAX_VERTICES, error);
+    if (!list) return false;
+    for (const cJSON *vertex = list->child; vertex; vertex = vertex->next) {
         double at[3];
         for (int axis = 0; axis < 3; axis++) {
-            at[axis] = ml_codec_number(ml_codec_get(vertex, axes[axis]), NAN);
+            at[axis] = cJSON_GetNumberValue(cJSON_GetObjectItem(vertex, axes[axis]));
             if (!(fabs(at[axis]) <= ML_MESH_MAX_COORDINATE))
-                return ml_fail(error, "%s[%zu].%s must be a number within ±%d", vertices.name,
+                return ml_fail(error, "%s[%zu].%s must be a number within ±%d", list->string,
                                soup->vertices.count, axes[axis], ML_MESH_MAX_COORDINATE);
         }
         ML_PUSH(soup->vertices, (ml_mesh_vertex){{at[0], at[2]}, at[1]});
@@ -35,39 +44,52 @@ static bool read_vertices(ml_soup *soup, list vertices, ml_error *error) {
     return true;
 }
 
-static bool read_triangles(ml_soup *soup, list indices, ml_error *error) {
-    while (ml_reader_more(&indices.values)) {
-        ml_item index = ml_decode_item(&indices.values);
-        if (index.tag != ML_TAG_INT)
-            return ml_fail(error, "%s[%zu] is not a whole number", indices.name,
+static bool read_triangles(ml_soup *soup, const cJSON *root, ml_error *error) {
+    const cJSON *list =
+        find_list(root, "pathTriangles", "indices", 3 * ML_MESH_MAX_TRIANGLES, error);
+    if (!list) return false;
+    for (const cJSON *entry = list->child; entry; entry = entry->next) {
+        double index = cJSON_GetNumberValue(entry);
+        if (index != floor(index))
+            return ml_fail(error, "%s[%zu] is not a whole number", list->string,
                            soup->indices.count);
-        if (index.number < 0 || index.number >= (double)soup->vertices.count)
-            return ml_fail(error, "%s[%zu] is %.0f, but there are %zu vertices, numbered from 0",
-                           indices.name, soup->indices.count, index.number, soup->vertices.count);
-        ML_PUSH(soup->indices, (int32_t)index.number);
+        if (index < 0 || index >= (double)soup->vertices.count)
+            return ml_fail(error, "%s[%zu] is %.15g, but there are %zu vertices, numbered from 0",
+                           list->string, soup->indices.count, index, soup->vertices.count);
+        ML_PUSH(soup->indices, (int32_t)index);
         if (soup->indices.count % 3 == 0) ML_PUSH(soup->sides, 3);
     }
     return soup->indices.count % 3 == 0 ||
-           ml_fail(error, "\"%s\" has %zu entries, which is not a multiple of 3", indices.name,
+           ml_fail(error, "\"%s\" has %zu entries, which is not a multiple of 3", list->string,
                    soup->indices.count);
 }
 
-static bool decode(ml_slice text, ml_buffer *out, ml_error *error) {
+static bool screen(ml_slice text, ml_error *error) {
+    size_t values = 0;
+    for (size_t i = 0; i < text.size; i++) values += text.data[i] == ',' || text.data[i] == '[';
+    if (values > MAX_VALUES) return ml_fail(error, "the JSON has over %d values", MAX_VALUES);
     while (text.size && text.data[text.size - 1] <= ' ') text.size--;
-    if (text.size && text.data[text.size - 1] != '}')
-        return ml_fail(error, "the JSON does not end with \"}\"; is it truncated?");
-    return ml_json_decode(text, out, error);
+    return (text.size && text.data[text.size - 1] == '}') ||
+           ml_fail(error, "the JSON does not end with \"}\"; is it truncated?");
+}
+
+static void report_fault(const char *text, const char *fault, size_t size, ml_error *error) {
+    int line = 1;
+    for (const char *at = text; at < fault; at++) line += *at == '\n';
+    if (fault >= text + size)
+        ml_fail(error, "line %d: the JSON ends early; is it truncated?", line);
+    else
+        ml_fail(error, "line %d: invalid JSON at byte %td", line, fault - text);
 }
 
 bool ml_soup_read_unity(ml_soup *soup, ml_slice text, ml_error *error) {
-    ml_buffer decoded = {0};
-    list vertices, indices;
-    bool ok = decode(text, &decoded, error) &&
-              find_list(ml_buffer_slice(&decoded), "pathVertices", "vertices", ML_MESH_MAX_VERTICES,
-                        &vertices, error) &&
-              find_list(ml_buffer_slice(&decoded), "pathTriangles", "indices",
-                        3 * (size_t)ML_MESH_MAX_TRIANGLES, &indices, error) &&
-              read_vertices(soup, vertices, error) && read_triangles(soup, indices, error);
-    ml_buffer_free(&decoded);
+    if (!screen(text, error)) return false;
+    char *copy = ml_copy(text.data, text.size);
+    const char *fault = copy;
+    cJSON *root = cJSON_ParseWithLengthOpts(copy, text.size + 1, &fault, true);
+    if (!root) report_fault(copy, fault, text.size, error);
+    bool ok = root && read_vertices(soup, root, error) && read_triangles(soup, root, error);
+    cJSON_Delete(root);
+    free(copy);
     return ok;
 }

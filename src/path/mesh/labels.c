@@ -2,7 +2,7 @@
 
 #include "path/mesh/graph.h"
 
-enum { MAX_CORNERS = 50000, MAX_ENTRIES = 4000000, FUEL = 2000000000 };
+enum { MAX_CORNERS = 50000, MAX_ENTRIES = 4000000, FUEL = 1200000000 };
 
 typedef struct {
     int32_t hub, toward;
