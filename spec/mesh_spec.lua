@@ -32,7 +32,7 @@ end
 
 describe("a navmesh", function()
   local mesh = assert(load_obj(YARD))
-  local router = assert(mesh:router())
+  local router = assert(path.router(mesh))
   local west, south, island = { 1, 1 }, { 5, 5 }, { 9, 1 }
 
   it("describes itself", function()
@@ -70,7 +70,7 @@ describe("a navmesh", function()
       assert.same({ { x = 1, y = 1 }, { x = 4, y = 2 }, { x = 5, y = 5 } }, route.points)
       assert.near(2 * math.sqrt(10), route.cost, 1e-9)
     end
-    assert.matches("jps cannot serve a navmesh", select(2, mesh:router({ algo = "jps" })))
+    assert.matches("jps cannot serve a navmesh", select(2, path.router(mesh, { algo = "jps" })))
   end)
 
   it("gives one point of cost 0 when the start is the goal", function()
@@ -102,7 +102,7 @@ describe("a navmesh", function()
   it("routes on the floor that both ends share", function()
     local bridge = assert(load_obj(rectangle(0, 0, 9, 9) .. rectangle(4, 4, 12, 5, 3)))
     assert.equal(0, bridge:locate({ 5, 4.5 }).height)
-    assert.equal(6, bridge:router():find({ 5, 4.5 }, { 11, 4.5 }).cost)
+    assert.equal(6, path.router(bridge):find({ 5, 4.5 }, { 11, 4.5 }).cost)
   end)
 
   it("stops at a wall, or slides along it", function()

@@ -1,5 +1,6 @@
 -- `marchland map`: describes, generates and draws maps.
 local codec = require("marchland.codec")
+local mesh_commands = require("marchland.cli.routing.mesh")
 local path = require("marchland.path")
 local setup = require("marchland.cli.routing.setup")
 
@@ -98,6 +99,8 @@ local actions = {}
 
 function actions.info(args)
   local map = setup.map(args)
+  local mesh = mesh_commands.recognise(map, args)
+  if mesh then return mesh_commands.info(mesh, args) end
   local info = map:info() --[[@as table]]
   info.fingerprint = map:fingerprint()
   if not args.json then return say_info(map, info) end
@@ -163,7 +166,10 @@ function actions.render(args)
   if not args.output:lower():find("%.png$") then
     return USAGE, "the output's name must end in .png"
   end
-  local map, blockers = setup.map(args), setup.blockers(args)
+  local map = setup.map(args)
+  local mesh = mesh_commands.recognise(map, args)
+  if mesh then return mesh_commands.render(mesh, args) end
+  local blockers = setup.blockers(args)
   local picture = { scale = args.scale, view = args.view, blockers = flatten(blockers) }
   if args.from then
     local router = setup.router(map, args, blockers)

@@ -2,6 +2,7 @@
 local buffer = require("string.buffer")
 local codec = require("marchland.codec")
 local files = require("marchland.cli.routing.files")
+local mesh_commands = require("marchland.cli.routing.mesh")
 local setup = require("marchland.cli.routing.setup")
 
 local route = { summary = "Find routes on a map, and time them." }
@@ -143,6 +144,8 @@ route.run = setup.runner(function(args)
     return USAGE, "give either --queries FILE, or both --from X,Y and --to X,Y"
   end
   local map = setup.map(args)
+  local mesh = mesh_commands.recognise(map, args)
+  if mesh then return mesh_commands.route(mesh, args) end
   answer_all(map, args, read_queries(args))
 end)
 

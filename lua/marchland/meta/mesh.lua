@@ -46,11 +46,6 @@ function Mesh:locate(point) end
 ---@return marchland.MeshSpot? spot Nil if nothing is within the radius.
 function Mesh:nearest(point, options) end
 
----@param options? { algo?: marchland.MeshAlgo }
----@return marchland.MeshRouter? router
----@return string? problem Why the algorithm cannot serve this mesh.
-function Mesh:router(options) end
-
 ---@class marchland.MeshRoute
 ---@field points marchland.Point[] Both ends and every turn.
 ---@field cost number Its length.

@@ -90,9 +90,9 @@ function Layout:from_cube(cube) end
 ---@class marchland.Map
 local Map = {}
 
----Reads a Tiled (JSON or TMX) or Moving AI map.
+---Reads a Tiled (JSON or TMX) or Moving AI map. A navmesh gives a `marchland.Mesh`.
 ---@param file string
----@param options? { blocking_layers?: string[], moves?: integer }
+---@param options? { blocking_layers?: string[], moves?: integer, weld?: number, step?: number }
 ---@return marchland.Map? map
 ---@return string? problem
 function path.load(file, options) end
@@ -236,6 +236,7 @@ local Router = {}
 ---@param options? marchland.RouterOptions
 ---@return marchland.Router? router
 ---@return string? problem Why the algorithm cannot serve the map.
+---@overload fun(mesh: marchland.Mesh, options?: table): marchland.MeshRouter?, string?
 function path.router(map, options) end
 
 ---@param tile marchland.TileArgument

@@ -58,6 +58,10 @@ void ml_lua_push_point(lua_State *L, ml_mesh_point point) {
     ml_lua_set_number(L, "y", point.y);
 }
 
+void ml_lua_weigh_mesh(lua_State *L, const ml_mesh *mesh) {
+    lua_gc(L, LUA_GCSTEP, mesh->triangle_count / 4);
+}
+
 static int mesh_gc(lua_State *L) {
     ml_map_free(check_mesh_map(L, 1));
     return 0;
@@ -121,13 +125,9 @@ static int mesh_nearest(lua_State *L) {
 
 void ml_lua_push_mesh_map(lua_State *L, ml_map *map) {
     static const luaL_Reg methods[] = {
-        {"__gc", mesh_gc},
-        {"info", mesh_info},
-        {"fingerprint", mesh_fingerprint},
-        {"locate", mesh_locate},
-        {"nearest", mesh_nearest},
-        {"router", ml_lua_mesh_router},
-        {NULL, NULL},
+        {"__gc", mesh_gc},       {"info", mesh_info},       {"fingerprint", mesh_fingerprint},
+        {"locate", mesh_locate}, {"nearest", mesh_nearest}, {NULL, NULL},
     };
     *(ml_map **)ml_lua_new_object(L, sizeof(void *), CLASS, methods) = map;
+    ml_lua_weigh_mesh(L, map->mesh);
 }

@@ -189,5 +189,6 @@ int ml_lua_mesh_router(lua_State *L) {
         .mesh = mesh, .router = ml_mesh_router_new(mesh, algo, &error), .algo = algo};
     if (!self->router) return ml_lua_failure(L, error.message);
     self->searcher = ml_mesh_searcher_new(self->router);
+    ml_lua_weigh_mesh(L, mesh);
     return 1;
 }

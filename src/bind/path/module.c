@@ -1,4 +1,9 @@
+#include "bind/path/mesh.h"
 #include "bind/path/parts.h"
+
+static int new_router(lua_State *L) {
+    return ml_lua_to_mesh_map(L, 1) ? ml_lua_mesh_router(L) : ml_lua_new_router(L);
+}
 
 int luaopen_marchland_path(lua_State *L) {
     static const luaL_Reg functions[] = {
@@ -6,7 +11,7 @@ int luaopen_marchland_path(lua_State *L) {
         {"from_rows", ml_lua_from_rows},
         {"layout", ml_lua_layout},
         {"kingdom", ml_lua_kingdom},
-        {"router", ml_lua_new_router},
+        {"router", new_router},
         {"queue", ml_lua_new_queue},
         {NULL, NULL},
     };

@@ -68,12 +68,15 @@ end
 
 ---@param command table argparse's.
 function setup.declare_map(command)
-  command:argument("map", "A Tiled (JSON or TMX) or Moving AI map."):target("file")
+  command:argument("map", "A Tiled (JSON or TMX) or Moving AI map, or a navmesh."):target("file")
   command
     :option("--blocking-layer", "A layer that blocks, besides `wall` and its like.")
     :argname("NAME")
     :count("*")
   command:option("--moves", "Steps from a square tile. The default is 8."):choices({ "4", "8" })
+  local distance = setup.number(1e-9, 1e8, true)
+  command:option("--weld", "On a navmesh, merge vertices this near."):argname("N"):convert(distance)
+  command:option("--step", "Unless they differ more in height."):argname("N"):convert(distance)
 end
 
 ---@param command table argparse's.
@@ -101,6 +104,7 @@ function setup.declare_router(command)
   option("--budget", "N", "Give up after this much work.", setup.number(1, 1e13))
   option("--astar-within", "N", "With auto, try A* first up to N steps.", steps)
   option("--exact-within", "N", "With auto, be exact up to N steps.", steps)
+  option("--snap", "N", "On a navmesh, move an end this near onto it.", setup.number(0, 1e8, true))
   command:flag("--nearest", "With no route, go to the nearest reachable tile, marked partial.")
   command:flag("--portable", "Use no SIMD. The routes are the same.")
 end
@@ -118,6 +122,7 @@ end
 ---@return marchland.Map
 function setup.map(args)
   local options = { blocking_layers = args.blocking_layer, moves = tonumber(args.moves or "") }
+  options.weld, options.step = args.weld, args.step
   return setup.need(path.load(args.file, options))
 end
 

@@ -1,0 +1,152 @@
+-- `route`, `map info` and `map render` on a navmesh.
+local buffer = require("string.buffer")
+local codec = require("marchland.codec")
+local files = require("marchland.cli.routing.files")
+local path = require("marchland.path")
+local setup = require("marchland.cli.routing.setup")
+
+local mesh_commands = {}
+
+local TILE_OPTIONS = {
+  "blockers",
+  "cost",
+  "gate",
+  "allow",
+  "turn_cost",
+  "clearance",
+  "astar_within",
+  "exact_within",
+  "tiled_coordinates",
+  "view",
+}
+
+---@param map any
+---@param args table
+---@return marchland.Mesh? mesh Nil for a map of tiles, which must then have no options of a mesh's.
+function mesh_commands.recognise(map, args)
+  if getmetatable(map) == "marchland.Mesh" then return map end
+  for _, name in ipairs({ "weld", "step", "snap" }) do
+    if args[name] then error(("--%s needs a navmesh"):format(name), 0) end
+  end
+end
+
+local function refuse_tile_options(args)
+  for _, name in ipairs(TILE_OPTIONS) do
+    local given = args[name]
+    if given and (type(given) ~= "table" or next(given)) then
+      error(("--%s needs a map of tiles, and this is a navmesh"):format(name:gsub("_", "-")), 0)
+    end
+  end
+end
+
+local function search(router, from, to, args)
+  local options = { budget = args.budget, nearest = args.nearest, snap = args.snap, timed = true }
+  return router:find(from, to, options)
+end
+
+local function put_points(line, points, form, between)
+  for index, point in ipairs(points) do
+    line:putf(form, index > 1 and between or "", point.x, point.y)
+  end
+end
+
+local function put_json(line, answer, with_points)
+  local route = answer.route
+  line:put('{"cost":', route and ("%.15g"):format(route.cost) or "null")
+  line:putf(',"status":"%s","micros":%.3f,"work":%d', answer.status, answer.micros, answer.work)
+  if route and route.partial then line:put(',"partial":true') end
+  if route and with_points then
+    line:put(',"path":[')
+    put_points(line, route.points, "%s[%.15g,%.15g]", ",")
+    line:put("]")
+  end
+  line:put("}")
+end
+
+local function put_text(line, answer, with_points)
+  local route = answer.route
+  put_points(line, answer.ends, "%s%.10g,%.10g", " to ")
+  if route then
+    line:putf(": cost %.10g%s", route.cost, route.partial and ", partial" or "")
+  else
+    line:putf(": no route (%s)", answer.status)
+  end
+  line:putf(", %.1f us", answer.micros)
+  if route and with_points then
+    line:put("\n  ")
+    put_points(line, route.points, "%s%.10g,%.10g", " ")
+  end
+end
+
+local function read_trips(args)
+  if not args.queries then return { { args.from, args.to } } end
+  local rows, trips = files.queries(args.queries, true), {}
+  for index = 1, rows.count do
+    trips[index] = {
+      { x = rows.sx[index], y = rows.sy[index] },
+      { x = rows.gx[index], y = rows.gy[index] },
+    }
+  end
+  return trips
+end
+
+---@param mesh marchland.Mesh
+---@param args table
+function mesh_commands.route(mesh, args)
+  refuse_tile_options(args)
+  local trips = read_trips(args)
+  local router = setup.need(path.router(mesh, { algo = args.algo }))
+  local put, line = args.json and put_json or put_text, buffer.new()
+  for _, ends in ipairs(trips) do
+    local route, status = search(router, ends[1], ends[2], args)
+    local answer = { route = route, status = status or "ok", ends = ends }
+    answer.work, answer.micros = router:effort()
+    put(line, answer, args.paths or args.waypoints)
+    io.stdout:write(line:get(), "\n")
+  end
+end
+
+local function say(label, format, ...)
+  print(("%-12s " .. format):format(label, ...))
+end
+
+---@param mesh marchland.Mesh
+---@param args table
+function mesh_commands.info(mesh, args)
+  local info = mesh:info() --[[@as table]]
+  info.fingerprint = mesh:fingerprint()
+  if args.json then return print(codec.to_json(info)) end
+  say("format", "%s, navmesh", info.format)
+  say("bounds", "%g,%g to %g,%g", info.min.x, info.min.y, info.max.x, info.max.y)
+  say("vertices", "%d, of which %d welded to another", info.vertices, info.welded)
+  say("faces", "%d, as %d triangles of area %g", info.faces, info.triangles, info.area)
+  say("pieces", "%d in the file, %d after welding", info.pieces, info.welded_pieces)
+  say("T-junctions", "%d joined", info.t_junctions)
+  say("islands", "%d", info.islands)
+  say("fingerprint", "%s", info.fingerprint)
+end
+
+local function picture_size(mesh, scale)
+  local info = mesh:info()
+  return math.ceil(scale * math.max(info.max.x - info.min.x, info.max.y - info.min.y))
+end
+
+---@param mesh marchland.Mesh
+---@param args table
+function mesh_commands.render(mesh, args)
+  refuse_tile_options(args)
+  local router = setup.need(path.router(mesh, { algo = not args.from and "fast" or args.algo }))
+  local picture = { size = args.scale and picture_size(mesh, args.scale) }
+  if args.from then
+    local route, status = search(router, args.from, args.to, args)
+    picture.route, picture.searched = route and route.points, true
+    print(route and ("cost %.10g"):format(route.cost) or ("no route (%s)"):format(status))
+  end
+  local png = setup.call(router.render, router, picture)
+  local handle = setup.need(io.open(args.output, "wb"))
+  local written, problem = handle:write(png)
+  local closed, late_problem = handle:close()
+  setup.need(written and closed, ("%s: %s"):format(args.output, problem or late_problem))
+end
+
+return mesh_commands
