@@ -7,11 +7,14 @@ enum { BATCH_CHUNKS = 256, EAGER_CHUNKS = 4, LANES = ML_AOI_MAX_LANES };
 typedef struct {
     ml_aoi_joiner *joiner;
     ml_aoi_join join;
+    bool mutual; /* sight goes both ways, so each pair is looked at from one side only */
     int axis;
     const ml_aoi_strips *from;
     ml_aoi_scan scan;
     ml_aoi_probe probes[BATCH_CHUNKS];
 } sweeper;
+
+typedef enum { WATCHING, WATCHED, BOTH_WAYS } direction;
 
 /** The two records of a hit, by index. */
 typedef struct {
@@ -32,11 +35,12 @@ static unsigned places_of(const ml_aoi_strips *strips, uint32_t i) {
 /* Whether a hit is an enter or a leave is a coin toss, so it is written as both and counted as
  * one, with no branch. Returns the end of the hits that this leaves over. */
 static inline __attribute__((always_inline)) uint32_t *
-report_crossings(const sweeper *self, uint32_t *hits, const uint32_t *end, bool watching) {
+report_crossings(const sweeper *self, uint32_t *hits, const uint32_t *end, direction way) {
     ml_aoi_pairs *leaves = &self->joiner->space->events[ML_AOI_LEAVE];
     ml_aoi_pairs *enters = &self->joiner->space->events[ML_AOI_ENTER];
-    ML_RESERVE(*leaves, leaves->count + (size_t)(end - hits));
-    ML_RESERVE(*enters, enters->count + (size_t)(end - hits));
+    size_t each = way == BOTH_WAYS ? 2 : 1;
+    ML_RESERVE(*leaves, leaves->count + (size_t)(end - hits) * each);
+    ML_RESERVE(*enters, enters->count + (size_t)(end - hits) * each);
     ml_aoi_pair *leave = leaves->items + leaves->count, *enter = enters->items + enters->count;
     const ml_aoi_scan scan = self->scan;
     const uint64_t *own_ids = self->from->ids, *other_ids = scan.strips->ids;
@@ -49,9 +53,10 @@ report_crossings(const sweeper *self, uint32_t *hits, const uint32_t *end, bool 
             *rest++ = hit;
             continue;
         }
-        *leave = *enter = watching ? (ml_aoi_pair){own, other} : (ml_aoi_pair){other, own};
-        leave += was_in;
-        enter += is_in;
+        *leave = *enter = way == WATCHED ? (ml_aoi_pair){other, own} : (ml_aoi_pair){own, other};
+        if (way == BOTH_WAYS) leave[1] = enter[1] = (ml_aoi_pair){other, own};
+        leave += was_in * each;
+        enter += is_in * each;
     }
     leaves->count = (size_t)(leave - leaves->items);
     enters->count = (size_t)(enter - enters->items);
@@ -59,9 +64,9 @@ report_crossings(const sweeper *self, uint32_t *hits, const uint32_t *end, bool 
 }
 
 /* Pairs that stayed in view, and those that need the exact test. */
-static void report_rest(const sweeper *self, const uint32_t *hits, const uint32_t *end) {
+static void report_rest(const sweeper *self, const uint32_t *hits, const uint32_t *end,
+                        bool watching) {
     ml_aoi *space = self->joiner->space;
-    bool watching = self->join.reached == ML_AOI_SIZE;
     const ml_aoi_strips *watchers = watching ? self->from : self->scan.strips;
     const ml_aoi_strips *markers = watching ? self->scan.strips : self->from;
     for (; hits < end; hits++) {
@@ -83,11 +88,14 @@ static void run_batch(sweeper *self, const ml_aoi_chunk *planned) {
     ML_RESERVE(joiner->hits, (size_t)self->scan.chunk_count * LANES + 1);
     uint32_t *hits = joiner->hits.items;
     const uint32_t *end = joiner->scan(&self->scan, hits);
+    bool watching = self->join.reached == ML_AOI_SIZE;
     /* Half a record cannot tell a crossing from a pair that is in view at both ends of a jump. */
     if (end != hits && !self->join.from->halved && !self->join.to->halved)
-        end = self->join.reached == ML_AOI_SIZE ? report_crossings(self, hits, end, true)
-                                                : report_crossings(self, hits, end, false);
-    report_rest(self, hits, end);
+        end = self->mutual ? report_crossings(self, hits, end, BOTH_WAYS)
+              : watching   ? report_crossings(self, hits, end, WATCHING)
+                           : report_crossings(self, hits, end, WATCHED);
+    report_rest(self, hits, end, watching);
+    if (self->mutual) report_rest(self, hits, end, !watching);
 }
 
 static inline ml_aoi_chunk *plan_run(ml_aoi_chunk *out, ml_aoi_run run, uint16_t probe) {
@@ -101,60 +109,77 @@ static inline ml_aoi_chunk *plan_run(ml_aoi_chunk *out, ml_aoi_run run, uint16_t
     return out + count;
 }
 
-/* Where a probe looks, along one axis. What crossed its edge is within `outer`, and not strictly
- * within `core`. */
+/** The buckets and strips under a view, where it was or where it is. */
 typedef struct {
-    float outer[2], core[2];
-} span;
+    uint32_t first, last, strip, last_strip;
+} window;
 
-static inline span span_of(float now, float before, float farthest, float nearest) {
-    float low = ML_MIN(now, before), high = ML_MAX(now, before);
-    return (span){{low - farthest, high + farthest}, {high - nearest, low + nearest}};
+/* A grid reads all of each strip under the view. */
+static inline ml_aoi_chunk *plan_view(const sweeper *self, ml_aoi_chunk *out, window view,
+                                      uint16_t number) {
+    const ml_aoi_strips *strips = self->scan.strips;
+    if (self->mutual) {
+        /* Those that come before the probe have looked at it already. */
+        const ml_aoi_probe *probe = &self->probes[number];
+        view.strip =
+            ml_aoi_strips_step(strips, 1, isnan(probe->now[1]) ? probe->before[1] : probe->now[1]);
+        ml_aoi_run own = ml_aoi_strips_run(strips, view.strip++, view.first, view.last);
+        out = plan_run(out, (ml_aoi_run){probe->index + 1, own.end}, number);
+    }
+    for (uint32_t strip = view.strip; strip <= view.last_strip; strip++)
+        out = plan_run(out, ml_aoi_strips_run(strips, strip, view.first, view.last), number);
+    return out;
 }
 
-/* A grid reads all of each strip under the view. A cross-list reads only the slivers that the
- * edges swept: along x for pairs outside the core in x, and along y for those inside it. */
-static inline ml_aoi_chunk *plan_look(const sweeper *self, ml_aoi_chunk *out, span along,
-                                      span across, uint16_t probe) {
+/* A cross-list reads only the slivers between the core and the edges: along x for the pairs that
+ * are outside the core in x, and along y for the others. */
+static inline ml_aoi_chunk *plan_slivers(const sweeper *self, ml_aoi_chunk *out, window view,
+                                         uint16_t number) {
     const ml_aoi_strips *strips = self->scan.strips;
-    uint32_t first = ml_aoi_strips_step(strips, 0, along.outer[0]);
-    uint32_t last = ml_aoi_strips_step(strips, 0, along.outer[1]);
-    uint32_t strip = ml_aoi_strips_step(strips, 1, across.outer[0]);
-    uint32_t last_strip = ml_aoi_strips_step(strips, 1, across.outer[1]);
-    if (self->scan.lanes == ML_AOI_ALL_LANES) {
-        for (; strip <= last_strip; strip++)
-            out = plan_run(out, ml_aoi_strips_run(strips, strip, first, last), probe);
-        return out;
-    }
-    uint32_t near_last = ML_MIN(ml_aoi_strips_step(strips, 0, along.core[0]), last);
-    uint32_t far_first = ML_MAX(ml_aoi_strips_step(strips, 0, along.core[1]), near_last + 1);
-    for (; strip <= last_strip; strip++) {
-        out = plan_run(out, ml_aoi_strips_run(strips, strip, first, near_last), probe);
-        out = plan_run(out, ml_aoi_strips_run(strips, strip, far_first, last), probe);
+    const ml_aoi_probe *probe = &self->probes[number];
+    float at = probe->now[self->axis], core = probe->core - self->joiner->rounding;
+    uint32_t own = ml_aoi_strips_step(strips, 0, at);
+    uint32_t near_last = ML_MIN(ml_aoi_strips_step(strips, 0, at - core), own);
+    uint32_t far_first = ML_MAX(ml_aoi_strips_step(strips, 0, at + core), own + 1);
+    for (uint32_t strip = view.strip; strip <= view.last_strip; strip++) {
+        if (!self->mutual)
+            out = plan_run(out, ml_aoi_strips_run(strips, strip, view.first, near_last), number);
+        out = plan_run(out, ml_aoi_strips_run(strips, strip, far_first, view.last), number);
     }
     return out;
 }
 
+/* No pair that is nearer than this along an axis now was out of reach along it before. */
+static float core_of(const sweeper *self, float radius, float step) {
+    const ml_aoi_layer *to = self->join.to;
+    float slack = step + to->longest_step + 2 * self->joiner->rounding;
+    return radius + to->least[self->join.reached] - slack;
+}
+
 static inline ml_aoi_chunk *plan_probe(sweeper *self, ml_aoi_chunk *out, uint32_t i,
                                        uint16_t number) {
-    const ml_aoi_strips *from = self->from;
+    const ml_aoi_strips *from = self->from, *strips = self->scan.strips;
     const ml_aoi_layer *to = self->join.to;
     float x = from->now[0][i], y = from->now[1][i], radius = from->radii[self->join.own_radius][i];
     float old_x = from->before[0][i], old_y = from->before[1][i];
-    ml_aoi_probe *probe = &self->probes[number];
-    *probe = (ml_aoi_probe){{x, y}, {old_x, old_y}, radius, {0, 0}, i};
-    if (isnan(old_x)) old_x = x, old_y = y; /* span_of copes with the lack of the other place */
+    /* Both sides of a mutual pair must agree on the core. */
+    float step = self->mutual ? to->longest_step : ML_MAX(fabsf(x - old_x), fabsf(y - old_y));
+    self->probes[number] =
+        (ml_aoi_probe){{x, y}, {old_x, old_y}, radius, core_of(self, radius, step), i};
 
-    float slack = to->longest_step + 2 * self->joiner->rounding;
-    float farthest = radius + to->most[self->join.reached] + slack;
-    float nearest = radius + to->least[self->join.reached] - slack;
-    span in_x = span_of(x, old_x, farthest, nearest), in_y = span_of(y, old_y, farthest, nearest);
-    probe->core[0] = in_x.core[0];
-    probe->core[1] = in_x.core[1];
-    if (in_x.outer[1] < to->low[0] || in_x.outer[0] > to->high[0] || in_y.outer[1] < to->low[1] ||
-        in_y.outer[0] > to->high[1])
+    if (isnan(old_x)) old_x = x, old_y = y; /* ML_MIN and ML_MAX pass over a NaN that is first */
+    float reach =
+        radius + to->most[self->join.reached] + to->longest_step + 2 * self->joiner->rounding;
+    float left = ML_MIN(x, old_x) - reach, right = ML_MAX(x, old_x) + reach;
+    float top = ML_MIN(y, old_y) - reach, bottom = ML_MAX(y, old_y) + reach;
+    if (right < to->low[0] || left > to->high[0] || bottom < to->low[1] || top > to->high[1])
         return out;
-    return plan_look(self, out, self->axis ? in_y : in_x, self->axis ? in_x : in_y, number);
+    window view = {ml_aoi_strips_step(strips, 0, self->axis ? top : left),
+                   ml_aoi_strips_step(strips, 0, self->axis ? bottom : right),
+                   ml_aoi_strips_step(strips, 1, self->axis ? left : top),
+                   ml_aoi_strips_step(strips, 1, self->axis ? right : bottom)};
+    return self->scan.lanes == ML_AOI_ALL_LANES ? plan_view(self, out, view, number)
+                                                : plan_slivers(self, out, view, number);
 }
 
 static void sweep_axis(sweeper *self, int axis, ml_aoi_lanes lanes) {
@@ -184,11 +209,24 @@ static void sweep_axis(sweeper *self, int axis, ml_aoi_lanes lanes) {
     run_batch(self, planned);
 }
 
+/* Only a square's edges sweep slivers, and pairs that stay are not in them. Unless the core is a
+ * few buckets wide, they are also no less to read than the whole view. */
+static bool slivers_suffice(const sweeper *self) {
+    const ml_aoi_layer *from = self->join.from, *to = self->join.to;
+    if (self->joiner->axes == 1 || self->scan.round || self->scan.with_stays || from->partial ||
+        to->partial)
+        return false;
+    float radius = from->most[self->join.own_radius];
+    float core = core_of(self, radius, from->longest_step) - self->joiner->rounding;
+    return core * ML_MIN(to->along[0].per_unit[0], to->along[1].per_unit[0]) > 2;
+}
+
 void ml_aoi_join_layers(ml_aoi_joiner *joiner, ml_aoi_join join) {
     if (join.from->most[join.own_radius] < 0 || join.to->most[join.reached] < 0) return;
     sweeper self;
     self.joiner = joiner;
     self.join = join;
+    self.mutual = join.from == join.to && join.to->uniform;
     bool round = join.own_radius == ML_AOI_ROUND_VIEW || join.reached == ML_AOI_ROUND_VIEW;
     bool markers_are_still = join.movers_only && join.reached == ML_AOI_SIZE;
     self.scan = (ml_aoi_scan){
@@ -197,11 +235,10 @@ void ml_aoi_join_layers(ml_aoi_joiner *joiner, ml_aoi_join join) {
         .round = round,
         .with_stays = !joiner->space->config.skip_moves && !markers_are_still,
     };
-    if (joiner->axes == 1 || round || self.scan.with_stays || join.from->partial ||
-        join.to->partial) {
-        sweep_axis(&self, 0, ML_AOI_ALL_LANES);
-    } else {
+    if (slivers_suffice(&self)) {
         sweep_axis(&self, 0, ML_AOI_OUTSIDE_CORE);
         sweep_axis(&self, 1, ML_AOI_INSIDE_CORE);
+    } else {
+        sweep_axis(&self, 0, ML_AOI_ALL_LANES);
     }
 }

@@ -46,10 +46,16 @@ static const float *place_of(const ml_aoi_record *record) {
     return isnan(record->now[0]) ? record->before : record->now;
 }
 
+/* By their bits, so that NaN equals NaN. */
+static bool same_radii(const ml_aoi_record *a, const ml_aoi_record *b) {
+    return !memcmp((const char *)a->radii, (const char *)b->radii, sizeof a->radii);
+}
+
 /* ML_MIN and ML_MAX give their second argument when the first is NaN. */
 static void measure(ml_aoi_layer *layer) {
     float low[2] = {INFINITY, INFINITY}, high[2] = {0, 0}, step[2] = {0, 0};
     float least[ML_AOI_RADII] = {INFINITY, INFINITY, INFINITY}, most[ML_AOI_RADII] = {-1, -1, -1};
+    bool uniform = true;
     for (size_t i = 0; i < layer->records.count; i++) {
         const ml_aoi_record *record = &layer->records.items[i];
         const float *place = place_of(record);
@@ -59,6 +65,8 @@ static void measure(ml_aoi_layer *layer) {
             high[axis] = ML_MAX(place[axis], high[axis]);
             step[axis] = ML_MAX(fabsf(record->now[axis] - record->before[axis]), step[axis]);
         }
+        if (i && same_radii(record, record - 1)) continue;
+        uniform = i == 0;
 #pragma GCC unroll 3
         for (int radius = 0; radius < ML_AOI_RADII; radius++) {
             least[radius] = ML_MIN(record->radii[radius], least[radius]);
@@ -69,6 +77,7 @@ static void measure(ml_aoi_layer *layer) {
     memcpy(layer->high, high, sizeof high);
     memcpy(layer->least, least, sizeof least);
     memcpy(layer->most, most, sizeof most);
+    layer->uniform = uniform;
     layer->longest_step = ML_MAX(step[0], step[1]);
 }
 
@@ -94,8 +103,8 @@ static void lay_out(ml_aoi_layer *layer, int axis, float strip_width, float view
     strips->origin[1] = layer->low[!axis];
     strips->per_unit[0] = buckets / length;
     strips->per_unit[1] = count / breadth;
-    strips->last[0] = buckets - 1;
-    strips->last[1] = count - 1;
+    strips->last[0] = (int64_t)buckets - 1;
+    strips->last[1] = (int64_t)count - 1;
     strips->buckets = (uint32_t)buckets;
     strips->starts.count = (size_t)count * strips->buckets + 2;
     ML_RESERVE(strips->starts, strips->starts.count);

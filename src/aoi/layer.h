@@ -24,7 +24,8 @@ typedef struct {
     bool *moved;
     size_t capacity;
     ML_VEC(uint32_t) starts;
-    float origin[2], per_unit[2], last[2]; /* {along, across}: buckets, then strips */
+    float origin[2], per_unit[2]; /* {along, across}: buckets, then strips */
+    int64_t last[2];
     uint32_t buckets;
 } ml_aoi_strips;
 
@@ -35,6 +36,7 @@ typedef struct {
     float longest_step;
     float least[ML_AOI_RADII], most[ML_AOI_RADII]; /* `most` is negative if there is none */
     bool whole;                                    /* floats hold every value exactly */
+    bool uniform;                                  /* every record has the same radii */
     bool partial;                                  /* some record lacks a place */
     bool halved;              /* some entity's two places are in separate records */
     ml_aoi_slots keys, order; /* for sorting */
@@ -54,9 +56,9 @@ void ml_aoi_layer_erase(ml_aoi_layer *layer, int axes, uint32_t slot, const floa
 
 /** The bucket (0) or strip (1) that holds a coordinate, or the nearest. */
 static inline uint32_t ml_aoi_strips_step(const ml_aoi_strips *strips, int across, float at) {
-    float step = (at - strips->origin[across]) * strips->per_unit[across];
-    step = step > 0 ? step : 0;
-    return (uint32_t)(int32_t)(step < strips->last[across] ? step : strips->last[across]);
+    int64_t step = (int64_t)((at - strips->origin[across]) * strips->per_unit[across]);
+    step = ML_MAX(step, 0);
+    return (uint32_t)ML_MIN(step, strips->last[across]);
 }
 
 /** The buckets from `first` to `last` of one strip. */

@@ -29,7 +29,7 @@ INLINE uint32_t *scan1(const ml_aoi_scan scan, uint32_t *hits, bool plain) {
             bool doubtful = !plain && (is_in & (is > inner)) | (was_in & (was > inner));
             bool hit = doubtful | (is_in ^ was_in) | (is_in & with_stays);
             if (scan.lanes != ML_AOI_ALL_LANES)
-                hit &= ((xs[i] > probe.core[0]) & (xs[i] < probe.core[1])) ==
+                hit &= (fabsf(xs[i] - probe.now[0]) < probe.core) ==
                        (scan.lanes == ML_AOI_INSIDE_CORE);
             *hits = c << ML_AOI_CHUNK_SHIFT | lane << ML_AOI_LANE_SHIFT |
                     !doubtful * (is_in * ML_AOI_IS_IN | was_in * ML_AOI_WAS_IN);
@@ -84,8 +84,8 @@ INLINE AVX2 uint32_t *scan8(const ml_aoi_scan scan, uint32_t *hits, bool plain) 
         const ml_aoi_chunk *chunk = &scan.chunks[half / 2];
         const ml_aoi_probe *probe = &scan.probes[chunk->probe];
         uint32_t skipped = half % 2 * 8, i = chunk->begin + skipped;
-        __m256 x = _mm256_loadu_ps(xs + i);
-        __m256 is = distance8(round, x - probe->now[0], _mm256_loadu_ps(ys + i) - probe->now[1]);
+        __m256 dx = _mm256_loadu_ps(xs + i) - probe->now[0];
+        __m256 is = distance8(round, dx, _mm256_loadu_ps(ys + i) - probe->now[1]);
         __m256 was = distance8(round, _mm256_loadu_ps(old_xs + i) - probe->before[0],
                                _mm256_loadu_ps(old_ys + i) - probe->before[1]);
         __m256 outer = _mm256_loadu_ps(scan.radii + i) + probe->radius, inner = outer - scan.doubt;
@@ -99,8 +99,7 @@ INLINE AVX2 uint32_t *scan8(const ml_aoi_scan scan, uint32_t *hits, bool plain) 
             flags &= ~doubtful;
         }
         if (scan.lanes != ML_AOI_ALL_LANES)
-            hit &= ((x > probe->core[0]) & (x < probe->core[1])) ^
-                   -(scan.lanes == ML_AOI_OUTSIDE_CORE);
+            hit &= (abs8(dx) < probe->core) ^ -(scan.lanes == ML_AOI_OUTSIDE_CORE);
         const int8x lanes = {0, 1, 2, 3, 4, 5, 6, 7};
         hits = store_chosen8(hits, (lanes + (int)half * 8) << ML_AOI_LANE_SHIFT | flags,
                              hit & (lanes < chunk->count - (int)skipped));
@@ -121,11 +120,10 @@ INLINE AVX512 __m512i add_where(__m512i values, __mmask16 where, int amount) {
     return _mm512_mask_add_epi32(values, where, values, _mm512_set1_epi32(amount));
 }
 
-INLINE AVX512 __mmask16 live_lanes(ml_aoi_lanes lanes, int count, const float core[2], __m512 x) {
+INLINE AVX512 __mmask16 live_lanes(ml_aoi_lanes lanes, int count, float core, __m512 dx) {
     __mmask16 live = (__mmask16)_bzhi_u32(0xffff, (unsigned)count);
     if (lanes == ML_AOI_ALL_LANES) return live;
-    __mmask16 inside = _mm512_mask_cmplt_ps_mask(live, _mm512_set1_ps(core[0]), x);
-    inside = _mm512_mask_cmplt_ps_mask(inside, x, _mm512_set1_ps(core[1]));
+    __mmask16 inside = _mm512_mask_cmplt_ps_mask(live, _mm512_abs_ps(dx), _mm512_set1_ps(core));
     return lanes == ML_AOI_INSIDE_CORE ? inside : _mm512_kxor(live, inside);
 }
 
@@ -138,14 +136,14 @@ INLINE AVX512 uint32_t *scan16(const ml_aoi_scan scan, uint32_t *hits, bool plai
     for (uint32_t c = 0; c < scan.chunk_count; c++, numbers += 1 << ML_AOI_CHUNK_SHIFT) {
         const ml_aoi_probe *probe = &scan.probes[scan.chunks[c].probe];
         uint32_t i = scan.chunks[c].begin;
-        __m512 x = _mm512_loadu_ps(xs + i);
-        __m512 is = distance16(round, x - probe->now[0], _mm512_loadu_ps(ys + i) - probe->now[1]);
+        __m512 dx = _mm512_loadu_ps(xs + i) - probe->now[0];
+        __m512 is = distance16(round, dx, _mm512_loadu_ps(ys + i) - probe->now[1]);
         __m512 was = distance16(round, _mm512_loadu_ps(old_xs + i) - probe->before[0],
                                 _mm512_loadu_ps(old_ys + i) - probe->before[1]);
         __m512 outer = _mm512_loadu_ps(scan.radii + i) + probe->radius, inner = outer - scan.doubt;
         if (!plain) outer += scan.doubt;
         if (round) outer *= outer, inner *= _mm512_abs_ps(inner);
-        __mmask16 live = live_lanes(scan.lanes, scan.chunks[c].count, probe->core, x);
+        __mmask16 live = live_lanes(scan.lanes, scan.chunks[c].count, probe->core, dx);
         __mmask16 is_in = _mm512_mask_cmple_ps_mask(live, is, outer);
         __mmask16 was_in = _mm512_mask_cmple_ps_mask(live, was, outer);
         __mmask16 hit = !plain && scan.with_stays ? is_in | was_in : _mm512_kxor(is_in, was_in);

@@ -8,7 +8,7 @@
 /** An entity that is looking. */
 typedef struct {
     float now[2], before[2], radius;
-    float core[2]; /* whatever lies strictly between these in x was and is in reach in x */
+    float core; /* whatever is nearer than this in x now was also in reach in x before */
     uint32_t index;
 } ml_aoi_probe;
 

@@ -33,10 +33,15 @@ static bool share_a_cell(const ml_aoi *space, const ml_aoi_state *watcher,
     return a.left <= b.right && b.left <= a.right && a.top <= b.bottom && b.top <= a.bottom;
 }
 
-bool ml_aoi_sees(const ml_aoi *space, const ml_aoi_state *watcher, const ml_aoi_state *marker) {
+static inline bool sees(const ml_aoi *space, const ml_aoi_state *watcher,
+                        const ml_aoi_state *marker) {
     if (!watcher->watches || !marker->marks) return false;
     if (space->config.whole_cells) return share_a_cell(space, watcher, marker);
     return space->config.kind == ML_AOI_SCENE || ml_aoi_reaches(watcher, marker);
+}
+
+bool ml_aoi_sees(const ml_aoi *space, const ml_aoi_state *watcher, const ml_aoi_state *marker) {
+    return sees(space, watcher, marker);
 }
 
 void ml_aoi_judge(ml_aoi *space, uint32_t watcher, uint32_t marker, unsigned places) {
@@ -44,14 +49,14 @@ void ml_aoi_judge(ml_aoi *space, uint32_t watcher, uint32_t marker, unsigned pla
     const ml_aoi_entity *who = &space->entities.items[watcher];
     const ml_aoi_entity *what = &space->entities.items[marker];
     const ml_aoi_state *before = ml_aoi_before(space, what);
-    bool saw = ml_aoi_sees(space, ml_aoi_before(space, who), before);
-    bool sees = ml_aoi_sees(space, &who->now, &what->now);
-    if (!(places & (sees ? ML_AOI_NEW_PLACE : ML_AOI_OLD_PLACE))) return;
+    bool was_seen = sees(space, ml_aoi_before(space, who), before);
+    bool is_seen = sees(space, &who->now, &what->now);
+    if (was_seen == is_seen && (space->config.skip_moves || !is_seen)) return;
+    if (!(places & (is_seen ? ML_AOI_NEW_PLACE : ML_AOI_OLD_PLACE))) return;
     ml_aoi_pair pair = {who->id, what->id};
-    if (saw != sees)
-        ML_PUSH(space->events[sees ? ML_AOI_ENTER : ML_AOI_LEAVE], pair);
-    else if (sees && !space->config.skip_moves &&
-             (before->x != what->now.x || before->y != what->now.y))
+    if (was_seen != is_seen)
+        ML_PUSH(space->events[is_seen ? ML_AOI_ENTER : ML_AOI_LEAVE], pair);
+    else if (before->x != what->now.x || before->y != what->now.y)
         ML_PUSH(space->events[ML_AOI_MOVE], pair);
 }
 
@@ -60,10 +65,15 @@ static void judge_around(ml_aoi *space, uint32_t slot, const ml_aoi_state *state
     ml_aoi_slots *found = &space->found;
     found->count = 0;
     if (state->watches) space->method->find_markers(space, ml_aoi_view_box(space, state));
+    for (size_t i = 0; i < found->count; i++) {
+        const ml_aoi_entity *marker = &space->entities.items[found->items[i]];
+        __builtin_prefetch(marker);
+        __builtin_prefetch(&marker->before.round);
+    }
     for (size_t i = 0; i < found->count; i++) ml_aoi_judge(space, slot, found->items[i], place);
 
     found->count = 0;
-    if (state->marks)
+    if (state->marks && space->changed.count < space->slots.count)
         space->method->find_watchers(space, ml_aoi_box_around(state->x, state->y, state->size));
     for (size_t i = 0; i < found->count; i++) {
         /* A watcher that changed finds the pair on its own turn. */

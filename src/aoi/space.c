@@ -1,7 +1,7 @@
 /* A space's settings and entities. Changes are only noted here; the index takes them in later. */
 #include "aoi/space.h"
 
-enum { DEFAULT_CELLS_A_SIDE = 64, PREFETCH_AHEAD = 16 };
+enum { DEFAULT_CELLS_A_SIDE = 64 };
 #define MIN_EXTENT 1e-6
 
 static bool check_axis(double min, const char *min_name, double side, const char *side_name,
@@ -150,20 +150,23 @@ ml_aoi_status ml_aoi_move(ml_aoi *space, uint64_t id, double x, double y) {
     return move(space, ml_aoi_find(space, id), x, y);
 }
 
+/* A batch often lists entities in the order that they entered, which spares the hash lookup. */
 ml_aoi_status ml_aoi_move_many(ml_aoi *space, const ml_aoi_step *steps, size_t count,
                                size_t *done) {
-    const ml_idmap *slots = &space->slots;
-    ml_aoi_status status = ML_AOI_OK;
-    size_t i = 0;
-    for (; i < count; i++) {
-        if (i + PREFETCH_AHEAD < count && slots->count)
-            __builtin_prefetch(slots->slots +
-                               ml_idmap_home(slots, steps[i + PREFETCH_AHEAD].id + 1));
-        status = move(space, ml_aoi_find(space, steps[i].id), steps[i].x, steps[i].y);
-        if (status != ML_AOI_OK) break;
+    size_t next = 0;
+    for (size_t i = 0; i < count; i++) {
+        ml_aoi_entity *entity = next < space->entities.count ? &space->entities.items[next] : NULL;
+        if (!entity || entity->id != steps[i].id || !ml_aoi_present(&entity->now))
+            entity = ml_aoi_find(space, steps[i].id);
+        ml_aoi_status status = move(space, entity, steps[i].x, steps[i].y);
+        if (status != ML_AOI_OK) {
+            *done = i;
+            return status;
+        }
+        next = (size_t)(entity - space->entities.items) + 1;
     }
-    *done = i;
-    return status;
+    *done = count;
+    return ML_AOI_OK;
 }
 
 ml_aoi_status ml_aoi_leave(ml_aoi *space, uint64_t id) {

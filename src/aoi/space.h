@@ -79,7 +79,7 @@ static inline ml_aoi_box ml_aoi_box_around(double x, double y, double radius) {
 static inline bool ml_aoi_reaches(const ml_aoi_state *watcher, const ml_aoi_state *marker) {
     double dx = fabs(watcher->x - marker->x), dy = fabs(watcher->y - marker->y);
     double reach = watcher->radius + marker->size;
-    return watcher->round ? dx * dx + dy * dy <= reach * reach : dx <= reach && dy <= reach;
+    return watcher->round ? dx * dx + dy * dy <= reach * reach : ML_MAX(dx, dy) <= reach;
 }
 
 static inline bool ml_aoi_overflowed(const ml_aoi *space) {

@@ -28,6 +28,7 @@ typedef struct {
     size_t erased; /* blank records among the settled */
     size_t waste;  /* those, and idle active records, summed over the updates since settling */
     int64_t view_log_sum, watchers;
+    double longest_radius; /* any radius past the diagonal is as good as another */
     float typical_view;
     bool whole_frame;
 } sweep;
@@ -38,8 +39,9 @@ static void *create(const ml_aoi *space) {
     self->joiner.scan = ml_aoi_choose_scanner(config->simd);
     self->joiner.axes = config->kind == ML_AOI_CROSSLIST ? 2 : 1;
     self->joiner.rounding = (float)(space->extent * 0x1p-19 + space->margin);
+    self->longest_radius = 2 * (space->extent < 1 ? space->extent : ceil(space->extent));
     self->typical_view = (float)space->extent;
-    self->whole_frame = space->extent <= LARGEST_WHOLE_EXTENT &&
+    self->whole_frame = space->extent >= 1 && space->extent <= LARGEST_WHOLE_EXTENT &&
                         config->min_x == floor(config->min_x) &&
                         config->min_y == floor(config->min_y);
     ml_aoi_layer_sort(&self->settled, 0, 0);
@@ -98,8 +100,7 @@ static inline __attribute__((always_inline)) void add_record(const ml_aoi *space
     const ml_aoi_state *state = now ? now : before;
     locate(space, now, record->now);
     locate(space, before, record->before);
-    /* Any radius past the diagonal is as good as another. */
-    double longest = (double)(int64_t)(2 * space->extent + 1);
+    double longest = ((const sweep *)space->index)->longest_radius;
     float view = state->watches ? (float)ML_MIN(state->radius, longest) : NAN;
     record->radii[ML_AOI_SIZE] = state->marks ? (float)ML_MIN(state->size, longest) : NAN;
     record->radii[ML_AOI_SQUARE_VIEW] = state->round ? NAN : view;

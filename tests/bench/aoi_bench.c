@@ -1,7 +1,7 @@
-/* `./dev bench aoi [--fractional] [--avx2 | --portable]`: the cost of a move, with its enter and
- * leave events, beside a textbook cross-list. The world is 4096 square, and everyone watches a
- * square of radius 50 and steps up to 2 along each axis every tick. A hot crowd keeps to 200x200.
- */
+/* `./dev bench aoi [--fractional] [--mixed] [--avx2 | --portable]`: the cost of a move, with its
+ * enter and leave events, beside a textbook cross-list. The world is 4096 square, and everyone
+ * watches a square of radius 50 (48 to 52 if mixed) and steps up to 2 along each axis every tick.
+ * A hot crowd keeps to 200x200. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,7 +26,7 @@ typedef struct {
     ml_aoi_step *steps;
 } crowd;
 
-static bool fractional;
+static bool fractional, mixed;
 static ml_aoi_simd simd;
 
 static double thread_ns(void) {
@@ -164,8 +164,10 @@ static double time_kind(workload load, ml_aoi_kind kind) {
     ml_aoi_config config = {
         .kind = kind, .width = SIDE, .height = SIDE, .skip_moves = true, .simd = simd};
     ml_aoi *space = ml_aoi_new(&config, NULL);
-    for (const ml_aoi_step *at = people.steps; at < people.steps + load.count; at++)
-        ml_aoi_enter(space, at->id, &(ml_aoi_body){.x = at->x, .y = at->y, .radius = RADIUS});
+    for (const ml_aoi_step *at = people.steps; at < people.steps + load.count; at++) {
+        double radius = mixed ? RADIUS - 2 + (double)(at->id % 5) : RADIUS;
+        ml_aoi_enter(space, at->id, &(ml_aoi_body){.x = at->x, .y = at->y, .radius = radius});
+    }
     ml_aoi_update(space);
     time_tick(space, &people); /* the first grows the buffers */
     size_t moves = kind == ML_AOI_TOWER ? load.count : MOVES_A_ROUND, done = 0;
@@ -209,12 +211,15 @@ int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         if (!strcmp(argv[i], "--fractional")) {
             fractional = true;
+        } else if (!strcmp(argv[i], "--mixed")) {
+            mixed = true;
         } else if (!strcmp(argv[i], "--avx2")) {
             simd = ML_AOI_AVX2;
         } else if (!strcmp(argv[i], "--portable")) {
             simd = ML_AOI_PORTABLE;
         } else {
-            fputs("Usage: ./dev bench aoi [--fractional] [--avx2 | --portable]\n", stderr);
+            fputs("Usage: ./dev bench aoi [--fractional] [--mixed] [--avx2 | --portable]\n",
+                  stderr);
             return 2;
         }
     }

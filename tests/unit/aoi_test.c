@@ -20,8 +20,9 @@ typedef struct {
     ml_aoi_config config;
     ml_aoi *spaces[SPACES];
     int space_count;
-    double grain; /* values are multiples of it, which puts many pairs exactly on an edge */
-    bool varied;  /* in radii, sizes, roles and shapes */
+    double grain;       /* values are multiples of it, which puts many pairs exactly on an edge */
+    bool varied;        /* in radii, sizes, roles and shapes */
+    ml_aoi_shape shape; /* of everyone, if not */
     ml_aoi_body bodies[ENTITIES], reported[ENTITIES];
     bool present[ENTITIES], saw[ENTITIES][ENTITIES];
 } world;
@@ -38,7 +39,7 @@ static void place(const world *w, ml_aoi_body *body, double x, double y) {
 }
 
 static ml_aoi_body random_body(world *w) {
-    ml_aoi_body body = {.radius = 12 + 3 * w->grain};
+    ml_aoi_body body = {.radius = 12 + 3 * w->grain, .shape = w->shape};
     double x = w->config.min_x + between(w, -2, 90);
     place(w, &body, x, w->config.min_y + between(w, -2, 70));
     if (!w->varied) return body;
@@ -184,6 +185,7 @@ static void hold_against_brute_force(ml_aoi_kind kind, bool whole_cells) {
         w->rng.state = (uint64_t)seed;
         w->grain = grains[seed % 3];
         w->varied = seed / 3 % 2;
+        w->shape = chance(w, 0.2) ? ML_AOI_ROUND : ML_AOI_SQUARE;
         double side = sides[ml_rng_below(&w->rng, uses_simd ? 3 : 2)];
         w->config = (ml_aoi_config){.kind = kind,
                                     .min_x = chance(w, 0.5) ? 0 : -1000 - w->grain,
