@@ -108,7 +108,7 @@ static inline __attribute__((always_inline)) void add_record(const ml_aoi *space
     record->moved = !before || !now || ((before->x != now->x) | (before->y != now->y));
     record->slot = slot;
     record->id = space->entities.items[slot].id;
-    layer->whole = layer->whole && is_whole(before) & is_whole(now);
+    layer->whole = layer->whole && is_whole(before) && is_whole(now);
 }
 
 static void clear(const sweep *self, ml_aoi_layer *layer) {
