@@ -4,7 +4,7 @@ local member = require("marchland.unpack").member
 
 local workbook = {}
 
-local MAX_XML_BYTES = 64 * 2 ^ 20
+local MAX_XML_BYTES, MAX_XML_DEPTH, PIECE_BYTES = 64 * 2 ^ 20, 64, 2 ^ 20
 local DAYS_BEFORE_1970, DAYS_BEFORE_1904, DAY_SECONDS = 25569, 1462, 86400
 local BUILT_IN_DATES = { { 14, 22 }, { 27, 36 }, { 45, 47 }, { 50, 58 } }
 
@@ -18,6 +18,15 @@ local function spend(book, what, amount)
   fail("it holds more than %d cells or %d MB", book.max_cells, MAX_XML_BYTES / 2 ^ 20)
 end
 
+-- A piece at a time, since expat finishes what it was given even after a handler has raised.
+local function feed(parser, xml, part)
+  for at = 1, #xml + PIECE_BYTES, PIECE_BYTES do
+    local ok, fault = parser:parse(at <= #xml and xml:sub(at, at + PIECE_BYTES - 1) or nil)
+    if not ok then fail("%s is damaged: %s", part, fault) end
+  end
+  parser:close()
+end
+
 ---Calls `opened[name](attributes)` and `closed[name](text)` for each element of a part.
 ---@return boolean found
 local function walk(book, part, opened, closed)
@@ -25,12 +34,14 @@ local function walk(book, part, opened, closed)
   if problem then fail("it cannot be read as an xlsx file: %s", problem) end
   if not xml then return false end
   spend(book, "bytes_left", #xml)
-  local text = {}
+  local text, depth = {}, 0
   local parser = lxp.new({
     StartDoctypeDecl = function()
       fail("%s has a DOCTYPE, which xlsx does not allow", part)
     end,
     StartElement = function(_, name, attributes)
+      depth = depth + 1
+      if depth > MAX_XML_DEPTH then fail("%s is nested more than %d deep", part, MAX_XML_DEPTH) end
       local handle = opened[name:match("[^:]*$")]
       if text[1] then text = {} end
       if handle then handle(attributes) end
@@ -39,16 +50,12 @@ local function walk(book, part, opened, closed)
       text[#text + 1] = piece
     end,
     EndElement = function(_, name)
+      depth = depth - 1
       local handle = closed and closed[name:match("[^:]*$")]
       if handle then handle(table.concat(text)) end
     end,
   })
-  local ok, fault = parser:parse(xml)
-  if ok then
-    ok, fault = parser:parse()
-  end
-  if not ok then fail("%s is damaged: %s", part, fault) end
-  parser:close()
+  feed(parser, xml, part)
   return true
 end
 
