@@ -4,10 +4,8 @@ enum { AREA_TRIANGLES = 24 };
 
 static void grow(ml_mesh_areas *areas, const ml_mesh *mesh, int32_t seed) {
     int32_t members[AREA_TRIANGLES] = {seed}, count = 1, area = (int32_t)areas->list.count;
-    ml_mesh_point centre = {0, 0};
     areas->of_triangle[seed] = area;
     for (int32_t i = 0; i < count; i++) {
-        centre = ml_point_between(centre, ml_triangle_centre(mesh, members[i]), 1.0 / (i + 1));
         for (int32_t side = 0; side < 3 && count < AREA_TRIANGLES; side++) {
             int32_t beyond = ml_edge_beyond(mesh, 3 * members[i] + side);
             if (beyond == ML_MESH_NONE || areas->of_triangle[beyond] != ML_MESH_NONE) continue;
@@ -15,13 +13,7 @@ static void grow(ml_mesh_areas *areas, const ml_mesh *mesh, int32_t seed) {
             members[count++] = beyond;
         }
     }
-    ML_PUSH(areas->list, (ml_mesh_area){.centre = centre});
-}
-
-static void add_neighbour(ml_mesh_area *area, int32_t neighbour) {
-    for (size_t i = 0; i < area->neighbours.count; i++)
-        if (area->neighbours.items[i] == neighbour) return;
-    ML_PUSH(area->neighbours, neighbour);
+    ML_PUSH(areas->list, (ml_mesh_area){0});
 }
 
 void ml_mesh_areas_build(ml_mesh_areas *areas, const ml_mesh *mesh) {
@@ -33,12 +25,12 @@ void ml_mesh_areas_build(ml_mesh_areas *areas, const ml_mesh *mesh) {
     for (int32_t edge = 0; edge < 3 * mesh->triangle_count; edge++) {
         int32_t beyond = ml_edge_beyond(mesh, edge);
         if (beyond != ML_MESH_NONE && area_of[beyond] != area_of[edge / 3])
-            add_neighbour(&areas->list.items[area_of[edge / 3]], area_of[beyond]);
+            ML_PUSH(areas->list.items[area_of[edge / 3]].exits, edge);
     }
 }
 
 void ml_mesh_areas_free(ml_mesh_areas *areas) {
-    for (size_t i = 0; i < areas->list.count; i++) free(areas->list.items[i].neighbours.items);
+    for (size_t i = 0; i < areas->list.count; i++) free(areas->list.items[i].exits.items);
     free(areas->list.items);
     free(areas->of_triangle);
 }

@@ -1,11 +1,10 @@
-/* Areas: patches of a few dozen connected triangles, and which of them touch. */
+/* Areas: patches of a few dozen connected triangles, and where they touch. */
 #ifndef ML_PATH_MESH_AREAS_H
 #define ML_PATH_MESH_AREAS_H
 #include "map/mesh/geometry.h"
 
 typedef struct {
-    ml_mesh_point centre;
-    ML_VEC(int32_t) neighbours;
+    ML_VEC(int32_t) exits; /* its edges that lead to another area */
 } ml_mesh_area;
 
 typedef struct {

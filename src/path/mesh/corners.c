@@ -81,32 +81,48 @@ void ml_sweep_from_corner(ml_sweep *sweep, const ml_corners *corners, int32_t co
     }
 }
 
-/* Which way a cone goes cannot be predicted, so both halves are written, and kept by counting. */
-static void follow(ml_sweep *sweep, const ml_corners *corners, ml_cone cone) {
-    const ml_doorway *door = &corners->doorways[cone.edge];
+/* Which way a cone goes cannot be predicted, so all outcomes are written, and kept by counting. */
+static inline void follow(ml_sweep *sweep, const ml_doorway *doorways, const ml_cone *cone) {
+    const ml_doorway *door = &doorways[cone->edge];
     ml_mesh_point apex = ml_point_minus(door->apex, sweep->origin);
-    double from_right = ml_point_cross(cone.right, apex), to_left = ml_point_cross(apex, cone.left);
-    const ml_mesh_point sides[] = {cone.right, apex, cone.left};
-    ml_cone *out = sweep->cones.items + sweep->cones.count;
-    *out = (ml_cone){cone.right, sides[2 - (to_left > 0)], door->right};
-    out += (from_right > 0) & (door->right != ML_MESH_NONE);
-    *out = (ml_cone){sides[from_right > 0], cone.left, door->left};
-    out += (to_left > 0) & (door->left != ML_MESH_NONE);
-    sweep->cones.count = (size_t)(out - sweep->cones.items);
-    if ((from_right >= 0) & (to_left >= 0) & (door->corner != ML_MESH_NONE)) {
-        sweep->seen.items[sweep->seen.count] = door->corner;
-        sweep->seen.count += ml_corner_grazed(&corners->list.items[door->corner], apex);
+    double from_right = ml_point_cross(cone->right, apex),
+           to_left = ml_point_cross(apex, cone->left);
+    const ml_mesh_point sides[] = {cone->right, apex, cone->left};
+    sweep->cones.items[sweep->cones.count] =
+        (ml_cone){sides[0], sides[2 - (to_left > 0)], door->right};
+    sweep->cones.count += (from_right > 0) & (door->right != ML_MESH_NONE);
+    sweep->cones.items[sweep->cones.count] = (ml_cone){sides[from_right > 0], sides[2], door->left};
+    sweep->cones.count += (to_left > 0) & (door->left != ML_MESH_NONE);
+    sweep->seen.items[sweep->seen.count] = door->corner;
+    sweep->seen.count += (from_right >= 0) & (to_left >= 0) & (door->corner != ML_MESH_NONE);
+}
+
+static void keep_grazed(ml_sweep *sweep, const ml_corners *corners, size_t first) {
+    size_t kept = first;
+    for (size_t i = first; i < sweep->seen.count; i++) {
+        const ml_corner *corner = &corners->list.items[sweep->seen.items[i]];
+        sweep->seen.items[kept] = sweep->seen.items[i];
+        kept += ml_corner_grazed(corner, ml_point_minus(corner->at, sweep->origin));
     }
+    sweep->seen.count = kept;
 }
 
 bool ml_sweep_run(ml_sweep *sweep, const ml_corners *corners, int64_t *fuel) {
-    for (; sweep->next < sweep->cones.count; --*fuel) {
-        if (*fuel <= 0) return false;
-        ML_RESERVE(sweep->cones, sweep->cones.count + 2);
-        ML_RESERVE(sweep->seen, sweep->seen.count + 1);
-        follow(sweep, corners, sweep->cones.items[sweep->next++]);
+    size_t seen_before = sweep->seen.count;
+    while (*fuel > 0 && sweep->next < sweep->cones.count) {
+        size_t batch = ML_MIN(sweep->cones.count - sweep->next, (size_t)*fuel);
+        ML_RESERVE(sweep->cones, sweep->cones.count + 2 * batch);
+        ML_RESERVE(sweep->seen, sweep->seen.count + batch);
+        ml_sweep local = *sweep; /* so that the counts stay in registers */
+        for (size_t i = 0; i < batch; i++)
+            follow(&local, corners->doorways, &local.cones.items[local.next + i]);
+        sweep->cones.count = local.cones.count;
+        sweep->seen.count = local.seen.count;
+        sweep->next += batch;
+        *fuel -= (int64_t)batch;
     }
-    return true;
+    keep_grazed(sweep, corners, seen_before);
+    return sweep->next == sweep->cones.count;
 }
 
 void ml_sweep_free(ml_sweep *sweep) {

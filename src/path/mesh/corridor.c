@@ -35,23 +35,24 @@ static ml_mesh_point crossing(ml_mesh_point a, ml_mesh_point b, ml_mesh_point fr
     return ml_segment_nearest(a, b, ml_point_between(from, goal, share));
 }
 
+static void cross_edge(ml_mesh_searcher *self, ml_mesh_node *nodes, int32_t from, int32_t edge,
+                       int32_t to, int32_t via) {
+    ml_mesh_point at = crossing(ml_edge_start(self->mesh, edge), ml_edge_end(self->mesh, edge),
+                                nodes[from].at, self->to.at);
+    offer(self, nodes, to, via, at, nodes[from].cost + ml_point_distance(nodes[from].at, at));
+}
+
 static bool allowed(const ml_mesh_searcher *self, int32_t triangle) {
     return self->algo == ML_ALGO_ASTAR ||
            self->areas[self->router->areas.of_triangle[triangle]].allowed == self->stamp;
 }
 
 static void expand_triangle(ml_mesh_searcher *self, int32_t triangle) {
-    const ml_mesh *mesh = self->mesh;
-    const ml_mesh_node *node = &self->triangles[triangle];
     for (int32_t edge = 3 * triangle; edge < 3 * triangle + 3; edge++) {
-        int32_t beyond = ml_edge_beyond(mesh, edge);
-        if (beyond == ML_MESH_NONE || self->triangles[beyond].settled == self->stamp ||
-            !allowed(self, beyond))
-            continue;
-        ml_mesh_point at =
-            crossing(ml_edge_start(mesh, edge), ml_edge_end(mesh, edge), node->at, self->to.at);
-        offer(self, self->triangles, beyond, edge, at,
-              node->cost + ml_point_distance(node->at, at));
+        int32_t next = ml_edge_beyond(self->mesh, edge);
+        if (next != ML_MESH_NONE && self->triangles[next].settled != self->stamp &&
+            allowed(self, next))
+            cross_edge(self, self->triangles, triangle, edge, next, edge);
     }
 }
 
@@ -73,28 +74,33 @@ static ml_mesh_stage begin_triangles(ml_mesh_searcher *self) {
     return (ml_mesh_stage){search_triangles};
 }
 
+static int32_t area_beyond(const ml_mesh_searcher *self, int32_t edge) {
+    return self->router->areas.of_triangle[ml_edge_beyond(self->mesh, edge)];
+}
+
 static void allow_way_to(ml_mesh_searcher *self, int32_t goal) {
     for (int32_t index = goal; index != ML_MESH_NONE; index = self->areas[index].via) {
         const ml_mesh_area *area = &self->router->areas.list.items[index];
         self->areas[index].allowed = self->stamp;
-        for (size_t i = 0; i < area->neighbours.count; i++)
-            self->areas[area->neighbours.items[i]].allowed = self->stamp;
+        for (size_t i = 0; i < area->exits.count; i++)
+            self->areas[area_beyond(self, area->exits.items[i])].allowed = self->stamp;
+    }
+}
+
+static void expand_area(ml_mesh_searcher *self, int32_t index) {
+    const ml_mesh_area *area = &self->router->areas.list.items[index];
+    for (size_t i = 0; i < area->exits.count; i++) {
+        int32_t edge = area->exits.items[i], next = area_beyond(self, edge);
+        if (self->areas[next].settled != self->stamp)
+            cross_edge(self, self->areas, index, edge, next, index);
     }
 }
 
 static ml_mesh_stage search_areas(ml_mesh_searcher *self) {
-    const ml_mesh_area *areas = self->router->areas.list.items;
     int32_t goal = self->router->areas.of_triangle[self->to.triangle];
     for (int32_t index; (index = settle(self, self->areas)) != goal;) {
         if (index == ML_MESH_NONE) return (ml_mesh_stage){search_areas};
-        const ml_mesh_node *node = &self->areas[index];
-        for (size_t i = 0; i < areas[index].neighbours.count; i++) {
-            int32_t next = areas[index].neighbours.items[i];
-            ml_mesh_point at = next == goal ? self->to.at : areas[next].centre;
-            if (self->areas[next].settled != self->stamp)
-                offer(self, self->areas, next, index, at,
-                      node->cost + ml_point_distance(node->at, at));
-        }
+        expand_area(self, index);
     }
     allow_way_to(self, goal);
     return begin_triangles(self);
