@@ -15,9 +15,9 @@ typedef struct {
 static inline ml_mesh *mesh_field_build(mesh_field field) {
     ml_rng rng = {field.seed};
     int32_t row = field.side + 1, faces = 0;
-    ml_mesh_vertex *vertices = ml_alloc((size_t)(row * row), sizeof *vertices);
-    int32_t *indices = ml_alloc((size_t)(row * row), 4 * sizeof *indices);
-    int32_t *sides = ml_alloc((size_t)(row * row), sizeof *sides);
+    ml_mesh_vertex *vertices = ml_alloc((size_t)row * row, sizeof *vertices);
+    int32_t *indices = ml_alloc((size_t)row * row, 4 * sizeof *indices);
+    int32_t *sides = ml_alloc((size_t)row * row, sizeof *sides);
     for (int32_t i = 0; i < row * row; i++) {
         int32_t x = i % row, y = i / row, corners[] = {i, i + 1, i + row + 1, i + row};
         vertices[i].at.x = x + field.jitter * (2 * ml_rng_unit(&rng) - 1);

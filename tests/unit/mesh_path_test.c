@@ -47,7 +47,7 @@ static point vertex(const ml_mesh *mesh, int32_t triangle, int index) {
 
 /* The share of the line ab that the triangles cover without a break, whatever their adjacency. */
 static double clear_share(const ml_mesh *mesh, point a, point b) {
-    double enter[2 * SIDE * SIDE], leave[2 * SIDE * SIDE], reached = 0;
+    double enter[2 * SIDE * SIDE] = {0}, leave[2 * SIDE * SIDE] = {0}, reached = 0;
     int count = 0;
     for (int32_t triangle = 0; triangle < mesh->triangle_count; triangle++) {
         enter[count] = 0;

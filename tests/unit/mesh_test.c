@@ -107,6 +107,19 @@ static void bad_files_name_the_cause(void **state) {
     }
 }
 
+static void an_oversized_file_is_refused(void **state) {
+    (void)state;
+    static const char head[] = "v 0 0 0\n", face[] = "f 1 1 1 1 1 1 1 1 1 1 1 1\n";
+    char *text = ml_alloc(ML_MESH_MAX_BYTES + 1, 1), *end = stpcpy(text, head);
+    for (int i = 0; i <= ML_MESH_MAX_TRIANGLES / 10; i++) end = stpcpy(end, face);
+    ml_error error;
+    assert_null(ml_mesh_parse(text, (size_t)(end - text), NULL, &error));
+    assert_string_equal(error.message, "the mesh has more than 1000000 triangles");
+    assert_null(ml_mesh_parse(text, ML_MESH_MAX_BYTES + 1, NULL, &error));
+    assert_string_equal(error.message, "a mesh file may be at most 64 MB");
+    free(text);
+}
+
 static void damaged_files_load_soundly_or_say_why(void **state) {
     (void)state;
     ml_rng rng = {7};
@@ -167,6 +180,7 @@ int main(void) {
         cmocka_unit_test(faces_join_where_they_meet),
         cmocka_unit_test(gaps_ledges_and_declared_walls_stay),
         cmocka_unit_test(bad_files_name_the_cause),
+        cmocka_unit_test(an_oversized_file_is_refused),
         cmocka_unit_test(damaged_files_load_soundly_or_say_why),
         cmocka_unit_test(the_quadtree_agrees_with_brute_force),
     };

@@ -22,6 +22,8 @@ void ml_mesh_free(ml_mesh *mesh) {
 
 static bool check_soup(const ml_soup *soup, ml_error *error) {
     if (!soup->sides.count) return ml_fail(error, "the mesh has no walkable faces");
+    if (soup->indices.count - 2 * soup->sides.count > ML_MESH_MAX_TRIANGLES)
+        return ml_fail(error, "the mesh has more than %d triangles", ML_MESH_MAX_TRIANGLES);
     for (size_t i = 0; i < soup->vertices.count; i++) {
         ml_mesh_vertex vertex = soup->vertices.items[i];
         if (!(fabs(vertex.at.x) <= ML_MESH_MAX_COORDINATE &&
@@ -67,8 +69,6 @@ static bool triangulate(ml_mesh *mesh, const ml_soup *soup, ml_error *error) {
         ml_mesh_point at = mesh->vertices[*face].at;
         if (!ml_face_triangulate(mesh, face, soup->sides.items[i], &edges))
             ok = ml_fail(error, "the outline of the face at (%g, %g) crosses itself", at.x, at.y);
-        else if (edges.count / 3 > ML_MESH_MAX_TRIANGLES)
-            ok = ml_fail(error, "the mesh has more than %d triangles", ML_MESH_MAX_TRIANGLES);
     }
     mesh->edges = edges.items;
     mesh->triangle_count = (int32_t)(edges.count / 3);

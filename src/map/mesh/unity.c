@@ -36,8 +36,9 @@ static bool read_vertices(ml_soup *soup, const cJSON *root, ml_error *error) {
         for (int axis = 0; axis < 3; axis++) {
             at[axis] = cJSON_GetNumberValue(cJSON_GetObjectItem(vertex, axes[axis]));
             if (!(fabs(at[axis]) <= ML_MESH_MAX_COORDINATE))
-                return ml_fail(error, "%s[%zu].%s must be a number within ±%d", list->string,
-                               soup->vertices.count, axes[axis], ML_MESH_MAX_COORDINATE);
+                return ml_fail(error, "%s[%zu].%s must be a number, unquoted and within ±%d",
+                               list->string, soup->vertices.count, axes[axis],
+                               ML_MESH_MAX_COORDINATE);
         }
         ML_PUSH(soup->vertices, (ml_mesh_vertex){{at[0], at[2]}, at[1]});
     }
