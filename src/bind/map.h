@@ -11,6 +11,8 @@ const ml_map *ml_lua_check_map(lua_State *L, int index);
 const ml_map *ml_lua_to_mesh_map(lua_State *L, int index);
 /** Pushes a userdata that frees the map when it is collected. */
 void ml_lua_push_map(lua_State *L, ml_map *map);
+/** Pushes ml_map_fingerprint as 16 hexadecimal digits. */
+void ml_lua_push_fingerprint(lua_State *L, const ml_map *map);
 /** Pushes a plain table with an object's name, class, role, place and properties. */
 void ml_lua_push_map_object(lua_State *L, const ml_map *map, const ml_map_object *object);
 

@@ -45,8 +45,8 @@ class NavmeshTest(unittest.TestCase):
         self.assertEqual(self.routes("--queries q.scen")[0]["cost"], 1.75)
 
     def test_snaps_and_goes_as_near_as_it_can(self):
-        route, = self.routes("--from 1,-0.1 --to 8.5,0 --snap 0.2 --nearest --paths")
-        self.assertEqual((route["path"], route["partial"]), ([[1, 0], [6, 0]], True))
+        route, = self.routes("--from -1,-0.1 --to 8.5,0 --snap 0.2 --nearest --paths")
+        self.assertEqual((route["path"], route["partial"]), ([[-1, 0], [6, 0]], True))
 
     def test_refuses_what_a_mesh_cannot_do(self):
         route = "route yard.obj --from 1,1 --to 5,5 "

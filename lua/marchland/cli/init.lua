@@ -14,6 +14,19 @@ local COMMANDS = {
 local FAILURE, USAGE = 1, 2
 local cli = {}
 
+-- argparse would take the "-4,2" of `--from -4,2` for an option.
+local function attach_negative_points(argv)
+  local words = {}
+  for _, word in ipairs(argv) do
+    if word:find("^%-[%d.]+,") and (words[#words] or ""):find("^%-%-[%w-]+$") then
+      words[#words] = words[#words] .. "=" .. word
+    else
+      words[#words + 1] = word
+    end
+  end
+  return words
+end
+
 ---@param argv string[]
 ---@return integer status
 function cli.run(argv)
@@ -32,7 +45,7 @@ function cli.run(argv)
     local command = require("marchland.cli." .. name)
     command.declare(parser:command(name):summary(command.summary))
   end
-  local args = parser:parse(argv)
+  local args = parser:parse(attach_negative_points(argv))
   local status, problem = require("marchland.cli." .. args.command).run(args)
   if problem then io.stderr:write("marchland: ", problem, "\n") end
   return status or FAILURE

@@ -121,10 +121,14 @@ static int map_layout(lua_State *L) {
     return 1;
 }
 
-static int map_fingerprint(lua_State *L) {
+void ml_lua_push_fingerprint(lua_State *L, const ml_map *map) {
     char text[17];
-    snprintf(text, sizeof text, "%016" PRIx64, ml_map_fingerprint(ml_lua_check_map(L, 1)));
+    snprintf(text, sizeof text, "%016" PRIx64, ml_map_fingerprint(map));
     lua_pushstring(L, text);
+}
+
+static int map_fingerprint(lua_State *L) {
+    ml_lua_push_fingerprint(L, ml_lua_check_map(L, 1));
     return 1;
 }
 

@@ -1,8 +1,6 @@
 /* Looking at a navmesh. */
 #include "bind/path/mesh.h"
 
-#include <inttypes.h>
-
 #include "map/mesh/geometry.h"
 
 #define CLASS "marchland.Mesh"
@@ -90,9 +88,7 @@ static int mesh_info(lua_State *L) {
 }
 
 static int mesh_fingerprint(lua_State *L) {
-    char text[17];
-    snprintf(text, sizeof text, "%016" PRIx64, ml_map_fingerprint(check_mesh_map(L, 1)));
-    lua_pushstring(L, text);
+    ml_lua_push_fingerprint(L, check_mesh_map(L, 1));
     return 1;
 }
 

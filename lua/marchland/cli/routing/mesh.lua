@@ -63,15 +63,15 @@ local function put_json(line, answer, with_points)
   line:put("}")
 end
 
+local function outcome(route, status)
+  if not route then return ("no route (%s)"):format(status) end
+  return ("cost %.10g%s"):format(route.cost, route.partial and ", partial" or "")
+end
+
 local function put_text(line, answer, with_points)
   local route = answer.route
   put_points(line, answer.ends, "%s%.10g,%.10g", " to ")
-  if route then
-    line:putf(": cost %.10g%s", route.cost, route.partial and ", partial" or "")
-  else
-    line:putf(": no route (%s)", answer.status)
-  end
-  line:putf(", %.1f us", answer.micros)
+  line:putf(": %s, %.1f us", outcome(route, answer.status), answer.micros)
   if route and with_points then
     line:put("\n  ")
     put_points(line, route.points, "%s%.10g,%.10g", " ")
@@ -140,7 +140,7 @@ function mesh_commands.render(mesh, args)
   if args.from then
     local route, status = search(router, args.from, args.to, args)
     picture.route, picture.searched = route and route.points, true
-    print(route and ("cost %.10g"):format(route.cost) or ("no route (%s)"):format(status))
+    print(outcome(route, status))
   end
   local png = setup.call(router.render, router, picture)
   local handle = setup.need(io.open(args.output, "wb"))
