@@ -46,7 +46,7 @@ ml_path_queue *ml_path_queue_new(const ml_path_queue_options *options);
 void ml_path_queue_free(ml_path_queue *queue);
 
 /** The task's id, or 0 if the queue is full. Copies the query's `previous`. */
-uint64_t ml_path_queue_submit(ml_path_queue *queue, const ml_path_task *task);
+uint64_t ml_path_queue_submit(ml_path_queue *queue, const ml_path_task *asked);
 /** False if the task has ended. A cancelled task gets no callback. */
 bool ml_path_queue_cancel(ml_path_queue *queue, uint64_t id);
 int32_t ml_path_queue_count(const ml_path_queue *queue);

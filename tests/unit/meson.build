@@ -4,6 +4,7 @@ cmocka_dep = dependency('cmocka')
 unit_tests = {
   'aoi': aoi_dep,
   'base': base_dep,
+  'map': map_dep,
   'vm_threads': [vm_dep, luajit_dep, threads_dep],
   'mesh': map_dep,
   'mesh_path': path_dep,

@@ -162,7 +162,9 @@ local function flatten(blockers)
 end
 
 function actions.render(args)
-  if not args.from ~= not args.to then return USAGE, "give both --from X,Y and --to X,Y" end
+  if (args.from == nil) ~= (args.to == nil) then
+    return USAGE, "give both --from X,Y and --to X,Y"
+  end
   if not args.output:lower():find("%.png$") then
     return USAGE, "the output's name must end in .png"
   end

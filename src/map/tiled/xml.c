@@ -41,7 +41,7 @@ static const element_rule rules[] = {
 };
 
 typedef struct {
-    char name[16];
+    char name[16];     /* between spaces, as in a rule's `parents` */
     cJSON *node;       /* NULL while skipping */
     size_t text_start; /* in the document's `gathered` */
     bool keeps_text;
@@ -71,10 +71,8 @@ static bool count_values(builder *self, int added) {
 }
 
 static const element_rule *find_rule(const char *parent, const char *name) {
-    for (size_t i = 0; i < ML_COUNT(rules); i++) {
-        const char *found = strcmp(rules[i].name, name) ? NULL : strstr(rules[i].parents, parent);
-        if (found && found[-1] == ' ' && found[strlen(parent)] == ' ') return &rules[i];
-    }
+    for (size_t i = 0; i < ML_COUNT(rules); i++)
+        if (!strcmp(rules[i].name, name) && strstr(rules[i].parents, parent)) return &rules[i];
     return NULL;
 }
 
@@ -154,7 +152,9 @@ static void on_start(void *context, const char *name, const char **attributes) {
     if (self->depth == ML_TILED_MAX_DEPTH) stop(self, "the XML is nested more than 64 deep");
     if (self->failed) return;
     open_element opened = {.text_start = self->document->gathered.size};
-    memcpy(opened.name, name, strnlen(name, sizeof opened.name - 1));
+    size_t length = strnlen(name, sizeof opened.name - 3);
+    memset(opened.name, ' ', length + 2);
+    memcpy(opened.name + 1, name, length);
     if (!self->depth) {
         opened.node = self->document->root = new_node(self, name, attributes);
     } else if (self->stack[self->depth - 1].node) {

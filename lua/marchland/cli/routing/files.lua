@@ -47,7 +47,7 @@ local function check_value(name, value, fractions)
     local valid = value % 1 == 0 and value >= 0 and value <= MAX_TEAM
     return not valid and "must be a whole number, and not negative" or nil
   end
-  if not (math.abs(value) <= MAX_COORDINATE) then return "is out of range" end
+  if value ~= value or math.abs(value) > MAX_COORDINATE then return "is out of range" end
   return not fractions and value % 1 ~= 0 and "must be a whole number" or nil
 end
 
