@@ -1,11 +1,14 @@
 /* The geometry of tiles. A tile is (column, row), as Tiled shows it. */
 #ifndef ML_LAYOUT_H
 #define ML_LAYOUT_H
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
     int32_t x, y;
 } ml_tile;
+
+static inline bool ml_tile_equal(ml_tile a, ml_tile b) { return a.x == b.x && a.y == b.y; }
 
 typedef enum { ML_SHAPE_HEX, ML_SHAPE_SQUARE4, ML_SHAPE_SQUARE8 } ml_shape;
 

@@ -205,6 +205,8 @@ describe("a bad Tiled map", function()
   it("has its line named, past the tile data", function()
     local _, problem = tiled.load_text('{"layers": [{"data": [1,\n1,\n1]}],\n"width": x}')
     assert.equal("map: line 4: invalid JSON near `x}`", problem)
+    _, problem = tiled.load_text('{"layers": [{"data": [1,\n1], "name": "\179\199"}]}')
+    assert.matches("line 2: the text is not UTF-8", problem, nil, true)
     _, problem = tiled.load_text(
       '<map orientation="orthogonal" width="1" height="1">\n<layer name="a"/></map>'
     )

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-enum { FAR_TILES = 1 << 20, CROSSING_WORK = 128 /* sorting one costs about as many cells */ };
+enum { FAR_TILES = 1 << 20 };
+enum { EDGE_WORK = 16, CROSSING_WORK = 128 }; /* in cells that could be filled in the same time */
 
 static bool by_columns(ml_layout layout) { return layout.stagger >= ML_STAGGER_ODD_COLUMNS; }
 
@@ -76,7 +77,7 @@ static void cross_edge(filler *self, ml_pixel a, ml_pixel b) {
     int32_t per_row = self->lines_per_row, lines = self->grid->height * per_row;
     int32_t first = clamp(ceil(top.y * per_row), 0, lines);
     int32_t end = clamp(ceil(bottom.y * per_row), 0, lines);
-    if ((*self->budget -= (int64_t)(end - first + 1) * CROSSING_WORK) < 0) return;
+    if ((*self->budget -= (int64_t)(end - first) * CROSSING_WORK + EDGE_WORK) < 0) return;
     for (int32_t line = first; line < end; line++) {
         double part = ((double)line / per_row - top.y) / (bottom.y - top.y);
         ML_PUSH(self->crossings, (crossing){line, top.x + (bottom.x - top.x) * part});

@@ -77,8 +77,6 @@ static sample look_at(const picture *self, ml_tile tile) {
     return seen;
 }
 
-static bool same_tile(ml_tile a, ml_tile b) { return a.x == b.x && a.y == b.y; }
-
 /* Borders lie where a pixel differs from the one to its left or above. */
 static uint32_t shade(const picture *self, const sample *here, const sample *left,
                       const sample *up) {
@@ -86,7 +84,7 @@ static uint32_t shade(const picture *self, const sample *here, const sample *lef
         return blend(here->colour, INK, 0.85);
     if (here->smallest != left->smallest || here->smallest != up->smallest)
         return blend(here->colour, INK, 0.5);
-    bool edge = !same_tile(here->tile, left->tile) || !same_tile(here->tile, up->tile);
+    bool edge = !ml_tile_equal(here->tile, left->tile) || !ml_tile_equal(here->tile, up->tile);
     return edge && self->scale >= 8 ? blend(here->colour, INK, 0.14) : here->colour;
 }
 
@@ -100,7 +98,7 @@ static void draw_tiles(picture *self) {
     for (int32_t y = 0; y < self->height; y++)
         for (int32_t x = 0; x < self->width; x++) {
             ml_tile tile = ml_frame_tile(&self->frame, (ml_pixel){x + 0.5, y + 0.5});
-            sample here = y && same_tile(tile, row[x].tile) ? row[x] : look_at(self, tile);
+            sample here = y && ml_tile_equal(tile, row[x].tile) ? row[x] : look_at(self, tile);
             put_pixel(self, x, y, shade(self, &here, x ? &row[x - 1] : &here, y ? &row[x] : &here));
             row[x] = here;
         }

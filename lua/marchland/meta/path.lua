@@ -277,7 +277,7 @@ function Router:find(from, to, options) end
 ---@return number micros Of thread CPU time, if it was `timed`.
 function Router:effort() end
 
----The tiles that the last search gave a cost to.
+---The tiles that the last `find` or `reachable` gave a cost to.
 ---@param options? { flat?: boolean }
 ---@return marchland.Tile[]|integer[]
 function Router:searched(options) end

@@ -12,8 +12,9 @@ static double thread_micros(void) {
     return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
-static void note_search(ml_lua_router *self, int64_t work) {
-    self->searched_at = self->commits;
+/* Only a call that is one whole search has tiles to show. */
+static void note_search(ml_lua_router *self, int64_t work, bool single) {
+    self->searched_at = single ? self->commits : 0;
     self->work = work;
     self->micros = 0;
 }
@@ -30,7 +31,7 @@ int ml_lua_router_find(lua_State *L) {
     double start = timed ? thread_micros() : 0;
     ml_path_status status = ml_path_find(self->searcher, &query, &path);
     double micros = timed ? thread_micros() - start : 0;
-    note_search(self, path.work);
+    note_search(self, path.work, true);
     self->micros = micros;
     return ml_lua_answer(L, self, &query, status, &path, form);
 }
@@ -88,7 +89,7 @@ int ml_lua_router_reachable(lua_State *L) {
     double max_cost = ml_lua_check_number(L, 3, "max_cost", 0, 1e15);
     ml_reach reach;
     ml_path_status status = ml_path_reach(self->searcher, &query, max_cost, &reach);
-    note_search(self, reach.work);
+    note_search(self, reach.work, true);
     if (status != ML_PATH_OK && status != ML_PATH_OVER_BUDGET)
         return ml_lua_failure(L, ml_path_status_name(status));
     lua_createtable(L, reach.count, 0);
@@ -136,7 +137,7 @@ int ml_lua_router_check(lua_State *L) {
                                  ? ml_path_check(self->router, self->searcher, &query, tiles, count,
                                                  ml_lua_number_option(L, 3, "tolerance"), &check)
                                  : ml_path_walk(self->router, &query, tiles, count, &check);
-    note_search(self, check.work);
+    note_search(self, check.work, false);
     if (status == ML_CHECK_OK) {
         lua_pushnumber(L, check.cost);
         return 1;
@@ -195,7 +196,7 @@ int ml_lua_router_follow(lua_State *L) {
     ml_path path;
     ml_path_status status =
         ml_path_follow(self->router, self->searcher, &query, waypoints, count, &path);
-    note_search(self, path.work);
+    note_search(self, path.work, false);
     int results = ml_lua_answer(L, self, &query, status, &path, form);
     free((void *)path.tiles);
     return results;

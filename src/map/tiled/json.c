@@ -1,6 +1,7 @@
 /* Tiled's JSON. One pass cuts the tile data out and bounds what is left, which cJSON then reads. */
 #include <ctype.h>
 
+#include "base/utf8.h"
 #include "map/tiled/document.h"
 
 enum { MAX_OUTLINE_BYTES = 128 << 20 };
@@ -100,24 +101,37 @@ static bool cut_all(cutter *self, ml_error *error) {
     return true;
 }
 
+static int line_of_outline(const cutter *self, size_t offset) {
+    landmark last = {0, 0};
+    for (size_t i = 0; i < self->landmarks.count && self->landmarks.items[i].outline <= offset; i++)
+        last = self->landmarks.items[i];
+    return line_at(self->text, last.text + offset - last.outline);
+}
+
+static bool check_encoding(const cutter *self, ml_error *error) {
+    for (size_t at = 0, length; at < self->outline.size; at += length) {
+        length = ml_utf8_length(self->outline.data + at, self->outline.size - at);
+        if (!length)
+            return ml_fail(error, "line %d: the text is not UTF-8; save the file as UTF-8",
+                           line_of_outline(self, at));
+    }
+    return true;
+}
+
 static bool parse_outline(cutter *self, ml_error *error) {
     const char *outline = ml_buffer_cstring(&self->outline), *end = outline;
     self->document->root = cJSON_ParseWithLengthOpts(outline, self->outline.size + 1, &end, true);
     if (self->document->root) return true;
-    size_t offset = (size_t)(end - outline);
-    landmark last = {0, 0};
-    for (size_t i = 0; i < self->landmarks.count && self->landmarks.items[i].outline <= offset; i++)
-        last = self->landmarks.items[i];
     int shown = 0;
     while (shown < 20 && isprint((unsigned char)end[shown])) shown++;
     return ml_fail(error, "line %d: invalid JSON near `%.*s`",
-                   line_at(self->text, last.text + offset - last.outline), shown, end);
+                   line_of_outline(self, (size_t)(end - outline)), shown, end);
 }
 
 bool ml_tiled_parse_json(ml_slice text, ml_tiled_document *document, ml_error *error) {
     cutter self = {.text = text, .document = document};
     document->source = text.data;
-    bool ok = cut_all(&self, error) && parse_outline(&self, error);
+    bool ok = cut_all(&self, error) && check_encoding(&self, error) && parse_outline(&self, error);
     ml_buffer_free(&self.outline);
     free(self.landmarks.items);
     return ok;

@@ -1,12 +1,10 @@
 /* Paths that a client proposes. */
 #include "path/tools/step.h"
 
-static bool same_tile(ml_tile a, ml_tile b) { return a.x == b.x && a.y == b.y; }
-
 ml_check_status ml_path_walk(const ml_router *router, const ml_path_query *query,
                              const ml_tile *tiles, int32_t count, ml_check *check) {
     *check = (ml_check){0};
-    if (count < 1 || !same_tile(tiles[0], query->from)) return ML_CHECK_WRONG_START;
+    if (count < 1 || !ml_tile_equal(tiles[0], query->from)) return ML_CHECK_WRONG_START;
     if (!ml_grid_contains(ml_router_grid(router), tiles[0]) ||
         !ml_step_allowed(router, query, tiles[0]))
         return ML_CHECK_BLOCKED;
@@ -15,7 +13,7 @@ ml_check_status ml_path_walk(const ml_router *router, const ml_path_query *query
         ml_check_status status = ml_step_take(router, query, tiles[i - 1], tiles[i], &check->cost);
         if (status != ML_CHECK_OK) return status;
     }
-    return same_tile(tiles[count - 1], query->to) ? ML_CHECK_OK : ML_CHECK_WRONG_GOAL;
+    return ml_tile_equal(tiles[count - 1], query->to) ? ML_CHECK_OK : ML_CHECK_WRONG_GOAL;
 }
 
 ml_check_status ml_path_check(const ml_router *router, ml_searcher *searcher,

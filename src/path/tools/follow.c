@@ -65,6 +65,7 @@ ml_path_status ml_path_follow(const ml_router *router, ml_searcher *searcher,
     if (!ml_step_allowed(router, query, query->from)) return ML_PATH_START_BLOCKED;
     follower self = {.router = router, .searcher = searcher, .query = query};
     ML_PUSH(self.tiles, query->from);
+    if (count && ml_tile_equal(waypoints[count - 1], query->to)) count--;
     ml_path_status status = ML_PATH_OK;
     for (int32_t i = 0; i <= count && status == ML_PATH_OK; i++)
         status = go(&self, i < count ? waypoints[i] : query->to, i == count);

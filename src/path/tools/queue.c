@@ -45,6 +45,7 @@ ml_path_queue *ml_path_queue_new(const ml_path_queue_options *options) {
     ml_path_queue *queue = ML_NEW(ml_path_queue);
     if (options) queue->options = *options;
     if (queue->options.tick_budget <= 0) queue->options.tick_budget = ML_DEFAULT_TICK_BUDGET;
+    queue->options.tick_budget = ML_MIN(queue->options.tick_budget, INT64_MAX / 64);
     if (queue->options.task_budget <= 0) queue->options.task_budget = INT64_MAX;
     if (queue->options.capacity <= 0) queue->options.capacity = ML_DEFAULT_QUEUE_CAPACITY;
     for (int i = 0; i < ML_PRIORITY_COUNT; i++) TAILQ_INIT(&queue->lanes[i]);
@@ -123,7 +124,8 @@ void ml_path_queue_restart(ml_path_queue *queue, const ml_router *router) {
              self = TAILQ_NEXT(self, link)) {
             if (self->asked.router != router || !self->searcher) continue;
             release_searcher(queue, self);
-            self->needed = 2 * self->work;
+            int64_t limit = self->asked.query.budget;
+            self->needed = limit ? ML_MIN(2 * self->work, limit) : 2 * self->work;
             self->work = 0;
         }
 }
