@@ -22,7 +22,7 @@ class StockLuajit(unittest.TestCase):
                 self.assertEqual(luajit(f"print(type(require('marchland.{core}')))"), "table\n")
 
     def test_the_manual_is_right(self):
-        for page in ("aoi", "areas"):
+        for page in ("aoi", "areas", "maps", "routing"):
             text = (ROOT / "docs" / f"{page}.md").read_text()
             examples = re.findall(r"```lua\n(.*?)```", text, re.S)
             self.assertTrue(examples)
