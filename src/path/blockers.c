@@ -1,7 +1,5 @@
 #include "path/blockers.h"
 
-#include <string.h>
-
 void ml_blockers_init(ml_blockers *blockers, const ml_board *board) {
     *blockers = (ml_blockers){.bits = ml_alloc(board->size / 64 + 1, sizeof(uint64_t))};
     ML_PUSH(blockers->allies, (ml_teams){0});
@@ -15,21 +13,17 @@ void ml_blockers_free(ml_blockers *blockers) {
     free(blockers->bits);
 }
 
-bool ml_blockers_put(ml_blockers *blockers, int32_t index, ml_team team) {
-    uint64_t *owner = ml_idmap_put(&blockers->owners, (uint64_t)index);
-    if (ml_blockers_at(blockers, index) && *owner == team) return false;
-    *owner = team;
+void ml_blockers_put(ml_blockers *blockers, int32_t index, ml_team team) {
+    *ml_idmap_put(&blockers->owners, (uint64_t)index) = team;
     blockers->bits[index >> 6] |= UINT64_C(1) << (index & 63);
-    return true;
 }
 
-bool ml_blockers_remove(ml_blockers *blockers, int32_t index) {
+void ml_blockers_remove(ml_blockers *blockers, int32_t index) {
+    ml_idmap_remove(&blockers->owners, (uint64_t)index);
     blockers->bits[index >> 6] &= ~(UINT64_C(1) << (index & 63));
-    return ml_idmap_remove(&blockers->owners, (uint64_t)index);
 }
 
-/* Where `team` is, or belongs, in a sorted list. */
-static size_t place_of(const ml_team *teams, size_t count, ml_team team) {
+size_t ml_teams_place(const ml_team *teams, size_t count, ml_team team) {
     size_t low = 0;
     while (low < count) {
         size_t middle = (low + count) / 2;
@@ -57,29 +51,27 @@ void ml_blockers_allow(ml_blockers *blockers, ml_team mover, ml_team owner, bool
     ml_teams *allies = find_allies(blockers, mover);
     if (!owner || owner == mover || (!allies && !allowed)) return;
     if (!allies) allies = add_mover(blockers, mover);
-    size_t at = place_of(allies->items, allies->count, owner);
+    size_t at = ml_teams_place(allies->items, allies->count, owner);
     if (allowed == (at < allies->count && allies->items[at] == owner)) return;
-    if (allowed) {
-        ML_PUSH(*allies, owner);
-        memmove(&allies->items[at + 1], &allies->items[at],
-                (allies->count - 1 - at) * sizeof owner);
-        allies->items[at] = owner;
-    } else {
-        allies->count--;
-        memmove(&allies->items[at], &allies->items[at + 1], (allies->count - at) * sizeof owner);
-    }
+    if (allowed)
+        ML_INSERT(*allies, at, owner);
+    else
+        ML_ERASE(*allies, at);
 }
 
 ml_mover ml_mover_of(const ml_board *board, const ml_blockers *blockers, ml_team team) {
+    ml_mover mover = {.board = board, .blockers = blockers, .team = team};
+    if (team) mover.welcome_bits = ml_team_bit(team);
     const ml_teams *allies = find_allies(blockers, team);
-    return (ml_mover){.board = board,
-                      .blockers = blockers,
-                      .team = team,
-                      .allies = allies ? allies->items : NULL,
-                      .ally_count = allies ? allies->count : 0};
+    if (!allies) return mover;
+    mover.allies = allies->items;
+    mover.ally_count = allies->count;
+    for (size_t i = 0; i < allies->count && ~mover.welcome_bits; i++)
+        mover.welcome_bits |= ml_team_bit(allies->items[i]);
+    return mover;
 }
 
 bool ml_mover_has_ally(const ml_mover *mover, ml_team owner) {
-    size_t at = place_of(mover->allies, mover->ally_count, owner);
+    size_t at = ml_teams_place(mover->allies, mover->ally_count, owner);
     return at < mover->ally_count && mover->allies[at] == owner;
 }

@@ -1,11 +1,27 @@
 /* The blockers and passages in force, and what they mean to one mover. */
 #ifndef ML_PATH_BLOCKERS_H
 #define ML_PATH_BLOCKERS_H
+#include <string.h>
+
 #include "base/idmap.h"
 #include "marchland/path.h"
 #include "path/board.h"
 
 typedef ML_VEC(ml_team) ml_teams;
+
+#define ML_INSERT(vec, at, ...)                                                                    \
+    (ML_RESERVE(vec, (vec).count + 1),                                                             \
+     memmove(&(vec).items[(at) + 1], &(vec).items[at],                                             \
+             ((vec).count++ - (at)) * sizeof *(vec).items),                                        \
+     (void)((vec).items[at] = (__VA_ARGS__)))
+#define ML_ERASE(vec, at)                                                                          \
+    memmove(&(vec).items[at], &(vec).items[(at) + 1], (--(vec).count - (at)) * sizeof *(vec).items)
+
+/** Where a team is, or belongs, in a sorted list. */
+size_t ml_teams_place(const ml_team *teams, size_t count, ml_team team);
+
+/** One of 64 bits. Two sets of teams whose bits do not meet have no team in common. */
+static inline uint64_t ml_team_bit(ml_team team) { return UINT64_C(1) << (team * ML_GOLDEN >> 58); }
 
 typedef struct {
     uint64_t *bits;          /* by index: whether a blocker stands there */
@@ -16,9 +32,8 @@ typedef struct {
 
 void ml_blockers_init(ml_blockers *blockers, const ml_board *board);
 void ml_blockers_free(ml_blockers *blockers);
-/** These two return whether anything changed. */
-bool ml_blockers_put(ml_blockers *blockers, int32_t index, ml_team team);
-bool ml_blockers_remove(ml_blockers *blockers, int32_t index);
+void ml_blockers_put(ml_blockers *blockers, int32_t index, ml_team team);
+void ml_blockers_remove(ml_blockers *blockers, int32_t index);
 void ml_blockers_allow(ml_blockers *blockers, ml_team mover, ml_team owner, bool allowed);
 
 static inline bool ml_blockers_at(const ml_blockers *blockers, int32_t index) {
@@ -44,6 +59,7 @@ typedef struct {
     ml_team team;
     const ml_team *allies;
     size_t ally_count;
+    uint64_t welcome_bits; /* the ml_team_bit of each owner that lets it through */
     ml_clearing clearings[2];
 } ml_mover;
 
@@ -53,7 +69,7 @@ bool ml_mover_has_ally(const ml_mover *mover, ml_team owner);
 /** Whether this owner's blockers let the mover through. */
 static inline bool ml_mover_welcome(const ml_mover *mover, ml_team owner) {
     if (owner == mover->team) return owner != 0;
-    return mover->ally_count && ml_mover_has_ally(mover, owner);
+    return (mover->welcome_bits & ml_team_bit(owner)) && ml_mover_has_ally(mover, owner);
 }
 
 static inline bool ml_mover_clears(const ml_mover *mover, ml_point point) {

@@ -108,6 +108,17 @@ ml_point ml_board_point(const ml_board *board, ml_tile tile) {
     return (ml_point){at.q - board->origin.q, at.r - board->origin.r};
 }
 
+ml_point ml_board_point_at(const ml_board *board, int32_t index) {
+    bool columns = by_columns(board->grid->layout);
+    int32_t stride = ML_MAX(board->q_stride, board->r_stride);
+    /* Where lines are staggered, each starts half a tile less than a stride after the last. */
+    int32_t halves = 2 * stride - (board->grid->layout.stagger != ML_STAGGER_NONE);
+    int32_t line = 2 * (index - MARGIN_LINES * stride + 1) / halves;
+    ml_tile first = columns ? (ml_tile){line, 0} : (ml_tile){0, line};
+    int32_t along = index - ml_board_index(board, ml_board_point(board, first));
+    return ml_board_point(board, columns ? (ml_tile){line, along} : (ml_tile){along, line});
+}
+
 ml_tile ml_board_tile(const ml_board *board, ml_point point) {
     return ml_layout_from_axial(board->grid->layout, ml_point_add(point, board->origin));
 }
@@ -118,12 +129,12 @@ void ml_board_tiles(const ml_board *board, const ml_point *points, size_t count,
     ml_axial origin = board->origin;
     bool hex = layout.shape == ML_SHAPE_HEX;
     if (by_columns(layout) || (!hex && layout.stagger != ML_STAGGER_NONE)) {
-        for (size_t i = 0; i < count; i++) tiles[i] = ml_board_tile(board, points[i]);
+        for (size_t i = 0; i < count; i++) tiles[i] = ml_board_tile(board, points[count - 1 - i]);
         return;
     }
     int32_t even = layout.stagger == ML_STAGGER_EVEN_ROWS, drifts = hex ? -1 : 0;
     for (size_t i = 0; i < count; i++) {
-        ml_axial at = ml_point_add(points[i], origin);
+        ml_axial at = ml_point_add(points[count - 1 - i], origin);
         tiles[i] = (ml_tile){at.q + ((at.r + even) >> 1 & drifts), at.r};
     }
 }

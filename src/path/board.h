@@ -41,7 +41,10 @@ bool ml_board_init(ml_board *board, const ml_grid *grid, const double *costs, ml
 void ml_board_free(ml_board *board);
 
 ml_point ml_board_point(const ml_board *board, ml_tile tile);
+/** The point of an index that is on the map. */
+ml_point ml_board_point_at(const ml_board *board, int32_t index);
 ml_tile ml_board_tile(const ml_board *board, ml_point point);
+/** Converts a route that runs backwards into tiles that run forwards. */
 void ml_board_tiles(const ml_board *board, const ml_point *points, size_t count, ml_tile *tiles);
 /** The terrain at any point, however far off the map. */
 uint8_t ml_board_terrain(const ml_board *board, ml_point point);

@@ -2,6 +2,13 @@
 
 #include <math.h>
 
+#include "path/pages.h"
+
+/* Limits on the size of a map, in tiles, beyond which a table would take too much memory. */
+enum { MAX_TILES_WITH_TREES = 2100 * 2100, MAX_TILES_WITH_LANDMARKS = 4200 * 4200 };
+/* Up to this many open tiles, jump point search is quick enough for AUTO to need no overlay. */
+enum { MAX_TILES_FOR_JUMPS_ALONE = 1024 * 1024 };
+
 const char *ml_algo_name(ml_algo algo) {
     static const char *const names[] = {"auto", "exact", "fast", "astar", "bidirectional", "jps"};
     return (size_t)algo < ML_COUNT(names) ? names[algo] : "unknown";
@@ -28,6 +35,45 @@ bool ml_router_supports(const ml_router *router, const ml_path_query *query, ml_
     return algo != ML_ALGO_JPS || jps_serves(&router->board, why);
 }
 
+static void mark_borders(ml_router *router) {
+    const ml_cells *cells = &router->cells;
+    router->borders = ml_pages_alloc((size_t)cells->count, sizeof *router->borders);
+    for (int32_t number = 0; number < cells->count; number++)
+        for (int lane = 0; lane < 2 * ML_LANES; lane++) {
+            bool top = lane < ML_LANES;
+            int spot = ml_side_spot(top ? ML_TOP : ML_LEFT, lane % ML_LANES);
+            ml_border_marks *marks = &router->borders[number];
+            if (cells->items[number].prices[spot])
+                ml_landmarks_mark(router->landmarks, ml_cell_point(&cells->sites[number], spot),
+                                  top ? &marks->top : &marks->left, lane % ML_LANES);
+        }
+}
+
+static bool wants_overlay(const ml_router *router) {
+    if (!router->cells.usable || router->options.algo == ML_ALGO_EXACT) return false;
+    return router->options.algo == ML_ALGO_FAST || !router->bitmaps ||
+           router->board.open_tiles > MAX_TILES_FOR_JUMPS_ALONE;
+}
+
+/* Builds what depends on the terrain alone. */
+static void prepare(ml_router *router) {
+    const ml_board *board = &router->board;
+    int32_t tiles = board->grid->width * board->grid->height;
+    ml_blockers_init(&router->blockers, board);
+    ml_cells_init(&router->cells, board, router->options.portable);
+    ml_lands_init(&router->lands, &router->cells);
+    if (jps_serves(board, NULL)) router->bitmaps = ml_bitmaps_new(board);
+    if (router->options.algo >= ML_ALGO_ASTAR || ml_router_is_small(router)) return;
+    if (tiles <= MAX_TILES_WITH_LANDMARKS) {
+        router->landmarks = ml_landmarks_new(&router->cells);
+        ml_seals_init(&router->seals, &router->landmarks->zones, board);
+        if (router->cells.exact) mark_borders(router);
+    }
+    if (wants_overlay(router))
+        router->overlay =
+            ml_overlay_new(&router->cells, router->landmarks, tiles <= MAX_TILES_WITH_TREES);
+}
+
 ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, ml_error *error) {
     ml_router *router = ML_NEW(ml_router);
     if (options) router->options = *options;
@@ -40,12 +86,19 @@ ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, 
     kept->costs = NULL;
     if (!kept->astar_within) kept->astar_within = ML_DEFAULT_ASTAR_WITHIN;
     if (!kept->exact_within) kept->exact_within = ML_DEFAULT_EXACT_WITHIN;
-    ml_blockers_init(&router->blockers, &router->board);
+    prepare(router);
     return router;
 }
 
 void ml_router_free(ml_router *router) {
     if (!router) return;
+    ml_overlay_free(router->overlay);
+    free(router->borders);
+    ml_seals_free(&router->seals);
+    ml_landmarks_free(router->landmarks);
+    ml_bitmaps_free(router->bitmaps);
+    ml_lands_free(&router->lands);
+    ml_cells_free(&router->cells);
     ml_blockers_free(&router->blockers);
     ml_board_free(&router->board);
     free(router->pending.items);
@@ -75,19 +128,41 @@ void ml_router_allow(ml_router *router, ml_team mover, ml_team owner, bool allow
     ML_PUSH(router->pending, change);
 }
 
-/* Returns whether a tile changed. */
-static bool apply(ml_router *router, const ml_router_change *change) {
+static void change_tile(ml_router *router, ml_point point, bool blocked, ml_team owner) {
     ml_blockers *blockers = &router->blockers;
-    int32_t index = ml_board_index(&router->board, change->point);
-    if (change->kind == ML_CHANGE_BLOCK) return ml_blockers_put(blockers, index, change->owner);
-    if (change->kind == ML_CHANGE_UNBLOCK) return ml_blockers_remove(blockers, index);
-    ml_blockers_allow(blockers, change->mover, change->owner, change->kind == ML_CHANGE_ALLOW);
-    return false;
+    int32_t index = ml_board_index(&router->board, point);
+    bool was_blocked = ml_blockers_at(blockers, index);
+    ml_team old_owner = was_blocked ? ml_blockers_owner(blockers, index) : 0;
+    if (blocked == was_blocked && owner == old_owner) return;
+    if (was_blocked) {
+        ml_blockers_remove(blockers, index);
+        ml_cells_mark(&router->cells, point, old_owner, false);
+    }
+    if (blocked) {
+        ml_blockers_put(blockers, index, owner);
+        ml_cells_mark(&router->cells, point, owner, true);
+    }
+    if (router->bitmaps) ml_bitmaps_mark(router->bitmaps, point, blocked);
+    ml_seals_note_change(&router->seals, &router->board, point);
+}
+
+static void apply(ml_router *router, const ml_router_change *change) {
+    if (change->kind == ML_CHANGE_BLOCK || change->kind == ML_CHANGE_UNBLOCK)
+        change_tile(router, change->point, change->kind == ML_CHANGE_BLOCK, change->owner);
+    else
+        ml_blockers_allow(&router->blockers, change->mover, change->owner,
+                          change->kind == ML_CHANGE_ALLOW);
 }
 
 void ml_router_commit(ml_router *router) {
     for (size_t i = 0; i < router->pending.count; i++) apply(router, &router->pending.items[i]);
-    router->pending.count = 0;
+    free(router->pending.items);
+    memset(&router->pending, 0, sizeof router->pending);
+    if (!router->cells.changed.count) return;
+    ml_lands_update(&router->lands);
+    ml_seals_update(&router->seals, &router->board, &router->blockers);
+    if (router->overlay) ml_overlay_update(router->overlay);
+    ml_cells_forget_changes(&router->cells);
 }
 
 double ml_router_cost(const ml_router *router, ml_tile tile) {

@@ -1,7 +1,10 @@
 /* What a router holds. Searches only read it. */
 #ifndef ML_PATH_ROUTER_H
 #define ML_PATH_ROUTER_H
-#include "path/blockers.h"
+#include "path/bitmaps.h"
+#include "path/lands.h"
+#include "path/overlay.h"
+#include "path/seals.h"
 
 typedef struct {
     enum { ML_CHANGE_BLOCK, ML_CHANGE_UNBLOCK, ML_CHANGE_ALLOW, ML_CHANGE_FORBID } kind;
@@ -9,10 +12,29 @@ typedef struct {
     ml_team owner, mover;
 } ml_router_change;
 
+/** The landmark distances along a cell's top and left sides. Its neighbours hold the other two. */
+typedef struct {
+    ml_marks top, left;
+} ml_border_marks;
+
 struct ml_router {
     ml_router_options options;
     ml_board board;
     ml_blockers blockers;
     ML_VEC(ml_router_change) pending;
+    ml_cells cells;
+    ml_lands lands;
+
+    /* Each of these is NULL where the map or the options do not call for it. */
+    ml_bitmaps *bitmaps;
+    ml_landmarks *landmarks;
+    ml_border_marks *borders; /* by cell */
+    ml_overlay *overlay;
+    ml_seals seals; /* of the landmarks' zones */
 };
+
+/** Whether the map is so small that A* is as quick as anything. */
+static inline bool ml_router_is_small(const ml_router *router) {
+    return router->board.open_tiles < 2048;
+}
 #endif

@@ -14,3 +14,7 @@ foreach name, layer : unit_tests
   test(name, executable(name + '_test', name + '_test.c', dependencies: [layer, cmocka_dep]),
     suite: 'unit', timeout: 300)
 endforeach
+
+test('route_property', executable('route_property_test', 'route_property_test.c', 'route_oracle.c',
+    dependencies: [path_dep, cmocka_dep]),
+  suite: 'unit', timeout: 300)

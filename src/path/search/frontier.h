@@ -1,7 +1,7 @@
 /* The nodes and open list of a tile search. Nodes come in pages of 8x8 tiles, handed out as the
  * search arrives, so that memory follows the search and not the map. */
-#ifndef ML_PATH_FRONTIER_H
-#define ML_PATH_FRONTIER_H
+#ifndef ML_PATH_SEARCH_FRONTIER_H
+#define ML_PATH_SEARCH_FRONTIER_H
 #include "marchland/path.h"
 #include "path/board.h"
 #include "path/heap.h"

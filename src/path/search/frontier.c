@@ -1,4 +1,4 @@
-#include "path/frontier.h"
+#include "path/search/frontier.h"
 
 void ml_frontier_clear(ml_frontier *frontier) {
     for (size_t i = 0; i < frontier->pages.count; i++)

@@ -1,0 +1,76 @@
+/* The inner loops of the cell searches, 32 costs at a time. kernels.c is compiled once for each
+ * instruction set, and all give the same results. */
+#ifndef ML_PATH_SIMD_KERNELS_H
+#define ML_PATH_SIMD_KERNELS_H
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "marchland/layout.h"
+
+enum {
+    ML_LANES = 32,
+    ML_FAR = UINT16_MAX, /* sums stop here; as a tile's cost, it blocks */
+    ML_LANDMARKS = 16,   /* in each zone */
+};
+
+typedef struct {
+    _Alignas(64) uint16_t at[ML_LANES];
+} ml_row;
+
+/** A number for each tile of a cell. A spot is a tile's place in one: 32 r + q. */
+typedef union {
+    ml_row rows[ML_LANES];
+    uint16_t spots[ML_LANES * ML_LANES];
+} ml_field;
+
+/** For each tile of a cell, the board's step towards a root, as three bits in three planes. */
+typedef struct {
+    uint32_t planes[ML_LANES][3];
+} ml_tree;
+
+/** The landmark distances of 32 tiles. A lane in zone 0 holds no tile. */
+typedef struct {
+    ml_row zones, tolls;
+    ml_row distances[ML_LANDMARKS];
+} ml_marks;
+
+/** What a query knows about getting from one zone to its goal, by landmark. */
+typedef struct {
+    uint16_t onward[ML_LANDMARKS]; /* after leaving by that landmark's door; ML_FAR if it is none */
+    uint32_t exits;                /* a bit for each of those that is not ML_FAR */
+} ml_exits;
+
+typedef struct {
+    const ml_exits *zones;
+    uint16_t goal_zone;
+    /* A tile is at least `ahead - distance`, and `distance - toll - behind`, from the goal. */
+    uint16_t ahead[ML_LANDMARKS], behind[ML_LANDMARKS];
+} ml_bearings;
+
+typedef struct {
+    /** Widens a cell's prices to costs, ML_FAR where `shut` has a bit. */
+    void (*lay)(ml_field *costs, const uint8_t *prices, const uint32_t *shut);
+    /** Lowers distances until no step improves any. `seeded` has a bit for each row in which one
+     *  might improve a neighbour. */
+    void (*sweep)(ml_field *distances, const ml_field *costs, ml_shape shape, uint32_t seeded);
+    void (*plant)(ml_tree *tree, const ml_field *distances, const ml_field *costs, ml_shape shape);
+    /** Lower bounds on the way to the goal, times `scale` / 65536. */
+    void (*estimate)(ml_row *bounds, const ml_marks *marks, const ml_bearings *bearings,
+                     uint32_t scale);
+    /** Lowers the `allowed` lanes of `best` to `base + offers`, and returns those that fell. */
+    uint32_t (*lower)(ml_row *best, const ml_row *offers, uint16_t base, uint32_t allowed);
+    void (*assign)(ml_row *row, uint32_t lanes, uint16_t value);
+    /** The least `a + b` among some lanes, times 32, plus the first lane that has it. */
+    uint32_t (*least)(const ml_row *a, const ml_row *b, uint32_t lanes);
+} ml_kernels;
+
+extern const ml_kernels ml_kernels_portable, ml_kernels_avx2, ml_kernels_avx512;
+
+/** √2 - 1, in 65536ths. */
+enum { ML_DIAGONAL_EXTRA = 27146 };
+
+/** What a diagonal step into a tile of this cost costs, rounded to the nearest unit. */
+static inline uint32_t ml_diagonal_cost(uint32_t cost) {
+    return cost + ((2 * cost * ML_DIAGONAL_EXTRA >> 16) + 1) / 2;
+}
+#endif

@@ -1,0 +1,279 @@
+/* Every search against Dijkstra's algorithm, on random maps whose blockers and passages churn.
+ * An argument sets how many maps to try. */
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "base/alloc.h"
+#include "route_oracle.h"
+
+enum { COSTS = 4, ROUNDS = 3, STARTS = 3, GOALS = 5 };
+
+static const ml_layout layouts[] = {
+    {ML_SHAPE_HEX, ML_STAGGER_ODD_ROWS},      {ML_SHAPE_SQUARE8, ML_STAGGER_NONE},
+    {ML_SHAPE_SQUARE4, ML_STAGGER_NONE},      {ML_SHAPE_HEX, ML_STAGGER_EVEN_COLUMNS},
+    {ML_SHAPE_SQUARE8, ML_STAGGER_ODD_ROWS},  {ML_SHAPE_HEX, ML_STAGGER_EVEN_ROWS},
+    {ML_SHAPE_SQUARE4, ML_STAGGER_EVEN_ROWS}, {ML_SHAPE_SQUARE8, ML_STAGGER_EVEN_COLUMNS},
+    {ML_SHAPE_HEX, ML_STAGGER_ODD_COLUMNS},   {ML_SHAPE_SQUARE4, ML_STAGGER_ODD_COLUMNS},
+    {ML_SHAPE_SQUARE8, ML_STAGGER_NONE},
+};
+/* Whole, uniform, fractional, out of all proportion, too far apart for prices, and overflowing
+ * them. */
+static const double tariffs[][COSTS] = {
+    {2, 3, 5, 1},          {1, 1, 1, 1},      {1, 1.5, 2.25, 0.5}, {0.3, 0.3, 0.3, 0.3},
+    {1, 1.37, M_PI, 0.61}, {1, 2, 900, 0.01}, {250, 254, 255, 1},
+};
+static int map_count = 33;
+
+typedef struct {
+    int seed;
+    ml_rng rng;
+    oracle world;
+    ml_router_options options;
+    ml_router *router, *rebuilt;
+    ml_searcher *searcher, *fresh; /* of those two */
+    ML_VEC(ml_tile) gates;
+} trial;
+
+#define check(trial, holds)                                                                        \
+    do {                                                                                           \
+        if (!(holds)) fail_msg("map %d: %s", (trial)->seed, #holds);                               \
+    } while (0)
+
+static int below(trial *t, int bound) { return (int)ml_rng_below(&t->rng, (uint64_t)bound); }
+
+static ml_tile anywhere(trial *t, const ml_grid *grid) {
+    int x = below(t, grid->width);
+    return (ml_tile){x, below(t, grid->height)};
+}
+
+static void paint(ml_grid *grid, ml_tile tile, int terrain) {
+    if (ml_grid_contains(grid, tile)) grid->tiles[tile.y * grid->width + tile.x] = (uint8_t)terrain;
+}
+
+static void paint_disc(ml_grid *grid, ml_tile centre, int radius, int terrain) {
+    for (int ring = 0; ring <= radius; ring++)
+        for (int i = 0; i < ml_layout_ring_size(grid->layout, ring); i++)
+            paint(grid, ml_layout_ring_tile(grid->layout, centre, ring, i), terrain);
+}
+
+/* A thick wall right across the map, with a few narrow passes. */
+static void build_wall(trial *t, ml_grid *grid, bool upright, int plain) {
+    int length = upright ? grid->height : grid->width,
+        at = (upright ? grid->width : grid->height) / 2;
+    for (int along = 0, gap = 0; along<length; along++, gap -= gap> 0) {
+        if (!below(t, 28))
+            gap = 1 + below(t, 2) + (grid->layout.stagger != ML_STAGGER_NONE && below(t, 2));
+        for (int across = at; across < at + 4; across++) {
+            ml_tile tile = upright ? (ml_tile){across, along} : (ml_tile){along, across};
+            paint(grid, tile, gap ? plain : ML_TERRAIN_VOID);
+            if (gap && across == at + 1) ML_PUSH(t->gates, tile);
+        }
+    }
+}
+
+static ml_grid *make_grid(trial *t) {
+    int least = t->seed % 5 == 4 ? 1 : 70, width = least + below(t, 50),
+        height = least + below(t, 50);
+    ml_grid *grid = ml_grid_new(layouts[t->seed % ML_COUNT(layouts)], width, height, NULL);
+    int terrains[COSTS + 1];
+    for (int i = 0; i <= COSTS; i++)
+        terrains[i] = ml_grid_add_terrain(grid, "ground",
+                                          i < COSTS ? tariffs[t->seed % ML_COUNT(tariffs)][i] : 0);
+    memset(grid->tiles, terrains[0], (size_t)width * height);
+    for (int i = width * height / 150; i--;) {
+        ml_tile centre = anywhere(t, grid);
+        int radius = below(t, 5);
+        paint_disc(grid, centre, radius, terrains[below(t, COSTS + 1)]);
+    }
+    for (int i = below(t, 4) ? 0 : width * height / 3; i--;)
+        paint(grid, anywhere(t, grid), terrains[COSTS]);
+    for (int i = 0; i < 2; i++)
+        if (below(t, 4)) build_wall(t, grid, i, terrains[0]);
+    return grid;
+}
+
+static void set_owner(trial *t, ml_tile tile, int owner) {
+    if (owner < 0)
+        ml_router_unblock(t->router, tile);
+    else
+        ml_router_block(t->router, tile, oracle_team(owner));
+    if (ml_grid_contains(t->world.grid, tile))
+        t->world.owners[tile.y * t->world.grid->width + tile.x] = (int8_t)owner;
+}
+
+static int any_owner(trial *t) {
+    return below(t, 4) ? below(t, below(t, 2) ? 3 : ORACLE_TEAMS) : -1;
+}
+
+static void set_ring(trial *t, ml_tile centre, int radius, int owner) {
+    ml_layout layout = t->world.grid->layout;
+    for (int i = 0; i < ml_layout_ring_size(layout, radius); i++)
+        set_owner(t, ml_layout_ring_tile(layout, centre, radius, i), owner);
+}
+
+/* Cities, forts, sieges of one or two rings, gates and alliances, in several commits. */
+static void churn(trial *t) {
+    for (int i = below(t, 50); i--;) {
+        ml_tile centre = anywhere(t, t->world.grid);
+        int owner = any_owner(t), radius = below(t, 6) ? below(t, 2) : 2 + below(t, 14);
+        set_ring(t, centre, radius, owner);
+        if (radius)
+            set_ring(t, centre, radius - 1, radius > 1 && below(t, 2) ? any_owner(t) : owner);
+        if (!below(t, 16)) ml_router_commit(t->router);
+    }
+    for (size_t i = 0; i < t->gates.count; i++)
+        if (below(t, 2)) set_owner(t, t->gates.items[i], any_owner(t));
+    for (int i = 0; i < 12; i++) {
+        int mover = below(t, 4), owner = below(t, 6);
+        bool allowed = t->world.allowed[mover][owner] = !below(t, 3);
+        ml_router_allow(t->router, oracle_team(mover), oracle_team(owner), allowed);
+    }
+    ml_router_commit(t->router);
+}
+
+static bool same_tile(ml_tile a, ml_tile b) { return a.x == b.x && a.y == b.y; }
+
+static int32_t least_steps_from_goal(const trial *t, const ml_path_query *query) {
+    const ml_grid *grid = t->world.grid;
+    int32_t least = INT32_MAX;
+    for (ml_tile tile = {0, 0}; tile.y < grid->height; tile.y++)
+        for (tile.x = 0; tile.x < grid->width; tile.x++)
+            if (isfinite(oracle_cost(&t->world, tile)))
+                least = ML_MIN(least, ml_layout_distance(grid->layout, tile, query->to));
+    return least;
+}
+
+static ml_path_status expected_status(const trial *t, const ml_path_query *query) {
+    if (!ml_router_supports(t->router, query, NULL)) return ML_PATH_UNSUPPORTED;
+    if (!oracle_enters(&t->world, query, query->from)) return ML_PATH_START_BLOCKED;
+    if (query->nearest || isfinite(oracle_cost(&t->world, query->to))) return ML_PATH_OK;
+    return oracle_enters(&t->world, query, query->to) ? ML_PATH_UNREACHABLE : ML_PATH_GOAL_BLOCKED;
+}
+
+static void check_route(const trial *t, const ml_path_query *query, const ml_path *path) {
+    ml_layout layout = t->world.grid->layout;
+    ml_tile end = path->tiles[path->count - 1];
+    int turns;
+    double walked = oracle_walk(&t->world, query, path, &turns), best = oracle_cost(&t->world, end);
+    check(t, same_tile(path->tiles[0], query->from));
+    check(t, fabs(walked - path->cost) <= 1e-9 * walked);
+    check(t, path->partial == isinf(oracle_cost(&t->world, query->to)));
+    check(t, ml_layout_distance(layout, end, query->to) ==
+                 (path->partial ? least_steps_from_goal(t, query) : 0));
+    bool far = ml_layout_distance(layout, query->from, end) > t->options.exact_within;
+    bool rough =
+        query->previous || query->algo == ML_ALGO_FAST || (query->algo == ML_ALGO_AUTO && far);
+    check(t, rough || walked + turns * query->turn_cost <= best * (1 + 1e-6));
+}
+
+/* The rebuilt router has another history and no SIMD, and its search is cut into slices. */
+static void check_repeats(trial *t, ml_path_query query, ml_path_status status,
+                          const ml_path *path) {
+    ml_path again;
+    query.budget = 1 + below(t, 200);
+    ml_path_status now = ml_path_find(t->fresh, &query, &again);
+    while (now == ML_PATH_OVER_BUDGET) now = ml_path_resume(t->fresh, query.budget, &again);
+    check(t, now == status && again.work == path->work);
+    check(t, again.count == path->count && again.cost == path->cost);
+    check(t, !again.count ||
+                 memcmp(again.tiles, path->tiles, (size_t)again.count * sizeof(ml_tile)) == 0);
+}
+
+static void check_query(trial *t, const ml_path_query *query, ml_path *path) {
+    ml_path_status status = ml_path_find(t->searcher, query, path);
+    check(t, status == expected_status(t, query));
+    if (status == ML_PATH_OK) check_route(t, query, path);
+    check_repeats(t, *query, status, path);
+}
+
+static void check_reach(trial *t, const ml_path_query *query) {
+    const ml_grid *grid = t->world.grid;
+    double limit = 0.123 + below(t, 40) * grid->terrains[1].cost;
+    ml_reach reach;
+    if (ml_path_reach(t->searcher, query, limit, &reach) == ML_PATH_START_BLOCKED) {
+        check(t, !oracle_enters(&t->world, query, query->from));
+        return;
+    }
+    int32_t within = 0;
+    for (int i = 0; i < grid->width * grid->height; i++)
+        within += oracle_cost(&t->world, (ml_tile){i % grid->width, i / grid->width}) <= limit;
+    check(t, reach.count == within);
+    for (int32_t i = 0; i < reach.count; i++)
+        check(t, fabs(reach.tiles[i].cost - oracle_cost(&t->world, reach.tiles[i].tile)) <=
+                     1e-4 * limit);
+}
+
+static void check_goal(trial *t, ml_path_query query, ml_path *previous) {
+    ml_path path;
+    query.nearest = !below(t, 3);
+    for (query.algo = ML_ALGO_COUNT; query.algo--;) check_query(t, &query, &path);
+    ml_tile *tiles = ml_copy(path.tiles, (size_t)path.count * sizeof *tiles);
+    int32_t count = path.count;
+    query.algo = ML_ALGO_AUTO;
+    query.previous = previous->tiles;
+    query.previous_count = previous->count;
+    check_query(t, &query, &path);
+    free((void *)previous->tiles);
+    *previous = (ml_path){.tiles = tiles, .count = count};
+}
+
+/* One flood serves several goals, unless the goal has a clearance. */
+static void check_start(trial *t) {
+    ml_path_query query = {.from = anywhere(t, t->world.grid)};
+    query.team = oracle_team(below(t, 4));
+    query.from_clearance = below(t, 2) ? below(t, 4) : 0;
+    query.to_clearance = below(t, 3) ? 0 : 1 + below(t, below(t, 8) ? 3 : 40);
+    query.turn_cost = below(t, 16) ? 0 : 0.25 + below(t, 4);
+    ml_path previous = {0};
+    for (int i = 0; i < (query.to_clearance || query.turn_cost > 0 ? 1 : GOALS); i++) {
+        ml_tile nearby = ml_layout_ring_tile(t->world.grid->layout, i > 1 ? query.to : query.from,
+                                             below(t, 6), 0);
+        query.to =
+            i % 2 && ml_grid_contains(t->world.grid, nearby) ? nearby : anywhere(t, t->world.grid);
+        if (!i) oracle_flood(&t->world, &query);
+        check_goal(t, query, &previous);
+    }
+    if (!query.to_clearance && query.turn_cost == 0) check_reach(t, &query);
+    free((void *)previous.tiles);
+}
+
+static void check_round(trial *t, bool last) {
+    churn(t);
+    ml_router_options portable = t->options;
+    portable.portable = last;
+    t->rebuilt = oracle_router(&t->world, &portable);
+    t->fresh = ml_searcher_new(t->rebuilt);
+    for (int i = 0; i < STARTS; i++) check_start(t);
+    ml_searcher_free(t->fresh);
+    ml_router_free(t->rebuilt);
+}
+
+static void every_search_agrees_with_dijkstra(void **state) {
+    (void)state;
+    static const ml_algo prepared[] = {ML_ALGO_AUTO, ML_ALGO_FAST, ML_ALGO_FAST, ML_ALGO_ASTAR};
+    for (int seed = 0; seed < map_count; seed++) {
+        trial t = {.seed = seed, .rng = {(uint64_t)seed}};
+        t.world = oracle_new(make_grid(&t));
+        t.options = (ml_router_options){.algo = prepared[below(&t, 4)], .exact_within = 40};
+        t.router = oracle_router(&t.world, &t.options);
+        t.searcher = ml_searcher_new(t.router);
+        for (int round = 1; round <= ROUNDS; round++) check_round(&t, round == ROUNDS);
+        ml_searcher_free(t.searcher);
+        ml_router_free(t.router);
+        oracle_free(&t.world);
+        free(t.gates.items);
+    }
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1) map_count = (int)strtol(argv[1], NULL, 10);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_search_agrees_with_dijkstra)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
