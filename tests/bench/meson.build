@@ -11,3 +11,5 @@ if add_languages('cpp', required: false, native: false)
   endif
 endif
 executable('aoi_bench', 'aoi_bench.c', dependencies: aoi_dep, build_by_default: false)
+executable('route_bench', 'route_bench.c', 'route/textbook.c', dependencies: path_dep,
+  build_by_default: false)
