@@ -1,0 +1,69 @@
+/* Where things are and will be, by block of the map. One that stands has a piece in its block, and
+ * one that moves has a piece in each block that its plan crosses. So the index changes only when a
+ * plan does, and a view that does not move has nothing to search. */
+#ifndef ML_VIEW_BLOCKS_H
+#define ML_VIEW_BLOCKS_H
+#include "view/quad.h"
+#include "world/plan.h"
+
+enum { ML_LATTICE_MAX_SIDE = 256 };
+
+/** Square cells over the map. Those on its border reach outwards without end. */
+typedef struct {
+    ml_spot origin;
+    float size;
+    int32_t columns, rows;
+} ml_lattice;
+
+/** Cells, with both ends included. */
+typedef struct {
+    int16_t x0, y0, x1, y1;
+} ml_cells;
+
+#define ML_NO_CELLS ((ml_cells){0, 0, -1, -1})
+
+/** The size grows if there would be too many cells. */
+ml_lattice ml_lattice_over(ml_box bounds, float size);
+ml_cells ml_lattice_cover(const ml_lattice *lattice, ml_box box);
+uint32_t ml_lattice_cell(const ml_lattice *lattice, ml_spot at);
+
+/** A plan's segments, with both ends included. UINT16_MAX stands for any from there on. */
+typedef struct {
+    uint16_t first, last;
+} ml_stretch;
+
+typedef struct {
+    ml_box box;
+    ml_time until; /* when the object has left it for good */
+    uint32_t slot, version;
+    ml_stretch stretch;
+} ml_piece;
+
+typedef struct {
+    ML_VEC(ml_piece) pieces; /* oldest first */
+} ml_block;
+
+/** The blocks in which one object has pieces. */
+typedef ML_VEC(uint16_t) ml_trail;
+
+typedef struct {
+    ml_lattice lattice;
+    ml_block *blocks;
+    uint32_t *versions; /* of each block's newest piece */
+} ml_blocks;
+
+void ml_blocks_init(ml_blocks *index, ml_box bounds);
+void ml_blocks_free(ml_blocks *index);
+
+void ml_blocks_add_spot(ml_blocks *index, ml_trail *trail, uint32_t slot, uint32_t version,
+                        ml_spot at);
+/** Leaves out the segments that are over by `now`. */
+void ml_blocks_add_plan(ml_blocks *index, ml_trail *trail, uint32_t slot, uint32_t version,
+                        const ml_plan *plan, ml_time now);
+void ml_blocks_remove(ml_blocks *index, ml_trail *trail, uint32_t slot);
+
+/** A time up to which some of the plan ahead is still in the quad, looking only at `stretch`.
+ *  It is no later than `now` if none is. */
+ml_time ml_plan_crosses_until(const ml_plan *plan, ml_stretch stretch, const ml_quad *quad,
+                              ml_time now);
+#endif

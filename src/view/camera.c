@@ -1,0 +1,163 @@
+#include "view/camera.h"
+
+#include <math.h>
+
+#include "base/suggest.h"
+
+static const double MAX_COORDINATE = 1e9;
+
+bool ml_check_keys(ml_slice map, const char *what, const char *const *keys, ml_error *error) {
+    for (ml_reader in = ml_codec_contents(map); ml_reader_more(&in); ml_decode_value(&in)) {
+        ml_slice key = ml_codec_string(ml_decode_value(&in));
+        size_t known = 0;
+        while (keys[known] && !ml_slice_is(key, keys[known])) known++;
+        if (keys[known]) continue;
+        char name[48] = "";
+        if (key.size) memcpy(name, key.data, ML_MIN(key.size, sizeof name - 1));
+        return ml_fail(error, "%s has no key \"%s\".%s", what, name,
+                       ml_suggest(name, keys, known).text);
+    }
+    return true;
+}
+
+static bool read_numbers(ml_slice list, float *numbers, size_t count) {
+    ml_item head = ml_codec_head(list);
+    if (head.tag != ML_TAG_LIST || head.count != count) return false;
+    ml_reader in = ml_codec_contents(list);
+    for (size_t i = 0; i < count; i++) {
+        double number = ml_codec_number(ml_decode_value(&in), INFINITY);
+        if (fabs(number) > MAX_COORDINATE) return false;
+        numbers[i] = (float)number;
+    }
+    return true;
+}
+
+static bool read_spot(ml_slice list, ml_spot *at) {
+    float numbers[2] = {0};
+    bool ok = read_numbers(list, numbers, 2);
+    *at = (ml_spot){numbers[0], numbers[1]};
+    return ok;
+}
+
+static bool read_rect(ml_slice rect, ml_spot corners[4], ml_error *error) {
+    float edges[4];
+    if (!read_numbers(rect, edges, 4))
+        return ml_fail(error, "\"rect\" must be [x0, y0, x1, y1], each within a billion");
+    for (int i = 0; i < 4; i++)
+        corners[i] = (ml_spot){edges[i == 1 || i == 2 ? 2 : 0], edges[i < 2 ? 1 : 3]};
+    return true;
+}
+
+static bool read_quad(ml_slice quad, ml_spot corners[4], ml_error *error) {
+    ml_item head = ml_codec_head(quad);
+    bool ok = head.tag == ML_TAG_LIST && head.count == 4;
+    ml_reader in = ml_codec_contents(quad);
+    for (int i = 0; ok && i < 4; i++) ok = read_spot(ml_decode_value(&in), &corners[i]);
+    if (!ok) return ml_fail(error, "\"quad\" must be four corners [x, y], each within a billion");
+    ml_quad convex;
+    return ml_quad_from_corners(corners, &convex) ||
+           ml_fail(error, "\"quad\" must be convex, with its corners in order");
+}
+
+static bool read_shape(ml_slice message, ml_camera_request *request, ml_error *error) {
+    ml_slice rect = ml_codec_get(message, "rect"), quad = ml_codec_get(message, "quad");
+    if (rect.size && quad.size) return ml_fail(error, "a view has \"rect\" or \"quad\", not both");
+    if (rect.size && !read_rect(rect, request->corners, error)) return false;
+    if (quad.size && !read_quad(quad, request->corners, error)) return false;
+    request->on = rect.size || quad.size;
+    for (int i = 0; i < 4; i++) {
+        request->focus.x += request->corners[i].x / 4;
+        request->focus.y += request->corners[i].y / 4;
+    }
+    ml_slice focus = ml_codec_get(message, "focus"), rings = ml_codec_get(message, "rings");
+    if (focus.size && !read_spot(focus, &request->focus))
+        return ml_fail(error, "\"focus\" must be [x, y], each within a billion");
+    float *radii = request->rings;
+    if (rings.size && !(read_numbers(rings, radii, 2) && radii[0] >= 0 && radii[0] <= radii[1]))
+        return ml_fail(error, "\"rings\" must be [near, buffer], with 0 <= near <= buffer");
+    return true;
+}
+
+static bool read_flag(ml_slice message, const char *key, bool *flag, ml_error *error) {
+    ml_slice value = ml_codec_get(message, key);
+    if (!value.size) return true;
+    *flag = ml_codec_true(value);
+    return *flag || ml_codec_head(value).tag == ML_TAG_FALSE ||
+           ml_fail(error, "\"%s\" must be true or false", key);
+}
+
+static bool read_count(ml_slice message, const char *key, int least, int *count, ml_error *error) {
+    ml_slice value = ml_codec_get(message, key);
+    ml_item item = ml_codec_head(value);
+    if (!value.size) return true;
+    if (item.tag != ML_TAG_INT || item.number < least)
+        return ml_fail(error, "\"%s\" must be a whole number of at least %d", key, least);
+    *count = (int)fmin(item.number, INT32_MAX);
+    return true;
+}
+
+bool ml_camera_parse(ml_slice message, ml_camera_request *request, ml_error *error) {
+    static const char *const keys[] = {"op",    "id",    "rect",  "quad", "layer",  "cap",
+                                       "focus", "rings", "lines", "tags", "hidden", NULL};
+    *request = ML_CAMERA_OFF;
+    return ml_check_keys(message, "a view", keys, error) && read_shape(message, request, error) &&
+           read_count(message, "layer", 1, &request->layer, error) &&
+           read_count(message, "cap", 0, &request->cap, error) &&
+           read_flag(message, "lines", &request->lines, error) &&
+           read_flag(message, "tags", &request->tags, error) &&
+           read_flag(message, "hidden", &request->hidden, error);
+}
+
+static float clamp(float value, float least, float most) {
+    return fmaxf(least, fminf(value, most));
+}
+
+static void shrink(ml_camera *camera, float scale) {
+    ml_box box = camera->quad.box;
+    ml_spot focus = camera->asked.focus;
+    ml_spot centre = {clamp(focus.x, box.x0, box.x1), clamp(focus.y, box.y0, box.y1)};
+    for (int i = 0; i < 4; i++) {
+        camera->corners[i].x = centre.x + (camera->corners[i].x - centre.x) * scale;
+        camera->corners[i].y = centre.y + (camera->corners[i].y - centre.y) * scale;
+    }
+    ml_quad_from_corners(camera->corners, &camera->quad);
+    camera->shrunk = true;
+}
+
+ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *policy) {
+    ml_camera camera = {.asked = *request};
+    memcpy(camera.corners, request->corners, sizeof camera.corners);
+    ml_quad_from_corners(camera.corners, &camera.quad);
+    ml_box box = camera.quad.box;
+    float span = fmaxf(box.x1 - box.x0, box.y1 - box.y0);
+    int layer = request->layer ? ML_MIN(request->layer - 1, policy->layer_count) : 0;
+    while (!request->layer && layer < policy->layer_count && span > policy->spans[layer]) layer++;
+
+    camera.summaries = request->on && layer == policy->layer_count;
+    camera.entities = request->on && !camera.summaries;
+    camera.layer = (uint8_t)ML_MIN(layer, policy->layer_count - 1);
+    if (camera.entities && span > policy->spans[layer])
+        shrink(&camera, policy->spans[layer] / span);
+    camera.outskirts = ml_quad_grow(&camera.quad, policy->margin);
+    camera.cap = request->cap < 0 ? policy->cap : ML_MIN((uint32_t)request->cap, policy->max_cap);
+    camera.near_squared = request->rings[0] * request->rings[0];
+    camera.buffer_squared = request->rings[1] * request->rings[1];
+    for (int i = 0; i < 4; i++) {
+        float dx = camera.corners[i].x - request->focus.x;
+        float dy = camera.corners[i].y - request->focus.y;
+        camera.reach_squared = fmaxf(camera.reach_squared, dx * dx + dy * dy + 1);
+    }
+    return camera;
+}
+
+void ml_camera_describe(const ml_camera *camera, ml_group *message) {
+    ml_put_number(message, "layer", camera->layer + 1 + camera->summaries);
+    ml_put_number(message, "cap", camera->cap);
+    if (!camera->asked.on) return;
+    ml_encode_list(ml_map_key(message, "quad"), 4);
+    for (int i = 0; i < 4; i++) {
+        ml_encode_list(message->out, 2);
+        ml_encode_number(message->out, ml_float_decimal(camera->corners[i].x));
+        ml_encode_number(message->out, ml_float_decimal(camera->corners[i].y));
+    }
+}

@@ -1,0 +1,38 @@
+/* What a client asks to see, and what of that it is granted. */
+#ifndef ML_VIEW_CAMERA_H
+#define ML_VIEW_CAMERA_H
+#include <math.h>
+
+#include "view/message.h"
+#include "view/policy.h"
+#include "view/quad.h"
+
+typedef struct {
+    ml_spot corners[4], focus;
+    float rings[2];
+    int layer; /* from 1; 0 for the closest that fits */
+    int cap;   /* -1 for the game's */
+    bool on, lines, tags, hidden;
+} ml_camera_request;
+
+#define ML_CAMERA_OFF ((ml_camera_request){.rings = {INFINITY, INFINITY}, .cap = -1, .lines = true})
+
+typedef struct {
+    ml_camera_request asked;
+    ml_spot corners[4];
+    ml_quad quad, outskirts; /* without and with the margin */
+    float near_squared, buffer_squared, reach_squared;
+    uint32_t cap;
+    uint8_t layer;                    /* from 0; the last with entities, when it is summaries */
+    bool entities, summaries, shrunk; /* it shows one of the first two, or is off */
+} ml_camera;
+
+/** Reads a `view` message. */
+bool ml_camera_parse(ml_slice message, ml_camera_request *request, ml_error *error);
+ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *policy);
+/** Adds what was granted to a `view` message. */
+void ml_camera_describe(const ml_camera *camera, ml_group *message);
+
+/** Fails, with a suggestion, if the map has a key that is not in the list, which ends with NULL. */
+bool ml_check_keys(ml_slice map, const char *what, const char *const *keys, ml_error *error);
+#endif

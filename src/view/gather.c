@@ -1,0 +1,176 @@
+/* Keeps a viewer's candidates. They change only when the camera moves, an object gets a new place
+ * or plan, or the player's ties change; so most updates look only at what is newer than the last.
+ */
+#include "view/viewer_state.h"
+
+static const ml_stretch NO_STRETCH = {UINT16_MAX, 0};
+
+static void touch(ml_viewer *viewer, uint32_t index) {
+    ml_candidate *candidate = &viewer->candidates.items[index];
+    if (candidate->touched) return;
+    candidate->touched = true;
+    ML_PUSH(viewer->scene->touched, index);
+}
+
+static void mark(ml_viewer *viewer, uint32_t index) {
+    if (viewer->candidates.items[index].gone) return;
+    viewer->scene->marks[ml_viewer_slot(viewer, index)] = (ml_mark){viewer->pass, index};
+}
+
+/* The slot's candidate, which is new unless it has been marked in this pass. */
+static ml_candidate *candidate_for(ml_viewer *viewer, uint32_t slot) {
+    ml_mark *found = &viewer->scene->marks[slot];
+    if (found->pass != viewer->pass) {
+        *found = (ml_mark){viewer->pass, (uint32_t)viewer->candidates.count};
+        ML_PUSH(viewer->candidates, (ml_candidate){.stretch = NO_STRETCH});
+        ML_PUSH(viewer->slots, slot);
+        touch(viewer, found->index);
+    }
+    return &viewer->candidates.items[found->index];
+}
+
+static void unplace(ml_candidate *candidate) {
+    candidate->nearby = candidate->crosses = false;
+    candidate->until = 0;
+    candidate->stretch = NO_STRETCH;
+}
+
+static void note_change(ml_viewer *viewer, uint32_t index) {
+    ml_candidate *candidate = &viewer->candidates.items[index];
+    const ml_object *object = &viewer->scene->objects.items[ml_viewer_slot(viewer, index)];
+    if (object->id != candidate->id || object->removed) {
+        candidate->gone = true;
+        candidate->pin = ML_PIN_NONE;
+    }
+    if (candidate->gone || object->pieces_version > viewer->seen) unplace(candidate);
+    touch(viewer, index);
+    mark(viewer, index);
+}
+
+static void note_changes(ml_viewer *viewer) {
+    const uint32_t *versions = viewer->scene->versions, *slots = viewer->slots.items;
+    uint32_t seen = viewer->seen, count = (uint32_t)viewer->slots.count;
+    for (uint32_t i = 0; i < count; i++)
+        if (versions[slots[i] & ~ML_PENDING] > seen) note_change(viewer, i);
+}
+
+static void take_piece(ml_viewer *viewer, const ml_piece *piece) {
+    const ml_camera *camera = &viewer->camera;
+    if (piece->until <= viewer->scene->time) return;
+    ml_overlap overlap = ml_quad_overlap(&camera->quad, piece->box);
+    if (overlap == ML_OUTSIDE && ml_quad_overlap(&camera->outskirts, piece->box) == ML_OUTSIDE)
+        return;
+    ml_candidate *candidate = candidate_for(viewer, piece->slot);
+    candidate->nearby = true;
+    candidate->stretch.first = ML_MIN(candidate->stretch.first, piece->stretch.first);
+    candidate->stretch.last = ML_MAX(candidate->stretch.last, piece->stretch.last);
+    if (overlap != ML_INSIDE) return;
+    candidate->crosses = true;
+    candidate->until = ML_MAX(candidate->until, piece->until);
+}
+
+static void take_pieces(ml_viewer *viewer, uint32_t since) {
+    const ml_blocks *index = &viewer->scene->blocks;
+    ml_box box = viewer->camera.outskirts.box;
+    ml_cells cells = ml_lattice_cover(&index->lattice, box);
+    for (int32_t y = cells.y0; y <= cells.y1; y++)
+        for (int32_t x = cells.x0; x <= cells.x1; x++) {
+            int32_t cell = y * index->lattice.columns + x;
+            if (index->versions[cell] <= since) continue;
+            const ml_piece *pieces = index->blocks[cell].pieces.items;
+            for (size_t i = index->blocks[cell].pieces.count; i && pieces[i - 1].version > since;
+                 i--)
+                if (ml_box_overlaps(box, pieces[i - 1].box)) take_piece(viewer, &pieces[i - 1]);
+        }
+}
+
+void ml_viewer_recheck(const ml_viewer *viewer, ml_candidate *candidate, uint32_t slot) {
+    const ml_scene *scene = viewer->scene;
+    const ml_camera *camera = &viewer->camera;
+    if (!candidate->moving) {
+        candidate->until = ML_NEVER;
+        return;
+    }
+    const ml_plan *plan = scene->objects.items[slot].plan;
+    ml_time now = scene->time;
+    candidate->until = ml_plan_crosses_until(plan, candidate->stretch, &camera->quad, now);
+    candidate->crosses = candidate->until > now;
+    if (!candidate->crosses)
+        candidate->until = ml_plan_crosses_until(plan, candidate->stretch, &camera->outskirts, now);
+    candidate->nearby = candidate->until > now;
+}
+
+static void pin(ml_viewer *viewer, uint32_t slot, ml_pin reason) {
+    if (!slot || viewer->scene->objects.items[slot].removed) return;
+    ml_candidate *candidate = candidate_for(viewer, slot);
+    candidate->pin = ML_MAX(candidate->pin, reason);
+    touch(viewer, viewer->scene->marks[slot].index);
+}
+
+static void pin_attackers(ml_viewer *viewer, const ml_object *target) {
+    const ml_object *objects = viewer->scene->objects.items;
+    for (uint32_t slot = target->ties[ML_TIE_TARGET].first; slot;
+         slot = objects[slot].ties[ML_TIE_TARGET].next)
+        if (ml_viewer_standing(viewer, &objects[slot], ML_PIN_ATTACKER).relation ==
+            ML_RELATION_ATTACKER)
+            pin(viewer, slot, ML_PIN_ATTACKER);
+}
+
+static void repin(ml_viewer *viewer, const ml_object *player) {
+    const ml_scene *scene = viewer->scene;
+    for (uint32_t i = 0; i < viewer->candidates.count; i++) {
+        if (viewer->candidates.items[i].pin) touch(viewer, i);
+        viewer->candidates.items[i].pin = ML_PIN_NONE;
+    }
+    if (!player->id) return;
+    for (uint32_t slot = player->ties[ML_TIE_OWNER].first; slot;
+         slot = scene->objects.items[slot].ties[ML_TIE_OWNER].next) {
+        pin(viewer, slot, ML_PIN_OWN);
+        pin_attackers(viewer, &scene->objects.items[slot]);
+    }
+    pin(viewer, ml_scene_slot(scene, viewer->team), ML_PIN_TEAM);
+    ml_reader follows = ml_object_list(scene, player, scene->policy.kinds[player->kind].follows);
+    while (ml_reader_more(&follows))
+        pin(viewer, ml_scene_slot(scene, (ml_id)ml_codec_number(ml_decode_value(&follows), 0)),
+            ML_PIN_FOLLOWED);
+}
+
+static void classify(ml_viewer *viewer, uint32_t index) {
+    ml_candidate *candidate = &viewer->candidates.items[index];
+    if (candidate->gone) return;
+    const ml_object *object = &viewer->scene->objects.items[ml_viewer_slot(viewer, index)];
+    candidate->id = object->id;
+    candidate->kind = object->kind;
+    candidate->moving = object->plan != NULL;
+    candidate->on_map = object->on_map;
+    candidate->standing = ml_viewer_standing(viewer, object, candidate->pin);
+}
+
+bool ml_viewer_gather(ml_viewer *viewer) {
+    ml_scene *scene = viewer->scene;
+    scene->touched.count = 0;
+    if (viewer->seen == scene->version && !viewer->moved) return false;
+    if (!++scene->pass) {
+        memset(scene->marks, 0, scene->objects.count * sizeof *scene->marks);
+        scene->pass = 1;
+    }
+    viewer->pass = scene->pass;
+    note_changes(viewer);
+
+    const ml_object *player = &scene->objects.items[ml_scene_slot(scene, viewer->player)];
+    ml_viewer_read_relations(viewer);
+    bool estranged = viewer->estranged || !viewer->seen, moved = viewer->moved;
+    bool retied =
+        estranged || player->ties_version > viewer->seen || (viewer->player && !player->id);
+    for (uint32_t i = 0; (moved || retied) && i < viewer->candidates.count; i++) {
+        mark(viewer, i);
+        if (moved) unplace(&viewer->candidates.items[i]);
+        if (estranged) touch(viewer, i);
+    }
+    if (retied) repin(viewer, player);
+    if (viewer->camera.entities) take_pieces(viewer, moved ? 0 : viewer->seen);
+    for (size_t i = 0; i < scene->touched.count; i++) classify(viewer, scene->touched.items[i]);
+    viewer->seen = scene->version;
+    viewer->moved = viewer->estranged = false;
+    return moved || estranged;
+}

@@ -1,0 +1,206 @@
+#include "view/policy.h"
+
+#include <math.h>
+
+#include "view/message.h"
+#include "world/schema.h"
+
+static double bounded(ml_slice value, double otherwise, double least, double most) {
+    return fmax(least, fmin(ml_codec_number(value, otherwise), most));
+}
+
+static uint32_t whole(ml_slice map, const char *key, uint32_t otherwise, uint32_t most) {
+    return (uint32_t)bounded(ml_codec_get(map, key), otherwise, 0, most);
+}
+
+static ml_slice text(ml_slice map, const char *key) {
+    return ml_codec_string(ml_codec_get(map, key));
+}
+
+static uint16_t aspect_number(ml_shown_kind *kind, ml_slice name) {
+    for (size_t i = 0; i < kind->aspects.count; i++)
+        if (ml_slice_equal(kind->aspects.items[i].name, name)) return (uint16_t)i;
+    ML_PUSH(kind->aspects, (ml_aspect){.name = name});
+    return (uint16_t)(kind->aspects.count - 1);
+}
+
+/* Where an army is bound would give its path away. */
+static bool tells_destination(ml_slice name) {
+    return ml_slice_is(name, "$target") || ml_slice_is(name, "$home");
+}
+
+static void read_field(const ml_policy *policy, ml_shown_kind *kind, uint16_t number,
+                       ml_slice entry) {
+    ml_slice name = text(entry, "name"), alias = text(entry, "alias"), see = text(entry, "see");
+    bool runtime = name.size && name.data[0] == '$';
+    if (!name.size || ml_slice_is(see, "none") || (runtime && !alias.size)) return;
+
+    ml_shown_field *field = &kind->fields[number];
+    field->name = alias.size ? alias : name;
+    field->see = ml_slice_is(see, "all")    ? ML_SEE_ALL
+                 : ml_slice_is(see, "team") ? ML_SEE_TEAM
+                                            : ML_SEE_OWNER;
+    if (policy->fog && tells_destination(name)) field->see = ML_MAX(field->see, ML_SEE_TEAM);
+    ml_slice layer = ml_codec_get(entry, "layer");
+    field->layer = (uint8_t)(bounded(layer, ML_MAX_LAYERS, 1, policy->layer_count) - 1);
+    field->aspect = aspect_number(kind, text(entry, "aspect"));
+    field->pushed = !field->aspect || layer.size;
+    field->choices = ml_codec_get(ml_codec_get(entry, "type"), "choices");
+    if (field->pushed) ML_PUSH(kind->pushed, number);
+    if (!runtime) kind->least_see = ML_MIN(kind->least_see, field->see);
+}
+
+static ml_sync_rule read_rule(const ml_policy *policy, ml_slice rules, uint32_t index) {
+    ml_reader in = ml_codec_contents(rules);
+    ml_slice entry = ml_decode_value(&in);
+    for (; index && ml_reader_more(&in); index--) entry = ml_decode_value(&in);
+    return (ml_sync_rule){
+        .priority = (uint8_t)whole(entry, "priority", 1, UINT8_MAX),
+        .detail = (uint8_t)whole(entry, "detail", 0, policy->layer_count),
+        .interval_ms = whole(entry, "interval_ms", 0, 3600000),
+        .correct_ms = whole(entry, "correct_ms", 0, 3600000),
+    };
+}
+
+static void read_kind_policy(const ml_policy *policy, ml_shown_kind *kind, ml_slice sync,
+                             ml_slice entry) {
+    kind->tagged = ml_codec_true(ml_codec_get(entry, "tagged"));
+    kind->landmark = ml_codec_true(ml_codec_get(entry, "landmark"));
+    kind->vision = (float)bounded(ml_codec_get(entry, "vision"), 0, 0, 1e6);
+    ml_reader hidden = ml_codec_contents(ml_codec_get(entry, "hidden"));
+    while (ml_reader_more(&hidden))
+        kind->hidden |= 1 << (int)bounded(ml_decode_value(&hidden), 0, 0, ML_RELATIONS - 1);
+
+    size_t cases = (size_t)ML_RELATIONS * ML_RINGS * policy->layer_count * 2;
+    kind->rules = ml_alloc(cases, sizeof *kind->rules);
+    ml_slice rules = ml_codec_get(sync, "rules");
+    ml_reader indexes = ml_codec_contents(ml_codec_get(entry, "rules"));
+    for (size_t i = 0; i < cases; i++)
+        kind->rules[i] =
+            read_rule(policy, rules, (uint32_t)bounded(ml_decode_value(&indexes), 0, 0, 1e6));
+}
+
+/* The same bytes, in the policy's own copy of the manifest. */
+static ml_slice rebase(const ml_policy *policy, const ml_world *world, ml_slice part) {
+    if (!part.size) return part;
+    return (ml_slice){policy->manifest.data + (part.data - world->manifest.data), part.size};
+}
+
+static void read_kind(ml_policy *policy, const ml_world *world, uint32_t number, ml_slice sync) {
+    const ml_kind *source = &world->kinds[number];
+    ml_shown_kind *kind = &policy->kinds[number];
+    if (!source->name || source->internal) return;
+    ml_slice details = rebase(policy, world, source->details);
+    *kind = (ml_shown_kind){
+        .name = text(details, "name"),
+        .fields = ml_alloc(source->field_count, sizeof *kind->fields),
+        .field_count = source->field_count,
+        .target = ml_kind_field_number(source, "$target"),
+        .follows = ml_kind_field_number(source, "$follows"),
+        .allies = ml_kind_field_number(source, "$allies"),
+        .enemies = ml_kind_field_number(source, "$enemies"),
+        .least_see = ML_SEE_OWNER,
+        .placed = ml_codec_true(ml_codec_get(details, "placed")),
+    };
+    aspect_number(kind, (ml_slice){0});
+    for (uint32_t i = ML_BUILTIN_FIELDS; i < source->field_count; i++)
+        if (source->fields[i].name)
+            read_field(policy, kind, (uint16_t)i, rebase(policy, world, source->fields[i].details));
+    read_kind_policy(policy, kind, sync, ml_codec_get(ml_codec_get(sync, "kinds"), source->name));
+}
+
+void ml_policy_read(ml_policy *policy, const ml_world *world) {
+    *policy = (ml_policy){0};
+    ml_buffer_add(&policy->manifest, world->manifest.data, world->manifest.size);
+    ml_slice sync = ml_codec_get(ml_buffer_slice(&policy->manifest), "sync");
+    ml_slice summary = ml_codec_get(sync, "summary");
+    policy->max_cap = whole(sync, "max_cap", 5000, 1000000);
+    policy->cap = whole(sync, "cap", 500, policy->max_cap);
+    policy->enters = ML_MAX(whole(sync, "enters", 1000000, 1000000), 1);
+    policy->refresh_ms = whole(sync, "refresh_ms", 0, 3600000);
+    policy->summary_ms = whole(summary, "interval_ms", 0, 3600000);
+    policy->summary_size = (float)bounded(ml_codec_get(summary, "size"), 0, 0, 1e9);
+    policy->fog = ml_codec_true(ml_codec_get(sync, "fog"));
+    /* The tile that a march is on may lie this far from the line between its waypoints. */
+    policy->margin = (float)bounded(ml_codec_get(sync, "margin"), 0, world->tiled ? 2 : 0, 1e6);
+
+    ml_reader layers = ml_codec_contents(ml_codec_get(sync, "layers"));
+    do policy->spans[policy->layer_count++] = (float)bounded(ml_decode_value(&layers), 512, 1, 1e9);
+    while (ml_reader_more(&layers) && policy->layer_count < ML_MAX_LAYERS);
+
+    policy->kind_count = world->kind_count;
+    policy->kinds = ml_alloc(world->kind_count, sizeof *policy->kinds);
+    for (uint32_t i = 0; i < world->kind_count; i++) read_kind(policy, world, i, sync);
+}
+
+void ml_policy_free(ml_policy *policy) {
+    for (uint32_t i = 0; i < policy->kind_count; i++) {
+        free(policy->kinds[i].fields);
+        free(policy->kinds[i].pushed.items);
+        free(policy->kinds[i].aspects.items);
+        free(policy->kinds[i].rules);
+    }
+    free(policy->kinds);
+    ml_buffer_free(&policy->manifest);
+}
+
+static void describe_fields(const ml_shown_kind *kind, const ml_kind *source, ml_buffer *out) {
+    static const char *const audiences[] = {"all", "team", "owner"};
+    ml_group list = ml_list_begin(out);
+    for (uint32_t i = 0; i < kind->field_count; i++) {
+        const ml_shown_field *field = &kind->fields[i];
+        if (!field->name.size) continue;
+        ml_group map = ml_map_begin(ml_list_item(&list));
+        ml_put_number(&map, "number", i);
+        ml_encode_string(ml_map_key(&map, "name"), field->name);
+        ml_put_text(&map, "see", audiences[field->see]);
+        ml_put_member(&map, "type", source->fields[i].details);
+        ml_put_member(&map, "layer", source->fields[i].details);
+        ml_put_member(&map, "aspect", source->fields[i].details);
+        ml_group_end(&map);
+    }
+    ml_group_end(&list);
+}
+
+static void describe_kinds(const ml_policy *policy, const ml_world *world, ml_buffer *out) {
+    ml_group list = ml_list_begin(out);
+    for (uint32_t i = 0; i < policy->kind_count; i++) {
+        const ml_shown_kind *kind = &policy->kinds[i];
+        if (!kind->name.size) continue;
+        ml_group map = ml_map_begin(ml_list_item(&list));
+        ml_put_number(&map, "number", i);
+        ml_encode_string(ml_map_key(&map, "name"), kind->name);
+        ml_put_bool(&map, "placed", kind->placed);
+        ml_put_bool(&map, "blocks", world->kinds[i].blocks);
+        ml_put_number(&map, "radius", world->kinds[i].radius);
+        ml_put_bool(&map, "tagged", kind->tagged);
+        describe_fields(kind, &world->kinds[i], ml_map_key(&map, "fields"));
+        ml_group_end(&map);
+    }
+    ml_group_end(&list);
+}
+
+static void describe_layers(const ml_policy *policy, ml_buffer *out) {
+    ml_encode_list(out, policy->layer_count + 1u);
+    for (int i = 0; i <= policy->layer_count; i++) {
+        ml_group map = ml_map_begin(out);
+        if (i < policy->layer_count)
+            ml_put_number(&map, "span", policy->spans[i]);
+        else
+            ml_put_bool(&map, "summary", true);
+        ml_group_end(&map);
+    }
+}
+
+void ml_policy_describe(const ml_policy *policy, const ml_world *world, bool dev, ml_buffer *out) {
+    ml_slice manifest = ml_buffer_slice(&world->manifest);
+    ml_group map = ml_message_begin(out, "schema");
+    ml_put_member(&map, "tick_ms", ml_codec_get(manifest, "settings"));
+    ml_put_bool(&map, "dev", dev);
+    ml_put_bool(&map, "fog", policy->fog);
+    ml_put_number(&map, "max_cap", policy->max_cap);
+    describe_layers(policy, ml_map_key(&map, "layers"));
+    describe_kinds(policy, world, ml_map_key(&map, "kinds"));
+    ml_put_member(&map, "commands", manifest);
+    ml_group_end(&map);
+}

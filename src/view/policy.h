@@ -1,0 +1,94 @@
+/* What a manifest says about who is sent what, in the form that views look it up.
+ * lua/marchland/sync writes its `sync` entry:
+ *
+ *   { cap, max_cap, enters, margin, refresh_ms, fog, layers = { span, ... },
+ *     summary = { size, interval_ms },
+ *     rules = { { priority, detail, interval_ms, correct_ms }, ... },
+ *     kinds = { [name] = { tagged, vision, landmark, hidden = { relation, ... },
+ *                          rules = { an index from 0, for each case of ml_policy_rule } } } }
+ *
+ * Without that entry there is one layer, and all that a player may see is sent at once. */
+#ifndef ML_VIEW_POLICY_H
+#define ML_VIEW_POLICY_H
+#include "world/world.h"
+
+enum { ML_MAX_LAYERS = 8 };
+
+/** Each sees all that those before it do. */
+typedef enum { ML_SEE_ALL, ML_SEE_TEAM, ML_SEE_OWNER, ML_AUDIENCES } ml_audience;
+
+/** What an entity is to a player. The first three are sent wherever the camera is. */
+typedef enum {
+    ML_RELATION_OWN,
+    ML_RELATION_FOLLOWED,
+    ML_RELATION_ATTACKER,
+    ML_RELATION_TEAM,
+    ML_RELATION_ALLY,
+    ML_RELATION_ENEMY,
+    ML_RELATION_OTHER,
+    ML_RELATION_UNOWNED,
+    ML_RELATIONS,
+} ml_relation;
+
+typedef enum { ML_RING_NEAR, ML_RING_BUFFER, ML_RING_OUTER, ML_RING_OFF_SCREEN, ML_RINGS } ml_ring;
+
+typedef struct {
+    uint8_t priority;     /* 0 is not sent */
+    uint8_t detail;       /* the fields of this layer and of those beyond are sent */
+    uint32_t interval_ms; /* how long a change may wait */
+    uint32_t correct_ms;  /* between corrections; 0 for none */
+} ml_sync_rule;
+
+typedef struct {
+    ml_slice name; /* as clients know it; empty if none may see it */
+    ml_slice choices;
+    uint8_t see;
+    uint8_t layer;   /* the farthest on which it shows, from 0 */
+    bool pushed;     /* otherwise it only comes with its aspect */
+    uint16_t aspect; /* 0 for none */
+} ml_shown_field;
+
+typedef struct {
+    ml_slice name;                /* empty for the first, which is of all the pushed fields */
+    double changes[ML_AUDIENCES]; /* lately; they fade along with the kind's exposure */
+    uint64_t counted[ML_AUDIENCES];
+} ml_aspect;
+
+typedef struct {
+    ml_slice name;
+    ml_shown_field *fields; /* by number */
+    uint32_t field_count;
+    ML_VEC(uint16_t) pushed;
+    ML_VEC(ml_aspect) aspects;
+    double exposure_ms; /* summed over its entities */
+    ml_sync_rule *rules;
+    int target, follows, allies, enemies; /* the runtime's fields, or -1 */
+    float vision;
+    uint8_t hidden; /* a bit for each relation */
+    uint8_t least_see;
+    bool tagged, landmark, placed;
+} ml_shown_kind;
+
+typedef struct {
+    ml_buffer manifest; /* what the slices point into */
+    ml_shown_kind *kinds;
+    uint32_t kind_count;
+    float spans[ML_MAX_LAYERS];
+    uint8_t layer_count; /* the layer after these is the one of summaries */
+    uint32_t cap, max_cap, enters, refresh_ms, summary_ms;
+    float margin, summary_size;
+    bool fog;
+} ml_policy;
+
+void ml_policy_read(ml_policy *policy, const ml_world *world);
+void ml_policy_free(ml_policy *policy);
+/** Writes the `schema` message. */
+void ml_policy_describe(const ml_policy *policy, const ml_world *world, bool dev, ml_buffer *out);
+
+static inline const ml_sync_rule *ml_policy_rule(const ml_policy *policy, uint32_t kind,
+                                                 ml_relation relation, ml_ring ring, uint32_t layer,
+                                                 bool moving) {
+    size_t row = ((size_t)relation * ML_RINGS + ring) * policy->layer_count + layer;
+    return &policy->kinds[kind].rules[row * 2 + moving];
+}
+#endif

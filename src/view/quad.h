@@ -1,0 +1,50 @@
+/* Convex quadrilaterals, and what lies in them or crosses them. Edges count as inside. */
+#ifndef ML_VIEW_QUAD_H
+#define ML_VIEW_QUAD_H
+#include <stdbool.h>
+
+typedef struct {
+    float x, y;
+} ml_spot;
+
+typedef struct {
+    float x0, y0, x1, y1;
+} ml_box;
+
+/** The points of `box` for which nx * x + ny * y <= limit on all four sides. */
+typedef struct {
+    ml_box box;
+    float nx[4], ny[4], limit[4];
+} ml_quad;
+
+/** False unless the corners are convex, in either winding. They may coincide. */
+bool ml_quad_from_corners(const ml_spot corners[4], ml_quad *quad);
+ml_quad ml_quad_grow(const ml_quad *quad, float margin);
+
+static inline bool ml_box_overlaps(ml_box a, ml_box b) {
+    return (a.x0 <= b.x1) & (b.x0 <= a.x1) & (a.y0 <= b.y1) & (b.y0 <= a.y1);
+}
+static inline ml_box ml_box_union(ml_box a, ml_box b) {
+    return (ml_box){a.x0 < b.x0 ? a.x0 : b.x0, a.y0 < b.y0 ? a.y0 : b.y0, a.x1 > b.x1 ? a.x1 : b.x1,
+                    a.y1 > b.y1 ? a.y1 : b.y1};
+}
+static inline ml_box ml_box_at(ml_spot at) { return (ml_box){at.x, at.y, at.x, at.y}; }
+static inline ml_box ml_box_between(ml_spot a, ml_spot b) {
+    return ml_box_union(ml_box_at(a), ml_box_at(b));
+}
+
+static inline bool ml_quad_contains(const ml_quad *quad, ml_spot at) {
+    if (!ml_box_overlaps(quad->box, ml_box_at(at))) return false;
+    int outside = 0;
+    for (int i = 0; i < 4; i++) outside |= quad->nx[i] * at.x + quad->ny[i] * at.y > quad->limit[i];
+    return !outside;
+}
+
+typedef enum { ML_OUTSIDE, ML_ASTRIDE, ML_INSIDE } ml_overlap;
+
+ml_overlap ml_quad_overlap(const ml_quad *quad, ml_box box);
+
+/** The part of the line from `a` to `b` that is inside, as shares of its length; false if none. */
+bool ml_quad_clip(const ml_quad *quad, ml_spot a, ml_spot b, float *enters, float *leaves);
+bool ml_box_clip(ml_box box, ml_spot a, ml_spot b, float *enters, float *leaves);
+#endif

@@ -1,0 +1,349 @@
+#include <math.h>
+
+#include "view/scene_state.h"
+#include "world/changes.h"
+
+static const double RATE_MEMORY_MS = 300000;
+
+ml_box ml_map_bounds(const ml_map *map) {
+    const ml_mesh *mesh = map->mesh;
+    if (mesh)
+        return (ml_box){(float)mesh->min.x, (float)mesh->min.y, (float)mesh->max.x,
+                        (float)mesh->max.y};
+    return (ml_box){0, 0, (float)(map->grid->width - 1), (float)(map->grid->height - 1)};
+}
+
+static ml_object *object_at(const ml_scene *scene, uint32_t slot) {
+    return &scene->objects.items[slot];
+}
+
+static uint32_t take_slot(ml_scene *scene) {
+    if (scene->free_slots.count) return scene->free_slots.items[--scene->free_slots.count];
+    size_t before = scene->objects.capacity;
+    ML_PUSH(scene->objects, (ml_object){0});
+    size_t capacity = scene->objects.capacity;
+    if (capacity != before) {
+        scene->versions = ml_realloc(scene->versions, capacity, sizeof *scene->versions);
+        scene->spots = ml_realloc(scene->spots, capacity, sizeof *scene->spots);
+        scene->due = ml_realloc(scene->due, capacity, sizeof *scene->due);
+        scene->marks = ml_realloc(scene->marks, capacity, sizeof *scene->marks);
+    }
+    uint32_t slot = (uint32_t)scene->objects.count - 1;
+    scene->versions[slot] = 0;
+    scene->spots[slot] = (ml_spot){0};
+    scene->due[slot] = ML_NEVER;
+    scene->marks[slot] = (ml_mark){0};
+    return slot;
+}
+
+ml_scene *ml_scene_new(ml_box bounds, bool dev) {
+    ml_scene *scene = ML_NEW(ml_scene);
+    scene->world = ml_world_new(ML_WORLD_PUBLIC);
+    scene->bounds = bounds;
+    scene->dev = dev;
+    scene->frame = 1;
+    ml_policy_read(&scene->policy, scene->world);
+    ml_blocks_init(&scene->blocks, bounds);
+    take_slot(scene);
+    return scene;
+}
+
+static void forget_policy(ml_scene *scene) {
+    for (uint32_t i = 0; i < scene->policy.kind_count; i++) free(scene->field_versions[i].items);
+    free(scene->field_versions);
+    ml_policy_free(&scene->policy);
+    ml_summary_free(&scene->summary);
+}
+
+void ml_scene_free(ml_scene *scene) {
+    if (!scene) return;
+    for (uint32_t slot = 0; slot < scene->objects.count; slot++) {
+        free(object_at(scene, slot)->course.earlier);
+        free(object_at(scene, slot)->trail.items);
+    }
+    void *arrays[] = {
+        scene->objects.items, scene->versions,         scene->spots,           scene->due,
+        scene->marks,         scene->free_slots.items, scene->unsettled.items, scene->removed.items,
+        scene->cache.items,   scene->touched.items,    scene->entering.items,  scene->clipped.items,
+        scene->schema.data,   scene->message.data,     scene->cache_bytes.data};
+    for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
+    forget_policy(scene);
+    ml_idmap_free(&scene->slots);
+    ml_blocks_free(&scene->blocks);
+    ml_vision_free(&scene->vision);
+    ml_world_free(scene->world);
+    free(scene);
+}
+
+ml_time ml_scene_time(const ml_scene *scene) { return scene->time; }
+const ml_world *ml_scene_world(const ml_scene *scene) { return scene->world; }
+const ml_policy *ml_scene_policy(const ml_scene *scene) { return &scene->policy; }
+
+/* Tells the player who owns this object, or is it, to look at its ties again. */
+static void stir_owner(ml_scene *scene, uint32_t slot) {
+    object_at(scene, slot)->ties_version = scene->version;
+    uint32_t owner = object_at(scene, slot)->ties[ML_TIE_OWNER].parent;
+    if (owner) object_at(scene, owner)->ties_version = scene->version;
+}
+
+static void retie(ml_scene *scene, uint32_t slot, ml_tie_type type, uint32_t parent) {
+    ml_tie *tie = &object_at(scene, slot)->ties[type];
+    if (object_at(scene, parent)->removed) parent = 0;
+    if (tie->parent == parent) return;
+    if (tie->parent) {
+        ml_tie *before = &object_at(scene, tie->previous ? tie->previous : tie->parent)->ties[type];
+        *(tie->previous ? &before->next : &before->first) = tie->next;
+        if (tie->next) object_at(scene, tie->next)->ties[type].previous = tie->previous;
+        stir_owner(scene, tie->parent);
+    }
+    tie->parent = parent;
+    tie->previous = tie->next = 0;
+    if (!parent) return;
+    uint32_t *first = &object_at(scene, parent)->ties[type].first;
+    tie->next = *first;
+    if (*first) object_at(scene, *first)->ties[type].previous = slot;
+    *first = slot;
+    stir_owner(scene, parent);
+}
+
+static void touch(ml_scene *scene, uint32_t slot) {
+    if (scene->versions[slot] == scene->version) return;
+    object_at(scene, slot)->earlier = scene->versions[slot];
+    scene->versions[slot] = scene->version;
+}
+
+static void clear_field_versions(ml_scene *scene, const ml_object *object) {
+    ml_numbers *versions = &scene->field_versions[object->kind];
+    size_t width = scene->policy.kinds[object->kind].field_count;
+    ML_RESERVE(*versions, (object->row + 1) * width);
+    if (width) memset(ml_object_field_versions(scene, object), 0, width * sizeof(uint32_t));
+}
+
+static void add_object(ml_scene *scene, ml_id id) {
+    ml_record record = ml_world_find(scene->world, id);
+    if (!record.kind) return;
+    uint32_t slot = take_slot(scene);
+    *object_at(scene, slot) = (ml_object){.id = id,
+                                          .row = record.row,
+                                          .kind = (uint16_t)(record.kind - scene->world->kinds),
+                                          .born = scene->version,
+                                          .ties_version = scene->version};
+    *ml_idmap_put(&scene->slots, id) = slot;
+    clear_field_versions(scene, object_at(scene, slot));
+    touch(scene, slot);
+    ML_PUSH(scene->unsettled, slot);
+}
+
+static void remove_object(ml_scene *scene, uint32_t slot) {
+    ml_object *object = object_at(scene, slot);
+    for (ml_tie_type type = 0; type < ML_TIES; type++)
+        while (object->ties[type].first) retie(scene, object->ties[type].first, type, 0);
+    for (ml_tie_type type = 0; type < ML_TIES; type++) retie(scene, slot, type, 0);
+    object->removed = true;
+    object->plan = NULL;
+    object->ties_version = object->relations_version = scene->version;
+    ml_course_change(&object->course, NULL, NULL);
+    ml_blocks_remove(&scene->blocks, &object->trail, slot);
+    ml_vision_update(scene, slot);
+    scene->due[slot] = ML_NEVER;
+    touch(scene, slot);
+    ML_PUSH(scene->removed, slot);
+}
+
+/* An entity counts once in a version, however many of the aspect's fields change. */
+static void count_change(const ml_scene *scene, ml_aspect *aspect, uint32_t slot, int see) {
+    uint64_t change = (uint64_t)scene->version << 32 | slot;
+    for (int audience = see; audience < ML_AUDIENCES; audience++) {
+        aspect->changes[audience] += aspect->counted[audience] != change;
+        aspect->counted[audience] = change;
+    }
+}
+
+static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
+    ml_object *object = object_at(scene, slot);
+    ml_shown_kind *kind = &scene->policy.kinds[object->kind];
+    if (object->born == scene->version) return;
+    if (number < ML_BUILTIN_FIELDS || (int)number == kind->target) {
+        ml_numbers *list = &scene->unsettled;
+        if (!list->count || list->items[list->count - 1] != slot) ML_PUSH(*list, slot);
+    }
+    if ((int)number == kind->follows) object->ties_version = scene->version;
+    if ((int)number == kind->allies || (int)number == kind->enemies)
+        object->relations_version = scene->version;
+
+    const ml_shown_field *field = &kind->fields[number];
+    if (field->aspect) count_change(scene, &kind->aspects.items[field->aspect], slot, field->see);
+    if (!field->pushed) return;
+    count_change(scene, kind->aspects.items, slot, field->see);
+    ml_object_field_versions(scene, object)[number] = scene->version;
+    touch(scene, slot);
+}
+
+static void locate(ml_scene *scene, uint32_t slot) {
+    const ml_plan *plan = object_at(scene, slot)->plan;
+    ml_time now = scene->time;
+    ml_step step = ml_plan_step(plan, scene->world->layout, now);
+    ml_time halfway = step.left + (step.due - step.left + 1) / 2;
+    ml_position at = now < halfway ? step.from : step.to;
+    scene->spots[slot] = (ml_spot){(float)at.x, (float)at.y};
+    scene->due[slot] = now >= ml_plan_arrival(plan) ? ML_NEVER
+                       : now < halfway              ? halfway
+                                                    : ML_MAX(step.due, now + 1);
+}
+
+static void settle_place(ml_scene *scene, uint32_t slot, ml_record record) {
+    ml_object *object = object_at(scene, slot);
+    const ml_plan *plan = ml_to_plan(ml_record_get(record, ML_FIELD_PLAN));
+    ml_position at = {0};
+    bool on_map = plan || ml_record_position(scene->world, record, scene->time, &at);
+    ml_spot spot = {(float)fmax(-1e9, fmin(at.x, 1e9)), (float)fmax(-1e9, fmin(at.y, 1e9))};
+    bool same_spot = spot.x == scene->spots[slot].x && spot.y == scene->spots[slot].y;
+    if (plan == object->plan && on_map == object->on_map && (plan || !on_map || same_spot)) return;
+
+    bool corrected = ml_course_change(&object->course, object->plan, plan);
+    *(corrected ? &object->fix_version : &object->place_version) = scene->version;
+    object->pieces_version = scene->version;
+    object->plan = plan;
+    object->on_map = on_map;
+    scene->spots[slot] = spot;
+    scene->due[slot] = ML_NEVER;
+    ml_blocks_remove(&scene->blocks, &object->trail, slot);
+    if (plan) {
+        locate(scene, slot);
+        ml_blocks_add_plan(&scene->blocks, &object->trail, slot, scene->version, plan, scene->time);
+    } else if (on_map) {
+        ml_blocks_add_spot(&scene->blocks, &object->trail, slot, scene->version, spot);
+    }
+    touch(scene, slot);
+}
+
+/* Brings an object into line with its record, once all of a tick's changes are in. */
+static void settle(ml_scene *scene, uint32_t slot) {
+    ml_object *object = object_at(scene, slot);
+    if (!object->id || object->removed) return;
+    ml_record record = ml_object_record(scene, object);
+    ml_id owner = ml_to_ref(ml_record_get(record, ML_FIELD_OWNER));
+    ml_id team = ml_to_ref(ml_record_get(record, ML_FIELD_TEAM));
+    if (owner != object->owner || team != object->team) {
+        object->owner = owner;
+        object->team = team;
+        object->side_version = object->ties_version = scene->version;
+        uint32_t target = object->ties[ML_TIE_TARGET].parent;
+        if (target) stir_owner(scene, target);
+        touch(scene, slot);
+    }
+    int field = scene->policy.kinds[object->kind].target;
+    ml_id target = field < 0 ? 0 : ml_to_ref(ml_record_get(record, (uint32_t)field));
+    retie(scene, slot, ML_TIE_OWNER, ml_scene_slot(scene, owner));
+    retie(scene, slot, ML_TIE_TARGET, ml_scene_slot(scene, target));
+    settle_place(scene, slot, record);
+    ml_vision_update(scene, slot);
+}
+
+static bool differs(const ml_scene *scene, const char *key) {
+    return !ml_slice_equal(ml_codec_get(ml_buffer_slice(&scene->policy.manifest), key),
+                           ml_codec_get(ml_buffer_slice(&scene->world->manifest), key));
+}
+
+static void adopt_policy(ml_scene *scene) {
+    forget_policy(scene);
+    ml_policy_read(&scene->policy, scene->world);
+    scene->policy_epoch++;
+    scene->field_versions = ml_alloc(scene->policy.kind_count, sizeof *scene->field_versions);
+    for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
+        ml_object *object = object_at(scene, slot);
+        if (object->removed)
+            *object = (ml_object){.id = object->id, .trail = object->trail, .removed = true};
+        if (object->id && !object->removed) clear_field_versions(scene, object);
+    }
+    ml_vision_rebuild(scene);
+}
+
+static void adopt_schema(ml_scene *scene) {
+    if (differs(scene, "kinds") || differs(scene, "sync")) adopt_policy(scene);
+    ml_policy_describe(&scene->policy, scene->world, scene->dev, &scene->message);
+    if (ml_slice_equal(ml_buffer_slice(&scene->message), ml_buffer_slice(&scene->schema))) return;
+    scene->schema.size = 0;
+    ml_buffer_add(&scene->schema, scene->message.data, scene->message.size);
+    scene->schema_epoch++;
+}
+
+static void settle_all(ml_scene *scene) {
+    for (size_t i = 0; i < scene->unsettled.count; i++) settle(scene, scene->unsettled.items[i]);
+    scene->unsettled.count = 0;
+}
+
+static bool apply_change(ml_scene *scene, const ml_change *change, ml_error *error) {
+    /* Closing frees the plans that were replaced, and settling still needs them. */
+    if (change->type == ML_CHANGE_CLOSE) {
+        scene->time = ML_MAX(scene->time, change->time);
+        settle_all(scene);
+    }
+    if (change->type == ML_CHANGE_RULES) return true;
+    if (!ml_world_apply_change(scene->world, change, error)) return false;
+    if (change->type == ML_CHANGE_SCHEMA) adopt_schema(scene);
+    if (change->type == ML_CHANGE_SPAWN) add_object(scene, change->id);
+    if (change->type != ML_CHANGE_SET && change->type != ML_CHANGE_REMOVE) return true;
+
+    uint32_t slot = ml_scene_slot(scene, change->id);
+    if (!slot || object_at(scene, slot)->removed) return true;
+    if (change->type == ML_CHANGE_SET)
+        note_field(scene, slot, (uint32_t)change->number);
+    else
+        remove_object(scene, slot);
+    return true;
+}
+
+bool ml_scene_apply(ml_scene *scene, ml_slice changes, ml_error *error) {
+    ml_reader in = ml_reader_of(changes);
+    ml_change change = {.type = ML_CHANGE_CLOSE};
+    for (bool closed = true; ml_change_next(&in, &change);
+         closed = change.type == ML_CHANGE_CLOSE) {
+        scene->version += closed;
+        if (!apply_change(scene, &change, error)) return false;
+    }
+    if (in.failed || change.type != ML_CHANGE_CLOSE)
+        return ml_fail(error, "a change set is damaged or cut short");
+    return true;
+}
+
+static void release_removed(ml_scene *scene) {
+    ml_numbers *removed = &scene->removed;
+    for (size_t i = 0; i < scene->removed_before; i++) {
+        ml_object *object = object_at(scene, removed->items[i]);
+        ml_idmap_remove(&scene->slots, object->id);
+        free(object->trail.items);
+        *object = (ml_object){0};
+        ML_PUSH(scene->free_slots, removed->items[i]);
+    }
+    removed->count -= scene->removed_before;
+    for (size_t i = 0; i < removed->count; i++)
+        removed->items[i] = removed->items[i + scene->removed_before];
+    scene->removed_before = removed->count;
+}
+
+static void age_rates(ml_scene *scene, double elapsed_ms) {
+    double kept = exp(-elapsed_ms / RATE_MEMORY_MS);
+    for (uint32_t i = 0; i < scene->policy.kind_count; i++) {
+        ml_shown_kind *kind = &scene->policy.kinds[i];
+        double entities = (double)scene->world->kinds[i].by_id.count;
+        kind->exposure_ms = kind->exposure_ms * kept + entities * RATE_MEMORY_MS * (1 - kept);
+        for (size_t j = 0; j < kind->aspects.count; j++)
+            for (int audience = 0; audience < ML_AUDIENCES; audience++)
+                kind->aspects.items[j].changes[audience] *= kept;
+    }
+}
+
+void ml_scene_advance(ml_scene *scene, ml_time time, int64_t clock_ms) {
+    if (scene->frame > 1) age_rates(scene, (double)ML_MAX(clock_ms - scene->clock_ms, 0));
+    scene->time = ML_MAX(scene->time, time);
+    scene->clock_ms = clock_ms;
+    scene->frame++;
+    scene->cache.count = scene->cache_bytes.size = 0;
+    release_removed(scene);
+    for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
+        if (scene->due[slot] > scene->time) continue;
+        locate(scene, slot);
+        ml_vision_update(scene, slot);
+    }
+}

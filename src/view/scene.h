@@ -1,0 +1,27 @@
+/* A world as clients may know it: a public copy, kept up from change sets, with the indexes that
+ * views need. It has no clock, sockets or threads. Use it and its viewers from one thread. */
+#ifndef ML_VIEW_SCENE_H
+#define ML_VIEW_SCENE_H
+#include "marchland/map.h"
+#include "view/policy.h"
+#include "view/quad.h"
+
+typedef struct ml_scene ml_scene;
+
+ml_box ml_map_bounds(const ml_map *map);
+
+/** `dev` is only passed on to clients. */
+ml_scene *ml_scene_new(ml_box bounds, bool dev);
+/** Free its viewers first. */
+void ml_scene_free(ml_scene *scene);
+
+/** Applies one or more whole change sets. After a failure, apply no more. */
+bool ml_scene_apply(ml_scene *scene, ml_slice changes, ml_error *error);
+/** Sets the game's time, which never goes back, and that of a monotonic clock, by which intervals
+ *  run. Call it after applying changes, and before using viewers. */
+void ml_scene_advance(ml_scene *scene, ml_time time, int64_t clock_ms);
+
+ml_time ml_scene_time(const ml_scene *scene);
+const ml_world *ml_scene_world(const ml_scene *scene);
+const ml_policy *ml_scene_policy(const ml_scene *scene);
+#endif

@@ -1,0 +1,84 @@
+/* What a player may know of an entity. Pushes, pulls and notices all ask here. */
+#include "view/viewer_state.h"
+
+static const ml_object *object_of(const ml_scene *scene, ml_id id) {
+    return &scene->objects.items[ml_scene_slot(scene, id)];
+}
+
+static ml_id next_ref(ml_reader *list) { return (ml_id)ml_codec_number(ml_decode_value(list), 0); }
+
+static void relate(ml_viewer *viewer, ml_reader teams, ml_relation relation) {
+    while (ml_reader_more(&teams)) {
+        ml_id team = next_ref(&teams);
+        if (team) *ml_idmap_put(&viewer->relations, team) = relation;
+    }
+}
+
+void ml_viewer_read_relations(ml_viewer *viewer) {
+    const ml_scene *scene = viewer->scene;
+    uint32_t since = viewer->related;
+    if (since == scene->version) return;
+    viewer->related = scene->version;
+    const ml_object *player = object_of(scene, viewer->player);
+    const ml_object *team = object_of(scene, player->removed ? 0 : player->team);
+    if (since && team->id == viewer->team && team->relations_version <= since) return;
+
+    viewer->estranged = true;
+    viewer->team = team->id;
+    ml_idmap_clear(&viewer->relations);
+    if (!team->id) return;
+    const ml_shown_kind *kind = &scene->policy.kinds[team->kind];
+    relate(viewer, ml_object_list(scene, team, kind->allies), ML_RELATION_ALLY);
+    relate(viewer, ml_object_list(scene, team, kind->enemies), ML_RELATION_ENEMY);
+}
+
+static ml_relation relation_to(const ml_viewer *viewer, const ml_object *object) {
+    if (object->owner && object->owner == viewer->player) return ML_RELATION_OWN;
+    if (!object->team) return object->owner ? ML_RELATION_OTHER : ML_RELATION_UNOWNED;
+    if (object->team == viewer->team) return ML_RELATION_TEAM;
+    const uint64_t *relation = ml_idmap_find(&viewer->relations, object->team);
+    return relation ? (ml_relation)*relation : ML_RELATION_OTHER;
+}
+
+ml_standing ml_viewer_standing(const ml_viewer *viewer, const ml_object *object, ml_pin pin) {
+    const ml_policy *policy = &viewer->scene->policy;
+    const ml_shown_kind *kind = &policy->kinds[object->kind];
+    ml_relation relation = relation_to(viewer, object);
+    if (relation == ML_RELATION_OWN) return (ml_standing){relation, ML_SEE_OWNER, false, false};
+    ml_audience audience = relation == ML_RELATION_TEAM ? ML_SEE_TEAM : ML_SEE_ALL;
+    if (pin == ML_PIN_FOLLOWED) return (ml_standing){ML_RELATION_FOLLOWED, audience, false, false};
+
+    bool hidden = kind->hidden >> relation & 1, friendly = audience || relation == ML_RELATION_ALLY;
+    bool fogged = policy->fog && !audience && !kind->landmark && (object->on_map || kind->placed);
+    if (pin == ML_PIN_ATTACKER && !friendly) relation = ML_RELATION_ATTACKER;
+    return (ml_standing){relation, audience, hidden, fogged};
+}
+
+bool ml_viewer_follows(const ml_viewer *viewer, ml_id id) {
+    const ml_scene *scene = viewer->scene;
+    const ml_object *player = object_of(scene, viewer->player);
+    if (!player->id) return false;
+    ml_reader list = ml_object_list(scene, player, scene->policy.kinds[player->kind].follows);
+    while (ml_reader_more(&list))
+        if (next_ref(&list) == id) return true;
+    return false;
+}
+
+bool ml_viewer_hears(ml_viewer *viewer, ml_id id) {
+    ml_viewer_read_relations(viewer);
+    if (id == viewer->player || id == viewer->team) return true;
+    const ml_scene *scene = viewer->scene;
+    uint32_t slot = ml_scene_slot(scene, id);
+    const ml_object *object = &scene->objects.items[slot];
+    /* What is said to a player or a team is private, whoever follows them. */
+    if (!slot || object->owner == id || object->team == id) return false;
+    if (object->owner && object->owner == viewer->player) return true;
+    if (ml_viewer_follows(viewer, id)) return true;
+
+    ml_spot at = scene->spots[slot];
+    if (!object->on_map || !viewer->camera.entities || !ml_quad_contains(&viewer->camera.quad, at))
+        return false;
+    ml_standing standing = ml_viewer_standing(viewer, object, ML_PIN_NONE);
+    return !standing.hidden &&
+           (!standing.fogged || ml_vision_sees(scene, ml_viewer_side(viewer), at));
+}

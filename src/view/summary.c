@@ -1,0 +1,140 @@
+#include <math.h>
+
+#include "view/scene_state.h"
+
+enum { BLOCKS_ACROSS = 32, LEAST_SIZE = 4 };
+
+static size_t block_count(const ml_summary *summary) {
+    return (size_t)summary->lattice.columns * (size_t)summary->lattice.rows;
+}
+
+static void lay_out(ml_scene *scene) {
+    ml_box bounds = scene->bounds;
+    float size = scene->policy.summary_size;
+    if (size <= 0) {
+        float extent = fmaxf(bounds.x1 - bounds.x0, bounds.y1 - bounds.y0);
+        for (size = LEAST_SIZE; size * BLOCKS_ACROSS <= extent;) size *= 2;
+    }
+    scene->summary.lattice = ml_lattice_over(bounds, size);
+    scene->summary.blocks = ml_alloc(block_count(&scene->summary), sizeof(ml_summary_block));
+}
+
+static bool counted(const ml_scene *scene, const ml_object *object) {
+    if (!object->id || object->removed || !object->on_map) return false;
+    const ml_shown_kind *kind = &scene->policy.kinds[object->kind];
+    return !kind->hidden && (!scene->policy.fog || kind->landmark);
+}
+
+typedef struct {
+    uint32_t *first; /* slot, by block */
+    uint32_t *next;  /* by slot */
+    uint32_t *kinds;
+    ml_idmap teams;
+} census;
+
+/* Counts a block's kinds, and returns its largest team. The lower id wins a tie. */
+static ml_id count_block(const ml_scene *scene, census *counts, size_t block) {
+    ml_id leader = 0;
+    uint64_t most = 0;
+    ml_idmap_clear(&counts->teams);
+    for (uint32_t slot = counts->first[block]; slot; slot = counts->next[slot]) {
+        const ml_object *object = &scene->objects.items[slot];
+        counts->kinds[object->kind]++;
+        uint64_t size = object->team ? ++*ml_idmap_put(&counts->teams, object->team) : 0;
+        if (size > most || (size && size == most && object->team < leader)) {
+            leader = object->team;
+            most = size;
+        }
+    }
+    return leader;
+}
+
+static void encode_block(const ml_scene *scene, census *counts, size_t block, ml_buffer *out) {
+    size_t columns = (size_t)scene->summary.lattice.columns, row = block / columns;
+    ml_id team = count_block(scene, counts, block);
+    out->size = 0;
+    ml_group map = ml_map_begin(out);
+    ml_put_number(&map, "x", (double)(block % columns));
+    ml_put_number(&map, "y", (double)row);
+    ml_group kinds = ml_map_begin(ml_map_key(&map, "counts"));
+    for (uint32_t i = 0; i < scene->policy.kind_count; i++) {
+        if (counts->kinds[i]) ml_put_number(&kinds, scene->world->kinds[i].name, counts->kinds[i]);
+        counts->kinds[i] = 0;
+    }
+    ml_group_end(&kinds);
+    if (team) ml_put_number(&map, "team", (double)team);
+    ml_group_end(&map);
+}
+
+static void recount(ml_scene *scene) {
+    ml_summary *summary = &scene->summary;
+    if (!summary->blocks) lay_out(scene);
+    census counts = {.first = ml_alloc(block_count(summary), sizeof(uint32_t)),
+                     .next = ml_alloc(scene->objects.count, sizeof(uint32_t)),
+                     .kinds = ml_alloc(scene->policy.kind_count, sizeof(uint32_t))};
+    for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
+        if (!counted(scene, &scene->objects.items[slot])) continue;
+        uint32_t *first = &counts.first[ml_lattice_cell(&summary->lattice, scene->spots[slot])];
+        counts.next[slot] = *first;
+        *first = slot;
+    }
+    summary->round++;
+    summary->due_ms = scene->clock_ms + ML_MAX(scene->policy.summary_ms, 1);
+    for (size_t i = 0; i < block_count(summary); i++) {
+        ml_summary_block *block = &summary->blocks[i];
+        encode_block(scene, &counts, i, &scene->message);
+        if (ml_slice_equal(ml_buffer_slice(&block->encoded), ml_buffer_slice(&scene->message)))
+            continue;
+        block->encoded.size = 0;
+        ml_buffer_add(&block->encoded, scene->message.data, scene->message.size);
+        block->round = summary->round;
+        block->empty = !counts.first[i];
+    }
+    free(counts.first);
+    free(counts.next);
+    free(counts.kinds);
+    ml_idmap_free(&counts.teams);
+}
+
+static void put_numbers(ml_group *map, const char *key, const double *numbers, size_t count) {
+    ml_encode_list(ml_map_key(map, key), count);
+    for (size_t i = 0; i < count; i++) ml_encode_number(map->out, numbers[i]);
+}
+
+static size_t put_blocks(const ml_summary *summary, ml_cells cells, ml_summary_held held,
+                         ml_buffer *out) {
+    ml_group list = ml_list_begin(out);
+    for (int32_t y = cells.y0; y <= cells.y1; y++)
+        for (int32_t x = cells.x0; x <= cells.x1; x++) {
+            const ml_summary_block *block = &summary->blocks[y * summary->lattice.columns + x];
+            bool known = held.round && x >= held.cells.x0 && x <= held.cells.x1 &&
+                         y >= held.cells.y0 && y <= held.cells.y1;
+            if (known ? block->round > held.round : !block->empty)
+                ml_buffer_add(ml_list_item(&list), block->encoded.data, block->encoded.size);
+        }
+    ml_group_end(&list);
+    return list.count;
+}
+
+void ml_summary_send(ml_scene *scene, ml_box box, ml_summary_held *held, ml_sink sink) {
+    ml_summary *summary = &scene->summary;
+    if (!summary->blocks || scene->clock_ms >= summary->due_ms) recount(scene);
+    ml_cells cells = ml_lattice_cover(&summary->lattice, box);
+    bool moved = !held->round || memcmp(&cells, &held->cells, sizeof cells) != 0;
+    if (!moved && held->round == summary->round) return;
+
+    ml_spot origin = summary->lattice.origin;
+    ml_group message = ml_message_begin(&scene->message, "summary");
+    ml_put_number(&message, "size", summary->lattice.size);
+    put_numbers(&message, "origin", (double[]){origin.x, origin.y}, 2);
+    put_numbers(&message, "rect", (double[]){cells.x0, cells.y0, cells.x1, cells.y1}, 4);
+    size_t count = put_blocks(summary, cells, *held, ml_map_key(&message, "blocks"));
+    if (count || moved) ml_message_send(&message, sink);
+    *held = (ml_summary_held){cells, summary->round};
+}
+
+void ml_summary_free(ml_summary *summary) {
+    for (size_t i = 0; i < block_count(summary); i++) ml_buffer_free(&summary->blocks[i].encoded);
+    free(summary->blocks);
+    *summary = (ml_summary){0};
+}

@@ -1,0 +1,168 @@
+#include "view/viewer_state.h"
+
+enum {
+    FULL_MESSAGE_BYTES = 256 << 10,
+    SLACK_MS = 25, /* ticks jitter, and what is nearly due should not wait for the next */
+};
+
+ml_viewer *ml_viewer_new(ml_scene *scene, ml_id player, ml_sink sink) {
+    ml_viewer *viewer = ML_NEW(ml_viewer);
+    viewer->scene = scene;
+    viewer->player = player;
+    viewer->sink = sink;
+    viewer->camera = ml_camera_grant(&ML_CAMERA_OFF, &scene->policy);
+    viewer->policy_epoch = scene->policy_epoch;
+    viewer->deadline_ms = scene->clock_ms;
+    return viewer;
+}
+
+void ml_viewer_free(ml_viewer *viewer) {
+    if (!viewer) return;
+    free(viewer->candidates.items);
+    free(viewer->slots.items);
+    ml_idmap_free(&viewer->relations);
+    free(viewer);
+}
+
+size_t ml_viewer_held(const ml_viewer *viewer) { return viewer->held; }
+
+static void aim(ml_viewer *viewer, const ml_camera_request *request, ml_slice id, bool answer) {
+    ml_camera camera = ml_camera_grant(request, &viewer->scene->policy);
+    const ml_camera *before = &viewer->camera;
+    answer |= camera.shrunk || camera.cap != before->cap || camera.layer != before->layer ||
+              camera.summaries != before->summaries;
+    viewer->camera = camera;
+    viewer->moved = true;
+    viewer->deadline_ms = viewer->scene->clock_ms;
+    if (!camera.summaries) viewer->summary = (ml_summary_held){0};
+    if (!answer) return;
+    ml_group message = ml_message_begin(&viewer->scene->message, "view");
+    ml_put_encoded(&message, "id", id);
+    ml_camera_describe(&camera, &message);
+    ml_message_send(&message, viewer->sink);
+}
+
+bool ml_viewer_look(ml_viewer *viewer, ml_slice request, ml_error *error) {
+    ml_camera_request parsed;
+    if (!ml_camera_parse(request, &parsed, error)) return false;
+    ml_slice id = ml_codec_get(request, "id");
+    aim(viewer, &parsed, id, id.size || !viewer->looked);
+    viewer->looked = true;
+    return true;
+}
+
+static void follow_schema(ml_viewer *viewer) {
+    const ml_scene *scene = viewer->scene;
+    if (viewer->schema_epoch != scene->schema_epoch)
+        viewer->sink.send(viewer->sink.context, ml_buffer_slice(&scene->schema));
+    viewer->schema_epoch = scene->schema_epoch;
+    if (viewer->policy_epoch == scene->policy_epoch) return;
+    viewer->policy_epoch = scene->policy_epoch;
+    viewer->seen = 0;
+    viewer->summary = (ml_summary_held){0};
+    for (size_t i = 0; i < viewer->candidates.count; i++)
+        viewer->candidates.items[i].outdated = true;
+    ml_camera_request asked = viewer->camera.asked;
+    aim(viewer, &asked, (ml_slice){0}, false);
+}
+
+static void write_leave(ml_viewer *viewer, ml_candidate *candidate, ml_buffer *out) {
+    bool seen_to_go = candidate->gone && !candidate->standing.fogged;
+    ml_buffer_varint(out, candidate->id);
+    ml_buffer_byte(out, seen_to_go ? ML_WIRE_GONE : ML_WIRE_LEAVE);
+    candidate->held = candidate->held_clipped = candidate->restate = false;
+    viewer->held--;
+}
+
+/* Vision moves between one choice and the next, and nothing may be sent from beyond it. */
+static bool lost_in_fog(ml_viewer *viewer, ml_candidate *candidate, uint32_t slot) {
+    const ml_scene *scene = viewer->scene;
+    if (!candidate->standing.fogged ||
+        ml_vision_sees(scene, ml_viewer_side(viewer), scene->spots[slot]))
+        return false;
+    viewer->counted -= candidate->counted;
+    candidate->wanted = candidate->counted = false;
+    return true;
+}
+
+/* Writes a leave or an update, or lists an enter. False if the candidate is still pending. */
+static bool write_pending(ml_viewer *viewer, uint32_t index, bool urgent, ml_buffer *out) {
+    ml_scene *scene = viewer->scene;
+    ml_candidate *candidate = &viewer->candidates.items[index];
+    if (!candidate->wanted || lost_in_fog(viewer, candidate, ml_viewer_slot(viewer, index))) {
+        if (candidate->held) write_leave(viewer, candidate, out);
+        return true;
+    }
+    if (!candidate->held) {
+        ML_PUSH(scene->entering, (uint64_t)candidate->score << 32 | index);
+        return false;
+    }
+    uint32_t waited_ms = (uint32_t)scene->clock_ms - candidate->sent_ms;
+    bool early = !urgent && !candidate->outdated && waited_ms + SLACK_MS < candidate->interval_ms;
+    if (early || out->size > FULL_MESSAGE_BYTES) {
+        int64_t wait_ms = early ? candidate->interval_ms - waited_ms : 0;
+        viewer->deadline_ms = ML_MIN(viewer->deadline_ms, scene->clock_ms + wait_ms);
+        return false;
+    }
+    ml_viewer_write_record(viewer, index, out);
+    return true;
+}
+
+static int by_falling_score(const void *a, const void *b) {
+    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    return (left < right) - (left > right);
+}
+
+/* Returns whether some are left for the next tick. */
+static bool write_enters(ml_viewer *viewer, ml_buffer *out) {
+    ml_scene *scene = viewer->scene;
+    size_t count = scene->entering.count, budget = scene->policy.enters;
+    if (count > budget) qsort(scene->entering.items, count, sizeof(uint64_t), by_falling_score);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index = (uint32_t)scene->entering.items[i];
+        bool pinned = viewer->candidates.items[index].pin;
+        if ((i >= budget && !pinned) || out->size > FULL_MESSAGE_BYTES) return true;
+        ml_viewer_write_record(viewer, index, out);
+        viewer->slots.items[index] &= ~ML_PENDING;
+    }
+    return false;
+}
+
+static void flush(ml_viewer *viewer, bool urgent) {
+    ml_scene *scene = viewer->scene;
+    ml_buffer *out = &scene->message;
+    out->size = scene->entering.count = 0;
+    ml_buffer_byte(out, ML_MESSAGE_SYNC);
+    ml_buffer_varint(out, (uint64_t)scene->time);
+    size_t empty = out->size;
+    viewer->deadline_ms = INT64_MAX;
+    uint32_t *slots = viewer->slots.items, count = (uint32_t)viewer->slots.count;
+    for (uint32_t i = 0; i < count; i++)
+        if (slots[i] & ML_PENDING && write_pending(viewer, i, urgent, out)) slots[i] &= ~ML_PENDING;
+    if (write_enters(viewer, out) || out->size > FULL_MESSAGE_BYTES) {
+        out->data[0] = ML_MESSAGE_SYNC_MORE;
+        viewer->deadline_ms = scene->clock_ms;
+    }
+    if (out->size > empty) viewer->sink.send(viewer->sink.context, ml_buffer_slice(out));
+}
+
+/* Viewers come due at different phases, so that no one tick has them all. */
+static int64_t next_refresh(const ml_viewer *viewer) {
+    int64_t period = ML_MAX(viewer->scene->policy.refresh_ms, 1), now = viewer->scene->clock_ms;
+    int64_t phase = (int64_t)(ml_mix(viewer->player) % (uint64_t)period);
+    return now + period - (now + phase) % period;
+}
+
+void ml_viewer_update(ml_viewer *viewer, bool urgent) {
+    ml_scene *scene = viewer->scene;
+    follow_schema(viewer);
+    if (ml_viewer_gather(viewer) || scene->clock_ms >= viewer->refresh_ms) {
+        ml_viewer_choose_all(viewer);
+        viewer->refresh_ms = next_refresh(viewer);
+    } else {
+        ml_viewer_choose_touched(viewer);
+    }
+    if (urgent || scene->clock_ms + SLACK_MS >= viewer->deadline_ms) flush(viewer, urgent);
+    if (viewer->camera.summaries)
+        ml_summary_send(scene, viewer->camera.quad.box, &viewer->summary, viewer->sink);
+}

@@ -1,0 +1,30 @@
+/* What one client is sent of a scene. Requests are the protocol's messages, in the canonical codec,
+ * and what goes to the sink is in the binary form. */
+#ifndef ML_VIEW_VIEWER_H
+#define ML_VIEW_VIEWER_H
+#include "view/message.h"
+#include "view/scene.h"
+
+typedef struct ml_viewer ml_viewer;
+
+enum { ML_MAX_PULL_ITEMS = 256 };
+
+/** Player 0 is a spectator. */
+ml_viewer *ml_viewer_new(ml_scene *scene, ml_id player, ml_sink sink);
+void ml_viewer_free(ml_viewer *viewer);
+
+/** Takes a `view`, which shows from the next update. Nothing changes on failure. */
+bool ml_viewer_look(ml_viewer *viewer, ml_slice request, ml_error *error);
+/** Answers a `pull`. */
+bool ml_viewer_pull(ml_viewer *viewer, ml_slice request, ml_error *error);
+
+/** Sends what is due, or if `urgent` also what could have waited. It may be skipped for any length
+ *  of time, and then sends the latest state. */
+void ml_viewer_update(ml_viewer *viewer, bool urgent);
+
+/** Whether a notice to this id is for the viewer: it is the player or its team, or an entity that
+ *  the player owns, follows or has on screen. */
+bool ml_viewer_hears(ml_viewer *viewer, ml_id id);
+/** How many entities the client holds. */
+size_t ml_viewer_held(const ml_viewer *viewer);
+#endif

@@ -1,0 +1,114 @@
+/* The inside of a viewer, for src/view alone.
+ *
+ * Its candidates are all that it might be sent: what stands in the camera's outskirts or will cross
+ * them, and what is pinned, which is sent wherever the camera is. gather.c keeps that list,
+ * choose.c decides which are wanted, and viewer.c has record.c write what the client lacks. */
+#ifndef ML_VIEW_VIEWER_STATE_H
+#define ML_VIEW_VIEWER_STATE_H
+#include "view/camera.h"
+#include "view/scene_state.h"
+#include "view/viewer.h"
+
+typedef enum {
+    ML_PIN_NONE,
+    ML_PIN_TEAM,
+    ML_PIN_ATTACKER,
+    ML_PIN_FOLLOWED,
+    ML_PIN_OWN,
+} ml_pin;
+
+/** What a player may know of an object. */
+typedef struct {
+    uint8_t relation : 3;
+    uint8_t audience : 2;
+    bool hidden : 1;
+    bool fogged : 1; /* it shows only within the side's vision */
+} ml_standing;
+
+enum { ML_SCORE_PINNED = UINT16_MAX };
+
+typedef struct {
+    ml_id id;
+    ml_time until; /* `crosses` and `nearby` hold until then at least */
+    ml_stretch stretch;
+    uint32_t sent;        /* the scene's version when the client was last brought up to date */
+    uint32_t sent_ms;     /* the low bits of the clock */
+    uint32_t first_point; /* of the plan that it holds; of a clipped one, the last after_ms */
+    uint32_t interval_ms;
+    uint16_t kind, score; /* 0 if it is not to be sent */
+    ml_standing standing;
+    uint8_t detail, held_detail, held_audience;
+    uint8_t pin : 3;
+    bool nearby : 1, crosses : 1; /* in the outskirts, and in the view itself; now or later */
+    bool moving : 1, on_map : 1, gone : 1;
+    bool wanted : 1, counted : 1; /* the latter against the cap */
+    bool held : 1, held_tag : 1, held_clipped : 1;
+    bool outdated : 1; /* what the client holds is of another schema */
+    bool restate : 1;  /* a correction is due, or more of a clipped plan may be */
+    bool touched : 1;
+} ml_candidate;
+
+/** In `slots`: the client may lack something of this candidate. */
+#define ML_PENDING UINT32_C(0x80000000)
+
+struct ml_viewer {
+    ml_scene *scene;
+    ml_sink sink;
+    ml_id player, team;
+    ml_camera camera;
+    ml_idmap relations; /* other teams that are allies or enemies */
+
+    ML_VEC(ml_candidate) candidates;
+    ml_numbers slots; /* of each candidate; apart, since every update scans them */
+    size_t held, counted;
+    uint16_t cut; /* the least score that fitted under the cap; 0 while there is room */
+
+    uint32_t seen, related; /* versions, as of which it gathered and read its relations */
+    uint32_t schema_epoch, policy_epoch;
+    uint32_t pass; /* the scene's, while its marks are this viewer's */
+    int64_t deadline_ms, chosen_ms, refresh_ms;
+    bool looked, moved, estranged; /* the last: its relations changed since it gathered */
+    ml_summary_held summary;
+};
+
+static inline uint32_t ml_viewer_slot(const ml_viewer *viewer, size_t index) {
+    return viewer->slots.items[index] & ~ML_PENDING;
+}
+
+static inline ml_id ml_viewer_side(const ml_viewer *viewer) {
+    return viewer->team ? viewer->team : viewer->player;
+}
+
+/* standing.c */
+/** Brings up to date the player's team, and that team's allies and enemies. */
+void ml_viewer_read_relations(ml_viewer *viewer);
+ml_standing ml_viewer_standing(const ml_viewer *viewer, const ml_object *object, ml_pin pin);
+bool ml_viewer_follows(const ml_viewer *viewer, ml_id id);
+
+/* gather.c */
+/** Brings the candidates up to date, and lists in the scene's `touched` those to judge again.
+ *  True if all must be. */
+bool ml_viewer_gather(ml_viewer *viewer);
+/** Renews `until`, which has passed. */
+void ml_viewer_recheck(const ml_viewer *viewer, ml_candidate *candidate, uint32_t slot);
+
+/* choose.c */
+void ml_viewer_choose_all(ml_viewer *viewer);
+void ml_viewer_choose_touched(ml_viewer *viewer);
+
+/* record.c */
+/** Appends the enter or update that brings the client up to date on a candidate, if any does. */
+void ml_viewer_write_record(ml_viewer *viewer, size_t index, ml_buffer *out);
+/** Depends only on the values in an aspect that an audience may see. Below 2^48. */
+uint64_t ml_object_version(const ml_scene *scene, const ml_object *object, uint16_t aspect,
+                           ml_audience audience);
+
+static inline bool ml_field_in_aspect(const ml_shown_field *field, uint16_t aspect) {
+    return aspect ? field->aspect == aspect : field->pushed;
+}
+
+static inline bool ml_candidate_tagged(const ml_viewer *viewer, const ml_candidate *candidate) {
+    return viewer->camera.asked.tags && !candidate->pin &&
+           viewer->scene->policy.kinds[candidate->kind].tagged;
+}
+#endif

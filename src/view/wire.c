@@ -1,0 +1,168 @@
+#include "view/wire.h"
+
+#include <math.h>
+
+enum { FORM_FLOAT = 1, FORM_PARTIAL = 2, PROGRESS_UNITS = 65536 };
+
+static void write_signed(ml_buffer *out, int64_t number) {
+    ml_buffer_varint(out, (uint64_t)number << 1 ^ (uint64_t)(number >> 63));
+}
+
+static void write_float(ml_buffer *out, float number) { ml_buffer_add(out, &number, 4); }
+
+static bool is_small_whole(float number) {
+    return fabsf(number) < 1e6f && number == (float)(int32_t)number;
+}
+
+static void write_spot(ml_buffer *out, uint8_t form, float x, float y) {
+    if (form & FORM_FLOAT) {
+        write_float(out, x);
+        write_float(out, y);
+    } else {
+        write_signed(out, (int64_t)x);
+        write_signed(out, (int64_t)y);
+    }
+}
+
+void ml_wire_write_place(ml_buffer *out, ml_spot at) {
+    uint8_t form = is_small_whole(at.x) && is_small_whole(at.y) ? 0 : FORM_FLOAT;
+    ml_buffer_byte(out, form);
+    write_spot(out, form, at.x, at.y);
+}
+
+static void write_step(ml_buffer *out, float dx, float dy) {
+    bool fits = fabsf(dx) < 8 && fabsf(dy) < 8;
+    ml_buffer_byte(out, fits ? (uint8_t)((dx + 8) * 16 + dy + 8) : 0);
+    if (!fits) write_spot(out, 0, dx, dy);
+}
+
+void ml_wire_write_plan(ml_buffer *out, const ml_wire_plan *plan, ml_time now) {
+    const ml_waypoint *points = plan->points;
+    uint8_t form = plan->partial ? FORM_PARTIAL : 0;
+    for (uint32_t i = 0; i < plan->count; i++)
+        if (!is_small_whole(points[i].x) || !is_small_whole(points[i].y)) form |= FORM_FLOAT;
+    ml_buffer_byte(out, form);
+    write_signed(out, plan->start + points[0].after_ms - now);
+    ml_buffer_varint(out, plan->count);
+    write_spot(out, form, points[0].x, points[0].y);
+    for (uint32_t i = 1; i < plan->count; i++) {
+        if (form & FORM_FLOAT)
+            write_spot(out, form, points[i].x, points[i].y);
+        else
+            write_step(out, points[i].x - points[i - 1].x, points[i].y - points[i - 1].y);
+        ml_buffer_varint(out, points[i].after_ms - points[i - 1].after_ms);
+    }
+}
+
+void ml_wire_write_fix(ml_buffer *out, const ml_wire_fix *fix, ml_time now) {
+    write_signed(out, fix->time - now);
+    ml_buffer_varint(out, fix->segment);
+    ml_buffer_varint(out, (uint64_t)lroundf(fix->progress * PROGRESS_UNITS));
+    write_float(out, fix->pace);
+}
+
+void ml_wire_write_value(ml_buffer *out, const ml_shown_field *field, ml_value value) {
+    ml_reader choices = ml_codec_contents(field->choices);
+    for (int code = ML_WIRE_FIRST_CHOICE; code <= UINT8_MAX && ml_reader_more(&choices); code++)
+        if (ml_slice_equal(ml_decode_value(&choices), ml_value_bytes(value))) {
+            ml_buffer_byte(out, (uint8_t)code);
+            return;
+        }
+    ml_value_encode(out, value);
+}
+
+/* Within 2^53, so that sums of a few cannot overflow. */
+static int64_t read_signed(ml_reader *in) {
+    uint64_t bits = ml_read_varint(in);
+    in->failed |= bits >> 54 != 0;
+    return in->failed ? 0 : (int64_t)(bits >> 1) ^ -(int64_t)(bits & 1);
+}
+
+static float read_float(ml_reader *in) {
+    float number = 0;
+    ml_slice bytes = ml_read_bytes(in, sizeof number);
+    if (bytes.size) memcpy(&number, bytes.data, sizeof number);
+    in->failed |= !isfinite(number);
+    return in->failed ? 0 : number;
+}
+
+static ml_spot read_spot(ml_reader *in, uint8_t form) {
+    ml_spot at;
+    at.x = form & FORM_FLOAT ? read_float(in) : (float)read_signed(in);
+    at.y = form & FORM_FLOAT ? read_float(in) : (float)read_signed(in);
+    return at;
+}
+
+static ml_spot read_step(ml_reader *in, uint8_t form, ml_spot from) {
+    if (form & FORM_FLOAT) return read_spot(in, form);
+    int packed = ml_read_byte(in), dx = packed / 16 - 8, dy = packed % 16 - 8;
+    ml_spot step = packed ? (ml_spot){(float)dx, (float)dy} : read_spot(in, form);
+    return (ml_spot){from.x + step.x, from.y + step.y};
+}
+
+static ml_wire_plan read_plan(ml_wire_reader *reader) {
+    ml_reader *in = &reader->in;
+    uint8_t form = ml_read_byte(in);
+    ml_time start = reader->time + read_signed(in);
+    uint64_t count = ml_read_varint(in);
+    in->failed |= !count;
+    ml_spot at = read_spot(in, form);
+    reader->points.count = 0;
+    for (uint32_t after_ms = 0; !in->failed;) {
+        ML_PUSH(reader->points, (ml_waypoint){at.x, at.y, after_ms});
+        if (reader->points.count == count) break;
+        at = read_step(in, form, at);
+        after_ms += (uint32_t)ml_read_varint(in);
+    }
+    return (ml_wire_plan){start, reader->points.items, (uint32_t)reader->points.count,
+                          form & FORM_PARTIAL};
+}
+
+static ml_wire_fix read_fix(ml_wire_reader *reader) {
+    ml_wire_fix fix = {.time = reader->time + read_signed(&reader->in)};
+    fix.segment = (uint32_t)ml_read_varint(&reader->in);
+    fix.progress = (float)ml_read_varint(&reader->in) / PROGRESS_UNITS;
+    fix.pace = read_float(&reader->in);
+    return fix;
+}
+
+ml_slice ml_wire_next_field(ml_reader *fields, uint64_t *number) {
+    *number = ml_read_varint(fields);
+    bool own_code = ml_reader_more(fields) && *fields->at >= ML_WIRE_DROPPED;
+    return own_code ? ml_read_bytes(fields, 1) : ml_decode_value(fields);
+}
+
+static ml_slice read_fields(ml_reader *in) {
+    uint64_t count = ml_read_varint(in), number;
+    const uint8_t *start = in->at;
+    for (; count && !in->failed; count--) ml_wire_next_field(in, &number);
+    return (ml_slice){start, (size_t)(in->at - start)};
+}
+
+bool ml_wire_open(ml_wire_reader *reader, ml_slice message) {
+    reader->in = ml_reader_of(message);
+    uint8_t type = ml_read_byte(&reader->in);
+    reader->more = type == ML_MESSAGE_SYNC_MORE;
+    uint64_t time = ml_read_varint(&reader->in);
+    reader->time = (ml_time)(time & INT64_MAX);
+    return (type == ML_MESSAGE_SYNC || reader->more) && !reader->in.failed && !(time >> 53);
+}
+
+bool ml_wire_next(ml_wire_reader *reader, ml_wire_record *record) {
+    ml_reader *in = &reader->in;
+    if (!ml_reader_more(in)) return false;
+    *record = (ml_wire_record){.id = ml_read_varint(in)};
+    uint8_t flags = record->flags = ml_read_byte(in);
+    if ((flags & ML_WIRE_ACTION) < ML_WIRE_ENTER) return !in->failed;
+    record->kind = ml_read_varint(in);
+    if (flags & ML_WIRE_SIDE) {
+        record->owner = ml_read_varint(in);
+        record->team = ml_read_varint(in);
+    }
+    if ((flags & ML_WIRE_PLACE) == ML_WIRE_STANDS) record->at = read_spot(in, ml_read_byte(in));
+    if ((flags & ML_WIRE_PLACE) == ML_WIRE_MOVES) record->plan = read_plan(reader);
+    if (flags & ML_WIRE_FIX) record->fix = read_fix(reader);
+    if (flags & ML_WIRE_TAG) record->tag = ml_read_varint(in);
+    if (flags & ML_WIRE_FIELDS) record->fields = read_fields(in);
+    return !in->failed;
+}

@@ -1,0 +1,128 @@
+/* The JSON form of the server's messages. */
+#include "base/json.h"
+#include "view/wire.h"
+
+static void put_number(ml_buffer *out, const char *before, double number) {
+    ml_buffer_text(out, before);
+    ml_json_number(out, number);
+}
+
+static void put_float(ml_buffer *out, const char *before, float number) {
+    put_number(out, before, ml_float_decimal(number));
+}
+
+static void put_holder(ml_buffer *out, const char *key, ml_id id, bool entering) {
+    if (id) {
+        put_number(out, key, (double)id);
+    } else if (!entering) {
+        ml_buffer_text(out, key);
+        ml_buffer_text(out, "null");
+    }
+}
+
+static void put_plan(ml_buffer *out, const ml_wire_plan *plan) {
+    put_number(out, ",\"plan\":{\"start\":", (double)plan->start);
+    ml_buffer_text(out, ",\"points\":[");
+    for (uint32_t i = 0; i < plan->count; i++) {
+        put_float(out, i ? "],[" : "[", plan->points[i].x);
+        put_float(out, ",", plan->points[i].y);
+        put_number(out, ",", plan->points[i].after_ms);
+    }
+    ml_buffer_text(out, plan->partial ? "]],\"partial\":true}" : "]]}");
+}
+
+static void put_fix(ml_buffer *out, const ml_wire_fix *fix) {
+    put_number(out, ",\"fix\":{\"time\":", (double)fix->time);
+    put_number(out, ",\"segment\":", fix->segment);
+    put_number(out, ",\"progress\":", fix->progress);
+    put_number(out, ",\"pace\":", fix->pace);
+    ml_buffer_byte(out, '}');
+}
+
+static void put_value(ml_buffer *out, const ml_shown_field *field, ml_slice value) {
+    ml_reader choices = ml_codec_contents(field->choices);
+    for (int code = value.data[0]; code >= ML_WIRE_FIRST_CHOICE; code--)
+        value = ml_decode_value(&choices);
+    ml_buffer_byte(out, ':');
+    ml_json_value(out, value);
+}
+
+/* Writes either the fields that are dropped, or the others. */
+static bool put_fields(ml_buffer *out, const ml_shown_kind *kind, ml_slice fields, bool dropped) {
+    bool any = false;
+    for (ml_reader in = ml_reader_of(fields); ml_reader_more(&in);) {
+        uint64_t number;
+        ml_slice value = ml_wire_next_field(&in, &number);
+        if (number >= kind->field_count || !value.size) return false;
+        if ((value.data[0] == ML_WIRE_DROPPED) != dropped) continue;
+        ml_buffer_text(out, any ? "," : dropped ? ",\"drop\":[" : ",\"fields\":{");
+        ml_json_string(out, kind->fields[number].name);
+        if (!dropped) put_value(out, &kind->fields[number], value);
+        any = true;
+    }
+    if (any) ml_buffer_byte(out, dropped ? ']' : '}');
+    return true;
+}
+
+static bool put_record(ml_buffer *out, const ml_policy *policy, const ml_wire_record *record) {
+    if (record->kind >= policy->kind_count) return false;
+    const ml_shown_kind *kind = &policy->kinds[record->kind];
+    bool entering = (record->flags & ML_WIRE_ACTION) == ML_WIRE_ENTER;
+    put_number(out, "{\"id\":", (double)record->id);
+    ml_buffer_text(out, ",\"kind\":");
+    ml_json_string(out, kind->name);
+    if (record->flags & ML_WIRE_SIDE) {
+        put_holder(out, ",\"owner\":", record->owner, entering);
+        put_holder(out, ",\"team\":", record->team, entering);
+    }
+    switch (record->flags & ML_WIRE_PLACE) {
+    case ML_WIRE_STANDS:
+        put_float(out, ",\"x\":", record->at.x);
+        put_float(out, ",\"y\":", record->at.y);
+        break;
+    case ML_WIRE_MOVES: put_plan(out, &record->plan); break;
+    case ML_WIRE_OFF_MAP: ml_buffer_text(out, ",\"x\":null,\"y\":null"); break;
+    default: break;
+    }
+    if (record->flags & ML_WIRE_FIX) put_fix(out, &record->fix);
+    if (record->flags & ML_WIRE_TAG) put_number(out, ",\"tag\":", (double)record->tag);
+    if (entering && !record->fields.size) ml_buffer_text(out, ",\"fields\":{}");
+    bool ok =
+        put_fields(out, kind, record->fields, false) && put_fields(out, kind, record->fields, true);
+    ml_buffer_byte(out, '}');
+    return ok;
+}
+
+static bool put_sync(const ml_policy *policy, ml_wire_reader *reader, ml_buffer *out) {
+    static const char *const keys[] = {",\"leave\":[", ",\"gone\":[", ",\"enter\":[",
+                                       ",\"update\":["};
+    ml_buffer lists[ML_COUNT(keys)] = {0};
+    bool ok = true;
+    for (ml_wire_record record; ok && ml_wire_next(reader, &record);) {
+        int action = record.flags & ML_WIRE_ACTION;
+        ml_buffer_text(&lists[action], lists[action].size ? "," : keys[action]);
+        if (action < ML_WIRE_ENTER)
+            ml_json_number(&lists[action], (double)record.id);
+        else
+            ok = put_record(&lists[action], policy, &record);
+    }
+    put_number(out, "{\"op\":\"sync\",\"time\":", (double)reader->time);
+    for (size_t i = 0; i < ML_COUNT(lists); i++) {
+        ml_buffer_add(out, lists[i].data, lists[i].size);
+        if (lists[i].size) ml_buffer_byte(out, ']');
+        ml_buffer_free(&lists[i]);
+    }
+    ml_buffer_text(out, reader->more ? ",\"more\":true}" : "}");
+    return ok && !reader->in.failed;
+}
+
+bool ml_wire_to_json(const ml_policy *policy, ml_slice message, ml_buffer *out) {
+    if (message.size && message.data[0] == ML_MESSAGE_MAP) {
+        ml_json_value(out, (ml_slice){message.data + 1, message.size - 1});
+        return true;
+    }
+    ml_wire_reader reader = {0};
+    bool ok = ml_wire_open(&reader, message) && put_sync(policy, &reader, out);
+    free(reader.points.items);
+    return ok;
+}
