@@ -40,6 +40,9 @@ typedef struct {
     bool (*submit)(void *context, const ml_request *request);
     /** Runs on the gateway's thread if a change set does not apply; it then applies no more. */
     void (*failed)(void *context, const char *message);
+    /** Runs on the gateway's thread for a GET of any path that it does not serve itself. Returns
+     *  the HTTP status, or 0 if there is no such page. May be NULL. */
+    int (*page)(void *context, const char *path, ml_buffer *body, const char **content_type);
     void *context;
 } ml_gateway_options;
 

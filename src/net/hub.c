@@ -1,0 +1,138 @@
+#include "net/session.h"
+
+ml_hub *ml_hub_new(const ml_gateway_options *options, ml_scene *scene, int64_t clock_ms) {
+    ml_hub *hub = ML_NEW(ml_hub);
+    hub->options = *options;
+    hub->scene = scene;
+    hub->clock_ms = clock_ms;
+    hub->next_ticket = ML_GATEWAY_FIRST_TICKET;
+    ml_hub_set_clock(hub, ml_scene_time(scene), clock_ms, 1);
+    ml_scene_advance(scene, ml_scene_time(scene), clock_ms);
+    return hub;
+}
+
+void ml_hub_free(ml_hub *hub) {
+    if (!hub) return;
+    for (size_t i = 0; i < hub->tickets.capacity; i++)
+        if (hub->tickets.slots[i].key) free(ml_awaited_at(hub->tickets.slots[i].value));
+    ml_idmap_free(&hub->tickets);
+    ml_idmap_free(&hub->by_serial);
+    ml_idmap_free(&hub->by_player);
+    ml_buffer_free(&hub->request);
+    ml_buffer_free(&hub->payload);
+    ml_buffer_free(&hub->message);
+    ml_buffer_free(&hub->text);
+    ml_scene_free(hub->scene);
+    free(hub->sessions.items);
+    free(hub);
+}
+
+ml_time ml_hub_time(const ml_hub *hub) {
+    double elapsed = (double)(hub->clock_ms - hub->game_clock.at_ms) * hub->game_clock.rate;
+    return ML_MAX(hub->game_clock.time + (ml_time)elapsed, ml_scene_time(hub->scene));
+}
+
+static void send_message(ml_session *session) {
+    ml_sink sink = ml_session_sink(session);
+    sink.send(sink.context, ml_buffer_slice(&session->hub->message));
+}
+
+static void broadcast(ml_hub *hub) {
+    for (size_t i = 0; i < hub->sessions.count; i++)
+        if (hub->sessions.items[i]->viewer) send_message(hub->sessions.items[i]);
+}
+
+void ml_hub_set_clock(ml_hub *hub, ml_time time, int64_t at_ms, double rate) {
+    hub->game_clock.time = time;
+    hub->game_clock.at_ms = at_ms;
+    hub->game_clock.rate = rate;
+    ml_group message = ml_message_begin(&hub->message, "clock");
+    ml_put_number(&message, "time", (double)ml_hub_time(hub));
+    ml_put_number(&message, "rate", rate);
+    ml_group_end(&message);
+    broadcast(hub);
+}
+
+static void write_note(ml_hub *hub, const char *op, const ml_note *note, ml_time time) {
+    ml_group message = ml_message_begin(&hub->message, op);
+    ml_put_number(&message, "time", (double)time);
+    if (note->to) ml_put_number(&message, "to", (double)note->to);
+    for (ml_reader in = ml_codec_contents(note->body); ml_reader_more(&in);) {
+        ml_slice key = ml_decode_value(&in), value = ml_decode_value(&in);
+        ml_buffer_add(ml_list_item(&message), key.data, key.size);
+        ml_buffer_add(message.out, value.data, value.size);
+    }
+    ml_group_end(&message);
+}
+
+static void deliver_notice(ml_hub *hub, const ml_note *note, ml_time time) {
+    write_note(hub, "notice", note, time);
+    ml_record about = ml_world_find(ml_scene_world(hub->scene), note->to);
+    if (about.kind && ml_to_ref(ml_record_get(about, ML_FIELD_OWNER)) == note->to) {
+        ml_session *session = ml_hub_find(hub, &hub->by_player, note->to);
+        if (session) send_message(session);
+        return;
+    }
+    for (size_t i = 0; i < hub->sessions.count; i++) {
+        ml_session *session = hub->sessions.items[i];
+        if (session->viewer && (!note->to || ml_viewer_hears(session->viewer, note->to)))
+            send_message(session);
+    }
+}
+
+static ml_awaited *find_awaited(const ml_hub *hub, const ml_note *note) {
+    const uint64_t *found = ml_idmap_find(&hub->tickets, note->to);
+    return found && note->type == ML_NOTE_REPLY ? ml_awaited_at(*found) : NULL;
+}
+
+/* A welcome goes before the step's sync, and a result after it. */
+static void before_sync(ml_hub *hub, const ml_note *note) {
+    ml_awaited *awaited = find_awaited(hub, note);
+    ml_session *session = awaited ? ml_hub_find(hub, &hub->by_serial, awaited->session) : NULL;
+    if (!session) return;
+    session->urgent = true;
+    if (!awaited->id_size) ml_session_finish_login(session, note->body);
+}
+
+static void after_sync(ml_hub *hub, const ml_note *note, ml_time time) {
+    if (note->type == ML_NOTE_NOTICE) deliver_notice(hub, note, time);
+    if (note->type == ML_NOTE_FAULT && hub->options.dev) {
+        write_note(hub, "fault", note, time);
+        broadcast(hub);
+    }
+    ml_awaited *awaited = find_awaited(hub, note);
+    if (!awaited) return;
+    ml_session *session = ml_hub_find(hub, &hub->by_serial, awaited->session);
+    if (session && awaited->id_size)
+        ml_session_finish_command(session, (ml_slice){awaited->id, awaited->id_size}, note->body);
+    ml_idmap_remove(&hub->tickets, note->to);
+    free(awaited);
+}
+
+static void sync_session(ml_session *session) {
+    bool late = session->hub->clock_ms - session->opened_ms > ML_LOGIN_TIMEOUT_MS;
+    if (session->closed) return;
+    if (!session->viewer && !session->logging_in && late)
+        ml_session_close(session, ML_CLOSE_POLICY, "timeout", "there was no login within 30 s");
+    if (session->viewer && (session->urgent || !session->peer.behind(session->peer.context)))
+        ml_viewer_update(session->viewer, session->urgent);
+    session->urgent = false;
+}
+
+bool ml_hub_step(ml_hub *hub, ml_tick *const *ticks, size_t count, ml_error *error) {
+    for (size_t i = 0; i < count; i++)
+        if (!ml_scene_apply(hub->scene, ml_buffer_slice(&ticks[i]->changes), error)) return false;
+    ml_scene_advance(hub->scene, ml_hub_time(hub), hub->clock_ms);
+
+    ml_note note;
+    for (size_t i = 0; i < count; i++)
+        for (ml_reader in = ml_reader_of(ml_buffer_slice(&ticks[i]->notes));
+             ml_note_next(&in, &note);)
+            before_sync(hub, &note);
+    for (size_t i = 0; i < hub->sessions.count; i++) sync_session(hub->sessions.items[i]);
+    for (size_t i = 0; i < count; i++)
+        for (ml_reader in = ml_reader_of(ml_buffer_slice(&ticks[i]->notes));
+             ml_note_next(&in, &note);)
+            after_sync(hub, &note, ticks[i]->time);
+    return true;
+}

@@ -1,0 +1,28 @@
+/* What hub.c and session.c share. */
+#ifndef ML_NET_SESSION_H
+#define ML_NET_SESSION_H
+#include "net/hub.h"
+
+/** A request that the engine has yet to answer. */
+typedef struct {
+    uint64_t session; /* its serial */
+    size_t id_size;   /* 0 for a login */
+    uint8_t id[];     /* as the client gave it, encoded */
+} ml_awaited;
+
+static inline ml_awaited *ml_awaited_at(uint64_t address) {
+    return (ml_awaited *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+/** NULL if the index has no such key. */
+static inline ml_session *ml_hub_find(const ml_hub *hub, const ml_idmap *index, uint64_t key) {
+    const uint64_t *found = ml_idmap_find(index, key);
+    return found ? hub->sessions.items[*found] : NULL;
+}
+
+/** Sends messages in the form that the session asked for. */
+ml_sink ml_session_sink(ml_session *session);
+/** Each takes the body of an ML_NOTE_REPLY. */
+void ml_session_finish_login(ml_session *session, ml_slice reply);
+void ml_session_finish_command(ml_session *session, ml_slice id, ml_slice reply);
+#endif
