@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { BUCKETS_PER_RECORD = 4, FINEST_BUCKETS_PER_VIEW = 64, PREFETCH_AHEAD = 16 };
+enum { BUCKETS_PER_RECORD = 4, PREFETCH_AHEAD = 32 };
 
 static void free_columns(ml_aoi_strips *strips) {
     for (int axis = 0; axis < 2; axis++) {
@@ -91,14 +91,13 @@ static float strip_width_for(const ml_aoi_layer *layer, int axes, float view) {
 }
 
 /* The buckets follow the number of records, so that sorting a few costs little in a large world. */
-static void lay_out(ml_aoi_layer *layer, int axis, float strip_width, float view) {
+static void lay_out(ml_aoi_layer *layer, int axis, float strip_width, float bucket_width) {
     ml_aoi_strips *strips = &layer->along[axis];
-    float length = layer->high[axis] - layer->low[axis] + view / FINEST_BUCKETS_PER_VIEW;
-    float breadth = layer->high[!axis] - layer->low[!axis] + view / FINEST_BUCKETS_PER_VIEW;
+    float length = layer->high[axis] - layer->low[axis] + bucket_width;
+    float breadth = layer->high[!axis] - layer->low[!axis] + bucket_width;
     float budget = (float)layer->records.count * BUCKETS_PER_RECORD;
     float count = fmaxf(1, floorf(fminf(breadth / strip_width, sqrtf(budget))));
-    float finest = length / view * FINEST_BUCKETS_PER_VIEW;
-    float buckets = fmaxf(1, floorf(fminf(finest, budget / count)));
+    float buckets = fmaxf(1, floorf(fminf(length / bucket_width, budget / count)));
     strips->origin[0] = layer->low[axis];
     strips->origin[1] = layer->low[!axis];
     strips->per_unit[0] = buckets / length;
@@ -131,6 +130,8 @@ static void fill_columns(ml_aoi_layer *layer, int axis) {
     const ml_aoi_strips strips = layer->along[axis];
     const ml_aoi_record *records = layer->records.items;
     const uint32_t *order = layer->order.items;
+    bool any_square = layer->most[ML_AOI_SQUARE_VIEW] >= 0;
+    bool any_round = layer->most[ML_AOI_ROUND_VIEW] >= 0;
     for (size_t i = 0, count = layer->records.count; i < count; i++) {
         if (i + PREFETCH_AHEAD < count) {
             __builtin_prefetch(&records[order[i + PREFETCH_AHEAD]]);
@@ -142,8 +143,8 @@ static void fill_columns(ml_aoi_layer *layer, int axis) {
         strips.before[0][i] = record->before[0];
         strips.before[1][i] = record->before[1];
         strips.radii[ML_AOI_SIZE][i] = record->radii[ML_AOI_SIZE];
-        strips.radii[ML_AOI_SQUARE_VIEW][i] = record->radii[ML_AOI_SQUARE_VIEW];
-        strips.radii[ML_AOI_ROUND_VIEW][i] = record->radii[ML_AOI_ROUND_VIEW];
+        if (any_square) strips.radii[ML_AOI_SQUARE_VIEW][i] = record->radii[ML_AOI_SQUARE_VIEW];
+        if (any_round) strips.radii[ML_AOI_ROUND_VIEW][i] = record->radii[ML_AOI_ROUND_VIEW];
         strips.slots[i] = record->slot;
         strips.ids[i] = record->id;
         strips.moved[i] = record->moved;
@@ -153,11 +154,12 @@ static void fill_columns(ml_aoi_layer *layer, int axis) {
 void ml_aoi_layer_sort(ml_aoi_layer *layer, int axes, float view) {
     measure(layer);
     if (!layer->records.count) return;
+    float bucket_width = view / (axes == 1 ? 8 : 64); /* at the finest; slivers need finer */
     ML_RESERVE(layer->keys, layer->records.count);
     ML_RESERVE(layer->order, layer->records.count);
     for (int axis = 0; axis < axes; axis++) {
         reserve_columns(&layer->along[axis], layer->records.count);
-        lay_out(layer, axis, strip_width_for(layer, axes, view), view);
+        lay_out(layer, axis, strip_width_for(layer, axes, view), bucket_width);
         find_order(layer, axis);
         fill_columns(layer, axis);
     }

@@ -18,6 +18,8 @@
 /* Floats add whole numbers exactly while the sums stay below 2^24. */
 #define LARGEST_WHOLE_EXTENT 0x1p21
 
+enum { PREFETCH_AHEAD = 24 };
+
 typedef enum { NOWHERE, SETTLED, ACTIVE } standing;
 
 typedef struct {
@@ -195,6 +197,12 @@ static void file_active(const ml_aoi *space) {
     size_t kept = 0;
     for (size_t i = 0; i < self->active.count; i++) {
         uint32_t slot = self->active.items[i];
+        if (i + PREFETCH_AHEAD < self->active.count) {
+            const ml_aoi_entity *later =
+                &space->entities.items[self->active.items[i + PREFETCH_AHEAD]];
+            __builtin_prefetch(later);
+            __builtin_prefetch(&later->before);
+        }
         const ml_aoi_entity *entity = &space->entities.items[slot];
         const ml_aoi_state *before = ml_aoi_before(space, entity), *now = &entity->now;
         if (!ml_aoi_present(now) || !only_stepped(self, before, now))
