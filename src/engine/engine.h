@@ -56,6 +56,10 @@ typedef struct {
 /** Copies the input for the next tick. False if the queue is full. */
 bool ml_engine_submit(ml_engine *engine, const ml_input *input);
 
+/** Runs an input at once, as of `time`, and drops what it wrote, so the world and its history are
+ *  as before. Appends its notes. No work may be due before `time`. */
+void ml_engine_peek(ml_engine *engine, const ml_input *input, ml_time time, ml_buffer *notes);
+
 /** Runs all that is due by `time`, which must be later than the world's, and then the inputs.
  *  The caller owns the result. A tick with nothing to tell returns NULL unless `always` is set, and
  *  such ticks may be skipped or added without changing the state hash. */

@@ -11,6 +11,7 @@
 #define MODULES(X)                                                                                 \
     X(aoi)                                                                                         \
     X(areas)                                                                                       \
+    X(engine)                                                                                      \
     X(codec)                                                                                       \
     X(path)                                                                                        \
     X(unpack)                                                                                      \

@@ -16,6 +16,7 @@ void ml_places_free(ml_places *places) {
     free(places->movers.items);
     free(places->lifted.items);
     free(places->disturbed.items);
+    free(places->turned.items);
     ml_ordered_free(&places->expiries);
     ml_idmap_free(&places->taken);
     free(places);
@@ -103,11 +104,11 @@ static void drop_mover(ml_world *world, ml_kind *kind, uint32_t place) {
 
 void ml_world_lift(ml_world *world, ml_record record, uint32_t field) {
     uint32_t *place = &record.kind->places[record.row];
-    if (*place == LIFTED) return;
-    if (field < ML_FIELD_X) {
-        if (*place != NOWHERE) ML_PUSH(world->places->disturbed, ml_record_id(record));
-        return;
+    if (field < ML_FIELD_X && *place != NOWHERE) {
+        ML_PUSH(world->places->disturbed, ml_record_id(record));
+        ML_PUSH(world->places->turned, ml_record_id(record));
     }
+    if (field < ML_FIELD_X || *place == LIFTED) return;
     ml_position at;
     if (*place >= FIRST_MOVER)
         drop_mover(world, record.kind, *place);
@@ -146,19 +147,26 @@ void ml_world_settle(ml_world *world) {
     places->lifted.count = 0;
 }
 
+static void reanchor(ml_world *world, ml_id id) {
+    ml_record record = ml_world_find(world, id);
+    ml_mover *mover = &world->places->movers.items[record.kind->places[record.row] - FIRST_MOVER];
+    unanchor(world->places, record.kind, mover);
+    anchor(world->places, record.kind, mover, ml_to_plan(ml_record_get(record, ML_FIELD_PLAN)));
+}
+
 void ml_world_open_window(ml_world *world, ml_time from, ml_time to) {
     ml_places *places = world->places;
     if (!places) return;
+    bool back = from < places->from;
     places->from = from;
     places->to = to;
     ml_world_settle(world);
+    for (size_t i = 0; back && i < places->movers.count; i++)
+        reanchor(world, places->movers.items[i].id);
     while (places->expiries.count) {
         ml_entry first = places->expiries.chunks.items[0].entries[0];
         if ((ml_time)first.key > to) break;
-        ml_record record = ml_world_find(world, first.id);
-        ml_mover *mover = &places->movers.items[record.kind->places[record.row] - FIRST_MOVER];
-        unanchor(places, record.kind, mover);
-        anchor(places, record.kind, mover, ml_to_plan(ml_record_get(record, ML_FIELD_PLAN)));
+        reanchor(world, first.id);
     }
 }
 

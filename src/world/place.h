@@ -24,9 +24,9 @@ struct ml_places {
     ml_ordered expiries;
     ml_idmap taken; /* ml_tile_key -> how many footprints cover it */
     ML_VEC(ml_id) lifted;
-    /* Entities that appeared, moved, changed sides or went, with repeats. Whoever runs the world
-     * empties it. */
-    ML_VEC(ml_id) disturbed;
+    /* Whoever runs the world empties these two, which may have repeats. */
+    ML_VEC(ml_id) disturbed; /* appeared, moved, changed sides or went */
+    ML_VEC(ml_id) turned;    /* changed sides */
 };
 
 static inline ml_tile ml_position_tile(ml_position at) {
@@ -47,7 +47,7 @@ void ml_places_free(ml_places *places);
 void ml_world_lift(ml_world *world, ml_record record, uint32_t field);
 /** Puts back all that was lifted. */
 void ml_world_settle(ml_world *world);
-/** Settles, and gets ready for queries about times from `from` to `to`. Windows never go back. */
+/** Settles, and gets ready for queries about times from `from` to `to`. Going back is slow. */
 void ml_world_open_window(ml_world *world, ml_time from, ml_time to);
 
 /** Adds `change` to the count of each tile under a footprint, modulo 2^64. */

@@ -35,8 +35,7 @@ void ml_txn_begin(ml_txn *txn, ml_id_range ids, bool speculative) {
                         .first_query = txn->asked.count};
     txn->speculative = speculative;
     txn->ids = ids;
-    txn->next_id = txn->world->next_id;
-    txn->written_bytes = 0;
+    txn->next_id = ML_MAX(txn->world->next_id, ids.spare);
     txn->arranged = txn->writes.count;
     txn->touched.count = txn->links.count = txn->moved.count = 0;
     ml_idmap_clear(&txn->own);
@@ -137,12 +136,14 @@ ml_value ml_txn_get(ml_txn *txn, ml_id id, uint32_t field) {
 static ml_write *append(ml_txn *txn, ml_id id, uint32_t slot, ml_value value) {
     *ml_idmap_put(&txn->own, ml_slot_key(id, slot)) = txn->writes.count;
     ML_PUSH(txn->writes, (ml_write){id, value, slot, 0});
-    txn->written_bytes += 2 * sizeof(ml_write);
     return &txn->writes.items[txn->writes.count - 1];
 }
 
+void ml_txn_keep(ml_txn *txn, ml_value value) {
+    if (ml_is_blob(value)) ML_PUSH(txn->litter, value);
+}
+
 void ml_txn_set(ml_txn *txn, ml_id id, uint32_t field, ml_value value) {
-    txn->written_bytes += ml_value_bytes(value).size;
     ml_write *own = own_write(txn, id, field);
     if (own && own->addition) reveal(txn, own);
     /* A write that queries have already arranged must come again, for them to notice. */
@@ -150,7 +151,7 @@ void ml_txn_set(ml_txn *txn, ml_id id, uint32_t field, ml_value value) {
         append(txn, id, field, value);
         return;
     }
-    if (ml_is_blob(own->value)) ML_PUSH(txn->litter, own->value);
+    ml_txn_keep(txn, own->value);
     own->value = value;
 }
 
@@ -205,7 +206,9 @@ bool ml_txn_position(ml_txn *txn, ml_id id, ml_time time, ml_position *at) {
     return ml_is_number(x) && ml_is_number(y);
 }
 
-size_t ml_txn_written_bytes(const ml_txn *txn) { return txn->written_bytes; }
+void ml_txn_disturb(ml_txn *txn, ml_id id) { append(txn, id, ML_SLOT_DISTURB, ML_NIL); }
+
+bool ml_txn_wrote(const ml_txn *txn) { return txn->writes.count > txn->run.first_write; }
 
 void ml_txn_share(ml_txn *txn, const ml_run *run) {
     for (size_t i = run->first_write; i < run->end_write; i++) {
@@ -268,6 +271,8 @@ void ml_txn_commit(ml_txn *txn, const ml_run *run) {
         if (write->slot == ML_SLOT_KIND) {
             ml_world_remove(world, record);
             record.kind = NULL;
+        } else if (write->slot == ML_SLOT_DISTURB) {
+            ML_PUSH(world->places->disturbed, id);
         } else {
             ml_world_set(world, record, write->slot, write->value);
             write->value = ML_NIL;

@@ -12,9 +12,9 @@ typedef struct ml_txn ml_txn;
 enum { ML_NO_KIND = -1 };
 
 /** The ids that a run may hand out: `first`, `first + stride`, ... for `count` of them. After those
- *  it takes the world's next ones, which only a run that is not speculative can know. */
+ *  it takes the world's next ones from `spare` up, which a speculative run cannot know. */
 typedef struct {
-    ml_id first, stride;
+    ml_id first, stride, spare;
     uint32_t count;
 } ml_id_range;
 
@@ -53,13 +53,17 @@ bool ml_txn_position(ml_txn *txn, ml_id id, ml_time time, ml_position *at);
 
 /** 0 once ids have run out. */
 ml_id ml_txn_spawn(ml_txn *txn, uint32_t kind);
-/** The hits last until the next query. Takes ownership of the terms' values. */
+/** Frees the value at the reset. */
+void ml_txn_keep(ml_txn *txn, ml_value value);
+/** The hits last until the next query. The terms' values must last until the reset. */
 const ml_hits *ml_txn_query(ml_txn *txn, const ml_query *query, size_t *work);
 /** How many standing entities' footprints cover the tile. */
 uint64_t ml_txn_occupants(ml_txn *txn, ml_tile tile);
 
-/** Roughly the memory that the run's writes take. */
-size_t ml_txn_written_bytes(const ml_txn *txn);
+/** Lists the entity as disturbed at the commit (see place.h), though it has not moved. */
+void ml_txn_disturb(ml_txn *txn, ml_id id);
+
+bool ml_txn_wrote(const ml_txn *txn);
 /** Whether the run has spawned the entity. */
 bool ml_txn_spawned(const ml_txn *txn, ml_id id);
 /** For work that no record of reads can vouch for. */

@@ -94,8 +94,6 @@ static size_t ask_world(ml_txn *txn, const ml_query *query) {
 }
 
 const ml_hits *ml_txn_query(ml_txn *txn, const ml_query *query, size_t *work) {
-    for (uint32_t i = 0; i < query->term_count; i++)
-        if (ml_is_blob(query->terms[i].equals)) ML_PUSH(txn->litter, query->terms[i].equals);
     arrange_writes(txn);
     ml_query wider = *query; /* each written entity may drop out */
     if (wider.limit != SIZE_MAX) wider.limit += txn->touched.count;

@@ -8,6 +8,7 @@ enum {
     ML_SLOT_KIND = 0xffff,  /* the kind's number, or nil for no entity */
     ML_SLOT_TAKEN = 0xfffe, /* the id is a tile's key, and the value its count */
     ML_SLOT_TOUCH = 0xfffd, /* only a key of `own`: the entity's place in `touched` */
+    ML_SLOT_DISTURB = 0xfffc,
 };
 
 typedef struct {
@@ -69,7 +70,6 @@ struct ml_txn {
     bool speculative;
     ml_id_range ids;
     ml_id next_id;
-    size_t written_bytes;
     ml_idmap own; /* slot key -> its latest write */
     ml_known known[16];
 

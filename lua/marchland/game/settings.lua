@@ -10,7 +10,28 @@ local settings = {}
 settings.ROWS = {
   blocking_layers = { "list string", default = { "wall" } },
   encoding = "enum utf-8 gb18030 big5 shift_jis euc-kr windows-1250 windows-1251 windows-1252?",
+  classes = { "map string map string number>=0<=1000000", default = {} },
+  limits = {
+    record = {
+      instructions = { "int>=10000<=1000000000", default = 5000000 },
+      memory_mb = { "int>=1<=1024", default = 64 },
+      entities = { "int>=100<=1000000000", default = 20000000 },
+      route_work_per_handler = { "int>=1", default = 100000 },
+      route_work_per_tick = { "int>=1", default = 200000 },
+      route_work_per_search = { "int>=1", default = 200000000 },
+    },
+    default = {},
+  },
   map = "string>0",
+  moves = "int>=4<=8?",
+  routing = {
+    record = {
+      algo = "enum auto exact fast astar bidirectional jps",
+      astar_within = "int>=-1<=16384",
+      exact_within = "int>=-1<=16384",
+    },
+    default = {},
+  },
   name = "string>0<=100?",
   seed = { "int>=0", default = 1 },
   tick_ms = { "int>=1<=60000", default = 100 },

@@ -41,10 +41,11 @@ end
 
 ---@param name any
 ---@param choices table A list of names, or a map keyed by them.
+---@param most_edits? integer By default, a third of the name.
 ---@return string?
-function suggest.nearest(name, choices)
+function suggest.nearest(name, choices, most_edits)
   if type(name) ~= "string" or #name > LONGEST_NAME then return nil end
-  local best, least = nil, math.max(1, math.floor(#name / 3)) + 1
+  local best, least = nil, (most_edits or math.max(1, math.floor(#name / 3))) + 1
   for _, choice in ipairs(suggest.names(choices)) do
     if math.abs(#choice - #name) < least then
       local edits = distance(name:lower(), choice:lower())

@@ -1,0 +1,82 @@
+-- The rules API: what `require("marchland")` gives a game. It loads only inside the runtime.
+local loaded, native = pcall(require, "marchland.native")
+if not loaded then
+  error('"marchland" is for a game\'s rules. From a spec, use require("marchland.testing")', 2)
+end
+
+local bots = require("marchland.rules.bots")
+local codec = require("marchland.codec")
+local commands = require("marchland.rules.commands")
+local entities = require("marchland.rules.entities")
+local kinds = require("marchland.rules.kinds")
+local march = require("marchland.march")
+local parallel = require("marchland.rules.parallel")
+local places = require("marchland.rules.places")
+local queries = require("marchland.rules.queries")
+local registry = require("marchland.rules.registry")
+local routes = require("marchland.march.routes")
+local schedules = require("marchland.rules.schedules")
+local systems = require("marchland.rules.systems")
+local teams = require("marchland.rules.teams")
+local timers = require("marchland.rules.timers")
+
+---@class marchland
+local ml = {
+  entity = kinds.declare,
+  component = kinds.component,
+  command = commands.declare,
+  march = march.declare,
+  on = timers.on,
+  every = schedules.every,
+  system = systems.declare,
+  parallel = parallel.declare,
+  bot = bots.declare,
+
+  spawn = entities.spawn,
+  get = entities.get,
+  find = queries.find,
+  refuse = commands.refuse,
+  start = parallel.start,
+  add_bots = bots.add,
+  parked = timers.parked,
+  retry = timers.retry,
+  relation = teams.relation,
+  list = codec.list,
+
+  map = places.map,
+  distance = places.distance,
+  route = routes.preview,
+  reachable = routes.reachable,
+}
+
+---A designer's table from data/, checked against the types of its columns.
+---@param name string
+---@param columns table<string, string|table> `key` names the column that rows are found by.
+---@return table
+function ml.data(name, columns)
+  if not registry.loading then registry.declare("ml.data", name) end
+  return registry.tables:declare(name, columns)
+end
+
+---@return number seconds Of game time, as of when this event was due.
+function ml.now()
+  return native.now() / 1000
+end
+
+---Runs the handler that `ml.on` declared, later.
+---@param seconds number
+---@param name string
+---@param ... any
+---@return marchland.Entity timer
+function ml.after(seconds, name, ...)
+  return timers.after(nil, seconds, name, ...)
+end
+
+---Runs the handler in the next tick, as a transaction of its own.
+---@param name string
+---@param ... any
+function ml.send(name, ...)
+  timers.send(nil, name, ...)
+end
+
+return ml

@@ -1,0 +1,149 @@
+-- Commands, their arguments, and the receipts that keep one from running twice.
+local fields = require("marchland.rules.fields")
+local kinds = require("marchland.rules.kinds")
+local native = require("marchland.native")
+local queries = require("marchland.rules.queries")
+local registry = require("marchland.rules.registry")
+local suggest = require("marchland.util.suggest")
+local types = require("marchland.schema.types")
+
+---@class marchland.Command
+---@field args table<string, marchland.Type>
+---@field names string[] Of the arguments, sorted.
+---@field run fun(player: marchland.Entity, args: table): any
+---@field about? string
+---@field label integer
+---@field where? string
+
+local commands = {
+  by_name = {}, ---@type table<string, marchland.Command>
+}
+
+-- A player's latest receipts are always kept, and so are all that are recent.
+local KEPT_RECEIPTS, KEPT_MS = 256, 15 * 60 * 1000
+local RECEIPT = kinds.declare_internal("$receipt", { key = { "string", index = true }, reply = "any", time = "int", next = "ref" })
+kinds.declare_builtin("player", { ["$receipts"] = "int", ["$oldest_receipt"] = "ref", ["$newest_receipt"] = "ref" })
+
+---Ends the handler, undoing all that it did, with an answer that is the player's to read.
+---@param code string
+---@param message string
+function commands.reject(code, message)
+  error({ code = code, message = message })
+end
+
+---`ml.refuse`
+---@param message string A format, if more arguments follow.
+---@param ... any
+function commands.refuse(message, ...)
+  if type(message) ~= "string" then registry.fail("ml.refuse takes a message, not %s", types.show(message)) end
+  commands.reject("refused", select("#", ...) > 0 and message:format(...) or message)
+end
+
+---`ml.command`
+---@param name string
+---@param definition { args?: table<string, string|table>, about?: string, run: fun(player: marchland.Entity, args: table): any }
+function commands.declare(name, definition)
+  local where, what = registry.declare("ml.command", name, commands.by_name), ('ml.command "%s"'):format(name)
+  registry.check_options(what, definition, { args = "table?", about = "string?", run = "function" })
+  local args = {}
+  for arg, spec in pairs(definition.args or {}) do
+    if type(arg) ~= "string" then registry.fail('%s: args look like { troops = "int>0" }', what) end
+    local ok, parsed = pcall(types.parse, spec)
+    if not ok then registry.fail("%s: %s: %s", what, arg, parsed) end
+    args[arg] = parsed
+  end
+  commands.by_name[name] = { args = args, names = suggest.names(args), run = definition.run, about = definition.about, label = registry.label("command " .. name), where = where }
+end
+
+---Clients name entities by id.
+---@type marchland.Resolver
+local function resolve(value)
+  local entity = type(value) == "number" and native.entity(value) or value
+  local kind = fields.kind_of(entity)
+  if kind and not kind.internal then return entity, kind.name end
+  return nil
+end
+
+---@param command marchland.Command
+---@param given any
+---@return table
+local function check_args(command, given)
+  if type(given) ~= "table" then commands.reject("bad_argument", "args must be an object") end
+  for name in pairs(given) do
+    if not command.args[name] then
+      commands.reject("bad_argument", ("there is no argument %s.%s"):format(types.show(name), suggest.hint(name, command.args)))
+    end
+  end
+  local args = {}
+  for _, name in ipairs(command.names) do
+    local expected, value, problem = command.args[name], given[name], nil
+    if value == nil then value = expected.default end
+    args[name], problem = types.check(expected, value, resolve)
+    -- A ref's message stays the same whatever the id names, which the player may not know.
+    if problem and expected.base == "ref" then problem = (" must be the id of %s"):format(expected.kind and "a " .. expected.kind or "an entity") end
+    if problem then commands.reject("bad_argument", name .. (value == nil and " is missing" or problem)) end
+  end
+  return args
+end
+
+---@param player marchland.Entity
+---@param name any
+---@param args any
+---@return any value
+function commands.run(player, name, args)
+  local command = commands.by_name[name]
+  if not command then
+    commands.reject("unknown_command", ("there is no command %s.%s"):format(types.show(name), suggest.hint(name, commands.by_name)))
+  end
+  native.label(command.label)
+  return command.run(player, check_args(command, args == nil and {} or args))
+end
+
+---@param player marchland.Entity
+---@param id any
+---@return string
+local function key_of(player, id)
+  return ("%.0f %s"):format(native.id(player), id)
+end
+
+---@param player marchland.Entity
+---@param id any
+---@return table? reply The first one, if the command has been seen.
+function commands.recall(player, id)
+  local receipt = queries.where(RECEIPT, "key", key_of(player, id))[1]
+  return receipt and receipt.reply
+end
+
+---@param player marchland.Entity
+---@param id any
+---@param reply table
+function commands.remember(player, id, reply)
+  local receipt, newest, now = native.spawn(RECEIPT.number), player["$newest_receipt"], native.now()
+  receipt.key, receipt.reply, receipt.time = key_of(player, id), reply, now
+  if newest then
+    newest.next = receipt
+  else
+    player["$oldest_receipt"] = receipt
+  end
+  player["$newest_receipt"] = receipt
+  local count = player["$receipts"] + 1
+  for _ = 1, 2 do -- more than one, so that a burst is worked off
+    local oldest = count > KEPT_RECEIPTS and player["$oldest_receipt"]
+    if not oldest or oldest.time > now - KEPT_MS then break end
+    player["$oldest_receipt"], count = oldest.next, count - 1
+    native.remove(oldest)
+  end
+  player["$receipts"] = count
+end
+
+registry.extend_manifest(function(manifest)
+  manifest.commands = {}
+  for name, command in pairs(commands.by_name) do
+    for arg, parsed in pairs(command.args) do
+      kinds.check_refs(parsed, command.where, ('ml.command "%s": %s'):format(name, arg))
+    end
+    manifest.commands[name] = { args = command.args, about = command.about }
+  end
+end)
+
+return commands

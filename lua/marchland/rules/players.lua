@@ -1,0 +1,33 @@
+-- Players, who come into being at their first login.
+local entities = require("marchland.rules.entities")
+local kinds = require("marchland.rules.kinds")
+local native = require("marchland.native")
+local queries = require("marchland.rules.queries")
+local timers = require("marchland.rules.timers")
+
+local players = {}
+
+local OWNER = 0
+local PLAYER = kinds.by_name.player
+kinds.declare_builtin("player", { ["$login"] = { "string", index = true }, name = { "string", see = "all", index = true } })
+kinds.declare_builtin("team", { name = { "string", see = "all", index = true } })
+
+---@param account string
+---@param name string
+---@return marchland.Entity
+function players.create(account, name)
+  local player = entities.create(PLAYER, {})
+  native.set(player, OWNER, player)
+  player["$login"] = account
+  if PLAYER.fields.name.type.base == "string" then native.set(player, PLAYER.fields.name.number, name) end
+  timers.emit("player_created", player)
+  return player
+end
+
+---@param account string
+---@return marchland.Entity?
+function players.find(account)
+  return queries.where(PLAYER, "$login", account)[1]
+end
+
+return players

@@ -1,0 +1,292 @@
+-- Timers and messages, which are data: a handler's name and its arguments. One that fails is
+-- parked: it stays, with the reason and no due time, until it is retried.
+local codec = require("marchland.codec")
+local entities = require("marchland.rules.entities")
+local fields = require("marchland.rules.fields")
+local kinds = require("marchland.rules.kinds")
+local native = require("marchland.native")
+local queries = require("marchland.rules.queries")
+local registry = require("marchland.rules.registry")
+local suggest = require("marchland.util.suggest")
+local types = require("marchland.schema.types")
+
+---@class marchland.Handler
+---@field run fun(...) Gets the timer's entity first, if it has one.
+---@field label integer
+---@field where? string
+---@field disposable? boolean If it fails, it is dropped like a command, not parked.
+
+local timers = {
+  handlers = {}, ---@type table<string, marchland.Handler>
+  ---Told when an order's timer is parked, and when it is retried.
+  on_parked = nil, ---@type fun(entity: marchland.Entity, parked: boolean)?
+  ---Gives the full name of a handler that belongs to the entity's present order.
+  order_handler = nil, ---@type (fun(entity: marchland.Entity, name: string): string?)?
+}
+
+local fail = registry.fail
+local EVENTS = { "world_created", "player_created", "player_login" }
+local MAX_SECONDS, MAX_ARGS = 1e10, 32
+local NO_ARGS = {}
+local handlers = timers.handlers
+
+local TIMER = kinds.declare_internal("$timer", {
+  entity = { "ref", index = true },
+  due = { "int?", index = true },
+  name = "string",
+  args = "any",
+  order = "bool", -- a new order to its entity cancels it
+  failure = "any", -- { message, due }
+  parked = { "bool?", index = true },
+})
+
+---For the runtime's handlers, whose names hold a `$`.
+---@param name string
+---@param run function
+---@param label? string
+---@return marchland.Handler
+function timers.define(name, run, label)
+  handlers[name] = { run = run, label = registry.label(label or name:sub(2)) }
+  return handlers[name]
+end
+
+---`ml.on`. Several handlers of one name run in the order declared, as one transaction.
+---@param name string
+---@param run function
+function timers.on(name, run)
+  local where = registry.declare("ml.on", name)
+  if type(run) ~= "function" then fail('ml.on("%s") needs a function, not %s', name, types.show(run)) end
+  local nearest = suggest.nearest(name, EVENTS, 2)
+  if nearest and nearest ~= name then fail('ml.on: there is no event "%s". Did you mean "%s"?', name, nearest) end
+  local earlier = handlers[name] and handlers[name].run
+  if not earlier then
+    timers.define(name, run, "on " .. name).where = where
+    return
+  end
+  handlers[name].run = function(...)
+    earlier(...)
+    run(...)
+  end
+end
+
+---Runs the game's handlers of an event, if it has any, in this transaction.
+---@param name string
+---@param ... any
+function timers.emit(name, ...)
+  if handlers[name] then handlers[name].run(...) end
+end
+
+---@param seconds any
+---@return integer milliseconds At least 1, and never less than asked.
+function timers.milliseconds(seconds)
+  if type(seconds) ~= "number" or not (seconds >= 0 and seconds <= MAX_SECONDS) then
+    fail("a delay must be from 0 to %g seconds, not %s", MAX_SECONDS, types.show(seconds))
+  end
+  return math.max(1, math.ceil(seconds * 1000 - 1e-6))
+end
+
+local function pack(...)
+  local count, args = select("#", ...), { ... }
+  if count > MAX_ARGS then fail("a timer or message takes at most %d arguments", MAX_ARGS) end
+  for index = 1, count do
+    if args[index] == nil then args.n = count end
+  end
+  return count > 0 and args or nil
+end
+
+---@param due integer
+---@param entity? marchland.Entity The timer goes when it does.
+---@param name string
+---@param ... any
+---@return marchland.Entity timer
+function timers.at(due, entity, name, ...)
+  local args = pack(...)
+  local timer = native.spawn(TIMER.number)
+  timer.name, timer.args = name, args
+  if entity then timer.entity = entity end
+  timer.due = due
+  return timer
+end
+
+---Like `at`, for a timer that a new order to the entity cancels.
+---@param due integer
+---@param entity marchland.Entity
+---@param name string
+---@param ... any
+---@return marchland.Entity timer
+function timers.for_order(due, entity, name, ...)
+  local timer = timers.at(due, entity, name, ...)
+  timer.order = true
+  return timer
+end
+
+---@return integer due Of something that belongs in the next tick.
+function timers.next_tick()
+  return native.tick_time() + 1
+end
+
+---@param due integer
+---@param entity? marchland.Entity
+---@param name any
+---@param ... any
+local function start(due, entity, name, ...)
+  if entity then fields.expect(entity, "the entity") end
+  local of_order = entity and timers.order_handler(entity, name)
+  if of_order then return timers.for_order(due, entity, of_order, ...) end
+  if not (handlers[name] and handlers[name].where) then
+    local names = {}
+    for known, handler in pairs(handlers) do
+      names[#names + 1] = handler.where and known or known:match("^$march .* (.*)$")
+    end
+    fail("there is no handler %s: declare it with ml.on, or in the army's march.%s", types.show(name), suggest.hint(name, names))
+  end
+  return timers.at(due, entity, name, ...)
+end
+
+---@param entity? marchland.Entity
+---@param seconds number
+---@param name string
+---@param ... any
+---@return marchland.Entity timer
+function timers.after(entity, seconds, name, ...)
+  return start(native.now() + timers.milliseconds(seconds), entity, name, ...)
+end
+
+---@param entity? marchland.Entity
+---@param name string
+---@param ... any
+function timers.send(entity, name, ...)
+  start(timers.next_tick(), entity, name, ...)
+end
+
+---Cancels an entity's timers, parked ones too, or those that `test` accepts.
+---@param entity marchland.Entity
+---@param test? fun(timer: marchland.Entity): any
+---@return integer count
+function timers.cancel(entity, test)
+  local count = 0
+  for _, timer in ipairs(queries.where(TIMER, "entity", entity)) do
+    if not test or test(timer) then
+      native.remove(timer)
+      count = count + 1
+    end
+  end
+  return count
+end
+
+---@param entity marchland.Entity
+---@return boolean pending Whether it has a timer that is not parked.
+function timers.is_pending(entity)
+  for _, timer in ipairs(queries.where(TIMER, "entity", entity)) do
+    if timer.due then return true end
+  end
+  return false
+end
+
+---@param timer marchland.Entity
+function timers.fire(timer)
+  if not native.kind(timer) then return end -- only ever so in a run that will be discarded
+  local name, entity, args = timer.name, timer.entity, timer.args
+  local handler = handlers[name] or fail('there is no handler "%s"', name)
+  native.label(handler.label)
+  native.remove(timer)
+  args = args or NO_ARGS
+  local count = args.n or #args
+  for index = 1, count do
+    if type(args[index]) == "userdata" and not native.kind(args[index]) then args[index] = nil end
+  end
+  if entity then return handler.run(entity, unpack(args, 1, count)) end
+  return handler.run(unpack(args, 1, count))
+end
+
+---@param timer marchland.Entity
+---@param message string
+---@return boolean parked
+function timers.park(timer, message)
+  if not native.kind(timer) then return false end
+  if (handlers[timer.name] or {}).disposable then
+    native.remove(timer)
+    return false
+  end
+  timer.failure = { message = message, due = timer.due }
+  timer.due, timer.parked = nil, true
+  if timer.order then timers.on_parked(timer.entity, true) end
+  return true
+end
+
+---@param name string
+---@return string
+local function shown(name)
+  return handlers[name] and registry.labels[handlers[name].label + 1] or name
+end
+
+---`ml.parked`: in the order that they were first due.
+---@return { id: integer, handler: string, entity: marchland.Entity?, message: string, due: number }[]
+function timers.parked()
+  local list = codec.list()
+  for index, timer in ipairs(queries.where(TIMER, "parked", true)) do
+    local failure = timer.failure
+    list[index] = { id = timer.id, handler = shown(timer.name), entity = timer.entity, message = failure.message, due = failure.due / 1000 }
+  end
+  table.sort(list, function(a, b)
+    return a.due < b.due or (a.due == b.due and a.id < b.id)
+  end)
+  return list
+end
+
+---`ml.retry`: one parked event by its id, a list of them, or all. They run in the order given.
+---@param which? integer|integer[]|{ id: integer }[]
+---@return integer count
+function timers.retry(which)
+  local list = type(which) == "number" and { which } or which or timers.parked()
+  for index, item in ipairs(list) do
+    local id = type(item) == "table" and item.id or item
+    local timer = native.entity(id)
+    if fields.kind_of(timer) ~= TIMER or not timer.parked then fail("%s is not a parked event", types.show(id)) end
+    timer.due, timer.parked, timer.failure = native.tick_time() + index, nil, nil
+    if timer.order then timers.on_parked(timer.entity, false) end
+  end
+  return #list
+end
+
+local function is_timer(kind)
+  return kind == TIMER
+end
+
+entities.add_method("after", entities.is_public, timers.after)
+entities.add_method("send", entities.is_public, timers.send)
+entities.add_method("cancel", is_timer, native.remove)
+entities.add_method("cancel", entities.is_public, function(entity, name)
+  local full = timers.order_handler(entity, name) or name
+  return timers.cancel(entity, function(timer)
+    return timer.name == full
+  end)
+end)
+fields.add_member("remaining", {
+  applies = is_timer,
+  get = function(timer)
+    return timer.due and (timer.due - native.now()) / 1000
+  end,
+})
+table.insert(entities.hooks.removing, function(entity)
+  timers.cancel(entity)
+end)
+
+registry.extend_manifest(function(manifest)
+  manifest.handlers = {}
+  for name in pairs(handlers) do
+    manifest.handlers[name] = true
+  end
+end)
+
+-- Most reloads take no handler away, and so need not look at the timers at all.
+registry.on_adopt(function(_, previous)
+  for name in pairs(previous.handlers or {}) do
+    local waiting = not handlers[name] and #queries.where(TIMER, "name", name) or 0
+    if waiting > 0 then
+      fail('%d pending events need the handler "%s", which these rules lack. Keep it until they have run', waiting, (name:gsub("^%$", "")))
+    end
+  end
+end)
+
+return timers

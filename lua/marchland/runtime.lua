@@ -1,0 +1,123 @@
+-- The engine's way into the rules: it loads them once, then hands over one event at a time.
+local data = require("marchland.data")
+local fields = require("marchland.rules.fields")
+local inputs = require("marchland.rules.inputs")
+local journey = require("marchland.march.journey")
+local kinds = require("marchland.rules.kinds")
+local manifest = require("marchland.rules.manifest")
+local ml = require("marchland")
+local native = require("marchland.native")
+local registry = require("marchland.rules.registry")
+local sandbox = require("marchland.sandbox")
+local suggest = require("marchland.util.suggest")
+local systems = require("marchland.rules.systems")
+local timers = require("marchland.rules.timers")
+local types = require("marchland.schema.types")
+
+local runtime = {}
+
+local MAX_MESSAGE_BYTES = 1000
+local previous = {}
+
+---A game's own copy of a part of the API, which knows its names.
+---@param name string
+---@param api table
+---@return table
+local function facade(name, api)
+  local copy = {}
+  for key, value in pairs(api) do
+    copy[key] = type(value) == "table" and facade(name .. "." .. key, value) or value
+  end
+  return setmetatable(copy, {
+    __index = function(_, key)
+      registry.fail("%s has no %s.%s", name, types.show(key), suggest.hint(key, api))
+    end,
+  })
+end
+
+---@param bundle marchland.Bundle
+---@param stored? table The world's manifest.
+---@param watch_state boolean
+---@return table program
+function runtime.load(bundle, stored, watch_state)
+  previous = stored or {}
+  registry.settings, registry.tables = bundle.settings, data.new(bundle.tables or {})
+  sandbox.run_game(bundle.files, facade("ml", ml))
+  registry.tables:finish()
+  kinds.finish()
+  local final, interim = manifest.build(previous)
+  registry.loading = false
+  fields.bind(#interim.kinds)
+  if watch_state then sandbox.snapshot() end
+  return { manifest = final, interim = interim, systems = systems.plans(), labels = registry.labels }
+end
+
+---The engine's own events, by name. The rest are inputs.
+---@type table<string, fun(subject: any, payload: any)>
+local EVENTS = { timer = timers.fire, system = systems.step, routed = journey.routed }
+
+function EVENTS.cut(_, cuts)
+  journey.cut(cuts)
+end
+
+function EVENTS.adopt(_, is_new)
+  manifest.check_world(fields.revive)
+  if is_new then timers.emit("world_created") end
+  for _, step in ipairs(registry.adoption_steps) do
+    step(is_new, previous)
+  end
+end
+
+---@param name string
+---@param subject? marchland.Entity
+---@param payload any
+---@param is_input boolean
+function runtime.handle(name, subject, payload, is_input)
+  fields.forget()
+  if is_input then
+    inputs.run(name, subject, payload)
+  else
+    EVENTS[name](subject, payload)
+  end
+  fields.flush()
+end
+
+---@param raised any
+---@param message string With the rule's file and line.
+---@return { code: string, message: string }
+local function problem_of(raised, message)
+  local code, text
+  if type(raised) == "table" then
+    code, text = rawget(raised, "code"), rawget(raised, "message")
+  end
+  if type(code) ~= "string" or type(text) ~= "string" then return { code = "error", message = message } end
+  return { code = code:sub(1, 64), message = text:sub(1, MAX_MESSAGE_BYTES) }
+end
+
+---Runs after a handler has failed and been undone: answers the input, or parks the event.
+---@param name string
+---@param subject? marchland.Entity
+---@param payload any
+---@param is_input boolean
+---@param raised any
+---@param message string
+---@param label integer
+function runtime.fail(name, subject, payload, is_input, raised, message, label)
+  fields.forget()
+  local problem, parked = problem_of(raised, message), false
+  if is_input and not inputs.fail(name, subject, payload, problem) then return end
+  local timer = not is_input and (name == "timer" and subject or name == "routed" and journey.abandon_search(subject))
+  if timer and native.kind(timer) then
+    subject = timer.entity
+    parked = timers.park(timer, message)
+    if not parked and problem.code ~= "error" then return end
+  end
+  native.note("fault", subject, { handler = registry.labels[label + 1], message = message, parked = parked })
+end
+
+---@return string? where The rules have changed a global or an upvalue since they loaded.
+function runtime.changed()
+  return sandbox.changed()
+end
+
+return runtime

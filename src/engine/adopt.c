@@ -1,0 +1,113 @@
+/* Swapping loaded rules in, all or nothing.
+ *
+ * The world first takes an interim schema, which has the new fields and still the old ones. One
+ * transaction then creates, checks or migrates the world. If it fails, the old schema and rules
+ * come back; if not, the final schema drops what is no longer declared. */
+#include "engine/state.h"
+#include "world/schema.h"
+
+static uint32_t field_of(const ml_world *world, uint32_t kind, const char *name) {
+    return (uint32_t)ml_kind_field_number(&world->kinds[kind], name);
+}
+
+static void find_runtime_fields(ml_engine *engine) {
+    const ml_world *world = engine->world;
+    uint32_t timer = (uint32_t)ml_world_kind_number(world, "$timer"),
+             search = (uint32_t)ml_world_kind_number(world, "$search");
+    engine->timer.kind = timer;
+    engine->timer.due = field_of(world, timer, "due");
+    engine->timer.entity = field_of(world, timer, "entity");
+    engine->timer.args = field_of(world, timer, "args");
+    engine->search.kind = search;
+    engine->search.rank = field_of(world, search, "rank");
+    engine->search.request = field_of(world, search, "request");
+    engine->search.credit = field_of(world, search, "credit");
+    engine->search.restarts = field_of(world, search, "restarts");
+    engine->target_fields.count = 0;
+    for (uint32_t i = 0; i < world->kind_count; i++)
+        ML_PUSH(engine->target_fields, ml_kind_field_number(&world->kinds[i], "$target"));
+}
+
+static void install(ml_engine *engine, ml_rules *rules, ml_routing *routing) {
+    if (routing != engine->routing) ml_engine_drop_searchers(engine);
+    engine->routing = routing;
+    engine->rules = rules;
+    for (int i = 0; rules && i < engine->options.workers; i++) {
+        engine->workers[i].script = &rules->scripts[i];
+        rules->scripts[i].worker = &engine->workers[i];
+    }
+}
+
+static bool use_schema(ml_world *world, ml_slice manifest, ml_error *error) {
+    return ml_slice_equal(manifest, ml_buffer_slice(&world->manifest)) ||
+           ml_world_set_schema(world, manifest, error);
+}
+
+static bool run_adoption(ml_engine *engine, bool is_new, ml_error *error) {
+    ml_world *world = engine->world;
+    ml_worker *worker = &engine->workers[0];
+    uint8_t payload = is_new ? ML_TAG_TRUE : ML_TAG_FALSE;
+    ml_event event = {.name = ml_slice_of("adopt"),
+                      .payload = {&payload, 1},
+                      .time = world->time,
+                      .ordinal = UINT32_MAX};
+    engine->full = false;
+    engine->next_ordinal = event.ordinal + 1;
+    ml_world_open_window(world, world->time, world->time);
+    ml_run run;
+    bool ok = ml_event_attempt(worker, &event, &run, error);
+    if (ok) {
+        ml_txn_commit(worker->txn, &run);
+        ml_buffer_add(&engine->notes, worker->notes.data, worker->notes.size);
+    }
+    ml_engine_forget_runs(engine);
+    return ok;
+}
+
+static ml_routing *routing_for(const ml_engine *engine, const ml_rules *rules, ml_error *error) {
+    if (engine->routing && ml_routing_fits(engine->routing, rules->settings))
+        return engine->routing;
+    ml_routing *routing = ml_routing_new(engine->map, rules->settings, error);
+    if (routing) ml_routing_sync(routing, engine->world, true, NULL);
+    return routing;
+}
+
+/* A world that was never created has no schema to go back to, and no entities to mind. */
+static void restore_schema(ml_world *world, ml_slice manifest) {
+    static const uint8_t empty[] = {ML_TAG_MAP, 0};
+    use_schema(world, manifest.size ? manifest : (ml_slice){empty, sizeof empty}, NULL);
+    if (!manifest.size) world->manifest.size = 0;
+}
+
+bool ml_engine_adopt(ml_engine *engine, ml_rules **rules, ml_error *error) {
+    ml_world *world = engine->world;
+    ml_rules *fresh = *rules, *old = engine->rules;
+    ml_slice follows = ml_buffer_slice(&fresh->follows), bundle = ml_buffer_slice(&fresh->bundle);
+    if (!ml_slice_equal(follows, ml_buffer_slice(&world->manifest)))
+        return ml_fail(error, "other rules were swapped in while these loaded; reload again");
+    ml_routing *old_routing = engine->routing, *routing = routing_for(engine, fresh, error);
+    if (!routing) return false;
+
+    size_t logged = engine->changes.size;
+    install(engine, fresh, routing);
+    if (!use_schema(world, fresh->interim, error) || !run_adoption(engine, !follows.size, error)) {
+        restore_schema(world, follows);
+        engine->changes.size = logged;
+        install(engine, old, old_routing);
+        if (routing != old_routing) ml_routing_free(routing);
+        return false;
+    }
+    use_schema(world, fresh->manifest,
+               NULL); /* the adoption saw to it that nothing is in the way */
+    if (!ml_slice_equal(bundle, ml_buffer_slice(&world->rules)))
+        ml_world_set_rules(world, world->rules_version + 1, bundle);
+    find_runtime_fields(engine);
+    if (old_routing && routing != old_routing) {
+        ml_routing_free(old_routing);
+        ml_slices_restart(engine);
+    }
+    ml_engine_settle(engine, world->time);
+    ml_routing_ready(routing);
+    *rules = old;
+    return true;
+}

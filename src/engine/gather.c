@@ -1,0 +1,166 @@
+/* Puts a tick's events in their one total order: timers by due time and id, then the inputs, with
+ * the players taking turns in an order that changes every tick. */
+#include "engine/state.h"
+
+/* Ids set aside for each event, so that spawning makes no conflicts. */
+enum { EVENT_IDS = 8, SYSTEM_IDS = 32 };
+
+static const ml_ordered *due_index(const ml_engine *engine) {
+    return &engine->world->kinds[engine->timer.kind].fields[engine->timer.due].index;
+}
+
+const ml_entry *ml_first_timer(const ml_engine *engine) {
+    return due_index(engine)->count ? due_index(engine)->chunks.items[0].entries : NULL;
+}
+
+static void add_key(ml_event *event, ml_id key) {
+    for (int i = 0; key && i < ML_EVENT_KEYS && event->keys[i] != key; i++)
+        if (!event->keys[i]) {
+            event->keys[i] = key;
+            return;
+        }
+}
+
+/* Notes that the event concerns an entity. A march counts as being where it will end. */
+static ml_record concern(const ml_engine *engine, ml_event *event, ml_id id) {
+    ml_record record = ml_world_find(engine->world, id);
+    if (!record.kind) return record;
+    add_key(event, id);
+    if (!event->placed)
+        event->placed = ml_record_position(engine->world, record, ML_NEVER, &event->at);
+    return record;
+}
+
+ml_event ml_timer_event(const ml_engine *engine, ml_entry due) {
+    ml_record timer = ml_world_find(engine->world, due.id);
+    ml_event event = {.name = ml_slice_of("timer"),
+                      .subject = due.id,
+                      .time = (ml_time)ml_to_number(ml_record_get(timer, engine->timer.due))};
+    ml_record entity =
+        concern(engine, &event, ml_to_ref(ml_record_get(timer, engine->timer.entity)));
+    if (engine->options.workers == 1) return event;
+    if (entity.kind) {
+        int target = engine->target_fields.items[entity.kind - engine->world->kinds];
+        add_key(&event, ml_to_ref(ml_record_get(entity, ML_FIELD_OWNER)));
+        if (target >= 0) add_key(&event, ml_to_ref(ml_record_get(entity, (uint32_t)target)));
+    }
+    ml_reader args = ml_codec_contents(ml_value_bytes(ml_record_get(timer, engine->timer.args)));
+    ml_item first = ml_decode_item(&args);
+    if (first.tag == ML_TAG_REF) add_key(&event, (ml_id)first.number);
+    return event;
+}
+
+static void concern_arguments(const ml_engine *engine, ml_event *event) {
+    ml_slice command = ml_codec_string(ml_codec_get(event->payload, "name")),
+             args = ml_codec_get(event->payload, "args");
+    if (ml_codec_head(args).tag != ML_TAG_MAP) return;
+    for (ml_reader in = ml_codec_contents(args); ml_reader_more(&in);) {
+        ml_slice name = ml_codec_string(ml_decode_value(&in));
+        double id = ml_codec_number(ml_decode_value(&in), 0);
+        if (id >= 1 && id <= (double)ML_MAX_ID &&
+            ml_idmap_find(&engine->rules->ref_args, ml_ref_arg_key(command, name)))
+            concern(engine, event, (ml_id)id);
+    }
+}
+
+static ml_event input_event(const ml_engine *engine, const ml_queued *input, ml_time time) {
+    const uint8_t *bytes = engine->input_bytes.data + input->offset;
+    return (ml_event){
+        .name = {bytes, input->name_size},
+        .payload = {bytes + input->name_size, input->payload_size},
+        .subject = input->player,
+        .time = time,
+        .is_input = true,
+        .ticket = input->ticket,
+        .keys = {input->player},
+    };
+}
+
+static int by_turn(const void *left, const void *right) {
+    const ml_queued *a = left, *b = right;
+    if (a->turn != b->turn) return a->turn < b->turn ? -1 : 1;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static void gather_inputs(ml_engine *engine, ml_time time) {
+    if (!engine->inputs.count) return;
+    ml_idmap sent = {0};
+    for (size_t i = 0; i < engine->inputs.count; i++) {
+        ml_queued *input = &engine->inputs.items[i];
+        ml_event event = input_event(engine, input, time);
+        ml_log_input(&engine->changes, input->player, event.name, event.payload);
+        /* Inputs with no player, such as logins, go first and in the order that they came. */
+        if (input->player)
+            input->turn = ++*ml_idmap_put(&sent, input->player) << 40 |
+                          ml_hash_pair((uint64_t)time, input->player) >> 24;
+    }
+    ml_idmap_free(&sent);
+    qsort(engine->inputs.items, engine->inputs.count, sizeof *engine->inputs.items, by_turn);
+    for (size_t i = 0; i < engine->inputs.count; i++) {
+        ml_event event = input_event(engine, &engine->inputs.items[i], time);
+        if (event.subject) concern_arguments(engine, &event);
+        ML_PUSH(engine->events, event);
+    }
+}
+
+static void number_events(ml_engine *engine, uint32_t ids_each, bool spares) {
+    ml_id first = engine->world->next_id, count = engine->events.count;
+    engine->spare_id = first + ids_each * count;
+    for (size_t i = 0; i < count; i++) {
+        engine->events.items[i].ordinal = engine->next_ordinal++;
+        engine->events.items[i].ids =
+            (ml_id_range){first + i, count, spares ? engine->spare_id : ML_MAX_ID + 1, ids_each};
+    }
+}
+
+size_t ml_gather_events(ml_engine *engine, ml_time time) {
+    uint64_t last = ml_value_key(ml_from_number((double)time));
+    ml_cursor cursor = ml_ordered_seek(due_index(engine), 0, 0);
+    engine->events.count = 0;
+    for (const ml_entry *due; (due = ml_cursor_next(&cursor)) && due->key <= last &&
+                              engine->events.count < ML_MAX_TICK_EVENTS;)
+        ML_PUSH(engine->events, ml_timer_event(engine, *due));
+    size_t timers = engine->events.count;
+    gather_inputs(engine, time);
+    number_events(engine, EVENT_IDS, true);
+    return timers;
+}
+
+static const ml_kind *next_kind(const ml_engine *engine, ml_reader *kinds) {
+    return ml_reader_more(kinds) ? &engine->world->kinds[(size_t)ml_decode_item(kinds).number]
+                                 : NULL;
+}
+
+void ml_gather_systems(ml_engine *engine, ml_time time) {
+    engine->events.count = 0;
+    for (size_t i = 0; i < engine->rules->systems.count; i++) {
+        const ml_system *system = &engine->rules->systems.items[i];
+        ml_time late = time % system->period;
+        if (late >= engine->rules->tick_ms || time - late <= engine->world->time) continue;
+        ml_event event = {.name = ml_slice_of("system"),
+                          .payload = system->index,
+                          .time = time,
+                          .system = system};
+        ml_reader kinds = ml_codec_contents(system->kinds);
+        for (const ml_kind *kind; (kind = next_kind(engine, &kinds));) {
+            ml_cursor cursor = ml_ordered_seek(&kind->by_id, 0, 0);
+            for (const ml_entry *entry; (entry = ml_cursor_next(&cursor));) {
+                event.subject = entry->id;
+                ML_PUSH(engine->events, event);
+            }
+        }
+    }
+    number_events(engine, SYSTEM_IDS, false);
+}
+
+ml_time ml_next_system(const ml_engine *engine) {
+    ml_time next = ML_NEVER;
+    for (size_t i = 0; i < engine->rules->systems.count; i++) {
+        const ml_system *system = &engine->rules->systems.items[i];
+        ml_time due = (engine->world->time / system->period + 1) * system->period;
+        ml_reader kinds = ml_codec_contents(system->kinds);
+        for (const ml_kind *kind; (kind = next_kind(engine, &kinds));)
+            if (kind->by_id.count) next = ML_MIN(next, due);
+    }
+    return next;
+}

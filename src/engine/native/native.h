@@ -1,0 +1,43 @@
+/* `marchland.native`: all that the runtime's Lua can ask of the engine, described in
+ * lua/marchland/meta/native.lua. Each function has its ml_script as first upvalue, and every read
+ * and write of the world goes through the worker's transaction. */
+#ifndef ML_ENGINE_NATIVE_H
+#define ML_ENGINE_NATIVE_H
+#include "bind/value.h"
+#include "engine/state.h"
+
+enum { ML_MAX_VALUE_BYTES = 1 << 20, ML_BYTES_AN_INSTRUCTION = 8 };
+
+typedef struct {
+    ml_id id;
+    int kind;
+} ml_subject;
+
+/** With no position: the sandbox adds the game's own line. */
+_Noreturn void ml_native_raise(lua_State *L, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static inline ml_script *ml_native_script(lua_State *L) {
+    return lua_touserdata(L, lua_upvalueindex(1));
+}
+static inline ml_worker *ml_native_worker(lua_State *L) {
+    ml_worker *worker = ml_native_script(L)->worker;
+    if (!worker)
+        ml_native_raise(L, "there is no world while the rules load. Do this in a handler, such as "
+                           "ml.on(\"world_created\", ...)");
+    return worker;
+}
+
+/** Raises unless the argument is an entity that exists. */
+ml_subject ml_native_subject(lua_State *L, ml_worker *worker, int index);
+/** These two also hold a system to the components that it declares. */
+ml_value ml_native_read(lua_State *L, ml_worker *worker, ml_subject subject, uint32_t field);
+void ml_native_may_write(lua_State *L, const ml_worker *worker, ml_subject subject, uint32_t field);
+/** In the worker's scratch buffer. */
+ml_slice ml_native_encode(lua_State *L, ml_worker *worker, int index);
+/** The caller owns the value. */
+ml_value ml_native_value(lua_State *L, ml_worker *worker, int index);
+
+extern const luaL_Reg ml_native_entities[], ml_native_queries[], ml_native_plans[],
+    ml_native_routes[], ml_native_map[], ml_native_room[];
+#endif

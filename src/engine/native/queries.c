@@ -1,0 +1,77 @@
+/* Finding entities. */
+#include "engine/native/native.h"
+
+enum { QUERY_INSTRUCTIONS = 40 };
+
+static double option(lua_State *L, const char *key, double otherwise) {
+    lua_getfield(L, 2, key);
+    double value = lua_isnumber(L, -1) ? lua_tonumber(L, -1) : otherwise;
+    lua_pop(L, 1);
+    return value;
+}
+
+static double item(lua_State *L, int table, int index) {
+    lua_rawgeti(L, table, index);
+    double value = lua_tonumber(L, -1);
+    lua_pop(L, 1);
+    return value;
+}
+
+static void read_options(lua_State *L, ml_query *query) {
+    query->radius = option(L, "radius", -1);
+    query->near = query->radius >= 0;
+    if (query->near) query->centre = (ml_position){option(L, "x", 0), option(L, "y", 0)};
+    query->order = (ml_order)option(L, "order", ML_ORDER_ID);
+    query->order_field = (uint32_t)option(L, "order_field", 0);
+    query->after = (ml_id)option(L, "after", 0);
+    double limit = option(L, "limit", INFINITY);
+    query->limit = limit < 1e15 ? (size_t)limit : SIZE_MAX;
+    lua_getfield(L, 2, "ranges");
+    int ranges = lua_gettop(L);
+    for (int i = 1; i < (int)lua_objlen(L, ranges) && query->term_count < ML_MAX_TERMS; i += 3)
+        query->terms[query->term_count++] =
+            (ml_term){(uint32_t)item(L, ranges, i), true, ML_NIL, item(L, ranges, i + 1),
+                      item(L, ranges, i + 2)};
+    lua_pop(L, 1);
+}
+
+static int find(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_query query = {.kind = (uint32_t)lua_tointeger(L, 1), .limit = SIZE_MAX};
+    query.time = ML_MAX(worker->event->time, worker->engine->world->places->from);
+    int top = lua_gettop(L);
+    ml_vm_charge(L, QUERY_INSTRUCTIONS);
+    if (lua_istable(L, 2)) read_options(L, &query);
+    for (int i = 3; i < top && query.term_count < ML_MAX_TERMS; i += 2) {
+        ml_value value = ml_native_value(L, worker, i + 1);
+        ml_txn_keep(worker->txn, value);
+        query.terms[query.term_count++] =
+            (ml_term){.field = (uint32_t)lua_tointeger(L, i), .equals = value};
+    }
+    size_t work;
+    const ml_hits *hits = ml_txn_query(worker->txn, &query, &work);
+    ml_vm_charge(L, (int64_t)(work + hits->count));
+    lua_createtable(L, (int)hits->count, 0);
+    for (size_t i = 0; i < hits->count; i++) {
+        ml_lua_push_entity(L, hits->items[i].id);
+        lua_rawseti(L, -2, (int)i + 1);
+    }
+    ml_lua_mark_list(L);
+    return 1;
+}
+
+/* Only a reload asks this, and a reload is never speculative. */
+static int holding_data(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    const ml_kind *kind = &worker->engine->world->kinds[lua_tointeger(L, 1)];
+    const ml_field *field = &kind->fields[lua_tointeger(L, 2)];
+    ml_value usual = ml_native_value(L, worker, 3);
+    lua_Integer count = 0;
+    for (size_t row = 0; field->values && row < kind->rows.count; row++)
+        count += field->values[row] != field->zero && !ml_value_equal(field->values[row], usual);
+    ml_value_free(usual);
+    lua_pushinteger(L, count);
+    return 1;
+}
+
+const luaL_Reg ml_native_queries[] = {{"find", find}, {"holding_data", holding_data}, {NULL, NULL}};

@@ -1,0 +1,101 @@
+/* Finds the nearest free tile. A building that cannot have the very tile it asked for takes one
+ * where it walls nothing in, so that a crowd of cities keeps its lanes. */
+#include "engine/native/native.h"
+
+enum { FARTHEST = 512, LOOK_INSTRUCTIONS = 2 };
+
+typedef struct {
+    const ml_worker *worker;
+    ml_layout layout;
+    int32_t radius; /* of the footprint */
+    int64_t looked;
+} survey;
+
+static bool is_open(survey *self, ml_tile tile) {
+    self->looked++;
+    return ml_grid_terrain(self->worker->engine->map->grid, tile)->cost > 0 &&
+           !ml_txn_occupants(self->worker->txn, tile);
+}
+
+static bool is_passage(const ml_map *map, ml_tile tile) {
+    const ml_map_object *objects[ML_MAP_MAX_OVERLAP];
+    for (int i = ml_map_objects_at(map, tile, objects); i-- > 0;)
+        if (ml_map_is_passage(objects[i])) return true;
+    return false;
+}
+
+static bool has_room(survey *self, ml_tile centre) {
+    for (int32_t ring = 0; ring <= self->radius; ring++)
+        for (int32_t i = 0; i < ml_layout_ring_size(self->layout, ring); i++) {
+            ml_tile tile = ml_layout_ring_tile(self->layout, centre, ring, i);
+            if (!is_open(self, tile) || is_passage(self->worker->engine->map, tile)) return false;
+        }
+    return true;
+}
+
+/* On squares, corners count for the way round, but only sides for the way out. */
+static ml_layout with_squares(ml_layout layout, ml_shape shape) {
+    if (layout.shape != ML_SHAPE_HEX) layout.shape = shape;
+    return layout;
+}
+
+static bool keeps_an_exit(survey *self, ml_tile tile, ml_tile centre) {
+    ml_tile around[8];
+    for (int i = ml_layout_neighbours(with_squares(self->layout, ML_SHAPE_SQUARE4), tile, around);
+         i-- > 0;)
+        if (ml_layout_distance(self->layout, around[i], centre) > self->radius &&
+            is_open(self, around[i]))
+            return true;
+    return false;
+}
+
+/* True if the open ground around the footprint is all one arc, and no neighbour is shut in. */
+static bool walls_nothing_in(survey *self, ml_tile centre) {
+    ml_layout rim = with_squares(self->layout, ML_SHAPE_SQUARE8);
+    int32_t reach = self->radius + 1, count = ml_layout_ring_size(rim, reach), arcs = 0,
+            open_tiles = 0;
+    bool was_open = is_open(self, ml_layout_ring_tile(rim, centre, reach, count - 1));
+    for (int32_t i = 0; i < count && arcs < 2; i++) {
+        bool open = is_open(self, ml_layout_ring_tile(rim, centre, reach, i));
+        arcs += open && !was_open;
+        open_tiles += open;
+        was_open = open;
+    }
+    if (arcs > 1 || open_tiles < (rim.shape == ML_SHAPE_HEX ? 1 : 2)) return false;
+    for (int32_t i = 0; open_tiles < count && i < count; i++) {
+        ml_tile tile = ml_layout_ring_tile(rim, centre, reach, i);
+        if (ml_txn_occupants(self->worker->txn, tile) && !keeps_an_exit(self, tile, centre))
+            return false;
+    }
+    return true;
+}
+
+static int push_tile(lua_State *L, ml_tile tile) {
+    lua_pushinteger(L, tile.x);
+    lua_pushinteger(L, tile.y);
+    return 2;
+}
+
+static int free_tile(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    const ml_grid *grid = worker->engine->map->grid;
+    survey self = {worker, grid->layout, (int32_t)lua_tointeger(L, 3), 0};
+    ml_tile centre = {(int32_t)lua_tointeger(L, 1), (int32_t)lua_tointeger(L, 2)},
+            cramped = {-1, -1};
+    int32_t farthest =
+        (int32_t)luaL_optinteger(L, 5, ML_MIN(2 * (grid->width + grid->height), FARTHEST));
+    for (int32_t ring = 0; ring <= farthest; ring++) {
+        for (int32_t i = 0; i < ml_layout_ring_size(self.layout, ring); i++) {
+            ml_tile tile = ml_layout_ring_tile(self.layout, centre, ring, i);
+            if (!has_room(&self, tile)) continue;
+            if (!ring || !lua_toboolean(L, 4) || walls_nothing_in(&self, tile))
+                return push_tile(L, tile);
+            if (cramped.x < 0) cramped = tile;
+        }
+        ml_vm_charge(L, self.looked * LOOK_INSTRUCTIONS);
+        self.looked = 0;
+    }
+    return cramped.x < 0 ? 0 : push_tile(L, cramped);
+}
+
+const luaL_Reg ml_native_room[] = {{"free_tile", free_tile}, {NULL, NULL}};

@@ -1,0 +1,266 @@
+/* Searches, for rules. Each takes a request (see ml_route_request_read), and gives a way as a
+ * string with its cost, or else nil and the reason. */
+#include "bind/path/args.h"
+#include "engine/native/native.h"
+#include "marchland/path_tools.h"
+
+enum { SEARCH_INSTRUCTIONS = 200, WORK_INSTRUCTIONS = 4, MOST_TILES = 1 << 16 };
+
+typedef struct {
+    ml_worker *worker;
+    ml_routing *routing;
+    ml_finder *finder;
+    ml_route_request request;
+    const ml_router *router; /* NULL on a navmesh */
+} asking;
+
+static asking begin(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    asking self = {.worker = worker, .routing = worker->engine->routing, .finder = &worker->finder};
+    ml_error error;
+    ml_vm_charge(L, SEARCH_INSTRUCTIONS);
+    ml_routing_ready(self.routing);
+    if (!ml_route_request_read(self.routing, ml_native_encode(L, worker, 1), &self.request, &error))
+        ml_native_raise(L, "%s", error.message);
+    self.request.query.budget = worker->engine->rules->handler_route_work;
+    self.router = self.routing->classes[self.request.class].router;
+    return self;
+}
+
+static int push_way(lua_State *L, const ml_way *way) {
+    lua_pushlstring(L, (const char *)way->items, way->count * sizeof *way->items);
+    lua_pushnumber(L, way->items[way->count - 1].cost);
+    return 2;
+}
+
+static int push_outcome(lua_State *L, const asking *self, ml_path_status status) {
+    ml_vm_charge(L, self->finder->work * WORK_INSTRUCTIONS);
+    if (status != ML_PATH_OK) return ml_lua_failure(L, ml_path_status_name(status));
+    push_way(L, &self->finder->way);
+    lua_pushboolean(L, self->finder->partial);
+    return 3;
+}
+
+static void expand_way(lua_State *L, ml_worker *worker, int index) {
+    ml_slice way = ml_lua_to_slice(L, index);
+    if (way.size < sizeof(ml_way_point)) ml_native_raise(L, "expected a way");
+    ml_finder_expand(&worker->finder, worker->engine->world->layout, (const ml_way_point *)way.data,
+                     way.size / sizeof(ml_way_point));
+    ml_vm_charge(L, (int64_t)worker->finder.tiles.count * 4);
+}
+
+static int search(lua_State *L) {
+    asking self = begin(L);
+    if (self.router && lua_isstring(L, 2)) {
+        expand_way(L, self.worker, 2);
+        self.request.query.previous = self.finder->tiles.items;
+        self.request.query.previous_count = (int32_t)self.finder->tiles.count;
+    }
+    return push_outcome(
+        L, &self,
+        ml_finder_find(self.finder, self.routing, &self.request, self.request.query.budget));
+}
+
+static ml_mesh_point *check_points(lua_State *L, int index, int32_t *count) {
+    *count = (int32_t)lua_objlen(L, index);
+    ml_vm_charge(L, (int64_t)*count * 8);
+    ml_mesh_point *points = ml_lua_scratch(L, (size_t)*count + 1, sizeof *points);
+    for (int32_t i = 0; i < *count; i++) {
+        lua_rawgeti(L, index, i + 1);
+        lua_getfield(L, -1, "x");
+        lua_getfield(L, -2, "y");
+        points[i] = (ml_mesh_point){lua_tonumber(L, -2), lua_tonumber(L, -1)};
+        lua_pop(L, 3);
+    }
+    return points;
+}
+
+static void add_point(ml_way *way, ml_mesh_point at, double cost) {
+    ML_PUSH(*way, (ml_way_point){(float)at.x, (float)at.y, cost});
+}
+
+static void trace_points(ml_way *way, const ml_mesh_point *points, int32_t count) {
+    double total = 0;
+    way->count = 0;
+    for (int32_t i = 0; i < count; i++) {
+        double dx = i ? points[i].x - points[i - 1].x : 0,
+               dy = i ? points[i].y - points[i - 1].y : 0;
+        add_point(way, points[i], total += sqrt(dx * dx + dy * dy));
+    }
+}
+
+static int straight(lua_State *L) {
+    ml_way *way = &ml_native_worker(L)->finder.way;
+    way->count = 0;
+    add_point(way, (ml_mesh_point){lua_tonumber(L, 1), lua_tonumber(L, 2)}, 0);
+    add_point(way, (ml_mesh_point){lua_tonumber(L, 3), lua_tonumber(L, 4)}, lua_tonumber(L, 5));
+    return push_way(L, way);
+}
+
+static int join(lua_State *L) {
+    ml_way *way = &ml_native_worker(L)->finder.way;
+    way->count = 0;
+    for (int part = 1; part <= 2; part++) {
+        ml_slice bytes = ml_lua_to_slice(L, part);
+        const ml_way_point *points = (const ml_way_point *)bytes.data;
+        double before = way->count ? way->items[way->count - 1].cost : 0;
+        for (size_t i = way->count ? 1 : 0; i < bytes.size / sizeof *points; i++)
+            add_point(way, (ml_mesh_point){points[i].x, points[i].y}, before + points[i].cost);
+    }
+    ml_vm_charge(L, (int64_t)way->count * 2);
+    return push_way(L, way);
+}
+
+static int by_way_of(lua_State *L) {
+    asking self = begin(L);
+    int32_t count;
+    const ml_tile *waypoints = ml_lua_check_tiles(L, 2, "via", &count);
+    ml_path path = {0};
+    ml_searcher *searcher = ml_finder_searcher(self.finder, self.routing, self.request.class);
+    ml_path_status status =
+        ml_path_follow(self.router, searcher, &self.request.query, waypoints, count, &path);
+    self.finder->work = path.work + path.count;
+    self.finder->partial = path.partial;
+    if (status == ML_PATH_OK) {
+        ml_finder_trace(self.finder, self.router, path.tiles, (size_t)path.count);
+        free((void *)path.tiles);
+    }
+    return push_outcome(L, &self, status);
+}
+
+static int check_on_mesh(lua_State *L, const asking *self, double tolerance) {
+    ml_mesh_proposal proposal = {.margin = ML_MESH_SNAP, .tolerance = tolerance};
+    proposal.points = check_points(L, 2, &proposal.count);
+    ml_mesh_review review;
+    ml_mesh_verdict verdict =
+        ml_mesh_check(ml_finder_mesh_searcher(self->finder, self->routing), &proposal, &review);
+    ml_vm_charge(L, (int64_t)proposal.count * 100 + 2000);
+    if (verdict != ML_MESH_LEGAL)
+        return ml_lua_failure(L, verdict == ML_MESH_TOO_LONG ? "too_costly" : "blocked");
+    trace_points(&self->finder->way, proposal.points, proposal.count);
+    return push_way(L, &self->finder->way);
+}
+
+static int check(lua_State *L) {
+    asking self = begin(L);
+    double tolerance = lua_tonumber(L, 3);
+    if (!self.router) return check_on_mesh(L, &self, tolerance);
+    int32_t count;
+    const ml_tile *tiles = ml_lua_check_tiles(L, 2, "path", &count);
+    ml_check found = {0};
+    ml_searcher *searcher = ml_finder_searcher(self.finder, self.routing, self.request.class);
+    ml_check_status status =
+        isinf(tolerance) ? ml_path_walk(self.router, &self.request.query, tiles, count, &found)
+                         : ml_path_check(self.router, searcher, &self.request.query, tiles, count,
+                                         tolerance, &found);
+    ml_vm_charge(L, (found.work + count) * WORK_INSTRUCTIONS);
+    if (status != ML_CHECK_OK) return ml_lua_failure(L, ml_check_status_name(status));
+    ml_finder_trace(self.finder, self.router, tiles, (size_t)count);
+    return push_way(L, &self.finder->way);
+}
+
+static int wander(lua_State *L) {
+    asking self = begin(L);
+    double radius = lua_tonumber(L, 2);
+    uint64_t seed = (uint64_t)lua_tonumber(L, 3);
+    ml_position from = self.request.from, home = self.request.to;
+    if (!self.router) {
+        ml_mesh_point ends[2] = {{from.x, from.y}};
+        ends[1] = ml_mesh_wander(ml_finder_mesh_searcher(self.finder, self.routing), ends[0],
+                                 (ml_mesh_point){home.x, home.y}, radius, seed);
+        trace_points(&self.finder->way, ends, 2);
+        return push_way(L, &self.finder->way);
+    }
+    const ml_path_query *query = &self.request.query;
+    int32_t steps = (int32_t)fmin(ceil(radius), MOST_TILES);
+    ml_vm_charge(L, (int64_t)steps * 16);
+    ml_wander stroll = {query->from, query->team,          seed, steps, query->to,
+                        steps,       query->from_clearance};
+    ml_path path =
+        ml_path_wander(self.router, &stroll, ml_lua_scratch(L, (size_t)steps + 1, sizeof(ml_tile)));
+    ml_finder_trace(self.finder, self.router, path.tiles, (size_t)path.count);
+    return push_way(L, &self.finder->way);
+}
+
+static int reach(lua_State *L) {
+    asking self = begin(L);
+    ml_reach found = {0};
+    ml_path_status status =
+        ml_path_reach(ml_finder_searcher(self.finder, self.routing, self.request.class),
+                      &self.request.query, lua_tonumber(L, 2), &found);
+    ml_vm_charge(L, (found.work + 4 * (int64_t)found.count) * WORK_INSTRUCTIONS);
+    if (status != ML_PATH_OK) return ml_lua_failure(L, ml_path_status_name(status));
+    lua_createtable(L, found.count, 0);
+    for (int32_t i = 0; i < found.count; i++) {
+        ml_lua_push_tile(L, found.tiles[i].tile);
+        ml_lua_set_number(L, "cost", found.tiles[i].cost);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+static int way_points(lua_State *L) {
+    ml_slice way = ml_lua_to_slice(L, 1);
+    const ml_way_point *points = (const ml_way_point *)way.data;
+    int count = (int)(way.size / sizeof *points);
+    ml_vm_charge(L, (int64_t)count * 8);
+    lua_createtable(L, count, 0);
+    for (int i = 0; i < count; i++) {
+        lua_createtable(L, 0, 3);
+        ml_lua_set_number(L, "x", points[i].x);
+        ml_lua_set_number(L, "y", points[i].y);
+        ml_lua_set_number(L, "cost", points[i].cost);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+static int way_end(lua_State *L) {
+    ml_slice way = ml_lua_to_slice(L, 1);
+    if (way.size < sizeof(ml_way_point)) return 0;
+    const ml_way_point *last = (const ml_way_point *)(way.data + way.size) - 1;
+    lua_pushnumber(L, last->x);
+    lua_pushnumber(L, last->y);
+    return 2;
+}
+
+static int way_tiles(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    expand_way(L, worker, 1);
+    ml_lua_push_tiles(L, worker->finder.tiles.items, (int32_t)worker->finder.tiles.count);
+    return 1;
+}
+
+static int way_crossings(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    const ml_map *map = worker->engine->map;
+    expand_way(L, worker, 1);
+    const ml_tile *tiles = worker->finder.tiles.items;
+    int32_t steps = (int32_t)worker->finder.tiles.count,
+            count = ml_map_crossings(map, tiles, steps, NULL, 0);
+    ml_crossing *crossings = ml_lua_scratch(L, (size_t)count + 1, sizeof *crossings);
+    ml_map_crossings(map, tiles, steps, crossings, count);
+    lua_createtable(L, count, 0);
+    for (int32_t i = 0; i < count; i++) {
+        ml_lua_push_tile(L, tiles[crossings[i].step]);
+        ml_lua_set_number(L, "object", (double)(crossings[i].object - map->objects + 1));
+        ml_lua_set_number(L, "step", crossings[i].step);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+const luaL_Reg ml_native_routes[] = {
+    {"search", search},
+    {"straight", straight},
+    {"join", join},
+    {"by_way_of", by_way_of},
+    {"check", check},
+    {"wander", wander},
+    {"reach", reach},
+    {"way_points", way_points},
+    {"way_end", way_end},
+    {"way_tiles", way_tiles},
+    {"way_crossings", way_crossings},
+    {NULL, NULL},
+};

@@ -1,0 +1,210 @@
+/* Tells the routers what the world's entities block.
+ *
+ * A standing entity of a blocking kind closes its footprint to all but its own side, unless its
+ * `$open` is set. One on a gate's middle tile holds the whole gate; a gate that nobody holds is as
+ * the map has it. A tile that two sides block lets nobody through. */
+#include "engine/routing/routing.h"
+#include "world/schema.h"
+
+enum { PASSABLE = 0, NOBODY = 1 }; /* a tile's state; above these, 1 + a side */
+
+typedef struct {
+    ml_routing *routing;
+    const ml_world *world;
+    ml_idmap doubtful; /* keys of the tiles to look at again */
+    ml_closures closures;
+    bool changed;
+} sync_pass;
+
+typedef struct {
+    const ml_world *world;
+    ml_tile tile;
+    bool held;
+    uint64_t state;
+} tile_probe;
+
+static bool standing_at(const ml_world *world, ml_record record, ml_tile *tile) {
+    ml_position at;
+    if (ml_record_get(record, ML_FIELD_PLAN) != ML_NIL ||
+        !ml_record_position(world, record, 0, &at))
+        return false;
+    *tile = ml_position_tile(at);
+    return true;
+}
+
+static void weigh_holder(void *context, ml_record record, bool moving) {
+    tile_probe *probe = context;
+    ml_tile centre;
+    if (moving || !standing_at(probe->world, record, &centre) ||
+        ml_layout_distance(probe->world->layout, centre, probe->tile) > record.kind->radius)
+        return;
+    probe->held = true;
+    int open = ml_kind_field_number(record.kind, "$open");
+    if (open >= 0 && ml_record_get(record, (uint32_t)open) == ML_TRUE) return;
+    uint64_t state = 1 + ml_record_side(record);
+    probe->state = probe->state == PASSABLE || probe->state == state ? state : NOBODY;
+}
+
+static tile_probe probe_tile(const ml_world *world, ml_tile tile) {
+    tile_probe probe = {world, tile, false, PASSABLE};
+    for (const ml_kind *kind = world->kinds; kind < world->kinds + world->kind_count; kind++)
+        if (kind->blocks)
+            ml_world_visit_near(world, kind, (ml_position){tile.x, tile.y}, kind->radius,
+                                weigh_holder, &probe);
+    return probe;
+}
+
+static const ml_map_object *passage_at(const ml_map *map, ml_tile tile) {
+    const ml_map_object *objects[ML_MAP_MAX_OVERLAP];
+    for (int i = ml_map_objects_at(map, tile, objects); i-- > 0;)
+        if (ml_map_is_passage(objects[i])) return objects[i];
+    return NULL;
+}
+
+static uint64_t tile_state(const sync_pass *pass, ml_tile tile) {
+    tile_probe probe = probe_tile(pass->world, tile);
+    const ml_map_object *passage = probe.held ? NULL : passage_at(pass->routing->map, tile);
+    if (!passage) return probe.state;
+    probe = probe_tile(pass->world, passage->at);
+    return probe.held ? probe.state : passage->closed ? NOBODY : PASSABLE;
+}
+
+static void doubt_passage(sync_pass *pass, const ml_map_object *passage) {
+    for (const ml_span *span = passage->spans; span < passage->spans + passage->span_count; span++)
+        for (int32_t i = 0; i < span->length; i++)
+            ml_idmap_put(&pass->doubtful, ml_tile_key((ml_tile){span->x + i, span->y}));
+}
+
+static uint64_t pack_footprint(ml_tile centre, int32_t radius) {
+    return (uint64_t)(uint16_t)centre.x | (uint64_t)(uint16_t)centre.y << 16 |
+           (uint64_t)radius << 32;
+}
+
+static void doubt_footprint(sync_pass *pass, uint64_t footprint) {
+    ml_tile centre = {(uint16_t)footprint, (uint16_t)(footprint >> 16)};
+    for (int32_t ring = 0; ring <= (int32_t)(footprint >> 32); ring++)
+        for (int32_t i = 0; i < ml_layout_ring_size(pass->world->layout, ring); i++) {
+            ml_tile tile = ml_layout_ring_tile(pass->world->layout, centre, ring, i);
+            if (!ml_grid_contains(pass->routing->map->grid, tile)) continue;
+            ml_idmap_put(&pass->doubtful, ml_tile_key(tile));
+            const ml_map_object *passage = passage_at(pass->routing->map, tile);
+            if (passage) doubt_passage(pass, passage);
+        }
+}
+
+static void sync_footprint(sync_pass *pass, ml_id id, ml_record record) {
+    const uint64_t *before = ml_idmap_find(&pass->routing->footprints, id);
+    if (before) {
+        doubt_footprint(pass, *before);
+        ml_idmap_remove(&pass->routing->footprints, id);
+    }
+    ml_tile centre;
+    if (!record.kind || !record.kind->blocks || !standing_at(pass->world, record, &centre)) return;
+    *ml_idmap_put(&pass->routing->footprints, id) = pack_footprint(centre, record.kind->radius);
+    doubt_footprint(pass, pack_footprint(centre, record.kind->radius));
+}
+
+static uint64_t passage_key(ml_id mover, ml_id owner) { return ml_hash_pair(mover, owner) | 1; }
+
+static bool lists(ml_value teams, ml_id team) {
+    for (ml_reader in = ml_codec_contents(ml_value_bytes(teams)); ml_reader_more(&in);)
+        if ((ml_id)ml_decode_item(&in).number == team) return true;
+    return false;
+}
+
+/* Sets the passage of each team that is in `teams` and not in `except`. */
+static void set_passages(sync_pass *pass, ml_id owner, ml_value teams, ml_value except,
+                         bool allowed) {
+    ml_routing *routing = pass->routing;
+    for (ml_reader in = ml_codec_contents(ml_value_bytes(teams)); ml_reader_more(&in);) {
+        ml_id mover = (ml_id)ml_decode_item(&in).number;
+        if (!mover || lists(except, mover)) continue;
+        for (int i = 0; i < routing->class_count; i++)
+            ml_router_allow(routing->classes[i].router, mover, owner, allowed);
+        pass->changed = true;
+        if (allowed) {
+            ml_idmap_put(&routing->allowed, passage_key(mover, owner));
+        } else {
+            ml_idmap_remove(&routing->allowed, passage_key(mover, owner));
+            ml_idmap_put(&pass->closures.sides, mover);
+        }
+    }
+}
+
+static void sync_passes(sync_pass *pass, ml_id id, ml_record record) {
+    bool is_team = record.kind && ml_to_ref(ml_record_get(record, ML_FIELD_TEAM)) == id;
+    int field = is_team ? ml_kind_field_number(record.kind, "$passes") : -1;
+    const uint64_t *known = ml_idmap_find(&pass->routing->passes, id);
+    ml_value before = known ? *known : ML_NIL,
+             now = field < 0 ? ML_NIL : ml_record_get(record, (uint32_t)field);
+    if (ml_value_equal(before, now)) return;
+    set_passages(pass, id, before, now, false);
+    set_passages(pass, id, now, before, true);
+    ml_value_free(before);
+    if (now == ML_NIL)
+        ml_idmap_remove(&pass->routing->passes, id);
+    else
+        *ml_idmap_put(&pass->routing->passes, id) = ml_value_copy(now);
+}
+
+static void sync_entity(sync_pass *pass, ml_id id) {
+    ml_record record = ml_world_find(pass->world, id);
+    sync_footprint(pass, id, record);
+    sync_passes(pass, id, record);
+}
+
+static void sync_everything(sync_pass *pass) {
+    const ml_world *world = pass->world;
+    const ml_map *map = pass->routing->map;
+    for (const ml_kind *kind = world->kinds; kind < world->kinds + world->kind_count; kind++) {
+        if (!kind->blocks && ml_kind_field_number(kind, "$passes") < 0) continue;
+        for (size_t row = 0; row < kind->rows.count; row++)
+            if (kind->rows.items[row]) sync_entity(pass, kind->rows.items[row]);
+    }
+    for (int32_t i = 0; i < map->object_count; i++)
+        if (ml_map_is_passage(&map->objects[i])) doubt_passage(pass, &map->objects[i]);
+}
+
+static void sync_tile(sync_pass *pass, uint64_t key) {
+    ml_routing *routing = pass->routing;
+    ml_tile tile = ml_key_tile(key);
+    const uint64_t *before = ml_idmap_find(&routing->blocked, key);
+    uint64_t state = tile_state(pass, tile);
+    if (state == (before ? *before : PASSABLE)) return;
+    pass->changed = true;
+    if (state == PASSABLE) {
+        ml_idmap_remove(&routing->blocked, key);
+        for (int i = 0; i < routing->class_count; i++)
+            ml_router_unblock(routing->classes[i].router, tile);
+        return;
+    }
+    *ml_idmap_put(&routing->blocked, key) = state;
+    for (int i = 0; i < routing->class_count; i++)
+        ml_router_block(routing->classes[i].router, tile, state - 1);
+    ml_idmap_put(&pass->closures.tiles, key);
+    ml_trail_add(&pass->closures.trail, tile, tile);
+}
+
+bool ml_routing_sync(ml_routing *routing, const ml_world *world, bool everything, ml_cuts *cuts) {
+    if (cuts) cuts->count = 0;
+    if (!routing->map->grid) return false;
+    sync_pass pass = {.routing = routing, .world = world};
+    if (everything) sync_everything(&pass);
+    for (size_t i = 0; !everything && i < world->places->disturbed.count; i++)
+        sync_entity(&pass, world->places->disturbed.items[i]);
+    for (size_t i = 0; i < pass.doubtful.capacity; i++)
+        if (pass.doubtful.slots[i].key) sync_tile(&pass, pass.doubtful.slots[i].key);
+    routing->stale |= pass.changed;
+    if (cuts) ml_find_cuts(routing, world, &pass.closures, cuts);
+    ml_idmap_free(&pass.doubtful);
+    ml_idmap_free(&pass.closures.tiles);
+    ml_idmap_free(&pass.closures.sides);
+    return pass.changed;
+}
+
+bool ml_routing_bars(const ml_routing *routing, ml_tile tile, ml_id side) {
+    const uint64_t *state = ml_idmap_find(&routing->blocked, ml_tile_key(tile));
+    if (!state) return false;
+    return *state == NOBODY ||
+           (*state != side + 1 && !ml_idmap_find(&routing->allowed, passage_key(side, *state - 1)));
+}

@@ -1,0 +1,87 @@
+/* Finds the marches whose remaining way a change of blockers or sides has cut, and no others. */
+#include "engine/routing/routing.h"
+
+typedef struct {
+    const ml_routing *routing;
+    ml_layout layout;
+    const ml_closures *closures; /* NULL if any blocker counts, and not only the new ones */
+    const ml_plan *plan;
+    ml_id side;
+} inspection;
+
+static bool stops(const inspection *self, ml_tile tile) {
+    if (self->closures && !ml_idmap_find(&self->closures->tiles, ml_tile_key(tile))) return false;
+    ml_waypoint end = self->plan->points[self->plan->count - 1];
+    ml_tile goal = ml_position_tile((ml_position){end.x, end.y});
+    return ml_routing_bars(self->routing, tile, self->side) &&
+           ml_layout_distance(self->layout, tile, goal) >= self->plan->to_clearance;
+}
+
+static bool step_is_cut(const inspection *self, ml_tile from, ml_tile to) {
+    if (stops(self, to)) return true;
+    ml_axial a = ml_layout_to_axial(self->layout, from), b = ml_layout_to_axial(self->layout, to);
+    if (self->layout.shape != ML_SHAPE_SQUARE8 || a.q == b.q || a.r == b.r) return false;
+    return stops(self, ml_layout_from_axial(self->layout, (ml_axial){a.q, b.r})) ||
+           stops(self, ml_layout_from_axial(self->layout, (ml_axial){b.q, a.r}));
+}
+
+/* When the first step that is cut begins, among those that end after `now`. */
+static ml_time segment_cut(const inspection *self, uint32_t segment, ml_time now) {
+    ml_waypoint a = self->plan->points[segment], b = self->plan->points[segment + 1];
+    ml_tile from = ml_position_tile((ml_position){a.x, a.y}),
+            to = ml_position_tile((ml_position){b.x, b.y}), at = from;
+    if (self->closures) {
+        ml_trail trail = {0};
+        ml_trail_add(&trail, from, to);
+        if (!ml_trails_meet(&trail, &self->closures->trail)) return ML_NEVER;
+    }
+    ml_time left = self->plan->start + a.after_ms, span = b.after_ms - a.after_ms;
+    for (int32_t step = 1, steps = ml_layout_distance(self->layout, from, to); step <= steps;
+         step++) {
+        ml_tile next = ml_layout_line_tile(self->layout, from, to, step);
+        if (left + span * step / steps > now && step_is_cut(self, at, next))
+            return left + span * (step - 1) / steps;
+        at = next;
+    }
+    return ML_NEVER;
+}
+
+static void inspect(const ml_routing *routing, const ml_world *world, ml_id id,
+                    const ml_closures *closures, ml_cuts *cuts) {
+    ml_record record = ml_world_find(world, id);
+    const ml_plan *plan = record.kind ? ml_to_plan(ml_record_get(record, ML_FIELD_PLAN)) : NULL;
+    if (!plan || !(plan->flags & ML_PLAN_ROUTED)) return;
+    inspection self = {routing, world->layout, closures, plan, ml_record_side(record)};
+    ml_time now = world->places->to, time = ML_NEVER;
+    for (uint32_t i = ml_plan_segment(plan, now); time == ML_NEVER && i + 1 < plan->count; i++)
+        time = segment_cut(&self, i, now);
+    if (time != ML_NEVER) ML_PUSH(*cuts, (ml_cut){id, time});
+}
+
+static int by_urgency(const void *left, const void *right) {
+    const ml_cut *a = left, *b = right;
+    if (a->time != b->time) return a->time < b->time ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+void ml_find_cuts(const ml_routing *routing, const ml_world *world, const ml_closures *closures,
+                  ml_cuts *cuts) {
+    const ml_places *places = world->places;
+    ml_idmap turned = {0};
+    for (size_t i = 0; i < places->turned.count; i++) {
+        uint64_t *seen = ml_idmap_put(&turned, places->turned.items[i]);
+        if (!(*seen)++) inspect(routing, world, places->turned.items[i], NULL, cuts);
+    }
+    for (size_t i = 0; (closures->tiles.count || closures->sides.count) && i < places->movers.count;
+         i++) {
+        const ml_mover *mover = &places->movers.items[i];
+        bool barred =
+            closures->sides.count &&
+            ml_idmap_find(&closures->sides, ml_record_side(ml_world_find(world, mover->id)));
+        if ((barred || ml_trails_meet(&mover->trail, &closures->trail)) &&
+            !ml_idmap_find(&turned, mover->id))
+            inspect(routing, world, mover->id, barred ? NULL : closures, cuts);
+    }
+    ml_idmap_free(&turned);
+    if (cuts->count) qsort(cuts->items, cuts->count, sizeof *cuts->items, by_urgency);
+}

@@ -1,0 +1,216 @@
+/* One event: its handler as a transaction, and if that fails, the runtime's report as another. */
+#include <time.h>
+
+#include "bind/value.h"
+#include "engine/state.h"
+
+/* Creating a world, migrating it and an operator's script do more than a handler may. */
+enum {
+    ADOPT_BUDGETS = 400,
+    EVAL_BUDGETS = 20,
+    REPORT_INSTRUCTIONS = 5000000,
+    WATCH_INSTRUCTIONS = 500000000
+};
+
+uint64_t ml_nanos(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static ml_vm_limits limits_for(const ml_rules *rules, const ml_event *event) {
+    ml_vm_limits limits = rules->limits;
+    limits.seed = ml_hash_pair(ml_hash_pair(limits.seed, (uint64_t)event->time), event->ordinal);
+    int scale = ml_slice_is(event->name, "adopt")  ? ADOPT_BUDGETS
+                : ml_slice_is(event->name, "eval") ? EVAL_BUDGETS
+                                                   : 1;
+    limits.instructions *= scale;
+    limits.memory_bytes *= (size_t)ML_MIN(scale, 8);
+    return limits;
+}
+
+/* The arguments are bounded and the state has no limit between calls, so this cannot raise. */
+static void push_call(lua_State *L, int function, const ml_event *event) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, function);
+    ml_lua_push_slice(L, event->name);
+    if (event->subject)
+        ml_lua_push_entity(L, event->subject);
+    else
+        lua_pushnil(L);
+    ml_lua_decode(L, event->payload);
+    lua_pushboolean(L, event->is_input);
+}
+
+static ml_vm_status attempt(ml_worker *worker, const ml_event *event, bool speculative,
+                            ml_error *error) {
+    ml_script *script = worker->script;
+    ml_vm_limits limits = limits_for(worker->engine->rules, event);
+    worker->event = event;
+    worker->label = 0;
+    worker->reporting = false;
+    script->ran = true;
+    ml_txn_begin(worker->txn, event->ids, speculative);
+    push_call(ml_vm_state(script->vm), script->handle, event);
+    ml_vm_status status = ml_vm_call(script->vm, 4, 0, &limits, error);
+    if (status == ML_VM_OVER_MEMORY) ml_txn_distrust(worker->txn); /* another state might manage */
+    return status;
+}
+
+/* A failed handler has said nothing, but what it printed is how a designer finds out why. */
+static void keep_only_logs(ml_worker *worker, size_t first) {
+    ml_buffer *notes = &worker->notes;
+    if (notes->size == first) return;
+    ml_reader in = ml_reader_of((ml_slice){notes->data + first, notes->size - first});
+    notes->size = first;
+    const uint8_t *start = in.at;
+    for (ml_note note; ml_note_next(&in, &note); start = in.at) {
+        if (note.type != ML_NOTE_LOG) continue;
+        memmove(notes->data + notes->size, start, (size_t)(in.at - start));
+        notes->size += (size_t)(in.at - start);
+    }
+}
+
+static void note_fault(ml_buffer *notes, const char *handler, ml_slice message) {
+    ml_buffer body = {0};
+    ml_encode_map(&body, 2);
+    ml_encode_text(&body, "handler");
+    ml_encode_text(&body, handler);
+    ml_encode_text(&body, "message");
+    ml_encode_string(&body, message);
+    ml_note_add(notes, (ml_note){ML_NOTE_FAULT, 0, ml_buffer_slice(&body)});
+    ml_buffer_free(&body);
+}
+
+static void note_stuck(ml_worker *worker, const ml_event *event, const ml_error *error) {
+    static const char *const texts[] = {"code", "error", "message",
+                                        "the server could not run this"};
+    note_fault(&worker->notes, "runtime", ml_slice_of(error->message));
+    if (!event->is_input) return;
+    ml_buffer *body = &worker->scratch;
+    body->size = 0;
+    ml_encode_map(body, 2);
+    ml_encode_text(body, "error");
+    ml_encode_map(body, 2);
+    for (size_t i = 0; i < ML_COUNT(texts); i++) ml_encode_text(body, texts[i]);
+    ml_encode_text(body, "ok");
+    ml_encode_bool(body, false);
+    ml_note_add(&worker->notes, (ml_note){ML_NOTE_REPLY, event->ticket, ml_buffer_slice(body)});
+}
+
+/* What the handler raised is on the stack. */
+static void report(ml_worker *worker, bool speculative, ml_error *error, ml_outcome *outcome) {
+    const ml_event *event = worker->event;
+    lua_State *L = ml_vm_state(worker->script->vm);
+    ml_vm_limits limits = worker->engine->rules->limits;
+    limits.instructions = REPORT_INSTRUCTIONS;
+    keep_only_logs(worker, outcome->first_note);
+    worker->reporting = true;
+    ml_txn_begin(worker->txn, event->ids, speculative);
+    push_call(L, worker->script->fail, event);
+    lua_pushvalue(L, -6);
+    lua_pushstring(L, error->message);
+    lua_pushinteger(L, worker->label);
+    outcome->stuck = ml_vm_call(worker->script->vm, 7, 0, &limits, error) != ML_VM_OK;
+    lua_pop(L, outcome->stuck ? 2 : 1);
+    outcome->run = ml_txn_end(worker->txn, !outcome->stuck);
+    if (!outcome->stuck) return;
+    keep_only_logs(worker, outcome->first_note);
+    note_stuck(worker, event, error);
+}
+
+void ml_event_run(ml_worker *worker, const ml_event *event, bool speculative, ml_outcome *outcome) {
+    uint64_t began = event->system ? 0 : ml_nanos(); /* a system's step is too short to time */
+    ml_error error;
+    *outcome = (ml_outcome){.worker = worker, .first_note = worker->notes.size};
+    outcome->failed = attempt(worker, event, speculative, &error) != ML_VM_OK;
+    outcome->spent = ml_vm_spent(worker->script->vm);
+    outcome->label = worker->label;
+    outcome->run = ml_txn_end(worker->txn, !outcome->failed);
+    if (outcome->failed) {
+        outcome->attempt = outcome->run;
+        report(worker, speculative, &error, outcome);
+    }
+    outcome->end_note = worker->notes.size;
+    outcome->nanos = began ? (int64_t)(ml_nanos() - began) : 0;
+}
+
+bool ml_event_attempt(ml_worker *worker, const ml_event *event, ml_run *run, ml_error *error) {
+    bool ok = attempt(worker, event, false, error) == ML_VM_OK;
+    if (!ok) lua_pop(ml_vm_state(worker->script->vm), 1);
+    *run = ml_txn_end(worker->txn, ok);
+    return ok;
+}
+
+bool ml_outcome_holds(const ml_outcome *outcome) {
+    ml_txn *txn = outcome->worker->txn;
+    return (!outcome->failed || ml_txn_holds(txn, &outcome->attempt)) &&
+           ml_txn_holds(txn, &outcome->run);
+}
+
+void ml_outcome_commit(ml_engine *engine, const ml_event *event, const ml_outcome *outcome) {
+    ml_worker *worker = outcome->worker;
+    ml_txn_commit(worker->txn, &outcome->run);
+    if (outcome->end_note > outcome->first_note)
+        ml_buffer_add(&engine->notes, worker->notes.data + outcome->first_note,
+                      outcome->end_note - outcome->first_note);
+    if (outcome->stuck &&
+        ml_slice_is(event->name, "timer")) { /* parked, though with no word of why */
+        ml_record timer = ml_world_find(engine->world, event->subject);
+        if (timer.kind) ml_world_set(engine->world, timer, engine->timer.due, ML_NIL);
+    }
+    ml_handler_stats *stats = &engine->rules->handlers.items[outcome->label];
+    stats->events++;
+    stats->failures += outcome->failed;
+    stats->nanos += (uint64_t)outcome->nanos;
+    worker->events++;
+    engine->event_count++;
+    engine->failures += outcome->failed;
+    if (!event->system) engine->mean_spent += ((double)outcome->spent - engine->mean_spent) / 64;
+    ml_areas_count_work(engine, event, outcome->spent);
+}
+
+void ml_engine_run_now(ml_engine *engine, ml_event event) {
+    event.ordinal = engine->next_ordinal++;
+    event.ids = (ml_id_range){.spare = engine->spare_id};
+    ml_outcome outcome;
+    ml_event_run(&engine->workers[0], &event, false, &outcome);
+    ml_outcome_commit(engine, &event, &outcome);
+}
+
+void ml_engine_peek(ml_engine *engine, const ml_input *input, ml_time time, ml_buffer *notes) {
+    if (!engine->rules) return;
+    ml_event event = {.name = input->name,
+                      .payload = input->payload,
+                      .subject = input->player,
+                      .time = time,
+                      .is_input = true,
+                      .ticket = input->ticket};
+    ml_outcome outcome;
+    ml_world_open_window(engine->world, time, time);
+    ml_event_run(&engine->workers[0], &event, false, &outcome);
+    ml_buffer_add(notes, engine->workers[0].notes.data, outcome.end_note);
+    ml_engine_forget_runs(engine);
+}
+
+void ml_engine_forget_runs(ml_engine *engine) {
+    for (int i = 0; i < engine->options.workers; i++) {
+        ml_txn_reset(engine->workers[i].txn);
+        engine->workers[i].notes.size = 0;
+    }
+    ml_world_sweep(engine->world);
+}
+
+void ml_engine_watch_state(ml_engine *engine) {
+    ml_vm_limits limits = {WATCH_INSTRUCTIONS, engine->rules->limits.memory_bytes * 8, 0};
+    for (int i = 0; engine->options.watch_state && i < engine->options.workers; i++) {
+        ml_script *script = &engine->rules->scripts[i];
+        if (!script->ran) continue;
+        script->ran = false;
+        lua_State *L = ml_vm_state(script->vm);
+        ml_error error;
+        lua_rawgeti(L, LUA_REGISTRYINDEX, script->changed);
+        if (ml_vm_call(script->vm, 0, 1, &limits, &error) == ML_VM_OK && lua_isstring(L, -1))
+            note_fault(&engine->notes, "hidden state", ml_lua_to_slice(L, -1));
+        lua_pop(L, 1);
+    }
+}

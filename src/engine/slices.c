@@ -1,0 +1,104 @@
+/* Searches too long for a handler go on here, a slice a tick, while their armies wait.
+ *
+ * A search is a `$search` entity, and the first few by rank share each tick's work. Its `credit` is
+ * the work granted so far, and it ends on the tick when that covers the whole search, so the
+ * searchers here are only caches: after a restart one call catches up. New blockers void the credit
+ * and double the slice, so that no amount of building can starve it. */
+#include "engine/state.h"
+
+enum { MOST_DOUBLINGS = 20 };
+
+static size_t front_of_queue(const ml_engine *engine, ml_id ids[ML_SLICED_SEARCHES]) {
+    ml_cursor cursor = ml_ordered_seek(
+        &engine->world->kinds[engine->search.kind].fields[engine->search.rank].index, 0, 0);
+    size_t count = 0;
+    for (const ml_entry *entry; count < ML_SLICED_SEARCHES && (entry = ml_cursor_next(&cursor));)
+        ids[count++] = entry->id;
+    return count;
+}
+
+static int64_t count_in(ml_record record, uint32_t field) {
+    return (int64_t)ml_to_number(ml_record_get(record, field));
+}
+
+static ml_slice_cache *cache_for(ml_engine *engine, ml_id id, const ml_id *active, size_t count) {
+    ml_slice_cache *spare = engine->slices;
+    for (ml_slice_cache *cache = engine->slices; cache < engine->slices + ML_SLICED_SEARCHES;
+         cache++) {
+        if (cache->id == id) return cache;
+        bool in_use = false;
+        for (size_t i = 0; i < count; i++) in_use |= cache->id == active[i];
+        if (!in_use) spare = cache;
+    }
+    spare->id = id;
+    spare->credit = 0;
+    return spare;
+}
+
+static void search_up_to(ml_engine *engine, ml_slice_cache *cache, ml_record search,
+                         int64_t credit) {
+    ml_route_request request;
+    if (!ml_route_request_read(engine->routing,
+                               ml_value_bytes(ml_record_get(search, engine->search.request)),
+                               &request, NULL)) {
+        cache->status = ML_PATH_UNSUPPORTED; /* a reload took its class away */
+        cache->finder.work = 0;
+    } else if (!cache->credit) {
+        cache->status = ml_finder_find(&cache->finder, engine->routing, &request, credit + 1);
+    } else if (cache->status == ML_PATH_OVER_BUDGET && cache->finder.work <= credit) {
+        cache->status = ml_finder_resume(&cache->finder, engine->routing, &request,
+                                         credit + 1 - cache->finder.work);
+    }
+    cache->credit = credit;
+}
+
+static void finish(ml_engine *engine, ml_slice_cache *cache, ml_path_status status, ml_time time) {
+    const ml_way *way = &cache->finder.way;
+    ml_buffer payload = {0};
+    ml_encode_map(&payload, 2);
+    ml_encode_text(&payload, "status");
+    ml_encode_text(&payload, ml_path_status_name(status));
+    ml_encode_text(&payload, "way");
+    ml_encode_string(&payload,
+                     (ml_slice){(const uint8_t *)way->items,
+                                status == ML_PATH_OK ? way->count * sizeof *way->items : 0});
+    ml_engine_run_now(engine, (ml_event){.name = ml_slice_of("routed"),
+                                         .payload = ml_buffer_slice(&payload),
+                                         .subject = cache->id,
+                                         .time = time});
+    ml_buffer_free(&payload);
+    cache->id = 0;
+}
+
+void ml_slices_advance(ml_engine *engine, ml_time time) {
+    ml_id active[ML_SLICED_SEARCHES];
+    size_t count = front_of_queue(engine, active);
+    if (count) ml_routing_ready(engine->routing);
+    int64_t most = engine->rules->task_route_work;
+    for (size_t i = 0; i < count; i++) {
+        ml_record search = ml_world_find(engine->world, active[i]);
+        int64_t slice = ML_MAX(1, engine->rules->tick_route_work / (int64_t)count)
+                        << ML_MIN(count_in(search, engine->search.restarts), MOST_DOUBLINGS);
+        int64_t credit = ML_MIN(count_in(search, engine->search.credit) + slice, most);
+        ml_slice_cache *cache = cache_for(engine, active[i], active, count);
+        search_up_to(engine, cache, search, credit);
+        ml_world_set(engine->world, search, engine->search.credit, ml_from_number((double)credit));
+        if (cache->status != ML_PATH_OVER_BUDGET && cache->finder.work <= credit)
+            finish(engine, cache, cache->status, time);
+        else if (credit == most)
+            finish(engine, cache, ML_PATH_OVER_BUDGET, time);
+    }
+}
+
+void ml_slices_restart(ml_engine *engine) {
+    ml_kind *kind = &engine->world->kinds[engine->search.kind];
+    ml_cursor cursor = ml_ordered_seek(&kind->by_id, 0, 0);
+    for (const ml_entry *entry; (entry = ml_cursor_next(&cursor));) {
+        ml_record search = ml_world_find(engine->world, entry->id);
+        if (!count_in(search, engine->search.credit)) continue;
+        ml_world_set(engine->world, search, engine->search.credit, ml_from_number(0));
+        ml_world_set(engine->world, search, engine->search.restarts,
+                     ml_from_number((double)count_in(search, engine->search.restarts) + 1));
+    }
+    for (size_t i = 0; i < ML_SLICED_SEARCHES; i++) engine->slices[i].id = 0;
+}

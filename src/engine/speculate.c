@@ -1,0 +1,198 @@
+/* Runs a tick's events ahead of their turn, on all workers.
+ *
+ * Events that share an owner or a target form a group, which one worker runs in order, each event
+ * seeing those before it. Groups are handed out by area. None of this can change the result, since
+ * the commit checks every run: it only decides how few must be run again. */
+#include <stdatomic.h>
+
+#include "engine/state.h"
+
+enum {
+    SMALLEST_CAP = 32,   /* of a group */
+    TASKS_A_WORKER = 16, /* small enough that the workers finish together */
+    WORTH_WAKING = 1500, /* instructions in a tick */
+    FROZEN_TASK = 256,   /* steps of a system */
+    FIRST_PAUSE = 4,     /* ticks without speculation, after one that was mostly rerun */
+    LONGEST_PAUSE = 64,
+};
+
+typedef struct {
+    uint32_t parent, size;
+    uint32_t next, last; /* the group as a list, from its first event; 0 ends it */
+} node;
+
+struct ml_schedule {
+    ML_VEC(node) nodes;      /* by event */
+    ML_VEC(uint64_t) groups; /* area << 32 | first event */
+    ML_VEC(size_t) tasks;    /* where each ends in `groups` */
+    ml_idmap keys;           /* id -> its events so far << 32 | the last of them */
+    ml_rng shuffle;
+    int pause, next_pause;
+    size_t task_count;
+    atomic_size_t next_task;
+};
+
+ml_schedule *ml_schedule_new(void) { return ML_NEW(ml_schedule); }
+
+void ml_schedule_free(ml_schedule *schedule) {
+    free(schedule->nodes.items);
+    free(schedule->groups.items);
+    free(schedule->tasks.items);
+    ml_idmap_free(&schedule->keys);
+    free(schedule);
+}
+
+void ml_schedule_learn(ml_schedule *schedule, size_t speculated, size_t reruns) {
+    if (!speculated) return;
+    bool wasted = reruns * 2 > speculated;
+    schedule->next_pause =
+        wasted ? ML_MIN(ML_MAX(FIRST_PAUSE, schedule->next_pause * 2), LONGEST_PAUSE) : 0;
+    schedule->pause = schedule->next_pause;
+}
+
+static uint32_t root_of(node *nodes, uint32_t at) {
+    while (nodes[at].parent != at) at = nodes[at].parent = nodes[nodes[at].parent].parent;
+    return at;
+}
+
+/* The earlier event stays the root, so a root is its group's first. */
+static void join(node *nodes, uint32_t a, uint32_t b, size_t cap) {
+    a = root_of(nodes, a);
+    b = root_of(nodes, b);
+    if (a == b || nodes[a].size + nodes[b].size > cap) return;
+    nodes[ML_MAX(a, b)].parent = ML_MIN(a, b);
+    nodes[ML_MIN(a, b)].size += nodes[ML_MAX(a, b)].size;
+}
+
+/* Returns the most events that share one key. */
+static size_t join_by_keys(const ml_engine *engine, ml_schedule *schedule) {
+    size_t count = engine->events.count, hottest = 0;
+    size_t cap = ML_MAX(SMALLEST_CAP, count / (2 * (size_t)engine->options.workers));
+    ml_idmap_clear(&schedule->keys);
+    schedule->nodes.count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        ML_PUSH(schedule->nodes, (node){.parent = i, .size = 1, .last = i});
+        const ml_id *keys = engine->events.items[i].keys;
+        if (engine->options.shuffle && ml_rng_below(&schedule->shuffle, 2)) {
+            join(schedule->nodes.items, i, (uint32_t)ml_rng_below(&schedule->shuffle, i + 1), cap);
+            continue;
+        }
+        for (int k = 0; k < ML_EVENT_KEYS && keys[k]; k++) {
+            uint64_t *seen = ml_idmap_put(&schedule->keys, keys[k]), uses = (*seen >> 32) + 1;
+            if (*seen) join(schedule->nodes.items, i, (uint32_t)*seen, cap);
+            *seen = uses << 32 | i;
+            hottest = ML_MAX(hottest, uses);
+        }
+    }
+    return hottest;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static void list_groups(const ml_engine *engine, ml_schedule *schedule) {
+    node *nodes = schedule->nodes.items;
+    schedule->groups.count = 0;
+    for (uint32_t i = 0; i < schedule->nodes.count; i++) {
+        uint32_t root = root_of(nodes, i);
+        if (root == i)
+            ML_PUSH(schedule->groups,
+                    (uint64_t)ml_event_area(engine, &engine->events.items[i]) << 32 | i);
+        else
+            nodes[root].last = nodes[nodes[root].last].next = i;
+    }
+    qsort(schedule->groups.items, schedule->groups.count, sizeof *schedule->groups.items,
+          ascending);
+}
+
+/* A task is a run of areas' groups, or part of one busy area's. */
+static void cut_tasks(const ml_engine *engine, ml_schedule *schedule) {
+    size_t share = engine->events.count / (TASKS_A_WORKER * (size_t)engine->options.workers),
+           held = 0;
+    schedule->tasks.count = 0;
+    for (size_t i = 0; i < schedule->groups.count; i++) {
+        held += schedule->nodes.items[(uint32_t)schedule->groups.items[i]].size;
+        if (held < share && i + 1 < schedule->groups.count) continue;
+        ML_PUSH(schedule->tasks, i + 1);
+        held = 0;
+    }
+}
+
+static void run_group(ml_engine *engine, ml_worker *worker, uint32_t event) {
+    const node *nodes = engine->schedule->nodes.items;
+    do {
+        ml_outcome *outcome = &engine->outcomes.items[event];
+        ml_event_run(worker, &engine->events.items[event], true, outcome);
+        event = nodes[event].next;
+        if (event) ml_txn_share(worker->txn, &outcome->run);
+    } while (event);
+    ml_txn_unshare(worker->txn);
+}
+
+static size_t take_task(ml_schedule *schedule) {
+    return atomic_fetch_add_explicit(&schedule->next_task, 1, memory_order_relaxed);
+}
+
+static void run_groups(void *context, int seat, int worker) {
+    ml_engine *engine = context;
+    ml_schedule *schedule = engine->schedule;
+    for (size_t task = (size_t)seat; task < schedule->task_count; task = take_task(schedule))
+        for (size_t i = task ? schedule->tasks.items[task - 1] : 0; i < schedule->tasks.items[task];
+             i++)
+            run_group(engine, &engine->workers[worker], (uint32_t)schedule->groups.items[i]);
+}
+
+static void run_frozen(void *context, int seat, int worker) {
+    ml_engine *engine = context;
+    for (size_t task = (size_t)seat; task < engine->schedule->task_count;
+         task = take_task(engine->schedule))
+        for (size_t i = task * FROZEN_TASK;
+             i < ML_MIN((task + 1) * FROZEN_TASK, engine->events.count); i++)
+            ml_event_run(&engine->workers[worker], &engine->events.items[i], false,
+                         &engine->outcomes.items[i]);
+}
+
+/* Each seat begins with the task of its number, and the rest go to whoever is free. */
+static void hand_out(ml_engine *engine, size_t tasks, ml_job *job) {
+    size_t seats = ML_MIN(tasks, (size_t)engine->options.workers);
+    ml_routing_ready(engine->routing);
+    engine->schedule->task_count = tasks;
+    atomic_store(&engine->schedule->next_task, seats);
+    uint64_t began = ml_nanos();
+    ml_pool_run(engine->pool, (int)seats, job, engine);
+    engine->parallel_nanos += ml_nanos() - began;
+}
+
+static void clear_outcomes(ml_engine *engine) {
+    ML_RESERVE(engine->outcomes, engine->events.count);
+    engine->outcomes.count = engine->events.count;
+    for (size_t i = 0; i < engine->outcomes.count; i++) engine->outcomes.items[i].worker = NULL;
+}
+
+static bool worth_trying(const ml_engine *engine, ml_schedule *schedule) {
+    if (engine->options.workers == 1 || engine->events.count < 2) return false;
+    if (engine->options.shuffle) return true;
+    if (schedule->pause) return !--schedule->pause;
+    return engine->mean_spent * (double)engine->events.count >= WORTH_WAKING;
+}
+
+void ml_speculate(ml_engine *engine) {
+    ml_schedule *schedule = engine->schedule;
+    clear_outcomes(engine);
+    if (!worth_trying(engine, schedule)) return;
+    schedule->shuffle.state ^= engine->options.shuffle;
+    /* A siege is one long chain, which no other worker can shorten. */
+    bool siege = join_by_keys(engine, schedule) * 4 > engine->events.count * 3;
+    if (siege && !engine->options.shuffle) return;
+    list_groups(engine, schedule);
+    cut_tasks(engine, schedule);
+    if (schedule->tasks.count > 1 || engine->options.shuffle)
+        hand_out(engine, schedule->tasks.count, run_groups);
+}
+
+void ml_run_frozen(ml_engine *engine) {
+    clear_outcomes(engine);
+    hand_out(engine, (engine->events.count + FROZEN_TASK - 1) / FROZEN_TASK, run_frozen);
+}

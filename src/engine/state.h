@@ -1,0 +1,221 @@
+/* The inside of the engine, shared by the files of this folder. */
+#ifndef ML_ENGINE_STATE_H
+#define ML_ENGINE_STATE_H
+#include "engine/engine.h"
+#include "engine/pool.h"
+#include "engine/routing/routing.h"
+#include "marchland/areas.h"
+#include "vm/vm.h"
+#include "world/txn.h"
+
+enum {
+    ML_MAX_TICK_EVENTS = 100000, /* timers; any more run late, in order */
+    ML_SLICED_SEARCHES = 4,      /* under way at once */
+    ML_EVENT_KEYS = 3,
+};
+
+typedef struct ml_worker ml_worker;
+
+/** How a write to a field is checked without going through Lua. */
+typedef enum {
+    ML_CHECK_IN_LUA,
+    ML_CHECK_NUMBER,
+    ML_CHECK_INT,
+    ML_CHECK_BOOL,
+    ML_CHECK_REF,
+    ML_CHECK_NONE
+} ml_check_method;
+
+typedef struct {
+    ml_check_method check;
+    int ref_kind; /* ML_NO_KIND for any */
+    double min, max;
+    uint64_t component; /* its bit, or 0 */
+} ml_access;
+
+typedef ML_VEC(ml_access) ml_kind_access;
+
+/** One Lua state with the rules loaded. */
+typedef struct {
+    ml_vm *vm;
+    const ml_map *map;
+    ml_worker *worker;         /* NULL while the rules load */
+    int handle, fail, changed; /* registry references to the runtime's entry points */
+    ML_VEC(ml_kind_access) access;
+    bool ran; /* since hidden state was last looked for */
+} ml_script;
+
+typedef struct {
+    ml_time period;
+    uint64_t reads, writes; /* component bits */
+    ml_slice kinds;         /* an encoded list of numbers */
+    ml_slice index;         /* encoded; the payload of its events */
+} ml_system;
+
+typedef struct {
+    ml_slice name;
+    uint64_t events, failures, nanos;
+} ml_handler_stats;
+
+struct ml_rules {
+    ml_script *scripts; /* one for each worker */
+    int script_count;
+    ml_buffer bundle, follows;
+    ml_buffer program; /* what the runtime made of the rules; the slices point into it */
+    ml_slice manifest, interim, settings;
+    ML_VEC(ml_system) systems;
+    ML_VEC(ml_handler_stats) handlers; /* by label */
+    ml_idmap ref_args;                 /* ml_ref_arg_key of each argument that is a ref */
+    ml_vm_limits limits;
+    ml_time tick_ms;
+    size_t max_entities;
+    int64_t handler_route_work, tick_route_work, task_route_work;
+};
+
+typedef struct {
+    ml_slice name, payload;
+    ml_id subject;
+    ml_time time;
+    bool is_input;
+    uint64_t ticket;
+    const ml_system *system;
+    ml_id_range ids;
+    uint64_t ordinal; /* within the tick */
+
+    /* Hints for handing it out: they never affect the result. */
+    ml_id keys[ML_EVENT_KEYS];
+    bool placed;
+    ml_position at;
+} ml_event;
+
+typedef struct {
+    ml_worker *worker; /* NULL if the event has not run */
+    bool failed;       /* then `attempt` is the run that failed, and `run` reported it */
+    bool stuck;        /* reporting failed too */
+    ml_run attempt, run;
+    size_t first_note, end_note;
+    uint32_t label;
+    int64_t spent, nanos;
+} ml_outcome;
+
+struct ml_worker {
+    ml_engine *engine;
+    ml_script *script;
+    ml_txn *txn;
+    const ml_event *event;
+    uint32_t label;
+    bool reporting; /* a failure, which no limit may prevent */
+    ml_buffer notes, scratch;
+    ml_draft draft;
+    ml_finder finder;
+    uint64_t events;     /* whose outcome was committed */
+    char separation[64]; /* keeps neighbours in the array off each other's cache lines */
+};
+
+typedef struct {
+    uint64_t ticket, turn;
+    ml_id player;
+    size_t offset, name_size, payload_size; /* in `input_bytes` */
+} ml_queued;
+
+typedef struct {
+    ml_id id;
+    int64_t credit; /* as of its last slice */
+    ml_path_status status;
+    ml_finder finder;
+} ml_slice_cache;
+
+typedef struct ml_schedule ml_schedule;
+
+struct ml_engine {
+    ml_world *world;
+    const ml_map *map;
+    char fingerprint[17]; /* the map's, in hex */
+    ml_engine_options options;
+    ml_rules *rules;
+    ml_routing *routing;
+    ml_areas *areas;
+    ml_pool *pool;
+    ml_worker *workers;
+    ml_schedule *schedule;
+
+    ML_VEC(ml_queued) inputs;
+    ml_buffer input_bytes;
+    ml_buffer changes, notes; /* of the coming tick */
+
+    /* The tick under way. */
+    ML_VEC(ml_event) events;
+    ML_VEC(ml_outcome) outcomes;
+    uint64_t next_ordinal;
+    ml_id spare_id;
+    bool full; /* no more entities may be spawned */
+    ml_cuts cuts;
+    ml_slice_cache slices[ML_SLICED_SEARCHES];
+
+    /* Numbers of the runtime's kinds and fields. */
+    struct {
+        uint32_t kind, due, entity, args;
+    } timer;
+    struct {
+        uint32_t kind, rank, request, credit, restarts;
+    } search;
+    ML_VEC(int) target_fields; /* each kind's `$target`, or -1 */
+
+    uint64_t event_count, failures, reruns, speculated;
+    uint64_t busy_nanos, parallel_nanos;
+    double mean_spent; /* instructions an event, lately */
+};
+
+static inline uint64_t ml_ref_arg_key(ml_slice command, ml_slice argument) {
+    return ml_hash_pair(ml_hash_bytes(command.data, command.size),
+                        ml_hash_bytes(argument.data, argument.size)) |
+           1;
+}
+
+uint64_t ml_nanos(void);
+/** Call it before the routing is freed. */
+void ml_engine_drop_searchers(ml_engine *engine);
+
+/* run.c */
+void ml_event_run(ml_worker *worker, const ml_event *event, bool speculative, ml_outcome *outcome);
+bool ml_outcome_holds(const ml_outcome *outcome);
+void ml_outcome_commit(ml_engine *engine, const ml_event *event, const ml_outcome *outcome);
+/** Runs and commits an event that was not gathered, giving it an ordinal and ids. */
+void ml_engine_run_now(ml_engine *engine, ml_event event);
+/** The first half of an event: true, with the run to commit, or false with the reason. */
+bool ml_event_attempt(ml_worker *worker, const ml_event *event, ml_run *run, ml_error *error);
+/** Drops what the workers kept for checking runs. */
+void ml_engine_forget_runs(ml_engine *engine);
+void ml_engine_watch_state(ml_engine *engine);
+
+/* gather.c: both fill `events`, and give each its ordinal and ids. */
+size_t ml_gather_events(ml_engine *engine, ml_time time); /* returns how many are timers */
+void ml_gather_systems(ml_engine *engine, ml_time time);
+ml_event ml_timer_event(const ml_engine *engine, ml_entry due);
+const ml_entry *ml_first_timer(const ml_engine *engine);
+ml_time ml_next_system(const ml_engine *engine);
+
+/* speculate.c: both fill `outcomes`, leaving unrun what is better run in its turn. */
+ml_schedule *ml_schedule_new(void);
+void ml_schedule_free(ml_schedule *schedule);
+void ml_speculate(ml_engine *engine);
+void ml_run_frozen(ml_engine *engine);
+void ml_schedule_learn(ml_schedule *schedule, size_t speculated, size_t reruns);
+
+/* load.c */
+void ml_areas_begin(ml_engine *engine);
+void ml_areas_follow(ml_engine *engine);
+void ml_areas_count_work(ml_engine *engine, const ml_event *event, int64_t spent);
+ml_area_id ml_event_area(const ml_engine *engine, const ml_event *event);
+void ml_areas_status(const ml_engine *engine, ml_buffer *out);
+
+/* slices.c */
+void ml_slices_advance(ml_engine *engine, ml_time time);
+void ml_slices_restart(ml_engine *engine);
+
+/* tick.c: makes a tick's or a reload's blockers count, and reroutes what they cut. */
+void ml_engine_settle(ml_engine *engine, ml_time time);
+
+/* native/ */
+void ml_native_open(ml_script *script);
+#endif
