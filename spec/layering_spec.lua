@@ -23,7 +23,7 @@ local LUA_RANK = ranks({
   "schema data game",
   "rules",
   "march sync",
-  "init",
+  "init runtime",
   "testing client",
   "cli",
 })

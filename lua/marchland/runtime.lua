@@ -37,15 +37,16 @@ end
 
 ---@param bundle marchland.Bundle
 ---@param stored? table The world's manifest.
+---@param fingerprint string The map's.
 ---@param watch_state boolean
 ---@return table program
-function runtime.load(bundle, stored, watch_state)
+function runtime.load(bundle, stored, fingerprint, watch_state)
   previous = stored or {}
   registry.settings, registry.tables = bundle.settings, data.new(bundle.tables or {})
   sandbox.run_game(bundle.files, facade("ml", ml))
   registry.tables:finish()
   kinds.finish()
-  local final, interim = manifest.build(previous)
+  local final, interim = manifest.build(previous, fingerprint)
   registry.loading = false
   fields.bind(#interim.kinds)
   if watch_state then sandbox.snapshot() end
@@ -90,7 +91,9 @@ local function problem_of(raised, message)
   if type(raised) == "table" then
     code, text = rawget(raised, "code"), rawget(raised, "message")
   end
-  if type(code) ~= "string" or type(text) ~= "string" then return { code = "error", message = message } end
+  if type(code) ~= "string" or type(text) ~= "string" then
+    return { code = "error", message = message }
+  end
   return { code = code:sub(1, 64), message = text:sub(1, MAX_MESSAGE_BYTES) }
 end
 
@@ -106,13 +109,18 @@ function runtime.fail(name, subject, payload, is_input, raised, message, label)
   fields.forget()
   local problem, parked = problem_of(raised, message), false
   if is_input and not inputs.fail(name, subject, payload, problem) then return end
-  local timer = not is_input and (name == "timer" and subject or name == "routed" and journey.abandon_search(subject))
+  local timer = not is_input
+    and (name == "timer" and subject or name == "routed" and journey.abandon_search(subject))
   if timer and native.kind(timer) then
     subject = timer.entity
     parked = timers.park(timer, message)
     if not parked and problem.code ~= "error" then return end
   end
-  native.note("fault", subject, { handler = registry.labels[label + 1], message = message, parked = parked })
+  native.note(
+    "fault",
+    subject,
+    { handler = registry.labels[label + 1], message = message, parked = parked }
+  )
 end
 
 ---@return string? where The rules have changed a global or an upvalue since they loaded.

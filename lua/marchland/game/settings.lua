@@ -23,7 +23,6 @@ settings.ROWS = {
     default = {},
   },
   map = "string>0",
-  moves = "int>=4<=8?",
   routing = {
     record = {
       algo = "enum auto exact fast astar bidirectional jps",

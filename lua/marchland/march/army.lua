@@ -13,7 +13,11 @@ local armies = {}
 local NO_MARCH = {}
 
 kinds.declare_builtin(entities.is_placed, {
-  ["$state"] = { "enum waiting moving docked fighting returning parked?", see = "all", alias = "state" },
+  ["$state"] = {
+    "enum waiting moving docked fighting returning parked?",
+    see = "all",
+    alias = "state",
+  },
   ["$march"] = { "string?", see = "all", alias = "mission" },
   ["$target"] = { "ref", see = "team", alias = "target", index = true },
   ["$dock"] = { "ref", see = "team", alias = "host", index = true },
@@ -43,7 +47,9 @@ end
 ---@return number
 function armies.speed(army)
   local speed = armies.definition(army).speed
-  if type(speed) == "function" then return definitions.check_speed(('march "%s"'):format(army["$march"]), speed(army)) end
+  if type(speed) == "function" then
+    return definitions.check_speed(('march "%s"'):format(army["$march"]), speed(army))
+  end
   return speed or (army["$speed"] > 0 and army["$speed"] or 1)
 end
 
@@ -113,7 +119,9 @@ function armies.home(army)
 end
 
 function timers.order_handler(entity, name)
-  local march = type(name) == "string" and fields.expect(entity, "the entity").placed and entity["$march"]
+  local march = type(name) == "string"
+    and fields.expect(entity, "the entity").placed
+    and entity["$march"]
   local full = march and definitions.handler_name(march, name)
   return timers.handlers[full] and full or nil
 end

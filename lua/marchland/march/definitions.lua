@@ -53,11 +53,14 @@ end
 ---@param name string
 ---@param given marchland.MarchDefinition|table<string, function>
 function definitions.declare(name, given)
-  local where, what = registry.declare("ml.march", name, definitions.by_name), ('ml.march "%s"'):format(name)
+  local where, what =
+    registry.declare("ml.march", name, definitions.by_name), ('ml.march "%s"'):format(name)
   if type(given) ~= "table" then fail("%s needs a table, not %s", what, types.show(given)) end
   local definition = {}
   for key, value in pairs(given) do
-    local is_hook = type(key) ~= "string" or key:find("^on_") or suggest.nearest(key, definitions.OPTIONS, 1)
+    local is_hook = type(key) ~= "string"
+      or key:find("^on_")
+      or suggest.nearest(key, definitions.OPTIONS, 1)
     if is_hook or type(value) ~= "function" then
       definition[key] = value
     else
@@ -76,7 +79,11 @@ end
 ---@param name any
 ---@return marchland.MarchDefinition
 function definitions.get(name)
-  return definitions.by_name[name] or error(("there is no march %s.%s"):format(types.show(name), suggest.hint(name, definitions.by_name)), 0)
+  return definitions.by_name[name]
+    or error(
+      ("there is no march %s.%s"):format(types.show(name), suggest.hint(name, definitions.by_name)),
+      0
+    )
 end
 
 return definitions

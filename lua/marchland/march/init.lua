@@ -15,7 +15,8 @@ local routes = require("marchland.march.routes")
 local types = require("marchland.schema.types")
 
 local fail = registry.fail
-local ORDER_OPTIONS = routes.option_types({ via = "string or table?", path = "table?", tolerance = "number?" })
+local ORDER_OPTIONS =
+  routes.option_types({ via = "string or table?", path = "table?", tolerance = "number?" })
 local NO_OPTIONS = {}
 
 ---@param definition marchland.MarchDefinition
@@ -24,7 +25,12 @@ local NO_OPTIONS = {}
 local function new_order(definition, options)
   local nearest = options.nearest
   if nearest == nil then nearest = definition.nearest end
-  return { class = options.class or definition.class, algo = options.algo or definition.algo, turn_cost = options.turn_cost or definition.turn_cost, nearest = nearest }
+  return {
+    class = options.class or definition.class,
+    algo = options.algo or definition.algo,
+    turn_cost = options.turn_cost or definition.turn_cost,
+    nearest = nearest,
+  }
 end
 
 ---Ends the last order and records the next. False if leaving its dock removed the army.
@@ -81,9 +87,15 @@ end
 ---A short stroll, with no search, within `radius` of its home. `on_arrive` follows as usual.
 function methods.wander(army, name, radius)
   local definition = definitions.get(name)
-  if type(radius) ~= "number" or not (radius > 0 and radius <= 4096) then fail("wander takes a march and a radius from 1 to 4096, not %s", types.show(radius)) end
+  if type(radius) ~= "number" or not (radius > 0 and radius <= 4096) then
+    fail("wander takes a march and a radius from 1 to 4096, not %s", types.show(radius))
+  end
   local order = new_order(definition, NO_OPTIONS)
-  local way = native.wander(journey.request(army, armies.home(army) or army, order), radius, math.random(2 ^ 30))
+  local way = native.wander(
+    journey.request(army, armies.home(army) or army, order),
+    radius,
+    math.random(2 ^ 30)
+  )
   local x, y = native.way_end(way)
   if take_order(army, name, order, { x = x, y = y }) then journey.set_out(army, way, 0) end
 end
@@ -99,10 +111,14 @@ function methods.dock(army, host)
   local kind = fields.expect(host, "the host")
   if army["$dock"] == host then return end
   local distance = places.distance(army, host)
-  if distance > (kind.radius or 0) + 1 then fail("%s cannot dock at %s, which is %g away", tostring(army), tostring(host), distance) end
+  if distance > (kind.radius or 0) + 1 then
+    fail("%s cannot dock at %s, which is %g away", tostring(army), tostring(host), distance)
+  end
   local carrier = host
   while carrier do
-    if carrier == army then fail("%s cannot dock at itself, or at what it carries", tostring(army)) end
+    if carrier == army then
+      fail("%s cannot dock at itself, or at what it carries", tostring(army))
+    end
     carrier = carrier["$dock"]
   end
   if not armies.leave(army) then return end
@@ -137,7 +153,10 @@ properties.state = {
   set = function(army, state)
     local now = armies.state(army)
     if state ~= "fighting" and state ~= "waiting" then
-      fail('%s: a rule may set the state to "fighting" or "waiting"; the rest follow from its orders', tostring(army))
+      fail(
+        '%s: a rule may set the state to "fighting" or "waiting"; the rest follow from its orders',
+        tostring(army)
+      )
     end
     if now == "moving" or now == "returning" or army["$search"] then methods.stop(army) end
     army["$state"] = state == "fighting" and state or army["$dock"] and "docked" or nil
@@ -209,7 +228,9 @@ table.insert(entities.hooks.removing, 1, function(entity, kind)
   if not kind.placed then return end
   for _, guest in ipairs(armies.guests(entity)) do
     local state = native.kind(guest) and guest["$dock"] == entity and guest["$state"]
-    if state and armies.leave(guest) and not guest["$state"] then journey.give_up(guest, "on_lost") end
+    if state and armies.leave(guest) and not guest["$state"] then
+      journey.give_up(guest, "on_lost")
+    end
     if not native.kind(entity) then return end
   end
   if armies.leave(entity) and entity["$search"] then native.remove(entity["$search"]) end
@@ -226,7 +247,13 @@ registry.on_adopt(function(_, previous)
   for name in pairs(previous.marches or {}) do
     for _, kind in ipairs(definitions.by_name[name] and {} or kinds.placed) do
       local count = #queries.where(kind, "$march", name)
-      if count > 0 then fail('%d armies are on the march "%s", which these rules lack. Keep it until they are home', count, name) end
+      if count > 0 then
+        fail(
+          '%d armies are on the march "%s", which these rules lack. Keep it until they are home',
+          count,
+          name
+        )
+      end
     end
   end
 end)

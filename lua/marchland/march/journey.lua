@@ -23,7 +23,10 @@ local journey = {
 
 local REROUTES_A_TICK = 200
 local PRIORITY_MS = 2000 -- of waiting that each level is worth, so that none starves
-local SEARCH = kinds.declare_internal("$search", { army = "ref", rank = { "int", index = true }, request = "any", credit = "int", restarts = "int" })
+local SEARCH = kinds.declare_internal(
+  "$search",
+  { army = "ref", rank = { "int", index = true }, request = "any", credit = "int", restarts = "int" }
+)
 
 ---@param army marchland.Entity
 ---@param order marchland.Order
@@ -58,7 +61,12 @@ end
 ---@return table
 function journey.request(army, target, options)
   local x, y = native.origin(army)
-  if not x then registry.fail("%s is not on the map, so it cannot march. Spawn it with at or near", tostring(army)) end
+  if not x then
+    registry.fail(
+      "%s is not on the map, so it cannot march. Spawn it with at or near",
+      tostring(army)
+    )
+  end
   return routes.request(army, x, y, exit_clearance(army, x, y), target, options)
 end
 
@@ -82,7 +90,11 @@ function journey.set_out(army, way, clearance, rerouted)
   local speed = rerouted and army["$speed"] > 0 and army["$speed"] or armies.speed(army)
   if not army["$home_place"] then army["$home_place"] = { x = army.x, y = army.y } end
   army["$speed"], army["$state"] = speed, army["$order"].homeward and "returning" or "moving"
-  journey.await(army, native.follow(army, way, speed, places.tiled, places.tiled and clearance or nil, rerouted), way)
+  journey.await(
+    army,
+    native.follow(army, way, speed, places.tiled, places.tiled and clearance or nil, rerouted),
+    way
+  )
 end
 
 ---Leaves the search to the engine's queue; the army waits where it is.
@@ -172,7 +184,8 @@ function journey.go_home(army)
   if not armies.leave(army) then return end
   armies.cancel_order(army)
   local last = army["$order"] or armies.definition(army)
-  local order = { homeward = true, class = last.class, algo = last.algo, turn_cost = last.turn_cost }
+  local order =
+    { homeward = true, class = last.class, algo = last.algo, turn_cost = last.turn_cost }
   army["$order"], army["$target"] = order, nil
   local request = journey.request(army, armies.home(army) or army, order)
   local way, status = routes.find(request, order)
@@ -215,8 +228,11 @@ end)
 function journey.cut(cuts)
   for _, cut in ipairs(cuts) do
     local army, reaches, place = unpack(cut)
-    local turn = timers.next_tick() + math.floor(place / REROUTES_A_TICK) * registry.settings.tick_ms
-    if army["$state"] ~= "parked" then timers.for_order(math.max(timers.next_tick(), math.min(turn, reaches)), army, "$reroute") end
+    local turn = timers.next_tick()
+      + math.floor(place / REROUTES_A_TICK) * registry.settings.tick_ms
+    if army["$state"] ~= "parked" then
+      timers.for_order(math.max(timers.next_tick(), math.min(turn, reaches)), army, "$reroute")
+    end
   end
 end
 

@@ -53,7 +53,12 @@ function routes.check_values(what, options)
   end
   local classes = registry.settings.classes
   if options.class and not classes[options.class] then
-    fail('%s: game.lua has no movement class "%s".%s', what, options.class, suggest.hint(options.class, classes))
+    fail(
+      '%s: game.lua has no movement class "%s".%s',
+      what,
+      options.class,
+      suggest.hint(options.class, classes)
+    )
   end
 end
 
@@ -97,7 +102,9 @@ end
 ---@param what string
 ---@return { x: number, y: number }[]
 function routes.points(list, what)
-  if type(list) == "string" then list = places.map.object(list).points or fail('%s: the map\'s "%s" is not a line', what, list) end
+  if type(list) == "string" then
+    list = places.map.object(list).points or fail('%s: the map\'s "%s" is not a line', what, list)
+  end
   if #list > MAX_POINTS then fail("%s has more than %d points", what, MAX_POINTS) end
   local points = {}
   for index, place in ipairs(list) do
@@ -130,14 +137,27 @@ end
 ---@return any cost_or_status
 ---@return boolean? partial
 function routes.find(request, options, previous)
-  if options.path then return native.check(request, routes.points(options.path, "path"), options.tolerance or math.huge) end
+  if options.path then
+    return native.check(
+      request,
+      routes.points(options.path, "path"),
+      options.tolerance or math.huge
+    )
+  end
   if not options.via then return native.search(request, previous) end
   local via = routes.points(options.via, "via")
   if places.tiled then return native.by_way_of(request, via) end
   return legs_on_mesh(request, via)
 end
 
-local PREVIEW_OPTIONS = routes.option_types({ as = "userdata?", via = "string or table?", path = "table?", tolerance = "number?", speed = "number?", tiles = "boolean?" })
+local PREVIEW_OPTIONS = routes.option_types({
+  as = "userdata?",
+  via = "string or table?",
+  path = "table?",
+  tolerance = "number?",
+  speed = "number?",
+  tiles = "boolean?",
+})
 
 ---@param what string
 ---@param from marchland.Place
@@ -148,7 +168,14 @@ local function preview_request(what, from, to, options)
   registry.check_options(what, options, PREVIEW_OPTIONS)
   routes.check_values(what, options)
   local x, y = places.locate(from, "the start")
-  return routes.request(options.as or (type(from) == "userdata" and from or nil), x, y, routes.clearance(from), to, options)
+  return routes.request(
+    options.as or (type(from) == "userdata" and from or nil),
+    x,
+    y,
+    routes.clearance(from),
+    to,
+    options
+  )
 end
 
 ---@param way string
@@ -186,7 +213,9 @@ end
 ---@return string? status
 function routes.reachable(from, cost, options)
   places.need_tiles("ml.reachable")
-  if type(cost) ~= "number" or cost ~= cost then fail("ml.reachable takes a place and a cost, not %s", types.show(cost)) end
+  if type(cost) ~= "number" or cost ~= cost then
+    fail("ml.reachable takes a place and a cost, not %s", types.show(cost))
+  end
   return native.reach(preview_request("ml.reachable", from, from, options or {}), cost)
 end
 

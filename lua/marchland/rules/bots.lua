@@ -42,10 +42,14 @@ local function guess(player, parsed)
     return math.min(low + math.random(0, 99), parsed.max or math.huge)
   elseif parsed.base == "ref" then
     local kind, options = kinds.by_name[parsed.kind or "player"], { limit = MOST_CHOICES }
-    return any_of(queries.where(kind, "owner", player, options)) or any_of(native.find(kind.number, options))
+    return any_of(queries.where(kind, "owner", player, options))
+      or any_of(native.find(kind.number, options))
   elseif parsed.base == "tile" then
     local map = places.map
-    return { x = map.left + math.floor(math.random() * map.width), y = map.top + math.floor(math.random() * map.height) }
+    return {
+      x = map.left + math.floor(math.random() * map.width),
+      y = map.top + math.floor(math.random() * map.height),
+    }
   end
   return parsed.choices and any_of(parsed.choices) or types.initial(parsed)
 end
@@ -68,10 +72,19 @@ local MONKEY = {
 ---@param definition marchland.BotDefinition
 function bots.declare(name, definition)
   local where, what = registry.declare("ml.bot", name, by_name), ('ml.bot "%s"'):format(name)
-  registry.check_options(what, definition, { every = "number?", share = "number?", act = "function" })
+  registry.check_options(
+    what,
+    definition,
+    { every = "number?", share = "number?", act = "function" }
+  )
   local share = definition.share or 1
   if not (share > 0 and share < math.huge) then fail("%s: share must be above 0", what) end
-  by_name[name] = { where = where, period = timers.milliseconds(definition.every or DEFAULT_SECONDS), share = share, act = definition.act }
+  by_name[name] = {
+    where = where,
+    period = timers.milliseconds(definition.every or DEFAULT_SECONDS),
+    share = share,
+    act = definition.act,
+  }
 end
 
 ---@return string name Empty if the game has no bots.
@@ -90,7 +103,9 @@ end
 function bots.add(count, name)
   local _, problem = types.check(COUNT, count)
   if problem then fail("the number of bots%s", problem) end
-  if name ~= nil and not by_name[name] then fail("there is no bot %s.%s", types.show(name), suggest.hint(name, by_name)) end
+  if name ~= nil and not by_name[name] then
+    fail("there is no bot %s.%s", types.show(name), suggest.hint(name, by_name))
+  end
   local roster = native.find(ROSTER.number)[1] or native.spawn(ROSTER.number)
   for index = 1, count do
     local delay = math.floor((index - 1) / JOINS_A_TICK) * registry.settings.tick_ms
@@ -111,14 +126,17 @@ timers.define("$bot turn", function(player)
   local bot = by_name[player["$bot"]] or MONKEY
   timers.at(native.now() + bot.period, player, "$bot turn")
   bot.act(player, function(name, args)
-    if not commands.by_name[name] then fail("there is no command %s.%s", types.show(name), suggest.hint(name, commands.by_name)) end
+    if not commands.by_name[name] then
+      fail("there is no command %s.%s", types.show(name), suggest.hint(name, commands.by_name))
+    end
     timers.at(timers.next_tick(), player, "$bot command", args or {}, name)
   end)
 end)
 
 timers.define("$bot command", function(player, args, name)
   commands.run(player, name, args)
-end).disposable = true
+end).disposable =
+  true
 
 inputs.define("bots", function(_, payload)
   bots.add(payload.count, payload.name)

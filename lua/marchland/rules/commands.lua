@@ -21,8 +21,14 @@ local commands = {
 
 -- A player's latest receipts are always kept, and so are all that are recent.
 local KEPT_RECEIPTS, KEPT_MS = 256, 15 * 60 * 1000
-local RECEIPT = kinds.declare_internal("$receipt", { key = { "string", index = true }, reply = "any", time = "int", next = "ref" })
-kinds.declare_builtin("player", { ["$receipts"] = "int", ["$oldest_receipt"] = "ref", ["$newest_receipt"] = "ref" })
+local RECEIPT = kinds.declare_internal(
+  "$receipt",
+  { key = { "string", index = true }, reply = "any", time = "int", next = "ref" }
+)
+kinds.declare_builtin(
+  "player",
+  { ["$receipts"] = "int", ["$oldest_receipt"] = "ref", ["$newest_receipt"] = "ref" }
+)
 
 ---Ends the handler, undoing all that it did, with an answer that is the player's to read.
 ---@param code string
@@ -35,7 +41,9 @@ end
 ---@param message string A format, if more arguments follow.
 ---@param ... any
 function commands.refuse(message, ...)
-  if type(message) ~= "string" then registry.fail("ml.refuse takes a message, not %s", types.show(message)) end
+  if type(message) ~= "string" then
+    registry.fail("ml.refuse takes a message, not %s", types.show(message))
+  end
   commands.reject("refused", select("#", ...) > 0 and message:format(...) or message)
 end
 
@@ -43,7 +51,8 @@ end
 ---@param name string
 ---@param definition { args?: table<string, string|table>, about?: string, run: fun(player: marchland.Entity, args: table): any }
 function commands.declare(name, definition)
-  local where, what = registry.declare("ml.command", name, commands.by_name), ('ml.command "%s"'):format(name)
+  local where, what =
+    registry.declare("ml.command", name, commands.by_name), ('ml.command "%s"'):format(name)
   registry.check_options(what, definition, { args = "table?", about = "string?", run = "function" })
   local args = {}
   for arg, spec in pairs(definition.args or {}) do
@@ -52,7 +61,14 @@ function commands.declare(name, definition)
     if not ok then registry.fail("%s: %s: %s", what, arg, parsed) end
     args[arg] = parsed
   end
-  commands.by_name[name] = { args = args, names = suggest.names(args), run = definition.run, about = definition.about, label = registry.label("command " .. name), where = where }
+  commands.by_name[name] = {
+    args = args,
+    names = suggest.names(args),
+    run = definition.run,
+    about = definition.about,
+    label = registry.label("command " .. name),
+    where = where,
+  }
 end
 
 ---Clients name entities by id.
@@ -71,7 +87,10 @@ local function check_args(command, given)
   if type(given) ~= "table" then commands.reject("bad_argument", "args must be an object") end
   for name in pairs(given) do
     if not command.args[name] then
-      commands.reject("bad_argument", ("there is no argument %s.%s"):format(types.show(name), suggest.hint(name, command.args)))
+      commands.reject(
+        "bad_argument",
+        ("there is no argument %s.%s"):format(types.show(name), suggest.hint(name, command.args))
+      )
     end
   end
   local args = {}
@@ -80,8 +99,14 @@ local function check_args(command, given)
     if value == nil then value = expected.default end
     args[name], problem = types.check(expected, value, resolve)
     -- A ref's message stays the same whatever the id names, which the player may not know.
-    if problem and expected.base == "ref" then problem = (" must be the id of %s"):format(expected.kind and "a " .. expected.kind or "an entity") end
-    if problem then commands.reject("bad_argument", name .. (value == nil and " is missing" or problem)) end
+    if problem and expected.base == "ref" then
+      problem = (" must be the id of %s"):format(
+        expected.kind and "a " .. expected.kind or "an entity"
+      )
+    end
+    if problem then
+      commands.reject("bad_argument", name .. (value == nil and " is missing" or problem))
+    end
   end
   return args
 end
@@ -93,7 +118,10 @@ end
 function commands.run(player, name, args)
   local command = commands.by_name[name]
   if not command then
-    commands.reject("unknown_command", ("there is no command %s.%s"):format(types.show(name), suggest.hint(name, commands.by_name)))
+    commands.reject(
+      "unknown_command",
+      ("there is no command %s.%s"):format(types.show(name), suggest.hint(name, commands.by_name))
+    )
   end
   native.label(command.label)
   return command.run(player, check_args(command, args == nil and {} or args))

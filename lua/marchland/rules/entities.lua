@@ -43,7 +43,8 @@ registry.extend_manifest(function()
     if not kind.internal then table.insert(public_kinds, kind) end
     for _, field in pairs(kind.fields) do
       local parsed, initial = field.type, types.initial(field.type)
-      local required = parsed.base ~= "ref" and select(2, types.check(parsed, initial, fields.resolve)) ~= nil
+      local required = parsed.base ~= "ref"
+        and select(2, types.check(parsed, initial, fields.resolve)) ~= nil
       if not field.raw and (required or parsed.default ~= nil or parsed.base == "enum") then
         table.insert(starting[name], { field = field, value = initial, required = required })
       end
@@ -60,7 +61,12 @@ function entities.create(kind, values, strict)
   for _, start in ipairs(starting[kind.name]) do
     local name = start.field.name
     if values[name] == nil and start.required and strict then
-      fail('ml.spawn: a %s needs %s, since "%s" has no default', kind.name, name, start.field.type.text)
+      fail(
+        'ml.spawn: a %s needs %s, since "%s" has no default',
+        kind.name,
+        name,
+        start.field.type.text
+      )
     end
     if not start.required then native.set(entity, start.field.number, start.value) end
   end
@@ -77,8 +83,10 @@ local function spawn_place(kind, values)
   if at and values.near then fail("ml.spawn takes at or near, not both") end
   if not kind.placed then fail("a %s is never on the map", kind.name) end
   if at then return places.on_map(at, "ml.spawn: at") end
-  local x, y = places.nearest_free(values.near, kind.radius)
-  if not x then fail("ml.spawn: there is no free tile near (%g, %g)", places.locate(values.near, "near")) end
+  local x, y = places.nearest_free(values.near, kind.radius, kind.blocks)
+  if not x then
+    fail("ml.spawn: there is no free tile near (%g, %g)", places.locate(values.near, "near"))
+  end
   return x, y
 end
 
@@ -89,7 +97,9 @@ end
 function entities.spawn(kind_name, values)
   local kind = kinds.get(kind_name)
   values = values or {}
-  if type(values) ~= "table" then fail("ml.spawn takes a table of fields, not %s", types.show(values)) end
+  if type(values) ~= "table" then
+    fail("ml.spawn takes a table of fields, not %s", types.show(values))
+  end
   local x, y = spawn_place(kind, values)
   local entity = entities.create(kind, values, true)
   if kind_name == "player" then native.set(entity, OWNER, entity) end
@@ -137,7 +147,11 @@ fields.add_member("team", {
   set = function(entity, team)
     if entity.kind == "team" then fail("a team is always its own team") end
     if team ~= nil and fields.expect(team, "team").name ~= "team" then
-      fail('%s: team must be an entity of kind team, from ml.spawn("team"), not %s', tostring(entity), tostring(team))
+      fail(
+        '%s: team must be an entity of kind team, from ml.spawn("team"), not %s',
+        tostring(entity),
+        tostring(team)
+      )
     end
     set_team(entity, team)
   end,
@@ -148,7 +162,9 @@ fields.add_member("owner", {
   set = function(entity, owner)
     local kind = entity.kind
     if kind == "player" then fail("a player always owns itself") end
-    if owner ~= nil and fields.expect(owner, "owner").internal then fail("%s cannot own anything", tostring(owner)) end
+    if owner ~= nil and fields.expect(owner, "owner").internal then
+      fail("%s cannot own anything", tostring(owner))
+    end
     native.set(entity, OWNER, owner)
     if owner and not owner["$owns"] then owner["$owns"] = true end
     if kind ~= "team" then set_team(entity, owner and owner.team) end
@@ -185,7 +201,9 @@ end
 ---@param entity marchland.Entity
 function entities.remove(entity)
   local kind = fields.expect(entity, "what is removed")
-  if kind.name == "player" and entity["$login"] ~= "" then fail("%s has an account, so it cannot be removed", tostring(entity)) end
+  if kind.name == "player" and entity["$login"] ~= "" then
+    fail("%s has an account, so it cannot be removed", tostring(entity))
+  end
   for _, hook in ipairs(hooks.removing) do
     if native.kind(entity) then hook(entity, kind) end
   end
@@ -204,8 +222,12 @@ end
 ---@param amount number
 local function add(entity, name, amount)
   local field = fields.expect(entity, "the entity").fields[name]
-  if type(amount) ~= "number" then fail("add takes a field's name and a number, not %s", types.show(amount)) end
-  if not (field and field.number >= #kinds.BUILTIN and native.add(entity, field.number, amount)) then
+  if type(amount) ~= "number" then
+    fail("add takes a field's name and a number, not %s", types.show(amount))
+  end
+  if
+    not (field and field.number >= #kinds.BUILTIN and native.add(entity, field.number, amount))
+  then
     entity[name] = entity[name] + amount -- which raises the usual error
   end
 end
@@ -218,7 +240,9 @@ function entities.add_method(name, applies, method)
   fields.add_member(name, {
     applies = applies,
     method = function(entity, ...)
-      if type(entity) ~= "userdata" then fail("%s is a method: write entity:%s(...), with a colon", name, name) end
+      if type(entity) ~= "userdata" then
+        fail("%s is a method: write entity:%s(...), with a colon", name, name)
+      end
       return method(entity, ...)
     end,
   })

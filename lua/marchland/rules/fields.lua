@@ -45,7 +45,9 @@ end
 function fields.expect(entity, what)
   local kind = kinds.by_number[native.kind(entity)]
   if kind then return kind end
-  if type(entity) == "userdata" then fail("%s, entity %.0f, no longer exists", what, native.id(entity)) end
+  if type(entity) == "userdata" then
+    fail("%s, entity %.0f, no longer exists", what, native.id(entity))
+  end
   error(("%s must be an entity, not %s"):format(what, types.show(entity)), 0)
 end
 
@@ -70,11 +72,15 @@ function fields.revive(parsed, value)
     end
     return value
   end
-  local item, keyed_by_ref = parsed.item --[[@as marchland.Type]], parsed.key and parsed.key.base == "ref"
+  local item, keyed_by_ref =
+    parsed.item, --[[@as marchland.Type]]
+    parsed.key and parsed.key.base == "ref"
   if not (item.base == "ref" or item.item or item.fields or keyed_by_ref) then return value end
   local revived = parsed.key and {} or codec.list()
   for key, stored in pairs(value) do
-    if not keyed_by_ref or native.kind(key) then revived[parsed.key and key or #revived + 1] = fields.revive(item, stored) end
+    if not keyed_by_ref or native.kind(key) then
+      revived[parsed.key and key or #revived + 1] = fields.revive(item, stored)
+    end
   end
   return revived
 end
@@ -113,9 +119,17 @@ end
 function fields.flush()
   if not opened then return end
   for _, entry in ipairs(opened) do
-    if entry.before and native.kind(entry.entity) and native.encode(entry.value) ~= entry.before then
+    if
+      entry.before
+      and native.kind(entry.entity)
+      and native.encode(entry.value) ~= entry.before
+    then
       local field = entry.field
-      native.set(entry.entity, field.number, checked(entry.entity, field, fields.revive(field.type, entry.value)))
+      native.set(
+        entry.entity,
+        field.number,
+        checked(entry.entity, field, fields.revive(field.type, entry.value))
+      )
     end
   end
   fields.forget()
@@ -142,7 +156,9 @@ end
 local function get(entity, name)
   local kind = kinds.by_number[native.kind(entity)]
   if not kind and name == "id" then return native.id(entity) end
-  if not kind then fail("entity %.0f no longer exists, so it has no %s", native.id(entity), tostring(name)) end
+  if not kind then
+    fail("entity %.0f no longer exists, so it has no %s", native.id(entity), tostring(name))
+  end
   local property = properties[kind.number][name]
   if property and property.get then return property.get(entity) end
   return open(entity, kind.fields[name] or unknown(entity, kind, name))
@@ -175,10 +191,22 @@ end
 local function bind_field(kind, field)
   local parsed, number = field.type, field.number
   local check = FAST[parsed.base] and parsed.base or "lua"
-  if field.raw and (parsed.optional or not FAST[parsed.base] or parsed.base == "ref") then check = "none" end
+  if field.raw and (parsed.optional or not FAST[parsed.base] or parsed.base == "ref") then
+    check = "none"
+  end
   local component = field.component and kinds.components[field.component].bit
   local target = parsed.kind and kinds.by_name[parsed.kind].number
-  native.describe_field(kind.number, number, check, component, target, parsed.min, parsed.above, parsed.max, parsed.below)
+  native.describe_field(
+    kind.number,
+    number,
+    check,
+    component,
+    target,
+    parsed.min,
+    parsed.above,
+    parsed.max,
+    parsed.below
+  )
   setters[kind.number + 1][field.name] = number
   if field.raw or not TABLES[parsed.base] then
     getters[kind.number + 1][field.name] = number + (parsed.base == "ref" and GET_REF or 0)

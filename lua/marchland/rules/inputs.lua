@@ -34,7 +34,11 @@ end
 ---@param payload any
 ---@return boolean
 local function has_receipt(input, player, payload)
-  return input.once and type(payload) == "table" and payload.id ~= nil and native.kind(player) ~= nil or false
+  return input.once
+      and type(payload) == "table"
+      and payload.id ~= nil
+      and native.kind(player) ~= nil
+    or false
 end
 
 ---@param input marchland.Input
@@ -50,8 +54,11 @@ end
 ---@param player marchland.Entity
 ---@param payload any
 function inputs.run(name, player, payload)
-  local input = inputs.by_name[name] or commands.reject("bad_request", ("there is no input %s"):format(types.show(name)))
-  if type(payload) ~= "table" then commands.reject("bad_request", "an input's payload must be a table") end
+  local input = inputs.by_name[name]
+    or commands.reject("bad_request", ("there is no input %s"):format(types.show(name)))
+  if type(payload) ~= "table" then
+    commands.reject("bad_request", "an input's payload must be a table")
+  end
   native.label(input.label)
   local first = has_receipt(input, player, payload) and commands.recall(player, payload.id)
   if first then return native.note("reply", nil, first) end
@@ -79,9 +86,12 @@ inputs.define("login", function(_, payload)
 end)
 
 inputs.define("command", function(player, payload)
-  if (fields.kind_of(player) or {}).name ~= "player" then commands.reject("bad_request", "only a player can send a command") end
+  if (fields.kind_of(player) or {}).name ~= "player" then
+    commands.reject("bad_request", "only a player can send a command")
+  end
   return commands.run(player --[[@as marchland.Entity]], payload.name, payload.args)
-end).once = true
+end).once =
+  true
 
 ---An entity as a plain table, in which other entities are ids.
 ---@param entity marchland.Entity
@@ -103,7 +113,9 @@ end
 ---@return any
 local function spelt_out(value, depth)
   if type(value) == "userdata" then return inputs.describe(value) end
-  if type(value) ~= "table" or depth > 3 or #value > MAX_SHOWN_FIELDS or next(value) == nil then return value end
+  if type(value) ~= "table" or depth > 3 or #value > MAX_SHOWN_FIELDS or next(value) == nil then
+    return value
+  end
   local copy = {}
   for key, inner in pairs(value) do
     copy[key] = spelt_out(inner, depth + 1)
@@ -112,17 +124,20 @@ local function spelt_out(value, depth)
 end
 
 inputs.define("eval", function(_, payload)
-  local source = tostring(payload.source)
+  local source, args = tostring(payload.source), payload.args or {}
   local chunk = sandbox.compile("return " .. source, "eval")
   local problem
   if not chunk then
     chunk, problem = sandbox.compile(source, "eval")
   end
-  local value = (chunk or error(problem, 0))(unpack(payload.args or {}))
+  local value = (chunk or error(problem, 0))(unpack(args, 1, args.n or #args))
   fields.flush()
-  if payload.read_only and native.wrote() then registry.fail("this would change the world, but it was run read-only") end
+  if payload.read_only and native.wrote() then
+    registry.fail("this would change the world, but it was run read-only")
+  end
   if payload.ids then return value end
   return spelt_out(value, 0)
-end).quiet = true
+end).quiet =
+  true
 
 return inputs

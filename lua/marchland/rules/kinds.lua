@@ -47,7 +47,8 @@ local OPTION_TYPES = {
   layer = types.parse("int>=1<=16?"),
   aspect = types.parse("string>0<=64?"),
 }
-local RESERVED = { id = true, kind = true, owner = true, team = true, x = true, y = true, at = true, near = true }
+local RESERVED =
+  { id = true, kind = true, owner = true, team = true, x = true, y = true, at = true, near = true }
 local INDEXABLE = { int = true, number = true, bool = true, string = true, enum = true, ref = true }
 
 local fail = registry.fail
@@ -79,14 +80,22 @@ end
 local function add_fields(kind, specs, component)
   for name, spec in pairs(specs) do
     if type(name) ~= "string" or #name > 64 or not name:find("^[%a_\128-\255][%w_\128-\255]*$") then
-      fail('%s: %s is not a field\'s name. Fields look like { wood = "int>=0" }', kind.name, types.show(name))
+      fail(
+        '%s: %s is not a field\'s name. Fields look like { wood = "int>=0" }',
+        kind.name,
+        types.show(name)
+      )
     end
-    if RESERVED[name] then fail('%s: "%s" is built in, so it cannot be declared', kind.name, name) end
+    if RESERVED[name] then
+      fail('%s: "%s" is built in, so it cannot be declared', kind.name, name)
+    end
     if kind.fields[name] then fail('%s has the field "%s" twice', kind.name, name) end
     kind.fields[name] = parse_field(kind.name, name, spec)
     kind.fields[name].component = component
   end
-  if #suggest.names(kind.fields) > MAX_FIELDS then fail("%s has more than %d fields", kind.name, MAX_FIELDS) end
+  if #suggest.names(kind.fields) > MAX_FIELDS then
+    fail("%s has more than %d fields", kind.name, MAX_FIELDS)
+  end
 end
 
 ---The runtime's fields: `{ type, see =, alias =, index =, component = }`. A game's own come first.
@@ -96,15 +105,16 @@ local function add_runtime_fields(kind, specs)
   for name, spec in pairs(specs) do
     spec = type(spec) == "table" and spec or { spec }
     local parsed = types.parse(spec[1])
-    kind.fields[name] = kind.fields[name] or {
-      name = name,
-      type = parsed,
-      see = spec.see or "none",
-      index = spec.index,
-      component = spec.component,
-      alias = not kind.fields[spec.alias or name] and spec.alias or nil,
-      raw = kind.internal or name:sub(1, 1) == "$" or nil,
-    }
+    kind.fields[name] = kind.fields[name]
+      or {
+        name = name,
+        type = parsed,
+        see = spec.see or "none",
+        index = spec.index,
+        component = spec.component,
+        alias = not kind.fields[spec.alias or name] and spec.alias or nil,
+        raw = kind.internal or name:sub(1, 1) == "$" or nil,
+      }
   end
 end
 
@@ -115,7 +125,13 @@ local function new_kind(name)
   if kind_count > MAX_KINDS then fail("there are more than %d kinds of entity", MAX_KINDS) end
   local internal = name:sub(1, 1) == "$" or nil
   local placed = not internal and name ~= "player" and name ~= "team"
-  kinds.by_name[name] = { name = name, fields = {}, components = { position = placed or nil }, internal = internal, placed = placed }
+  kinds.by_name[name] = {
+    name = name,
+    fields = {},
+    components = { position = placed or nil },
+    internal = internal,
+    placed = placed,
+  }
   return kinds.by_name[name]
 end
 
@@ -125,7 +141,9 @@ end
 function kinds.component(name, fields)
   local where = registry.declare("ml.component", name, kinds.components)
   if type(fields) ~= "table" then fail('ml.component "%s" needs a table of fields', name) end
-  if component_count == MAX_COMPONENTS then fail("there are more than %d components", MAX_COMPONENTS - 1) end
+  if component_count == MAX_COMPONENTS then
+    fail("there are more than %d components", MAX_COMPONENTS - 1)
+  end
   add_fields({ name = name, fields = {}, components = {}, placed = false }, fields) -- faults show at this line
   kinds.components[name] = { bit = component_count, fields = fields, where = where }
   component_count = component_count + 1
@@ -134,7 +152,8 @@ end
 ---@param name any
 ---@return { bit: integer, fields: table }
 function kinds.get_component(name)
-  return kinds.components[name] or fail("there is no component %s.%s", types.show(name), suggest.hint(name, kinds.components))
+  return kinds.components[name]
+    or fail("there is no component %s.%s", types.show(name), suggest.hint(name, kinds.components))
 end
 
 ---`ml.entity`
@@ -142,14 +161,28 @@ end
 ---@param fields? table<string, string|table>
 ---@param options? { blocks?: boolean, radius?: integer, components?: string[], was?: string, drop?: string[] }
 function kinds.declare(name, fields, options)
-  local where, what = registry.declare("ml.entity", name, kinds.by_name), ('ml.entity "%s"'):format(name)
+  local where, what =
+    registry.declare("ml.entity", name, kinds.by_name), ('ml.entity "%s"'):format(name)
   options = options or {}
-  registry.check_options(what, options, { blocks = "boolean?", radius = "number?", components = "table?", was = "string?", drop = "table?" })
+  registry.check_options(
+    what,
+    options,
+    {
+      blocks = "boolean?",
+      radius = "number?",
+      components = "table?",
+      was = "string?",
+      drop = "table?",
+    }
+  )
   if type(fields or {}) ~= "table" then fail("%s needs a table of fields", what) end
   local kind = kinds.by_name[name] or new_kind(name)
-  local radius, problem = types.check({ base = "int", min = 0, max = MAX_RADIUS, text = "int" }, options.radius or 0)
+  local radius, problem =
+    types.check({ base = "int", min = 0, max = MAX_RADIUS, text = "int" }, options.radius or 0)
   if problem then fail("%s: radius%s", what, problem) end
-  if (options.blocks or radius > 0) and not kind.placed then fail("%s: a %s is never on the map", what, name) end
+  if (options.blocks or radius > 0) and not kind.placed then
+    fail("%s: a %s is never on the map", what, name)
+  end
   kind.where, kind.blocks, kind.radius = where, options.blocks, radius
   kind.was, kind.drop = options.was, options.drop
   add_fields(kind, fields or {})
@@ -184,7 +217,10 @@ end
 function kinds.get(name)
   local kind = kinds.by_name[name]
   if kind and not kind.internal then return kind end
-  error(("there is no kind of entity %s.%s"):format(types.show(name), suggest.hint(name, kinds.by_name)), 0)
+  error(
+    ("there is no kind of entity %s.%s"):format(types.show(name), suggest.hint(name, kinds.by_name)),
+    0
+  )
 end
 
 ---Raises if the type, or one inside it, refers to a kind that nobody declared.
@@ -193,7 +229,13 @@ end
 ---@param what string
 function kinds.check_refs(parsed, where, what)
   if parsed.kind and not kinds.by_name[parsed.kind] then
-    registry.fail_at(where, '%s: there is no kind of entity "%s".%s', what, parsed.kind, suggest.hint(parsed.kind, kinds.by_name))
+    registry.fail_at(
+      where,
+      '%s: there is no kind of entity "%s".%s',
+      what,
+      parsed.kind,
+      suggest.hint(parsed.kind, kinds.by_name)
+    )
   end
   for _, inner in pairs(parsed.fields or { parsed.item, parsed.key }) do
     kinds.check_refs(inner, where, what)

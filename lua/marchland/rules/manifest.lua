@@ -62,7 +62,11 @@ local function number_fields(kind, stored)
   for name, field in pairs(kind.fields) do
     local number = numbers[name] or (not kind.fields[field.was or name] and numbers[field.was])
     local old = number and stored[number + 1]
-    if not number or entries[number + 1] or (old and not same(old.zero, types.zero(field.type))) then
+    if
+      not number
+      or entries[number + 1]
+      or (old and not same(old.zero, types.zero(field.type)))
+    then
       number = #entries
     elseif old and old.type.text ~= field.type.text and not field.raw then
       table.insert(retyped, { kind = kind, field = field })
@@ -84,7 +88,14 @@ local function kind_entries(kind, stored)
     interim[index] = entry or old or false
   end
   local function entry_with(entries)
-    return { name = kind.name, internal = kind.internal, placed = kind.placed, blocks = kind.blocks, radius = kind.radius, fields = entries }
+    return {
+      name = kind.name,
+      internal = kind.internal,
+      placed = kind.placed,
+      blocks = kind.blocks,
+      radius = kind.radius,
+      fields = entries,
+    }
   end
   return entry_with(fields), entry_with(interim)
 end
@@ -106,31 +117,27 @@ local function number_kinds(stored)
   end
   for index, entry in ipairs(final) do
     if entry and entry.placed then table.insert(kinds.placed, kinds.by_number[index - 1]) end
-    if not entry and stored[index] then table.insert(retired_kinds, { name = stored[index].name, number = index - 1 }) end
+    if not entry and stored[index] then
+      table.insert(retired_kinds, { name = stored[index].name, number = index - 1 })
+    end
   end
   return final, interim
 end
 
----@param previous table
----@param map table
-local function check_map(previous, map)
-  local old = previous.map
-  if old and not same(old, map) then
-    registry.fail("the map is %gx%g, but this world was made on one of %gx%g, or of another shape. Put that map back, or start a new world", map.width, map.height, old.width, old.height)
-  end
-end
-
 ---@param previous table The world's manifest; empty for a new world.
+---@param fingerprint string The map's.
 ---@return table final
 ---@return table interim For as long as the adoption runs.
-function manifest.build(previous)
+function manifest.build(previous, fingerprint)
   local info = native.map_info()
   local final = {
     settings = registry.settings,
-    map = { width = info.width, height = info.height, shape = info.shape, stagger = info.stagger },
+    map = fingerprint,
     space = info.shape and { shape = info.shape, stagger = info.stagger },
   }
-  check_map(previous, final.map)
+  if previous.map and previous.map ~= fingerprint then
+    registry.fail("this world began on another map")
+  end
   local interim_kinds
   final.kinds, interim_kinds = number_kinds(previous.kinds or {})
   for _, step in ipairs(registry.manifest_steps) do
@@ -158,15 +165,35 @@ local function check_retired()
   for _, kind in ipairs(retired_kinds) do
     local count = #native.find(kind.number)
     if count > 0 then
-      registry.fail('the rules no longer declare "%s", but the world has %d. Remove them first, or rename the kind with was = "%s"', kind.name, count, kind.name)
+      registry.fail(
+        'the rules no longer declare "%s", but the world has %d. Remove them first, or rename the kind with was = "%s"',
+        kind.name,
+        count,
+        kind.name
+      )
     end
   end
   for _, retired in ipairs(retired_fields) do
     local kind, name = retired.kind, retired.entry.name
-    local count = is_dropped(kind, name) and 0 or native.holding_data(kind.number, retired.number, retired.entry.default)
+    local count = is_dropped(kind, name) and 0
+      or native.holding_data(kind.number, retired.number, retired.entry.default)
     if count > 0 then
-      local change = kind.fields[name] and ('changes from "%s" to "%s"'):format(retired.entry.type.text, kind.fields[name].type.text) or "is no longer declared"
-      fail_at(kind.where, '%s.%s %s, but %d entities have data in it. Keep it, rename it with was = "%s", or give it up with drop = { "%s" } in the kind\'s options', kind.name, name, change, count, name, name)
+      local change = kind.fields[name]
+          and ('changes from "%s" to "%s"'):format(
+            retired.entry.type.text,
+            kind.fields[name].type.text
+          )
+        or "is no longer declared"
+      fail_at(
+        kind.where,
+        '%s.%s %s, but %d entities have data in it. Keep it, rename it with was = "%s", or give it up with drop = { "%s" } in the kind\'s options',
+        kind.name,
+        name,
+        change,
+        count,
+        name,
+        name
+      )
     end
   end
 end
@@ -186,7 +213,15 @@ local function check_retyped(revive)
       local value = revive(field.type, native.get(entity, field.number))
       local _, problem = types.check(field.type, value, resolve_stored)
       if problem and not (value == nil and field.type.base == "ref") then
-        fail_at(kind.where, '%s.%s is now "%s", but that of %s%s', kind.name, field.name, field.type.text, tostring(entity), problem)
+        fail_at(
+          kind.where,
+          '%s.%s is now "%s", but that of %s%s',
+          kind.name,
+          field.name,
+          field.type.text,
+          tostring(entity),
+          problem
+        )
       end
     end
   end

@@ -27,22 +27,36 @@ local PER_TICK = types.parse("int>=1<=10000")
 local COLUMNS, ROWS = math.ceil(places.map.width / BLOCK), math.ceil(places.map.height / BLOCK)
 local by_name = {}
 
-local RUN = kinds.declare_internal("$run", { name = { "string", index = true }, cursor = "int", last = "int" })
+local RUN = kinds.declare_internal(
+  "$run",
+  { name = { "string", index = true }, cursor = "int", last = "int" }
+)
 -- A step's result. Each batch's are gathered into one, so that the finish has few to read.
-local RESULT = kinds.declare_internal("$result", { run = { "int", index = true }, place = "int", value = "any" })
+local RESULT =
+  kinds.declare_internal("$result", { run = { "int", index = true }, place = "int", value = "any" })
 local BATCH = kinds.declare_internal("$batch", { run = { "ref", index = true }, results = "any" })
 
 ---@param number integer From 1, in reading order.
 ---@return { x: number, y: number, width: number, height: number }
 local function block(number)
-  local map, x, y = places.map, (number - 1) % COLUMNS * BLOCK, math.floor((number - 1) / COLUMNS) * BLOCK
-  return { x = map.left + x, y = map.top + y, width = math.min(BLOCK, map.width - x), height = math.min(BLOCK, map.height - y) }
+  local map, x, y =
+    places.map, (number - 1) % COLUMNS * BLOCK, math.floor((number - 1) / COLUMNS) * BLOCK
+  return {
+    x = map.left + x,
+    y = map.top + y,
+    width = math.min(BLOCK, map.width - x),
+    height = math.min(BLOCK, map.height - y),
+  }
 end
 
 ---@param run marchland.Entity
 local function gather_batch(run)
   local results = {}
-  for index, result in ipairs(queries.where(RESULT, "run", run.id, { order = 2, order_field = RESULT.fields.place.number })) do
+  for index, result in
+    ipairs(
+      queries.where(RESULT, "run", run.id, { order = 2, order_field = RESULT.fields.place.number })
+    )
+  do
     results[index] = result.value
     native.remove(result)
   end
@@ -65,7 +79,14 @@ local function start_steps(run, definition, handler)
     run.cursor = cursor + count
     return count
   end
-  for _, entity in ipairs(native.find(kinds.get(definition.over).number, { after = cursor, limit = definition.per_tick })) do
+  for _, entity in
+    ipairs(
+      native.find(
+        kinds.get(definition.over).number,
+        { after = cursor, limit = definition.per_tick }
+      )
+    )
+  do
     if entity.id > run.last then break end
     timers.at(due, entity, handler, run.id, entity.id)
     run.cursor, count = entity.id, count + 1
@@ -87,7 +108,11 @@ local function define_handlers(name, definition)
   timers.define(prefix, function(run)
     gather_batch(run)
     local more = start_steps(run, definition, prefix .. " step") > 0
-    timers.at(more and timers.next_tick() + 1 or native.now(), run, more and prefix or prefix .. " finish")
+    timers.at(
+      more and timers.next_tick() + 1 or native.now(),
+      run,
+      more and prefix or prefix .. " finish"
+    )
   end)
   timers.define(prefix .. " finish", function(run)
     local results = codec.list()
@@ -105,7 +130,9 @@ end
 ---@param name string
 ---@return boolean started False while the last run is still under way.
 function parallel.start(name)
-  if not by_name[name] then fail("there is no parallel timer %s.%s", types.show(name), suggest.hint(name, by_name)) end
+  if not by_name[name] then
+    fail("there is no parallel timer %s.%s", types.show(name), suggest.hint(name, by_name))
+  end
   for _, run in ipairs(queries.where(RUN, "name", name)) do
     if timers.is_pending(run) then return false end
   end
@@ -119,11 +146,28 @@ end
 ---@param name string
 ---@param definition marchland.ParallelDefinition
 function parallel.declare(name, definition)
-  local where, what = registry.declare("ml.parallel", name, by_name), ('ml.parallel "%s"'):format(name)
-  registry.check_options(what, definition, { over = "string", every = "number?", per_tick = "number?", step = "function", finish = "function?" })
+  local where, what =
+    registry.declare("ml.parallel", name, by_name), ('ml.parallel "%s"'):format(name)
+  registry.check_options(
+    what,
+    definition,
+    {
+      over = "string",
+      every = "number?",
+      per_tick = "number?",
+      step = "function",
+      finish = "function?",
+    }
+  )
   local per_tick, problem = types.check(PER_TICK, definition.per_tick or DEFAULT_PER_TICK)
   if problem then fail("%s: per_tick%s", what, problem) end
-  by_name[name] = { where = where, over = definition.over, per_tick = per_tick, step = definition.step, finish = definition.finish }
+  by_name[name] = {
+    where = where,
+    over = definition.over,
+    per_tick = per_tick,
+    step = definition.step,
+    finish = definition.finish,
+  }
   define_handlers(name, by_name[name])
   if not definition.every then return end
   schedules.define("parallel " .. name, schedules.period(definition.every, where), function()
@@ -134,7 +178,11 @@ end
 registry.extend_manifest(function()
   for name, definition in pairs(by_name) do
     if definition.over ~= "blocks" then
-      kinds.check_refs({ base = "ref", kind = definition.over, text = "ref" }, definition.where, ('ml.parallel "%s"'):format(name))
+      kinds.check_refs(
+        { base = "ref", kind = definition.over, text = "ref" },
+        definition.where,
+        ('ml.parallel "%s"'):format(name)
+      )
     end
   end
 end)

@@ -29,8 +29,14 @@ function places.locate(place, what)
   if type(place) == "table" then
     x, y = place.x, place.y
   end
-  if not (type(x) == "number" and type(y) == "number" and math.abs(x) < FAR and math.abs(y) < FAR) then
-    fail("%s must be an entity or a place such as { x = 3, y = 4 }, not %s", what, types.show(place))
+  if
+    not (type(x) == "number" and type(y) == "number" and math.abs(x) < FAR and math.abs(y) < FAR)
+  then
+    fail(
+      "%s must be an entity or a place such as { x = 3, y = 4 }, not %s",
+      what,
+      types.show(place)
+    )
   end
   return x, y
 end
@@ -42,22 +48,25 @@ end
 ---@return number y
 function places.on_map(place, what)
   local x, y = places.locate(place, what)
-  if places.hex and (x % 1 ~= 0 or y % 1 ~= 0) then fail("%s, (%g, %g), is not a whole tile", what, x, y) end
+  if places.hex and (x % 1 ~= 0 or y % 1 ~= 0) then
+    fail("%s, (%g, %g), is not a whole tile", what, x, y)
+  end
   if not native.terrain(x, y) then fail("%s, (%g, %g), is off the map", what, x, y) end
   return x, y
 end
 
 ---@param place any
 ---@param radius integer Of the footprint that needs room.
+---@param blocks? boolean It must then wall nothing in.
 ---@param within? integer
 ---@return number? x
 ---@return number? y
-function places.nearest_free(place, radius, within)
+function places.nearest_free(place, radius, blocks, within)
   local x, y = places.locate(place, "near")
   if not places.tiled then return native.onto_mesh(x, y) end
   x = math.max(0, math.min(math.floor(x + 0.5), info.width - 1))
   y = math.max(0, math.min(math.floor(y + 0.5), info.height - 1))
-  return native.free_tile(x, y, radius, within)
+  return native.free_tile(x, y, radius, blocks, within)
 end
 
 ---@param what string
@@ -87,12 +96,21 @@ end
 
 ---The nearest tile with nothing standing on it, or on those within `radius` of it.
 ---@param place marchland.Place
----@param options? { radius?: integer, within?: integer }
+---@param options? { radius?: integer, within?: integer, blocks?: boolean }
 ---@return { x: number, y: number }?
 function map.free_near(place, options)
   options = options or {}
-  registry.check_options("ml.map.free_near", options, { radius = "number?", within = "number?" })
-  local x, y = places.nearest_free(place, math.min(options.radius or 0, 64), options.within and math.min(options.within, 4096))
+  registry.check_options(
+    "ml.map.free_near",
+    options,
+    { radius = "number?", within = "number?", blocks = "boolean?" }
+  )
+  local x, y = places.nearest_free(
+    place,
+    math.min(options.radius or 0, 64),
+    options.blocks,
+    options.within and math.min(options.within, 4096)
+  )
   return x and { x = x, y = y }
 end
 
@@ -117,7 +135,9 @@ function map.objects(which)
   local found = codec.list()
   for number = 1, info.object_count do
     local object = native.map_object(number)
-    if not which or object.role == which or object.class == which then found[#found + 1] = object end
+    if not which or object.role == which or object.class == which then
+      found[#found + 1] = object
+    end
   end
   return found
 end

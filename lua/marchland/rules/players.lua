@@ -9,7 +9,10 @@ local players = {}
 
 local OWNER = 0
 local PLAYER = kinds.by_name.player
-kinds.declare_builtin("player", { ["$login"] = { "string", index = true }, name = { "string", see = "all", index = true } })
+kinds.declare_builtin(
+  "player",
+  { ["$login"] = { "string", index = true }, name = { "string", see = "all", index = true } }
+)
 kinds.declare_builtin("team", { name = { "string", see = "all", index = true } })
 
 ---@param account string
@@ -19,7 +22,9 @@ function players.create(account, name)
   local player = entities.create(PLAYER, {})
   native.set(player, OWNER, player)
   player["$login"] = account
-  if PLAYER.fields.name.type.base == "string" then native.set(player, PLAYER.fields.name.number, name) end
+  if PLAYER.fields.name.type.base == "string" then
+    native.set(player, PLAYER.fields.name.number, name)
+  end
   timers.emit("player_created", player)
   return player
 end

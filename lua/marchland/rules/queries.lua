@@ -12,7 +12,8 @@ local fail = registry.fail
 local NEAREST, LOWEST, HIGHEST = 1, 2, 3
 local MAX_TERMS = 8
 local NUMERIC = { int = true, number = true }
-local COMPARABLE = { int = true, number = true, bool = true, string = true, enum = true, ref = true }
+local COMPARABLE =
+  { int = true, number = true, bool = true, string = true, enum = true, ref = true }
 local COUNT, DISTANCE = types.parse("int>=0"), types.parse("number>=0")
 local RANGE = types.parse({ record = { min = "number?", max = "number?" } })
 
@@ -50,7 +51,8 @@ local function add_term(search, field, name, wanted)
   if type(wanted) == "table" and NUMERIC[base] then
     local range, ranges = checked(RANGE, name, wanted), search.options.ranges or {}
     search.options.ranges = ranges
-    ranges[#ranges + 1], ranges[#ranges + 2], ranges[#ranges + 3] = field.number, range.min or -2 ^ 1023, range.max or 2 ^ 1023
+    ranges[#ranges + 1], ranges[#ranges + 2], ranges[#ranges + 3] =
+      field.number, range.min or -2 ^ 1023, range.max or 2 ^ 1023
     return
   end
   if base == "ref" and wanted == false then
@@ -83,7 +85,8 @@ function OPTIONS.limit(search, limit)
 end
 
 function OPTIONS.after(search, last)
-  search.options.after = type(last) == "userdata" and native.id(last) or checked(COUNT, "after", last)
+  search.options.after = type(last) == "userdata" and native.id(last)
+    or checked(COUNT, "after", last)
 end
 
 function OPTIONS.order_by(search, order)
@@ -92,9 +95,14 @@ function OPTIONS.order_by(search, order)
   if name == "id" and sign == "" then
     search.options.order = 0
   elseif field and NUMERIC[field.type.base] and field.number >= #kinds.BUILTIN then
-    search.options.order, search.options.order_field = sign == "" and LOWEST or HIGHEST, field.number
+    search.options.order, search.options.order_field =
+      sign == "" and LOWEST or HIGHEST, field.number
   else
-    fail('ml.find: order_by must name a number field of %s, as in "-power" for the highest first, not %s', search.kind.name, types.show(order))
+    fail(
+      'ml.find: order_by must name a number field of %s, as in "-power" for the highest first, not %s',
+      search.kind.name,
+      types.show(order)
+    )
   end
 end
 
@@ -103,10 +111,17 @@ end
 ---@param wanted any
 local function add_filter(search, name, wanted)
   local field = field_named(search.kind, name)
-  if name == "x" or name == "y" then fail("ml.find: for a place, use near = { x = 3, y = 4 }, within = 0") end
+  if name == "x" or name == "y" then
+    fail("ml.find: for a place, use near = { x = 3, y = 4 }, within = 0")
+  end
   if field then return add_term(search, field, name, wanted) end
   if OPTIONS[name] then return OPTIONS[name](search, wanted) end
-  fail("ml.find: %s has no field %s.%s", search.kind.name, types.show(name), fields.hint(search.kind, name))
+  fail(
+    "ml.find: %s has no field %s.%s",
+    search.kind.name,
+    types.show(name),
+    fields.hint(search.kind, name)
+  )
 end
 
 ---`ml.find`
@@ -116,13 +131,17 @@ end
 function queries.find(kind_name, filter)
   local kind = kinds.get(kind_name)
   if filter == nil then return native.find(kind.number) end
-  if type(filter) ~= "table" then fail("ml.find takes a table such as { owner = player }, not %s", types.show(filter)) end
+  if type(filter) ~= "table" then
+    fail("ml.find takes a table such as { owner = player }, not %s", types.show(filter))
+  end
   local search = { kind = kind, options = {}, terms = {}, count = 0 }
   for name, wanted in pairs(filter) do
     add_filter(search, name, wanted)
   end
   if search.options.radius and not search.options.x then fail("ml.find: within needs near") end
-  if search.count / 2 + #(search.options.ranges or "") / 3 > MAX_TERMS then fail("ml.find takes at most %d conditions", MAX_TERMS) end
+  if search.count / 2 + #(search.options.ranges or "") / 3 > MAX_TERMS then
+    fail("ml.find takes at most %d conditions", MAX_TERMS)
+  end
   return native.find(kind.number, search.options, unpack(search.terms, 1, search.count))
 end
 

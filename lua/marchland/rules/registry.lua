@@ -7,6 +7,7 @@ local types = require("marchland.schema.types")
 local registry = {
   loading = true,
   settings = {}, ---@type table game.lua's, with the defaults
+  tables = nil, ---@type table The designers' tables; see marchland.data.
   labels = { "runtime" }, ---@type string[] Handlers' names in statistics and faults, from 0.
   manifest_steps = {}, ---@type fun(manifest: table, previous: table)[]
   adoption_steps = {}, ---@type fun(is_new: boolean, previous: table)[]
@@ -34,9 +35,16 @@ end
 ---@return string?
 function registry.declare(what, name, declared)
   if not registry.loading then
-    registry.fail("%s declares something, so it belongs at the top of a file, not in a handler", what)
+    registry.fail(
+      "%s declares something, so it belongs at the top of a file, not in a handler",
+      what
+    )
   end
-  if type(name) ~= "string" or #name > 64 or not name:find("^[%a_\128-\255][%w_.:\128-\255-]*$") then
+  if
+    type(name) ~= "string"
+    or #name > 64
+    or not name:find("^[%a_\128-\255][%w_.:\128-\255-]*$")
+  then
     registry.fail('%s needs a name such as "gather", not %s', what, types.show(name))
   end
   local earlier = declared and declared[name]
@@ -51,13 +59,21 @@ end
 ---@param given any
 ---@param expected table<string, string>
 function registry.check_options(what, given, expected)
-  if type(given) ~= "table" then registry.fail("%s needs a table, not %s", what, types.show(given)) end
+  if type(given) ~= "table" then
+    registry.fail("%s needs a table, not %s", what, types.show(given))
+  end
   for name, value in pairs(given) do
     local wanted = expected[name]
     if not wanted then
       registry.fail("%s has no option %s.%s", what, types.show(name), suggest.hint(name, expected))
     elseif wanted ~= "any" and not wanted:find(type(value), 1, true) then
-      registry.fail("%s: %s must be a %s, not %s", what, name, wanted:gsub("%?", ""), types.show(value))
+      registry.fail(
+        "%s: %s must be a %s, not %s",
+        what,
+        name,
+        wanted:gsub("%?", ""),
+        types.show(value)
+      )
     end
   end
   for name, wanted in pairs(expected) do

@@ -29,7 +29,12 @@ end
 ---@return marchland.Schedule
 function schedules.period(seconds, where)
   local period = timers.milliseconds(seconds)
-  if period < registry.settings.tick_ms then registry.fail("a period must be at least one tick, which is %g seconds", registry.settings.tick_ms / 1000) end
+  if period < registry.settings.tick_ms then
+    registry.fail(
+      "a period must be at least one tick, which is %g seconds",
+      registry.settings.tick_ms / 1000
+    )
+  end
   return {
     signature = ("every %.0f"):format(period),
     next = function(after)
@@ -45,7 +50,9 @@ end
 ---@param run fun()
 function schedules.every(seconds, name, run)
   local where = registry.declare("ml.every", name, schedules.by_name)
-  if type(run) ~= "function" then registry.fail('ml.every takes seconds, a name and a function: ml.every(60, "income", fn)') end
+  if type(run) ~= "function" then
+    registry.fail('ml.every takes seconds, a name and a function: ml.every(60, "income", fn)')
+  end
   schedules.define(name, schedules.period(seconds, where), run)
 end
 

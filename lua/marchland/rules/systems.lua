@@ -33,21 +33,42 @@ end
 ---@param definition marchland.SystemDefinition
 function systems.declare(name, definition)
   local where, what = registry.declare("ml.system", name, by_name), ('ml.system "%s"'):format(name)
-  registry.check_options(what, definition, { every = "number", over = "table?", reads = "table?", writes = "table?", run = "function" })
+  registry.check_options(
+    what,
+    definition,
+    { every = "number", over = "table?", reads = "table?", writes = "table?", run = "function" }
+  )
   local period, tick = timers.milliseconds(definition.every), registry.settings.tick_ms
-  if period % tick ~= 0 then fail("%s: every must be a whole number of ticks, which last %g seconds", what, tick / 1000) end
+  if period % tick ~= 0 then
+    fail("%s: every must be a whole number of ticks, which last %g seconds", what, tick / 1000)
+  end
   local over = definition.over or definition.writes or definition.reads or {}
   if #over == 0 then fail("%s must name the components that it runs over", what) end
   for _, component in ipairs(definition.writes or {}) do
     local other = writers[component]
-    if other then fail('%s writes "%s", and so does the system "%s" at %s. A component has one writer', what, component, other, by_name[other].where) end
+    if other then
+      fail(
+        '%s writes "%s", and so does the system "%s" at %s. A component has one writer',
+        what,
+        component,
+        other,
+        by_name[other].where
+      )
+    end
     writers[component] = name
   end
   local reads = bits_of(definition.reads)
   for _, bit in ipairs(bits_of(over)) do
     table.insert(reads, bit)
   end
-  by_name[name] = { where = where, over = over, run = definition.run, seconds = period / 1000, label = registry.label("system " .. name), plan = { period_ms = period, reads = reads, writes = bits_of(definition.writes) } }
+  by_name[name] = {
+    where = where,
+    over = over,
+    run = definition.run,
+    seconds = period / 1000,
+    label = registry.label("system " .. name),
+    plan = { period_ms = period, reads = reads, writes = bits_of(definition.writes) },
+  }
 end
 
 ---@param kind marchland.Kind

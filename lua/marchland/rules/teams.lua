@@ -54,7 +54,9 @@ local function set_listed(team, list, other, listed)
   if lists(team, list, other) == listed then return end
   local updated = living(team, list, other)
   if listed then updated[#updated + 1] = other end
-  if #updated > MOST_LISTED then registry.fail("a team has relations with at most %d others", MOST_LISTED) end
+  if #updated > MOST_LISTED then
+    registry.fail("a team has relations with at most %d others", MOST_LISTED)
+  end
   team[list] = updated
 end
 
@@ -110,7 +112,9 @@ function teams.relation(a, b)
   local ours, theirs = a.team, b.team
   if not (ours and theirs) then return "neutral" end
   if ours == theirs then return "team" end
-  return lists(ours, "$allies", theirs) and "ally" or lists(ours, "$enemies", theirs) and "enemy" or "neutral"
+  return lists(ours, "$allies", theirs) and "ally"
+    or lists(ours, "$enemies", theirs) and "enemy"
+    or "neutral"
 end
 
 return teams

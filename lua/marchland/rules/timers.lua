@@ -55,9 +55,13 @@ end
 ---@param run function
 function timers.on(name, run)
   local where = registry.declare("ml.on", name)
-  if type(run) ~= "function" then fail('ml.on("%s") needs a function, not %s', name, types.show(run)) end
+  if type(run) ~= "function" then
+    fail('ml.on("%s") needs a function, not %s', name, types.show(run))
+  end
   local nearest = suggest.nearest(name, EVENTS, 2)
-  if nearest and nearest ~= name then fail('ml.on: there is no event "%s". Did you mean "%s"?', name, nearest) end
+  if nearest and nearest ~= name then
+    fail('ml.on: there is no event "%s". Did you mean "%s"?', name, nearest)
+  end
   local earlier = handlers[name] and handlers[name].run
   if not earlier then
     timers.define(name, run, "on " .. name).where = where
@@ -138,7 +142,11 @@ local function start(due, entity, name, ...)
     for known, handler in pairs(handlers) do
       names[#names + 1] = handler.where and known or known:match("^$march .* (.*)$")
     end
-    fail("there is no handler %s: declare it with ml.on, or in the army's march.%s", types.show(name), suggest.hint(name, names))
+    fail(
+      "there is no handler %s: declare it with ml.on, or in the army's march.%s",
+      types.show(name),
+      suggest.hint(name, names)
+    )
   end
   return timers.at(due, entity, name, ...)
 end
@@ -226,7 +234,13 @@ function timers.parked()
   local list = codec.list()
   for index, timer in ipairs(queries.where(TIMER, "parked", true)) do
     local failure = timer.failure
-    list[index] = { id = timer.id, handler = shown(timer.name), entity = timer.entity, message = failure.message, due = failure.due / 1000 }
+    list[index] = {
+      id = timer.id,
+      handler = shown(timer.name),
+      entity = timer.entity,
+      message = failure.message,
+      due = failure.due / 1000,
+    }
   end
   table.sort(list, function(a, b)
     return a.due < b.due or (a.due == b.due and a.id < b.id)
@@ -242,7 +256,9 @@ function timers.retry(which)
   for index, item in ipairs(list) do
     local id = type(item) == "table" and item.id or item
     local timer = native.entity(id)
-    if fields.kind_of(timer) ~= TIMER or not timer.parked then fail("%s is not a parked event", types.show(id)) end
+    if fields.kind_of(timer) ~= TIMER or not timer.parked then
+      fail("%s is not a parked event", types.show(id))
+    end
     timer.due, timer.parked, timer.failure = native.tick_time() + index, nil, nil
     if timer.order then timers.on_parked(timer.entity, false) end
   end
@@ -284,7 +300,11 @@ registry.on_adopt(function(_, previous)
   for name in pairs(previous.handlers or {}) do
     local waiting = not handlers[name] and #queries.where(TIMER, "name", name) or 0
     if waiting > 0 then
-      fail('%d pending events need the handler "%s", which these rules lack. Keep it until they have run', waiting, (name:gsub("^%$", "")))
+      fail(
+        '%d pending events need the handler "%s", which these rules lack. Keep it until they have run',
+        waiting,
+        (name:gsub("^%$", ""))
+      )
     end
   end
 end)

@@ -32,7 +32,9 @@ local BOUNDED = { int = true, number = true, string = true, list = true, map = t
 local KEYS = { int = true, string = true, enum = true, ref = true }
 
 ---@param format string
-local function fail(format, ...) error(format:format(...), 0) end
+local function fail(format, ...)
+  error(format:format(...), 0)
+end
 
 ---Short and on one line, for a message.
 ---@param value any
@@ -126,8 +128,10 @@ local function parse_table(spec, depth)
     return { base = "map", key = map_key(key), item = item, text = text }
   end
   if type(spec.record) ~= "table" then
-    fail('a type is written "int", { "int", default = 1 }, { list = ... }, '
-      .. "{ map = { key, value } } or { record = { ... } }")
+    fail(
+      'a type is written "int", { "int", default = 1 }, { list = ... }, '
+        .. "{ map = { key, value } } or { record = { ... } }"
+    )
   end
   local fields, texts = {}, {}
   for _, name in ipairs(suggest.names(spec.record)) do
@@ -165,7 +169,9 @@ end
 ---@param spec string|table
 ---@param options? string[] Further keys that a table may have, which the caller reads itself.
 ---@return marchland.Type
-function types.parse(spec, options) return parse(spec, options, 0) end
+function types.parse(spec, options)
+  return parse(spec, options, 0)
+end
 
 ---@param expected marchland.Type
 ---@param number number
@@ -255,7 +261,9 @@ function checks.tile(_, value)
   return { x = x, y = y }
 end
 
-function checks.any(_, value) return value end
+function checks.any(_, value)
+  return value
+end
 
 function checks.ref(expected, value, resolve)
   local wanted = expected.kind and "an entity of kind " .. expected.kind or "an entity"

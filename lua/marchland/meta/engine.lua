@@ -1,0 +1,69 @@
+---@meta marchland.engine
+---The engine of src/engine/engine.h, on a clock that the caller turns. Times are in milliseconds.
+local engine = {}
+
+---@class marchland.Note
+---@field type "reply"|"notice"|"fault"|"log"
+---@field to integer A reply's ticket, or an entity's id.
+---@field body table
+
+---@class marchland.Engine
+local Engine = {}
+
+---@param map marchland.Map
+---@param options? { workers?: integer, watch_state?: boolean, shuffle?: integer, snapshot?: string }
+---@return marchland.Engine?
+---@return string? problem
+function engine.new(map, options) end
+
+---@return number seconds On a monotonic clock.
+function engine.seconds() end
+
+---@return integer
+function engine.cores() end
+
+---@return boolean
+function engine.stderr_is_terminal() end
+
+---Loads rules and swaps them in, or changes nothing.
+---@param bundle marchland.Bundle
+---@return boolean? ok
+---@return string? problem
+function Engine:adopt(bundle) end
+
+---@param ticket integer
+---@param player integer 0 for none.
+---@param name string
+---@param payload table
+---@return boolean queued
+function Engine:submit(ticket, player, name, payload) end
+
+---Runs an input at once and drops its writes.
+---@param name string
+---@param payload table
+---@param time integer
+---@return marchland.Note[]
+function Engine:peek(name, payload, time) end
+
+---@param time number
+---@param always? boolean
+---@return marchland.Note[]? notes Nil if there was nothing to do.
+function Engine:tick(time, always) end
+
+---The last tick's output, encoded as in src/world/changes.h.
+---@return string? changes
+---@return string? notes
+function Engine:changes() end
+
+---@return number time Infinite if nothing is pending.
+function Engine:next_due() end
+
+---@return table
+function Engine:status() end
+
+---@return string changes That make a new world into this one.
+function Engine:snapshot() end
+
+function Engine:close() end
+
+return engine

@@ -1,0 +1,78 @@
+---@meta
+---An entity, as rules hold one. Its kind's declared fields read and write like a table's.
+---@class marchland.Entity
+---@field id integer
+---@field kind string
+---@field owner? marchland.Entity
+---@field team? marchland.Entity
+---@field x number Nil off the map.
+---@field y number
+---@field state "waiting"|"moving"|"docked"|"fighting"|"returning"|"parked"
+---@field mission? string The name of its march.
+---@field target? marchland.Place
+---@field host? marchland.Entity What it is docked at.
+---@field guests marchland.Entity[] What is docked at it.
+---@field home? marchland.Place
+---@field speed number
+---@field arrives_in? number Seconds.
+---@field waypoints? { x: number, y: number, time: number }[]
+---@field [string] any
+local Entity = {}
+
+function Entity:remove() end
+
+---Adds to a number without reading it, so that many handlers can do so side by side.
+---@param field string
+---@param amount number
+function Entity:add(field, amount) end
+
+---Moves it at once, or with nil takes it off the map.
+---@param place? marchland.Place
+function Entity:place(place) end
+
+---Runs a handler of its march, or one that `ml.on` declared, later.
+---@param seconds number
+---@param name string
+---@param ... any
+---@return marchland.Entity timer
+function Entity:after(seconds, name, ...) end
+
+---The same in the next tick.
+---@param name string
+---@param ... any
+function Entity:send(name, ...) end
+
+---Cancels its timers of this name; or, called on a timer, that timer.
+---@param name? string
+---@return integer count
+function Entity:cancel(name) end
+
+---Refuses if there is no route.
+---@param name string
+---@param target marchland.Place
+---@param options? marchland.RouteOptions
+function Entity:march(name, target, options) end
+
+---@param name string
+---@param target marchland.Place
+---@param options? marchland.RouteOptions
+---@return boolean started If not, nothing has changed.
+---@return string? status
+function Entity:try_march(name, target, options) end
+
+---@param name string
+---@param radius number
+function Entity:wander(name, radius) end
+
+function Entity:go_home() end
+
+function Entity:stop() end
+
+---@param host marchland.Entity
+function Entity:dock(host) end
+
+function Entity:leave() end
+
+---@param speed number
+---@return boolean changed
+function Entity:set_speed(speed) end

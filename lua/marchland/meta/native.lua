@@ -1,0 +1,58 @@
+---@meta marchland.native
+---What the runtime's Lua asks of the engine; see src/engine/native. Kinds and fields go by number,
+---times are in milliseconds, and nothing is checked that the runtime can check itself.
+---@class marchland.native
+---@field now fun(): integer When the event under way was due.
+---@field tick_time fun(): integer
+---@field label fun(label: integer) Names the handler under way.
+---@field wrote fun(): boolean
+---@field note fun(type: "reply"|"notice"|"fault"|"log", to: marchland.Entity?, body: table)
+---@field encode fun(value: any): string
+---
+---@field bind fun(getters: table, get: function, setters: table, set: function)
+---@field describe_field fun(kind: integer, field: integer, check: string, component?: integer, ref_kind?: integer, min?: number, above?: boolean, max?: number, below?: boolean)
+---@field kind fun(entity: any): integer? Nil if it is no entity, or is gone.
+---@field entity fun(id: any): marchland.Entity?
+---@field id fun(entity: any): integer Even of one that has gone.
+---@field get fun(entity: marchland.Entity, field: integer): any
+---@field set fun(entity: marchland.Entity, field: integer, value: any)
+---@field add fun(entity: marchland.Entity, field: integer, amount: number): boolean
+---@field spawn fun(kind: integer): marchland.Entity
+---@field remove fun(entity: marchland.Entity)
+---@field disturb fun(entity: marchland.Entity) Has routing look at it again.
+---@field find fun(kind: integer, options?: table, ...: any): marchland.Entity[] Then fields and their values, in turn.
+---@field holding_data fun(kind: integer, field: integer, usual: any): integer
+---@field free_tile fun(x: integer, y: integer, radius: integer, blocks?: boolean, within?: number): integer?, integer?
+---
+---@field position fun(entity: any, time?: number): number, number Nothing if it is off the map.
+---@field place fun(entity: marchland.Entity, x?: number, y?: number) Drops its plan too.
+---@field origin fun(entity: marchland.Entity): number, number, integer Where and when a new way can begin.
+---@field follow fun(entity: marchland.Entity, way: string, speed: number, tiled: boolean, clearance?: integer, keep_walked?: boolean): integer Gives the arrival. With a clearance, new blockers cut the plan.
+---@field retime fun(entity: marchland.Entity, factor: number): integer
+---@field ride fun(rider: marchland.Entity, host: marchland.Entity): integer? Copies the host's plan.
+---@field arrival fun(entity: marchland.Entity): integer?
+---@field timetable fun(entity: marchland.Entity): table[]?
+---
+---A way is a route, packed in a string. These give one and its cost, or nil and a status.
+---@field search fun(request: table, previous?: string): string?, any, boolean?
+---@field by_way_of fun(request: table, via: table[]): string?, any
+---@field check fun(request: table, path: table[], tolerance: number): string?, any
+---@field wander fun(request: table, radius: number, seed: integer): string, number
+---@field straight fun(x: number, y: number, to_x: number, to_y: number, cost: number): string, number
+---@field join fun(first: string, second: string): string, number
+---@field reach fun(request: table, cost: number): table[]?, string?
+---@field way_points fun(way: string): { x: number, y: number, cost: number }[]
+---@field way_end fun(way: string): number, number
+---@field way_tiles fun(way: string): { x: integer, y: integer }[]
+---@field way_crossings fun(way: string): { x: integer, y: integer, object: integer, step: integer }[]
+---
+---@field map_info fun(): table
+---@field map_object fun(number: integer): table
+---@field objects_at fun(x: number, y: number): any[]
+---@field terrain fun(x: number, y: number): string?, number?
+---@field onto_mesh fun(x: number, y: number): number, number
+---@field distance fun(x: number, y: number, to_x: number, to_y: number): number
+---@field ring fun(x: number, y: number, radius: integer): { x: integer, y: integer }[]
+local native = {}
+
+return native
