@@ -7,6 +7,10 @@ local argparse = require("argparse")
 ---@field run fun(args: table): integer?, string? An exit status, or nil and why it failed.
 
 local COMMANDS = {
+  "new",
+  "check",
+  "test",
+  "sim",
   "route",
   "map",
 }

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Serves a new 1500x1500 kingdom full of bots. Usage: demo.sh MARCHLAND [SERVE OPTION...]
+set -euo pipefail
+marchland=$1
+game=$(dirname "$marchland")/demo
+
+rm -rf "$game"
+cp -r "$(dirname "$0")/demo" "$game"
+"$marchland" map generate "$game/world.tmj" --size 1500 --free-gates 100
+echo "The game is in $game. Edit its rules while it runs, and open the address below to watch."
+exec "$marchland" serve "$game" --dev "${@:2}"

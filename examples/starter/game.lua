@@ -1,0 +1,1 @@
+return { map = "world.tmj", seed = 1, tick_ms = 100 }

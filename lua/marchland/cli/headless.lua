@@ -1,0 +1,36 @@
+-- A game's world on a virtual clock, for the commands that run one without serving it.
+local engine = require("marchland.engine")
+local game = require("marchland.game")
+local maps = require("marchland.game.maps")
+
+local headless = {}
+
+---@param dir string
+---@param options? { seed?: integer, workers?: integer, shuffle?: integer, watch_state?: boolean }
+---@return marchland.Engine? engine With its world created.
+---@return marchland.Bundle|string bundle_or_problem
+function headless.start(dir, options)
+  options = options or {}
+  local bundle, problem = game.read(dir)
+  if not bundle then
+    return nil, problem --[[@as string]]
+  end
+  bundle.settings.seed = options.seed or bundle.settings.seed
+  local map, fault = maps.load(dir, bundle.settings)
+  if not map then
+    return nil, fault --[[@as string]]
+  end
+  local started = assert(
+    engine.new(
+      map,
+      { workers = options.workers, shuffle = options.shuffle, watch_state = options.watch_state }
+    )
+  )
+  local ok, refusal = started:adopt(bundle)
+  if not ok then
+    return nil, refusal --[[@as string]]
+  end
+  return started, bundle
+end
+
+return headless

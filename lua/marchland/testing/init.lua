@@ -1,0 +1,83 @@
+-- Worlds for specs: the real engine on a virtual clock, with no network and no store.
+local World = require("marchland.testing.world")
+local game = require("marchland.game")
+local maps = require("marchland.game.maps")
+local path = require("marchland.path")
+local game_settings = require("marchland.game.settings")
+local suggest = require("marchland.util.suggest")
+
+---@class marchland.WorldOptions
+---@field game? string A game's folder. By default the one under test, unless `rules` is given.
+---@field rules? string|table<string, string> A rules file, or sources by path; they add to a game's.
+---@field tables? table<string, string> CSV text by name, in place of the game's tables.
+---@field settings? table As in game.lua, in place of the game's.
+---@field map? string[]|marchland.Map Rows, as `marchland.path.from_rows` draws them, or a map.
+---@field shape? marchland.Shape Of the rows.
+---@field stagger? marchland.Stagger
+---@field legend? table
+---@field objects? table[]
+---@field workers? integer
+---@field shuffle? integer Seeds forced splits, which must change nothing.
+---@field allow_faults? boolean Without it, a parked event or hidden state fails the spec.
+
+local testing = {
+  ---The folder of the game under test. `marchland test` sets it.
+  game = ".",
+}
+
+local OPTIONS = {
+  "game",
+  "rules",
+  "tables",
+  "settings",
+  "map",
+  "shape",
+  "stagger",
+  "legend",
+  "objects",
+  "workers",
+  "shuffle",
+  "allow_faults",
+}
+local OPEN_GROUND = {}
+for row = 1, 64 do
+  OPEN_GROUND[row] = ("."):rep(64)
+end
+
+---@param options marchland.WorldOptions
+---@param folder? string
+---@param settings table
+---@return marchland.Map
+local function map_of(options, folder, settings)
+  if type(options.map) == "userdata" then
+    return options.map --[[@as marchland.Map]]
+  end
+  if folder and not options.map then return assert(maps.load(folder, settings)) end
+  local drawing = {
+    shape = options.shape,
+    stagger = options.stagger,
+    legend = options.legend,
+    objects = options.objects,
+  }
+  return path.from_rows(options.map or OPEN_GROUND, drawing)
+end
+
+---Creates a world. Raises if its rules do not load.
+---@param options? marchland.WorldOptions
+---@return marchland.TestWorld
+function testing.world(options)
+  options = options or {}
+  for name in pairs(options) do
+    if suggest.nearest(name, OPTIONS) ~= name then
+      error(('a world has no option "%s".%s'):format(name, suggest.hint(name, OPTIONS)), 2)
+    end
+  end
+  local folder = options.game or (not options.rules and testing.game) or nil
+  local bundle = folder and assert(game.read(folder))
+    or { settings = assert(game_settings.check({ map = "drawn" })), files = {}, tables = {} }
+  bundle = World.amend(bundle, options)
+  local world, problem = World.new(map_of(options, folder, bundle.settings), bundle, options)
+  return world or error(problem, 0)
+end
+
+return testing

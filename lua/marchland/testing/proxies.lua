@@ -1,0 +1,78 @@
+-- Entities as a spec holds them. Each read, write or method call goes to the world there and then.
+local proxies = {}
+proxies.__index = proxies
+
+local READ = [[
+  local entity, name = ...
+  local value = entity[name]
+  if type(value) == "function" then return { method = true } end
+  return { value = value }
+]]
+local WRITE = "local entity, name, value = ...; entity[name] = value"
+local CALL = "local entity, name = ...; return entity[name](entity, select(3, ...))"
+
+---@param world marchland.TestWorld
+---@return table
+function proxies.new(world)
+  local self = setmetatable({ by_handle = {}, handles = {} }, proxies)
+  self.metatable = {
+    __index = function(proxy, name)
+      local read = world:read(READ, proxy, name)
+      if not read.method then return read.value end
+      return function(_, ...)
+        return world:eval(CALL, proxy, name, ...)
+      end
+    end,
+    __newindex = function(proxy, name, value)
+      world:eval(WRITE, proxy, name, value)
+    end,
+    __tostring = function(proxy)
+      return world:read("return tostring(...)", proxy)
+    end,
+  }
+  return self
+end
+
+---@param value any
+---@param leaf fun(value: any): any, boolean
+---@return any
+local function convert(value, leaf)
+  local converted, done = leaf(value)
+  if done or type(value) ~= "table" then return converted end
+  local copy = {}
+  for key, inner in pairs(value) do
+    copy[convert(key, leaf)] = convert(inner, leaf)
+  end
+  return next(value) == nil and value or copy
+end
+
+---A value from the engine, with a proxy for each entity.
+---@param value any
+---@return any
+function proxies:wrap(value)
+  return convert(value, function(handle)
+    if type(handle) ~= "userdata" then return handle, false end
+    if not self.by_handle[handle] then
+      -- A userdata, so that `assert.same` compares entities by identity.
+      local proxy = newproxy(true)
+      for name, method in pairs(self.metatable) do
+        getmetatable(proxy)[name] = method
+      end
+      self.by_handle[handle], self.handles[proxy] = proxy, handle
+    end
+    return self.by_handle[handle], true
+  end)
+end
+
+---A value for the engine.
+---@param value any
+---@param as_ids? boolean As a client would name entities.
+---@return any
+function proxies:unwrap(value, as_ids)
+  return convert(value, function(proxy)
+    if not self.handles[proxy] then return proxy, false end
+    return as_ids and proxy.id or self.handles[proxy], true
+  end)
+end
+
+return proxies

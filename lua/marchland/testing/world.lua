@@ -1,0 +1,318 @@
+-- A world that a spec drives. Anything that changes it takes one tick; looking takes no time.
+local engine = require("marchland.engine")
+local game_settings = require("marchland.game.settings")
+local proxies = require("marchland.testing.proxies")
+
+---@class marchland.TestWorld
+---@field faults { handler: string, message: string, parked: boolean? }[] All so far.
+---@field printed string[] What the rules have printed.
+---@field notices { to: integer, name: string, data: any }[]
+---@field on_tick fun(world: marchland.TestWorld)[] Called after each tick that did something.
+---@field engine marchland.Engine
+---@field map marchland.Map
+---@field package bundle marchland.Bundle
+---@field package options marchland.WorldOptions
+---@field package proxies table
+---@field package time integer
+---@field package tickets integer
+---@field package replies table<integer, table>
+local World = {}
+World.__index = World
+
+---@param original table
+---@param changes? table
+---@return table
+local function merged(original, changes)
+  local copy = {}
+  for _, source in ipairs({ original, changes or {} }) do
+    for key, value in pairs(source) do
+      copy[key] = value or nil
+    end
+  end
+  return copy
+end
+
+---A bundle with some sources, tables or settings replaced; `false` takes one away.
+---@param bundle marchland.Bundle
+---@param changes { rules?: string|table<string, string|false>, tables?: table<string, string>, settings?: table }
+---@return marchland.Bundle
+function World.amend(bundle, changes)
+  local rules, tables = changes.rules, {}
+  for name, text in pairs(changes.tables or {}) do
+    tables[name] = text and { file = "data/" .. name .. ".csv", text = text }
+  end
+  return {
+    files = merged(
+      bundle.files,
+      type(rules) == "string" and { ["rules/spec.lua"] = rules } or rules --[[@as table?]]
+    ),
+    tables = merged(bundle.tables, tables),
+    settings = assert(game_settings.check(merged(bundle.settings, changes.settings))),
+  }
+end
+
+---@package
+---@param snapshot? string
+---@return boolean?, string?
+function World:start(snapshot)
+  local options = self.options
+  self.engine = assert(
+    engine.new(
+      self.map,
+      {
+        workers = options.workers,
+        shuffle = options.shuffle,
+        watch_state = true,
+        snapshot = snapshot,
+      }
+    )
+  )
+  return self.engine:adopt(self.bundle)
+end
+
+---@param map marchland.Map
+---@param bundle marchland.Bundle
+---@param options marchland.WorldOptions
+---@return marchland.TestWorld?, string?
+function World.new(map, bundle, options)
+  local self = setmetatable(
+    {
+      map = map,
+      bundle = bundle,
+      options = options,
+      time = 0,
+      tickets = 0,
+      replies = {},
+      faults = {},
+      printed = {},
+      notices = {},
+      on_tick = {},
+    },
+    World
+  )
+  self.proxies = proxies.new(self)
+  local ok, problem = self:start()
+  if not ok then return nil, problem end
+  self:tick()
+  return self
+end
+
+---@package
+---@param notes table[]
+function World:take(notes)
+  local unexpected
+  for _, note in ipairs(notes) do
+    local body = note.body
+    if note.type == "reply" then
+      self.replies[note.to] = body
+    elseif note.type == "log" then
+      table.insert(self.printed, body.message)
+    elseif note.type == "notice" then
+      table.insert(
+        self.notices,
+        { to = note.to, name = body.name, data = self.proxies:wrap(body.data) }
+      )
+    elseif note.type == "fault" then
+      table.insert(self.faults, body)
+      unexpected = unexpected or ("%s: %s"):format(body.handler, body.message)
+    end
+  end
+  if unexpected and not self.options.allow_faults then error(unexpected, 0) end
+end
+
+---@package
+---@param time integer
+function World:tick_at(time)
+  self.time = time
+  local notes = self.engine:tick(time)
+  if not notes then return end
+  for _, listener in ipairs(self.on_tick) do
+    listener(self)
+  end
+  self:take(notes)
+end
+
+---@package
+---@param time number
+---@return number tick The first at or after `time` that is still to come.
+function World:tick_after(time)
+  local period = self.bundle.settings.tick_ms
+  return math.ceil(math.max(time, self.time + 1) / period) * period
+end
+
+---Runs the next tick.
+function World:tick()
+  self:tick_at(self:tick_after(0))
+end
+
+---Skips ahead, running all that falls due. Quiet stretches cost nothing.
+---@param seconds number
+function World:advance(seconds)
+  local goal = self:tick_after(self.time + math.floor(seconds * 1000 + 0.5))
+  while seconds > 0 and self.time < goal do
+    self:tick_at(math.min(self:tick_after(self.engine:next_due()), goal))
+  end
+end
+
+---Skips from event to event until `done` returns a true value, and returns the seconds that took.
+---@param done fun(): any
+---@param limit? number Seconds; a day by default. Raises if it is reached.
+---@return number seconds
+function World:advance_until(done, limit)
+  local began, last = self.time, self.time + (limit or 86400) * 1000
+  while not done() do
+    local due = self:tick_after(self.engine:next_due())
+    if due > last then
+      error(("it did not happen within %g seconds"):format((last - began) / 1000), 2)
+    end
+    self:tick_at(due)
+  end
+  return (self.time - began) / 1000
+end
+
+---@return number seconds
+function World:now()
+  return self.time / 1000
+end
+
+---Queues an input for the next tick.
+---@param name string
+---@param payload table
+---@param player? integer
+---@return fun(): table reply Gives the reply, once the tick has run.
+function World:submit(name, payload, player)
+  self.tickets = self.tickets + 1
+  local ticket = self.tickets
+  assert(self.engine:submit(ticket, player or 0, name, payload), "the input queue is full")
+  return function()
+    return self.replies[ticket] or error("the tick has not run yet", 2)
+  end
+end
+
+---@package
+---@param reply table
+---@return any
+function World:value_of(reply)
+  if not reply.ok then error(reply.error.message, 0) end
+  return self.proxies:wrap(reply.value)
+end
+
+---@package
+---@param source string
+---@param ... any
+---@return table payload
+function World:chunk(source, ...)
+  return { source = source, args = self.proxies:unwrap({ n = select("#", ...), ... }), ids = true }
+end
+
+---Runs Lua as one transaction, with `ml` in scope and the arguments as `...`. Raises if it fails.
+---@param source string
+---@param ... any
+---@return any
+function World:eval(source, ...)
+  local reply = self:submit("eval", self:chunk(source, ...))
+  self:tick()
+  return self:value_of(reply())
+end
+
+---Like `eval`, but it changes nothing and takes no time.
+---@param source string
+---@param ... any
+---@return any
+function World:read(source, ...)
+  local notes = self.engine:peek("eval", self:chunk(source, ...), self.time)
+  return self:value_of(notes[#notes].body)
+end
+
+---Logs a player in, creating them the first time.
+---@param name string
+---@return marchland.Entity player
+function World:login(name)
+  local reply = self:submit("login", { name = name })
+  self:tick()
+  return self:get(self:value_of(reply()).player) --[[@as marchland.Entity]]
+end
+
+---Queues a command, so that several can share a tick.
+---@param player marchland.Entity
+---@param name string
+---@param args? table Entities may stand for their ids.
+---@param id? string To test sending it again.
+---@return fun(): { ok: boolean, value: any, error: { code: string, message: string }? }
+function World:send(player, name, args, id)
+  local reply = self:submit(
+    "command",
+    { id = id, name = name, args = self.proxies:unwrap(args, true) },
+    player.id
+  )
+  return function()
+    return self.proxies:wrap(reply())
+  end
+end
+
+---Runs a command, and gives its result as a client would get it.
+---@param player marchland.Entity
+---@param name string
+---@param args? table
+---@param id? string
+---@return { ok: boolean, value: any, error: { code: string, message: string }? }
+function World:command(player, name, args, id)
+  local result = self:send(player, name, args, id)
+  self:tick()
+  return result()
+end
+
+---@param id integer|marchland.Entity
+---@return marchland.Entity?
+function World:get(id)
+  return self:read("return ml.get(...)", id)
+end
+
+---@param kind string
+---@param filter? table
+---@return marchland.Entity[]
+function World:find(kind, filter)
+  return self:read("return ml.find(...)", kind, filter)
+end
+
+---@param kind string
+---@param values? table
+---@return marchland.Entity
+function World:spawn(kind, values)
+  return self:eval("return ml.spawn(...)", kind, values)
+end
+
+---Swaps in changed rules, as an operator would.
+---@param changes string|{ rules?: string|table, tables?: table, settings?: table } A string is `rules`.
+---@return boolean? ok
+---@return string? problem
+function World:reload(changes)
+  local bundle = World.amend(
+    self.bundle,
+    type(changes) == "string" and { rules = changes } or changes --[[@as table]]
+  )
+  local ok, problem = self.engine:adopt(bundle)
+  if not ok then return nil, problem end
+  self.bundle = bundle
+  self:tick()
+  return true
+end
+
+---Stops the engine, and starts another from nothing but the stored state.
+function World:restart()
+  local snapshot = self.engine:snapshot()
+  self.engine:close()
+  assert(self:start(snapshot))
+end
+
+---@return table status As `marchland status --json` gives it.
+function World:status()
+  return self.engine:status()
+end
+
+---Frees the engine and its threads now, not at the next collection.
+function World:close()
+  self.engine:close()
+end
+
+return World
