@@ -80,7 +80,8 @@ describe("an object", function()
       { template = "gate.tx", x = 10, y = 10, properties = tiled.properties({ toll = 5 }) }
     local gate = load({ instance }, nil, {
       ["gate.tx"] = [[<template><object name="Hulao" type="gate" width="20" height="10"><properties>
-        <property name="toll" type="int" value="1"/><property name="closed" type="bool" value="true"/>
+        <property name="toll" type="int" value="1"/>
+        <property name="closed" type="bool" value="true"/>
         <property name="motto">none shall pass</property></properties></object></template>]],
     }):object("Hulao")
     assert.same({ "gate", 2, true }, { gate.role, gate.tile_count, gate.closed })

@@ -59,6 +59,17 @@ for _, algo in ipairs(ALGOS) do
 end
 
 describe("a router", function()
+  it("rejects a ringed goal without flooding the map", function()
+    local map = path.from_rows(open_rows(256))
+    local router = path.router(map)
+    for _, tile in ipairs(map:layout():ring({ 200, 200 }, 3)) do
+      router:block(tile, 2)
+    end
+    assert.same({ nil, "unreachable" }, { router:find({ 5, 5 }, { 200, 200 }, { team = 1 }) })
+    assert.is_true(router:effort() < 2000)
+    assert.truthy(router:find({ 5, 5 }, { 200, 200 }, { team = 2 }))
+  end)
+
   it("lets a blocker's own team through, and those it allows", function()
     local router = squares({ "..." })
     local function passes(team)
@@ -110,6 +121,17 @@ describe("a router", function()
     )
   end)
 
+  it("chases a goal that moved with less work than a fresh search", function()
+    local rows = open_rows(60)
+    rows[30] = ("#"):rep(59) .. "."
+    local router = squares(rows, { algo = "astar" })
+    local first = router:find({ 0, 0 }, { 0, 59 })
+    local fresh = router:effort()
+    local second = router:find(first.tiles[2], { 1, 59 }, { previous = first.tiles })
+    assert.is_true(router:effort() < fresh / 4)
+    assert.truthy(router:check(second.tiles, { from = first.tiles[2], to = { 1, 59 } }))
+  end)
+
   it("searches in steps, and starts again after a change", function()
     local router = squares({ ("."):rep(30), ("."):rep(30) }, { algo = "astar" })
     local search = router:search({ 0, 0 }, { 29, 0 })
@@ -151,8 +173,8 @@ describe("a router", function()
     for problem, arguments in pairs({
       ["'to' must be a tile"] = { "keep" },
       ["'to' must be a tile, with whole numbers"] = { { x = 0.5, y = 0 } },
-      ['no option "taem". Did you mean "team"?'] = { { 1, 0 }, { taem = 1 } },
-      ["'algo' cannot be \"astr\". Did you mean"] = { { 1, 0 }, { algo = "astr" } },
+      ['no setting "taem". Did you mean "team"?'] = { { 1, 0 }, { taem = 1 } },
+      ['no algo "astr". Did you mean "astar"?'] = { { 1, 0 }, { algo = "astr" } },
       ["'budget' must be a whole number"] = { { 1, 0 }, { budget = 0 / 0 } },
       ["such as route.tiles"] = { { 1, 0 }, { previous = router:find({ 0, 0 }, { 1, 0 }) } },
     }) do

@@ -2,22 +2,7 @@
 
 #include <math.h>
 
-#include "base/suggest.h"
-
 enum { MAX_COORDINATE = 1 << 24 };
-
-static size_t count_names(const char *const *names) {
-    size_t count = 0;
-    while (names[count]) count++;
-    return count;
-}
-
-/* Of the NULL at the end, if it is not there. */
-static int position(const char *name, const char *const *names) {
-    int i = 0;
-    while (names[i] && strcmp(names[i], name) != 0) i++;
-    return i;
-}
 
 static const char *describe(lua_State *L, int index) {
     if (lua_type(L, index) == LUA_TNUMBER) return lua_pushfstring(L, "%f", lua_tonumber(L, index));
@@ -25,16 +10,7 @@ static const char *describe(lua_State *L, int index) {
 }
 
 void ml_lua_check_options(lua_State *L, int index, const char *const *known) {
-    if (lua_isnoneornil(L, index)) return;
-    if (!lua_istable(L, index))
-        luaL_error(L, "options must be a table, not %s", describe(L, index));
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-        if (lua_type(L, -2) != LUA_TSTRING) luaL_error(L, "options must have names");
-        const char *key = lua_tostring(L, -2);
-        if (!known[position(key, known)])
-            luaL_error(L, "there is no option \"%s\".%s", key,
-                       ml_suggest(key, known, count_names(known)).text);
-    }
+    if (!lua_isnoneornil(L, index)) ml_lua_check_settings(L, index, known);
 }
 
 int ml_lua_option(lua_State *L, int options, const char *key) {
@@ -76,15 +52,6 @@ const char *ml_lua_check_text(lua_State *L, int index, const char *name) {
     return text;
 }
 
-int ml_lua_check_choice(lua_State *L, int index, const char *name, const char *const *choices) {
-    const char *text = ml_lua_check_text(L, index, name);
-    int chosen = position(text, choices);
-    if (!choices[chosen])
-        luaL_error(L, "'%s' cannot be \"%s\".%s", name, text,
-                   ml_suggest(text, choices, count_names(choices)).text);
-    return chosen;
-}
-
 int32_t ml_lua_check_list(lua_State *L, int index, const char *name) {
     if (!lua_istable(L, index))
         luaL_error(L, "'%s' must be a list, not %s", name, describe(L, index));
@@ -108,13 +75,7 @@ int64_t ml_lua_whole_option(lua_State *L, int options, const char *key, int64_t 
 }
 
 bool ml_lua_flag_option(lua_State *L, int options, const char *key) {
-    int index = ml_lua_option(L, options, key);
-    if (!index) return false;
-    if (!lua_isboolean(L, index))
-        luaL_error(L, "'%s' must be true or false, not %s", key, describe(L, index));
-    bool value = lua_toboolean(L, index);
-    lua_pop(L, 1);
-    return value;
+    return lua_istable(L, options) && ml_lua_boolean_setting(L, options, key, false);
 }
 
 const char *ml_lua_text_option(lua_State *L, int options, const char *key) {

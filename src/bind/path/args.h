@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "bind/map.h"
+#include "bind/settings.h"
 #include "bind/value.h"
 
 #define ML_LUA_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -17,7 +18,6 @@ int ml_lua_option(lua_State *L, int options, const char *key);
 double ml_lua_check_number(lua_State *L, int index, const char *name, double low, double high);
 int64_t ml_lua_check_whole(lua_State *L, int index, const char *name, int64_t low, int64_t high);
 const char *ml_lua_check_text(lua_State *L, int index, const char *name);
-int ml_lua_check_choice(lua_State *L, int index, const char *name, const char *const *choices);
 /** The length of a list. */
 int32_t ml_lua_check_list(lua_State *L, int index, const char *name);
 

@@ -95,10 +95,10 @@ void ml_lua_describe_layout(lua_State *L, ml_layout layout) {
 }
 
 ml_layout ml_lua_check_layout(lua_State *L, int shape, int stagger) {
-    ml_layout layout = {shape ? ml_lua_check_choice(L, shape, "shape", shapes) : ML_SHAPE_HEX,
+    ml_layout layout = {shape ? ml_lua_check_name(L, shape, "shape", shapes) : ML_SHAPE_HEX,
                         ML_STAGGER_NONE};
     bool hex = layout.shape == ML_SHAPE_HEX; /* hexes always have a stagger */
-    if (stagger) layout.stagger = ml_lua_check_choice(L, stagger, "stagger", staggers + hex);
+    if (stagger) layout.stagger = ml_lua_check_name(L, stagger, "stagger", staggers + hex);
     layout.stagger += hex;
     return layout;
 }

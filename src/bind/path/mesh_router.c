@@ -32,7 +32,7 @@ static ml_algo algo_option(lua_State *L, int options, ml_algo otherwise) {
     const char *names[ML_ALGO_JPS + 2] = {0};
     for (ml_algo algo = ML_ALGO_AUTO; algo <= ML_ALGO_JPS; algo++) names[algo] = ml_algo_name(algo);
     int given = ml_lua_option(L, options, "algo");
-    return given ? (ml_algo)ml_lua_check_choice(L, given, "algo", names) : otherwise;
+    return given ? (ml_algo)ml_lua_check_name(L, given, "algo", names) : otherwise;
 }
 
 static double number_option(lua_State *L, int options, const char *key, double otherwise) {

@@ -70,7 +70,7 @@ static int queue_submit(lua_State *L) {
     int priority = ml_lua_option(L, 5, "priority"), callback = ml_lua_option(L, 5, "on_done");
     if (priority)
         task.priority =
-            ml_lua_check_choice(L, priority, "priority", ML_LUA_NAMES("normal", "high", "low"));
+            ml_lua_check_name(L, priority, "priority", ML_LUA_NAMES("normal", "high", "low"));
     if (!callback || !lua_isfunction(L, callback))
         return luaL_error(L, "'on_done' must be a function");
     catch_up(L, queue, push_slot(L, ROUTERS), 2);

@@ -20,7 +20,7 @@ static ml_algo algo_option(lua_State *L, int options, ml_algo otherwise) {
     if (!index) return otherwise;
     const char *names[ML_ALGO_COUNT + 1] = {0};
     for (ml_algo algo = 0; algo < ML_ALGO_COUNT; algo++) names[algo] = ml_algo_name(algo);
-    return ml_lua_check_choice(L, index, "algo", names);
+    return ml_lua_check_name(L, index, "algo", names);
 }
 
 ml_path_query ml_lua_check_query(lua_State *L, const ml_lua_router *router, int options) {
@@ -162,7 +162,7 @@ static int router_set_gate(lua_State *L) {
     if (!ml_map_is_passage(gate))
         return luaL_error(L, "\"%s\" is not a gate or a dock", gate->name);
     bool owned = lua_type(L, 3) == LUA_TNUMBER;
-    bool closed = owned || ml_lua_check_choice(L, 3, "state", ML_LUA_NAMES("open", "closed"));
+    bool closed = owned || ml_lua_check_name(L, 3, "state", ML_LUA_NAMES("open", "closed"));
     ml_router_set_passage(self->router, gate, closed, owned ? check_team(L, 3, "state") : 0);
     self->changed = true;
     return 0;
