@@ -119,7 +119,8 @@ class Encodings(Command):
                                   (pack(raw[:12]), "holds 3 cells"),
                                   (pack(bytes(1 << 22)), "more than the 4 cells")):
                 with self.subTest(name=name, cause=cause):
-                    self.assertIn(cause, self.refusal(tiled_json(2, 2, [packed_layer(name, packed)])))
+                    damaged = tiled_json(2, 2, [packed_layer(name, packed)])
+                    self.assertIn(cause, self.refusal(damaged))
 
     def test_too_many_huge_layers_are_refused_undecoded(self):
         self.assertIn("cells in all", self.refusal(tiled_json(8192, 8192, [{"data": [1]}] * 9)))
@@ -154,7 +155,8 @@ class Route(Command):
     def test_blockers_let_their_own_alliance_through(self):
         queries = "sx,sy,gx,gy,alliance\n0,0,2,0,1\n0,0,2,0,2\n0,0,2,0,0\n"
         for blockers in ("x,y,alliance\n1,0,1\n", "1,0,1", "x, y, team\r\n1, 0, 1\r\n"):
-            self.assertEqual(self.costs(queries, "--blockers", self.write("b", blockers)), [2, 6, 6])
+            self.write("b", blockers)
+            self.assertEqual(self.costs(queries, "--blockers", "b"), [2, 6, 6])
         self.assertEqual(self.costs(queries, "--blockers", "b", "--allow", "2,1"), [2, 2, 6])
         self.assertEqual(self.costs(queries, "--blockers", self.write("b", "1,0,0")), [6, 6, 6])
 
@@ -177,8 +179,10 @@ class Route(Command):
     def test_usage_errors_exit_with_2_and_failures_with_1(self):
         single = ("route", self.write("maze.map", MAZE), "--from", "0,0", "--to", "2,0")
         self.run_marchland("route", "maze.map", status=2)
-        self.assertIn('Did you mean "astar"', self.run_marchland(*single, "--algo", "astr", status=2))
-        self.assertIn("square", self.run_marchland(*single, "--algo", "jps", "--moves", "4", status=1))
+        self.assertIn('Did you mean "astar"',
+                      self.run_marchland(*single, "--algo", "astr", status=2))
+        self.assertIn("square",
+                      self.run_marchland(*single, "--algo", "jps", "--moves", "4", status=1))
         self.assertIn("b: blocker 1: (7, 0) is outside the map",
                       self.run_marchland(*single, "--blockers", self.write("b", "7,0,1"), status=1))
 
@@ -186,14 +190,16 @@ class Route(Command):
         chunk = {"x": 0, "y": -16, "width": 2, "height": 1, "data": [1, 2]}
         self.write("map", tiled_json(1, 1, [{"chunks": [chunk]}], infinite=True))
         for y in (0, -16):
-            line = self.run_marchland("route", "map", f"--from=0,{y}", f"--to=1,{y}", "--paths", "--json")
+            ends = ("--from", f"0,{y}", "--to", f"1,{y}")
+            line = self.run_marchland("route", "map", *ends, "--paths", "--json")
             self.assertEqual(json.loads(line)["path"], [[0, y], [1, y]])
 
 
 class Kingdom(Command):
     def test_a_generated_world_can_be_routed_over(self):
         files = ("--blockers", "b.csv", "--queries", "q.csv")
-        self.run_marchland("map", "generate", "w.tmj", "--size", "200", "--query-count", "30", *files)
+        self.run_marchland("map", "generate", "w.tmj", *files,
+                           "--size", "200", "--query-count", "30")
         lines = self.run_marchland("route", "w.tmj", "--algo", "exact", "--json", *files)
         answers = [json.loads(line) for line in lines.splitlines()]
         optima = [int(row.split(",")[5]) for row in (self.folder / "q.csv").read_text().split()[1:]]
@@ -220,8 +226,8 @@ class Render(Command):
 
     def test_an_enormous_picture_is_refused(self):
         self.write("map", tiled_json(200, 200, [{"data": [1] * 40000}]))
-        self.assertIn("smaller scale",
-                      self.run_marchland("map", "render", "map", "x.png", "--scale", "200", status=1))
+        refusal = self.run_marchland("map", "render", "map", "x.png", "--scale", "200", status=1)
+        self.assertIn("smaller scale", refusal)
 
 
 if __name__ == "__main__":

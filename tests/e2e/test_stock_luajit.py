@@ -1,4 +1,5 @@
 """The three cores load in stock luajit, and the manual's examples print what they say."""
+import functools
 import os
 import re
 import subprocess
@@ -9,9 +10,14 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MARCHLAND", ROOT / "build/marchland")).parent
 
 
+@functools.cache
+def devenv():
+    listing = subprocess.check_output(["meson", "devenv", "-C", BUILD, "env", "-0"], text=True)
+    return dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
+
+
 def luajit(script):
-    command = ["meson", "devenv", "-C", BUILD, "luajit", "-e", script]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.check_output(["luajit", "-e", script], env=devenv(), text=True)
 
 
 @unittest.skipIf(os.environ.get("MARCHLAND_SANITIZER"), "luajit cannot load a sanitized module")

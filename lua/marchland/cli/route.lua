@@ -8,6 +8,8 @@ local setup = require("marchland.cli.routing.setup")
 local route = { summary = "Find routes on a map, and time them." }
 
 local USAGE = 2
+-- Each write wakes the reader, which then competes with the searches being timed.
+local FLUSH_BYTES = 2 ^ 20
 
 ---@param command table
 function route.declare(command)
@@ -29,45 +31,45 @@ Examples:
   command:flag("--json", "Print JSON: cost (null with no route), status, micros, work and path.")
 end
 
-local function put_tiles(line, flat, origin, form, between)
+local function put_tiles(out, flat, origin, form, between)
   for at = 1, #flat, 2 do
-    line:putf(form, at > 1 and between or "", flat[at] + origin.x, flat[at + 1] + origin.y)
+    out:putf(form, at > 1 and between or "", flat[at] + origin.x, flat[at + 1] + origin.y)
   end
 end
 
-local function put_json(line, answer, origin)
+local function put_json(out, answer, origin)
   local found = answer.route or {}
-  line:put('{"cost":', found.cost and ("%.15g"):format(found.cost) or "null")
-  line:putf(',"status":"%s","micros":%.3f,"work":%d', answer.status, answer.micros, answer.work)
-  if found.partial then line:put(',"partial":true') end
+  out:put('{"cost":', found.cost and ("%.15g"):format(found.cost) or "null")
+  out:putf(',"status":"%s","micros":%.3f,"work":%d', answer.status, answer.micros, answer.work)
+  if found.partial then out:put(',"partial":true') end
   if found.regions then
-    line:put(',"regions":', codec.to_json(found.regions), ',"gates":', codec.to_json(found.gates))
+    out:put(',"regions":', codec.to_json(found.regions), ',"gates":', codec.to_json(found.gates))
   end
   if origin and found.tiles then
-    line:put(',"path":[')
-    put_tiles(line, found.tiles, origin, "%s[%d,%d]", ",")
-    line:put("]")
+    out:put(',"path":[')
+    put_tiles(out, found.tiles, origin, "%s[%d,%d]", ",")
+    out:put("]")
   end
-  line:put("}")
+  out:put("}")
 end
 
-local function put_text(line, answer, origin)
+local function put_text(out, answer, origin)
   local found = answer.route
-  line:putf("%d,%d to %d,%d: ", unpack(answer.ends))
+  out:putf("%d,%d to %d,%d: ", unpack(answer.ends))
   if found then
-    line:putf("cost %.10g%s", found.cost, found.partial and ", partial" or "")
+    out:putf("cost %.10g%s", found.cost, found.partial and ", partial" or "")
   else
-    line:putf("no route (%s)", answer.status)
+    out:putf("no route (%s)", answer.status)
   end
-  line:putf(", %.1f us", answer.micros)
+  out:putf(", %.1f us", answer.micros)
   for _, crossed in ipairs(found and { "regions", "gates" } or {}) do
     if found[crossed] and found[crossed][1] then
-      line:putf("; %s: %s", crossed, (table.concat(found[crossed], ", "):gsub("%c", " ")))
+      out:putf("; %s: %s", crossed, (table.concat(found[crossed], ", "):gsub("%c", " ")))
     end
   end
   if found and origin then
-    line:put("\n  ")
-    put_tiles(line, found.tiles, origin, "%s%d,%d", " ")
+    out:put("\n  ")
+    put_tiles(out, found.tiles, origin, "%s%d,%d", " ")
   end
 end
 
@@ -123,7 +125,7 @@ local function answer_all(map, args, queries)
   collectgarbage() -- the files' text, before the router takes its memory
   options.timed, options.waypoints = true, args.waypoints
   options.crossings = #map:objects("region") + #map:objects("gate") + #map:objects("dock") > 0
-  local put, line = args.json and put_json or put_text, buffer.new()
+  local put, out = args.json and put_json or put_text, buffer.new()
   for index = 1, queries.count do
     local ends = { queries.sx[index], queries.sy[index], queries.gx[index], queries.gy[index] }
     local from = { ends[1] - origin.x, ends[2] - origin.y }
@@ -133,8 +135,9 @@ local function answer_all(map, args, queries)
     if why then error(why, 0) end
     local answer = { route = found, status = status or "ok", ends = ends }
     answer.work, answer.micros = router:effort()
-    put(line, answer, (args.paths or args.waypoints) and origin)
-    io.stdout:write(line:get(), "\n")
+    put(out, answer, (args.paths or args.waypoints) and origin)
+    out:put("\n")
+    if #out >= FLUSH_BYTES or index == queries.count then io.stdout:write(out:get()) end
   end
 end
 

@@ -161,7 +161,7 @@ end
 
 local function read(file, names, fractions)
   local bytes = read_bytes(file)
-  local rows = read_plain(bytes, names)
+  local rows = read_plain(bytes:gsub("\r\n", "\n"), names)
   if rows then return rows end
   local reader = sheets.READERS[file:lower():match("%.(%w+)$")] or sheets.READERS.csv
   -- Only numbers are read, so other columns may be in any encoding.
