@@ -70,7 +70,7 @@ function EVENTS.adopt(_, is_new)
 end
 
 ---@param name string
----@param subject? marchland.Entity
+---@param subject any An entity, or nil.
 ---@param payload any
 ---@param is_input boolean
 function runtime.handle(name, subject, payload, is_input)
@@ -99,7 +99,7 @@ end
 
 ---Runs after a handler has failed and been undone: answers the input, or parks the event.
 ---@param name string
----@param subject? marchland.Entity
+---@param subject any An entity, or nil.
 ---@param payload any
 ---@param is_input boolean
 ---@param raised any

@@ -103,7 +103,7 @@ double ml_world_distance(const ml_world *world, ml_position a, ml_position b);
  * ml_world_settle before the next query by place. */
 ml_record ml_world_spawn(ml_world *world, ml_id id, uint32_t kind);
 /** Takes ownership of the value. */
-void ml_world_set(ml_world *world, ml_record record, uint32_t field, ml_value value);
+void ml_world_set(ml_world *world, ml_record record, uint32_t number, ml_value value);
 void ml_world_remove(ml_world *world, ml_record record);
 /** Frees the blobs that were replaced. */
 void ml_world_sweep(ml_world *world);

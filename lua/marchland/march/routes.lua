@@ -169,7 +169,7 @@ local function preview_request(what, from, to, options)
   routes.check_values(what, options)
   local x, y = places.locate(from, "the start")
   return routes.request(
-    options.as or (type(from) == "userdata" and from or nil),
+    options.as or (fields.kind_of(from) and from) --[[@as marchland.Entity?]],
     x,
     y,
     routes.clearance(from),

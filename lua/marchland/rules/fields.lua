@@ -72,9 +72,8 @@ function fields.revive(parsed, value)
     end
     return value
   end
-  local item, keyed_by_ref =
-    parsed.item, --[[@as marchland.Type]]
-    parsed.key and parsed.key.base == "ref"
+  local item = parsed.item --[[@as marchland.Type]]
+  local keyed_by_ref = parsed.key and parsed.key.base == "ref"
   if not (item.base == "ref" or item.item or item.fields or keyed_by_ref) then return value end
   local revived = parsed.key and {} or codec.list()
   for key, stored in pairs(value) do
@@ -161,7 +160,8 @@ local function get(entity, name)
   end
   local property = properties[kind.number][name]
   if property and property.get then return property.get(entity) end
-  return open(entity, kind.fields[name] or unknown(entity, kind, name))
+  if not kind.fields[name] then unknown(entity, kind, name) end
+  return open(entity, kind.fields[name])
 end
 
 ---Checks a value and stores it.
@@ -190,7 +190,8 @@ end
 ---@param field marchland.Field
 local function bind_field(kind, field)
   local parsed, number = field.type, field.number
-  local check = FAST[parsed.base] and parsed.base or "lua"
+  ---@cast number integer
+  local check = FAST[parsed.base] and parsed.base or "lua" ---@type string
   if field.raw and (parsed.optional or not FAST[parsed.base] or parsed.base == "ref") then
     check = "none"
   end

@@ -19,7 +19,7 @@ local types = require("marchland.schema.types")
 ---@class marchland.Kind
 ---@field name string
 ---@field fields table<string, marchland.Field>
----@field components table<string, true>
+---@field components table<string, true?>
 ---@field placed boolean It may stand on the map.
 ---@field internal? boolean
 ---@field blocks? boolean

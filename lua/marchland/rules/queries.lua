@@ -10,7 +10,7 @@ local queries = {}
 
 local fail = registry.fail
 local NEAREST, LOWEST, HIGHEST = 1, 2, 3
-local MAX_TERMS = 8
+local MAX_TERMS, LARGEST = 8, 2 ^ 1023
 local NUMERIC = { int = true, number = true }
 local COMPARABLE =
   { int = true, number = true, bool = true, string = true, enum = true, ref = true }
@@ -52,7 +52,7 @@ local function add_term(search, field, name, wanted)
     local range, ranges = checked(RANGE, name, wanted), search.options.ranges or {}
     search.options.ranges = ranges
     ranges[#ranges + 1], ranges[#ranges + 2], ranges[#ranges + 3] =
-      field.number, range.min or -2 ^ 1023, range.max or 2 ^ 1023
+      field.number, range.min or -LARGEST, range.max or LARGEST
     return
   end
   if base == "ref" and wanted == false then

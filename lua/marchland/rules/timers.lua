@@ -90,7 +90,7 @@ function timers.milliseconds(seconds)
 end
 
 local function pack(...)
-  local count, args = select("#", ...), { ... }
+  local count, args = select("#", ...), { ... } --[[@as table]]
   if count > MAX_ARGS then fail("a timer or message takes at most %d arguments", MAX_ARGS) end
   for index = 1, count do
     if args[index] == nil then args.n = count end
@@ -136,7 +136,7 @@ end
 local function start(due, entity, name, ...)
   if entity then fields.expect(entity, "the entity") end
   local of_order = entity and timers.order_handler(entity, name)
-  if of_order then return timers.for_order(due, entity, of_order, ...) end
+  if entity and of_order then return timers.for_order(due, entity, of_order, ...) end
   if not (handlers[name] and handlers[name].where) then
     local names = {}
     for known, handler in pairs(handlers) do
@@ -253,9 +253,10 @@ end
 ---@return integer count
 function timers.retry(which)
   local list = type(which) == "number" and { which } or which or timers.parked()
+  ---@cast list table
   for index, item in ipairs(list) do
     local id = type(item) == "table" and item.id or item
-    local timer = native.entity(id)
+    local timer = native.entity(id) --[[@as marchland.Entity]]
     if fields.kind_of(timer) ~= TIMER or not timer.parked then
       fail("%s is not a parked event", types.show(id))
     end
