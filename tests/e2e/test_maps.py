@@ -179,6 +179,7 @@ class Route(Command):
     def test_usage_errors_exit_with_2_and_failures_with_1(self):
         single = ("route", self.write("maze.map", MAZE), "--from", "0,0", "--to", "2,0")
         self.run_marchland("route", "maze.map", status=2)
+        self.run_marchland("map", "generate", "world.tmx", status=2)
         self.assertIn('Did you mean "astar"',
                       self.run_marchland(*single, "--algo", "astr", status=2))
         self.assertIn("square",

@@ -132,6 +132,9 @@ function actions.generate(args)
   if args.query_count and not args.queries then
     return USAGE, "--query-count needs --queries FILE"
   end
+  if args.output:lower():find("%.tmx$") then
+    return USAGE, "the map is written as JSON, so name it .tmj or .json"
+  end
   local kingdom = setup.need(path.kingdom({
     save = args.output,
     seed = args.seed,
