@@ -14,6 +14,7 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "marchland"
 LUA_LANGUAGE_SERVER = "lua-language-server=3.17.1"
+PRETTIER_OPTIONS = ["--print-width=100", "--log-level=warn"]
 NPM_FILES = [Path("tools/package.json"), Path("tools/package-lock.json")]
 
 
@@ -101,6 +102,7 @@ def checks(files):
         yield ["luacheck", "--quiet", "--no-color", *lua]
         yield [npm_tool("stylua"), "--check", "--respect-ignores", *lua]
     if scripts := matching(files, r"\.[cm]?js$"):
+        yield [npm_tool("prettier"), "--check", *PRETTIER_OPTIONS, *scripts]
         yield [npm_tool("eslint"), "--config", "tools/eslint.config.cjs", *scripts]
         if matching(scripts, r"^src/web/"):
             yield [npm_tool("tsc"), "--project", "tools/tsconfig.json"]
@@ -118,6 +120,8 @@ def formatters(files):
         yield ["clang-format", "-i", *c]
     if lua := matching(files, r"\.lua$"):
         yield [npm_tool("stylua"), "--respect-ignores", *lua]
+    if scripts := matching(files, r"\.[cm]?js$"):
+        yield [npm_tool("prettier"), "--write", *PRETTIER_OPTIONS, *scripts]
 
 
 def run(command):
@@ -130,7 +134,7 @@ def run(command):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--format", action="store_true", help="format C and Lua in place")
+    parser.add_argument("--format", action="store_true", help="format in place")
     parser.add_argument("paths", nargs="*", help="files or folders")
     args = parser.parse_args()
     files = project_files(args.paths)
