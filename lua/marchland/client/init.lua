@@ -1,0 +1,498 @@
+-- The Marchland client, in plain Lua 5.1 to 5.4. It logs in, keeps a copy of the view, sends
+-- commands, and outlives connections. This folder needs nothing else. docs/clients.md is its
+-- manual.
+local Clock = require("marchland.client.clock")
+local Commands = require("marchland.client.commands")
+local Link = require("marchland.client.link")
+local Mirror = require("marchland.client.mirror")
+local Motion = require("marchland.client.motion")
+local Pulls = require("marchland.client.pulls")
+local Structures = require("marchland.client.structures")
+local json = require("marchland.client.json")
+
+---@class marchland.client.Options
+---@field transport marchland.client.Transport
+---@field layout marchland.client.Layout The map's.
+---@field now fun(): number A monotonic clock, in milliseconds.
+---@field structures? marchland.client.Structure[] From `client.structures:save()`.
+---@field session? string Begins every command's id; unique by default.
+
+---@class marchland.Client
+---@field status "closed"|"connecting"|"online"|"reconnecting"
+---@field player? integer Nobody, for a spectator.
+---@field schema? table
+---@field granted? table Of the view.
+---@field entities table<integer, marchland.client.Entity> The view, with predictions applied.
+---@field confirmed table<integer, marchland.client.Entity> The view as the server last said.
+---@field blocks table<string, table> On the farthest layer.
+---@field block_grid { size: integer, origin: integer[] }
+---@field clock marchland.client.Clock
+---@field motion marchland.client.Motion
+---@field structures marchland.client.Structures
+---@field package link marchland.client.Link
+---@field package mirror marchland.client.Mirror
+---@field package commands marchland.client.Commands
+---@field package pulls marchland.client.Pulls
+---@field package listeners table<string, function[]>
+---@field package credentials? table|fun(): table
+---@field package logging_in? fun(player: integer?, error: marchland.client.Error?)
+---@field package view? string As JSON.
+---@field package view_changed? boolean
+---@field package view_at number
+---@field package sweep_at number
+---@field package replay_at number
+---@field package arrivals table[] The player's own that the latest sync brought.
+local Client = {}
+Client.__index = Client
+
+Client.Layout = require("marchland.client.layout")
+Client.Map = require("marchland.client.map")
+Client.json = json
+Client.plan_along = Motion.plan_along
+
+local OPTIONS = {
+  transport = "needed",
+  layout = "needed",
+  now = "needed",
+  structures = "optional",
+  session = "optional",
+}
+local PASSING_ERRORS = { busy = true, shutdown = true, timeout = true }
+local VIEW_MS = 200
+-- How long a resumed view may stay silent before what it has not repeated is dropped.
+local RESUME_MS = 1000
+-- A result follows its sync closely. Replaying between the two would apply a command twice.
+local RESULT_MS = 50
+local NEVER = math.huge
+
+---Calls the game's own code. An error there is reported, and does not stop the client.
+---@param self marchland.Client
+---@param callback? function
+local function call(self, callback, ...)
+  if not callback then return end
+  local ok, problem = pcall(callback, ...)
+  if ok then return end
+  for _, listener in ipairs(self.listeners.error or { print }) do
+    pcall(listener, problem)
+  end
+end
+
+---@param self marchland.Client
+---@param event string
+local function emit(self, event, ...)
+  for _, listener in ipairs(self.listeners[event] or {}) do
+    call(self, listener, ...)
+  end
+end
+
+---@param self marchland.Client
+local function publish(self)
+  for _, change in ipairs(self.mirror:publish()) do
+    if not change.before then
+      emit(self, "enter", change.after)
+    elseif change.after then
+      self.motion:ease(change.before, change.after)
+      emit(self, "change", change.after, change.names, change.before)
+    else
+      self.motion:forget(change.id)
+      emit(self, "leave", change.before, change.gone)
+    end
+  end
+end
+
+---@param self marchland.Client
+local function replay(self)
+  self.replay_at = NEVER
+  if not self.commands:in_doubt() then
+    local draft = self.commands:replay(self.confirmed, self.player, function(problem)
+      emit(self, "error", problem)
+    end)
+    self.mirror:predict(draft.changes)
+  end
+  publish(self)
+end
+
+---@param self marchland.Client
+local function flush(self)
+  if self.status ~= "online" then return end
+  local now = self.clock.local_now()
+  if self.view_changed and now >= self.view_at then
+    local message = json.decode(self.view)
+    message.op, self.view_changed, self.view_at = "view", false, now + VIEW_MS
+    self.link:send(message)
+  end
+  for _, message in ipairs(self.commands:due(now)) do
+    self.link:send(message)
+  end
+end
+
+---@param self marchland.Client
+---@param status string
+---@param problem? marchland.client.Error
+local function set_status(self, status, problem)
+  if status == self.status then return end
+  self.status = status
+  emit(self, "status", status, problem)
+end
+
+---@param self marchland.Client
+---@param problem marchland.client.Error
+local function finish(self, problem)
+  local logging_in, abandoned = self.logging_in, self.commands:abandon()
+  self.logging_in = nil
+  self.link:close()
+  replay(self)
+  set_status(self, "closed", problem)
+  self.pulls:abandon()
+  for _, command in ipairs(abandoned) do
+    call(self, command.done, nil, { code = "closed", message = problem.message })
+  end
+  call(self, logging_in, nil, problem)
+end
+
+---Lets each real entity start from where its predicted stand-in is drawn.
+---@param self marchland.Client
+---@param command marchland.client.Command
+local function hand_over(self, command)
+  for _, stand_in in ipairs(command.spawned) do
+    for index, arrival in ipairs(self.arrivals) do
+      local real = self.entities[arrival.id]
+      if real and real.kind == stand_in.kind then
+        self.motion:ease(self.entities[stand_in.id] or stand_in, real)
+        table.remove(self.arrivals, index)
+        break
+      end
+    end
+  end
+end
+
+-- What to do with each op.
+local receivers = {}
+
+---@param self marchland.Client
+---@param welcome table
+function receivers.welcome(self, welcome)
+  local clock, resumed = self.clock, welcome.player == self.player
+  self.link:trust()
+  clock:reset(welcome.time, clock.rate)
+  self.mirror:suspect()
+  if not resumed then self.mirror:sweep() end
+  self.sweep_at = clock.local_now() + (resumed and RESUME_MS + clock.round_trip or 0)
+  self.player, self.view_changed, self.view_at = welcome.player, self.view ~= nil, -NEVER
+  self.commands:restart()
+  self.pulls:restart()
+end
+
+---@param self marchland.Client
+---@param schema table
+function receivers.schema(self, schema)
+  local logging_in = self.logging_in
+  self.schema, self.logging_in = schema, nil
+  emit(self, "schema", schema)
+  set_status(self, "online")
+  flush(self)
+  call(self, logging_in, self.player)
+end
+
+---@param self marchland.Client
+---@param sync table
+function receivers.sync(self, sync)
+  local now = self.clock.local_now()
+  if sync.more and self.sweep_at < NEVER then self.sweep_at = now + RESUME_MS end
+  self.arrivals = {}
+  for _, given in ipairs(sync.enter or {}) do
+    if given.owner == self.player and not self.confirmed[given.id] then
+      table.insert(self.arrivals, given)
+    end
+  end
+  self.mirror:apply(sync)
+  self.structures:fill(sync)
+  if self.commands.pending[1] then self.replay_at = math.min(self.replay_at, now + RESULT_MS) end
+  publish(self)
+end
+
+---@param self marchland.Client
+---@param result table
+function receivers.result(self, result)
+  local command = self.commands:finish(result, self.clock.local_now())
+  if not command then return end
+  if result.ok then hand_over(self, command) end
+  -- Results come in runs, and the later ones of this run are in the confirmed world already.
+  if self.replay_at == NEVER or not self.commands.pending[1] then replay(self) end
+  if result.value == json.null then result.value = nil end
+  emit(self, "result", command, result.error)
+  call(self, command.done, result.value, result.error)
+end
+
+---@param self marchland.Client
+---@param granted table
+function receivers.view(self, granted)
+  local layer = self.schema and self.schema.layers[granted.layer]
+  self.granted = granted
+  if (layer and layer.summary) or not next(self.blocks) then return end
+  self.mirror:forget_blocks()
+  emit(self, "summary")
+end
+
+---@param self marchland.Client
+---@param summary table
+function receivers.summary(self, summary)
+  self.block_grid = { size = summary.size, origin = summary.origin }
+  self.mirror:summarise(summary)
+  emit(self, "summary")
+end
+
+---@param self marchland.Client
+---@param pulled table
+function receivers.pulled(self, pulled)
+  self.pulls:receive(pulled)
+  publish(self)
+end
+
+---@param self marchland.Client
+---@param pong table
+function receivers.pong(self, pong)
+  self.clock:sample(pong.id, pong.time, pong.rate)
+end
+
+---@param self marchland.Client
+---@param clock table
+function receivers.clock(self, clock)
+  self.clock:reset(clock.time, clock.rate)
+end
+
+---@param self marchland.Client
+---@param notice table
+function receivers.notice(self, notice)
+  emit(self, "notice", notice)
+end
+
+---@param self marchland.Client
+---@param fault table
+function receivers.fault(self, fault)
+  emit(self, "fault", fault)
+end
+
+---@param self marchland.Client
+---@param message table
+function receivers.error(self, message)
+  local code, online = message.error.code, self.status == "online"
+  if code == "replaced" or self.logging_in or not (online or PASSING_ERRORS[code]) then
+    return finish(self, message.error)
+  end
+  if not online then return self.link:retry() end
+  self.pulls:fail(message.id)
+  -- A view has no id, so one that was turned away cannot be told from other messages.
+  if code == "busy" and not message.id then self.view_changed = self.view ~= nil end
+  emit(self, "error", message.error)
+end
+
+---@param self marchland.Client
+---@return marchland.client.Events
+local function link_events(self)
+  return {
+    open = function()
+      local given = self.credentials
+      if type(given) == "function" then given = given() end
+      ---@cast given table
+      self.link:send({
+        op = "login",
+        name = given.name,
+        token = given.token,
+        spectate = given.spectate,
+      })
+    end,
+    message = function(message)
+      if receivers[message.op] then return receivers[message.op](self, message) end
+      emit(self, "message", message)
+    end,
+    close = function()
+      if not self.logging_in then return set_status(self, "reconnecting") end
+      finish(self, { code = "unreachable", message = "the server cannot be reached" })
+    end,
+  }
+end
+
+---@param options table
+local function check_options(options)
+  for name in pairs(options) do
+    if not OPTIONS[name] then
+      error(
+        ('"%s" is not an option. There are: layout, now, session, structures, transport'):format(
+          tostring(name)
+        ),
+        3
+      )
+    end
+  end
+  for name, need in pairs(OPTIONS) do
+    if need == "needed" and not options[name] then
+      error("a client needs the option " .. name, 3)
+    end
+  end
+end
+
+---math.random may never have been seeded, so the time and a table's address are mixed in.
+---@param self marchland.Client
+---@return string
+local function new_session(self)
+  local address = tostring(self):match("%x+$") or ""
+  return ("%x.%s.%x.%.0f"):format(
+    os.time(),
+    address:sub(-12),
+    math.random(0xffffff),
+    self.clock.local_now() % 1e6
+  )
+end
+
+---@param options marchland.client.Options
+---@return marchland.Client
+function Client.new(options)
+  check_options(options)
+  local self = setmetatable({ status = "closed", listeners = {}, arrivals = {} }, Client)
+  self.view_at, self.sweep_at, self.replay_at = -NEVER, NEVER, NEVER
+  self.clock, self.mirror, self.pulls = Clock.new(options.now), Mirror.new(), Pulls.new(options.now)
+  self.entities, self.confirmed, self.blocks =
+    self.mirror.entities, self.mirror.confirmed, self.mirror.blocks
+  self.block_grid = { size = 32, origin = { 0, 0 } }
+  self.motion = Motion.new(options.layout, self.clock)
+  self.commands = Commands.new(options.session or new_session(self))
+  self.structures = Structures.new(self.mirror, self.pulls, options.structures or {})
+  self.link = Link.new(options.transport, options.now, link_events(self))
+  return self
+end
+
+---@param event string
+---@param listener function
+---@return fun() stop
+function Client:on(event, listener)
+  -- The list is replaced and never changed, since it may be being walked.
+  local function relist(added)
+    local kept = {}
+    for _, other in ipairs(self.listeners[event] or {}) do
+      if other ~= listener then kept[#kept + 1] = other end
+    end
+    kept[#kept + 1] = added
+    self.listeners[event] = kept[1] and kept or nil
+  end
+  relist(listener)
+  return function()
+    relist(nil)
+  end
+end
+
+---Connects, and from then on reconnects until `close`, a refused login or a login elsewhere.
+---The credentials have a `name`, `token` or `spectate`. A function is asked at each connection.
+---@param credentials table|fun(): table
+---@param done? fun(player: integer?, error: marchland.client.Error?)
+function Client:login(credentials, done)
+  self:close()
+  self.credentials, self.logging_in = credentials, done or function() end
+  self.link:connect()
+  set_status(self, "connecting")
+end
+
+---Commands that have no result fail with the code `closed`, and may or may not have run.
+function Client:close()
+  finish(self, { code = "closed", message = "the client was closed" })
+end
+
+---Says what the camera sees. Call it as often as you like.
+---@param view table
+function Client:set_view(view)
+  local text = json.encode(view)
+  self.view_changed, self.view = self.view_changed or text ~= self.view, text
+end
+
+---@param self marchland.Client
+---@return number
+local function tick_ms(self)
+  return self.schema and self.schema.tick_ms or 100
+end
+
+---The first tick that a command sent now can reach, and that is at least `delay_ms` away.
+---@param delay_ms number
+---@return integer
+function Client:tick_after(delay_ms)
+  local travel = self.clock.round_trip / 2 * self.clock.rate
+  return math.floor((self.clock:now() + math.max(delay_ms, travel)) / tick_ms(self)) + 1
+end
+
+---Runs a command exactly once, however often the connection drops.
+---@param name string
+---@param args? table
+---@param done? fun(value: any, error: marchland.client.Error?)
+---@param options? { tick: integer? } A tick to run in, such as `tick_after` gives.
+function Client:command(name, args, done, options)
+  if self.status == "closed" then
+    return call(self, done, nil, { code = "closed", message = "log in first" })
+  end
+  if #self.commands.pending == Commands.MAX_PENDING then
+    return call(
+      self,
+      done,
+      nil,
+      { code = "busy", message = Commands.MAX_PENDING .. " commands await their results" }
+    )
+  end
+  local tick = options and options.tick
+  local time = math.max(tick or 0, self:tick_after(0)) * tick_ms(self)
+  args = json.decode(json.encode(args or {}))
+  local command =
+    self.commands:add({ name = name, args = args, tick = tick, time = time, done = done })
+  replay(self)
+  emit(self, "windup", command)
+  flush(self)
+end
+
+---Shows a command's effect at once. The prediction runs again whenever the server's state changes,
+---until the result is in, so it must change nothing but the draft.
+---@param name string
+---@param prediction marchland.client.Prediction
+function Client:predict(name, prediction)
+  self.commands.predictions[name] = prediction
+end
+
+---@param id integer
+---@param aspect? string
+---@param done marchland.client.Listener Gets nothing if it does not exist or may not be seen.
+function Client:pull(id, aspect, done)
+  if self.status == "closed" then return call(self, done, nil) end
+  self.pulls:get(id, aspect, function(details)
+    call(self, done, details)
+  end)
+end
+
+---Keeps pulling, about as often as the aspect changes.
+---@param id integer
+---@param aspect? string
+---@param listener marchland.client.Listener Is called with the first answer and each change.
+---@return fun() stop
+function Client:watch(id, aspect, listener)
+  return self.pulls:watch(id, aspect, function(details)
+    call(self, listener, details)
+  end)
+end
+
+---Sends a message of another op, if there is a connection. Answers come as `message` events.
+---@param message table
+function Client:send(message)
+  self.link:send(message)
+end
+
+---Does whatever is due. Call it every frame.
+function Client:update()
+  self.link:update()
+  if self.status ~= "online" then return end
+  local now = self.clock.local_now()
+  if now >= self.sweep_at then
+    self.sweep_at, self.replay_at = NEVER, now
+    self.mirror:sweep()
+  end
+  if now >= self.replay_at then replay(self) end
+  flush(self)
+  local pull = self.pulls:next()
+  if pull then self.link:send(pull) end
+end
+
+return Client

@@ -1,0 +1,88 @@
+// The shapes of what the server sends. docs/protocol.md says what they mean.
+
+/**
+ * @typedef {object} Plan
+ * @property {number} start
+ * @property {number[][]} points Each is x, y and milliseconds after the start.
+ * @property {boolean} [partial]
+ */
+
+/** @typedef {{ time: number, segment: number, progress: number, pace: number }} Fix */
+
+/**
+ * A change makes a new object, so one that you keep stays as it was.
+ * @typedef {object} Entity
+ * @property {number} id Negative for one that is only predicted.
+ * @property {string} kind
+ * @property {number} [owner]
+ * @property {number} [team]
+ * @property {number} [x] Only while it stands on the map.
+ * @property {number} [y]
+ * @property {Plan} [plan] Only while it moves.
+ * @property {Fix} [fix]
+ * @property {number} [tag]
+ * @property {Record<string, any>} fields
+ */
+
+/**
+ * @typedef {object} Type
+ * @property {string} base
+ * @property {string} text
+ * @property {boolean} [optional]
+ * @property {any} [default]
+ * @property {number} [min]
+ * @property {number} [max]
+ * @property {boolean} [above]
+ * @property {boolean} [below]
+ * @property {string} [kind]
+ * @property {string[]} [choices]
+ * @property {Type} [item]
+ * @property {Type} [key]
+ * @property {Record<string, Type>} [fields]
+ */
+
+/** @typedef {{ name: string, see: string, type: Type, layer?: number, aspect?: string }} Field */
+/**
+ * @typedef {{ name: string, placed: boolean, blocks: boolean, radius: number, fields: Field[] }}
+ *   Kind
+ */
+
+/**
+ * @typedef {object} Schema
+ * @property {number} tick_ms
+ * @property {boolean} dev
+ * @property {number} max_cap
+ * @property {{ span?: number, summary?: boolean }[]} layers
+ * @property {Kind[]} kinds
+ * @property {Record<string, { args: Record<string, Type>, about?: string }>} commands
+ */
+
+/**
+ * @typedef {object} View
+ * @property {number[]} [rect]
+ * @property {number[][]} [quad]
+ * @property {number} [layer]
+ * @property {number} [cap]
+ * @property {number[]} [focus]
+ * @property {number[]} [rings]
+ * @property {boolean} [lines]
+ * @property {boolean} [tags]
+ * @property {boolean} [hidden]
+ */
+
+/** @typedef {{ x: number, y: number, counts: Record<string, number>, team?: number }} Block */
+/** @typedef {{ time: number, to?: number, name: string, data: any }} Notice */
+/**
+ * @typedef {{ time: number, to?: number, handler: string, message: string, parked: boolean }} Fault
+ */
+
+/** A refusal or failure, with the protocol's code. The client adds `closed` and `unreachable`. */
+export class ServerError extends Error {
+  name = "ServerError";
+
+  /** @param {{ code: string, message: string }} error */
+  constructor({ code, message }) {
+    super(message);
+    this.code = code;
+  }
+}
