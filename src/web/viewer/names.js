@@ -1,0 +1,78 @@
+// Who is who: the names and colours of players, teams and what they own.
+
+/** @import { Client } from "../client/client.js" */
+/** @import { Entity } from "../client/protocol.js" */
+
+export const OWN = 0x2f8fff,
+  ALLY = 0x25c9c0,
+  HOSTILE = 0xff3b30;
+/** Blues are left to the player's own side. */
+const BANNERS = [
+  0xe0463c, 0xf08a24, 0x9b59d6, 0xe8559f, 0xf2cc2f, 0x7a2f8f, 0xa8323e, 0xf3efe4, 0x4a4fb8,
+  0x1f7a5c, 0xb5733a, 0xff9d8a, 0x56616f,
+];
+const MAX_NAMES = 5000;
+
+/** @param {string} name Such as "go_home". */
+export const title = (name) =>
+  name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+
+/** @param {number} colour */
+export const css = (colour) => `#${colour.toString(16).padStart(6, "0")}`;
+
+export class Names {
+  /** @type {Map<number, string>} */
+  #pulled = new Map();
+
+  /** @param {Client} client */
+  constructor(client) {
+    this.client = client;
+    client.on("status", () => this.#pulled.clear());
+  }
+
+  /** The player's own record. */
+  get me() {
+    return this.client.player === undefined
+      ? undefined
+      : this.client.entities.get(this.client.player);
+  }
+
+  /** @param {{ owner?: number }} entity */
+  isMine({ owner }) {
+    return owner !== undefined && owner === this.client.player;
+  }
+
+  /**
+   * @param {{ owner?: number, team?: number }} entity
+   * @returns {number | undefined} Nothing if it is nobody's.
+   */
+  colour(entity) {
+    const side = entity.team ?? entity.owner;
+    if (side === undefined) return undefined;
+    if (this.isMine(entity)) return OWN;
+    return side === this.me?.team ? ALLY : BANNERS[side % BANNERS.length];
+  }
+
+  /**
+   * An entity's name. It is "" until a pull has found out, so ask again later.
+   * @param {number} id
+   * @returns {string}
+   */
+  of(id) {
+    const held = this.client.entities.get(id);
+    if (held) return this.describe(held);
+    if (!this.#pulled.has(id)) {
+      if (this.#pulled.size >= MAX_NAMES) this.#pulled.clear();
+      this.#pulled.set(id, "");
+      this.client
+        .pull(id)
+        .then((found) => this.#pulled.set(id, found ? this.describe(found) : `#${id}`));
+    }
+    return this.#pulled.get(id) ?? "";
+  }
+
+  /** @param {Entity} entity */
+  describe({ id, kind, fields: { name } }) {
+    return typeof name === "string" && name ? name : `${title(kind)} ${id}`;
+  }
+}

@@ -1,0 +1,240 @@
+// Which commands suit what was clicked, and what their arguments would be. All of it follows from
+// the declared types, so any game can be played.
+import { DECAL } from "./render/decals.js";
+
+/** @import { Point } from "../client/layout.js" */
+/** @import { Entity, Type } from "../client/protocol.js" */
+/** @import { Route } from "../client/route.js" */
+/** @import { Viewer } from "./viewer.js" */
+/** @typedef {{ id?: number, tile?: Point }} Choice An entity, or a bare tile. */
+/** @typedef {{ name: string, args: Record<string, any> }} Order */
+/** @typedef {{ from?: Point, to: Point, route?: Route, visited: Point[] }} Preview */
+
+/** Arguments that name who acts, and those that name whom it is done to. */
+const ACTOR = /^(army|armies|unit|units|ship|ships|fleet|from|source)$/;
+const VICTIM = /^(target|enemy|to|at)$/;
+const PREVIEW_COLOUR = 0xffe9a8;
+const WINDUP_MS = 600;
+
+/**
+ * @param {Type} type
+ * @param {Entity} entity
+ * @returns {boolean}
+ */
+export const accepts = (type, entity) =>
+  type.base === "ref" && (!type.kind || type.kind === entity.kind);
+
+export class Orders {
+  /** @type {Preview | undefined} For the order being written. */
+  preview;
+  /** @type {Map<string, Preview & { since: number }>} Those sent and not yet answered. */
+  #sent = new Map();
+  /**
+   * @type {Map<string, number>} Milliseconds to a unit of cost, as each command was last seen to
+   *   march.
+   */
+  #paces = new Map();
+
+  /** @param {Viewer} viewer */
+  constructor(viewer) {
+    const { client } = viewer;
+    this.viewer = viewer;
+    client.on("windup", ({ id, args }) => {
+      const preview = this.plot(args);
+      if (preview) this.#sent.set(id, { ...preview, since: performance.now() });
+    });
+    client.on("result", ({ id, name }, error) => {
+      if (!error) this.#learnPace(name, this.#sent.get(id));
+      this.#sent.delete(id);
+    });
+    client.on("status", (status) => status === "closed" && this.#sent.clear());
+  }
+
+  /**
+   * @param {Choice} choice
+   * @returns {Order[]} With the choice filled in, and the army last selected where one is wanted.
+   */
+  offer({ id, tile }) {
+    const { client, names } = this.viewer,
+      entity = id === undefined ? undefined : client.entities.get(id);
+    if (client.player === undefined) return [];
+    return Object.entries(client.schema?.commands ?? {})
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .flatMap(([name, { args }]) => {
+        const barred = entity && names.isMine(entity) ? VICTIM : ACTOR;
+        const slots = Object.entries(args).filter(([arg, type]) =>
+          entity ? accepts(type, entity) && !barred.test(arg) : type.base === "tile",
+        );
+        const [slot] = slots.find(([arg]) => ACTOR.test(arg) || VICTIM.test(arg)) ?? slots[0] ?? [];
+        return slot === undefined ? [] : [this.draft(name, { [slot]: entity ? id : tile })];
+      });
+  }
+
+  /**
+   * @param {string} name
+   * @param {Record<string, any>} [given]
+   * @returns {Order} With a likely value for each argument that has one.
+   */
+  draft(name, given = {}) {
+    const types = Object.entries(this.viewer.client.schema?.commands[name]?.args ?? {});
+    return {
+      name,
+      args: Object.fromEntries(
+        types.map(([arg, type]) => [arg, given[arg] ?? this.#suggest(arg, type)]),
+      ),
+    };
+  }
+
+  /**
+   * @param {string} arg
+   * @param {Type} type
+   */
+  #suggest(arg, type) {
+    const { client, names, actor, scene } = this.viewer;
+    if (type.default !== undefined || type.optional) return type.default;
+    if (ACTOR.test(arg) && (type.base === "ref" || type.item?.base === "ref")) {
+      const own = scene.pieces
+        .filter(({ mine, entity }) => mine && accepts(type.item ?? type, entity))
+        .map(({ entity }) => entity.id);
+      if (type.item) return own;
+      return actor !== undefined && own.includes(actor) && client.entities.has(actor)
+        ? actor
+        : own[0];
+    }
+    if (type.base === "enum") return type.choices?.[0];
+    if (type.base === "bool") return false;
+    if (type.base !== "int" && type.base !== "number") return undefined;
+    const least = (type.min ?? 0) + Number(!!type.above),
+      stock = names.me?.fields[arg];
+    return Math.min(
+      type.max ?? Infinity,
+      Math.max(least, typeof stock === "number" ? Math.min(stock, 100) : 1),
+    );
+  }
+
+  /**
+   * Where an order would probably send an army, and by which way.
+   * @param {Record<string, any>} args
+   * @returns {Preview | undefined}
+   */
+  plot(args) {
+    const { client, map, scene } = this.viewer;
+    /** @param {any} value */
+    const tileOf = (value) => {
+      const entity = client.entities.get(Array.isArray(value) ? value[0] : value);
+      return entity ? client.motion.tile(entity) : typeof value?.x === "number" ? value : undefined;
+    };
+    const places = Object.entries(args).filter(([arg]) => this.#isPlace(arg));
+    const find = (/** @type {boolean} */ acting) =>
+      places
+        .filter(([arg]) => ACTOR.test(arg) === acting)
+        .map(([, value]) => tileOf(value))
+        .find(Boolean);
+    const to = find(false),
+      from = find(true) ?? tileOf(this.viewer.home()?.entity.id);
+    if (!to || !from) return to && { to, visited: [] };
+    const kinds = new Set(
+      client.schema?.kinds.filter(({ blocks }) => blocks).map(({ name }) => name),
+    );
+    const walls = scene.pieces.filter(
+      ({ entity, mine }) =>
+        !mine &&
+        kinds.has(entity.kind) &&
+        (!entity.team || entity.team !== this.viewer.names.me?.team),
+    );
+    const taken = new Set(walls.map(({ entity: { x = 0, y = 0 } }) => y * map.width + x));
+    /** @type {Point[]} */
+    const visited = [];
+    const route = map.route(from, to, {
+      blocked: ({ x, y }) => taken.has(y * map.width + x),
+      visit: (tile) => visited.push(tile),
+    });
+    return { from, to, route, visited };
+  }
+
+  /**
+   * Whether an argument of this name is an entity or a tile, and not a count that looks like an id.
+   * @param {string} arg
+   */
+  #isPlace(arg) {
+    const types = Object.values(this.viewer.client.schema?.commands ?? {}).map(
+      ({ args }) => args[arg],
+    );
+    return types.some((type) => ["ref", "tile"].includes((type?.item ?? type)?.base));
+  }
+
+  /**
+   * Speeds are the rules' secret, so this goes by the last march that the command started, or else
+   * by any march in sight.
+   * @param {string} name
+   * @param {number} cost
+   * @returns {number | undefined} In milliseconds.
+   */
+  travelTime(name, cost) {
+    const movers = this.viewer.scene.pieces.filter(({ track }) => track);
+    const like =
+      movers.find(({ entity }) => entity.fields.mission === name) ??
+      movers.find(({ mine }) => mine) ??
+      movers[0];
+    const pace = this.#paces.get(name) ?? (like && this.#paceOf(like.entity));
+    return pace ? pace * cost : undefined;
+  }
+
+  /**
+   * @param {string} name
+   * @param {Preview | undefined} preview
+   */
+  #learnPace(name, preview) {
+    const own = this.viewer.scene.pieces.filter(({ mine, track }) => mine && track);
+    const [latest] = own.sort((a, b) => (b.track?.departure ?? 0) - (a.track?.departure ?? 0));
+    const pace = preview && latest && this.#paceOf(latest.entity);
+    if (pace) this.#paces.set(name, pace);
+  }
+
+  /** @param {Entity} entity */
+  #paceOf({ plan }) {
+    const { map } = this.viewer,
+      { layout } = map,
+      points = plan?.points ?? [];
+    let cost = 0;
+    // The first leg may be part of a step that was already under way.
+    const first = points.length > 2 ? 1 : 0;
+    for (let i = first + 1; i < points.length; i++) {
+      const from = { x: points[i - 1][0], y: points[i - 1][1] },
+        to = { x: points[i][0], y: points[i][1] };
+      const a = layout.toPlane(from),
+        b = layout.toPlane(to);
+      cost += Math.hypot(b.x - a.x, b.y - a.y) * (map.terrain(to)?.cost ?? 1);
+    }
+    return cost ? (points[points.length - 1][2] - points[first][2]) / cost : undefined;
+  }
+
+  /** Draws the route being considered, and those ordered that the server has yet to answer. */
+  arrange() {
+    const {
+        stage,
+        map: { layout },
+        camera,
+      } = this.viewer,
+      reach = Math.max(0.7, 14 / camera.scale);
+    for (const preview of [this.preview, ...this.#sent.values()]) {
+      if (!preview) continue;
+      const { from, to, route } = preview,
+        tiles = route?.tiles ?? (from && !layout.tiled ? [from, to] : []);
+      stage.previews.add(
+        tiles.map((tile) => layout.toPlane(tile)),
+        PREVIEW_COLOUR,
+      );
+    }
+    for (const { to, since } of this.#sent.values()) {
+      const phase = ((performance.now() - since) / WINDUP_MS) % 1;
+      stage.decals.add(
+        DECAL.ring,
+        layout.toPlane(to),
+        reach * (2.4 - 1.4 * phase),
+        PREVIEW_COLOUR,
+        1,
+      );
+    }
+  }
+}

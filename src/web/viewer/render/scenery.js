@@ -1,0 +1,130 @@
+// Trees, hills and peaks for the tiles in sight. They are placed again only when the camera leaves
+// the patch that has been planted.
+import { encloses, smoothstep } from "../camera.js";
+import { scatter } from "../land.js";
+import { Figures } from "./figures.js";
+
+/** @import { Box, Camera } from "../camera.js" */
+/** @import { Land } from "../land.js" */
+/** @import { Uniforms } from "./gl.js" */
+
+/** Spans, in tiles: scenery thins out at the first, and sinks away between the other two. */
+const SPARSE_SPAN = 64,
+  FADING_SPAN = 120,
+  BARE_SPAN = 150;
+const PINES = [0x2f6f43, 0x3a7d45, 0x28633f, 0x468a48];
+const OAKS = [0x5f9f45, 0x74aa45, 0x549541, 0x69a548, 0x5a9a48, 0xc2a23c];
+const ROCKS = [0x918d82, 0x9c9585, 0x86847e];
+const SNOW = 0xf4f7fa;
+
+/**
+ * @param {number[]} choices
+ * @param {number} fraction
+ */
+const pick = (choices, fraction) => choices[Math.floor(fraction * choices.length)];
+
+export class Scenery {
+  /** @type {Box | undefined} */
+  #planted;
+  #dense = false;
+
+  /**
+   * @param {WebGL2RenderingContext} gl
+   * @param {Land} land
+   */
+  constructor(gl, land) {
+    this.land = land;
+    this.figures = new Figures(gl);
+  }
+
+  /**
+   * @param {Uniforms} view
+   * @param {Camera} camera
+   */
+  draw(view, camera) {
+    const span = Math.max(camera.span, camera.height / camera.scale) / this.land.cell;
+    if (span >= BARE_SPAN) return;
+    const dense = span < SPARSE_SPAN,
+      margin = 3 * this.land.cell;
+    if (!this.#planted || dense !== this.#dense || !encloses(this.#planted, camera.box(margin))) {
+      this.#dense = dense;
+      this.#plant(camera.box(margin + camera.span / 10));
+    }
+    this.figures.draw(view, 1 - smoothstep(FADING_SPAN, BARE_SPAN, span));
+  }
+
+  /** @param {Box} box */
+  #plant(box) {
+    const {
+      width,
+      height,
+      origin,
+      cell,
+      layout: { pitch },
+    } = this.land;
+    const column = (/** @type {number} */ x) => Math.round((x - origin.x) / cell / pitch.x);
+    const row = (/** @type {number} */ y) => Math.round((y - origin.y) / cell / pitch.y);
+    const right = Math.min(width - 1, column(box.right)),
+      top = Math.max(0, row(box.top));
+    this.#planted = box;
+    this.figures.clear();
+    // Nearest first, so that what is hidden is not shaded.
+    for (let y = Math.min(height - 1, row(box.bottom)); y >= top; y--) {
+      for (let x = Math.max(0, column(box.left)); x <= right; x++) this.#plantTile(x, y);
+    }
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  #plantTile(x, y) {
+    const { land } = this,
+      { cover, colour } = land.grounds[land.tiles[y * land.width + x]];
+    const chance = scatter(x, y),
+      dense = this.#dense;
+    if (cover === "forest") {
+      const leafy = scatter(x >> 3, y >> 3, 9) * 0.6 + chance * 0.4 > 0.55;
+      for (let salt = 1; salt <= (dense ? 3 : 1); salt++) {
+        const tint = pick(leafy ? OAKS : PINES, scatter(y, x, salt));
+        this.#put(leafy ? "oak" : "pine", x, y, salt, dense ? 0.8 : 1.3, tint);
+      }
+    } else if (cover === "mountain") {
+      const altitude = Math.min(land.altitude(x, y), 5),
+        rock = pick(ROCKS, chance);
+      if (altitude > 1.5 && chance > 1.5 / altitude) return;
+      this.#put("mountain", x, y, 0, 0.55 + altitude * 0.5, rock, altitude > 2.2 ? SNOW : rock);
+    } else if (cover === "wall") this.#put("rampart", x, y, 0, 1, 0xc4bca8);
+    else if (cover === "hill" && chance < 0.6) this.#put("mound", x, y, 0, 1.05, colour);
+    else if (cover === "swamp" && dense && chance < 0.5) this.#put("pine", x, y, 1, 0.3, 0x8f9c55);
+    else if (cover === "grass" && dense && chance < 0.03) this.#put("oak", x, y, 1, 0.45, OAKS[0]);
+  }
+
+  /**
+   * @param {import("./models.js").ModelName} model
+   * @param {number} x
+   * @param {number} y
+   * @param {number} salt From 1, which third of the tile it stands in; 0 for the middle.
+   * @param {number} size
+   * @param {number} tint
+   * @param {number} [second]
+   */
+  #put(model, x, y, salt, size, tint, second = tint) {
+    const { layout, origin, cell } = this.land,
+      at = layout.toPlane({ x, y });
+    const angle = salt * 2.1 + scatter(x, y, 4) * 6.3,
+      luck = scatter(x, y, salt + 5);
+    const reach = salt ? 0.2 + 0.16 * luck : 0,
+      built = model === "rampart";
+    this.figures.batches[model].add(
+      origin.x + (at.x + Math.cos(angle) * reach) * cell,
+      origin.y + (at.y + Math.sin(angle) * reach) * cell,
+      cell * size * (built ? 1 : 0.82 + 0.36 * luck),
+      built ? Math.atan2(layout.basis[1], layout.basis[0]) : angle,
+      tint,
+      second,
+      built ? 1 + 0.04 * luck : 0.85 + 0.35 * scatter(x, y, 3),
+      0,
+    );
+  }
+}

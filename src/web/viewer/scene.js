@@ -1,0 +1,268 @@
+// Keeps a piece for each entity on the map, and decides each frame how much of it to draw.
+import { scatter } from "./land.js";
+import { GATE, lookOf } from "./looks.js";
+import { DECAL } from "./render/decals.js";
+import { ICON } from "./render/icons.js";
+
+/** @import { Client } from "../client/client.js" */
+/** @import { Point } from "../client/layout.js" */
+/** @import { GameMap } from "../client/map.js" */
+/** @import { Entity } from "../client/protocol.js" */
+/** @import { Camera } from "./camera.js" */
+/** @import { Names } from "./names.js" */
+/** @import { Stage } from "./stage.js" */
+
+/**
+ * Levels of detail: the least pixels to a tile for a figure, a simple figure, and a site's icon.
+ */
+const FIGURE_SCALE = 13,
+  SIMPLE_SCALE = 7,
+  SITE_SCALE = 3.2;
+const ICON_PIXELS = { town: 22, mover: 14, site: 15, territory: 0 };
+const TURN_MS = 120;
+const PICK_PIXELS = 16;
+
+/** Pieces are used again, so that a pan across a crowd makes no garbage. */
+export class Piece {
+  /** @type {Entity} */
+  entity = { id: 0, kind: "", fields: {} };
+  /** @type {import("../client/plan.js").Track | undefined} */
+  track;
+  look = GATE;
+  index = 0;
+  colour = 0;
+  size = 1;
+  mine = false;
+  /** It is marching on something of the player's. */
+  hostile = false;
+  docked = false;
+  x = 0;
+  y = 0;
+  heading = 0;
+  /** How wide it was drawn, in pixels; 0 if it was not. */
+  pixels = 0;
+}
+
+export class Scene {
+  /** @type {Piece[]} */
+  pieces = [];
+  /** Counts the changes to march lines. */
+  revision = 0;
+  /** @type {Map<number, Piece>} */
+  #byId = new Map();
+  /** @type {Piece[]} */
+  #spare = [];
+
+  /**
+   * @param {Client} client
+   * @param {GameMap} map
+   * @param {Names} names
+   */
+  constructor(client, map, names) {
+    this.client = client;
+    this.map = map;
+    this.names = names;
+    this.gates = map.objects
+      .filter(({ role }) => role === "gate")
+      .map((gate) => ({ name: gate.name, ...map.layout.toPlane(gate) }));
+    const refreshAll = () => client.entities.forEach((entity) => this.#refresh(entity));
+    client.on("schema", refreshAll);
+    client.on("enter", (entity) =>
+      entity.id === client.player ? refreshAll() : this.#refresh(entity),
+    );
+    client.on("change", (entity, changed) =>
+      entity.id === client.player && changed.includes("team")
+        ? refreshAll()
+        : this.#refresh(entity),
+    );
+    client.on("leave", ({ id }) => this.#remove(id));
+  }
+
+  /** @param {number | undefined} id */
+  piece(id) {
+    return id === undefined ? undefined : this.#byId.get(id);
+  }
+
+  /** @param {Entity} entity */
+  #refresh(entity) {
+    const { client, names } = this;
+    if (entity.x === undefined && !entity.plan) return this.#remove(entity.id);
+    const piece = this.#byId.get(entity.id) ?? this.#add(entity),
+      track = client.motion.track(entity);
+    const kind = client.schema?.kinds.find(({ name }) => name === entity.kind);
+    const target = client.entities.get(entity.fields.target),
+      look = lookOf(entity, kind);
+    const colour = names.colour(entity) ?? look.colour,
+      mine = names.isMine(entity);
+    const hostile =
+      !!target && names.isMine(target) && !mine && (!entity.team || entity.team !== target.team);
+    if (track !== piece.track || (track && (colour !== piece.colour || hostile !== piece.hostile)))
+      this.revision++;
+    const size = look.size + 1.15 * (kind?.radius ?? 0),
+      docked = entity.fields.host !== undefined;
+    Object.assign(piece, { entity, track, look, colour, mine, hostile, size, docked });
+    client.motion.position(entity, undefined, piece);
+  }
+
+  /** @param {Entity} entity */
+  #add(entity) {
+    const piece = this.#spare.pop() ?? new Piece();
+    Object.assign(piece, {
+      index: this.pieces.push(piece) - 1,
+      track: undefined,
+      heading: NaN,
+      pixels: 0,
+    });
+    this.#byId.set(entity.id, piece);
+    return piece;
+  }
+
+  /** @param {number} id */
+  #remove(id) {
+    const piece = this.#byId.get(id),
+      last = piece && this.pieces.pop();
+    if (!piece || !last) return;
+    if (last !== piece) this.pieces[(last.index = piece.index)] = last;
+    if (piece.track) this.revision++;
+    this.#byId.delete(id);
+    this.#spare.push(piece);
+  }
+
+  /**
+   * Moves every piece, and adds those in sight to the stage's batches.
+   * @param {Stage} stage
+   * @param {Camera} camera
+   * @param {number} time
+   * @param {number} elapsedMs
+   */
+  arrange(stage, camera, time, elapsedMs) {
+    const box = camera.box(3 + camera.span / 40),
+      turn = 1 - Math.exp(-elapsedMs / TURN_MS);
+    const inSight = (/** @type {Point} */ { x, y }) =>
+      x > box.left && x < box.right && y > box.top && y < box.bottom;
+    this.#arrangeBlocks(stage, camera);
+    for (const gate of this.gates)
+      if (inSight(gate)) this.#arrangeGate(stage, gate, camera.scaleAt(gate.y));
+    for (const piece of this.pieces) {
+      if (piece.look.role === "mover" || piece.track) this.#move(piece, time, turn);
+      piece.pixels = inSight(piece)
+        ? this.#arrangePiece(stage, piece, camera.scaleAt(piece.y), time)
+        : 0;
+    }
+  }
+
+  /**
+   * @param {Piece} piece
+   * @param {number} time
+   * @param {number} turn The share of a turn to make in this frame.
+   */
+  #move(piece, time, turn) {
+    const { track } = piece;
+    this.client.motion.position(piece.entity, time, piece);
+    if (piece.docked) {
+      // Those inside a place stand in a fan before it, where they can be seen and picked.
+      const angle = 0.5 + (piece.entity.id % 5) * 0.53;
+      piece.x += Math.cos(angle) * 0.95;
+      piece.y += Math.sin(angle) * 0.95;
+      piece.heading = angle + Math.PI;
+    }
+    const segment = track?.segmentAt(time) ?? 0,
+      from = track?.points[segment],
+      to = track?.points[segment + 1];
+    if (!from || !to || (from.x === to.x && from.y === to.y)) return;
+    const wanted = Math.atan2(to.y - from.y, to.x - from.x),
+      off = wanted - piece.heading;
+    piece.heading = Number.isNaN(off)
+      ? wanted
+      : piece.heading + (off - 2 * Math.PI * Math.round(off / (2 * Math.PI))) * turn;
+  }
+
+  /**
+   * @param {Stage} stage
+   * @param {Piece} piece
+   * @param {number} scale
+   * @param {number} time
+   * @returns {number} How wide it is on screen.
+   */
+  #arrangePiece({ figures, decals, territory, icons }, piece, scale, time) {
+    const { look, colour, track } = piece,
+      { role } = look;
+    if (role === "territory") {
+      territory.add(DECAL.tile, piece, Math.max(0.5, 1 / scale), colour, 0.6);
+      return scale;
+    }
+    const heading = Number.isNaN(piece.heading) ? (role === "mover" ? 1 : 0) : piece.heading;
+    if (scale >= SIMPLE_SCALE) {
+      const size = piece.size * (piece.docked ? 0.6 : 1) * Math.max(1, Math.sqrt(22 / scale));
+      const model = scale >= FIGURE_SCALE ? look.figure : look.simple,
+        walking = track && time < track.arrival ? 1 : 0;
+      figures.batches[model].add(piece.x, piece.y, size, heading, colour, colour, 1, walking);
+      if (role === "town") territory.add(DECAL.disc, piece, size * 1.25, colour, 0.55);
+      decals.add(DECAL.shadow, piece, size * (role === "mover" ? 0.45 : 0.62), 0, 0.3);
+      return size * scale;
+    }
+    if (piece.docked || (role === "site" && scale < SITE_SCALE && !piece.mine)) return 0;
+    const pixels = ICON_PIXELS[role] * (piece.mine ? 1.3 : Math.min(1, 0.55 + scale / 10));
+    icons.add(track ? ICON.arrow : look.icon, piece, pixels, colour, track ? heading : 0);
+    return pixels;
+  }
+
+  /**
+   * @param {Stage} stage
+   * @param {Point} gate
+   * @param {number} scale
+   */
+  #arrangeGate({ figures, icons }, gate, scale) {
+    if (scale >= SIMPLE_SCALE)
+      figures.batches.gate.add(gate.x, gate.y, GATE.size * 0.98, 0, GATE.colour, 0, 1, 0);
+    else icons.add(GATE.icon, gate, Math.min(20, 11 + 3 * scale), GATE.colour);
+  }
+
+  /**
+   * From afar, a block is tinted for the team that holds it, and has a mark that grows with its
+   * crowd.
+   * @param {Stage} stage
+   * @param {Camera} camera
+   */
+  #arrangeBlocks({ territory, icons }, camera) {
+    const { size, origin } = this.client.blockGrid,
+      { pitch } = this.map.layout;
+    for (const block of this.client.blocks.values()) {
+      const at = {
+        x: (origin[0] + (block.x + 0.5) * size) * pitch.x,
+        y: (origin[1] + (block.y + 0.5) * size) * pitch.y,
+      };
+      const colour = this.names.colour(block);
+      let count = 0;
+      for (const kind in block.counts) count += block.counts[kind];
+
+      if (colour === undefined) continue;
+      territory.add(DECAL.shadow, at, size * 0.7, colour, Math.min(0.5, 0.1 * Math.sqrt(count)));
+      const pixels = Math.min(20, size * camera.scale * 0.075 * Math.sqrt(count));
+      // Off the middle, or the marks would stand in rows.
+      at.x += (scatter(block.x, block.y) - 0.5) * size * 0.5;
+      at.y += (scatter(block.y, block.x, 1) - 0.5) * size * 0.5;
+      if (pixels >= 9) icons.add(ICON.castle, at, pixels, colour);
+    }
+  }
+
+  /**
+   * @param {Camera} camera
+   * @param {Point} pixel
+   * @returns {Piece | undefined} What was drawn there. Territory gives way to what stands on it.
+   */
+  pick(camera, pixel) {
+    let nearest,
+      least = Infinity;
+    for (const piece of this.pieces) {
+      if (!piece.pixels) continue;
+      const at = camera.toScreen(piece),
+        flat = piece.look.role === "territory";
+      const lift = flat || camera.scaleAt(piece.y) < SIMPLE_SCALE ? 0 : piece.pixels * 0.15;
+      const reach = flat ? piece.pixels / 2 : Math.max(PICK_PIXELS, piece.pixels * 0.55);
+      const off = Math.hypot(at.x - pixel.x, at.y - lift - pixel.y) / reach;
+      if (off < 1 && off + Number(flat) < least) [nearest, least] = [piece, off + Number(flat)];
+    }
+    return nearest;
+  }
+}

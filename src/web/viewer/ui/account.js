@@ -1,0 +1,121 @@
+// Watching, logging in, and the player's own stocks.
+import { ServerError } from "../../client/protocol.js";
+import { title } from "../names.js";
+import { box, button, byId, element, messageOf, refill, fill, toast } from "./dom.js";
+import { number } from "./format.js";
+
+/** @import { Credentials } from "../../client/client.js" */
+/** @import { Viewer } from "../viewer.js" */
+
+const MAX_STOCKS = 6;
+/** Kept for the life of the tab, so that reloading the page does not log the player out. */
+const SAVED = "marchland.login";
+
+export class Account {
+  #root = byId("account");
+  #stocks = box("stocks");
+  /** Whether the server has shown that it takes names, as it does under --dev. */
+  #byName = false;
+
+  /** @param {Viewer} viewer */
+  constructor(viewer) {
+    this.viewer = viewer;
+    viewer.client.on("status", (status, error) => {
+      if (status === "online") this.#byName = !!viewer.client.schema?.dev;
+      if (error?.code === "replaced") toast("You have logged in somewhere else.", "bad");
+      this.#show();
+    });
+  }
+
+  /** @param {URLSearchParams} address */
+  async start(address) {
+    const name = address.get("name"),
+      token = address.get("token");
+    const given = token
+      ? { token }
+      : name
+        ? { name }
+        : JSON.parse(sessionStorage.getItem(SAVED) ?? "null");
+    await (given ? this.#login(given) : this.#watch());
+  }
+
+  async #watch() {
+    sessionStorage.removeItem(SAVED);
+    await this.viewer.client.login({ spectate: true }).catch((error) => {
+      // A server that takes no spectators still shows its terrain.
+      if (error.code === "unreachable") toast(title(error.message), "bad");
+    });
+    this.#show();
+  }
+
+  /** @param {Credentials} credentials */
+  async #login(credentials) {
+    try {
+      await this.viewer.client.login(credentials);
+      sessionStorage.setItem(SAVED, JSON.stringify(credentials));
+    } catch (error) {
+      if (error instanceof ServerError && error.code === "closed") return;
+      toast(title(messageOf(error)), "bad");
+      await this.#watch();
+    }
+  }
+
+  #show() {
+    const { status, player } = this.viewer.client;
+    if (status === "connecting") fill(this.#root, element("small", {}, "Connecting…"));
+    else if (status === "reconnecting")
+      fill(this.#root, element("span", { className: "bad" }, "Reconnecting…"));
+    else if (status === "closed" || player === undefined) fill(this.#root, this.#loginForm());
+    else
+      fill(
+        this.#root,
+        this.#stocks,
+        button("×", () => this.#watch(), {
+          className: "plain",
+          ariaLabel: "Log out",
+          title: "Log out",
+        }),
+      );
+  }
+
+  #loginForm() {
+    const byName = this.#byName,
+      label = byName ? "Your name" : "Your login token";
+    const input = element("input", {
+      name: "login",
+      type: byName ? "text" : "password",
+      placeholder: label,
+      ariaLabel: label,
+      required: true,
+    });
+    /** @param {SubmitEvent} event */
+    const onsubmit = (event) => {
+      event.preventDefault();
+      this.#login(byName ? { name: input.value.trim() } : { token: input.value.trim() });
+    };
+    return element(
+      "form",
+      { onsubmit },
+      input,
+      element("button", { className: "primary" }, "Play"),
+    );
+  }
+
+  refresh() {
+    const { names, client } = this.viewer,
+      { me } = names;
+    if (!me) return;
+    const declared = client.schema?.kinds.find(({ name }) => name === me.kind)?.fields ?? [];
+    const stocks = declared
+      .filter(({ type }) => type.base === "int" || type.base === "number")
+      .slice(0, MAX_STOCKS);
+    /** @type {(label: string, value: string) => HTMLElement} */
+    const stock = (label, value) =>
+      box("stock", element("small", {}, label), element("b", {}, value));
+    refill(
+      this.#stocks,
+      stock(me.team ? names.of(me.team) : "Player", names.describe(me)),
+      ...stocks.map(({ name }) => stock(title(name), number(me.fields[name] ?? 0))),
+    );
+  }
+}

@@ -1,0 +1,129 @@
+// What is selected, and the orders that can be given about it.
+import { title } from "../names.js";
+import { box, button, byId, element, facts, fill, heading, refill } from "./dom.js";
+import { orderForm } from "./form.js";
+import { duration, number, place, showAll } from "./format.js";
+
+/** @import { Point } from "../../client/layout.js" */
+/** @import { Entity } from "../../client/protocol.js" */
+/** @import { Choice, Order } from "../orders.js" */
+/** @import { Viewer } from "../viewer.js" */
+
+export class Card {
+  #root = byId("card");
+  #title = element("span");
+  #facts = box("stack");
+  #actions = box("row");
+  #form = box("stack");
+  /** @type {Map<string, Record<string, any>>} The fields that only a pull brings, by aspect. */
+  #pulled = new Map();
+  /** @type {(() => void)[]} */
+  #watches = [];
+
+  /** @param {Viewer} viewer */
+  constructor(viewer) {
+    this.viewer = viewer;
+    fill(
+      this.#root,
+      heading(this.#title, () => viewer.select(undefined)),
+      this.#facts,
+      this.#actions,
+      this.#form,
+    );
+  }
+
+  /**
+   * @param {Choice | undefined} choice
+   * @param {Order} [order] One to write, in place of those that suit the choice.
+   */
+  open(choice, order) {
+    for (const stop of this.#watches.splice(0)) stop();
+    this.#pulled.clear();
+    this.#root.hidden = !choice && !order;
+    fill(this.#title, order ? title(order.name) : "");
+    fill(this.#facts);
+    if (choice?.id !== undefined) this.#watch(choice.id);
+    const orders = choice ? this.viewer.orders.offer(choice) : [];
+    const buttons = orders.map((offered) =>
+      button(title(offered.name), () => this.#write(offered), { name: offered.name }),
+    );
+    fill(this.#actions, ...(orders.length > 1 ? buttons : []));
+    this.#write(order ?? (orders.length === 1 ? orders[0] : undefined));
+    this.refresh();
+  }
+
+  /** @param {Order | undefined} order */
+  #write(order) {
+    const { viewer } = this;
+    viewer.orders.preview = undefined;
+    for (const action of this.#actions.querySelectorAll("button"))
+      action.ariaPressed = String(action.name === order?.name);
+    /** @type {HTMLFormElement | undefined} */
+    const form =
+      order && orderForm(viewer, order, () => form?.isConnected && viewer.select(undefined));
+    fill(this.#form, form);
+    /** @type {HTMLElement | null} */ (
+      this.#root.querySelector(".primary") ?? this.#actions.firstChild
+    )?.focus({ preventScroll: true });
+  }
+
+  /** @param {number} id */
+  #watch(id) {
+    const { client } = this.viewer,
+      kind = client.schema?.kinds.find(({ name }) => name === client.entities.get(id)?.kind);
+    for (const aspect of new Set([
+      undefined,
+      ...(kind?.fields.map((field) => field.aspect) ?? []),
+    ])) {
+      this.#watches.push(
+        client.watch(id, aspect, (details) =>
+          this.#pulled.set(aspect ?? "", details?.fields ?? {}),
+        ),
+      );
+    }
+  }
+
+  refresh() {
+    const { selection, client } = this.viewer;
+    const entity = selection?.id === undefined ? undefined : client.entities.get(selection.id);
+    if (entity) this.#showEntity(entity);
+    else if (selection?.tile) this.#showTile(selection.tile);
+  }
+
+  /** @param {Entity} entity */
+  #showEntity(entity) {
+    const { client, names } = this.viewer,
+      { owner, team } = entity;
+    const tile = client.motion.tile(entity),
+      track = client.motion.track(entity);
+    const fields = Object.assign({}, ...this.#pulled.values(), entity.fields);
+    delete fields.name;
+    const about = [
+      owner !== undefined && names.of(owner),
+      team !== undefined && names.of(team),
+      tile && place(tile),
+    ];
+    const rows = showAll(
+      fields,
+      names,
+      client.schema?.kinds.find(({ name }) => name === entity.kind)?.fields,
+    );
+    if (track)
+      rows.push([
+        entity.plan?.partial ? "In sight for" : "Arrives in",
+        duration(track.arrival - client.clock.now()),
+      ]);
+    refill(this.#title, names.describe(entity));
+    refill(this.#facts, element("small", {}, about.filter(Boolean).join(" · ")), facts(rows));
+  }
+
+  /** @param {Point} tile */
+  #showTile(tile) {
+    const { map } = this.viewer,
+      terrain = map.terrain(tile);
+    const going = terrain && (terrain.cost ? `cost ${number(terrain.cost)}` : "impassable");
+    const about = [...map.objectsAt(tile).map(({ name }) => name), place(tile), going];
+    refill(this.#title, title(terrain?.name || "ground"));
+    refill(this.#facts, element("small", {}, about.filter(Boolean).join(" · ")));
+  }
+}

@@ -1,0 +1,106 @@
+// Builds elements. Text only ever becomes text nodes, so nothing that a player types is markup.
+
+/** @typedef {Node | string | false | undefined} Child */
+/** @typedef {Record<string, string | number | boolean | Function>} Properties */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Properties} [properties]
+ * @param {Child[]} children
+ */
+export function element(tag, properties = {}, ...children) {
+  const made = document.createElement(tag);
+  Object.assign(made, properties);
+  return fill(made, ...children);
+}
+
+/**
+ * @template {Element} Parent
+ * @param {Parent} parent
+ * @param {Child[]} children
+ */
+export function fill(parent, ...children) {
+  parent.replaceChildren(...children.filter((child) => child !== false && child !== undefined));
+  return parent;
+}
+
+/**
+ * As `fill`, but it leaves alone what would read the same, so that a selection or a press survives.
+ * @param {Element} parent
+ * @param {Child[]} children
+ */
+export function refill(parent, ...children) {
+  const fresh = fill(/** @type {Element} */ (parent.cloneNode()), ...children);
+  if (!fresh.isEqualNode(parent)) fill(parent, ...fresh.childNodes);
+}
+
+/**
+ * @param {string} className
+ * @param {Child[]} children
+ */
+export const box = (className, ...children) => element("div", { className }, ...children);
+
+/**
+ * @param {string} text
+ * @param {string} [className]
+ */
+export const note = (text, className = "faint") => element("p", { className }, text);
+
+/**
+ * @param {string} label
+ * @param {() => unknown} onclick
+ * @param {Properties} [properties]
+ */
+export const button = (label, onclick, properties) =>
+  element("button", { type: "button", onclick, ...properties }, label);
+
+/**
+ * @param {Child} title
+ * @param {() => void} close
+ */
+export const heading = (title, close) =>
+  box(
+    "heading",
+    element("h2", {}, title),
+    button("×", close, { className: "plain", ariaLabel: "Close" }),
+  );
+
+/**
+ * @param {string} label
+ * @param {(on: boolean) => void} change
+ */
+export function toggle(label, change) {
+  const input = element("input", { type: "checkbox", onchange: () => change(input.checked) });
+  return element("label", { className: "row" }, input, label);
+}
+
+/** @param {[string, Child][]} pairs */
+export const facts = (pairs) =>
+  element(
+    "dl",
+    {},
+    ...pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+  );
+
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+const MAX_TOASTS = 3,
+  TOAST_MS = 4000;
+
+/**
+ * A line that shows for a moment.
+ * @param {string} text
+ * @param {"" | "good" | "bad"} [tone]
+ */
+export function toast(text, tone = "") {
+  const toasts = byId("toasts"),
+    line = note(text.slice(0, 300), `panel ${tone}`);
+  toasts.append(line);
+  if (toasts.children.length > MAX_TOASTS) toasts.firstElementChild?.remove();
+  setTimeout(() => line.remove(), TOAST_MS);
+}

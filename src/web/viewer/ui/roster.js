@@ -1,0 +1,70 @@
+// The player's towns and armies, and whatever is marching on them.
+import { title } from "../names.js";
+import { box, button, byId, element, fill, refill } from "./dom.js";
+import { duration } from "./format.js";
+
+/** @import { Piece } from "../scene.js" */
+/** @import { Viewer } from "../viewer.js" */
+
+const MAX_ROWS = 12;
+
+export class Roster {
+  #root = byId("roster");
+  /** @type {Map<number, HTMLButtonElement>} */
+  #rows = new Map();
+
+  /** @param {Viewer} viewer */
+  constructor(viewer) {
+    this.viewer = viewer;
+  }
+
+  /** Threats, then towns, then armies. */
+  pieces() {
+    const rank = (/** @type {Piece} */ piece) =>
+      piece.hostile ? 0 : piece.look.role === "town" ? 1 : 2;
+    const listed = this.viewer.scene.pieces.filter(
+      ({ mine, hostile, look }) => hostile || (mine && look.role !== "territory"),
+    );
+    return listed.sort((a, b) => rank(a) - rank(b) || a.entity.id - b.entity.id);
+  }
+
+  refresh() {
+    const rows = new Map(
+      this.pieces()
+        .slice(0, MAX_ROWS)
+        .map((piece) => [piece.entity.id, this.#row(piece)]),
+    );
+    if ([...rows.keys()].join() !== [...this.#rows.keys()].join())
+      fill(this.#root, ...rows.values());
+    this.#rows = rows;
+  }
+
+  /** @param {Piece} piece */
+  #row({ entity, track, hostile }) {
+    const { viewer } = this,
+      { clock } = viewer.client,
+      {
+        id,
+        fields: { state, mission },
+      } = entity;
+    const row = this.#rows.get(id) ?? button("", () => viewer.visit(id));
+    const doing = hostile
+      ? "Incoming"
+      : title(state === "moving" && mission ? mission : (state ?? ""));
+    const status = [doing, track && duration(track.arrival - clock.now())]
+      .filter(Boolean)
+      .join(" ");
+    const line = box(
+      "heading",
+      element("span", {}, viewer.names.describe(entity)),
+      element("small", { className: hostile ? "bad" : "" }, status),
+    );
+    row.ariaPressed = String(viewer.selection?.id === id);
+    refill(
+      row,
+      line,
+      track && element("progress", { value: clock.progress(track.departure, track.arrival) }),
+    );
+    return row;
+  }
+}
