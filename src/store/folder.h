@@ -5,6 +5,8 @@
 
 /** What to append to a data folder's path for its database. */
 #define ML_WORLD_FILE "/world.db"
+/** What a restore or an import builds, before it takes that one's place. */
+#define ML_INCOMING_SUFFIX ".incoming"
 
 /** The two joined; the caller frees it. */
 char *ml_path_with(const char *path, const char *suffix);

@@ -3,8 +3,10 @@ store_lib = static_library('store',
   files(
     'folder.c',
     'history.c',
+    'jsonl.c',
     'sqlite.c',
     'store.c',
+    'tagged.c',
   ),
   dependencies: store_deps,
 )

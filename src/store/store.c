@@ -33,11 +33,11 @@ struct ml_store {
     char *path;
     int folder_lock;
     ml_database *database;
-    pthread_t writer, folder;
+    pthread_t writer, checkpointer;
     ML_VEC(ml_row) attached;
 
     pthread_mutex_t mutex; /* guards all below */
-    pthread_cond_t wake_writer, wake_folder, turn_ended;
+    pthread_cond_t wake_writer, wake_checkpointer, turn_ended;
     uint64_t turns_asked, turns_ended; /* a fair lock on `database` */
     batch waiting;
     ml_store_status status;
@@ -122,7 +122,7 @@ static void hand_on(ml_store *store, batch *rows) {
         pthread_mutex_lock(&store->mutex);
     }
     rows->ticks.count = 0;
-    if (fold_is_due(store)) pthread_cond_signal(&store->wake_folder);
+    if (fold_is_due(store)) pthread_cond_signal(&store->wake_checkpointer);
 }
 
 static void *run_writer(void *context) {
@@ -211,7 +211,7 @@ static void fold_and_account(ml_store *store) {
     pthread_mutex_lock(&store->mutex);
     store->status.checkpoint_problem = problem;
     if (!size) {
-        pause_unless_closing(store, &store->wake_folder, FOLD_RETRY_MS);
+        pause_unless_closing(store, &store->wake_checkpointer, FOLD_RETRY_MS);
         return;
     }
     store->status.checkpoints++;
@@ -220,7 +220,7 @@ static void fold_and_account(ml_store *store) {
 }
 
 /* A quiet world is folded by the clock, or its old ticks would never go. */
-static void *run_folder(void *context) {
+static void *run_checkpointer(void *context) {
     ml_store *store = context;
     pthread_setname_np(pthread_self(), "ml-checkpoint");
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + FOLD_NICENESS);
@@ -229,7 +229,7 @@ static void *run_folder(void *context) {
     while (!store->closing) {
         double deadline = monotonic_seconds() + period;
         while (!store->closing && !fold_is_due(store) &&
-               wait_until(store, &store->wake_folder, deadline))
+               wait_until(store, &store->wake_checkpointer, deadline))
             continue;
         if (!store->closing && store->unfolded_bytes) fold_and_account(store);
     }
@@ -239,11 +239,19 @@ static void *run_folder(void *context) {
 
 /* Opening and closing */
 
+static bool begin_world(const char *path, ml_restored *restored, ml_error *error) {
+    char *incoming = ml_path_with(path, ML_INCOMING_SUFFIX);
+    bool interrupted = access(incoming, F_OK) == 0;
+    free(incoming);
+    if (interrupted)
+        return ml_fail(error, "%s is missing, as a restore or import was cut short: run it again",
+                       path);
+    restored->world = ml_world_new(ML_WORLD_FULL);
+    return true;
+}
+
 static bool restore(const char *path, ml_restored *restored, ml_error *error) {
-    if (access(path, F_OK) != 0) {
-        *restored = (ml_restored){.world = ml_world_new(ML_WORLD_FULL)};
-        return true;
-    }
+    if (access(path, F_OK) != 0) return begin_world(path, restored, error);
     ml_database *database = ml_sqlite_open(path, ML_DATABASE_INSPECT, error);
     if (!database) return false;
     bool ok = (database->size_bytes(database) > CHECKED_WHOLE_BYTES ||
@@ -259,11 +267,11 @@ static void start_threads(ml_store *store) {
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_mutex_init(&store->mutex, NULL);
     pthread_cond_init(&store->wake_writer, &monotonic);
-    pthread_cond_init(&store->wake_folder, &monotonic);
+    pthread_cond_init(&store->wake_checkpointer, &monotonic);
     pthread_cond_init(&store->turn_ended, NULL);
     pthread_condattr_destroy(&monotonic);
     if (pthread_create(&store->writer, NULL, run_writer, store) ||
-        pthread_create(&store->folder, NULL, run_folder, store))
+        pthread_create(&store->checkpointer, NULL, run_checkpointer, store))
         abort();
 }
 
@@ -300,17 +308,20 @@ ml_store *ml_store_open(const ml_store_options *options, ml_restored *restored, 
     return store;
 }
 
-bool ml_store_close(ml_store *store, ml_error *error) {
+bool ml_store_drain(ml_store *store, ml_error *error) {
     pthread_mutex_lock(&store->mutex);
     store->closing = true;
     pthread_cond_signal(&store->wake_writer);
-    pthread_cond_signal(&store->wake_folder);
+    pthread_cond_signal(&store->wake_checkpointer);
     pthread_mutex_unlock(&store->mutex);
     pthread_join(store->writer, NULL);
-    pthread_join(store->folder, NULL);
-    bool ok = !store->status.failing || ml_fail(error, "%s", store->status.problem.message);
+    return !store->status.failing || ml_fail(error, "%s", store->status.problem.message);
+}
+
+void ml_store_close(ml_store *store) {
+    if (!store->closing) ml_store_drain(store, NULL);
+    pthread_join(store->checkpointer, NULL);
     release(store);
-    return ok;
 }
 
 void ml_store_attach(ml_store *store, ml_shelf shelf, uint64_t key, ml_slice bytes) {

@@ -30,8 +30,10 @@ typedef struct {
 /** Locks the folder and rebuilds its world, which the caller then owns; a new folder gives a world
  *  that has not begun. A store that is damaged, newer or in use is refused, and left as it was. */
 ml_store *ml_store_open(const ml_store_options *options, ml_restored *restored, ml_error *error);
-/** Writes what is waiting, and returns false if some of it could not be. */
-bool ml_store_close(ml_store *store, ml_error *error);
+/** Hands on the ticks that are waiting, and writes no more. False if some could not be written. */
+bool ml_store_drain(ml_store *store, ml_error *error);
+/** Drains it, if that has not been done, and lets go of the folder. */
+void ml_store_close(ml_store *store);
 
 /** Takes the tick. The caller keeps the queue bounded, by making none while there is no room. */
 void ml_store_append(ml_store *store, ml_tick *tick);

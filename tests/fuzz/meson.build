@@ -1,6 +1,7 @@
 # Each is `<name>_fuzz.c`. `./dev fuzz NAME` builds one with clang and runs it.
 fuzzers = [
   'codec',
+  'import',
   'map',
   'mesh',
 ]

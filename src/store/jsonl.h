@@ -1,0 +1,19 @@
+/* A world as JSON Lines: a head, a line for each entity, and a tail that shows it to be whole.
+ * Values are as in tagged.h, and fields at their zero are left out.
+ *
+ *   {"marchland":1,"sequence":9,"time":900,"next_id":40,"rules_version":2,"manifest":{},"rules":{}}
+ *   {"id":21,"kind":"army","fields":{"owner":{"$ref":17},"x":10,"y":10,"troops":100}}
+ *   {"end":true,"state_hash":"9f0c5d6e1a2b3c4d"}
+ */
+#ifndef ML_STORE_JSONL_H
+#define ML_STORE_JSONL_H
+#include <stdio.h>
+
+#include "world/world.h"
+
+/** False, with `errno` set, if the file could not be written. */
+bool ml_jsonl_write(const ml_world *world, FILE *file);
+/** A world in the copy role, or NULL with a message that begins "NAME:LINE: ". `edited` says that
+ *  it is not the state that the tail records. */
+ml_world *ml_jsonl_read(FILE *file, const char *name, bool *edited, ml_error *error);
+#endif

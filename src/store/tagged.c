@@ -1,0 +1,148 @@
+#include "store/tagged.h"
+
+#include <math.h>
+
+#include "base/utf8.h"
+#include "world/value.h"
+
+static const char HEX[] = "0123456789abcdef";
+
+static bool is_text(const ml_item *item) {
+    return item->tag == ML_TAG_STRING && ml_utf8_valid(item->bytes) &&
+           !(item->bytes.size && memchr(item->bytes.data, 0, item->bytes.size));
+}
+
+static bool is_tag(ml_slice key) {
+    return ml_slice_is(key, "$ref") || ml_slice_is(key, "$map") || ml_slice_is(key, "$encoded");
+}
+
+static bool fits_an_object(ml_slice map) {
+    for (ml_reader in = ml_codec_contents(map); ml_reader_more(&in);) {
+        ml_item key = ml_decode_item(&in);
+        if (!is_text(&key) || is_tag(key.bytes)) return false;
+        if (ml_codec_head(ml_decode_value(&in)).tag == ML_TAG_NIL) return false;
+    }
+    return true;
+}
+
+static void write_hex(ml_buffer *json, ml_slice encoded) {
+    ml_buffer_text(json, "{\"$encoded\":\"");
+    for (size_t i = 0; i < encoded.size; i++) {
+        ml_buffer_byte(json, (uint8_t)HEX[encoded.data[i] >> 4]);
+        ml_buffer_byte(json, (uint8_t)HEX[encoded.data[i] & 15]);
+    }
+    ml_buffer_text(json, "\"}");
+}
+
+/* `marks` are what comes first, after each odd item, after each even one, and last. */
+static void write_contents(ml_buffer *json, ml_slice encoded, const char *const marks[4],
+                           int depth) {
+    ml_buffer_text(json, marks[0]);
+    ml_reader in = ml_codec_contents(encoded);
+    for (size_t i = 0; ml_reader_more(&in); i++) {
+        ml_tagged_write(json, ml_decode_value(&in), depth);
+        if (ml_reader_more(&in)) ml_buffer_text(json, marks[1 + i % 2]);
+    }
+    ml_buffer_text(json, marks[3]);
+}
+
+void ml_tagged_write(ml_buffer *json, ml_slice encoded, int depth) {
+    static const char *const list[] = {"[", ",", ",", "]"}, *const object[] = {"{", ":", ",", "}"},
+                             *const pairs[] = {"{\"$map\":[[", ",", "],[", "]]}"};
+    ml_item head = ml_codec_head(encoded);
+    bool nests = head.tag == ML_TAG_LIST || head.tag == ML_TAG_MAP;
+    if (head.tag == ML_TAG_PLAN || (head.tag == ML_TAG_STRING && !is_text(&head)) ||
+        fabs(head.number) >= 0x1p53 || (nests && depth + 4 >= ML_CODEC_MAX_DEPTH))
+        write_hex(json, encoded);
+    else if (head.tag == ML_TAG_REF)
+        ml_buffer_printf(json, "{\"$ref\":%.0f}", head.number);
+    else if (head.tag == ML_TAG_LIST)
+        write_contents(json, encoded, list, depth + 1);
+    else if (head.tag == ML_TAG_MAP && fits_an_object(encoded))
+        write_contents(json, encoded, object, depth + 1);
+    else if (head.tag == ML_TAG_MAP)
+        write_contents(json, encoded, pairs, depth + 3);
+    else
+        ml_json_value(json, encoded);
+}
+
+static bool read_hex(ml_slice hex, ml_buffer *encoded, ml_error *error) {
+    size_t start = encoded->size;
+    for (size_t i = 0; i + 1 < hex.size; i += 2) {
+        const char *high = memchr(HEX, hex.data[i], 16), *low = memchr(HEX, hex.data[i + 1], 16);
+        if (!high || !low) break;
+        ml_buffer_byte(encoded, (uint8_t)((high - HEX) << 4 | (low - HEX)));
+    }
+    size_t size = encoded->size - start;
+    if (size && size * 2 == hex.size) {
+        ml_reader in = ml_reader_of((ml_slice){encoded->data + start, size});
+        if (ml_decode_value(&in).size == size) return true;
+    }
+    return ml_fail(error, "\"$encoded\" must hold one encoded value, in lowercase hex");
+}
+
+static bool read_ref(ml_slice decoded, ml_buffer *encoded, ml_error *error) {
+    ml_item id = ml_codec_head(decoded);
+    if (id.tag != ML_TAG_INT || id.number < 1 || id.number > (double)ML_MAX_ID)
+        return ml_fail(error, "\"$ref\" must be an entity's id");
+    ml_encode_ref(encoded, (uint64_t)id.number);
+    return true;
+}
+
+typedef struct {
+    ml_buffer key;
+    ml_slice value; /* as decoded */
+} pair;
+
+static int by_key(const void *left, const void *right) {
+    ml_item a = ml_codec_head(ml_buffer_slice(&((const pair *)left)->key));
+    ml_item b = ml_codec_head(ml_buffer_slice(&((const pair *)right)->key));
+    return ml_item_compare(&a, &b);
+}
+
+static bool read_pair(ml_slice decoded, pair *out, ml_error *error) {
+    ml_item head = ml_codec_head(decoded);
+    if (head.tag != ML_TAG_LIST || head.count != 2)
+        return ml_fail(error, "\"$map\" must be a list of [key, value] pairs");
+    ml_reader in = ml_codec_contents(decoded);
+    if (!ml_tagged_read(ml_decode_value(&in), &out->key, error)) return false;
+    out->value = ml_decode_value(&in);
+    ml_tag tag = ml_codec_head(ml_buffer_slice(&out->key)).tag;
+    return (tag != ML_TAG_NIL && tag != ML_TAG_LIST && tag != ML_TAG_MAP && tag != ML_TAG_PLAN) ||
+           ml_fail(error, "a key of \"$map\" must be a number, string, boolean or ref");
+}
+
+static bool read_pairs(ml_slice decoded, ml_buffer *encoded, ml_error *error) {
+    ml_item head = ml_codec_head(decoded);
+    pair *pairs = ml_alloc(head.count, sizeof *pairs);
+    bool ok = head.tag == ML_TAG_LIST || ml_fail(error, "\"$map\" must be a list");
+    ml_reader in = ml_codec_contents(decoded);
+    for (size_t i = 0; ok && i < head.count; i++)
+        ok = read_pair(ml_decode_value(&in), &pairs[i], error);
+    if (ok) qsort(pairs, head.count, sizeof *pairs, by_key);
+    ml_encode_map(encoded, head.count);
+    for (size_t i = 0; ok && i < head.count; i++) {
+        ml_buffer_add(encoded, pairs[i].key.data, pairs[i].key.size);
+        ok = i && by_key(&pairs[i - 1], &pairs[i]) == 0
+                 ? ml_fail(error, "\"$map\" has a key twice")
+                 : ml_tagged_read(pairs[i].value, encoded, error);
+    }
+    for (size_t i = 0; i < head.count; i++) ml_buffer_free(&pairs[i].key);
+    free(pairs);
+    return ok;
+}
+
+bool ml_tagged_read(ml_slice decoded, ml_buffer *encoded, ml_error *error) {
+    ml_item head = ml_codec_head(decoded);
+    if (head.tag == ML_TAG_MAP && head.count == 1) {
+        ml_reader in = ml_codec_contents(decoded);
+        ml_slice key = ml_decode_item(&in).bytes, value = ml_decode_value(&in);
+        if (ml_slice_is(key, "$ref")) return read_ref(value, encoded, error);
+        if (ml_slice_is(key, "$map")) return read_pairs(value, encoded, error);
+        if (ml_slice_is(key, "$encoded")) return read_hex(ml_codec_string(value), encoded, error);
+    }
+    ml_encode_item(encoded, &head);
+    for (ml_reader in = ml_codec_contents(decoded); ml_reader_more(&in);)
+        if (!ml_tagged_read(ml_decode_value(&in), encoded, error)) return false;
+    return true;
+}
