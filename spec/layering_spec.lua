@@ -25,6 +25,7 @@ local LUA_RANK = ranks({
   "march sync",
   "init runtime",
   "testing client",
+  "host",
   "cli",
 })
 local LUA_HEADERS = ranks({ "lua.h lauxlib.h lualib.h luajit.h" })

@@ -1,7 +1,19 @@
-host_deps = [engine_dep, net_dep, luajit_dep]
+host_deps = [engine_dep, net_dep, luajit_dep, cc.find_library('ev')]
 host_lib = static_library('host',
   files(
+    'admin.c',
+    'clock.c',
+    'errands.c',
+    'inbox.c',
+    'mailbox.c',
     'modules.c',
+    'replay.c',
+    'replay_module.c',
+    'server.c',
+    'server_module.c',
+    'store_module.c',
+    'system_module.c',
+    'twins.c',
   ),
   dependencies: host_deps,
 )

@@ -4,6 +4,7 @@
 #include <lualib.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "engine/library.h"
 
@@ -14,6 +15,9 @@
     X(engine)                                                                                      \
     X(codec)                                                                                       \
     X(path)                                                                                        \
+    X(server)                                                                                      \
+    X(store)                                                                                       \
+    X(system)                                                                                      \
     X(unpack)                                                                                      \
     X(vm)                                                                                          \
     X(embedded)
@@ -28,9 +32,9 @@ static int add_traceback(lua_State *L) {
     return 1;
 }
 
-int ml_host_run_lua(const char *chunk, int argc, char **argv) {
+lua_State *ml_host_new_state(void) {
     lua_State *L = luaL_newstate();
-    if (!L) return 1;
+    if (!L) abort();
     luaL_openlibs(L);
     ml_library_install(L);
     lua_getglobal(L, "package");
@@ -38,6 +42,12 @@ int ml_host_run_lua(const char *chunk, int argc, char **argv) {
     luaL_setfuncs(L, modules, 0);
     lua_pushliteral(L, ML_VERSION);
     lua_setglobal(L, "MARCHLAND_VERSION");
+    lua_settop(L, 0);
+    return L;
+}
+
+int ml_host_run_lua(const char *chunk, int argc, char **argv) {
+    lua_State *L = ml_host_new_state();
     lua_createtable(L, argc, 1);
     for (int i = 0; i < argc; i++) {
         lua_pushstring(L, argv[i]);

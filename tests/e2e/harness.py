@@ -28,7 +28,7 @@ import websockets
 ROOT = Path(__file__).resolve().parents[2]
 MARCHLAND = os.path.abspath(os.environ.get("MARCHLAND", ROOT / "build/marchland"))
 SANITIZER = os.environ.get("MARCHLAND_SANITIZER", "")
-PATIENCE_SECONDS = 90  # only a failing test waits this long
+PATIENCE_SECONDS = int(os.environ.get("PATIENCE", 90))  # only a failing test waits this long
 
 
 def run(*args, **options):
@@ -96,7 +96,7 @@ class Client:
     def close(self):
         if not self._loop.is_closed():
             self.socket.transport.abort()
-            self._loop.run_until_complete(self.socket.wait_closed())
+            self._loop.run_until_complete(self.socket.close_connection_task)
             self._loop.close()
 
     def send(self, message):
@@ -149,11 +149,12 @@ class Server:
         self.game, self.data, self.flags, self._popen = Path(game), Path(data), flags, popen
         self.process = self.url = self.port = None
         self._clients = []
-        self._stdout, self._stderr = (tempfile.TemporaryFile("ab+") for _ in range(2))
+        self._stdout, self._stderr = (tempfile.TemporaryFile(buffering=0) for _ in range(2))
 
     def launch(self):
         """Starts the process, and does not wait for it."""
-        self._stdout.truncate(0)
+        self._stdout.seek(0)
+        self._stdout.truncate()
         command = [MARCHLAND, "serve", self.game, "--port", 0, "--data", self.data, *self.flags]
         options = {"stdin": subprocess.DEVNULL, "stdout": self._stdout, "stderr": self._stderr}
         self.process = subprocess.Popen(list(map(str, command)), **{**options, **self._popen})

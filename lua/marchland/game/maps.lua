@@ -3,7 +3,7 @@ local path = require("marchland.path")
 
 local maps = {}
 
-local CHANGED = "%s: the map has changed since this world began, and what stands on it would no "
+local CHANGED = "%s: the map has changed since this world began, and what stands on it may no "
   .. "longer fit. Put the old map back, or start a new world in another data folder"
 
 ---@param dir string The game's folder.

@@ -9,6 +9,7 @@ local settings = {}
 ---@type table<string, string|table>
 settings.ROWS = {
   blocking_layers = { "list string", default = { "wall" } },
+  catch_up = { "bool", default = false },
   encoding = "enum utf-8 gb18030 big5 shift_jis euc-kr windows-1250 windows-1251 windows-1252?",
   classes = { "map string map string number>=0<=1000000", default = {} },
   limits = {

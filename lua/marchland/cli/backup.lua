@@ -1,0 +1,20 @@
+local archive = require("marchland.host.archive")
+local operator = require("marchland.cli.operator")
+
+---@type marchland.cli.Command
+return {
+  summary = "Copy a world and its history into one file.",
+  declare = function(command)
+    command:description([[
+Copies the world, its history, its rule versions and its audit log into a new file, and verifies
+that. The server may be running. The map is not in it: keep the game's folder too.]])
+    command:argument("file", "The file to create.")
+    operator.declare_data(command)
+    command:flag("--json", "Print the outcome as JSON.")
+  end,
+  run = function(args)
+    return operator.conclude(args, function(summary)
+      return ("%s holds %s"):format(args.file, operator.describe_world(summary))
+    end, archive.backup(operator.folder(args), args.file))
+  end,
+}

@@ -1,0 +1,112 @@
+-- What the operators' commands share: finding the data folder, and printing.
+local codec = require("marchland.codec")
+local lfs = require("lfs")
+local options = require("marchland.host.options")
+local system = require("marchland.system")
+local text = require("marchland.host.text")
+
+local operator = {}
+
+---@param command table argparse's.
+function operator.declare_data(command)
+  command
+    :option("--data", "The server's data folder. (default: $MARCHLAND_DATA, or ./.marchland)")
+    :argname("DIR")
+end
+
+---For a command with no arguments of its own, which may then be given the game instead.
+---@param command table argparse's.
+function operator.declare_world(command)
+  command:argument("game", "A game that is served from its default data folder."):args("?")
+  operator.declare_data(command)
+end
+
+---@param args table argparse's.
+---@return string
+function operator.folder(args)
+  local folder = args.data or args.game or options.from_environment("data") or "."
+  local is_game = lfs.attributes(folder .. "/game.lua") or not (args.data or folder ~= ".")
+  local is_data = lfs.attributes(folder .. "/world.db")
+  return is_game and not is_data and folder:gsub("/+$", "") .. "/.marchland" or folder
+end
+
+---An argparse converter for a whole number from `least` up.
+---@param name string
+---@param least integer
+---@return fun(written: string): integer?, string?
+function operator.whole(name, least)
+  return function(written)
+    local number = written:find("^%d+$") and #written < 16 and tonumber(written)
+    if number and number >= least then return number end
+    return nil, ('%s must be a whole number from %d up, not "%s"'):format(name, least, written)
+  end
+end
+
+---An argparse converter for a length of time, to seconds.
+---@param name string
+---@return fun(written: string): number?, string?
+function operator.duration(name)
+  return function(written)
+    local seconds, problem = options.check_duration(written)
+    return seconds, problem and name .. problem
+  end
+end
+
+local function to_moment(written)
+  local wall_ms = text.parse_moment(written)
+  if wall_ms then return wall_ms end
+  local forms = '2025-03-01T08:30:00Z or "2025-03-01 16:30 +08:00"'
+  return nil, ('--at must be a time with its zone, such as %s, not "%s"'):format(forms, written)
+end
+
+---Options that choose a point in the history.
+---@param command table argparse's.
+function operator.declare_moment(command)
+  command:mutex(
+    command
+      :option("--at", "As it was at this time, such as 2025-03-01T08:30:00Z.")
+      :argname("TIME")
+      :convert(to_moment),
+    command
+      :option("--ago", "As it was this long ago, such as 15m.")
+      :argname("TIME")
+      :convert(operator.duration("--ago")),
+    command
+      :option("--tick", "As it was after this tick.")
+      :argname("N")
+      :convert(operator.whole("--tick", 1))
+  )
+end
+
+---@param args table argparse's.
+---@return marchland.host.Moment
+function operator.moment(args)
+  return { tick = args.tick, wall_ms = args.at or args.ago and system.wall_ms() - args.ago * 1000 }
+end
+
+---@param summary marchland.WorldSummary
+---@return string
+function operator.describe_world(summary)
+  return ("tick %d%s: %s, rules version %d, state hash %s"):format(
+    summary.sequence,
+    summary.stored_at and " of " .. summary.stored_at or "",
+    text.count(summary.entities, "entity", "entities"),
+    summary.rules_version,
+    summary.state_hash
+  )
+end
+
+---Ends a command: prints the value, as JSON under --json, or passes on the problem.
+---@param args table argparse's.
+---@param describe fun(value: any): string
+---@param value any
+---@param problem? string
+---@return integer? status
+---@return string? problem
+function operator.conclude(args, describe, value, problem)
+  if problem then return nil, problem end
+  print(args.json and codec.to_json(value) or describe(value))
+  return 0
+end
+
+return operator

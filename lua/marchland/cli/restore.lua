@@ -1,0 +1,30 @@
+local archive = require("marchland.host.archive")
+local operator = require("marchland.cli.operator")
+
+local USAGE = 2
+
+local function describe(summary)
+  local kept = summary.replaced and "\nthe world that was there is kept in " .. summary.replaced
+  return "restored " .. operator.describe_world(summary) .. (kept or "")
+end
+
+---@type marchland.cli.Command
+return {
+  summary = "Put a world back to a backup, or to a point in time.",
+  declare = function(command)
+    command:description([[
+Replaces the world in the data folder with a backup, or with itself as it was earlier. Stop the
+server first. The world that was there is kept in a subfolder.]])
+    command:argument("backup", "A backup, or another data folder. (default: this one)"):args("?")
+    operator.declare_data(command)
+    operator.declare_moment(command)
+    command:flag("--json", "Print the outcome as JSON.")
+  end,
+  run = function(args)
+    local folder, moment = operator.folder(args), operator.moment(args)
+    if not args.backup and not next(moment) then
+      return USAGE, "name a backup, or a point in time with --at, --ago or --tick"
+    end
+    return operator.conclude(args, describe, archive.restore(folder, args.backup or folder, moment))
+  end,
+}

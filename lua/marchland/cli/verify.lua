@@ -1,0 +1,24 @@
+local archive = require("marchland.host.archive")
+local operator = require("marchland.cli.operator")
+
+local function describe(summary)
+  local start = summary.history_from
+  local history = start and ("\nits history begins at %s"):format(start.stored_at) or ""
+  return "sound, up to " .. operator.describe_world(summary) .. history
+end
+
+---@type marchland.cli.Command
+return {
+  summary = "Check a stored world, or a backup, for damage.",
+  declare = function(command)
+    command:description([[
+Checks the database's structure and every row's checksum, applies the whole history, and compares
+every tick and checkpoint with its state hash. The server may be running.]])
+    command:argument("game", "A backup, a data folder or a game."):argname("<path>"):args("?")
+    operator.declare_data(command)
+    command:flag("--json", "Print the outcome as JSON.")
+  end,
+  run = function(args)
+    return operator.conclude(args, describe, archive.verify(operator.folder(args)))
+  end,
+}

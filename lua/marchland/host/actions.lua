@@ -1,0 +1,71 @@
+-- What an operator can ask of a running server. To add to it, add a row here, and a command that
+-- sends it through marchland.host.channel.
+local codec = require("marchland.codec")
+local watch = require("marchland.host.watch")
+
+---@class marchland.host.Caller
+---@field by string A user, or what else set the action off.
+---@field pid? integer
+---@field progress? fun(value: any): boolean Sends word ahead of the result; false if nobody hears.
+
+---@class marchland.host.Action
+---@field args? table<string, string> Their types, as in marchland.schema.types.
+---@field unaudited? boolean It neither changes the world nor shows what is in it.
+---@field run async fun(host: marchland.Host, args: table, caller: marchland.host.Caller): any, string?
+
+---@type table<string, marchland.host.Action>
+local actions = {}
+
+actions.status = {
+  unaudited = true,
+  run = function(host)
+    return host:status()
+  end,
+}
+
+-- Answers once all that has happened so far is durable.
+local function settle(host)
+  local trouble = host.server:status().store.problem
+  if trouble then return nil, "the store is failing: " .. trouble end
+  host.tasks:await("settle")
+  return true
+end
+
+actions.settle = { unaudited = true, run = settle }
+
+-- The caller reads the store itself. These put that in the audit log, and bring the store up to date.
+actions.backup = { args = { file = "string" }, run = settle }
+actions.export = actions.backup
+
+-- The value is JSON text, so that it arrives exactly as it was.
+actions.eval = {
+  args = { source = "string<=1000000", read_only = "bool?" },
+  run = function(host, args)
+    local reply, problem = host:submit("eval", args)
+    return reply and codec.to_json(reply.value), problem
+  end,
+}
+
+actions.reload = {
+  args = { watch = "number>=0?" },
+  run = function(host, args, caller)
+    local start = watch.tally(host)
+    local before = watch.since(start, host.recent_tallies[1])
+    local swap, problem = host.rules:reload(caller.by)
+    local seconds = args.watch or host.options.watch
+    if swap and swap.version ~= swap.was and seconds > 0 then
+      swap.watch = seconds
+      host.tasks:spawn(watch.errors, host, swap, before, start, seconds)
+    end
+    return swap, problem
+  end,
+}
+
+actions.rollback = {
+  args = { version = "int>0?", only_from = "int>0?" },
+  run = function(host, args, caller)
+    return host.rules:rollback(caller.by, args.version, args.only_from)
+  end,
+}
+
+return actions

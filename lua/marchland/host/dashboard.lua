@@ -1,0 +1,132 @@
+-- A server's status, for people: totals, or rates when there is an earlier status to compare with.
+local text = require("marchland.host.text")
+
+local dashboard = {}
+
+local MB = 2 ^ 20
+
+---@class marchland.host.Meter
+---@field unit string "/s" for rates.
+---@field read fun(now: number, earlier: number?): number
+
+---@return marchland.host.Meter
+local function meter_for(status, before)
+  local seconds = before and math.max(status.uptime_seconds - before.uptime_seconds, 0.001)
+  return {
+    unit = before and "/s" or "",
+    read = function(now, earlier)
+      if not seconds then return now end
+      return (now >= (earlier or 0) and now - (earlier or 0) or now) / seconds -- reloads reset some
+    end,
+  }
+end
+
+local function overview(status, before, meter)
+  local function flow(key, part)
+    local now, earlier = status[part] or status, before and (before[part] or before)
+    return ("%.0f%s"):format(meter.read(now[key], earlier and earlier[key]), meter.unit)
+  end
+  local cpu = meter.read(status.cpu_seconds, before and before.cpu_seconds)
+  local store, gateway = status.store, status.gateway
+  -- stylua: ignore
+  return {
+    ("server   %s at %s, pid %d"):format(text.plain(status.game), status.url, status.pid),
+    ("process  up %s, %s, %.0f MB, CPU %s"):format(
+      text.duration(status.uptime_seconds), text.count(status.workers, "worker"),
+      status.memory_bytes / MB, before and ("%.0f%%"):format(cpu * 100) or text.duration(cpu)),
+    ("world    time %s, tick %d, rules version %d, state hash %s"):format(
+      text.duration(status.time / 1000), status.sequence, status.rules_version, status.state_hash),
+    ("holds    %s, %s, %s, %d parked"):format(
+      text.count(status.entities, "entity", "entities"),
+      text.count(status.marches, "march", "marches"), text.count(status.timers, "timer"),
+      status.parked),
+    ("events   %s run, %s rerun, %s failed"):format(flow("events"), flow("reruns"), flow("faults")),
+    ("ticks    every %d ms, taking %.2f ms (p99 %.2f, max %.2f), %d ms behind"):format(
+      status.tick_ms, status.tick_p50_ms, status.tick_p99_ms, status.tick_max_ms, status.lag_ms),
+    ("store    %s commits of %.1f ms, %s waiting, %s"):format(
+      flow("commits", "store"), 1000 * store.commit_seconds / math.max(store.commits, 1),
+      text.count(store.queued_ticks, "tick"), text.count(store.checkpoints, "checkpoint")),
+    ("clients  %d connected, %d logged in, %s commands, %s busy"):format(
+      gateway.connections, gateway.players, flow("commands", "gateway"), flow("busy", "gateway")),
+  }
+end
+
+local function add_warnings(lines, status)
+  for _, warning in ipairs({
+    { "the store is failing", status.store.problem },
+    { "the last checkpoint failed", status.store.checkpoint_problem },
+    { "the rules on disk are not running", status.rules_problem },
+  }) do
+    if warning[2] then
+      lines[#lines + 1] = ("WARNING  %s: %s"):format(warning[1], text.plain(warning[2]))
+    end
+  end
+end
+
+-- The rows with the most `weight` come first.
+local function add_table(lines, headings, rows, most)
+  if #rows == 0 then return end
+  table.sort(rows, function(a, b)
+    if a.weight ~= b.weight then return a.weight > b.weight end
+    return a[1] < b[1]
+  end)
+  lines[#lines + 1] = "\n" .. text.columns(headings, { unpack(rows, 1, math.min(#rows, most)) })
+  if #rows > most then lines[#lines + 1] = ("and %d more"):format(#rows - most) end
+end
+
+local function area_rows(status)
+  local rows, total = {}, 0
+  for _, area in ipairs(status.areas) do
+    total = total + area.work
+  end
+  for index, area in ipairs(status.areas) do
+    local place = ("%g,%g"):format(area.x, area.y)
+    local share = ("%.0f%%"):format(100 * area.work / math.max(total, 1))
+    rows[index] =
+      { area.id, place, ("%gx%g"):format(area.width, area.height), area.entities, area.work, share }
+    rows[index].weight = area.work + area.entities
+  end
+  return rows
+end
+
+local function handler_rows(status, before, meter)
+  local rows, earlier = {}, {}
+  for _, handler in ipairs(before and before.handlers or {}) do
+    earlier[handler.name] = handler
+  end
+  for index, handler in ipairs(status.handlers) do
+    local was = earlier[handler.name] or {}
+    local events, seconds =
+      meter.read(handler.events, was.events), meter.read(handler.seconds, was.seconds)
+    rows[index] = {
+      handler.name,
+      ("%.0f"):format(events),
+      ("%.0f"):format(meter.read(handler.failures, was.failures)),
+      ("%.1f"):format(seconds * 1000),
+      events > 0 and ("%.1f"):format(seconds * 1e6 / events) or "",
+      weight = seconds,
+    }
+  end
+  return rows
+end
+
+---@param status table
+---@param before? table An earlier status of the same process.
+---@param most integer Rows of areas, and of handlers.
+---@return string
+function dashboard.render(status, before, most)
+  local meter = meter_for(status, before)
+  local lines, unit = overview(status, before, meter), meter.unit:upper()
+  add_warnings(lines, status)
+  add_table(
+    lines,
+    { ">AREA", "AT", "SIZE", ">ENTITIES", ">WORK", ">SHARE" },
+    area_rows(status),
+    most
+  )
+  local headings = { "HANDLER", ">EVENTS" .. unit, ">FAILED" .. unit, ">MS" .. unit, ">US EACH" }
+  add_table(lines, headings, handler_rows(status, before, meter), most)
+  return table.concat(lines, "\n")
+end
+
+return dashboard

@@ -1,0 +1,300 @@
+-- The Lua half of `marchland serve`: it starts the world, and then answers events from the C half.
+local Alerts = require("marchland.host.alerts")
+local Log = require("marchland.host.log")
+local Rules = require("marchland.host.rules")
+local Tasks = require("marchland.host.tasks")
+local actions = require("marchland.host.actions")
+local channel = require("marchland.host.channel")
+local codec = require("marchland.codec")
+local game = require("marchland.game")
+local lfs = require("lfs")
+local metrics = require("marchland.host.metrics")
+local records = require("marchland.host.records")
+local servers = require("marchland.server")
+local suggest = require("marchland.util.suggest")
+local system = require("marchland.system")
+local text = require("marchland.host.text")
+local types = require("marchland.schema.types")
+local watch = require("marchland.host.watch")
+
+local RECENT_SECONDS = 300 -- over which the rate of errors before a reload is taken
+local AUDITED_BYTES = 4096 -- of each argument
+
+---@class marchland.Host
+---@field game string The game's folder.
+---@field options table See marchland.host.options.
+---@field server marchland.Server
+---@field tasks marchland.host.Tasks
+---@field log marchland.host.Log
+---@field alerts marchland.host.Alerts
+---@field rules marchland.host.Rules
+---@field recent_tallies marchland.host.Tally[] One a second, oldest first.
+---@field url? string Once it serves.
+---@field stopping? boolean
+---@field private failure? string
+---@field private started number
+---@field private audited integer The number of the last entry.
+---@field private hangup? "pending"|"running"
+local Host = {}
+Host.__index = Host
+
+---Runs one of the engine's inputs as a transaction, and waits until it is durable.
+---@async
+---@param name string
+---@param payload table
+---@return { value: any }? reply
+---@return string? problem
+function Host:submit(name, payload)
+  local reply = self.tasks:await("submit", name, codec.encode(payload))
+  if not reply then
+    local trouble = self.server:status().store.problem
+    return nil, trouble and "busy: the store is failing: " .. trouble or "busy: try again shortly"
+  end
+  if not reply.ok then return nil, reply.error.message end
+  return reply
+end
+
+---Calls a module that is a function, on another thread and in a Lua state of its own.
+---@async
+---@param module string
+---@param argument any
+---@return any result
+---@return string? problem What it raised.
+function Host:call(module, argument)
+  local outcome = self.tasks:await("call", module, codec.encode(argument))
+  return outcome.value, outcome.problem
+end
+
+---@return table
+function Host:status()
+  local status = self.server:status()
+  for key, value in pairs(system.usage()) do
+    status[key] = value
+  end
+  status.game, status.url, status.workers = self.game, self.url, self.options.workers
+  status.uptime_seconds = math.floor((system.now() - self.started) * 1000) / 1000
+  status.faults, status.rules_problem = self.alerts.total, self.rules.problem
+  return status
+end
+
+local function check_request(action, request)
+  local args = {}
+  for name in pairs(request) do
+    if name ~= "action" and not (action.args or {})[name] then
+      local hint = suggest.hint(name, action.args or {})
+      return nil, ("%s takes no %s.%s"):format(request.action, types.show(name), hint)
+    end
+  end
+  for name, expected in pairs(action.args or {}) do
+    local value, problem = types.check(types.parse(expected), request[name])
+    if problem then return nil, name .. problem end
+    args[name] = value
+  end
+  return args
+end
+
+---The entry is stored no later than anything that the action does, and again with its outcome.
+---@private
+---@async
+function Host:run_audited(name, args, caller)
+  self.audited = self.audited + 1
+  local number = self.audited
+  local entry = { action = name, args = {}, by = caller.by, pid = caller.pid }
+  for key, value in pairs(args) do
+    entry.args[key] = type(value) == "string" and text.shorten(value, AUDITED_BYTES) or value
+  end
+  self.server:attach("audit", number, codec.encode(entry))
+  local value, problem = actions[name].run(self, args, caller)
+  entry.ok, entry.error = not problem, problem
+  self.server:attach("audit", number, codec.encode(entry))
+  return value, problem
+end
+
+---Carries out one of marchland.host.actions.
+---@async
+---@param request table Its `action`, and that action's arguments.
+---@param caller marchland.host.Caller
+---@return any value
+---@return string? problem
+function Host:perform(request, caller)
+  local name = request.action
+  if not actions[name] then
+    return nil, ("%s is not an action.%s"):format(types.show(name), suggest.hint(name, actions))
+  end
+  local args, problem = check_request(actions[name], request)
+  if not args then return nil, problem end
+  if self.stopping then return nil, "the server is stopping" end
+  if not self.url then return nil, "the server is still starting" end
+  if actions[name].unaudited then return actions[name].run(self, args, caller) end
+  local trouble = self.server:status().store.problem
+  if trouble then return nil, "busy: the store is failing: " .. trouble end
+  return self:run_audited(name, args, caller)
+end
+
+---@param failure? string
+function Host:stop(failure)
+  self.stopping, self.failure = true, self.failure or failure
+  self.server:stop()
+end
+
+---@private
+function Host:report_store(store, before)
+  if store.problem and not before.problem then
+    local message = "the store is failing, so nothing is acknowledged until it recovers: "
+    self.log:write("error", "store", message .. store.problem)
+  elseif before.problem and not store.problem then
+    self.log:write("info", "store", "the store has recovered")
+  end
+  if store.checkpoint_problem and store.checkpoint_problem ~= before.checkpoint_problem then
+    self.log:write("error", "store", "a checkpoint failed: " .. store.checkpoint_problem)
+  end
+end
+
+---@private
+---@async
+function Host:keep_house()
+  local store, tallies = {}, self.recent_tallies
+  while true do
+    local status = self:status()
+    self.server:set_metrics(metrics.render(status))
+    self:report_store(status.store, store)
+    store = status.store
+    tallies[#tallies + 1] = { faults = status.faults, events = status.events }
+    if #tallies > RECENT_SECONDS then table.remove(tallies, 1) end
+    self.tasks:sleep(1)
+  end
+end
+
+---@private
+---@async
+function Host:catch_up()
+  local lag_ms = self.server:status().lag_ms
+  if not self.rules.settings.catch_up or lag_ms < 1000 then return end
+  self.log:write("info", "start", "catching up on " .. text.duration(lag_ms / 1000))
+  repeat
+    self.tasks:sleep(0.02)
+  until self.server:status().lag_ms < 100
+end
+
+---@private
+---@return boolean? ok
+---@return string? problem
+function Host:listen()
+  local options = self.options
+  local ports, problem = self.server:listen({
+    host = options.host,
+    port = options.port,
+    tcp_port = options.tcp_port,
+    dev = options.dev,
+    spectators = options.spectators,
+    origins = options.origin,
+    max_connections = options.max_connections,
+  })
+  if not ports then return nil, problem end
+  local address = options.host:find(":") and "[" .. options.host .. "]" or options.host
+  self.url = ("http://%s:%d"):format(address, ports.port)
+  self.tasks:spawn(self.keep_house, self)
+  io.stdout:write("listening on ", self.url, "\n")
+  if ports.tcp_port then io.stdout:write(("tcp on %s:%d\n"):format(address, ports.tcp_port)) end
+  io.stdout:flush()
+  return true
+end
+
+---@private
+---@async
+function Host:start()
+  local stamp = watch.stamp(self)
+  local ok, problem = self.rules:start()
+  if ok and not self.stopping then
+    self:catch_up()
+    ok, problem = self:listen()
+  end
+  if not ok then return self:stop(not self.stopping and problem or nil) end
+  if self.options.dev then self.tasks:spawn(watch.files, self, stamp) end
+  if self.hangup then self:reload_on_hangup() end
+end
+
+---However many signals come during a reload, one more reload follows it.
+---@private
+---@async
+function Host:reload_on_hangup()
+  while self.hangup == "pending" do
+    self.hangup = "running"
+    self:perform({ action = "reload" }, { by = "SIGHUP" })
+  end
+  self.hangup = nil
+end
+
+---@private
+function Host:on_event(event, number, body)
+  if event == "done" then
+    self.tasks:on_done(number, body)
+  elseif event == "alarm" then
+    self.tasks:on_alarm()
+  elseif event == "fault" then
+    self.alerts:add(number, body)
+  elseif event == "log" then
+    self.log:write("info", "print", body.message)
+  elseif event == "request" then
+    self.tasks:spawn(channel.answer, self, number, body)
+  elseif event == "hangup" then
+    local idle = self.url and not self.hangup
+    self.hangup = "pending"
+    if idle then self.tasks:spawn(self.reload_on_hangup, self) end
+  elseif event == "stop" then
+    self:stop(body)
+  end
+end
+
+local function open(dir, options)
+  local server, problem = servers.open({
+    folder = options.data,
+    history_ms = options.history * 1000,
+    checkpoint_bytes = options.checkpoint_kb * 1024,
+  })
+  if not server then return nil, problem end
+  local last_audited = (records.newest(options.data, "audit", 1) or {})[1]
+  local self = setmetatable({
+    game = dir,
+    options = options,
+    server = server,
+    log = Log.new(options.log_format),
+    started = system.now(),
+    audited = last_audited and last_audited.number or 0,
+    recent_tallies = {},
+  }, Host)
+  self.tasks = Tasks.new(server, function(message)
+    if not self.url then return self:stop(message) end
+    self.log:write("error", "internal", message)
+  end)
+  self.alerts, self.rules = Alerts.new(self), Rules.new(self)
+  return self
+end
+
+---Serves a game until it is told to stop.
+---@param dir string
+---@param options table From marchland.host.options.
+---@return boolean? ok
+---@return string? problem
+function Host.serve(dir, options)
+  if not lfs.attributes(dir .. "/game.lua") and not lfs.attributes(options.data .. "/world.db") then
+    return nil, select(2, game.read(dir)) -- before a mistyped name gets a data folder
+  end
+  -- Not the real path: a deployment may point a link at each new release.
+  local self, problem = open(dir:find("^/") and dir or lfs.currentdir() .. "/" .. dir, options)
+  if not self then return nil, problem end
+  self.tasks:spawn(function()
+    self.tasks:sleep(0)
+    self:start()
+  end)
+  local drained, fault = self.server:run(function(...)
+    self:on_event(...)
+  end)
+  self.alerts:flush()
+  if self.failure then return nil, self.failure end
+  if not drained then return nil, "the last ticks were not stored, nor acknowledged: " .. fault end
+  self.log:write("info", "stop", "stopped; the world is stored")
+  return true
+end
+
+return Host

@@ -1,0 +1,97 @@
+-- A server's status, in Prometheus's text format.
+local codec = require("marchland.codec")
+
+local metrics = {}
+
+-- Name (a counter's ends in _total), path in the status, help, and a factor if its unit differs.
+-- stylua: ignore
+local PLAIN = {
+  { "ready", "ready", "1 while commands are accepted." },
+  { "game_time_seconds", "time", "Game time at the last stored tick.", 0.001 },
+  { "lag_seconds", "lag_ms", "How far the ticks are behind the clock.", 0.001 },
+  { "rules_version", "rules_version", "The version of the rules that run." },
+  { "rules_stale", "rules_problem", "1 if the rules on disk failed to load." },
+  { "entities", "entities", "Entities in the world." },
+  { "marches", "marches", "Entities that are moving." },
+  { "timers", "timers", "Pending timers and messages." },
+  { "parked_events", "parked", "Failed events that wait for an operator." },
+  { "events_total", "events", "Events run." },
+  { "faults_total", "faults", "Errors in the rules." },
+  { "reruns_total", "reruns", "Events run again after a conflict." },
+  { "areas", "areas", "Areas that the map is split into." },
+  { "store_queued_ticks", "store.queued_ticks", "Ticks waiting to be written." },
+  { "store_failing", "store.problem", "1 while writes fail." },
+  { "store_commits_total", "store.commits", "Commits to the database." },
+  { "store_commit_seconds_total", "store.commit_seconds", "Time spent committing." },
+  { "store_written_bytes_total", "store.written_bytes", "Bytes of change sets written." },
+  { "store_write_failures_total", "store.write_failures", "Commits that failed." },
+  { "store_checkpoints_total", "store.checkpoints", "Checkpoints written." },
+  { "connections", "gateway.connections", "Open client connections." },
+  { "players", "gateway.players", "Players who are logged in." },
+  { "commands_total", "gateway.commands", "Commands received." },
+  { "pulls_total", "gateway.pulls", "Pulls received." },
+  { "busy_total", "gateway.busy", "Requests answered with busy." },
+  { "bad_frames_total", "gateway.bad_frames", "Malformed messages received." },
+  { "dropped_clients_total", "gateway.dropped", "Clients closed by the server." },
+  { "sent_bytes_total", "gateway.bytes_sent", "Bytes sent to clients." },
+  { "received_bytes_total", "gateway.bytes_received", "Bytes received from clients." },
+  { "memory_bytes", "memory_bytes", "Resident memory." },
+  { "cpu_seconds_total", "cpu_seconds", "Processor time of all threads." },
+}
+
+local BY_HANDLER = {
+  { "handler_events_total", "events", "Events run, by handler, since the last reload." },
+  { "handler_failures_total", "failures", "Events that failed, by handler." },
+  { "handler_seconds_total", "seconds", "Time spent, by handler." },
+}
+
+local LABEL_ESCAPES = { ["\\"] = "\\\\", ['"'] = '\\"', ["\n"] = "\\n" }
+
+-- A list reads as its length, and anything else that is there as 1.
+local function number_at(status, path)
+  local value = status
+  for key in path:gmatch("[^.]+") do
+    value = value and value[key]
+  end
+  if type(value) == "table" then return #value end
+  return type(value) == "number" and value or value and 1 or 0
+end
+
+local function add_family(lines, name, help, metric_type)
+  metric_type = metric_type or name:find("_total$") and "counter" or "gauge"
+  lines[#lines + 1] = ("# HELP marchland_%s %s"):format(name, help)
+  lines[#lines + 1] = ("# TYPE marchland_%s %s"):format(name, metric_type)
+end
+
+local function add_sample(lines, name, value, label, label_value)
+  if label then
+    local safe = codec.is_utf8(label_value) and label_value or label_value:gsub("[\128-\255]", "?")
+    name = ('%s{%s="%s"}'):format(name, label, (safe:gsub('[\\"\n]', LABEL_ESCAPES)))
+  end
+  lines[#lines + 1] = ("marchland_%s %.15g"):format(name, value)
+end
+
+---@param status table
+---@return string
+function metrics.render(status)
+  local lines = {}
+  for _, row in ipairs(PLAIN) do
+    add_family(lines, row[1], row[3])
+    add_sample(lines, row[1], number_at(status, row[2]) * (row[4] or 1))
+  end
+  add_family(lines, "tick_seconds", "How long ticks take.", "summary")
+  add_sample(lines, "tick_seconds", status.tick_p50_ms / 1000, "quantile", "0.5")
+  add_sample(lines, "tick_seconds", status.tick_p99_ms / 1000, "quantile", "0.99")
+  add_sample(lines, "tick_seconds", status.tick_max_ms / 1000, "quantile", "1")
+  add_sample(lines, "tick_seconds_sum", status.tick_seconds)
+  add_sample(lines, "tick_seconds_count", status.ticks)
+  for _, row in ipairs(BY_HANDLER) do
+    add_family(lines, row[1], row[3])
+    for _, handler in ipairs(status.handlers) do
+      add_sample(lines, row[1], handler[row[2]], "handler", handler.name)
+    end
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+return metrics

@@ -1,0 +1,168 @@
+-- The settings of `marchland serve`. A flag beats the environment, which beats the --config file.
+local lfs = require("lfs")
+local suggest = require("marchland.util.suggest")
+local system = require("marchland.system")
+local text = require("marchland.host.text")
+local types = require("marchland.schema.types")
+local vm = require("marchland.vm")
+
+local options = {}
+
+local MOST_WORKERS, MOST_FILE_BYTES, LONGEST_SECONDS = 64, 65536, 100 * 365 * 86400
+local WORDS = { ["true"] = true, ["1"] = true, ["false"] = false, ["0"] = false }
+local EVALUATE = [[
+  local file = ...
+  local chunk, problem = require("marchland.sandbox").compile(file.source, file.name)
+  return ((chunk or error(problem, 0))())
+]]
+
+-- Name, type (of marchland.schema.types, or "duration"), what --help calls the value, and help.
+-- stylua: ignore
+local ROWS = {
+  { "port", "int>=0<=65535", "N", "The port for HTTP and WebSocket; 0 picks one.", default = 8080 },
+  { "host", "string>0", "ADDRESS", "The address to listen on.", default = "127.0.0.1" },
+  { "data", "string>0", "DIR", "Where the world is kept. (default: GAME/.marchland)" },
+  { "workers", "int>=1<=64", "N", "Threads that run rules. (default: the cores available)" },
+  { "dev", "bool", nil, "Allow login by name, reload on save, and report hidden state." },
+  { "spectators", "bool", nil, "Let anyone watch what is public, with no login." },
+  { "tcp_port", "int>=0<=65535", "N", "Also take length-prefixed frames over plain TCP." },
+  { "origin", "list string", "URL", "Let pages from this origin connect. May be repeated." },
+  { "max_connections", "int>=1<=1000000", "N", "The most clients at once.", default = 16000 },
+  { "history", "duration", "TIME", "How far back replay and restore reach.", default = "24h" },
+  { "watch", "duration", "TIME", "Undo a reload if errors jump within this time.", default = 0 },
+  { "checkpoint_kb", "int>=1", "N", "The least log to fold into a checkpoint.", default = 8192 },
+  { "log_format", "enum text json", "FORMAT", "text or json.", default = "text" },
+}
+
+local function flag_of(row)
+  return "--" .. row[1]:gsub("_", "-")
+end
+
+local function is_list(row)
+  return row[2]:find("^list") ~= nil
+end
+
+---Adds a flag for each setting.
+---@param command table argparse's.
+function options.declare(command)
+  for _, row in ipairs(ROWS) do
+    local help = row[4] .. (row.default and (" (default: %s)"):format(row.default) or "")
+    if row[3] then
+      command:option(flag_of(row), help):argname(row[3]):count(is_list(row) and "*" or "0-1")
+    else
+      command:flag(flag_of(row), help)
+    end
+  end
+  command:option("--config", "A Lua file that returns a table of these settings."):argname("FILE")
+end
+
+local function from_text(row, written)
+  if type(written) ~= "string" then return written end
+  if row[2]:find("^int") then return written:find("^%-?%d+$") and tonumber(written) or written end
+  if row[2] == "bool" and WORDS[written] ~= nil then return WORDS[written] end
+  if not is_list(row) then return written end
+  local items = {}
+  for item in written:gmatch("[^,%s]+") do
+    items[#items + 1] = item
+  end
+  return items
+end
+
+---@param value any
+---@return number? seconds
+---@return string? problem To follow the setting's name.
+function options.check_duration(value)
+  local seconds = text.parse_duration(tostring(value))
+  if seconds and seconds <= LONGEST_SECONDS then return seconds end
+  return nil, " must be a length of time such as 90s, 15m, 24h or 7d, not " .. types.show(value)
+end
+
+local function check(row, value)
+  if row[2] == "duration" then return options.check_duration(value) end
+  return types.check(types.parse(row[2]), value)
+end
+
+local function read_file(name)
+  local file = lfs.attributes(name, "mode") == "file" and io.open(name, "rb")
+  if not file then return nil, name .. ": it is not a readable file" end
+  local source = file:read(MOST_FILE_BYTES + 1) or ""
+  file:close()
+  if #source > MOST_FILE_BYTES then return nil, name .. ": it is larger than 64 KB" end
+  local text_of, fault = require("marchland.game.encoding").decode(source)
+  if not text_of then return nil, name .. ":" .. fault end
+  local sandbox = vm.new()
+  local outcome = sandbox:run(EVALUATE, { source = text_of, name = name })
+  sandbox:close()
+  if outcome.message then return nil, outcome.message end
+  if type(outcome.value) == "table" then return outcome.value end
+  return nil, name .. ": it must return a table, such as: return { port = 8080 }"
+end
+
+local function read_config(name)
+  if not name then return {} end
+  local config, problem = read_file(name)
+  local known = {}
+  for _, row in ipairs(ROWS) do
+    known[row[1]] = true
+  end
+  for key in pairs(config or {}) do
+    if not known[key] then
+      return nil,
+        ("%s: %s is not a setting.%s"):format(name, types.show(key), suggest.hint(key, known))
+    end
+  end
+  return config, problem
+end
+
+---@param name string
+---@return string? value Of the variable for a setting, unless it is empty.
+---@return string variable
+function options.from_environment(name)
+  local variable = "MARCHLAND_" .. name:upper()
+  local value = os.getenv(variable)
+  return value ~= "" and value or nil, variable
+end
+
+---@return any value
+---@return string origin
+local function choose(row, args, config, config_name)
+  local flagged = args[row[1]]
+  if flagged and not (is_list(row) and #flagged == 0) then
+    return from_text(row, flagged), flag_of(row)
+  end
+  local inherited, variable = options.from_environment(row[1])
+  if inherited then return from_text(row, inherited), variable end
+  if config[row[1]] ~= nil then return config[row[1]], config_name .. ": " .. row[1] end
+  return row.default, row[1]
+end
+
+local function is_loopback(host)
+  return host == "localhost" or host == "::1" or host:find("^127%.%d+%.%d+%.%d+$") ~= nil
+end
+
+---@param args table argparse's, with `game`.
+---@return table? settings By name; durations are in seconds.
+---@return string? problem
+function options.resolve(args)
+  local config_name = args.config or options.from_environment("config")
+  local config, problem = read_config(config_name)
+  if not config then return nil, problem end
+  local settings = {}
+  for _, row in ipairs(ROWS) do
+    local value, origin = choose(row, args, config, config_name)
+    if value ~= nil then
+      settings[row[1]], problem = check(row, value)
+      if problem then return nil, origin .. problem end
+    end
+  end
+  settings.data = settings.data or args.game:gsub("/+$", "") .. "/.marchland"
+  settings.workers = settings.workers or math.min(system.cores(), MOST_WORKERS)
+  if settings.dev and not is_loopback(settings.host) then
+    local message =
+      "--dev lets anyone log in as anyone, so it is refused on %s, which is not loopback"
+    return nil, message:format(settings.host)
+  end
+  return settings
+end
+
+return options

@@ -1,0 +1,46 @@
+-- The store's shelves of records: rule versions and the audit log.
+local codec = require("marchland.codec")
+local store = require("marchland.store")
+local text = require("marchland.host.text")
+
+local records = {}
+
+local function fetch(folder, shelf, choose_range)
+  local database, problem = store.read(folder)
+  if not database then return nil, problem end
+  local rows, fault = database:rows(shelf, choose_range(database))
+  database:close()
+  if not rows then return nil, fault end
+  local found = codec.list()
+  for index, row in ipairs(rows) do
+    found[index] = codec.decode(row.bytes)
+    found[index].number, found[index].at = row.key, text.moment(row.wall_ms)
+  end
+  return found
+end
+
+---The newest records, oldest first, each with its `number` and the time it was stored `at`.
+---@param folder string
+---@param shelf "versions"|"audit"
+---@param count integer
+---@return table[]?
+---@return string? problem
+function records.newest(folder, shelf, count)
+  return fetch(folder, shelf, function(database)
+    local last = (database:span(shelf) or {}).last or 0
+    return math.max(last - count + 1, 0), last
+  end)
+end
+
+---@param folder string
+---@param shelf "versions"|"audit"
+---@param number integer
+---@return table?
+function records.find(folder, shelf, number)
+  local found = fetch(folder, shelf, function()
+    return number, number
+  end)
+  return found and found[1]
+end
+
+return records

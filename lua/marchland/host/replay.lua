@@ -1,0 +1,161 @@
+-- Runs a stored history again, and says how the outcome differs from what was recorded.
+local codec = require("marchland.codec")
+local game = require("marchland.game")
+local maps = require("marchland.game.maps")
+local store = require("marchland.store")
+
+local replay = {}
+
+local TICKS_AT_A_TIME, MOST_EXAMPLES, MOST_TROUBLES = 64, 20, 100
+
+---@class marchland.host.ReplayRequest
+---@field folder string A data folder, or a backup.
+---@field game? string Where the map is; by default, where the server last found it.
+---@field rules? string A game whose rules stand in for the recorded ones.
+---@field from? integer The first tick; by default, the oldest that is kept.
+---@field to? integer The last tick.
+---@field workers integer
+---@field on_tick? fun(state: marchland.ReplayState)
+
+---@class marchland.host.ReplayReport: marchland.ReplayState
+---@field from integer
+---@field to integer
+---@field same boolean Whether every tick gave the recorded state hash.
+---@field first_difference? { tick: integer, time: integer, differences: marchland.Difference[] }
+---@field outcome? table[] With other rules: how the ends differ, by kind and field.
+---@field troubles? table[] With other rules: what failed or was refused, and how often.
+
+local function need(value, problem)
+  return value or error(problem, 0)
+end
+
+local function newest(database, shelf)
+  local last = need(database:span(shelf)).last
+  return codec.decode(
+    need(database:rows(shelf, need(last, "the store holds no world yet")))[1].bytes
+  )
+end
+
+local function read_game(database, request)
+  local bundle, version =
+    request.rules and need(game.read(request.rules)), newest(database, "versions")
+  local dir = need(request.rules or request.game or version.game, "name the game, for its map")
+  local settings = (bundle or newest(database, "bundles")).settings
+  local map, problem = maps.load(dir, settings)
+  if not map then
+    error(problem .. (dir == version.game and ". If the game has moved, name it" or ""), 0)
+  end
+  return map, bundle and codec.encode(bundle)
+end
+
+local function choose_ticks(database, request)
+  local oldest = (need(database:span("checkpoints")).first or 0) + 1
+  local last = need(database:span("ticks")).last or oldest - 1
+  local from, to = request.from or oldest, request.to or last
+  need(last >= oldest, "the history holds no ticks yet")
+  if from < oldest or to > last or from > to then
+    error(("ticks %d to %d can be replayed, not %d to %d"):format(oldest, last, from, to), 0)
+  end
+  return from, to
+end
+
+local function first_differences(run)
+  local state, differences = run:state(), codec.list()
+  run:compare(function(difference)
+    if #differences < MOST_EXAMPLES then differences[#differences + 1] = difference end
+  end)
+  return { tick = state.recorded.sequence, time = state.recorded.time, differences = differences }
+end
+
+local function group_for(groups, key, group)
+  if not groups.by_key[key] then
+    groups.by_key[key], groups.list[#groups.list + 1] = group, group
+  end
+  return groups.by_key[key]
+end
+
+local function summarise(run)
+  local groups = { by_key = {}, list = codec.list() }
+  run:compare(function(difference)
+    local kind, field, only = difference.kind, difference.field, difference.only
+    local group = group_for(groups, kind .. " " .. (field or "$" .. only), {
+      kind = kind,
+      field = field,
+      only = only,
+      entities = 0,
+      example = difference,
+    })
+    group.entities = group.entities + 1
+    if type(difference.recorded) == "number" and type(difference.replayed) == "number" then
+      group.change = (group.change or 0) + difference.replayed - difference.recorded
+    end
+  end)
+  return groups.list
+end
+
+-- A failed command is both a fault and a reply, and only the fault says where.
+local function count_troubles(groups, troubles)
+  for _, trouble in ipairs(troubles) do
+    local key = trouble.code ~= "error" and trouble.message:gsub("%f[%d:]%d+", "0")
+    if key and (groups.by_key[key] or #groups.list < MOST_TROUBLES) then
+      trouble.count = 0
+      local group = group_for(groups, key, trouble)
+      group.count = group.count + 1
+    end
+  end
+end
+
+local function each_tick(database, from, to)
+  local rows, index = {}, 0
+  return function()
+    if index == #rows and from <= to then
+      local last = math.min(from + TICKS_AT_A_TIME - 1, to)
+      rows, index = need(database:rows("ticks", from, last)), 0
+      need(
+        #rows == last - from + 1,
+        ("the store is damaged: it lacks a tick after %d"):format(from)
+      )
+      from = last + 1
+    end
+    index = index + 1
+    return rows[index]
+  end
+end
+
+local function run_replay(request)
+  local database = need(store.read(request.folder))
+  local map, other_rules = read_game(database, request)
+  local from, to = choose_ticks(database, request)
+  local run = need(database:replay(from - 1, map, request.workers, other_rules))
+  local troubles, first = { by_key = {}, list = codec.list() }, nil
+  for row in each_tick(database, from, to) do
+    local step = need(run:step(row.bytes))
+    count_troubles(troubles, step.troubles)
+    if request.on_tick then request.on_tick(run:state()) end
+    if not step.same and not first then
+      first = first_differences(run)
+      if not other_rules then break end
+    end
+  end
+  local report = run:state()
+  report.from, report.to = from, report.recorded.sequence
+  report.same, report.first_difference = not first, first
+  if other_rules then
+    report.outcome, report.troubles = summarise(run), troubles.list
+  end
+  run:close()
+  database:close()
+  return report
+end
+
+---With the recorded rules, it stops at the first tick that differs.
+---@param request marchland.host.ReplayRequest
+---@return marchland.host.ReplayReport? report
+---@return string? problem
+function replay.run(request)
+  local ok, result = pcall(run_replay, request)
+  if ok then return result end
+  return nil, tostring(result)
+end
+
+return replay

@@ -1,0 +1,211 @@
+-- Which rules run: starting, reloading and rolling back. Each change is a numbered, stored version.
+local codec = require("marchland.codec")
+local maps = require("marchland.game.maps")
+local records = require("marchland.host.records")
+local system = require("marchland.system")
+
+---@class marchland.host.Version
+---@field action "start"|"reload"|"rollback"|"import"
+---@field by string A user, or what else set it off.
+---@field game? string The folder that the server was given.
+---@field changed string[] Files.
+---@field restores? integer The version that a rollback went back to.
+---@field rejected? integer The version that the game's folder held before that rollback.
+---@field previous? integer What a further rollback goes back to.
+
+---@class marchland.host.Swap
+---@field version integer
+---@field was integer The version before; the same if nothing changed.
+---@field changed string[]
+---@field restores? integer
+---@field pause_ms number How long the ticks were held up.
+
+---@class marchland.host.Rules
+---@field settings table Of the rules that run.
+---@field current marchland.host.Version
+---@field problem? string Why the rules in the game's folder are not the ones that run.
+---@field private host marchland.Host
+---@field private has_engine? boolean
+---@field private exclusively async fun(run: function, ...): any, any
+local Rules = {}
+Rules.__index = Rules
+
+local MOST_NAMED = 20
+
+---@param host marchland.Host
+---@return marchland.host.Rules
+function Rules.new(host)
+  local current = records.find(host.options.data, "versions", host.server:rules_version()) or {}
+  local self = { host = host, current = current, exclusively = host.tasks:one_at_a_time() }
+  return setmetatable(self, Rules)
+end
+
+---Reads the game's folder, or with `version` the store, without holding up the ticks.
+---@async
+---@param reading { version?: integer, map?: string, rejected?: integer }
+---@return marchland.host.Candidate?
+---@return string? problem
+function Rules:read(reading)
+  local host = self.host
+  local request = { game = host.game, folder = host.options.data }
+  request.current = host.server:rules_version()
+  for key, value in pairs(reading) do
+    request[key] = value
+  end
+  return host:call("marchland.host.reader", request)
+end
+
+---Loads the candidate, swaps it in between two ticks, and waits until that is durable.
+---@private
+---@async
+---@param candidate marchland.host.Candidate
+---@param record table The beginnings of its marchland.host.Version.
+---@return marchland.host.Swap?
+---@return string? problem
+function Rules:install(candidate, record)
+  local server, tasks = self.host.server, self.host.tasks
+  local problem = tasks:await("load", candidate.bundle)
+  if problem then return nil, problem end
+  if self.host.stopping then return nil, "the server is stopping" end
+  local was, started = server:rules_version(), system.now()
+  local ok, refusal = server:adopt()
+  if not ok then return nil, refusal end
+  local version = server:rules_version()
+  self.settings = candidate.settings
+  if version ~= was then
+    record.game, record.changed = self.host.game, candidate.changed
+    if not record.restores and was > 0 then record.previous = was end
+    server:attach("versions", version, codec.encode(record))
+    server:attach("bundles", version, candidate.bundle)
+    self.current = record
+  end
+  server:set_pace(self.settings.tick_ms, self.settings.catch_up)
+  local pause_ms = math.floor((system.now() - started) * 1e6) / 1000
+  tasks:await("settle")
+  local swap = { version = version, was = was, changed = candidate.changed, pause_ms = pause_ms }
+  swap.restores = record.restores
+  return swap
+end
+
+---@param swap marchland.host.Swap
+---@return string
+function Rules.describe(swap)
+  if swap.version == swap.was then
+    return ("the rules are unchanged: version %d is running"):format(swap.version)
+  end
+  local files = table.concat(swap.changed, ", ", 1, math.min(#swap.changed, MOST_NAMED))
+  if #swap.changed > MOST_NAMED then files = files .. " and more" end
+  local what = swap.restores and ("rolled back to version %d"):format(swap.restores) or "reloaded"
+  return ("%s: version %d is running (%s changed)"):format(what, swap.version, files)
+end
+
+---Runs a change of rules in its turn, and logs how it went.
+---@private
+---@async
+---@return marchland.host.Swap?
+---@return string? problem
+function Rules:change(action, run)
+  local swap, problem = self.exclusively(function()
+    local trouble = self.host.server:status().store.problem
+    if trouble then return nil, "the store is failing: " .. trouble end
+    return run()
+  end)
+  if swap then
+    local details = { version = swap.version, pause_ms = swap.pause_ms }
+    self.host.log:write("info", action, Rules.describe(swap), details)
+    return swap
+  end
+  local version = self.host.server:rules_version()
+  local message = ("the %s failed, and version %d is still running: "):format(action, version)
+  self.host.log:write("error", action, message .. problem, { version = version })
+  return nil, problem
+end
+
+---Swaps in the rules that are in the game's folder.
+---@async
+---@param by string
+---@return marchland.host.Swap?
+---@return string? problem
+function Rules:reload(by)
+  return self:change("reload", function()
+    local swap
+    local candidate, problem = self:read({ map = self.host.server:map_fingerprint() })
+    if candidate then
+      swap, problem = self:install(candidate, { action = "reload", by = by })
+    end
+    self.problem = problem
+    return swap, problem
+  end)
+end
+
+---Runs an earlier version again, under a new number.
+---@async
+---@param by string
+---@param version? integer The one before, unless given.
+---@param only_from? integer Refuse unless this is the version that runs.
+---@return marchland.host.Swap?
+---@return string? problem
+function Rules:rollback(by, version, only_from)
+  return self:change("rollback", function()
+    local current, target = self.host.server:rules_version(), version or self.current.previous
+    if only_from and only_from ~= current then return nil, "the rules have changed again" end
+    if not target then return nil, "there is no earlier version" end
+    local candidate, problem = self:read({ version = target })
+    if not candidate then return nil, problem end
+    local restored = records.find(self.host.options.data, "versions", target) or {}
+    return self:install(candidate, {
+      action = "rollback",
+      by = by,
+      restores = target,
+      rejected = self.current.rejected or current,
+      previous = restored.previous,
+    })
+  end)
+end
+
+---An engine keeps the map that it starts with.
+---@private
+---@async
+---@param candidate marchland.host.Candidate
+---@return marchland.host.Swap?
+---@return string? problem
+function Rules:start_with(candidate)
+  local host = self.host
+  if not self.has_engine then
+    local map, problem = maps.load(host.game, candidate.settings, host.server:map_fingerprint())
+    if not map then return nil, problem end
+    host.server:start_engine(
+      map,
+      { workers = host.options.workers, watch_state = host.options.dev }
+    )
+    self.has_engine = true
+  end
+  return self:install(candidate, { action = "start", by = system.user_name() })
+end
+
+---Starts on the rules in the game's folder, or failing that on the version that last ran.
+---@async
+---@return marchland.host.Swap?
+---@return string? problem
+function Rules:start()
+  local stored, swap = self.host.server:rules_version(), nil
+  local candidate, problem = self:read({ rejected = self.current.rejected })
+  if candidate and candidate.rejected then
+    problem = ("they are version %d, which was rolled back"):format(self.current.rejected)
+  elseif candidate then
+    swap, problem = self:start_with(candidate)
+  end
+  if swap or stored == 0 then return swap, problem end
+
+  local last_good, fault = self:read({ version = stored })
+  if last_good then
+    swap, fault = self:start_with(last_good)
+  end
+  if not swap then return nil, fault end
+  self.problem = problem
+  local message = "starting on the last good version, %d, and not on the rules in %s: %s"
+  self.host.log:write("warning", "start", message:format(stored, self.host.game, problem))
+  return swap
+end
+
+return Rules

@@ -1,0 +1,99 @@
+-- What reloads or rolls back with no operator: saving under --dev, and errors after a reload.
+local maps = require("marchland.game.maps")
+local system = require("marchland.system")
+local text = require("marchland.host.text")
+
+local watch = {}
+
+local POLL_SECONDS = 0.1
+local SAMPLE_SECONDS, LEAST_FAULTS, JUMP = 0.25, 3, 3
+local SOURCES = { "game.lua", "rules", "lib", "data" }
+
+---A value that changes whenever one of the game's files does.
+---@param host marchland.Host
+---@return string
+function watch.stamp(host)
+  local stamps = {}
+  for index, name in ipairs(SOURCES) do
+    stamps[index] = ("%.0f"):format(system.stamp(host.game .. "/" .. name))
+  end
+  return table.concat(stamps, " ")
+end
+
+local function stamp_with_map(host, sources)
+  return ("%s %.0f"):format(sources, system.stamp(maps.file(host.game, host.rules.settings)))
+end
+
+---Reloads once the files have changed and then held still, so half a save is seldom read.
+---@async
+---@param host marchland.Host
+---@param loaded string The stamp from before the rules that run were read.
+function watch.files(host, loaded)
+  loaded = stamp_with_map(host, loaded)
+  local seen = loaded
+  while true do
+    host.tasks:sleep(POLL_SECONDS)
+    local stamp = stamp_with_map(host, watch.stamp(host))
+    if stamp == seen and stamp ~= loaded then
+      loaded = stamp
+      host:perform({ action = "reload" }, { by = "save" })
+    end
+    seen = stamp
+  end
+end
+
+---@class marchland.host.Tally
+---@field faults integer
+---@field events integer
+
+---@param host marchland.Host
+---@return marchland.host.Tally
+function watch.tally(host)
+  return { faults = host.alerts.total, events = host.server:status().events }
+end
+
+---Whether errors have jumped: a few at least, and several times what the earlier rate would give.
+---@param before marchland.host.Tally
+---@param after marchland.host.Tally
+---@return boolean
+function watch.jumped(before, after)
+  local expected = after.events * before.faults / math.max(before.events, 1)
+  return after.faults >= LEAST_FAULTS and after.faults > JUMP * expected
+end
+
+---@param later marchland.host.Tally
+---@param earlier marchland.host.Tally
+---@return marchland.host.Tally
+function watch.since(later, earlier)
+  return { faults = later.faults - earlier.faults, events = later.events - earlier.events }
+end
+
+---Rolls a reload back if errors jump within the period, unless other rules have come by then.
+---@async
+---@param host marchland.Host
+---@param swap marchland.host.Swap
+---@param before marchland.host.Tally What the version before it did lately.
+---@param start marchland.host.Tally
+---@param seconds number
+function watch.errors(host, swap, before, start, seconds)
+  local deadline = system.now() + seconds
+  while system.now() < deadline do
+    host.tasks:sleep(SAMPLE_SECONDS)
+    if host.server:rules_version() ~= swap.version then return end
+    local after = watch.since(watch.tally(host), start)
+    if watch.jumped(before, after) then
+      local message = ("errors jumped under version %d, to %d in %s: rolling back"):format(
+        swap.version,
+        after.faults,
+        text.count(after.events, "event")
+      )
+      host.log:write("error", "watch", message, { version = swap.version })
+      local request = { action = "rollback", version = swap.was, only_from = swap.version }
+      host:perform(request, { by = "watch" })
+      return
+    end
+  end
+  host.log:write("info", "watch", ("version %d has passed its watch"):format(swap.version))
+end
+
+return watch

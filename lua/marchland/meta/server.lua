@@ -1,0 +1,94 @@
+---@meta marchland.server
+---The C half of a running world, for marchland.host. A method that takes a ticket returns at once,
+---and its result comes later as the event "done".
+local server = {}
+
+---@class marchland.Server
+local Server = {}
+
+---Locks the data folder, restores its world, and opens the admin socket.
+---@param options { folder: string, history_ms: number, checkpoint_bytes: integer }
+---@return marchland.Server? server
+---@return string? problem
+function server.open(options) end
+
+---Runs the loop until `stop`, and then drains and closes the server.
+---@param on_event fun(event: "done"|"fault"|"log"|"request"|"alarm"|"hangup"|"stop", number: integer, body: any)
+---@return boolean? drained
+---@return string? problem
+function Server:run(on_event) end
+
+function Server:stop() end
+
+---The event "alarm" follows, in place of any that is pending.
+---@param seconds number
+function Server:set_alarm(seconds) end
+
+---@param map marchland.Map
+---@param options { workers: integer, watch_state: boolean? }
+function Server:start_engine(map, options) end
+
+---Loads rules on another thread. The result is nil, or why they are broken.
+---@param ticket integer
+---@param bundle string Encoded.
+function Server:load(ticket, bundle) end
+
+---Swaps in the rules that were last loaded.
+---@return boolean? ok
+---@return string? problem
+function Server:adopt() end
+
+---@return integer # 0 for a world that has not begun.
+function Server:rules_version() end
+
+---@return string? # Of the map that the world began on.
+function Server:map_fingerprint() end
+
+---Starts the ticks, or changes their pace.
+---@param tick_ms integer
+---@param catch_up boolean
+function Server:set_pace(tick_ms, catch_up) end
+
+---The result is the input's reply.
+---@param ticket integer
+---@param name string
+---@param payload string Encoded.
+---@param player? integer
+---@return boolean accepted
+function Server:submit(ticket, name, payload, player) end
+
+---Calls a module that is a function, on another thread. The result is `{ value }` or `{ problem }`.
+---@param ticket integer
+---@param module string
+---@param argument string Encoded.
+function Server:call(ticket, module, argument) end
+
+---Done once everything up to now is durable.
+---@param ticket integer
+function Server:settle(ticket) end
+
+---Stores a row in the same commit as the next tick.
+---@param shelf marchland.Shelf
+---@param key integer
+---@param bytes string
+function Server:attach(shelf, key, bytes) end
+
+---@param options table As in ml_gateway_options.
+---@return { port: integer, tcp_port: integer? }? ports
+---@return string? problem
+function Server:listen(options) end
+
+---Sends a line on an admin connection.
+---@param connection integer
+---@param line string
+---@param last? boolean
+---@return boolean heard
+function Server:send(connection, line, last) end
+
+---@param text string What /metrics answers from now on.
+function Server:set_metrics(text) end
+
+---@return table # The engine's status and the ticks', with `store` and `gateway`.
+function Server:status() end
+
+return server

@@ -1,0 +1,138 @@
+---@meta marchland.store
+---Reading, copying and replacing stored worlds. A failure returns nil and a message.
+local store = {}
+
+---@alias marchland.Shelf "ticks"|"checkpoints"|"parts"|"versions"|"bundles"|"audit"
+
+---@class marchland.WorldSummary
+---@field sequence integer
+---@field time integer
+---@field rules_version integer
+---@field entities integer
+---@field state_hash string
+---@field [string] any
+
+---A database as it was when opened, whatever a server writes meanwhile.
+---@class marchland.Database
+local Database = {}
+
+---@param path string A data folder, or a backup.
+---@return marchland.Database?, string?
+function store.read(path) end
+
+function Database:close() end
+
+---@param shelf marchland.Shelf
+---@return { first: integer?, last: integer? }?, string?
+function Database:span(shelf) end
+
+---@param shelf marchland.Shelf
+---@param first integer
+---@param last? integer
+---@return { key: integer, wall_ms: number, bytes: string }[]?, string?
+function Database:rows(shelf, first, last) end
+
+---The last tick stored by then.
+---@param wall_ms number
+---@return integer?, string?
+function Database:find(wall_ms) end
+
+---@return boolean?, string?
+function Database:verify() end
+
+---Here and below, no tick means the newest.
+---@param tick? integer
+---@return marchland.WorldSummary?, string?
+function Database:summary(tick) end
+
+---@param tick? integer
+---@param path? string Standard output, unless given.
+---@return marchland.WorldSummary?, string?
+function Database:export(tick, path) end
+
+---@param tick? integer
+---@param path string Of a new database.
+---@return boolean?, string?
+function Database:copy(tick, path) end
+
+---@class marchland.Replay
+local Replay = {}
+
+---@param after integer The tick to begin after.
+---@param map marchland.Map
+---@param workers integer
+---@param bundle? string Encoded rules, to run in place of the recorded ones.
+---@return marchland.Replay?, string?
+function Database:replay(after, map, workers, bundle) end
+
+---@param changes string The next tick's row.
+---@return { same: boolean, troubles: { message: string, code: string?, handler: string? }[] }?, string?
+function Replay:step(changes) end
+
+---@class marchland.ReplayState
+---@field recorded marchland.WorldSummary
+---@field replayed marchland.WorldSummary
+---@field inputs integer
+
+---@return marchland.ReplayState
+function Replay:state() end
+
+---@class marchland.Difference
+---@field kind string
+---@field entity integer
+---@field only? "recorded"|"replayed" The entity is in that world alone; or else:
+---@field field? string
+---@field recorded? number|string What is not a number is given as text.
+---@field replayed? number|string
+
+---@param visit fun(difference: marchland.Difference)
+function Replay:compare(visit) end
+
+function Replay:close() end
+
+---A world that was read from JSON Lines.
+---@class marchland.Import
+local Import = {}
+
+---@param path? string Standard input, unless given.
+---@return marchland.Import? world
+---@return boolean|string edited Or the problem.
+function store.import(path) end
+
+---@return marchland.WorldSummary summary
+---@return table manifest
+---@return string bundle
+function Import:describe() end
+
+---@param entity any
+---@return string?
+function Import:kind_of(entity) end
+
+---Visits every declared value that is not at its zero. Kinds and fields count from 1.
+---@param visit fun(id: integer, kind: integer, field: integer, value: any)
+function Import:each_value(visit) end
+
+---@param path string Of a new database.
+---@return boolean?, string?
+function Import:save(path) end
+
+---Adds a row to a database that no server is using.
+---@param path string
+---@param shelf marchland.Shelf
+---@param key integer
+---@param bytes string
+---@return boolean?, string?
+function store.put(path, shelf, key, bytes) end
+
+---Renames a file, durably.
+---@param draft string
+---@param path string
+---@return boolean?, string?
+function store.publish(draft, path) end
+
+---Creates a data folder if need be, and keeps servers off it.
+---@param folder string
+---@return { release: fun(self: table) }?, string?
+function store.lock(folder) end
+
+return store

@@ -1,0 +1,57 @@
+---@meta marchland.system
+---What the command line needs of Linux, and Lua lacks.
+local system = {}
+
+---@return number # Monotonic seconds.
+function system.now() end
+
+---@return number # Milliseconds since 1970, UTC.
+function system.wall_ms() end
+
+---@param seconds number
+function system.sleep(seconds) end
+
+---@return integer # The cores that this process may use.
+function system.cores() end
+
+---@return { pid: integer, memory_bytes: integer, cpu_seconds: number }
+function system.usage() end
+
+---@param uid? integer This process's, unless given.
+---@return string
+function system.user_name(uid) end
+
+---@param descriptor integer
+---@return integer? columns Nil if it is not a terminal.
+---@return integer rows
+function system.terminal_size(descriptor) end
+
+---Writes up to 4,096 bytes to stderr, unless that would block.
+---@param line string
+---@return boolean written
+function system.try_log(line) end
+
+---A number that changes whenever the file does, or any file under the folder.
+---@param path string
+---@return number
+function system.stamp(path) end
+
+---@class marchland.AdminConnection
+local Connection = {}
+
+---@param folder string A data folder.
+---@return marchland.AdminConnection? connection
+---@return string? problem "absent" if no server is running on it.
+function system.connect(folder) end
+
+---@param bytes string
+function Connection:send(bytes) end
+
+---@param seconds number
+---@return string? bytes
+---@return ("timeout"|"closed")? why
+function Connection:receive(seconds) end
+
+function Connection:close() end
+
+return system

@@ -1,0 +1,36 @@
+/* Game time, which follows the monotonic clock, and the times that ticks take from it. */
+#ifndef ML_HOST_CLOCK_H
+#define ML_HOST_CLOCK_H
+#include "world/value.h"
+
+enum { ML_CLOCK_MOST_LAG_MS = 2000 }; /* beyond that, game time slips, unless it catches up */
+
+typedef struct {
+    ml_time tick_ms;
+    bool catches_up; /* never pauses or slips: lost time is made up */
+    bool paused;
+    double time;  /* game milliseconds, at `since` */
+    double since; /* monotonic seconds */
+} ml_clock;
+
+double ml_monotonic_seconds(void);
+
+static inline void ml_clock_set(ml_clock *clock, double time, bool paused) {
+    clock->time = time;
+    clock->since = ml_monotonic_seconds();
+    clock->paused = paused;
+}
+
+static inline double ml_clock_now(const ml_clock *clock) {
+    return clock->time + (clock->paused ? 0 : (ml_monotonic_seconds() - clock->since) * 1000);
+}
+
+/** The first tick's time that is later than `time`. */
+static inline ml_time ml_clock_tick_after(const ml_clock *clock, ml_time time) {
+    return (time / clock->tick_ms + 1) * clock->tick_ms;
+}
+
+/** The time for the tick that follows one at `last`, given that its turn has come and nothing is
+ *  due before `due`. Of the ticks that were missed, only the idle ones are skipped. */
+ml_time ml_clock_next_tick(const ml_clock *clock, ml_time now, ml_time last, ml_time due);
+#endif

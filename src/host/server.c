@@ -1,0 +1,287 @@
+#include "host/server.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum {
+    STORE_TIME_EVERY_MS = 1000, /* the most game time that a crash can lose */
+    STALLED_POLL_MS = 5,
+    HUNG_SECONDS = 30,
+};
+
+/* Ticks */
+
+static void announce_clock(ml_server *server) {
+    if (server->gateway)
+        ml_gateway_set_clock(server->gateway, (ml_time)ml_clock_now(&server->clock),
+                             server->clock.paused ? 0 : 1);
+}
+
+static void set_clock(ml_server *server, double time, bool paused) {
+    ml_clock_set(&server->clock, time, paused);
+    announce_clock(server);
+}
+
+static void run_tick(ml_server *server, ml_time time) {
+    ml_inbox_empty_into(&server->inbox, server->engine);
+    bool always = server->must_store || time - server->last_stored >= STORE_TIME_EVERY_MS;
+    ml_tick *tick = ml_engine_tick(server->engine, time, always);
+    server->last_tick = time;
+    if (!tick) return;
+    for (size_t i = 0; i < server->settling.count; i++)
+        ml_note_add(&tick->notes, (ml_note){ML_NOTE_REPLY, server->settling.items[i], {0}});
+    server->settling.count = 0;
+    server->must_store = false;
+    server->last_stored = time;
+    ml_store_append(server->store, tick);
+}
+
+static void run_timed_tick(ml_server *server, double now) {
+    ml_tick_times *times = &server->times;
+    size_t slot = times->count++ % ML_TIMED_TICKS;
+    double late_ms = now - (double)ml_clock_tick_after(&server->clock, server->last_tick);
+    if (late_ms > ML_CLOCK_MOST_LAG_MS && !server->clock.catches_up) {
+        now -= late_ms;
+        set_clock(server, now, false);
+    }
+    double started = ml_monotonic_seconds();
+    run_tick(server, ml_clock_next_tick(&server->clock, (ml_time)now, server->last_tick,
+                                        ml_engine_next_due(server->engine)));
+    double seconds = ml_monotonic_seconds() - started;
+    times->seconds += seconds;
+    times->work_ms[slot] = (float)(seconds * 1000);
+    times->late_ms[slot] = (float)late_ms;
+}
+
+static double ms_until_tick(const ml_server *server) {
+    return (double)ml_clock_tick_after(&server->clock, server->last_tick) -
+           ml_clock_now(&server->clock);
+}
+
+static void schedule(ml_server *server, double delay_ms) {
+    server->alive_until = ml_monotonic_seconds() + ML_MAX(delay_ms, 0) / 1000 + HUNG_SECONDS;
+    ev_now_update(server->loop);
+    ev_timer_stop(server->loop, &server->tick_timer);
+    ev_timer_set(&server->tick_timer, ML_MAX(delay_ms, 0) / 1000, 0);
+    ev_timer_start(server->loop, &server->tick_timer);
+}
+
+/* While the store has no room, commands are turned away and the world waits. */
+static void on_tick_timer(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)events;
+    ml_server *server = timer->data;
+    ml_clock *clock = &server->clock;
+    bool room = ml_store_has_room(server->store);
+    server->accepting = room;
+    if (clock->paused != (!room && !clock->catches_up))
+        set_clock(server, ml_clock_now(clock), !clock->paused);
+    if (room && ms_until_tick(server) <= 0) run_timed_tick(server, ml_clock_now(clock));
+    schedule(server, room ? ms_until_tick(server) : STALLED_POLL_MS);
+}
+
+void ml_server_set_pace(ml_server *server, ml_time tick_ms, bool catches_up) {
+    bool starting = !server->clock.tick_ms;
+    server->clock.tick_ms = tick_ms;
+    server->clock.catches_up = catches_up;
+    if (starting) {
+        server->last_tick = server->last_stored = server->world->time;
+        ml_time missed = catches_up && server->stored_ms ? ml_wall_ms() - server->stored_ms : 0;
+        ml_time first = ml_clock_tick_after(&server->clock, server->last_tick);
+        set_clock(server, (double)ML_MAX(first, server->last_tick + missed), false);
+    }
+    schedule(server, ms_until_tick(server));
+}
+
+bool ml_server_submit(ml_server *server, const ml_input *input) {
+    return server->accepting && ml_inbox_add(&server->inbox, input, true);
+}
+
+void ml_server_settle(ml_server *server, uint64_t ticket) {
+    ML_PUSH(server->settling, ticket);
+    server->must_store = true;
+}
+
+/* On the store's thread */
+
+static void on_durable(void *context, ml_tick *tick) {
+    ml_server *server = context;
+    ml_reader notes = ml_reader_of(ml_buffer_slice(&tick->notes));
+    for (ml_note note; ml_note_next(&notes, &note);) {
+        ml_event event = {ML_EVENT_DONE, note.to, note.body};
+        if (note.type == ML_NOTE_FAULT)
+            event.type = ML_EVENT_FAULT;
+        else if (note.type == ML_NOTE_LOG)
+            event.type = ML_EVENT_LOG;
+        else if (note.type != ML_NOTE_REPLY || note.to >= ML_GATEWAY_FIRST_TICKET)
+            continue;
+        ml_mailbox_post(server->mailbox, event);
+    }
+    ml_gateway *gateway = server->gateway;
+    if (gateway && tick->sequence > server->gateway_sequence)
+        ml_gateway_publish(gateway, tick);
+    else
+        ml_tick_free(tick);
+}
+
+/* On the gateway's thread */
+
+static bool on_request(void *context, const ml_request *request) {
+    ml_server *server = context;
+    ml_input input = {request->ticket, request->player, request->name, request->payload};
+    return server->accepting && ml_inbox_add(&server->inbox, &input, false);
+}
+
+static void on_gateway_failure(void *context, const char *message) {
+    ml_server *server = context;
+    ml_buffer body = {0};
+    ml_encode_text(&body, message);
+    ml_mailbox_post(server->mailbox, (ml_event){ML_EVENT_STOP, 0, ml_buffer_slice(&body)});
+    ml_buffer_free(&body);
+}
+
+static int on_page(void *context, const char *path, ml_buffer *body, const char **content_type) {
+    ml_server *server = context;
+    *content_type = "text/plain; charset=utf-8";
+    if (!strcmp(path, "/metrics")) {
+        *content_type = "text/plain; version=0.0.4; charset=utf-8";
+        pthread_mutex_lock(&server->metrics_mutex);
+        ml_buffer_add(body, server->metrics.data, server->metrics.size);
+        pthread_mutex_unlock(&server->metrics_mutex);
+        return 200;
+    }
+    bool readiness = !strcmp(path, "/readyz");
+    if (!readiness && strcmp(path, "/healthz") != 0) return 0;
+    const char *trouble = ml_monotonic_seconds() > server->alive_until ? "the ticks have stopped\n"
+                          : readiness && !server->accepting ? "commands are being turned away\n"
+                                                            : NULL;
+    ml_buffer_text(body, trouble ? trouble : "ok\n");
+    return trouble ? 503 : 200;
+}
+
+void ml_server_set_metrics(ml_server *server, ml_slice text) {
+    pthread_mutex_lock(&server->metrics_mutex);
+    server->metrics.size = 0;
+    ml_buffer_add(&server->metrics, text.data, text.size);
+    pthread_mutex_unlock(&server->metrics_mutex);
+}
+
+/* Starting and stopping */
+
+static bool wait_for_store(ml_server *server, ml_error *error) {
+    for (ml_store_status status;; usleep(1000)) {
+        ml_store_get_status(server->store, &status);
+        if (!status.queued_ticks) return true;
+        if (status.failing) return ml_fail(error, "%s", status.problem.message);
+    }
+}
+
+bool ml_server_listen(ml_server *server, ml_gateway_options options, ml_error *error) {
+    if (!wait_for_store(server, error)) return false;
+    options.submit = on_request;
+    options.failed = on_gateway_failure;
+    options.page = on_page;
+    options.context = server;
+    ml_buffer snapshot = {0};
+    ml_world_snapshot(server->world, &snapshot);
+    server->gateway_sequence = server->world->sequence;
+    server->gateway = ml_gateway_start(&options, ml_buffer_slice(&snapshot), error);
+    ml_buffer_free(&snapshot);
+    malloc_trim(0);
+    if (!server->clock.catches_up) ml_clock_set(&server->clock, (double)server->last_tick, false);
+    server->times = (ml_tick_times){0};
+    announce_clock(server);
+    return server->gateway != NULL;
+}
+
+static void on_signal(struct ev_loop *loop, ev_signal *signal, int events) {
+    (void)loop, (void)events;
+    ml_server *server = signal->data;
+    ml_mailbox_post(server->mailbox,
+                    (ml_event){.type = signal->signum == SIGHUP ? ML_EVENT_HANGUP : ML_EVENT_STOP});
+}
+
+static void on_alarm(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)events;
+    ml_server *server = timer->data;
+    ml_mailbox_post(server->mailbox, (ml_event){.type = ML_EVENT_ALARM});
+}
+
+void ml_server_set_alarm(ml_server *server, double seconds) {
+    ev_now_update(server->loop);
+    ev_timer_stop(server->loop, &server->alarm);
+    ev_timer_set(&server->alarm, ML_MAX(seconds, 0), 0);
+    ev_timer_start(server->loop, &server->alarm);
+}
+
+static void watch_signals(ml_server *server) {
+    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then one more way for a write to fail */
+    for (size_t i = 0; i < ML_COUNT(numbers); i++) {
+        ev_signal_init(&server->signals[i], on_signal, numbers[i]);
+        server->signals[i].data = server;
+        ev_signal_start(server->loop, &server->signals[i]);
+    }
+}
+
+ml_server *ml_server_open(ml_store_options options, ml_event_handler handle, void *context,
+                          ml_error *error) {
+    ml_server *server = ML_NEW(ml_server);
+    server->loop = ev_loop_new(EVFLAG_AUTO | EVFLAG_NOTIMERFD);
+    if (!server->loop) abort();
+    server->mailbox = ml_mailbox_new(server->loop, handle, context);
+    server->errands = ml_errands_new();
+    server->inbox = ML_INBOX_EMPTY;
+    pthread_mutex_init(&server->metrics_mutex, NULL);
+    ev_init(&server->tick_timer, on_tick_timer);
+    ev_init(&server->alarm, on_alarm);
+    ev_set_priority(&server->tick_timer, EV_MAXPRI);
+    server->tick_timer.data = server->alarm.data = server;
+    watch_signals(server);
+
+    ml_restored restored;
+    options.on_durable = on_durable;
+    options.context = server;
+    server->store = ml_store_open(&options, &restored, error);
+    server->world = restored.world;
+    server->stored_ms = restored.wall_ms;
+    if (server->store)
+        server->admin = ml_admin_listen(server->loop, options.folder, server->mailbox, error);
+    if (server->admin) return server;
+    ml_server_close(server, NULL);
+    return NULL;
+}
+
+static bool drain(ml_server *server, ml_error *error) {
+    server->accepting = false;
+    if (server->clock.tick_ms) {
+        server->must_store = true;
+        run_tick(server, ml_clock_tick_after(&server->clock, server->last_tick));
+    }
+    bool ok = ml_store_drain(server->store, error);
+    if (server->gateway) ml_gateway_stop(server->gateway);
+    server->gateway = NULL;
+    ml_mailbox_deliver(server->mailbox);
+    return ok;
+}
+
+bool ml_server_close(ml_server *server, ml_error *error) {
+    bool ok = !server->admin || drain(server, error);
+    ml_admin_close(server->admin);
+    ml_errands_free(server->errands);
+    if (server->store) ml_store_close(server->store);
+    if (server->engine)
+        ml_engine_free(server->engine);
+    else
+        ml_world_free(server->world);
+    for (size_t i = 0; i < ML_COUNT(server->signals); i++)
+        ev_signal_stop(server->loop, &server->signals[i]);
+    ml_mailbox_free(server->mailbox);
+    ev_loop_destroy(server->loop);
+    ml_inbox_free(&server->inbox);
+    ml_buffer_free(&server->metrics);
+    free(server->settling.items);
+    free(server);
+    return ok;
+}

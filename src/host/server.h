@@ -1,0 +1,77 @@
+/* A running world. One libev loop ticks the engine, feeds each tick to the store, and has the store
+ * pass it to the gateway once durable:
+ *
+ *    gateway -> inbox -> engine -> store -> gateway
+ *    admin socket -> Lua -^              -> mailbox -> Lua
+ *
+ * This half is mechanism. When to load which rules, and what operators may ask, is decided in
+ * lua/marchland/host. Call these on the loop's thread. */
+#ifndef ML_HOST_SERVER_H
+#define ML_HOST_SERVER_H
+#include <stdatomic.h>
+
+#include "host/admin.h"
+#include "host/clock.h"
+#include "host/errands.h"
+#include "host/inbox.h"
+#include "net/gateway.h"
+#include "store/store.h"
+
+enum { ML_TIMED_TICKS = 1024 };
+
+/** Of the most recent ticks, in no order. */
+typedef struct {
+    float work_ms[ML_TIMED_TICKS]; /* how long each took */
+    float late_ms[ML_TIMED_TICKS]; /* how long after its time it began */
+    uint64_t count;
+    double seconds; /* of work, in all */
+} ml_tick_times;
+
+typedef struct {
+    struct ev_loop *loop;
+    ml_mailbox *mailbox;
+    ml_errands *errands;
+    ml_admin *admin;
+    ml_store *store;
+    ml_world *world; /* the engine's, once there is one */
+    ml_engine *engine;
+    int64_t stored_ms; /* the wall time of the last tick before this run */
+    ev_signal signals[3];
+    ev_timer tick_timer, alarm;
+
+    ml_clock clock;
+    ml_time last_tick, last_stored;
+    bool must_store;           /* the next tick, even if it does nothing */
+    ML_VEC(uint64_t) settling; /* tickets to answer with the next tick */
+    ml_tick_times times;
+
+    /* Other threads use the rest. */
+    ml_inbox inbox;
+    ml_gateway *_Atomic gateway;
+    uint64_t gateway_sequence;  /* what its snapshot held; set before `gateway` */
+    atomic_bool accepting;      /* inputs */
+    _Atomic double alive_until; /* monotonic seconds; by then the loop will have turned again */
+    pthread_mutex_t metrics_mutex;
+    ml_buffer metrics;
+} ml_server;
+
+/** Restores the world and opens the admin socket. Fills in the store options' callback. */
+ml_server *ml_server_open(ml_store_options options, ml_event_handler handle, void *context,
+                          ml_error *error);
+/** Runs a last tick, waits for the store, answers everyone, and frees. Not from within an event. */
+bool ml_server_close(ml_server *server, ml_error *error);
+
+/** Starts the ticks, or changes their pace. The engine must have rules. */
+void ml_server_set_pace(ml_server *server, ml_time tick_ms, bool catches_up);
+/** Opens the world to clients. Fills in the options' callbacks. */
+bool ml_server_listen(ml_server *server, ml_gateway_options options, ml_error *error);
+
+/** An operator's input, whose reply comes as an ML_EVENT_DONE. False means busy. */
+bool ml_server_submit(ml_server *server, const ml_input *input);
+/** An ML_EVENT_DONE follows once everything up to now is durable. */
+void ml_server_settle(ml_server *server, uint64_t ticket);
+/** An ML_EVENT_ALARM follows, in place of any that is pending. */
+void ml_server_set_alarm(ml_server *server, double seconds);
+/** What /metrics answers from now on. */
+void ml_server_set_metrics(ml_server *server, ml_slice text);
+#endif

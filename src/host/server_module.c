@@ -1,0 +1,393 @@
+/* `marchland.server`: server.h for lua/marchland/host. Described in meta/server.lua. */
+#include <stdio.h>
+
+#include "bind/path/args.h"
+#include "bind/settings.h"
+#include "host/modules.h"
+#include "host/server.h"
+
+#define SERVER "marchland.Server"
+enum { MAX_MESSAGE_BYTES = 64 << 20, DEFAULT_CHECKPOINT_BYTES = 8 << 20 };
+
+typedef struct {
+    ml_server *server; /* NULL once closed */
+    const ml_map *map;
+    lua_State *L;             /* inside `run`, whose second argument handles the events */
+    ml_rules *_Atomic loaded; /* from the errands' thread, waiting to be adopted */
+} bound_server;
+
+static bound_server *check_bound(lua_State *L) {
+    bound_server *self = luaL_checkudata(L, 1, SERVER);
+    if (!self->server) luaL_error(L, "the server is closed");
+    return self;
+}
+
+static ml_server *check_server(lua_State *L) { return check_bound(L)->server; }
+
+static ml_server *check_running(lua_State *L) {
+    ml_server *server = check_server(L);
+    if (!server->engine) luaL_error(L, "the server has no engine yet");
+    return server;
+}
+
+static ml_slice check_bytes(lua_State *L, int index) {
+    luaL_checktype(L, index, LUA_TSTRING);
+    return ml_lua_to_slice(L, index);
+}
+
+static int push_outcome(lua_State *L, bool ok, const ml_error *error) {
+    if (!ok) return ml_lua_failure(L, error->message);
+    lua_pushboolean(L, true);
+    return 1;
+}
+
+/* The loop */
+
+static int call_handler(lua_State *L) {
+    static const char *const names[] = {"done",  "fault",  "log", "request",
+                                        "alarm", "hangup", "stop"};
+    const ml_event *event = lua_touserdata(L, 2);
+    lua_settop(L, 1);
+    lua_pushstring(L, names[event->type]);
+    lua_pushnumber(L, (double)event->number);
+    ml_lua_decode(L, event->body);
+    lua_call(L, 3, 0);
+    return 0;
+}
+
+static void on_event(void *context, const ml_event *event) {
+    lua_State *L = ((bound_server *)context)->L;
+    lua_pushcfunction(L, call_handler);
+    lua_pushvalue(L, 2);
+    lua_pushlightuserdata(L, (void *)event);
+    if (lua_pcall(L, 2, 0, 0) == 0) return;
+    fprintf(stderr, "marchland: %s\n", lua_tostring(L, -1));
+    lua_pop(L, 1);
+}
+
+static void free_rules(void *rules) { ml_rules_free(rules); }
+
+static void discard_loaded(void *context) {
+    ml_rules *rules = atomic_exchange(&((bound_server *)context)->loaded, NULL);
+    if (rules) ml_rules_free(rules);
+}
+
+static int server_run(lua_State *L) {
+    bound_server *self = check_bound(L);
+    luaL_checktype(L, 2, LUA_TFUNCTION);
+    self->L = L;
+    ml_server_set_alarm(self->server, 0);
+    ev_run(self->server->loop, 0);
+    ml_errands_add(self->server->errands, discard_loaded, self);
+    ml_error error;
+    bool ok = ml_server_close(self->server, &error);
+    self->server = NULL;
+    return push_outcome(L, ok, &error);
+}
+
+static int server_stop(lua_State *L) {
+    ev_break(check_server(L)->loop, EVBREAK_ALL);
+    return 0;
+}
+
+static int server_set_alarm(lua_State *L) {
+    ml_server_set_alarm(check_server(L), luaL_checknumber(L, 2));
+    return 0;
+}
+
+/* Errands */
+
+typedef struct {
+    bound_server *owner;
+    uint64_t ticket;
+    ml_buffer first, second;
+} errand;
+
+static void start_errand(lua_State *L, void (*run)(void *), ml_slice first, ml_slice second) {
+    errand work = {.owner = check_bound(L), .ticket = ml_lua_check_id(L, 2, "ticket")};
+    ml_buffer_add(&work.first, first.data, first.size);
+    ml_buffer_add(&work.second, second.data, second.size);
+    ml_errands_add(work.owner->server->errands, run, ml_copy(&work, sizeof work));
+}
+
+static void finish_errand(errand *work, ml_buffer *result) {
+    ml_mailbox_post(work->owner->server->mailbox,
+                    (ml_event){ML_EVENT_DONE, work->ticket, ml_buffer_slice(result)});
+    ml_buffer_free(result);
+    ml_buffer_free(&work->first);
+    ml_buffer_free(&work->second);
+    free(work);
+}
+
+static void load_rules(void *context) {
+    errand *work = context;
+    ml_error error;
+    ml_buffer problem = {0};
+    discard_loaded(work->owner);
+    ml_rules *rules = ml_rules_load(work->owner->server->engine, ml_buffer_slice(&work->first),
+                                    ml_buffer_slice(&work->second), &error);
+    if (!rules) ml_encode_text(&problem, error.message);
+    work->owner->loaded = rules;
+    finish_errand(work, &problem);
+}
+
+static int call_module(lua_State *L) {
+    errand *work = lua_touserdata(L, 1);
+    lua_getglobal(L, "require");
+    ml_lua_push_slice(L, ml_buffer_slice(&work->first));
+    lua_call(L, 1, 1);
+    ml_lua_decode(L, ml_buffer_slice(&work->second));
+    lua_call(L, 1, 1);
+    lua_createtable(L, 0, 1);
+    lua_insert(L, -2);
+    lua_setfield(L, -2, "value");
+    ml_error error;
+    work->second.size = 0;
+    if (ml_lua_encode(L, -1, &work->second, MAX_MESSAGE_BYTES, &error)) return 0;
+    return luaL_error(L, "%s", error.message);
+}
+
+static void run_module(void *context) {
+    errand *work = context;
+    ml_buffer result = {0};
+    lua_State *L = ml_host_new_state();
+    if (lua_cpcall(L, call_module, work) == 0) {
+        result = work->second;
+        work->second = (ml_buffer){0};
+    } else {
+        ml_encode_map(&result, 1);
+        ml_encode_text(&result, "problem");
+        ml_encode_string(&result, ml_lua_to_slice(L, -1));
+    }
+    lua_close(L);
+    finish_errand(work, &result);
+}
+
+static int server_call(lua_State *L) {
+    start_errand(L, run_module, check_bytes(L, 3), check_bytes(L, 4));
+    return 0;
+}
+
+/* The engine and its rules */
+
+static int server_start_engine(lua_State *L) {
+    bound_server *self = check_bound(L);
+    luaL_argcheck(L, !self->map, 1, "it has an engine already");
+    ml_lua_check_settings(L, 3, ML_LUA_NAMES("workers", "watch_state"));
+    ml_engine_options options = {
+        .workers = (int)ml_lua_count_setting(L, 3, "workers", 1),
+        .watch_state = ml_lua_boolean_setting(L, 3, "watch_state", false),
+    };
+    self->map = ml_lua_check_map(L, 2);
+    lua_pushvalue(L, 1);
+    ml_lua_anchor(L, 2);
+    self->server->engine = ml_engine_new(self->server->world, self->map, &options);
+    return 0;
+}
+
+static int server_load(lua_State *L) {
+    ml_slice manifest = ml_buffer_slice(&check_running(L)->world->manifest);
+    start_errand(L, load_rules, check_bytes(L, 3), manifest);
+    return 0;
+}
+
+static int server_adopt(lua_State *L) {
+    ml_server *server = check_running(L);
+    ml_rules *rules = atomic_exchange(&check_bound(L)->loaded, NULL);
+    luaL_argcheck(L, rules, 1, "no rules are loaded");
+    ml_error error;
+    bool ok = ml_engine_adopt(server->engine, &rules, &error);
+    if (rules) ml_errands_add(server->errands, free_rules, rules);
+    server->must_store |= ok;
+    return push_outcome(L, ok, &error);
+}
+
+static int server_rules_version(lua_State *L) {
+    lua_pushnumber(L, (double)check_server(L)->world->rules_version);
+    return 1;
+}
+
+static int server_map_fingerprint(lua_State *L) {
+    ml_lua_decode(L, ml_codec_get(ml_buffer_slice(&check_server(L)->world->manifest), "map"));
+    return 1;
+}
+
+static int server_set_pace(lua_State *L) {
+    ml_server_set_pace(check_running(L), ml_lua_check_whole(L, 2, "tick_ms", 1, INT32_MAX),
+                       lua_toboolean(L, 3));
+    return 0;
+}
+
+static int server_submit(lua_State *L) {
+    ml_input input = {ml_lua_check_id(L, 2, "ticket"), (ml_id)luaL_optnumber(L, 5, 0),
+                      check_bytes(L, 3), check_bytes(L, 4)};
+    lua_pushboolean(L, ml_server_submit(check_server(L), &input));
+    return 1;
+}
+
+/* The store */
+
+static int server_settle(lua_State *L) {
+    ml_server_settle(check_server(L), ml_lua_check_id(L, 2, "ticket"));
+    return 0;
+}
+
+static int server_attach(lua_State *L) {
+    ml_server *server = check_server(L);
+    ml_store_attach(server->store, (ml_shelf)ml_lua_check_name(L, 2, "shelf", ml_shelf_names),
+                    ml_lua_check_id(L, 3, "key"), check_bytes(L, 4));
+    server->must_store = true;
+    return 0;
+}
+
+/* Clients and operators */
+
+static int server_listen(lua_State *L) {
+    ml_server *server = check_running(L);
+    ml_lua_check_settings(L, 2,
+                          ML_LUA_NAMES("host", "port", "tcp_port", "dev", "spectators", "origins",
+                                       "max_connections"));
+    ml_gateway_options options = {
+        .host = ml_lua_text_option(L, 2, "host"),
+        .port = (int)ml_lua_count_setting(L, 2, "port", 0),
+        .tcp = ml_lua_option(L, 2, "tcp_port") != 0,
+        .tcp_port = (int)ml_lua_count_setting(L, 2, "tcp_port", 0),
+        .dev = ml_lua_boolean_setting(L, 2, "dev", false),
+        .spectators = ml_lua_boolean_setting(L, 2, "spectators", false),
+        .max_connections = (int)ml_lua_count_setting(L, 2, "max_connections", 0),
+        .map = check_bound(L)->map,
+    };
+    int list = ml_lua_option(L, 2, "origins");
+    int count = list ? ml_lua_check_list(L, list, "origins") : 0;
+    const char **origins = ml_lua_scratch(L, (size_t)count + 1, sizeof *origins);
+    for (int i = 0; i < count; i++) {
+        lua_rawgeti(L, list, i + 1);
+        origins[i] = ml_lua_check_text(L, lua_gettop(L), "origins");
+        lua_pop(L, 1);
+    }
+    options.origins = origins;
+    ml_error error;
+    if (!ml_server_listen(server, options, &error)) return ml_lua_failure(L, error.message);
+    lua_createtable(L, 0, 2);
+    ml_lua_set_number(L, "port", ml_gateway_port(server->gateway));
+    if (options.tcp) ml_lua_set_number(L, "tcp_port", ml_gateway_tcp_port(server->gateway));
+    return 1;
+}
+
+static int server_send(lua_State *L) {
+    lua_pushboolean(L, ml_admin_send(check_server(L)->admin, ml_lua_check_id(L, 2, "caller"),
+                                     check_bytes(L, 3), lua_toboolean(L, 4)));
+    return 1;
+}
+
+static int server_set_metrics(lua_State *L) {
+    ml_server_set_metrics(check_server(L), check_bytes(L, 2));
+    return 0;
+}
+
+/* Status */
+
+static int by_value(const void *a, const void *b) {
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+static void set_percentiles(lua_State *L, const char *name, const float *samples, uint64_t total) {
+    static const struct {
+        const char *suffix;
+        size_t percent;
+    } marks[] = {{"p50_ms", 50}, {"p99_ms", 99}, {"max_ms", 100}};
+    float sorted[ML_TIMED_TICKS] = {0};
+    size_t count = ML_MAX(ML_MIN(total, ML_TIMED_TICKS), 1);
+    memcpy(sorted, samples, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, by_value);
+    for (size_t i = 0; i < ML_COUNT(marks); i++) {
+        lua_pushfstring(L, "%s_%s", name, marks[i].suffix);
+        size_t rank = (count * marks[i].percent + 99) / 100;
+        lua_pushnumber(L, (double)(int64_t)(sorted[rank - 1] * 1000) / 1000);
+        lua_rawset(L, -3);
+    }
+}
+
+static void push_store_status(lua_State *L, ml_store *store) {
+    ml_store_status status;
+    ml_store_get_status(store, &status);
+    lua_newtable(L);
+    ml_lua_set_number(L, "durable_sequence", (double)status.durable_sequence);
+    ml_lua_set_number(L, "queued_ticks", (double)status.queued_ticks);
+    ml_lua_set_number(L, "queued_bytes", (double)status.queued_bytes);
+    ml_lua_set_number(L, "commits", (double)status.commits);
+    ml_lua_set_number(L, "commit_seconds", status.commit_seconds);
+    ml_lua_set_number(L, "written_bytes", (double)status.written_bytes);
+    ml_lua_set_number(L, "write_failures", (double)status.write_failures);
+    ml_lua_set_number(L, "checkpoints", (double)status.checkpoints);
+    if (status.failing) ml_lua_set_text(L, "problem", status.problem.message);
+    if (*status.checkpoint_problem.message)
+        ml_lua_set_text(L, "checkpoint_problem", status.checkpoint_problem.message);
+}
+
+static void push_and_free(lua_State *L, ml_buffer *encoded) {
+    ml_lua_decode(L, ml_buffer_slice(encoded));
+    ml_buffer_free(encoded);
+}
+
+static int server_status(lua_State *L) {
+    ml_server *server = check_running(L);
+    ml_buffer encoded = {0};
+    ml_engine_status(server->engine, &encoded);
+    push_and_free(L, &encoded);
+    double lag_ms = ml_clock_now(&server->clock) - (double)server->last_tick;
+    ml_lua_set_number(L, "lag_ms", (double)ML_MAX((ml_time)lag_ms - server->clock.tick_ms, 0));
+    ml_lua_set_number(L, "tick_ms", (double)server->clock.tick_ms);
+    ml_lua_set_number(L, "ticks", (double)server->times.count);
+    ml_lua_set_number(L, "tick_seconds", server->times.seconds);
+    set_percentiles(L, "tick", server->times.work_ms, server->times.count);
+    set_percentiles(L, "late", server->times.late_ms, server->times.count);
+    ml_lua_set_flag(L, "ready", server->accepting && server->gateway);
+    push_store_status(L, server->store);
+    lua_setfield(L, -2, "store");
+    if (server->gateway) ml_gateway_status(server->gateway, &encoded);
+    push_and_free(L, &encoded);
+    lua_setfield(L, -2, "gateway");
+    return 1;
+}
+
+static int server_open(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"adopt", server_adopt},
+        {"attach", server_attach},
+        {"call", server_call},
+        {"listen", server_listen},
+        {"load", server_load},
+        {"map_fingerprint", server_map_fingerprint},
+        {"rules_version", server_rules_version},
+        {"run", server_run},
+        {"send", server_send},
+        {"set_alarm", server_set_alarm},
+        {"set_metrics", server_set_metrics},
+        {"set_pace", server_set_pace},
+        {"settle", server_settle},
+        {"start_engine", server_start_engine},
+        {"status", server_status},
+        {"stop", server_stop},
+        {"submit", server_submit},
+        {NULL, NULL},
+    };
+    ml_lua_check_settings(L, 1, ML_LUA_NAMES("folder", "history_ms", "checkpoint_bytes"));
+    ml_store_options options = {
+        .folder = ml_lua_text_option(L, 1, "folder"),
+        .history_ms = (int64_t)ml_lua_number_setting(L, 1, "history_ms", 0),
+        .checkpoint_bytes =
+            (size_t)ml_lua_number_setting(L, 1, "checkpoint_bytes", DEFAULT_CHECKPOINT_BYTES),
+    };
+    bound_server *self = ml_lua_new_object(L, sizeof *self, SERVER, methods);
+    ml_error error;
+    self->server = ml_server_open(options, on_event, self, &error);
+    return self->server ? 1 : ml_lua_failure(L, error.message);
+}
+
+int luaopen_marchland_server(lua_State *L) {
+    lua_createtable(L, 0, 1);
+    lua_pushcfunction(L, server_open);
+    lua_setfield(L, -2, "open");
+    return 1;
+}

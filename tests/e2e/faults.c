@@ -1,0 +1,50 @@
+/* Preloaded into a server, this makes its disk misbehave for as long as the file that
+ * $FAULT_SWITCH names begins with one of these letters:
+ *
+ *   w   writes fail: the disk is full     s   syncs fail
+ *   h   syncs hang                        r   now and then a write is torn or a sync fails
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+
+static char fault(void) {
+    const char *path = getenv("FAULT_SWITCH");
+    int file = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    char letter = 0;
+    if (file >= 0 && read(file, &letter, 1) != 1) letter = 0;
+    if (file >= 0) close(file);
+    return letter;
+}
+
+static int one_in(uint64_t odds) {
+    static _Atomic uint64_t calls;
+    return ml_mix(++calls) % odds == 0;
+}
+
+static int fail_with(int cause) {
+    errno = cause;
+    return -1;
+}
+
+ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset) {
+    char letter = fault();
+    if (letter == 'w') return fail_with(ENOSPC);
+    if (letter != 'r' || !one_in(100)) return syscall(SYS_pwrite64, fd, buf, n, offset);
+    syscall(SYS_pwrite64, fd, buf, n / 2, offset);
+    return fail_with(EIO);
+}
+
+int fsync(int fd) {
+    char letter;
+    while ((letter = fault()) == 'h') usleep(2000);
+    if (letter == 's' || (letter == 'r' && one_in(10))) return fail_with(EIO);
+    return (int)syscall(SYS_fsync, fd);
+}
+
+int fdatasync(int fildes) { return fsync(fildes); }
