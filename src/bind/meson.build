@@ -1,4 +1,4 @@
-bind_deps = [luajit_dep.partial_dependency(compile_args: true, includes: true), path_dep, aoi_dep, areas_dep, world_dep]
+bind_deps = [luajit_dep.partial_dependency(compile_args: true, includes: true), path_dep, aoi_dep, areas_dep, view_dep]
 bind_deps += dependency('libzip', include_type: 'system')
 bind_lib = static_library('bind',
   files(
@@ -7,6 +7,7 @@ bind_lib = static_library('bind',
     'settings.c',
     'unpack.c',
     'value.c',
+    'view.c',
     'path/args.c',
     'path/kingdom.c',
     'path/layout.c',

@@ -19,6 +19,7 @@
     X(store)                                                                                       \
     X(system)                                                                                      \
     X(unpack)                                                                                      \
+    X(view)                                                                                        \
     X(vm)                                                                                          \
     X(embedded)
 

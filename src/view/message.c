@@ -46,6 +46,11 @@ void ml_put_number(ml_group *map, const char *key, double number) {
     ml_encode_number(ml_map_key(map, key), number);
 }
 
+void ml_put_floats(ml_group *map, const char *key, const float *numbers, size_t count) {
+    ml_encode_list(ml_map_key(map, key), count);
+    for (size_t i = 0; i < count; i++) ml_encode_number(map->out, ml_float_decimal(numbers[i]));
+}
+
 void ml_put_bool(ml_group *map, const char *key, bool value) {
     ml_encode_bool(ml_map_key(map, key), value);
 }

@@ -40,6 +40,7 @@ static inline ml_buffer *ml_list_item(ml_group *list) {
 ml_buffer *ml_map_key(ml_group *map, const char *key);
 
 void ml_put_number(ml_group *map, const char *key, double number);
+void ml_put_floats(ml_group *map, const char *key, const float *numbers, size_t count);
 void ml_put_bool(ml_group *map, const char *key, bool value);
 void ml_put_text(ml_group *map, const char *key, const char *text);
 /** An empty value is left out. */

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "view/message.h"
 #include "world/schema.h"
 
 static double bounded(ml_slice value, double otherwise, double least, double most) {
@@ -24,11 +23,6 @@ static uint16_t aspect_number(ml_shown_kind *kind, ml_slice name) {
     return (uint16_t)(kind->aspects.count - 1);
 }
 
-/* Where an army is bound would give its path away. */
-static bool tells_destination(ml_slice name) {
-    return ml_slice_is(name, "$target") || ml_slice_is(name, "$home");
-}
-
 static void read_field(const ml_policy *policy, ml_shown_kind *kind, uint16_t number,
                        ml_slice entry) {
     ml_slice name = text(entry, "name"), alias = text(entry, "alias"), see = text(entry, "see");
@@ -40,7 +34,6 @@ static void read_field(const ml_policy *policy, ml_shown_kind *kind, uint16_t nu
     field->see = ml_slice_is(see, "all")    ? ML_SEE_ALL
                  : ml_slice_is(see, "team") ? ML_SEE_TEAM
                                             : ML_SEE_OWNER;
-    if (policy->fog && tells_destination(name)) field->see = ML_MAX(field->see, ML_SEE_TEAM);
     ml_slice layer = ml_codec_get(entry, "layer");
     field->layer = (uint8_t)(bounded(layer, ML_MAX_LAYERS, 1, policy->layer_count) - 1);
     field->aspect = aspect_number(kind, text(entry, "aspect"));
@@ -192,15 +185,13 @@ static void describe_layers(const ml_policy *policy, ml_buffer *out) {
     }
 }
 
-void ml_policy_describe(const ml_policy *policy, const ml_world *world, bool dev, ml_buffer *out) {
+void ml_policy_describe(const ml_policy *policy, const ml_world *world, ml_group *message) {
     ml_slice manifest = ml_buffer_slice(&world->manifest);
-    ml_group map = ml_message_begin(out, "schema");
-    ml_put_member(&map, "tick_ms", ml_codec_get(manifest, "settings"));
-    ml_put_bool(&map, "dev", dev);
-    ml_put_bool(&map, "fog", policy->fog);
-    ml_put_number(&map, "max_cap", policy->max_cap);
-    describe_layers(policy, ml_map_key(&map, "layers"));
-    describe_kinds(policy, world, ml_map_key(&map, "kinds"));
-    ml_put_member(&map, "commands", manifest);
-    ml_group_end(&map);
+    ml_put_member(message, "tick_ms", ml_codec_get(manifest, "settings"));
+    ml_put_bool(message, "fog", policy->fog);
+    ml_put_number(message, "max_cap", policy->max_cap);
+    ml_put_number(message, "margin", policy->margin);
+    describe_layers(policy, ml_map_key(message, "layers"));
+    describe_kinds(policy, world, ml_map_key(message, "kinds"));
+    ml_put_member(message, "commands", manifest);
 }

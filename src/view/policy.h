@@ -10,6 +10,7 @@
  * Without that entry there is one layer, and all that a player may see is sent at once. */
 #ifndef ML_VIEW_POLICY_H
 #define ML_VIEW_POLICY_H
+#include "view/message.h"
 #include "world/world.h"
 
 enum { ML_MAX_LAYERS = 8 };
@@ -82,8 +83,8 @@ typedef struct {
 
 void ml_policy_read(ml_policy *policy, const ml_world *world);
 void ml_policy_free(ml_policy *policy);
-/** Writes the `schema` message. */
-void ml_policy_describe(const ml_policy *policy, const ml_world *world, bool dev, ml_buffer *out);
+/** Adds the kinds, layers and commands to a `schema` message. */
+void ml_policy_describe(const ml_policy *policy, const ml_world *world, ml_group *message);
 
 static inline const ml_sync_rule *ml_policy_rule(const ml_policy *policy, uint32_t kind,
                                                  ml_relation relation, ml_ring ring, uint32_t layer,

@@ -96,11 +96,6 @@ static void recount(ml_scene *scene) {
     ml_idmap_free(&counts.teams);
 }
 
-static void put_numbers(ml_group *map, const char *key, const double *numbers, size_t count) {
-    ml_encode_list(ml_map_key(map, key), count);
-    for (size_t i = 0; i < count; i++) ml_encode_number(map->out, numbers[i]);
-}
-
 static size_t put_blocks(const ml_summary *summary, ml_cells cells, ml_summary_held held,
                          ml_buffer *out) {
     ml_group list = ml_list_begin(out);
@@ -126,8 +121,8 @@ void ml_summary_send(ml_scene *scene, ml_box box, ml_summary_held *held, ml_sink
     ml_spot origin = summary->lattice.origin;
     ml_group message = ml_message_begin(&scene->message, "summary");
     ml_put_number(&message, "size", summary->lattice.size);
-    put_numbers(&message, "origin", (double[]){origin.x, origin.y}, 2);
-    put_numbers(&message, "rect", (double[]){cells.x0, cells.y0, cells.x1, cells.y1}, 4);
+    ml_put_floats(&message, "origin", (float[]){origin.x, origin.y}, 2);
+    ml_put_floats(&message, "rect", (float[]){cells.x0, cells.y0, cells.x1, cells.y1}, 4);
     size_t count = put_blocks(summary, cells, *held, ml_map_key(&message, "blocks"));
     if (count || moved) ml_message_send(&message, sink);
     *held = (ml_summary_held){cells, summary->round};

@@ -121,7 +121,8 @@ static bool write_enters(ml_viewer *viewer, ml_buffer *out) {
     for (size_t i = 0; i < count; i++) {
         uint32_t index = (uint32_t)scene->entering.items[i];
         bool pinned = viewer->candidates.items[index].pin;
-        if ((i >= budget && !pinned) || out->size > FULL_MESSAGE_BYTES) return true;
+        if ((!budget && !pinned) || out->size > FULL_MESSAGE_BYTES) return true;
+        budget -= !pinned;
         ml_viewer_write_record(viewer, index, out);
         viewer->slots.items[index] &= ~ML_PENDING;
     }

@@ -1,4 +1,5 @@
 -- A world that a spec drives. Anything that changes it takes one tick; looking takes no time.
+local Watcher = require("marchland.testing.watcher")
 local engine = require("marchland.engine")
 local game_settings = require("marchland.game.settings")
 local proxies = require("marchland.testing.proxies")
@@ -280,6 +281,16 @@ end
 ---@return marchland.Entity
 function World:spawn(kind, values)
   return self:eval("return ml.spawn(...)", kind, values)
+end
+
+---Connects a client, to ask what it is sent.
+---@param player? marchland.Entity Nil for a spectator.
+---@param view? table The protocol's `view`, such as `{ rect = { 0, 0, 40, 30 } }`.
+---@return marchland.Watcher
+function World:watch(player, view)
+  local watcher = Watcher.new(self, player)
+  if view then watcher:look(view) end
+  return watcher
 end
 
 ---Swaps in changed rules, as an operator would.

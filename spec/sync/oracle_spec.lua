@@ -1,0 +1,376 @@
+-- Random worlds and cameras, with each client's copy held against brute force over the engine's own
+-- state. The oracle knows the rules of docs/sync.md, and nothing of how views are built.
+local Mirror = require("marchland.testing.mirror")
+local path = require("marchland.path")
+local testing = require("marchland.testing")
+local view = require("marchland.view")
+
+local SIZE, MARGIN, VISION = 80, 2, { army = 7, city = 11 }
+local RULES = [[
+local ml = require("marchland")
+local FIELDS = {
+  flag = { "int", see = "all" }, badge = { "int", see = "all", layer = 1 },
+  troops = { "int", see = "team", layer = 2 }, gold = "int", note = { "string?", see = "all" },
+  diary = { "int", see = "all", aspect = "history" }, secret = { "int", see = "none" },
+}
+ml.entity("player", { rank = "int" })
+for _, kind in ipairs({ "army", "city", "mine", "spy" }) do ml.entity(kind, FIELDS) end
+ml.march("go", { speed = 4 })
+ml.sync({ layers = { 30, 60, 200 }, enters = 9, fog = FOG,
+  rules = { { kind = "spy", relation = "stranger", hidden = true } } })
+]]
+local STIR = [[
+local size, count = ...
+local function any(...)
+  local all = ml.find((select(math.random(select("#", ...)), ...)))
+  return all[math.random(math.max(#all, 1))]
+end
+local function tile() return { x = math.random(size) - 1, y = math.random(size) - 1 } end
+local function placed() return any("army", "army", "city", "mine", "spy") end
+local function spawn(kind, owner) ml.spawn(kind, { at = tile(), owner = owner }) end
+local function march(army, goal)
+  if army.x and goal and goal.x and goal ~= army then army:try_march("go", goal) end
+end
+local function change(entity)
+  local names = { "flag", "badge", "troops", "gold", "diary", "secret" }
+  entity[names[math.random(#names)] ] = math.random(1000)
+end
+local actions = {
+  function() spawn("army", any("player")) end,
+  function() spawn(({ "city", "spy", "army" })[math.random(3)], any("player")) end,
+  function() spawn("mine") end,
+  function(entity) entity:remove() end,
+  function(entity) entity:place(math.random(5) > 1 and tile() or nil) end,
+  function(entity) march(entity, tile()) end,
+  function(entity) march(entity, tile()) end,
+  function(entity) march(entity, placed()) end,
+  function(entity) entity:set_speed(math.random(8)) end,
+  function(entity) entity:set_speed(math.random(8)) end,
+  function(entity) entity.note = math.random(2) == 1 and "hello" or nil end,
+  change, change, change,
+  function(entity) entity.owner = math.random(4) > 1 and any("player") or nil end,
+  function(entity) (math.random(2) == 1 and ml.follow or ml.unfollow)(any("player"), entity) end,
+  function()
+    local a, b = any("team"), any("team")
+    if math.random(3) == 1 then any("player").team = math.random(4) > 1 and a or nil end
+    if a ~= b then a:set_relation(b, ({ "ally", "enemy", "neutral" })[math.random(3)]) end
+  end,
+}
+for _ = 1, count do
+  local entity = placed()
+  actions[entity and math.random(#actions) or 1](entity)
+end
+]]
+local TRUTH = [[
+local function id(entity) return type(entity) == "userdata" and entity.id or nil end
+local function ids(list)
+  local set = {}
+  for _, entity in ipairs(list) do set[entity.id] = true end
+  return set
+end
+local all = {}
+for _, kind in ipairs({ "army", "city", "mine", "spy", "player", "team" }) do
+  for _, e in ipairs(ml.find(kind)) do
+    local entry = { id = e.id, kind = kind, owner = id(e.owner), team = id(e.team) }
+    if kind == "player" then entry.follows = ids(ml.followed(e))
+    elseif kind == "team" then entry.allies = ids(e.allies)
+    else
+      entry.x, entry.y, entry.waypoints = e.x, e.y, e.arrives_in and e.waypoints
+      entry.arrival = e.arrives_in and (ml.now() + e.arrives_in) * 1000
+      entry.threatens = id(e.target) and id(e.target.owner)
+      entry.fields = { flag = e.flag, badge = e.badge, troops = e.troops, gold = e.gold,
+        note = e.note, state = e["$state"], mission = e.mission, target = id(e.target) }
+    end
+    all[#all + 1] = entry
+  end
+end
+return all
+]]
+local FIELDS = { -- who sees it, and on which layers
+  flag = { 0, 3 },
+  note = { 0, 3 },
+  state = { 0, 3 },
+  mission = { 0, 3 },
+  badge = { 0, 1 },
+  troops = { 1, 2 },
+  target = { 1, 3 },
+  gold = { 2, 3 },
+}
+
+-- How far a point is outside a convex polygon's farthest edge or its bounding box.
+local function outside(corners, x, y)
+  local worst, left, right, top, bottom = -math.huge, math.huge, -math.huge, math.huge, -math.huge
+  for index, a in ipairs(corners) do
+    local b = corners[index % 4 + 1]
+    local dx, dy = b[1] - a[1], b[2] - a[2]
+    worst = math.max(worst, (dy * (x - a[1]) - dx * (y - a[2])) / math.sqrt(dx * dx + dy * dy))
+    left, right = math.min(left, a[1]), math.max(right, a[1])
+    top, bottom = math.min(top, a[2]), math.max(bottom, a[2])
+  end
+  return math.max(worst, left - x, x - right, top - y, y - bottom)
+end
+
+-- The nearest that the rest of a march comes to the polygon, by small steps along it.
+local function approach(corners, entity, now)
+  local nearest, points = math.huge, entity.waypoints or {}
+  for index = 2, #points do
+    local a, b = points[index - 1], points[index]
+    local steps = 4 * math.max(math.abs(b.x - a.x), math.abs(b.y - a.y), 1)
+    for step = 0, b.time >= now and steps or -1 do
+      local share = step / steps
+      if a.time + (b.time - a.time) * share >= now then
+        local x, y = a.x + (b.x - a.x) * share, a.y + (b.y - a.y) * share
+        nearest = math.min(nearest, outside(corners, x, y))
+      end
+    end
+  end
+  return nearest
+end
+
+local function random_view()
+  local x, y = math.random(SIZE) - 10, math.random(SIZE) - 10
+  local width, height, flare = math.random(4, 40), math.random(4, 40), math.random(0, 1) * 6
+  return {
+    quad = {
+      { x - flare, y },
+      { x + width + flare, y },
+      { x + width, y + height },
+      { x, y + height },
+    },
+    focus = { x + 2, y + 2 },
+    rings = math.random(2) == 1 and { 10, 20 } or nil,
+    layer = math.random(2) + 1 - (width + 2 * flare <= 30 and height <= 30 and 1 or 0),
+    lines = math.random(4) > 1,
+  }
+end
+
+local DISTANCE = {
+  square8 = function(from, x, y)
+    return math.max(math.abs(x - from.x), math.abs(y - from.y))
+  end,
+  hex = function(from, x, y) -- odd rows are pushed right
+    local q, r = x - math.floor(y / 2) - from.x + math.floor(from.y / 2), y - from.y
+    return (math.abs(q) + math.abs(r) + math.abs(q + r)) / 2
+  end,
+}
+
+local Oracle = {}
+Oracle.__index = Oracle
+
+function Oracle.new(world, shape, fog)
+  local self = { list = world:read(TRUTH), by_id = {}, now = world:now(), fog = fog, shape = shape }
+  for _, entity in ipairs(self.list) do
+    self.by_id[entity.id] = entity
+  end
+  return setmetatable(self, Oracle)
+end
+
+function Oracle:audience(player, entity)
+  return entity.owner == player.id and 2 or player.team and entity.team == player.team and 1 or 0
+end
+
+function Oracle:in_vision(player, x, y)
+  for _, eye in ipairs(self.list) do
+    if VISION[eye.kind] and eye.x and (eye.team or eye.owner) == (player.team or player.id) then
+      if DISTANCE[self.shape](eye, x, y) <= VISION[eye.kind] then return true end
+    end
+  end
+  return false
+end
+
+function Oracle:fogged(player, entity)
+  return self.fog
+    and entity.kind ~= "mine"
+    and self:audience(player, entity) == 0
+    and not player.follows[entity.id]
+end
+
+function Oracle:may_know(player, entity)
+  if self:audience(player, entity) > 0 or player.follows[entity.id] then return true end
+  if entity.kind == "spy" then return false end
+  return not self:fogged(player, entity)
+    or (entity.x and self:in_vision(player, entity.x, entity.y))
+end
+
+function Oracle:pinned(player, entity)
+  if entity.owner == player.id or entity.id == player.team or player.follows[entity.id] then
+    return true
+  end
+  local allies = player.team and self.by_id[player.team].allies or {}
+  local friendly = self:audience(player, entity) > 0 or allies[entity.team]
+  return entity.threatens == player.id and not friendly
+end
+
+-- Whether the client must hold it, whether it may, and the closest layer whose fields it needs.
+function Oracle:verdict(player, camera, entity)
+  if not self:may_know(player, entity) then return false, false end
+  if self:pinned(player, entity) then return true, true, 1 end
+  if not entity.x then return false, false end
+  local away = outside(camera.quad, entity.x, entity.y)
+  if away <= 1e-9 then
+    local distance = math.sqrt((entity.x - camera.focus[1]) ^ 2 + (entity.y - camera.focus[2]) ^ 2)
+    local rings = camera.rings or { math.huge, math.huge }
+    local ring_layer = distance <= rings[2] and math.min(camera.layer + 1, 3) or 4
+    return true, true, distance <= rings[1] and camera.layer or ring_layer
+  end
+  local line = camera.lines and not self:fogged(player, entity)
+  local nearest = line and approach(camera.quad, entity, self.now) or math.huge
+  return nearest < -0.01, away <= MARGIN + 0.01 or nearest <= MARGIN + 0.3, 4
+end
+
+function Oracle:check_fields(player, entity, seen, layer, what)
+  for name, value in pairs(seen.fields) do
+    assert(
+      FIELDS[name] and FIELDS[name][1] <= self:audience(player, entity),
+      what .. " leaks " .. name
+    )
+    local dangling = name == "target" and not self.by_id[value]
+    assert(dangling or value == entity.fields[name], what .. " has a stale " .. name)
+  end
+  for name, field in pairs(FIELDS) do
+    local needed = field[1] <= self:audience(player, entity) and field[2] >= layer
+    assert(not (needed and entity.fields[name]) or seen.fields[name], what .. " lacks " .. name)
+  end
+end
+
+function Oracle:check_place(player, entity, seen, what)
+  local x, y = Mirror.position(seen, self.now * 1000)
+  assert((seen.plan ~= nil) == (entity.waypoints ~= nil), what .. " is wrong about moving")
+  if not seen.plan then
+    assert(x == entity.x and y == entity.y, what .. " is out of place")
+    return
+  end
+  assert(math.abs(x - entity.x) <= 2 and math.abs(y - entity.y) <= 2, what .. " is off course")
+  if self:fogged(player, entity) then return end
+  local goal = entity.waypoints[#entity.waypoints]
+  x, y = Mirror.position(seen, entity.arrival + 10)
+  assert(
+    x == goal.x and y == goal.y and not seen.plan.partial,
+    what .. " arrives late or elsewhere"
+  )
+  x, y = Mirror.position(seen, entity.arrival - 60)
+  assert(entity.arrival - 60 < self.now * 1000 or x ~= goal.x or y ~= goal.y, what .. " is early")
+end
+
+function Oracle:check(client, tally)
+  local player, held = self.by_id[client.player], 0
+  for _, entity in ipairs(self.list) do
+    local seen, what = client.mirror.entities[entity.id], ("%s %d"):format(entity.kind, entity.id)
+    local must, may, layer = self:verdict(player, client.camera, entity)
+    assert(seen or not must, what .. " is missing")
+    assert(may or not seen, what .. " is not called for")
+    if seen and entity.fields then
+      assert(seen.owner == entity.owner and seen.team == entity.team, what .. " has changed hands")
+      self:check_fields(player, entity, seen, layer, what)
+      self:check_place(player, entity, seen, what)
+      tally.fixes = tally.fixes + (seen.fix and 1 or 0)
+      tally.partial = tally.partial + (seen.plan and seen.plan.partial and 1 or 0)
+    end
+    held = held + (seen and 1 or 0)
+  end
+  assert(held == client.mirror.count, "the client holds what is gone")
+  tally.held = tally.held + held
+end
+
+-- No single message may tell more than the player may know at that moment.
+function Oracle:check_message(client, message)
+  local player = self.by_id[client.player]
+  for _, list in ipairs({ message.enter or {}, message.update or {} }) do
+    for _, record in ipairs(list) do
+      local entity = self.by_id[record.id]
+      assert(self:may_know(player, entity), "a record of " .. record.id .. " leaks")
+      for name in pairs(entity.fields and record.fields or {}) do
+        assert(FIELDS[name][1] <= self:audience(player, entity), name .. " leaks")
+      end
+      for _, point in
+        ipairs(record.plan and self:fogged(player, entity) and record.plan.points or {})
+      do
+        assert(self:in_vision(player, point[1], point[2]), "a path leaks through the fog")
+      end
+    end
+  end
+end
+
+local function pump(client, oracle, urgent)
+  repeat
+    local more = false
+    client.viewer:update(urgent)
+    for _, text in ipairs((client.viewer:take())) do
+      local message = client.mirror:receive(text)
+      oracle:check_message(client, message)
+      more = message.more
+    end
+  until not (urgent and more)
+end
+
+local function rough_map(shape)
+  local rows = {}
+  for y = 1, SIZE do
+    rows[y] = ("."):rep(SIZE):gsub(".", function()
+      return math.random(6) == 1 and "f" or nil
+    end)
+  end
+  return path.from_rows(rows, { shape = shape })
+end
+
+local function connect(scene, player)
+  local client = { player = player, viewer = scene:viewer(player), mirror = Mirror.new() }
+  client.camera = random_view()
+  assert(client.viewer:look(client.camera))
+  return client
+end
+
+local function run(seed, shape, fog)
+  math.randomseed(seed)
+  local setting = fog and '{ vision = { army = 7, city = 11 }, landmarks = { "mine" } }' or "nil"
+  local rules = RULES:gsub("FOG", setting)
+  local world = testing.world({ rules = rules, map = rough_map(shape), settings = { seed = seed } })
+  local scene, clock, clients = view.scene(world.map), 0, {}
+  scene:step(0, 0, world.engine:snapshot())
+  table.insert(world.on_tick, function()
+    scene:step(0, clock, (world.engine:changes()))
+  end)
+  world:eval('for _ = 1, 3 do ml.spawn("team") end')
+  for index = 1, 5 do
+    clients[index] = connect(scene, world:login("p" .. index).id)
+  end
+  world:eval(STIR, SIZE, 500)
+
+  local tally = { held = 0, fixes = 0, partial = 0 }
+  for round = 1, tonumber(os.getenv("MARCHLAND_ROUNDS")) or 64 do
+    world:eval(STIR, SIZE, math.random(0, 12))
+    if round % 3 == 0 then world:advance(math.random(20) / 10) end
+    if round % 45 == 0 then
+      assert(world:reload((rules:gsub("enters = 9", "enters = " .. round))))
+    end
+    local settle, oracle = round % 4 == 0, Oracle.new(world, shape, fog)
+    clock = clock + (settle and 600 or 100)
+    scene:step(math.floor(world:now() * 1000 + 0.5), clock)
+    for index, client in ipairs(clients) do
+      local chance = math.random(40)
+      if chance == 1 then clients[index] = connect(scene, client.player) end -- joins late
+      client = clients[index]
+      if chance <= 6 then
+        client.camera = random_view()
+        assert(client.viewer:look(client.camera))
+      end
+      if settle or index > 1 then pump(client, oracle, settle) end -- the first is a slow one
+      if settle then oracle:check(client, tally) end
+    end
+  end
+  world:close()
+  return tally
+end
+
+describe("views, against brute force", function()
+  for seed, shape in ipairs({ "hex", "square8" }) do
+    it("hold what they should on a " .. shape .. " map", function()
+      local tally = run(seed, shape, false)
+      assert.is_true(tally.held > 500 and tally.fixes > 3)
+    end)
+    it("hold no more than vision allows under fog on a " .. shape .. " map", function()
+      local tally = run(seed + 10, shape, true)
+      assert.is_true(tally.held > 500 and tally.partial > 5)
+    end)
+  end
+end)

@@ -1,0 +1,149 @@
+/* `marchland.view`: scenes and viewers without sockets. lua/marchland/meta/view.lua describes it.
+ */
+#include "bind/path/args.h"
+#include "view/viewer.h"
+#include "view/wire.h"
+
+#define SCENE "marchland.view.scene"
+#define VIEWER "marchland.view.viewer"
+enum { MAX_REQUEST_BYTES = 64 << 10 };
+
+typedef struct {
+    ml_scene *scene;
+    bool failed;
+} bound_scene;
+
+typedef struct {
+    bound_scene *owner;
+    ml_viewer *viewer;
+    ml_buffer request;
+    ml_buffer sent; /* messages not yet taken, each sized, as JSON and then as binary */
+} bound_viewer;
+
+static void keep(void *context, ml_slice message) {
+    bound_viewer *self = context;
+    ml_buffer text = {0};
+    ml_wire_to_json(ml_scene_policy(self->owner->scene), message, &text);
+    ml_buffer_sized(&self->sent, ml_buffer_slice(&text));
+    ml_buffer_sized(&self->sent, message);
+    ml_buffer_free(&text);
+}
+
+static bound_viewer *check_viewer(lua_State *L) {
+    bound_viewer *self = luaL_checkudata(L, 1, VIEWER);
+    if (!self->viewer || !self->owner->scene || self->owner->failed)
+        luaL_error(L, "the scene is no longer usable");
+    return self;
+}
+
+static int viewer_free(lua_State *L) {
+    bound_viewer *self = luaL_checkudata(L, 1, VIEWER);
+    ml_viewer_free(self->viewer);
+    ml_buffer_free(&self->request);
+    ml_buffer_free(&self->sent);
+    self->viewer = NULL;
+    return 0;
+}
+
+static int ask(lua_State *L, bool (*handle)(ml_viewer *, ml_slice, ml_error *)) {
+    bound_viewer *self = check_viewer(L);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    ml_error error;
+    self->request.size = 0;
+    if (!ml_lua_encode(L, 2, &self->request, MAX_REQUEST_BYTES, &error) ||
+        !handle(self->viewer, ml_buffer_slice(&self->request), &error))
+        return ml_lua_failure(L, error.message);
+    lua_pushboolean(L, true);
+    return 1;
+}
+
+static int viewer_look(lua_State *L) { return ask(L, ml_viewer_look); }
+static int viewer_pull(lua_State *L) { return ask(L, ml_viewer_pull); }
+
+static int viewer_update(lua_State *L) {
+    ml_viewer_update(check_viewer(L)->viewer, lua_toboolean(L, 2));
+    return 0;
+}
+
+static int viewer_hears(lua_State *L) {
+    ml_viewer *viewer = check_viewer(L)->viewer;
+    lua_pushboolean(L,
+                    ml_viewer_hears(viewer, (ml_id)ml_lua_check_whole(L, 2, "id", 1, ML_MAX_ID)));
+    return 1;
+}
+
+static int viewer_take(lua_State *L) {
+    bound_viewer *self = check_viewer(L);
+    lua_newtable(L);
+    lua_newtable(L);
+    ml_reader in = ml_reader_of(ml_buffer_slice(&self->sent));
+    for (int count = 1; ml_reader_more(&in); count++) {
+        ml_lua_push_slice(L, ml_read_sized(&in));
+        lua_rawseti(L, -3, count);
+        ml_lua_push_slice(L, ml_read_sized(&in));
+        lua_rawseti(L, -2, count);
+    }
+    self->sent.size = 0;
+    return 2;
+}
+
+static bound_scene *check_scene(lua_State *L) {
+    bound_scene *self = luaL_checkudata(L, 1, SCENE);
+    if (!self->scene || self->failed) luaL_error(L, "the scene is no longer usable");
+    return self;
+}
+
+static int scene_free(lua_State *L) {
+    bound_scene *self = luaL_checkudata(L, 1, SCENE);
+    ml_scene_free(self->scene);
+    self->scene = NULL;
+    return 0;
+}
+
+static int scene_step(lua_State *L) {
+    bound_scene *self = check_scene(L);
+    ml_time time = ml_lua_check_whole(L, 2, "time", 0, ML_MAX_ID);
+    int64_t clock_ms = ml_lua_check_whole(L, 3, "clock_ms", 0, ML_MAX_ID);
+    ml_error error;
+    if (luaL_optstring(L, 4, NULL))
+        self->failed = !ml_scene_apply(self->scene, ml_lua_to_slice(L, 4), &error);
+    if (self->failed) return luaL_error(L, "%s", error.message);
+    ml_scene_advance(self->scene, time, clock_ms);
+    return 0;
+}
+
+static int scene_viewer(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"look", viewer_look},
+        {"pull", viewer_pull},
+        {"update", viewer_update},
+        {"hears", viewer_hears},
+        {"take", viewer_take},
+        {"__gc", viewer_free},
+        {NULL, NULL},
+    };
+    bound_scene *owner = check_scene(L);
+    ml_id player = (ml_id)ml_lua_check_whole(L, 2, "player", 0, ML_MAX_ID);
+    bound_viewer *self = ml_lua_new_object(L, sizeof *self, VIEWER, methods);
+    ml_lua_anchor(L, 1);
+    self->owner = owner;
+    self->viewer = ml_viewer_new(owner->scene, player, (ml_sink){keep, self});
+    return 1;
+}
+
+static int scene_new(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"step", scene_step}, {"viewer", scene_viewer}, {"__gc", scene_free}, {NULL, NULL}};
+    const ml_map *map = ml_lua_to_mesh_map(L, 1);
+    if (!map) map = ml_lua_check_map(L, 1);
+    bound_scene *self = ml_lua_new_object(L, sizeof *self, SCENE, methods);
+    self->scene = ml_scene_new(ml_map_bounds(map), false);
+    return 1;
+}
+
+int luaopen_marchland_view(lua_State *L) {
+    static const luaL_Reg functions[] = {{"scene", scene_new}, {NULL, NULL}};
+    lua_newtable(L);
+    luaL_setfuncs(L, functions, 0);
+    return 1;
+}
