@@ -18,9 +18,11 @@ local registry = require("marchland.rules.registry")
 local routes = require("marchland.march.routes")
 local schedules = require("marchland.rules.schedules")
 local sync = require("marchland.sync.policy")
+local separation = require("marchland.march.separation")
 local systems = require("marchland.rules.systems")
 local teams = require("marchland.rules.teams")
 local timers = require("marchland.rules.timers")
+local triggers = require("marchland.rules.triggers")
 
 ---@class marchland
 local ml = {
@@ -32,6 +34,8 @@ local ml = {
   every = schedules.every,
   system = systems.declare,
   parallel = parallel.declare,
+  trigger = triggers.declare,
+  separate = separation.declare,
   bot = bots.declare,
   sync = sync.declare,
 

@@ -12,6 +12,7 @@ local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
 local systems = require("marchland.rules.systems")
 local timers = require("marchland.rules.timers")
+local triggers = require("marchland.rules.triggers")
 local types = require("marchland.schema.types")
 
 local runtime = {}
@@ -59,6 +60,10 @@ local EVENTS = { timer = timers.fire, system = systems.step, routed = journey.ro
 
 function EVENTS.cut(_, cuts)
   journey.cut(cuts)
+end
+
+function EVENTS.triggered(_, report)
+  triggers.fired(report)
 end
 
 function EVENTS.adopt(_, is_new)

@@ -89,6 +89,7 @@ bool ml_engine_adopt(ml_engine *engine, ml_rules **rules, ml_error *error) {
     if (!routing) return false;
 
     size_t logged = engine->changes.size;
+    ml_triggers_prepare(engine, fresh);
     install(engine, fresh, routing);
     if (!use_schema(world, fresh->interim, error) || !run_adoption(engine, !follows.size, error)) {
         restore_schema(world, follows);
@@ -102,6 +103,7 @@ bool ml_engine_adopt(ml_engine *engine, ml_rules **rules, ml_error *error) {
     if (!ml_slice_equal(bundle, ml_buffer_slice(&world->rules)))
         ml_world_set_rules(world, world->rules_version + 1, bundle);
     find_runtime_fields(engine);
+    ml_triggers_adopt(engine);
     if (old_routing && routing != old_routing) {
         ml_routing_free(old_routing);
         ml_slices_restart(engine);

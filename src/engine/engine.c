@@ -46,6 +46,7 @@ void ml_engine_free(ml_engine *engine) {
         ml_draft_free(&worker->draft);
     }
     ml_schedule_free(engine->schedule);
+    ml_triggers_free(&engine->triggers);
     ml_routing_free(engine->routing);
     ml_areas_free(engine->areas);
     ml_world_free(engine->world);

@@ -83,7 +83,7 @@ static int engine_tick(lua_State *L) {
         ml_lua_check_whole(L, 2, "time", ml_engine_world(self->engine)->time + 1, ML_MAX_ID);
     ml_tick_free(self->tick);
     self->tick = ml_engine_tick(self->engine, time, lua_toboolean(L, 3));
-    if (!self->tick) return 0;
+    if (!self->tick || lua_toboolean(L, 4)) return 0;
     push_notes(L, ml_buffer_slice(&self->tick->notes));
     return 1;
 }

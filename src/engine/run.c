@@ -70,7 +70,7 @@ static void keep_only_logs(ml_worker *worker, size_t first) {
     }
 }
 
-static void note_fault(ml_buffer *notes, const char *handler, ml_slice message) {
+void ml_note_fault(ml_buffer *notes, const char *handler, ml_slice message) {
     ml_buffer body = {0};
     ml_encode_map(&body, 2);
     ml_encode_text(&body, "handler");
@@ -84,7 +84,7 @@ static void note_fault(ml_buffer *notes, const char *handler, ml_slice message) 
 static void note_stuck(ml_worker *worker, const ml_event *event, const ml_error *error) {
     static const char *const texts[] = {"code", "error", "message",
                                         "the server could not run this"};
-    note_fault(&worker->notes, "runtime", ml_slice_of(error->message));
+    ml_note_fault(&worker->notes, "runtime", ml_slice_of(error->message));
     if (!event->is_input) return;
     ml_buffer *body = &worker->scratch;
     body->size = 0;
@@ -210,7 +210,7 @@ void ml_engine_watch_state(ml_engine *engine) {
         ml_error error;
         lua_rawgeti(L, LUA_REGISTRYINDEX, script->changed);
         if (ml_vm_call(script->vm, 0, 1, &limits, &error) == ML_VM_OK && lua_isstring(L, -1))
-            note_fault(&engine->notes, "hidden state", ml_lua_to_slice(L, -1));
+            ml_note_fault(&engine->notes, "hidden state", ml_lua_to_slice(L, -1));
         lua_pop(L, 1);
     }
 }

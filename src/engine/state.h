@@ -126,6 +126,13 @@ typedef struct {
 } ml_slice_cache;
 
 typedef struct ml_schedule ml_schedule;
+typedef struct ml_trigger ml_trigger;
+
+typedef struct {
+    ml_trigger *trigger;
+} ml_trigger_slot;
+
+typedef ML_VEC(ml_trigger_slot) ml_triggers;
 
 struct ml_engine {
     ml_world *world;
@@ -138,6 +145,7 @@ struct ml_engine {
     ml_pool *pool;
     ml_worker *workers;
     ml_schedule *schedule;
+    ml_triggers triggers;
 
     ML_VEC(ml_queued) inputs;
     ml_buffer input_bytes;
@@ -186,6 +194,7 @@ void ml_engine_run_now(ml_engine *engine, ml_event event);
 bool ml_event_attempt(ml_worker *worker, const ml_event *event, ml_run *run, ml_error *error);
 /** Drops what the workers kept for checking runs. */
 void ml_engine_forget_runs(ml_engine *engine);
+void ml_note_fault(ml_buffer *notes, const char *handler, ml_slice message);
 void ml_engine_watch_state(ml_engine *engine);
 
 /* gather.c: both fill `events`, and give each its ordinal and ids. */
@@ -208,6 +217,16 @@ void ml_areas_follow(ml_engine *engine);
 void ml_areas_count_work(ml_engine *engine, const ml_event *event, int64_t spent);
 ml_area_id ml_event_area(const ml_engine *engine, const ml_event *event);
 void ml_areas_status(const ml_engine *engine, ml_buffer *out);
+
+/* triggers.c */
+/** Before a restored world's first rules run: rebuilds the triggers that it already had. */
+void ml_triggers_prepare(ml_engine *engine, const ml_rules *rules);
+void ml_triggers_adopt(ml_engine *engine);
+void ml_triggers_follow(ml_engine *engine, ml_time time);
+void ml_triggers_fire(ml_engine *engine, ml_time time);
+/** Whether something that a trigger watches is moving, so that no tick may be skipped. */
+bool ml_triggers_busy(const ml_engine *engine);
+void ml_triggers_free(ml_triggers *triggers);
 
 /* slices.c */
 void ml_slices_advance(ml_engine *engine, ml_time time);

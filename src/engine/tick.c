@@ -99,9 +99,11 @@ void ml_engine_settle(ml_engine *engine, ml_time time) {
     if (ml_routing_sync(engine->routing, engine->world, false, &engine->cuts))
         ml_slices_restart(engine);
     ml_areas_follow(engine);
+    ml_triggers_follow(engine, time);
     places->disturbed.count = places->turned.count = 0;
     engine->spare_id = 0;
     report_cuts(engine, time);
+    ml_triggers_fire(engine, time);
     ml_engine_forget_runs(engine);
 }
 
@@ -113,7 +115,8 @@ static ml_time first_due(const ml_engine *engine) {
 ml_time ml_engine_next_due(const ml_engine *engine) {
     if (!engine->rules) return ML_NEVER;
     const ml_kind *searches = &engine->world->kinds[engine->search.kind];
-    if (engine->inputs.count || engine->changes.size || searches->by_id.count)
+    if (engine->inputs.count || engine->changes.size || searches->by_id.count ||
+        ml_triggers_busy(engine))
         return engine->world->time;
     ml_time timer = first_due(engine), system = ml_next_system(engine);
     return ML_MIN(timer, system);

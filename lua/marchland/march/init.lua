@@ -28,6 +28,7 @@ local function new_order(definition, options)
   return {
     class = options.class or definition.class,
     algo = options.algo or definition.algo,
+    free = options.free or definition.free,
     turn_cost = options.turn_cost or definition.turn_cost,
     nearest = nearest,
   }

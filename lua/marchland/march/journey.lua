@@ -25,7 +25,13 @@ local REROUTES_A_TICK = 200
 local PRIORITY_MS = 2000 -- of waiting that each level is worth, so that none starves
 local SEARCH = kinds.declare_internal(
   "$search",
-  { army = "ref", rank = { "int", index = true }, request = "any", credit = "int", restarts = "int" }
+  {
+    army = "ref",
+    rank = { "int", index = true },
+    request = "any",
+    credit = "int",
+    restarts = "int",
+  }
 )
 
 ---@param army marchland.Entity
@@ -89,10 +95,18 @@ end
 function journey.set_out(army, way, clearance, rerouted)
   local speed = rerouted and army["$speed"] > 0 and army["$speed"] or armies.speed(army)
   if not army["$home_place"] then army["$home_place"] = { x = army.x, y = army.y } end
-  army["$speed"], army["$state"] = speed, army["$order"].homeward and "returning" or "moving"
+  local order = army["$order"]
+  army["$speed"], army["$state"] = speed, order.homeward and "returning" or "moving"
   journey.await(
     army,
-    native.follow(army, way, speed, places.tiled, places.tiled and clearance or nil, rerouted),
+    native.follow(
+      army,
+      way,
+      speed,
+      places.tiled and not order.free,
+      places.tiled and clearance or nil,
+      rerouted
+    ),
     way
   )
 end
@@ -184,8 +198,13 @@ function journey.go_home(army)
   if not armies.leave(army) then return end
   armies.cancel_order(army)
   local last = army["$order"] or armies.definition(army)
-  local order =
-    { homeward = true, class = last.class, algo = last.algo, turn_cost = last.turn_cost }
+  local order = {
+    homeward = true,
+    class = last.class,
+    algo = last.algo,
+    turn_cost = last.turn_cost,
+    free = last.free,
+  }
   army["$order"], army["$target"] = order, nil
   local request = journey.request(army, armies.home(army) or army, order)
   local way, status = routes.find(request, order)

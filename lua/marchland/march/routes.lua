@@ -10,6 +10,7 @@ local types = require("marchland.schema.types")
 ---@class marchland.RouteOptions
 ---@field class? string A movement class from game.lua.
 ---@field algo? "auto"|"exact"|"fast"|"astar"|"bidirectional"|"jps"
+---@field free? boolean On squares, go in straight lines between exact points, as on a navmesh.
 ---@field turn_cost? number
 ---@field nearest? boolean If the goal cannot be reached, go as near as can be.
 ---@field via? string|marchland.Place[] Waypoints, or the name of a line drawn on the map.
@@ -37,7 +38,13 @@ local REASONS = {
 ---@param more table<string, string>
 ---@return table<string, string>
 function routes.option_types(more)
-  local known = { class = "string?", algo = "string?", turn_cost = "number?", nearest = "boolean?" }
+  local known = {
+    class = "string?",
+    algo = "string?",
+    turn_cost = "number?",
+    nearest = "boolean?",
+    free = "boolean?",
+  }
   for name, expected in pairs(more) do
     known[name] = expected
   end
@@ -51,6 +58,7 @@ function routes.check_values(what, options)
     local problem = options[name] ~= nil and select(2, types.check(expected, options[name]))
     if problem then fail("%s: %s%s", what, name, problem) end
   end
+  if options.free then places.need_free_movement(what .. ": free") end
   local classes = registry.settings.classes
   if options.class and not classes[options.class] then
     fail(
@@ -93,6 +101,7 @@ function routes.request(who, x, y, from_clearance, to, options)
     to_clearance = routes.clearance(to),
     class = options.class,
     algo = options.algo,
+    free = options.free,
     turn_cost = options.turn_cost,
     nearest = options.nearest,
   }

@@ -47,8 +47,9 @@ function Engine:peek(name, payload, time) end
 
 ---@param time number
 ---@param always? boolean
+---@param unheard? boolean Leave the notes encoded.
 ---@return marchland.Note[]? notes Nil if there was nothing to do.
-function Engine:tick(time, always) end
+function Engine:tick(time, always, unheard) end
 
 ---The last tick's output, encoded as in src/world/changes.h.
 ---@return string? changes

@@ -30,6 +30,7 @@
 ---@field follow fun(entity: marchland.Entity, way: string, speed: number, tiled: boolean, clearance?: integer, keep_walked?: boolean): integer Gives the arrival. With a clearance, new blockers cut the plan.
 ---@field retime fun(entity: marchland.Entity, factor: number): integer
 ---@field ride fun(rider: marchland.Entity, host: marchland.Entity): integer? Copies the host's plan.
+---@field nudge fun(entity: marchland.Entity, request: table, dx: number, dy: number, duration: integer): boolean
 ---@field arrival fun(entity: marchland.Entity): integer?
 ---@field timetable fun(entity: marchland.Entity): table[]?
 ---

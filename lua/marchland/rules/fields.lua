@@ -170,6 +170,7 @@ end
 ---@param value any
 function fields.store(entity, field, value)
   native.set(entity, field.number, checked(entity, field, value))
+  if field.disturbs then native.disturb(entity) end
   local mine = opened_by_entity and opened_by_entity[entity]
   if mine and mine[field.number] then
     mine[field.number].before = nil
@@ -191,7 +192,7 @@ end
 local function bind_field(kind, field)
   local parsed, number = field.type, field.number
   ---@cast number integer
-  local check = FAST[parsed.base] and parsed.base or "lua" ---@type string
+  local check = FAST[parsed.base] and not field.disturbs and parsed.base or "lua" ---@type string
   if field.raw and (parsed.optional or not FAST[parsed.base] or parsed.base == "ref") then
     check = "none"
   end

@@ -14,6 +14,7 @@ local types = require("marchland.schema.types")
 ---@field aspect? string
 ---@field was? string
 ---@field raw? boolean The runtime's own: never checked, and never watched for changes in place.
+---@field disturbs? boolean The engine must hear of each write.
 ---@field number? integer Set by the manifest.
 
 ---@class marchland.Kind
@@ -164,17 +165,13 @@ function kinds.declare(name, fields, options)
   local where, what =
     registry.declare("ml.entity", name, kinds.by_name), ('ml.entity "%s"'):format(name)
   options = options or {}
-  registry.check_options(
-    what,
-    options,
-    {
-      blocks = "boolean?",
-      radius = "number?",
-      components = "table?",
-      was = "string?",
-      drop = "table?",
-    }
-  )
+  registry.check_options(what, options, {
+    blocks = "boolean?",
+    radius = "number?",
+    components = "table?",
+    was = "string?",
+    drop = "table?",
+  })
   if type(fields or {}) ~= "table" then fail("%s needs a table of fields", what) end
   local kind = kinds.by_name[name] or new_kind(name)
   local radius, problem =

@@ -148,17 +148,13 @@ end
 function parallel.declare(name, definition)
   local where, what =
     registry.declare("ml.parallel", name, by_name), ('ml.parallel "%s"'):format(name)
-  registry.check_options(
-    what,
-    definition,
-    {
-      over = "string",
-      every = "number?",
-      per_tick = "number?",
-      step = "function",
-      finish = "function?",
-    }
-  )
+  registry.check_options(what, definition, {
+    over = "string",
+    every = "number?",
+    per_tick = "number?",
+    step = "function",
+    finish = "function?",
+  })
   local per_tick, problem = types.check(PER_TICK, definition.per_tick or DEFAULT_PER_TICK)
   if problem then fail("%s: per_tick%s", what, problem) end
   by_name[name] = {

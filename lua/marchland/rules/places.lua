@@ -9,7 +9,7 @@ local types = require("marchland.schema.types")
 ---@alias marchland.Place marchland.Entity|{ x: number, y: number }
 
 local info = native.map_info()
-local places = { tiled = info.shape ~= nil, hex = info.shape == 0, dearest = info.dearest }
+local places = { tiled = info.shape ~= nil, dearest = info.dearest }
 
 local fail = registry.fail
 local FAR = 1e8
@@ -48,7 +48,7 @@ end
 ---@return number y
 function places.on_map(place, what)
   local x, y = places.locate(place, what)
-  if places.hex and (x % 1 ~= 0 or y % 1 ~= 0) then
+  if places.tiled and info.stagger ~= 0 and (x % 1 ~= 0 or y % 1 ~= 0) then
     fail("%s, (%g, %g), is not a whole tile", what, x, y)
   end
   if not native.terrain(x, y) then fail("%s, (%g, %g), is off the map", what, x, y) end
@@ -72,6 +72,13 @@ end
 ---@param what string
 function places.need_tiles(what)
   if not places.tiled then fail("%s needs a map of tiles, and this one is a navmesh", what) end
+end
+
+---@param what string
+function places.need_free_movement(what)
+  if places.tiled and info.stagger ~= 0 then
+    fail("%s needs a navmesh or a map of plain squares, where units can stand between tiles", what)
+  end
 end
 
 ---`ml.distance`: in steps on tiles, and in a straight line on a navmesh.

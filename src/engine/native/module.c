@@ -69,7 +69,7 @@ void ml_native_open(ml_script *script) {
         {NULL, NULL}};
     const luaL_Reg *const parts[] = {events,          ml_native_entities, ml_native_queries,
                                      ml_native_plans, ml_native_routes,   ml_native_map,
-                                     ml_native_room};
+                                     ml_native_room,  ml_native_nudge};
     lua_State *L = ml_vm_state(script->vm);
     lua_newtable(L);
     for (size_t i = 0; i < ML_COUNT(parts); i++) {

@@ -25,6 +25,27 @@ static bool step_is_cut(const inspection *self, ml_tile from, ml_tile to) {
            stops(self, ml_layout_from_axial(self->layout, (ml_axial){b.q, a.r}));
 }
 
+typedef struct {
+    const inspection *inspection;
+    double done, cut; /* shares of the segment */
+} free_line;
+
+static bool lets_by(void *context, ml_tile tile, double entered, double left) {
+    (void)left;
+    free_line *line = context;
+    line->cut = entered;
+    return entered < line->done || !stops(line->inspection, tile);
+}
+
+static ml_time free_segment_cut(const inspection *self, ml_waypoint a, ml_waypoint b, ml_time now) {
+    ml_time left = self->plan->start + a.after_ms;
+    double span = fmax(1, b.after_ms - a.after_ms);
+    free_line line = {self, (double)(now - left) / span, 0};
+    if (ml_line_visit((ml_position){a.x, a.y}, (ml_position){b.x, b.y}, lets_by, &line))
+        return ML_NEVER;
+    return left + (ml_time)(span * line.cut) - 1;
+}
+
 /* When the first step that is cut begins, among those that end after `now`. */
 static ml_time segment_cut(const inspection *self, uint32_t segment, ml_time now) {
     ml_waypoint a = self->plan->points[segment], b = self->plan->points[segment + 1];
@@ -35,6 +56,7 @@ static ml_time segment_cut(const inspection *self, uint32_t segment, ml_time now
         ml_trail_add(&trail, from, to);
         if (!ml_trails_meet(&trail, &self->closures->trail)) return ML_NEVER;
     }
+    if (!(self->plan->flags & ML_PLAN_TILED)) return free_segment_cut(self, a, b, now);
     ml_time left = self->plan->start + a.after_ms, span = b.after_ms - a.after_ms;
     for (int32_t step = 1, steps = ml_layout_distance(self->layout, from, to); step <= steps;
          step++) {

@@ -63,9 +63,10 @@ static ml_path_status search_grid(ml_finder *finder, const ml_routing *routing,
         resume ? ml_path_resume(searcher, budget, &path) : ml_path_find(searcher, &query, &path);
     finder->work = path.work;
     finder->partial = path.partial;
-    if (status == ML_PATH_OK)
-        ml_finder_trace(finder, routing->classes[request->class].router, path.tiles,
-                        (size_t)path.count);
+    if (status != ML_PATH_OK) return status;
+    ml_finder_trace(finder, routing->classes[request->class].router, path.tiles,
+                    (size_t)path.count);
+    if (request->free) ml_finder_straighten(finder, routing, request);
     return status;
 }
 

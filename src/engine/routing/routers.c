@@ -117,6 +117,7 @@ bool ml_route_request_read(const ml_routing *routing, ml_slice encoded, ml_route
                            ml_error *error) {
     *request = (ml_route_request){.from = read_position(ml_codec_get(encoded, "from")),
                                   .to = read_position(ml_codec_get(encoded, "to"))};
+    request->free = ml_codec_true(ml_codec_get(encoded, "free"));
     request->query = (ml_path_query){
         .from = ml_position_tile(request->from),
         .to = ml_position_tile(request->to),

@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
     ml_position from, to;
     int class;
+    bool free;           /* on plain squares: straight lines between exact points */
     ml_path_query query; /* on a grid; its ends are `from` and `to`, rounded */
 } ml_route_request;
 
@@ -60,7 +61,8 @@ bool ml_routing_fits(const ml_routing *routing, ml_slice settings);
 /** Needed between a sync and the next search. Only its first call after a sync writes. */
 void ml_routing_ready(ml_routing *routing);
 
-/** Reads { from, to, side, class, algo, from_clearance, to_clearance, turn_cost, nearest }. */
+/** Reads { from, to, side, class, algo, from_clearance, to_clearance, turn_cost, nearest, free }.
+ */
 bool ml_route_request_read(const ml_routing *routing, ml_slice encoded, ml_route_request *request,
                            ml_error *error);
 /** These leave the way in the finder. Budgets are as in ml_path_find. */
@@ -75,6 +77,18 @@ void ml_finder_trace(ml_finder *finder, const ml_router *router, const ml_tile *
                      size_t count);
 void ml_finder_expand(ml_finder *finder, ml_layout layout, const ml_way_point *points,
                       size_t count);
+/** Pulls the finder's way taut, from the request's exact start to its exact end. */
+void ml_finder_straighten(ml_finder *finder, const ml_routing *routing,
+                          const ml_route_request *request);
+/** Whether the request's mover could go straight between two points. */
+bool ml_finder_sees(ml_finder *finder, const ml_routing *routing, const ml_route_request *request,
+                    ml_position from, ml_position to);
+
+/** Gets each square that a line touches, and the shares of the line at which it enters and leaves.
+ *  Returning false ends the visit, which then returns false. */
+typedef bool ml_line_visitor(void *context, ml_tile tile, double entered, double left);
+bool ml_line_visit(ml_position from, ml_position to, ml_line_visitor *visit, void *context);
+
 /** Call it before the routing that it searched is freed. It is then ready again. */
 void ml_finder_free(ml_finder *finder);
 
