@@ -1,0 +1,170 @@
+local testing = require("marchland.testing")
+
+-- A game made of conflicts: every handler reads and writes far and wide, and some fail.
+local RULES = [[
+  local ml = require("marchland")
+  ml.component("mood", { mood = "number" })
+  ml.entity("player", { gold = { "int>=0", default = 50, index = true }, bag = "map string int", city = "ref city" })
+  ml.entity("team", { fund = "int>=0<=400", seen = "int" })
+  ml.entity("city", { range = { "number>=0", default = 6 } }, { blocks = true, components = { "mood" } })
+  ml.entity("mine", { stock = "int>=0" })
+  ml.entity("army", { load = "int>=0" })
+  local function any_of(list) return #list > 0 and list[math.random(#list)] or nil end
+  local function somewhere() return { x = math.random(0, 99), y = math.random(0, 99) } end
+
+  ml.on("world_created", function()
+    for _ = 1, 3 do ml.spawn("team") end
+    for _ = 1, 12 do ml.spawn("mine", { near = somewhere(), stock = 40 }) end
+  end)
+  ml.on("player_created", function(player)
+    player.team = any_of(ml.find("team"))
+    player.city = ml.spawn("city", { near = { x = 31, y = 31 }, owner = player })
+  end)
+
+  ml.march("dig", {
+    speed = 9,
+    on_arrive = function(army, mine) army:dock(mine); army:after(math.random(), "full") end,
+    full = function(army) assert(math.random(20) > 1, "cave-in"); army:go_home() end,
+    on_leave = function(army, mine) army.load = math.min(mine.stock, 7); mine.stock = mine.stock - army.load end,
+    on_home = function(army, player) player:add("gold", army.load); army:remove() end,
+  })
+  ml.on("gift", function(player, from)
+    player.bag[from.name] = (player.bag[from.name] or 0) + 1
+    for name in pairs(player.bag) do player.bag[name] = player.bag[name] * 2 % 1009 end
+  end)
+
+  local ACTS = {
+    function(player)
+      local mine = ml.find("mine", { near = player.city, stock = { min = 1 }, limit = 1 })[1]
+      if mine then ml.spawn("army", { at = player.city, owner = player }):march("dig", mine) end
+    end,
+    function(player)
+      local richest = ml.find("player", { order_by = "-gold", limit = 2 })[2]
+      richest.gold, player.gold = richest.gold - 9, player.gold + 9
+    end,
+    function(player) player.team:add("fund", math.random(-30, 40)); player:add("gold", 1) end,
+    function(player) player.gold = player.team.fund; ml.refuse("never mind") end,
+    function(player) any_of(ml.find("player", { team = player.team })):send("gift", player) end,
+    function(player) player.city:place(ml.map.free_near(somewhere())) end,
+    function(player) player.team = any_of(ml.find("team")) end,
+    function(player)
+      for _, army in ipairs(ml.find("army", { near = player.city, within = 12, limit = 2 })) do
+        if math.random(2) == 1 then army:remove() else army:go_home() end
+      end
+    end,
+    function()
+      local mine = ml.find("mine", { stock = 0, limit = 1 })[1]
+      if mine then mine:remove(); ml.spawn("mine", { near = { x = 64, y = 64 }, stock = 40 }) end
+    end,
+    function(player) for _ = 1, 12 do player:after(math.random() / 10, "gift", player) end end,
+    function(player) player.gold = ml.get(player.id + math.random(400)) and 3 or player.gold end,
+    function(player)
+      local other = any_of(ml.find("team"))
+      if other ~= player.team then player.team:let_pass(other, math.random(2) == 1) end
+    end,
+    function(player) for _ = 1, player.gold * 300 do player.city.range = 6 end end,
+    function() ml.retry() end,
+  }
+  ml.command("act", { run = function(player) any_of(ACTS)(player) end })
+  ml.bot("busy", { every = 1, act = function(_, command) command("act") end })
+  ml.system("moods", { every = 0.5, writes = { "mood" }, run = function(city)
+    city.mood = city.mood / 2 + #ml.find("army", { near = city, within = 9 }) + math.random()
+  end })
+  ml.trigger("watch", { watcher = "city", sees = "army", radius = "range", on_enter = function(city)
+    city.team:add("seen", 1)
+  end })
+  ml.parallel("tax", { over = "player", every = 2, per_tick = 16,
+    step = function(player) return player.gold end,
+    finish = function(results) for i, r in ipairs(results) do r.subject.gold = (r.value + i) % 97 end end,
+  })
+]]
+
+local SECONDS = 12
+local rows = {}
+for y = 1, 100 do
+  rows[y] = y % 25 == 0 and ("####."):rep(20) or (y % 3 == 0 and "..f.." or "....."):rep(20)
+end
+
+---The hash and every player's answer after each second.
+local function play(seed, options, restarts)
+  local limits =
+    { instructions = 100000, route_work_per_handler = 1500, route_work_per_tick = 3000 }
+  options.rules, options.map, options.allow_faults = RULES, rows, true
+  options.settings = { seed = seed, limits = limits }
+  local world = testing.world(options)
+  local players, history = {}, {}
+  for index = 1, 6 do
+    players[index] = world:login("p" .. index)
+  end
+  world:eval("ml.add_bots(40)")
+  for second = 1, SECONDS do
+    local results = {}
+    for index = 1, 18 do
+      results[index] = world:send(players[index % 6 + 1], "act", {}, second .. "/" .. index % 12)
+    end
+    world:advance(1)
+    history[second] = { hash = world:status().state_hash, faults = #world.faults }
+    for index, result in ipairs(results) do
+      history[second][index] = result()
+    end
+    if restarts and second % 3 == 0 then world:restart() end
+  end
+  local status = world:status()
+  world:close()
+  return history, status
+end
+
+describe("workers", function()
+  for seed = 1, 3 do
+    it("give the result of one, in game " .. seed, function()
+      local serial, status = play(seed, { workers = 1 })
+      assert.is_true(status.failures > 20 and status.speculated == 0)
+      assert.are_not.equal(serial[SECONDS].hash, serial[SECONDS - 1].hash)
+      for _, options in ipairs({
+        { workers = 2 },
+        { workers = 2, shuffle = seed },
+        { workers = 8, shuffle = seed + 9 },
+      }) do
+        local parallel, shared = play(seed, options)
+        assert.same(serial, parallel)
+        assert.is_true(shared.reruns > 0 and shared.reruns < shared.speculated)
+        assert.is_true(shared.events_by_worker[options.workers] > 0)
+      end
+      assert.same(serial, (play(seed, { workers = 3, shuffle = seed }, true)))
+    end)
+  end
+
+  it("rerun nothing when handlers only add to a shared counter", function()
+    local world = testing.world({
+      workers = 2,
+      shuffle = 1,
+      rules = [[
+      local ml = require("marchland")
+      ml.entity("team", { score = "int" })
+      ml.on("score", function(player) player.team:add("score", 1) end)
+    ]],
+    })
+    world:eval(
+      "local team = ml.spawn('team') for _ = 1, 500 do ml.spawn('player', { team = team }):send('score') end"
+    )
+    local before = world:status()
+    world:tick()
+    local after = world:status()
+    assert.same({ 500, 500, 0 }, {
+      world:find("team")[1].score,
+      after.speculated - before.speculated,
+      after.reruns - before.reruns,
+    })
+  end)
+
+  it("split an area that fills up, and merge it when it empties", function()
+    local world = testing.world({ workers = 2, rules = 'require("marchland").entity("tent", {})' })
+    world:eval("for i = 0, 1499 do ml.spawn('tent', { x = i % 64, y = math.floor(i / 25) }) end")
+    assert.equal(4, #world:status().areas)
+    world:eval("for _, tent in ipairs(ml.find('tent', { limit = 1000 })) do tent:remove() end")
+    for _ = 1, 120 do
+      world:eval("")
+    end
+    assert.same({ 1, 500 }, { #world:status().areas, world:status().areas[1].entities })
+  end)
+end)
