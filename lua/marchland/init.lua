@@ -5,12 +5,17 @@ if not loaded then
 end
 
 local bots = require("marchland.rules.bots")
+local calendar = require("marchland.rules.calendar")
 local codec = require("marchland.codec")
 local commands = require("marchland.rules.commands")
+local dates = require("marchland.rules.dates")
 local entities = require("marchland.rules.entities")
+local figures = require("marchland.rules.figures")
 local follows = require("marchland.sync.follows")
 local kinds = require("marchland.rules.kinds")
+local mail = require("marchland.rules.mail")
 local march = require("marchland.march")
+local notices = require("marchland.rules.notices")
 local parallel = require("marchland.rules.parallel")
 local places = require("marchland.rules.places")
 local queries = require("marchland.rules.queries")
@@ -21,6 +26,7 @@ local sync = require("marchland.sync.policy")
 local separation = require("marchland.march.separation")
 local systems = require("marchland.rules.systems")
 local teams = require("marchland.rules.teams")
+local tiles = require("marchland.rules.tiles")
 local timers = require("marchland.rules.timers")
 local triggers = require("marchland.rules.triggers")
 
@@ -32,6 +38,9 @@ local ml = {
   march = march.declare,
   on = timers.on,
   every = schedules.every,
+  schedule = calendar.declare,
+  tiles = tiles.declare,
+  figure = figures.declare,
   system = systems.declare,
   parallel = parallel.declare,
   trigger = triggers.declare,
@@ -52,8 +61,15 @@ local ml = {
   follow = follows.follow,
   unfollow = follows.unfollow,
   followed = follows.list,
+  date = dates.get,
+  next_run = calendar.next_run,
+  mail = mail,
+  notify = notices.notify,
+  snapshot = notices.snapshot,
+  record = figures.record,
 
   map = places.map,
+  tile = tiles.get,
   distance = places.distance,
   route = routes.preview,
   reachable = routes.reachable,

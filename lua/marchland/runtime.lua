@@ -44,6 +44,7 @@ end
 function runtime.load(bundle, stored, fingerprint, watch_state)
   previous = stored or {}
   registry.settings, registry.tables = bundle.settings, data.new(bundle.tables or {})
+  registry.zones, registry.measuring = bundle.zones or {}, bundle.measuring or false
   sandbox.run_game(bundle.files, facade("ml", ml))
   registry.tables:finish()
   kinds.finish()

@@ -336,6 +336,7 @@ static int server_status(lua_State *L) {
     ml_engine_status(server->engine, &encoded);
     push_and_free(L, &encoded);
     double lag_ms = ml_clock_now(&server->clock) - (double)server->last_tick;
+    ml_lua_set_number(L, "clock_ms", floor(ml_clock_now(&server->clock)));
     ml_lua_set_number(L, "lag_ms", (double)ML_MAX((ml_time)lag_ms - server->clock.tick_ms, 0));
     ml_lua_set_number(L, "tick_ms", (double)server->clock.tick_ms);
     ml_lua_set_number(L, "ticks", (double)server->times.count);

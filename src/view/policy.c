@@ -165,7 +165,7 @@ static void describe_kinds(const ml_policy *policy, const ml_world *world, ml_bu
         ml_encode_string(ml_map_key(&map, "name"), kind->name);
         ml_put_bool(&map, "placed", kind->placed);
         ml_put_bool(&map, "blocks", world->kinds[i].blocks);
-        ml_put_number(&map, "radius", world->kinds[i].radius);
+        ml_put_number(&map, "radius", ML_MAX(world->kinds[i].radius, 0));
         ml_put_bool(&map, "tagged", kind->tagged);
         describe_fields(kind, &world->kinds[i], ml_map_key(&map, "fields"));
         ml_group_end(&map);

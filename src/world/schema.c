@@ -156,6 +156,7 @@ static void adopt_kind(ml_world *world, ml_kind *kind, ml_slice entry) {
 
     bool blocks = ml_codec_true(ml_codec_get(entry, "blocks"));
     int32_t radius = (int32_t)ml_codec_number(ml_codec_get(entry, "radius"), 0);
+    if (ml_codec_true(ml_codec_get(entry, "ground"))) radius = -1;
     if (world->places && (blocks != kind->blocks || radius != kind->radius))
         for (uint32_t row = 0; row < kind->rows.count; row++)
             if (kind->places[row]) ml_world_lift(world, (ml_record){kind, row}, ML_FIELD_X);

@@ -2,7 +2,7 @@
  * canonical codec:
  *
  *   { space = { shape, stagger },          absent on a navmesh
- *     kinds = { { name, internal, blocks, radius,
+ *     kinds = { { name, internal, blocks, radius, ground,
  *                 fields = { { name, zero, default, index, ... }, ... }, ... }, ... }, ... }
  *
  * A kind's or field's number is its place in the list, from 0, and lasts as long as the world:

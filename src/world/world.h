@@ -32,7 +32,7 @@ typedef struct {
     uint64_t salt;
     bool internal; /* the runtime's own; never shown to clients */
     bool blocks;
-    int32_t radius; /* of its footprint, in tiles */
+    int32_t radius; /* of its footprint, in tiles; -1 for ground, which has none */
     ml_field *fields;
     uint32_t field_count;
     ML_VEC(ml_id) rows; /* 0 marks a free row; an entity keeps its row for life */

@@ -5,8 +5,16 @@ local maps = require("marchland.game.maps")
 
 local headless = {}
 
+---@class marchland.HeadlessOptions
+---@field seed? integer
+---@field workers? integer
+---@field shuffle? integer
+---@field watch_state? boolean
+---@field date? string At which it begins.
+---@field measuring? boolean
+
 ---@param dir string
----@param options? { seed?: integer, workers?: integer, shuffle?: integer, watch_state?: boolean }
+---@param options? marchland.HeadlessOptions
 ---@return marchland.Engine? engine With its world created.
 ---@return marchland.Bundle|string bundle_or_problem
 function headless.start(dir, options)
@@ -16,6 +24,7 @@ function headless.start(dir, options)
     return nil, problem --[[@as string]]
   end
   bundle.settings.seed = options.seed or bundle.settings.seed
+  bundle.measuring = options.measuring
   local map, fault = maps.load(dir, bundle.settings)
   if not map then
     return nil, fault --[[@as string]]
@@ -30,6 +39,7 @@ function headless.start(dir, options)
   if not ok then
     return nil, refusal --[[@as string]]
   end
+  if bundle.zones then started:submit(0, 0, "date", { date = options.date, start = true }) end
   return started, bundle
 end
 

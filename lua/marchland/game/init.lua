@@ -5,11 +5,14 @@ local lfs = require("lfs")
 local settings = require("marchland.game.settings")
 local sheets = require("marchland.game.sheets")
 local vm = require("marchland.vm")
+local zones = require("marchland.game.zones")
 
 ---@class marchland.Bundle
 ---@field settings table
 ---@field files table<string, string> The sources in rules/ and lib/, by path.
 ---@field tables table<string, marchland.Sheet> By path in data/, less the extension.
+---@field zones? table<string, marchland.Zone> Those that the settings name.
+---@field measuring? boolean The figures that the rules record are wanted.
 
 local game = {}
 
@@ -97,7 +100,11 @@ local function read_settings(folder)
     fail("%s%s", outcome.message:find("^game%.lua:") and "" or "game.lua: ", outcome.message)
   end
   local checked, problem, name = settings.check(outcome.value)
-  return checked or error(("game.lua%s: %s"):format(line_setting(source, name), problem), 0)
+  if checked then
+    folder.zones, problem, name = zones.of(checked)
+  end
+  if problem then fail("game.lua%s: %s", line_setting(source, name), problem) end
+  return checked --[[@as table]]
 end
 
 local function read_scripts(folder)
@@ -145,7 +152,12 @@ local function read_bundle(dir)
   local folder = { dir = dir, bytes = 0, count = 0 }
   local checked = read_settings(folder)
   folder.encoding = checked.encoding
-  return { settings = checked, files = read_scripts(folder), tables = read_tables(folder) }
+  return {
+    settings = checked,
+    files = read_scripts(folder),
+    tables = read_tables(folder),
+    zones = folder.zones,
+  }
 end
 
 ---@param dir string

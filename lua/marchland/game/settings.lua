@@ -23,6 +23,13 @@ settings.ROWS = {
     },
     default = {},
   },
+  mail = {
+    record = {
+      capacity = { "int>=1<=2000", default = 200 },
+      keep_days = { "number>0<=36500", default = 30 },
+    },
+    default = {},
+  },
   map = "string>0",
   routing = {
     record = {
@@ -33,8 +40,11 @@ settings.ROWS = {
     default = {},
   },
   name = "string>0<=100?",
+  other_time_zones = "list<=32 string>0<=64?",
   seed = { "int>=0", default = 1 },
+  start_date = "string?",
   tick_ms = { "int>=1<=60000", default = 100 },
+  time_zone = "string>0<=64?",
 }
 
 ---Checks settings and fills in their defaults.

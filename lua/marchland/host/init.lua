@@ -18,6 +18,7 @@ local types = require("marchland.schema.types")
 local watch = require("marchland.host.watch")
 
 local RECENT_SECONDS = 300 -- over which the rate of errors before a reload is taken
+local DATE_DRIFT_MS = 1000
 local AUDITED_BYTES = 4096 -- of each argument
 
 ---@class marchland.Host
@@ -34,6 +35,7 @@ local AUDITED_BYTES = 4096 -- of each argument
 ---@field private failure? string
 ---@field private started number
 ---@field private audited integer The number of the last entry.
+---@field private told_ahead? number Unix time less game time, as the world last heard it.
 ---@field private hangup? "pending"|"running"
 local Host = {}
 Host.__index = Host
@@ -52,6 +54,17 @@ function Host:submit(name, payload)
   end
   if not reply.ok then return nil, reply.error.message end
   return reply
+end
+
+---Tells a world that has a calendar what the date is, unless it still knows. Game time stands still
+---while the server is down or stalled, and the system's clock may be set.
+---@async
+function Host:tell_date()
+  if not self.rules.settings.time_zone then return end
+  local ahead = system.wall_ms() - self.server:status().clock_ms
+  if math.abs(ahead - (self.told_ahead or 0)) < DATE_DRIFT_MS then return end
+  self.told_ahead = ahead
+  if not self:submit("date", { ahead = ahead }) then self.told_ahead = nil end
 end
 
 ---Calls a module that is a function, on another thread and in a Lua state of its own.
@@ -161,6 +174,7 @@ function Host:keep_house()
     store = status.store
     tallies[#tallies + 1] = { faults = status.faults, events = status.events }
     if #tallies > RECENT_SECONDS then table.remove(tallies, 1) end
+    if not self.stopping then self.tasks:spawn(self.tell_date, self) end
     self.tasks:sleep(1)
   end
 end

@@ -81,6 +81,7 @@ function Rules:install(candidate, record)
   end
   server:set_pace(self.settings.tick_ms, self.settings.catch_up)
   local pause_ms = math.floor((system.now() - started) * 1e6) / 1000
+  tasks:spawn(self.host.tell_date, self.host)
   tasks:await("settle")
   local swap = { version = version, was = was, changed = candidate.changed, pause_ms = pause_ms }
   swap.restores = record.restores

@@ -19,6 +19,8 @@ local commands = {
   by_name = {}, ---@type table<string, marchland.Command>
 }
 
+local builtin = {} ---@type table<string, marchland.Command>
+
 -- A player's latest receipts are always kept, and so are all that are recent.
 local KEPT_RECEIPTS, KEPT_MS = 256, 15 * 60 * 1000
 local RECEIPT = kinds.declare_internal(
@@ -47,12 +49,12 @@ function commands.refuse(message, ...)
   commands.reject("refused", select("#", ...) > 0 and message:format(...) or message)
 end
 
----`ml.command`
 ---@param name string
----@param definition { args?: table<string, string|table>, about?: string, run: fun(player: marchland.Entity, args: table): any }
-function commands.declare(name, definition)
-  local where, what =
-    registry.declare("ml.command", name, commands.by_name), ('ml.command "%s"'):format(name)
+---@param definition table
+---@param where? string
+---@return marchland.Command
+local function parse(name, definition, where)
+  local what = ('ml.command "%s"'):format(name)
   registry.check_options(what, definition, { args = "table?", about = "string?", run = "function" })
   local args = {}
   for arg, spec in pairs(definition.args or {}) do
@@ -61,7 +63,7 @@ function commands.declare(name, definition)
     if not ok then registry.fail("%s: %s: %s", what, arg, parsed) end
     args[arg] = parsed
   end
-  commands.by_name[name] = {
+  return {
     args = args,
     names = suggest.names(args),
     run = definition.run,
@@ -69,6 +71,22 @@ function commands.declare(name, definition)
     label = registry.label("command " .. name),
     where = where,
   }
+end
+
+---`ml.command`
+---@param name string
+---@param definition { args?: table<string, string|table>, about?: string, run: fun(player: marchland.Entity, args: table): any }
+function commands.declare(name, definition)
+  local where = registry.declare("ml.command", name, commands.by_name)
+  commands.by_name[name] = parse(name, definition, where)
+end
+
+---A command that every game has, unless it declares its own of that name.
+---@param name string
+---@param args table<string, string|table>
+---@param run fun(player: marchland.Entity, args: table): any
+function commands.declare_builtin(name, args, run)
+  builtin[name] = parse(name, { args = args, run = run })
 end
 
 ---Clients name entities by id.
@@ -116,7 +134,7 @@ end
 ---@param args any
 ---@return any value
 function commands.run(player, name, args)
-  local command = commands.by_name[name]
+  local command = commands.by_name[name] or builtin[name]
   if not command then
     commands.reject(
       "unknown_command",

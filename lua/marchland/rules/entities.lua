@@ -96,6 +96,7 @@ end
 ---@return marchland.Entity
 function entities.spawn(kind_name, values)
   local kind = kinds.get(kind_name)
+  if kind.ground then fail("tiles are not spawned: write to ml.tile(place)") end
   values = values or {}
   if type(values) ~= "table" then
     fail("ml.spawn takes a table of fields, not %s", types.show(values))

@@ -95,18 +95,42 @@ local function checked(entity, field, value)
   return stored
 end
 
----@param entity marchland.Entity
+---@param entity marchland.Entity|string
 ---@param field marchland.Field
+---@param create? fun() Given for what is no entity yet; see `fields.lend`.
 ---@return any
-local function open(entity, field)
+local function open(entity, field, create)
   local mine = opened_by_entity and opened_by_entity[entity]
   if mine and mine[field.number] then return mine[field.number].value end
-  local value = fields.revive(field.type, native.get(entity, field.number))
+  local value = create and codec.decode(codec.encode(types.initial(field.type)))
+    or native.get(entity --[[@as marchland.Entity]], field.number)
+  value = fields.revive(field.type, value)
   if type(value) ~= "table" then return value end
   opened, opened_by_entity, mine = opened or {}, opened_by_entity or {}, mine or {}
   local entry = { entity = entity, field = field, value = value, before = native.encode(value) }
+  entry.create = create
   opened[#opened + 1], opened_by_entity[entity], mine[field.number] = entry, mine, entry
   return value
+end
+
+---The default table of a field whose entity is yet to be made. If the handler changes it in place,
+---`create` is called at the end, and must make the entity and hand the tables over to it.
+---@param key string Stands for the entity.
+---@param field marchland.Field
+---@param create fun()
+---@return table
+function fields.lend(key, field, create)
+  return open(key, field, create)
+end
+
+---@param key string
+---@param entity marchland.Entity
+function fields.hand_over(key, entity)
+  if not (opened_by_entity and opened_by_entity[key]) then return end
+  opened_by_entity[entity], opened_by_entity[key] = opened_by_entity[key], nil
+  for _, entry in pairs(opened_by_entity[entity]) do
+    entry.entity, entry.create = entity, nil
+  end
 end
 
 ---Begins an event.
@@ -118,6 +142,7 @@ end
 function fields.flush()
   if not opened then return end
   for _, entry in ipairs(opened) do
+    if entry.create and native.encode(entry.value) ~= entry.before then entry.create() end
     if
       entry.before
       and native.kind(entry.entity)

@@ -23,6 +23,7 @@ local types = require("marchland.schema.types")
 ---@field components table<string, true?>
 ---@field placed boolean It may stand on the map.
 ---@field internal? boolean
+---@field ground? boolean The map's tiles, which take up no room on it.
 ---@field blocks? boolean
 ---@field radius? integer
 ---@field was? string

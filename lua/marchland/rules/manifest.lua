@@ -92,6 +92,7 @@ local function kind_entries(kind, stored)
       name = kind.name,
       internal = kind.internal,
       placed = kind.placed,
+      ground = kind.ground,
       blocks = kind.blocks,
       radius = kind.radius,
       fields = entries,

@@ -166,7 +166,7 @@ function parallel.declare(name, definition)
   }
   define_handlers(name, by_name[name])
   if not definition.every then return end
-  schedules.define("parallel " .. name, schedules.period(definition.every, where), function()
+  schedules.define("parallel " .. name, definition.every, where, function()
     parallel.start(name)
   end)
 end

@@ -25,7 +25,7 @@ local timers = {
 }
 
 local fail = registry.fail
-local EVENTS = { "world_created", "player_created", "player_login" }
+local EVENTS = { "world_created", "player_created", "player_login", "date_known" }
 local MAX_SECONDS, MAX_ARGS = 1e10, 32
 local NO_ARGS = {}
 local handlers = timers.handlers

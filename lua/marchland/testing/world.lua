@@ -3,6 +3,7 @@ local Watcher = require("marchland.testing.watcher")
 local engine = require("marchland.engine")
 local game_settings = require("marchland.game.settings")
 local proxies = require("marchland.testing.proxies")
+local zones = require("marchland.game.zones")
 
 ---@class marchland.TestWorld
 ---@field faults { handler: string, message: string, parked: boolean? }[] All so far.
@@ -33,22 +34,31 @@ local function merged(original, changes)
   return copy
 end
 
----A bundle with some sources, tables or settings replaced; `false` takes one away.
+---Sources, tables or settings to replace; `false` takes one away.
+---@class marchland.Changes
+---@field rules? string|table<string, string|false> One more rules file, or sources by path.
+---@field tables? table<string, string|false> CSV text by name.
+---@field settings? table
+
 ---@param bundle marchland.Bundle
----@param changes { rules?: string|table<string, string|false>, tables?: table<string, string>, settings?: table }
+---@param changes marchland.Changes|marchland.WorldOptions
 ---@return marchland.Bundle
 function World.amend(bundle, changes)
   local rules, tables = changes.rules, {}
   for name, text in pairs(changes.tables or {}) do
     tables[name] = text and { file = "data/" .. name .. ".csv", text = text }
   end
+  local settings = assert(game_settings.check(merged(bundle.settings, changes.settings)))
+  local named_zones, problem = zones.of(settings)
+  if problem then error(problem, 0) end
   return {
     files = merged(
       bundle.files,
       type(rules) == "string" and { ["rules/spec.lua"] = rules } or rules --[[@as table?]]
     ),
     tables = merged(bundle.tables, tables),
-    settings = assert(game_settings.check(merged(bundle.settings, changes.settings))),
+    settings = settings,
+    zones = named_zones,
   }
 end
 
@@ -57,17 +67,12 @@ end
 ---@return boolean?, string?
 function World:start(snapshot)
   local options = self.options
-  self.engine = assert(
-    engine.new(
-      self.map,
-      {
-        workers = options.workers,
-        shuffle = options.shuffle,
-        watch_state = true,
-        snapshot = snapshot,
-      }
-    )
-  )
+  self.engine = assert(engine.new(self.map, {
+    workers = options.workers,
+    shuffle = options.shuffle,
+    watch_state = true,
+    snapshot = snapshot,
+  }))
   return self.engine:adopt(self.bundle)
 end
 
@@ -76,24 +81,22 @@ end
 ---@param options marchland.WorldOptions
 ---@return marchland.TestWorld?, string?
 function World.new(map, bundle, options)
-  local self = setmetatable(
-    {
-      map = map,
-      bundle = bundle,
-      options = options,
-      time = 0,
-      tickets = 0,
-      replies = {},
-      faults = {},
-      printed = {},
-      notices = {},
-      on_tick = {},
-    },
-    World
-  )
+  local self = setmetatable({
+    map = map,
+    bundle = bundle,
+    options = options,
+    time = 0,
+    tickets = 0,
+    replies = {},
+    faults = {},
+    printed = {},
+    notices = {},
+    on_tick = {},
+  }, World)
   self.proxies = proxies.new(self)
   local ok, problem = self:start()
   if not ok then return nil, problem end
+  if bundle.zones then self:submit("date", { start = true }) end
   self:tick()
   return self
 end
@@ -176,6 +179,21 @@ function World:now()
   return self.time / 1000
 end
 
+---Changes the date but not the game's time, as a spell of downtime does, and runs what was missed.
+---@param date string|number Such as "2030-01-12 19:59" in the game's zone, or Unix seconds.
+function World:set_date(date)
+  local reply = self:submit("date", { date = date })
+  self:tick()
+  self:value_of(reply())
+  self:tick()
+end
+
+---Plays on until the next such time in the game's zone.
+---@param at string Such as "Sat 20:00", or anything else that `ml.schedule` takes.
+function World:advance_to(at)
+  self:advance(self:peek("seconds_until", { at = at }))
+end
+
 ---Queues an input for the next tick.
 ---@param name string
 ---@param payload table
@@ -206,6 +224,15 @@ function World:chunk(source, ...)
   return { source = source, args = self.proxies:unwrap({ n = select("#", ...), ... }), ids = true }
 end
 
+---@package
+---@param name string
+---@param payload table
+---@return any
+function World:peek(name, payload)
+  local notes = self.engine:peek(name, payload, self.time)
+  return self:value_of(notes[#notes].body)
+end
+
 ---Runs Lua as one transaction, with `ml` in scope and the arguments as `...`. Raises if it fails.
 ---@param source string
 ---@param ... any
@@ -221,8 +248,7 @@ end
 ---@param ... any
 ---@return any
 function World:read(source, ...)
-  local notes = self.engine:peek("eval", self:chunk(source, ...), self.time)
-  return self:value_of(notes[#notes].body)
+  return self:peek("eval", self:chunk(source, ...))
 end
 
 ---Logs a player in, creating them the first time.
@@ -293,8 +319,15 @@ function World:watch(player, view)
   return watcher
 end
 
+---A player's latest 100 letters, newest first.
+---@param player marchland.Entity
+---@return marchland.Letter[]
+function World:mail(player)
+  return self:read("return (ml.mail.list(..., { limit = 100 }))", player)
+end
+
 ---Swaps in changed rules, as an operator would.
----@param changes string|{ rules?: string|table, tables?: table, settings?: table } A string is `rules`.
+---@param changes string|marchland.Changes A string is `rules`.
 ---@return boolean? ok
 ---@return string? problem
 function World:reload(changes)
@@ -304,6 +337,7 @@ function World:reload(changes)
   )
   local ok, problem = self.engine:adopt(bundle)
   if not ok then return nil, problem end
+  if bundle.zones and not self.bundle.zones then self:submit("date", { start = true }) end
   self.bundle = bundle
   self:tick()
   return true
