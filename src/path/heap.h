@@ -13,29 +13,35 @@ typedef ML_VEC(ml_heap_entry) ml_heap;
 static inline int64_t ml_heap_priority(ml_heap_entry entry) { return (int64_t)(entry >> 64); }
 static inline uint32_t ml_heap_item(ml_heap_entry entry) { return (uint32_t)entry; }
 
-static inline void ml_heap_raise(ml_heap *heap, size_t hole, ml_heap_entry entry) {
-    ml_heap_entry *items = heap->items;
-    for (; hole && entry < items[(hole - 1) / 2]; hole = (hole - 1) / 2)
-        items[hole] = items[(hole - 1) / 2];
-    items[hole] = entry;
-}
+/* Defines `name_add` and `name_pop` for a vector of unsigned numbers. In a pop, the hole sinks to a
+ * leaf without a branch to mispredict, and the last entry rises from there. */
+#define ML_DEFINE_HEAP(name, entry_type)                                                           \
+    static inline void name##_raise(name *heap, size_t hole, entry_type entry) {                   \
+        entry_type *items = heap->items;                                                           \
+        for (; hole && entry < items[(hole - 1) / 2]; hole = (hole - 1) / 2)                       \
+            items[hole] = items[(hole - 1) / 2];                                                   \
+        items[hole] = entry;                                                                       \
+    }                                                                                              \
+    static inline void name##_add(name *heap, entry_type entry) {                                  \
+        ML_RESERVE(*heap, heap->count + 1);                                                        \
+        name##_raise(heap, heap->count++, entry);                                                  \
+    }                                                                                              \
+    static inline entry_type name##_pop(name *heap) {                                              \
+        entry_type *items = heap->items, top = items[0];                                           \
+        size_t count = --heap->count, hole = 0;                                                    \
+        for (size_t child = 1; child < count; child = 2 * hole + 1) {                              \
+            child += items[child + 1] < items[child];                                              \
+            items[hole] = items[child];                                                            \
+            hole = child;                                                                          \
+        }                                                                                          \
+        name##_raise(heap, hole, items[count]);                                                    \
+        return top;                                                                                \
+    }
+
+ML_DEFINE_HEAP(ml_heap, ml_heap_entry)
 
 /** The priority must not be negative. */
 static inline void ml_heap_push(ml_heap *heap, int64_t priority, uint32_t tie, uint32_t item) {
-    ML_RESERVE(*heap, heap->count + 1);
-    ml_heap_raise(heap, heap->count++, (ml_heap_entry)priority << 64 | (uint64_t)tie << 32 | item);
-}
-
-/* The hole sinks to a leaf without a branch to mispredict, and the last entry rises from there. */
-static inline ml_heap_entry ml_heap_pop(ml_heap *heap) {
-    ml_heap_entry *items = heap->items, top = items[0];
-    size_t count = --heap->count, hole = 0;
-    for (size_t child = 1; child < count; child = 2 * hole + 1) {
-        child += items[child + 1] < items[child];
-        items[hole] = items[child];
-        hole = child;
-    }
-    ml_heap_raise(heap, hole, items[count]);
-    return top;
+    ml_heap_add(heap, (ml_heap_entry)priority << 64 | (uint64_t)tie << 32 | item);
 }
 #endif

@@ -112,9 +112,9 @@ void ml_lands_prefetch(const ml_lands *lands, ml_point point) {
     const ml_board *board = lands->cells->board;
     int32_t number = ml_cells_home(lands->cells, point);
     if (number == ML_NO_CELL) return;
-    __builtin_prefetch(&board->terrain[ml_board_index(board, point)]);
-    __builtin_prefetch(&lands->labels[number].spots[home_spot(point)]);
-    __builtin_prefetch(&lands->first_patch[number]);
+    ml_prefetch(&board->terrain[ml_board_index(board, point)], 1);
+    ml_prefetch(&lands->labels[number].spots[home_spot(point)], 1);
+    ml_prefetch(&lands->first_patch[number], 1);
 }
 
 void ml_realm_reset(ml_realm *realm, const ml_lands *lands, const ml_mover *mover) {

@@ -7,25 +7,33 @@
  */
 enum { WORTHWHILE_TILES = 4 };
 
-ml_overlay *ml_overlay_new(const ml_cells *cells, const ml_landmarks *landmarks, bool keep_trees) {
+ml_overlay *ml_overlay_new(const ml_cells *cells, const ml_landmarks *landmarks, bool keep_trails) {
     ml_overlay *overlay = ML_NEW(ml_overlay);
     size_t count = (size_t)cells->count;
-    *overlay = (ml_overlay){cells, landmarks, ml_pages_alloc(count, sizeof(ml_junction)),
-                            keep_trees ? ml_pages_alloc(count * ML_LANES, sizeof(ml_tree)) : NULL};
-    for (size_t i = 0; keep_trees && i < count; i++)
-        overlay->junctions[i].closed.trees = &overlay->trees[i * ML_LANES];
+    *overlay =
+        (ml_overlay){cells, landmarks, ml_pages_alloc(count, sizeof(ml_junction)),
+                     keep_trails ? ml_pages_alloc(count * ML_TRAILS, sizeof(ml_trail)) : NULL};
     return overlay;
 }
 
+static ml_ways closed_ways(const ml_overlay *overlay, int32_t number) {
+    return (ml_ways){overlay->junctions[number].closed,
+                     overlay->trails ? &overlay->trails[(size_t)number * ML_TRAILS] : NULL};
+}
+
+static ml_ways version_ways(const ml_overlay *overlay, ml_row *costs) {
+    return (ml_ways){costs, overlay->trails ? (ml_trail *)&costs[ML_LANES] : NULL};
+}
+
 static void drop_versions(ml_junction *junction) {
-    while (junction->version_count) free(junction->versions[--junction->version_count].ways);
+    while (junction->version_count) free(junction->versions[--junction->version_count].costs);
 }
 
 void ml_overlay_free(ml_overlay *overlay) {
     if (!overlay) return;
     for (int32_t i = 0; i < overlay->cells->count; i++) drop_versions(&overlay->junctions[i]);
     free(overlay->junctions);
-    free(overlay->trees);
+    free(overlay->trails);
     free(overlay);
 }
 
@@ -118,12 +126,34 @@ typedef struct {
     ml_field costs, closed[ML_LANES], opened[ML_LANES];
 } workshop;
 
-static void plant_trees(const workshop *shop, const ml_field *distances, ml_tree *trees) {
+static ml_trail climb(const ml_tree *tree, int spot, int root) {
+    /* The board's steps as changes of spot, a byte each: 1, -1, 32, -32, 31, -31, 33, -33. */
+    const uint64_t moves = UINT64_C(0xdf21e11fe020ff01);
+    ml_trail trail = {{0}};
+    for (int word = 0; word < ML_TRAIL_WORDS; word++)
+        for (int i = 0; i < ML_WORD_STEPS; i++) {
+            if (spot == root) return trail;
+            const uint32_t *planes = tree->planes[spot >> 5];
+            int q = spot & 31;
+            uint64_t step =
+                (planes[0] >> q & 1) + (planes[1] >> q & 1) * 2 + (planes[2] >> q & 1) * 4;
+            spot += (int8_t)(moves >> step * 8);
+            trail.words[word] |= step << 3 * i;
+        }
+    return (ml_trail){{ML_TRAIL_TOO_LONG}};
+}
+
+static void blaze_trails(const workshop *shop, const ml_field *distances, ml_ways ways) {
     const ml_cells *cells = shop->overlay->cells;
-    for (int lane = 0; trees && lane < ML_LANES; lane++)
-        if (shop->junction->spots.at[lane] != ML_FAR)
-            cells->kernels->plant(&trees[lane], &distances[lane], &shop->costs,
-                                  cells->board->shape);
+    const uint16_t *spots = shop->junction->spots.at;
+    for (int high = 1; ways.trails && high < ML_LANES; high++) {
+        ml_tree tree;
+        cells->kernels->plant(&tree, &distances[high], &shop->costs, cells->board->shape);
+        for (int low = 0; low < high; low++)
+            ways.trails[ml_trail_number(low, high)] = ways.costs[high].at[low] == ML_FAR
+                                                          ? (ml_trail){{ML_TRAIL_TOO_LONG}}
+                                                          : climb(&tree, spots[low], spots[high]);
+    }
 }
 
 static bool stands_at(const workshop *shop, int lane) {
@@ -131,7 +161,7 @@ static bool stands_at(const workshop *shop, int lane) {
     return spot != ML_FAR && shop->costs.spots[spot] != ML_FAR;
 }
 
-static void build_closed(workshop *shop) {
+static void build_closed(workshop *shop, ml_ways ways) {
     const ml_cells *cells = shop->overlay->cells;
     ml_junction *junction = shop->junction;
     cells->kernels->lay(&shop->costs, shop->cell->prices, shop->cell->shut.rows);
@@ -140,9 +170,9 @@ static void build_closed(workshop *shop) {
             ml_cells_sweep_from(cells, &shop->costs, junction->spots.at[lane], &shop->closed[lane]);
         else
             memset(&shop->closed[lane], 0xff, sizeof shop->closed[lane]);
-        ml_junction_gather(junction, &shop->closed[lane], &junction->closed.costs[lane]);
+        ml_junction_gather(junction, &shop->closed[lane], &ways.costs[lane]);
     }
-    plant_trees(shop, shop->closed, junction->closed.trees);
+    blaze_trails(shop, shop->closed, ways);
 }
 
 /* Lays the costs with a holding open, and returns the rows in which distances may now fall. */
@@ -157,21 +187,21 @@ static uint32_t open_holding(workshop *shop, const ml_mask *holding) {
     return rows | rows << 1 | rows >> 1;
 }
 
-static ml_ways *keep_ways(const workshop *shop, const ml_ways *ways) {
-    size_t tree_bytes = shop->overlay->trees ? ML_LANES * sizeof(ml_tree) : 0;
-    ml_ways *kept = ml_pages_alloc(1, sizeof *kept + tree_bytes);
-    *kept = *ways;
-    kept->trees = tree_bytes ? (ml_tree *)(kept + 1) : NULL;
-    plant_trees(shop, shop->opened, kept->trees);
-    return kept;
+static ml_row *keep_version(const workshop *shop, const ml_row *costs) {
+    size_t size =
+        ML_LANES * sizeof *costs + (shop->overlay->trails ? ML_TRAILS * sizeof(ml_trail) : 0);
+    ml_ways ways = version_ways(shop->overlay, ml_pages_alloc(1, size));
+    memcpy(ways.costs, costs, ML_LANES * sizeof *costs);
+    blaze_trails(shop, shop->opened, ways);
+    return ways.costs;
 }
 
-static ml_ways *build_version(workshop *shop, const ml_mask *holding) {
+static ml_row *build_version(workshop *shop, const ml_mask *holding) {
     const ml_cells *cells = shop->overlay->cells;
     const ml_junction *junction = shop->junction;
     uint32_t seeded = open_holding(shop, holding), shortened = 0;
     uint16_t margin = (uint16_t)(WORTHWHILE_TILES * cells->cheapest_price);
-    ml_ways ways = {0};
+    ml_row costs[ML_LANES];
     for (int lane = 0; lane < ML_LANES; lane++) {
         ml_field *distances = &shop->opened[lane];
         *distances = shop->closed[lane];
@@ -179,11 +209,11 @@ static ml_ways *build_version(workshop *shop, const ml_mask *holding) {
             distances->spots[junction->spots.at[lane]] = 0;
             cells->kernels->sweep(distances, &shop->costs, cells->board->shape, seeded);
         }
-        ml_junction_gather(junction, distances, &ways.costs[lane]);
-        ml_row closed = junction->closed.costs[lane];
-        shortened |= cells->kernels->lower(&closed, &ways.costs[lane], margin, UINT32_MAX);
+        ml_junction_gather(junction, distances, &costs[lane]);
+        ml_row closed = junction->closed[lane];
+        shortened |= cells->kernels->lower(&closed, &costs[lane], margin, UINT32_MAX);
     }
-    return shortened ? keep_ways(shop, &ways) : NULL;
+    return shortened ? keep_version(shop, costs) : NULL;
 }
 
 static int count_tiles(const ml_mask *mask) {
@@ -199,10 +229,11 @@ static void build_versions(workshop *shop) {
     int all = 0;
     for (size_t i = 0; i < cell->owners.count; i++) all += count_tiles(&cell->holdings.items[i]);
     drop_versions(shop->junction);
+    shop->junction->complete = cell->owners.count <= ML_MAX_VERSIONS;
     for (size_t i = 0; i < cell->owners.count; i++) {
         const ml_mask *holding = &cell->holdings.items[i];
         bool large = count_tiles(holding) * ML_MAX_VERSIONS >= all;
-        if (!cell->owners.items[i] || (cell->owners.count > ML_MAX_VERSIONS && !large)) continue;
+        if (!cell->owners.items[i] || !(shop->junction->complete || large)) continue;
         shop->junction->versions[shop->junction->version_count++] =
             (ml_version){cell->owners.items[i], build_version(shop, holding)};
     }
@@ -218,24 +249,29 @@ void ml_overlay_update(ml_overlay *overlay) {
         shop->cell = &cells->items[number];
         shop->junction = &overlay->junctions[number];
         find_entrances(overlay, number);
-        build_closed(shop);
+        build_closed(shop, closed_ways(overlay, number));
         build_versions(shop);
     }
     free(shop);
 }
 
-const ml_ways *ml_overlay_ways(const ml_overlay *overlay, int32_t number, const ml_mover *mover) {
+static int count_hosts(const ml_cell *cell, const ml_mover *mover) {
+    int hosts = 0;
+    for (size_t i = 0; i < cell->owners.count; i++)
+        hosts += ml_mover_welcome(mover, cell->owners.items[i]);
+    return hosts;
+}
+
+ml_ways ml_overlay_ways(const ml_overlay *overlay, int32_t number, const ml_mover *mover) {
     const ml_junction *junction = &overlay->junctions[number];
-    if (!(overlay->cells->sites[number].owner_bits & mover->welcome_bits)) return &junction->closed;
-    const ml_teams *owners = &overlay->cells->items[number].owners;
-    ml_team host = 0;
-    for (size_t i = 0; i < owners->count; i++) {
-        if (!ml_mover_welcome(mover, owners->items[i])) continue;
-        if (host) return NULL;
-        host = owners->items[i];
+    ml_ways ways = closed_ways(overlay, number);
+    if (!(overlay->cells->sites[number].owner_bits & mover->welcome_bits)) return ways;
+    int served = 0;
+    for (int i = 0; i < junction->version_count; i++) {
+        if (!ml_mover_welcome(mover, junction->versions[i].owner)) continue;
+        if (junction->versions[i].costs) ways = version_ways(overlay, junction->versions[i].costs);
+        served++;
     }
-    for (int i = 0; i < junction->version_count; i++)
-        if (junction->versions[i].owner == host)
-            return junction->versions[i].ways ? junction->versions[i].ways : &junction->closed;
-    return host ? NULL : &junction->closed;
+    int hosts = junction->complete ? served : count_hosts(&overlay->cells->items[number], mover);
+    return hosts > 1 || hosts > served ? (ml_ways){0} : ways;
 }

@@ -9,5 +9,6 @@ void *ml_pages_alloc(size_t count, size_t each) __attribute__((returns_nonnull, 
 /** Starts loading memory that is about to be read, so that its cache misses overlap. */
 static inline void ml_prefetch(const void *memory, size_t size) {
     for (size_t at = 0; at < size; at += 64) __builtin_prefetch((const char *)memory + at);
+    __asm__ volatile(""); /* or GCC finds that the caller has no effect, and drops it */
 }
 #endif

@@ -5,7 +5,7 @@
 #include "path/pages.h"
 
 /* Limits on the size of a map, in tiles, beyond which a table would take too much memory. */
-enum { MAX_TILES_WITH_TREES = 2100 * 2100, MAX_TILES_WITH_LANDMARKS = 4200 * 4200 };
+enum { MAX_TILES_WITH_TRAILS = 2100 * 2100, MAX_TILES_WITH_LANDMARKS = 4200 * 4200 };
 /* Up to this many open tiles, jump point search is quick enough for AUTO to need no overlay. */
 enum { MAX_TILES_FOR_JUMPS_ALONE = 1024 * 1024 };
 
@@ -71,7 +71,7 @@ static void prepare(ml_router *router) {
     }
     if (wants_overlay(router))
         router->overlay =
-            ml_overlay_new(&router->cells, router->landmarks, tiles <= MAX_TILES_WITH_TREES);
+            ml_overlay_new(&router->cells, router->landmarks, tiles <= MAX_TILES_WITH_TRAILS);
 }
 
 ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, ml_error *error) {

@@ -1,6 +1,6 @@
 #include "path/seals.h"
 
-enum { MAX_POCKET = 64 };
+enum { MAX_POCKET = 2048 };
 
 typedef struct {
     const ml_zones *zones;
@@ -8,8 +8,8 @@ typedef struct {
     const ml_blockers *blockers;
     const ml_door *door, *facing;
     ml_seal *seal;
-    int count;
-    ml_point tiles[MAX_POCKET];
+    ml_points tiles;
+    ml_idmap seen; /* their indexes */
 } pocket;
 
 void ml_seals_init(ml_seals *seals, const ml_zones *zones, const ml_board *board) {
@@ -32,18 +32,6 @@ void ml_seals_note_change(ml_seals *seals, const ml_board *board, ml_point point
     }
 }
 
-/* If a door's tiles are all side by side, stepping out of it and back in again gains nothing. */
-static bool is_compact(const ml_board *board, const ml_door *door) {
-    for (int i = 0; i < door->tile_count; i++)
-        for (int j = 0; j < i; j++) {
-            bool adjacent = false;
-            for (int step = 0; step < board->side_count; step++)
-                adjacent |= door->tiles[i] + board->offsets[step] == door->tiles[j];
-            if (!adjacent) return false;
-        }
-    return true;
-}
-
 static bool add_key(ml_seal *seal, ml_team owner) {
     for (int i = 0; i < seal->key_count; i++)
         if (seal->keys[i] == owner) return true;
@@ -60,21 +48,21 @@ static bool enclose(pocket *work, ml_point point) {
     seal->radius = (int16_t)ML_MAX(seal->radius, ml_board_steps(work->board, point, seal->centre));
     if (ml_blockers_at(work->blockers, index))
         return add_key(seal, ml_blockers_owner(work->blockers, index));
-    for (int i = 0; i < work->count; i++)
-        if (ml_point_equal(work->tiles[i], point)) return true;
-    if (work->zones->of[index] != work->door->zone || work->count == MAX_POCKET) return false;
-    work->tiles[work->count++] = point;
-    return true;
+    uint64_t *seen = ml_idmap_put(&work->seen, (uint64_t)index);
+    if (!*seen) ML_PUSH(work->tiles, point);
+    *seen = true;
+    return work->zones->of[index] == work->door->zone && work->tiles.count <= MAX_POCKET;
 }
 
 static bool is_sealed(pocket *work) {
     const ml_board *board = work->board;
-    if (!is_compact(board, work->door) || !is_compact(board, work->facing)) return false;
+    if (!work->door->compact || !work->facing->compact) return false;
     for (int i = 0; i < work->door->tile_count; i++)
         if (!enclose(work, ml_board_point_at(board, work->door->tiles[i]))) return false;
-    for (int i = 0; i < work->count; i++)
+    for (size_t i = 0; i < work->tiles.count; i++)
         for (int step = 0; step < board->step_count; step++)
-            if (!enclose(work, ml_point_add(work->tiles[i], board->steps[step]))) return false;
+            if (!enclose(work, ml_point_add(work->tiles.items[i], board->steps[step])))
+                return false;
     return true;
 }
 
@@ -84,9 +72,11 @@ void ml_seals_update(ml_seals *seals, const ml_board *board, const ml_blockers *
         ml_seal *seal = &seals->doors.items[i];
         if (seal->stale) {
             const ml_door *doors = seals->zones->doors.items;
-            pocket work = {seals->zones, board, blockers, &doors[i], &doors[i ^ 1], seal, 0, {{0}}};
+            pocket work = {seals->zones, board, blockers, &doors[i], &doors[i ^ 1], seal, {0}, {0}};
             *seal = (ml_seal){.centre = seal->centre};
             seal->sealed = is_sealed(&work);
+            free(work.tiles.items);
+            ml_idmap_free(&work.seen);
         }
         if (seal->sealed) ML_PUSH(seals->sealed, (uint16_t)i);
     }

@@ -5,7 +5,7 @@
 #include "path/blockers.h"
 #include "path/zones.h"
 
-enum { ML_MAX_KEYS = 3 };
+enum { ML_MAX_KEYS = 8 };
 
 /** What lies behind one door. */
 typedef struct {

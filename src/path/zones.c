@@ -182,6 +182,17 @@ static void merge_zones(divider *work) {
     hang_doors(work); /* again, under the final numbers */
 }
 
+static bool is_compact(const ml_board *board, const ml_door *door) {
+    for (int i = 0; i < door->tile_count; i++)
+        for (int j = 0; j < i; j++) {
+            bool adjacent = false;
+            for (int step = 0; step < board->side_count; step++)
+                adjacent |= door->tiles[i] + board->offsets[step] == door->tiles[j];
+            if (!adjacent) return false;
+        }
+    return true;
+}
+
 void ml_zones_init(ml_zones *zones, const ml_board *board) {
     *zones = (ml_zones){.of = ml_pages_alloc(board->size, 1), .count = 1};
     divider work = {.board = board, .zones = zones};
@@ -191,6 +202,8 @@ void ml_zones_init(ml_zones *zones, const ml_board *board) {
     seed_zones(&work, 1);
     find_crossings(&work);
     merge_zones(&work);
+    for (size_t i = 0; i < zones->doors.count; i++)
+        zones->doors.items[i].compact = is_compact(board, &zones->doors.items[i]);
     for (int depth = 0; depth <= CORE_DEPTH; depth++) free(work.queues[depth].items);
     free(work.crossings.items);
     free(work.depth);

@@ -13,6 +13,7 @@ enum {
 /** One side of a pass. Door `i ^ 1` is the other side of door `i`. */
 typedef struct {
     uint8_t zone, slot; /* it is `doors[slot]` of its zone */
+    bool compact;       /* its tiles are all side by side, so going out and back in gains nothing */
     int tile_count;
     int32_t tiles[ML_MAX_DOOR_TILES]; /* indexes */
 } ml_door;

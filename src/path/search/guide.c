@@ -12,21 +12,26 @@ typedef struct {
 } door_search;
 
 /* Coming in by a door, the goal is `cost` away: that is the way onward from the door facing it. */
-static void offer_entry(door_search *work, int entry, uint32_t cost) {
+static void offer_entry(door_search *work, int entry, uint32_t cost, bool turns_back) {
     const ml_door *door = &work->guide->landmarks->zones.doors.items[entry ^ 1];
     ml_exits *exits = &work->guide->exits[door->zone];
     if (cost >= exits->onward[door->slot] || work->states[entry ^ 1] == BARRED) return;
     exits->onward[door->slot] = (uint16_t)cost;
     exits->exits |= UINT32_C(1) << door->slot;
+    /* Some other door is then as good from everywhere, unless rounding has blurred it. */
+    if (turns_back && door->compact && !work->guide->landmarks->slack)
+        exits->exits ^= UINT32_C(1) << door->slot;
     if (work->states[entry ^ 1] == IDLE) work->queue[work->tail++ % QUEUE] = (uint16_t)(entry ^ 1);
     work->states[entry ^ 1] = QUEUED;
 }
 
-static void offer_entries(door_search *work, int zone, const ml_distances *across,
+/* From each door of a zone, `across` leads to the goal itself, or else to the door `exit`. */
+static void offer_entries(door_search *work, int zone, const ml_distances *across, int exit,
                           uint32_t onward) {
     const ml_zone *doors = &work->guide->landmarks->zones.items[zone];
     for (int slot = 0; slot < doors->door_count; slot++)
-        offer_entry(work, doors->doors[slot], across->to[slot] + onward);
+        offer_entry(work, doors->doors[slot], across->to[slot] + onward,
+                    doors->doors[slot] == exit);
 }
 
 static void solve_doors(ml_guide *guide, const ml_seals *seals, const ml_mover *mover,
@@ -42,12 +47,12 @@ static void solve_doors(ml_guide *guide, const ml_seals *seals, const ml_mover *
             work.states[door] = work.states[door ^ 1] = BARRED;
     }
     int32_t goal = ml_board_index(guide->board, guide->goal);
-    offer_entries(&work, guide->bearings.goal_zone, &landmarks->tiles[goal], 0);
+    offer_entries(&work, guide->bearings.goal_zone, &landmarks->tiles[goal], -1, 0);
     while (work.head < work.tail) {
         int number = work.queue[work.head++ % QUEUE];
         const ml_door *door = &landmarks->zones.doors.items[number];
         work.states[number] = IDLE;
-        offer_entries(&work, door->zone, &landmarks->doors[number],
+        offer_entries(&work, door->zone, &landmarks->doors[number], number,
                       guide->exits[door->zone].onward[door->slot]);
     }
 }

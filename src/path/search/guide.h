@@ -3,6 +3,7 @@
 #ifndef ML_PATH_SEARCH_GUIDE_H
 #define ML_PATH_SEARCH_GUIDE_H
 #include "path/landmarks.h"
+#include "path/pages.h"
 #include "path/seals.h"
 
 typedef struct {
@@ -30,8 +31,8 @@ static inline ml_ticks ml_guide_bound(const ml_guide *guide, ml_point point) {
 static inline void ml_guide_prefetch(const ml_guide *guide, ml_point point) {
     if (!guide->landmarks) return;
     int32_t index = ml_board_index(guide->board, point);
-    __builtin_prefetch(&guide->landmarks->tiles[index]);
-    __builtin_prefetch(&guide->landmarks->zones.of[index]);
-    __builtin_prefetch(&guide->board->terrain[index]);
+    ml_prefetch(&guide->landmarks->tiles[index], 1);
+    ml_prefetch(&guide->landmarks->zones.of[index], 1);
+    ml_prefetch(&guide->board->terrain[index], 1);
 }
 #endif

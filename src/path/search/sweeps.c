@@ -36,7 +36,7 @@ static void find_bounds(const ml_searcher *searcher, int32_t number, int side, m
     const ml_guide *guide = &searcher->guide;
     if (guide->landmarks) {
         cells->kernels->estimate(bounds, marks_of(searcher->router, number, side), &guide->bearings,
-                                 1 << 16);
+                                 (ml_scales){1 << 16, 1 << 16});
         return;
     }
     for (int lane = 0; lane < ML_LANES; lane++) {
@@ -78,8 +78,8 @@ static void offer_side(ml_searcher *searcher, int32_t number, visit *cell, int s
     next->fresh[side ^ 1] |= cells->kernels->lower(&next->borders[side ^ 1], &found, 0, improved);
     if (priority >= next->priority) return;
     next->priority = priority;
-    ml_heap_push(&searcher->sweeps.open, priority, cell->bounds[side].at[best % ML_LANES],
-                 (uint32_t)neighbour);
+    ml_cell_heap_push(&searcher->sweeps.open, priority, cell->bounds[side].at[best % ML_LANES],
+                      neighbour);
 }
 
 static void prefetch_bounds(const ml_searcher *searcher, int32_t number) {
@@ -155,12 +155,12 @@ static void trace(ml_searcher *searcher) {
 
 /* A route whose price reaches ML_FAR is not seen, and is left to A*. */
 static ml_step step(ml_searcher *searcher) {
-    ml_heap *open = &searcher->sweeps.open;
-    while (open->count && ml_heap_priority(open->items[0]) < searcher->best) {
-        ml_heap_entry entry = ml_heap_pop(open);
-        const visit *cell = searcher->sweeps.of[ml_heap_item(entry)];
-        if (cell->priority != ml_heap_priority(entry)) continue;
-        sweep_cell(searcher, (int32_t)ml_heap_item(entry), -1);
+    ml_cell_heap *open = &searcher->sweeps.open;
+    while (open->count && ml_entry_priority(open->items[0]) < searcher->best) {
+        ml_cell_entry entry = ml_cell_heap_pop(open);
+        const visit *cell = searcher->sweeps.of[ml_entry_cell(entry)];
+        if (cell->priority != ml_entry_priority(entry)) continue;
+        sweep_cell(searcher, ml_entry_cell(entry), -1);
         return ML_STEP_ON;
     }
     if (searcher->best == ML_FAR) return ML_STEP_FAILED;

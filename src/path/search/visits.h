@@ -4,12 +4,26 @@
 #include "path/cells.h"
 #include "path/heap.h"
 
+/** An entry of the open list: a priority, a tag that also breaks ties, and a cell. */
+typedef uint64_t ml_cell_entry;
+typedef ML_VEC(ml_cell_entry) ml_cell_heap;
+ML_DEFINE_HEAP(ml_cell_heap, ml_cell_entry)
+
+static inline uint16_t ml_entry_priority(ml_cell_entry entry) { return (uint16_t)(entry >> 48); }
+static inline uint16_t ml_entry_tag(ml_cell_entry entry) { return (uint16_t)(entry >> 32); }
+static inline int32_t ml_entry_cell(ml_cell_entry entry) { return (int32_t)(uint32_t)entry; }
+
+static inline void ml_cell_heap_push(ml_cell_heap *heap, uint64_t priority, uint64_t tag,
+                                     int32_t cell) {
+    ml_cell_heap_add(heap, priority << 48 | tag << 32 | (uint32_t)cell);
+}
+
 typedef struct {
     void **of; /* by cell; NULL until it is entered */
     ML_VEC(int32_t) entered;
     ML_VEC(char *) blocks; /* of records, which therefore never move */
     size_t record_size;
-    ml_heap open; /* of cells */
+    ml_cell_heap open;
 } ml_visits;
 
 void ml_visits_reset(ml_visits *visits, const ml_cells *cells, size_t record_size);

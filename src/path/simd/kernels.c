@@ -135,14 +135,25 @@ static void plant(ml_tree *tree, const ml_field *distances, const ml_field *cost
     }
 }
 
-LANE_OP lanes bound_in_zone(const ml_marks *marks, const ml_bearings *bearings, uint16_t zone) {
-    lanes tolls = load(&marks->tolls), bound = splat(zone == bearings->goal_zone ? 0 : ML_FAR);
-    for (int i = 0; zone == bearings->goal_zone && i < ML_LANDMARKS; i++) {
+LANE_OP lanes scaled(lanes a, uint32_t scale) {
+    lanes product = fraction(a, (uint16_t)scale);
+    for (uint32_t whole = scale >> 16; whole; whole >>= 1, a = add(a, a))
+        if (whole & 1) product = add(product, a);
+    return product;
+}
+
+LANE_OP lanes bound_within(const ml_marks *marks, const ml_bearings *bearings) {
+    lanes tolls = load(&marks->tolls), bound = splat(0);
+    for (int i = 0; i < ML_LANDMARKS; i++) {
         lanes distance = load(&marks->distances[i]);
         bound = max(bound, max(subtract(splat(bearings->ahead[i]), distance),
                                subtract(subtract(distance, tolls), splat(bearings->behind[i]))));
     }
-    const ml_exits *exits = &bearings->zones[zone];
+    return bound;
+}
+
+LANE_OP lanes bound_by_exits(const ml_marks *marks, const ml_exits *exits) {
+    lanes tolls = load(&marks->tolls), bound = splat(ML_FAR);
     for (uint32_t rest = exits->exits; rest; rest &= rest - 1) {
         int i = __builtin_ctz(rest);
         bound =
@@ -151,29 +162,57 @@ LANE_OP lanes bound_in_zone(const ml_marks *marks, const ml_bearings *bearings, 
     return bound;
 }
 
-static void estimate(ml_row *bounds, const ml_marks *marks, const ml_bearings *bearings,
-                     uint32_t scale) {
-    lanes zones = load(&marks->zones), bound = splat(ML_FAR);
+static uint32_t estimate(ml_row *bounds, const ml_marks *marks, const ml_bearings *bearings,
+                         ml_scales scales) {
+    lanes zones = load(&marks->zones), all = splat(ML_FAR);
+    uint32_t used = 0;
     for (uint32_t rest = ~equal(zones, splat(0)); rest;) {
         uint16_t zone = marks->zones.at[__builtin_ctz(rest)];
-        uint32_t within = equal(zones, splat(zone));
-        bound = choose(within, bound_in_zone(marks, bearings, zone), bound);
-        rest &= ~within;
+        lanes bound = scaled(bound_by_exits(marks, &bearings->zones[zone]), scales.by_exits);
+        used |= bearings->zones[zone].exits;
+        if (zone == bearings->goal_zone) {
+            bound = min(bound, scaled(bound_within(marks, bearings), scales.within));
+            used = BIT(ML_LANDMARKS) - 1;
+        }
+        uint32_t inside = equal(zones, splat(zone));
+        all = choose(inside, bound, all);
+        rest &= ~inside;
     }
-    lanes scaled = fraction(bound, (uint16_t)scale);
-    for (uint32_t whole = scale >> 16; whole; whole >>= 1, bound = add(bound, bound))
-        if (whole & 1) scaled = add(scaled, bound);
-    store(bounds, scaled);
+    store(bounds, all);
+    return used;
 }
 
-static uint32_t lower(ml_row *best, const ml_row *offers, uint16_t base, uint32_t allowed) {
-    lanes old = load(best), lowered = min(old, add(load(offers), splat(base)));
+static uint32_t lower(ml_row *best, const ml_row *offers, uint16_t margin, uint32_t allowed) {
+    lanes old = load(best), lowered = min(old, add(load(offers), splat(margin)));
     store(best, choose(allowed, lowered, old));
     return ~equal(lowered, old) & allowed;
 }
 
-static void assign(ml_row *row, uint32_t some, uint16_t value) {
-    store(row, choose(some, splat(value), load(row)));
+static uint32_t adopt(ml_labels *labels, const ml_row *offers, uint32_t allowed, uint16_t parent,
+                      uint16_t margin) {
+    lanes old = load(&labels->costs), best = choose(allowed, min(old, load(offers)), old);
+    store(&labels->costs, best);
+    store(&labels->parents, where_equal(best, old, load(&labels->parents), splat(parent)));
+    return ~equal(min(add(best, splat(margin)), old), old);
+}
+
+static uint32_t cross(ml_labels *labels, const ml_row *ways, uint32_t entered, uint16_t margin) {
+    lanes old = load(&labels->costs), best = old, parents = load(&labels->parents);
+    for (; entered; entered &= entered - 1) {
+        int lane = __builtin_ctz(entered);
+        lanes lowered = min(best, add(load(&ways[lane]), splat(labels->costs.at[lane])));
+        parents = where_equal(lowered, best, parents, splat((uint16_t)lane));
+        best = lowered;
+    }
+    store(&labels->costs, best);
+    store(&labels->parents, parents);
+    return ~equal(min(add(best, splat(margin)), old), old);
+}
+
+static void least_of_eights(uint16_t least[4], const ml_row *a, const ml_row *b, uint32_t some) {
+    ml_row sums;
+    store(&sums, choose(some, add(load(a), load(b)), splat(ML_FAR)));
+    for (int group = 0; group < 4; group++) least[group] = smallest_of_eight(&sums.at[8 * group]);
 }
 
 static uint32_t least(const ml_row *a, const ml_row *b, uint32_t some) {
@@ -182,4 +221,5 @@ static uint32_t least(const ml_row *a, const ml_row *b, uint32_t some) {
     return (uint32_t)sum * ML_LANES + (uint32_t)__builtin_ctz(equal(sums, splat(sum)));
 }
 
-const ml_kernels KERNELS = {lay, sweep, plant, estimate, lower, assign, least};
+const ml_kernels KERNELS = {lay,   sweep, plant,           estimate, lower,
+                            adopt, cross, least_of_eights, least};

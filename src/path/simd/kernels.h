@@ -28,6 +28,11 @@ typedef struct {
     uint32_t planes[ML_LANES][3];
 } ml_tree;
 
+/** A search's best cost to each of 32 places, and how it got there. */
+typedef struct {
+    ml_row costs, parents;
+} ml_labels;
+
 /** The landmark distances of 32 tiles. A lane in zone 0 holds no tile. */
 typedef struct {
     ml_row zones, tolls;
@@ -37,7 +42,7 @@ typedef struct {
 /** What a query knows about getting from one zone to its goal, by landmark. */
 typedef struct {
     uint16_t onward[ML_LANDMARKS]; /* after leaving by that landmark's door; ML_FAR if it is none */
-    uint32_t exits;                /* a bit for each of those that is not ML_FAR */
+    uint32_t exits;                /* a bit for each door that is worth leaving by */
 } ml_exits;
 
 typedef struct {
@@ -47,6 +52,11 @@ typedef struct {
     uint16_t ahead[ML_LANDMARKS], behind[ML_LANDMARKS];
 } ml_bearings;
 
+/** What to multiply the two kinds of bound by, in 65536ths. */
+typedef struct {
+    uint32_t by_exits, within;
+} ml_scales;
+
 typedef struct {
     /** Widens a cell's prices to costs, ML_FAR where `shut` has a bit. */
     void (*lay)(ml_field *costs, const uint8_t *prices, const uint32_t *shut);
@@ -54,12 +64,19 @@ typedef struct {
      *  might improve a neighbour. */
     void (*sweep)(ml_field *distances, const ml_field *costs, ml_shape shape, uint32_t seeded);
     void (*plant)(ml_tree *tree, const ml_field *distances, const ml_field *costs, ml_shape shape);
-    /** Lower bounds on the way to the goal, times `scale` / 65536. */
-    void (*estimate)(ml_row *bounds, const ml_marks *marks, const ml_bearings *bearings,
-                     uint32_t scale);
-    /** Lowers the `allowed` lanes of `best` to `base + offers`, and returns those that fell. */
-    uint32_t (*lower)(ml_row *best, const ml_row *offers, uint16_t base, uint32_t allowed);
-    void (*assign)(ml_row *row, uint32_t lanes, uint16_t value);
+    /** Lower bounds on the way to the goal, scaled. Returns a bit for each landmark used. */
+    uint32_t (*estimate)(ml_row *bounds, const ml_marks *marks, const ml_bearings *bearings,
+                         ml_scales scales);
+    /** Lowers the `allowed` lanes of `best` to `margin + offers`, and returns those that fell. */
+    uint32_t (*lower)(ml_row *best, const ml_row *offers, uint16_t margin, uint32_t allowed);
+    /** Takes the `allowed` offers that are better, with this parent. Returns those that are better
+     *  by more than the margin. */
+    uint32_t (*adopt)(ml_labels *labels, const ml_row *offers, uint32_t allowed, uint16_t parent,
+                      uint16_t margin);
+    /** The same for the offers that each of the `entered` lanes makes, by its row of `ways`. */
+    uint32_t (*cross)(ml_labels *labels, const ml_row *ways, uint32_t entered, uint16_t margin);
+    /** The least `a + b` among some lanes, for each group of eight. */
+    void (*least_of_eights)(uint16_t least[4], const ml_row *a, const ml_row *b, uint32_t lanes);
     /** The least `a + b` among some lanes, times 32, plus the first lane that has it. */
     uint32_t (*least)(const ml_row *a, const ml_row *b, uint32_t lanes);
 } ml_kernels;

@@ -74,6 +74,16 @@ LANE_OP lanes from_right(lanes a, int by) {
     return (lanes){window(a.low, a.high, by), window(a.high, splat(ML_FAR).low, by)};
 }
 
+LANE_OP lanes where_equal(lanes a, lanes b, lanes then, lanes otherwise) {
+    lanes same = BOTH(_mm256_cmpeq_epi16, a, b);
+    return (lanes){_mm256_blendv_epi8(otherwise.low, then.low, same.low),
+                   _mm256_blendv_epi8(otherwise.high, then.high, same.high)};
+}
+
+LANE_OP uint16_t smallest_of_eight(const uint16_t *eight) {
+    return (uint16_t)_mm_cvtsi128_si32(_mm_minpos_epu16(_mm_load_si128((const __m128i *)eight)));
+}
+
 LANE_OP uint16_t smallest(lanes a) {
     __m256i half = _mm256_min_epu16(a.low, a.high);
     __m128i eight = _mm_min_epu16(_mm256_castsi256_si128(half), _mm256_extracti128_si256(half, 1));

@@ -45,6 +45,14 @@ LANE_OP lanes from_right(lanes a, int by) {
     }
 }
 
+LANE_OP lanes where_equal(lanes a, lanes b, lanes then, lanes otherwise) {
+    return choose(equal(a, b), then, otherwise);
+}
+
+LANE_OP uint16_t smallest_of_eight(const uint16_t *eight) {
+    return (uint16_t)_mm_cvtsi128_si32(_mm_minpos_epu16(_mm_load_si128((const __m128i *)eight)));
+}
+
 LANE_OP uint16_t smallest(lanes a) {
     __m256i half = _mm256_min_epu16(_mm512_castsi512_si256(a), _mm512_extracti64x4_epi64(a, 1));
     __m128i eight = _mm_min_epu16(_mm256_castsi256_si128(half), _mm256_extracti128_si256(half, 1));

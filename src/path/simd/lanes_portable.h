@@ -58,6 +58,16 @@ LANE_OP lanes from_right(lanes a, int by) {
     return out;
 }
 
+LANE_OP lanes where_equal(lanes a, lanes b, lanes then, lanes otherwise) {
+    RETURN_EACH(a.at[i] == b.at[i] ? then.at[i] : otherwise.at[i]);
+}
+
+LANE_OP uint16_t smallest_of_eight(const uint16_t *eight) {
+    uint16_t least = ML_FAR;
+    for (int i = 0; i < 8; i++) least = lesser(least, eight[i]);
+    return least;
+}
+
 LANE_OP uint16_t smallest(lanes a) {
     uint16_t least = ML_FAR;
     for (int i = 0; i < ML_LANES; i++) least = lesser(least, a.at[i]);
