@@ -76,7 +76,6 @@ static int server_run(lua_State *L) {
     bound_server *self = check_bound(L);
     luaL_checktype(L, 2, LUA_TFUNCTION);
     self->L = L;
-    ml_server_set_alarm(self->server, 0);
     ev_run(self->server->loop, 0);
     ml_errands_add(self->server->errands, discard_loaded, self);
     ml_error error;

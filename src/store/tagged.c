@@ -66,12 +66,17 @@ void ml_tagged_write(ml_buffer *json, ml_slice encoded, int depth) {
         ml_json_value(json, encoded);
 }
 
+static int hex_digit(uint8_t byte) {
+    const char *found = byte ? strchr(HEX, byte) : NULL;
+    return found ? (int)(found - HEX) : -1;
+}
+
 static bool read_hex(ml_slice hex, ml_buffer *encoded, ml_error *error) {
     size_t start = encoded->size;
     for (size_t i = 0; i + 1 < hex.size; i += 2) {
-        const char *high = memchr(HEX, hex.data[i], 16), *low = memchr(HEX, hex.data[i + 1], 16);
-        if (!high || !low) break;
-        ml_buffer_byte(encoded, (uint8_t)((high - HEX) << 4 | (low - HEX)));
+        int high = hex_digit(hex.data[i]), low = hex_digit(hex.data[i + 1]);
+        if (high < 0 || low < 0) break;
+        ml_buffer_byte(encoded, (uint8_t)(high << 4 | low));
     }
     size_t size = encoded->size - start;
     if (size && size * 2 == hex.size) {

@@ -29,6 +29,7 @@ ROOT = Path(__file__).resolve().parents[2]
 MARCHLAND = os.path.abspath(os.environ.get("MARCHLAND", ROOT / "build/marchland"))
 SANITIZER = os.environ.get("MARCHLAND_SANITIZER", "")
 PATIENCE_SECONDS = int(os.environ.get("PATIENCE", 90))  # only a failing test waits this long
+os.environ.setdefault("MARCHLAND_WORKERS", "2")  # the same on every machine
 
 
 def run(*args, **options):

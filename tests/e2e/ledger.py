@@ -1,13 +1,9 @@
-"""A game in which nothing can go missing unnoticed, and a way to crash it over and over.
-
-Run as a script, this is the long form of test_durability.py's crash test: ledger.py KILLS [SEED].
-"""
+"""A game in which nothing can go missing unnoticed, and a way to crash it over and over."""
 import asyncio
 import itertools
 import os
 import random
 import signal
-import sys
 import time
 from pathlib import Path
 
@@ -166,18 +162,3 @@ def crash(case, kills, seed, progress=lambda done: None):
     switch.write_text("")
     settle_up(server.start(), accounts)
     return server, sum(account.sent for account in accounts)
-
-
-def main(kills, seed=1):
-    case = harness.TestCase()
-    try:
-        server, payments = crash(case, kills, seed, lambda done: print(done, end="\r", flush=True))
-        harness.output("verify", server.data)
-        print(f"{kills} kills, {payments} commands, {server.status()['rules_version']} rule "
-              "versions: none lost, none applied twice")
-    finally:
-        case.doCleanups()
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))

@@ -36,8 +36,7 @@ class Gathering(harness.TestCase):
         client.expect("sync", lambda sync: any(entity["id"] == army and "plan" in entity
                                                for entity in sync.get("enter", [])))
 
-        doubled = rules.read_text().replace("player.wood + army.wood", "player.wood + 2 * army.wood")
-        rules.write_text(doubled)
+        rules.write_text(rules.read_text().replace("wood + army.wood", "wood + 2 * army.wood"))
         self.assertEqual(server.ask("reload")["version"], 2)
         self.assertEqual(client.command("gather", mine=mine, troops=5000)["error"],
                          {"code": "refused", "message": "not enough troops"})
@@ -101,10 +100,10 @@ class Settings(harness.TestCase):
     def test_a_flag_beats_the_environment_which_beats_the_file(self):
         game = self.game({**NOISY, "server.lua": "return { workers = 3 }"})
         config = ("--config", game / "server.lua")
-        four = {**os.environ, "MARCHLAND_WORKERS": "4"}
-        servers = [self.serve(game, *config), self.serve(game, *config, env=four),
+        unset, four = ({**os.environ, "MARCHLAND_WORKERS": value} for value in ("", "4"))
+        servers = [self.serve(game, *config, env=unset), self.serve(game, *config, env=four),
                    self.serve(game, *config, "--workers", 5, env=four)]
-        self.assertEqual([len(server.status()["events_by_worker"]) for server in servers], [3, 4, 5])
+        self.assertEqual([len(each.status()["events_by_worker"]) for each in servers], [3, 4, 5])
 
     def test_mistakes_are_named(self):
         game = self.game({"typo.lua": "return { wokers = 3 }", "bad.lua": "return { port = 'x' }"})
@@ -118,7 +117,7 @@ class Settings(harness.TestCase):
             (["--dev", "--host", "0.0.0.0"], {}, "not loopback"),
         ):
             with self.subTest(message):
-                done = harness.run("serve", game / "absent", *flags, env={**os.environ, **variables})
+                done = harness.run("serve", game / "none", *flags, env={**os.environ, **variables})
                 self.assertEqual(done.returncode, 2)
                 self.assertIn(message, done.stderr)
 

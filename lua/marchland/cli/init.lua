@@ -45,6 +45,16 @@ local function attach_negative_points(argv)
   return words
 end
 
+---Loading every command takes longer than most take to run, so only the help does.
+---@param argv string[]
+---@return string[]
+local function commands_for(argv)
+  for _, name in ipairs(COMMANDS) do
+    if name == argv[1] then return { name } end
+  end
+  return COMMANDS
+end
+
 ---@param argv string[]
 ---@return integer status
 function cli.run(argv)
@@ -59,7 +69,7 @@ function cli.run(argv)
     io.stderr:write(at_fault:get_usage(), "\n\nError: ", message, "\n")
     os.exit(USAGE)
   end
-  for _, name in ipairs(COMMANDS) do
+  for _, name in ipairs(commands_for(argv)) do
     local command = require("marchland.cli." .. name)
     command.declare(parser:command(name):summary(command.summary))
   end

@@ -35,7 +35,7 @@ local function add_outcome(lines, report)
   local rows = {}
   for index, group in ipairs(report.outcome) do
     local change = group.change and ("%+.14g"):format(group.change)
-    local field = group.field or "(" .. WHERE[group.only] .. ")"
+    local field = group.field or ("(%s)"):format(WHERE[group.only])
     rows[index] = { group.kind, field, group.entities, change, describe_difference(group.example) }
   end
   local headings = { "KIND", "FIELD", ">ENTITIES", ">CHANGE", "FOR EXAMPLE" }

@@ -11,7 +11,7 @@ local watch = require("marchland.host.watch")
 ---@class marchland.host.Action
 ---@field args? table<string, string> Their types, as in marchland.schema.types.
 ---@field unaudited? boolean It neither changes the world nor shows what is in it.
----@field run async fun(host: marchland.Host, args: table, caller: marchland.host.Caller): any, string?
+---@field run async fun(host: marchland.Host, args: table, by: marchland.host.Caller): any, string?
 
 ---@type table<string, marchland.host.Action>
 local actions = {}
@@ -33,7 +33,7 @@ end
 
 actions.settle = { unaudited = true, run = settle }
 
--- The caller reads the store itself. These put that in the audit log, and bring the store up to date.
+-- The caller reads the store itself. These audit that, and bring the store up to date.
 actions.backup = { args = { file = "string" }, run = settle }
 actions.export = actions.backup
 

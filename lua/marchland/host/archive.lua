@@ -198,11 +198,11 @@ archive.verify = protect(verify)
 archive.backup = protect(backup)
 
 ---`source` is a backup, or a data folder. The world that was there is kept in a subfolder.
----@type fun(folder: string, source: string, moment: marchland.host.Moment): marchland.WorldSummary?, string?
+---@type fun(folder: string, source: string, at: marchland.host.Moment): table?, string?
 archive.restore = protect(restore)
 
 ---With no path, to standard output.
----@type fun(folder: string, path: string?, moment: marchland.host.Moment): marchland.WorldSummary?, string?
+---@type fun(folder: string, path: string?, at: marchland.host.Moment): table?, string?
 archive.export = protect(export)
 
 ---With no path, from standard input.

@@ -56,7 +56,7 @@ local function await_answer(connection, on_progress)
   while true do
     local line, why = next_line()
     if why == "closed" then return nil, "the server stopped before it answered. " .. UNKNOWN end
-    if why then
+    if not line then
       return nil, ("the server gave no answer in %d s. %s"):format(PATIENCE_SECONDS, UNKNOWN)
     end
     local message, problem = codec.from_json(line)

@@ -191,7 +191,6 @@ function Host:catch_up()
 end
 
 ---@private
----@return boolean? ok
 ---@return string? problem
 function Host:listen()
   local options = self.options
@@ -204,26 +203,27 @@ function Host:listen()
     origins = options.origin,
     max_connections = options.max_connections,
   })
-  if not ports then return nil, problem end
+  if not ports then return problem end
   local address = options.host:find(":") and "[" .. options.host .. "]" or options.host
   self.url = ("http://%s:%d"):format(address, ports.port)
   self.tasks:spawn(self.keep_house, self)
   io.stdout:write("listening on ", self.url, "\n")
   if ports.tcp_port then io.stdout:write(("tcp on %s:%d\n"):format(address, ports.tcp_port)) end
   io.stdout:flush()
-  return true
 end
 
----@private
+---@package
 ---@async
 function Host:start()
+  self.tasks:sleep(0) -- until the loop runs
   local stamp = watch.stamp(self)
-  local ok, problem = self.rules:start()
-  if ok and not self.stopping then
+  local swap, problem = self.rules:start()
+  if self.stopping then return end
+  if swap then
     self:catch_up()
-    ok, problem = self:listen()
+    problem = self:listen()
   end
-  if not ok then return self:stop(not self.stopping and problem or nil) end
+  if problem then return self:stop(problem) end
   if self.options.dev then self.tasks:spawn(watch.files, self, stamp) end
   if self.hangup then self:reload_on_hangup() end
 end
@@ -239,7 +239,7 @@ function Host:reload_on_hangup()
   self.hangup = nil
 end
 
----@private
+---@package
 function Host:on_event(event, number, body)
   if event == "done" then
     self.tasks:on_done(number, body)
@@ -297,10 +297,7 @@ function Host.serve(dir, options)
   -- Not the real path: a deployment may point a link at each new release.
   local self, problem = open(dir:find("^/") and dir or lfs.currentdir() .. "/" .. dir, options)
   if not self then return nil, problem end
-  self.tasks:spawn(function()
-    self.tasks:sleep(0)
-    self:start()
-  end)
+  self.tasks:spawn(self.start, self)
   local drained, fault = self.server:run(function(...)
     self:on_event(...)
   end)

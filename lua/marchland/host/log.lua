@@ -47,7 +47,7 @@ end
 ---@param level "info"|"warning"|"error"
 ---@param event string What kind of entry it is, for programs.
 ---@param message string
----@param details? table<string, string|number|boolean> Further keys of the JSON form.
+---@param details? table Further keys of the JSON form.
 function Log:write(level, event, message, details)
   if self.dropped > 0 then
     local notice = text.count(self.dropped, "line") .. " of log could not be written"

@@ -14,7 +14,7 @@ local function fetch(folder, shelf, choose_range)
   local found = codec.list()
   for index, row in ipairs(rows) do
     found[index] = codec.decode(row.bytes)
-    found[index].number, found[index].at = row.key, text.moment(row.wall_ms)
+    found[index].number, found[index].at = row.key, found[index].at or text.moment(row.wall_ms)
   end
   return found
 end

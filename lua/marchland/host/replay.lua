@@ -78,7 +78,7 @@ local function summarise(run)
   local groups = { by_key = {}, list = codec.list() }
   run:compare(function(difference)
     local kind, field, only = difference.kind, difference.field, difference.only
-    local group = group_for(groups, kind .. " " .. (field or "$" .. only), {
+    local group = group_for(groups, ("%s %s %s"):format(kind, field, only), {
       kind = kind,
       field = field,
       only = only,

@@ -18,6 +18,7 @@ local system = require("marchland.system")
 ---@field was integer The version before; the same if nothing changed.
 ---@field changed string[]
 ---@field restores? integer
+---@field watch? number For how many seconds errors will roll it back.
 ---@field pause_ms number How long the ticks were held up.
 
 ---@class marchland.host.Rules
@@ -78,6 +79,9 @@ function Rules:install(candidate, record)
     server:attach("versions", version, codec.encode(record))
     server:attach("bundles", version, candidate.bundle)
     self.current = record
+  elseif self.current.game ~= self.host.game then -- replays look for the map there
+    self.current.game = self.host.game
+    server:attach("versions", version, codec.encode(self.current))
   end
   server:set_pace(self.settings.tick_ms, self.settings.catch_up)
   local pause_ms = math.floor((system.now() - started) * 1e6) / 1000

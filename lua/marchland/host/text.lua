@@ -114,14 +114,15 @@ function text.columns(headings, rows)
       widths[column] = math.max(widths[column], #cells[index + 1][column])
     end
   end
+  local lines = {}
   for index, line in ipairs(cells) do
     for column, cell in ipairs(line) do
       local padding = (" "):rep(widths[column] - #cell)
       line[column] = headings[column]:find("^>") and padding .. cell or cell .. padding
     end
-    cells[index] = table.concat(line, "  "):gsub(" +$", "")
+    lines[index] = table.concat(line, "  "):gsub(" +$", "")
   end
-  return table.concat(cells, "\n")
+  return table.concat(lines, "\n")
 end
 
 return text

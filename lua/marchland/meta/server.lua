@@ -12,8 +12,9 @@ local Server = {}
 ---@return string? problem
 function server.open(options) end
 
----Runs the loop until `stop`, and then drains and closes the server.
----@param on_event fun(event: "done"|"fault"|"log"|"request"|"alarm"|"hangup"|"stop", number: integer, body: any)
+---Runs the loop until `stop`, and then drains and closes the server. The events are those of
+---src/host/mailbox.h, in lower case.
+---@param on_event fun(event: string, number: integer, body: any)
 ---@return boolean? drained
 ---@return string? problem
 function Server:run(on_event) end

@@ -66,7 +66,8 @@ local Replay = {}
 function Database:replay(after, map, workers, bundle) end
 
 ---@param changes string The next tick's row.
----@return { same: boolean, troubles: { message: string, code: string?, handler: string? }[] }?, string?
+---@return { same: boolean, troubles: table[] }? step The troubles are faults and failed replies.
+---@return string? problem
 function Replay:step(changes) end
 
 ---@class marchland.ReplayState
