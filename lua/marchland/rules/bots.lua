@@ -133,10 +133,10 @@ timers.define("$bot turn", function(player)
   end)
 end)
 
-timers.define("$bot command", function(player, args, name)
+local sent = timers.define("$bot command", function(player, args, name)
   commands.run(player, name, args)
-end).disposable =
-  true
+end)
+sent.disposable = true
 
 inputs.define("bots", function(_, payload)
   bots.add(payload.count, payload.name)

@@ -1,8 +1,7 @@
--- Commands, their arguments, and the receipts that keep one from running twice.
+-- Commands and their arguments.
 local fields = require("marchland.rules.fields")
 local kinds = require("marchland.rules.kinds")
 local native = require("marchland.native")
-local queries = require("marchland.rules.queries")
 local registry = require("marchland.rules.registry")
 local suggest = require("marchland.util.suggest")
 local types = require("marchland.schema.types")
@@ -20,17 +19,6 @@ local commands = {
 }
 
 local builtin = {} ---@type table<string, marchland.Command>
-
--- A player's latest receipts are always kept, and so are all that are recent.
-local KEPT_RECEIPTS, KEPT_MS = 256, 15 * 60 * 1000
-local RECEIPT = kinds.declare_internal(
-  "$receipt",
-  { key = { "string", index = true }, reply = "any", time = "int", next = "ref" }
-)
-kinds.declare_builtin(
-  "player",
-  { ["$receipts"] = "int", ["$oldest_receipt"] = "ref", ["$newest_receipt"] = "ref" }
-)
 
 ---Ends the handler, undoing all that it did, with an answer that is the player's to read.
 ---@param code string
@@ -143,43 +131,6 @@ function commands.run(player, name, args)
   end
   native.label(command.label)
   return command.run(player, check_args(command, args == nil and {} or args))
-end
-
----@param player marchland.Entity
----@param id any
----@return string
-local function key_of(player, id)
-  return ("%.0f %s"):format(native.id(player), id)
-end
-
----@param player marchland.Entity
----@param id any
----@return table? reply The first one, if the command has been seen.
-function commands.recall(player, id)
-  local receipt = queries.where(RECEIPT, "key", key_of(player, id))[1]
-  return receipt and receipt.reply
-end
-
----@param player marchland.Entity
----@param id any
----@param reply table
-function commands.remember(player, id, reply)
-  local receipt, newest, now = native.spawn(RECEIPT.number), player["$newest_receipt"], native.now()
-  receipt.key, receipt.reply, receipt.time = key_of(player, id), reply, now
-  if newest then
-    newest.next = receipt
-  else
-    player["$oldest_receipt"] = receipt
-  end
-  player["$newest_receipt"] = receipt
-  local count = player["$receipts"] + 1
-  for _ = 1, 2 do -- more than one, so that a burst is worked off
-    local oldest = count > KEPT_RECEIPTS and player["$oldest_receipt"]
-    if not oldest or oldest.time > now - KEPT_MS then break end
-    player["$oldest_receipt"], count = oldest.next, count - 1
-    native.remove(oldest)
-  end
-  player["$receipts"] = count
 end
 
 registry.extend_manifest(function(manifest)

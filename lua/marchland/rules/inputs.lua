@@ -3,6 +3,7 @@ local commands = require("marchland.rules.commands")
 local fields = require("marchland.rules.fields")
 local native = require("marchland.native")
 local players = require("marchland.rules.players")
+local receipts = require("marchland.rules.receipts")
 local registry = require("marchland.rules.registry")
 local sandbox = require("marchland.sandbox")
 local timers = require("marchland.rules.timers")
@@ -32,22 +33,18 @@ end
 ---@param input marchland.Input
 ---@param player? marchland.Entity
 ---@param payload any
----@return boolean
-local function has_receipt(input, player, payload)
-  return input.once
-      and type(payload) == "table"
-      and payload.id ~= nil
-      and native.kind(player) ~= nil
-    or false
+---@return string? key Of its receipt, if it is to have one.
+local function receipt_key(input, player, payload)
+  local id = input.once and type(payload) == "table" and payload.id
+  return id and native.kind(player) and native.id(player) .. " " .. id or nil
 end
 
----@param input marchland.Input
 ---@param player marchland.Entity
----@param payload any
+---@param key? string
 ---@param reply table
-local function answer(input, player, payload, reply)
+local function answer(player, key, reply)
   native.note("reply", nil, reply)
-  if has_receipt(input, player, payload) then commands.remember(player, payload.id, reply) end
+  if key then receipts.remember(player, key, reply) end
 end
 
 ---@param name string
@@ -60,9 +57,10 @@ function inputs.run(name, player, payload)
     commands.reject("bad_request", "an input's payload must be a table")
   end
   native.label(input.label)
-  local first = has_receipt(input, player, payload) and commands.recall(player, payload.id)
+  local key = receipt_key(input, player, payload)
+  local first = key and receipts.recall(key)
   if first then return native.note("reply", nil, first) end
-  answer(input, player, payload, { ok = true, value = input.run(player, payload) })
+  answer(player, key, { ok = true, value = input.run(player, payload) })
 end
 
 ---@param name string
@@ -72,7 +70,7 @@ end
 ---@return boolean is_fault Whether an operator should hear of it.
 function inputs.fail(name, player, payload, problem)
   local input = inputs.by_name[name] or {}
-  answer(input, player, payload, { ok = false, error = problem })
+  answer(player, receipt_key(input, player, payload), { ok = false, error = problem })
   return problem.code == "error" and not input.quiet
 end
 
@@ -85,13 +83,13 @@ inputs.define("login", function(_, payload)
   return { player = player.id }
 end)
 
-inputs.define("command", function(player, payload)
+local command = inputs.define("command", function(player, payload)
   if (fields.kind_of(player) or {}).name ~= "player" then
     commands.reject("bad_request", "only a player can send a command")
   end
   return commands.run(player --[[@as marchland.Entity]], payload.name, payload.args)
-end).once =
-  true
+end)
+command.once = true
 
 ---An entity as a plain table, in which other entities are ids.
 ---@param entity marchland.Entity
@@ -123,7 +121,7 @@ local function spelt_out(value, depth)
   return copy
 end
 
-inputs.define("eval", function(_, payload)
+local eval = inputs.define("eval", function(_, payload)
   local source, args = tostring(payload.source), payload.args or {}
   local chunk = sandbox.compile("return " .. source, "eval")
   local problem
@@ -137,7 +135,7 @@ inputs.define("eval", function(_, payload)
   end
   if payload.ids then return value end
   return spelt_out(value, 0)
-end).quiet =
-  true
+end)
+eval.quiet = true
 
 return inputs

@@ -49,36 +49,29 @@ end
 function triggers.declare(name, given)
   local where, what =
     registry.declare("ml.trigger", name, by_name), ('ml.trigger "%s"'):format(name)
-  registry.check_options(
-    what,
-    given,
-    {
-      watcher = "string or table",
-      sees = "string or table",
-      radius = "number or string",
-      shape = "string?",
-      on_enter = "function?",
-      on_leave = "function?",
-    }
-  )
+  registry.check_options(what, given, {
+    watcher = "string or table",
+    sees = "string or table",
+    radius = "number or string",
+    shape = "string?",
+    on_enter = "function?",
+    on_leave = "function?",
+  })
   local _, problem = types.check(RADIUS, type(given.radius) == "string" and 0 or given.radius)
   if problem then fail("%s: radius%s", what, problem) end
   _, problem = types.check(SHAPE, given.shape or "round")
   if problem then fail("%s: shape%s", what, problem) end
   count = count + 1
   if count > MAX_TRIGGERS then fail("there are more than %d triggers", MAX_TRIGGERS) end
-  triggers.define(
-    name,
-    {
-      where = where,
-      watcher = given.watcher,
-      sees = given.sees,
-      radius = given.radius,
-      shape = given.shape,
-      on_enter = given.on_enter,
-      on_leave = given.on_leave,
-    }
-  )
+  triggers.define(name, {
+    where = where,
+    watcher = given.watcher,
+    sees = given.sees,
+    radius = given.radius,
+    shape = given.shape,
+    on_enter = given.on_enter,
+    on_leave = given.on_leave,
+  })
 end
 
 ---@param name string
