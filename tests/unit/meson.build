@@ -5,6 +5,7 @@ unit_tests = {
   'aoi': aoi_dep,
   'base': base_dep,
   'map': map_dep,
+  'world': world_dep,
   'store_threads': store_dep,
   'vm_threads': [vm_dep, luajit_dep, threads_dep],
   'mesh': map_dep,
