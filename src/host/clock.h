@@ -9,6 +9,7 @@ typedef struct {
     ml_time tick_ms;
     bool catches_up; /* never pauses or slips: lost time is made up */
     bool paused;
+    double speed; /* game seconds to a real one; only a designer makes it other than 1 */
     double time;  /* game milliseconds, at `since` */
     double since; /* monotonic seconds */
 } ml_clock;
@@ -21,8 +22,12 @@ static inline void ml_clock_set(ml_clock *clock, double time, bool paused) {
     clock->paused = paused;
 }
 
+static inline double ml_clock_rate(const ml_clock *clock) {
+    return clock->paused ? 0 : clock->speed;
+}
+
 static inline double ml_clock_now(const ml_clock *clock) {
-    return clock->time + (clock->paused ? 0 : (ml_monotonic_seconds() - clock->since) * 1000);
+    return clock->time + (ml_monotonic_seconds() - clock->since) * 1000 * ml_clock_rate(clock);
 }
 
 /** The first tick's time that is later than `time`. */

@@ -7,6 +7,7 @@
 enum {
     STORE_TIME_EVERY_MS = 1000, /* the most game time that a crash can lose */
     STALLED_POLL_MS = 5,
+    HELD_POLL_MS = 20,
     HUNG_SECONDS = 30,
 };
 
@@ -15,7 +16,7 @@ enum {
 static void announce_clock(ml_server *server) {
     if (server->gateway)
         ml_gateway_set_clock(server->gateway, (ml_time)ml_clock_now(&server->clock),
-                             server->clock.paused ? 0 : 1);
+                             ml_clock_rate(&server->clock));
 }
 
 static void set_clock(ml_server *server, double time, bool paused) {
@@ -24,7 +25,7 @@ static void set_clock(ml_server *server, double time, bool paused) {
 }
 
 static void run_tick(ml_server *server, ml_time time) {
-    ml_inbox_empty_into(&server->inbox, server->engine);
+    ml_inbox_empty_into(&server->inbox, server->engine, time, server->clock.tick_ms);
     bool always = server->must_store || time - server->last_stored >= STORE_TIME_EVERY_MS;
     ml_tick *tick = ml_engine_tick(server->engine, time, always);
     server->last_tick = time;
@@ -32,6 +33,8 @@ static void run_tick(ml_server *server, ml_time time) {
     for (size_t i = 0; i < server->settling.count; i++)
         ml_note_add(&tick->notes, (ml_note){ML_NOTE_REPLY, server->settling.items[i], {0}});
     server->settling.count = 0;
+    ml_buffer_add(&tick->notes, server->answers.data, server->answers.size);
+    server->answers.size = 0;
     server->must_store = false;
     server->last_stored = time;
     ml_store_append(server->store, tick);
@@ -41,7 +44,7 @@ static void run_timed_tick(ml_server *server, double now) {
     ml_tick_times *times = &server->times;
     size_t slot = times->count++ % ML_TIMED_TICKS;
     double late_ms = now - (double)ml_clock_tick_after(&server->clock, server->last_tick);
-    if (late_ms > ML_CLOCK_MOST_LAG_MS && !server->clock.catches_up) {
+    if (late_ms > ML_CLOCK_MOST_LAG_MS * server->clock.speed && !server->clock.catches_up) {
         now -= late_ms;
         set_clock(server, now, false);
     }
@@ -51,12 +54,19 @@ static void run_timed_tick(ml_server *server, double now) {
     double seconds = ml_monotonic_seconds() - started;
     times->seconds += seconds;
     times->work_ms[slot] = (float)(seconds * 1000);
-    times->late_ms[slot] = (float)late_ms;
+    times->late_ms[slot] = (float)(late_ms / server->clock.speed);
 }
 
 static double ms_until_tick(const ml_server *server) {
-    return (double)ml_clock_tick_after(&server->clock, server->last_tick) -
-           ml_clock_now(&server->clock);
+    const ml_clock *clock = &server->clock;
+    if (clock->speed == 0) return HELD_POLL_MS;
+    return ((double)ml_clock_tick_after(clock, server->last_tick) - ml_clock_now(clock)) /
+           clock->speed;
+}
+
+static void run_tick_while_held(ml_server *server, ml_time time) {
+    run_tick(server, time);
+    set_clock(server, (double)time, false);
 }
 
 static void schedule(ml_server *server, double delay_ms) {
@@ -76,6 +86,9 @@ static void on_tick_timer(struct ev_loop *loop, ev_timer *timer, int events) {
     server->accepting = room;
     if (clock->paused != (!room && !clock->catches_up))
         set_clock(server, ml_clock_now(clock), !clock->paused);
+    /* A world that a designer holds still answers logins, commands and reloads, in 1 ms each. */
+    if (room && clock->speed == 0 && (server->must_store || ml_inbox_has_news(&server->inbox)))
+        run_tick_while_held(server, server->last_tick + 1);
     if (room && ms_until_tick(server) <= 0) run_timed_tick(server, ml_clock_now(clock));
     schedule(server, room ? ms_until_tick(server) : STALLED_POLL_MS);
 }
@@ -91,6 +104,24 @@ void ml_server_set_pace(ml_server *server, ml_time tick_ms, bool catches_up) {
         set_clock(server, (double)ML_MAX(first, server->last_tick + missed), false);
     }
     schedule(server, ms_until_tick(server));
+}
+
+void ml_server_set_speed(ml_server *server, double speed) {
+    double time = speed == 0 ? (double)server->last_tick : ml_clock_now(&server->clock);
+    server->clock.speed = speed;
+    set_clock(server, time, server->clock.paused);
+    schedule(server, 0);
+}
+
+bool ml_server_step(ml_server *server) {
+    if (server->clock.speed != 0 || !ml_store_has_room(server->store)) return false;
+    run_tick_while_held(server, ml_clock_tick_after(&server->clock, server->last_tick));
+    return true;
+}
+
+void ml_server_answer(ml_server *server, uint64_t ticket, ml_slice reply) {
+    ml_note_add(&server->answers, (ml_note){ML_NOTE_REPLY, ticket, reply});
+    server->must_store = true;
 }
 
 bool ml_server_submit(ml_server *server, const ml_input *input) {
@@ -128,8 +159,14 @@ static void on_durable(void *context, ml_tick *tick) {
 
 static bool on_request(void *context, const ml_request *request) {
     ml_server *server = context;
+    if (!server->accepting) return false;
+    if (ml_slice_is(request->name, "admin")) {
+        ml_mailbox_post(server->mailbox,
+                        (ml_event){ML_EVENT_PANEL, request->ticket, request->payload});
+        return true;
+    }
     ml_input input = {request->ticket, request->player, request->name, request->payload};
-    return server->accepting && ml_inbox_add(&server->inbox, &input, false);
+    return ml_inbox_add(&server->inbox, &input, false);
 }
 
 static void on_gateway_failure(void *context, const char *message) {
@@ -233,6 +270,7 @@ ml_server *ml_server_open(ml_store_options options, ml_event_handler handle, voi
     server->mailbox = ml_mailbox_new(server->loop, handle, context);
     server->errands = ml_errands_new();
     server->inbox = ML_INBOX_EMPTY;
+    server->clock.speed = 1;
     pthread_mutex_init(&server->metrics_mutex, NULL);
     ev_init(&server->tick_timer, on_tick_timer);
     ev_init(&server->alarm, on_alarm);
@@ -281,6 +319,7 @@ bool ml_server_close(ml_server *server, ml_error *error) {
     ev_loop_destroy(server->loop);
     ml_inbox_free(&server->inbox);
     ml_buffer_free(&server->metrics);
+    ml_buffer_free(&server->answers);
     free(server->settling.items);
     free(server);
     return ok;

@@ -43,6 +43,7 @@ typedef struct {
     ml_time last_tick, last_stored;
     bool must_store;           /* the next tick, even if it does nothing */
     ML_VEC(uint64_t) settling; /* tickets to answer with the next tick */
+    ml_buffer answers;         /* notes for the gateway, to go with it too */
     ml_tick_times times;
 
     /* Other threads use the rest. */
@@ -63,6 +64,10 @@ bool ml_server_close(ml_server *server, ml_error *error);
 
 /** Starts the ticks, or changes their pace. The engine must have rules. */
 void ml_server_set_pace(ml_server *server, ml_time tick_ms, bool catches_up);
+/** For a designer: 0 holds the world still, and above 1 hurries it. */
+void ml_server_set_speed(ml_server *server, double speed);
+/** Runs one tick of a world that is held; false if it is not. */
+bool ml_server_step(ml_server *server);
 /** Opens the world to clients. Fills in the options' callbacks. */
 bool ml_server_listen(ml_server *server, ml_gateway_options options, ml_error *error);
 
@@ -70,6 +75,8 @@ bool ml_server_listen(ml_server *server, ml_gateway_options options, ml_error *e
 bool ml_server_submit(ml_server *server, const ml_input *input);
 /** An ML_EVENT_DONE follows once everything up to now is durable. */
 void ml_server_settle(ml_server *server, uint64_t ticket);
+/** Answers an ML_EVENT_PANEL, once everything up to now is durable. */
+void ml_server_answer(ml_server *server, uint64_t ticket, ml_slice reply);
 /** An ML_EVENT_ALARM follows, in place of any that is pending. */
 void ml_server_set_alarm(ml_server *server, double seconds);
 /** What /metrics answers from now on. */

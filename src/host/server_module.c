@@ -44,8 +44,8 @@ static int push_outcome(lua_State *L, bool ok, const ml_error *error) {
 /* The loop */
 
 static int call_handler(lua_State *L) {
-    static const char *const names[] = {"done",  "fault",  "log", "request",
-                                        "alarm", "hangup", "stop"};
+    static const char *const names[] = {"done",  "fault", "log",    "request",
+                                        "panel", "alarm", "hangup", "stop"};
     const ml_event *event = lua_touserdata(L, 2);
     lua_settop(L, 1);
     lua_pushstring(L, names[event->type]);
@@ -217,6 +217,18 @@ static int server_set_pace(lua_State *L) {
     return 0;
 }
 
+static int server_set_speed(lua_State *L) {
+    double speed = luaL_checknumber(L, 2);
+    luaL_argcheck(L, speed >= 0, 2, "it must be at least 0");
+    ml_server_set_speed(check_running(L), speed);
+    return 0;
+}
+
+static int server_step(lua_State *L) {
+    lua_pushboolean(L, ml_server_step(check_running(L)));
+    return 1;
+}
+
 static int server_submit(lua_State *L) {
     ml_input input = {ml_lua_check_id(L, 2, "ticket"), (ml_id)luaL_optnumber(L, 5, 0),
                       check_bytes(L, 3), check_bytes(L, 4)};
@@ -245,7 +257,7 @@ static int server_listen(lua_State *L) {
     ml_server *server = check_running(L);
     ml_lua_check_settings(L, 2,
                           ML_LUA_NAMES("host", "port", "tcp_port", "dev", "spectators", "origins",
-                                       "max_connections"));
+                                       "max_connections", "admin_token"));
     ml_gateway_options options = {
         .host = ml_lua_text_option(L, 2, "host"),
         .port = (int)ml_lua_count_setting(L, 2, "port", 0),
@@ -253,6 +265,7 @@ static int server_listen(lua_State *L) {
         .tcp_port = (int)ml_lua_count_setting(L, 2, "tcp_port", 0),
         .dev = ml_lua_boolean_setting(L, 2, "dev", false),
         .spectators = ml_lua_boolean_setting(L, 2, "spectators", false),
+        .admin_token = ml_lua_text_option(L, 2, "admin_token"),
         .max_connections = (int)ml_lua_count_setting(L, 2, "max_connections", 0),
         .map = check_bound(L)->map,
     };
@@ -277,6 +290,11 @@ static int server_send(lua_State *L) {
     lua_pushboolean(L, ml_admin_send(check_server(L)->admin, ml_lua_check_id(L, 2, "caller"),
                                      check_bytes(L, 3), lua_toboolean(L, 4)));
     return 1;
+}
+
+static int server_answer(lua_State *L) {
+    ml_server_answer(check_server(L), (uint64_t)luaL_checknumber(L, 2), check_bytes(L, 3));
+    return 0;
 }
 
 static int server_set_metrics(lua_State *L) {
@@ -354,6 +372,7 @@ static int server_status(lua_State *L) {
 static int server_open(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"adopt", server_adopt},
+        {"answer", server_answer},
         {"attach", server_attach},
         {"call", server_call},
         {"listen", server_listen},
@@ -365,9 +384,11 @@ static int server_open(lua_State *L) {
         {"set_alarm", server_set_alarm},
         {"set_metrics", server_set_metrics},
         {"set_pace", server_set_pace},
+        {"set_speed", server_set_speed},
         {"settle", server_settle},
         {"start_engine", server_start_engine},
         {"status", server_status},
+        {"step", server_step},
         {"stop", server_stop},
         {"submit", server_submit},
         {NULL, NULL},

@@ -18,7 +18,8 @@ enum {
 /** A gateway's tickets count up from here, and it ignores replies to any others. */
 #define ML_GATEWAY_FIRST_TICKET (UINT64_C(1) << 48)
 
-/** A client's login or command, in the terms of the engine's inputs. */
+/** A client's login or command, in the terms of the engine's inputs; or "admin", with
+ *  { action, args, operator }, which is for the host itself to answer. */
 typedef struct {
     uint64_t ticket; /* the `to` of the ML_NOTE_REPLY that must follow */
     ml_id player;    /* 0 for a login */
@@ -32,6 +33,7 @@ typedef struct {
     int tcp_port;
     bool dev;                   /* allow login by name, and tell clients of faults in the rules */
     bool spectators;            /* let anyone watch without logging in, as `dev` does too */
+    const char *admin_token;    /* an operator's, or NULL; must outlive the gateway */
     const char *const *origins; /* allowed besides the server's own; ends with NULL, or is NULL */
     int max_connections;        /* 0 for the default */
     const ml_map *map;          /* read only while starting */

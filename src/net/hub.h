@@ -49,7 +49,7 @@ typedef struct {
     int64_t opened_ms;
     uint32_t awaited;
     ml_buffer early; /* frames that came while it was logging in, each sized */
-    ml_allowance messages, commands, pulls, excess;
+    ml_allowance messages, commands, pulls, admin, excess;
 } ml_session;
 
 typedef struct {

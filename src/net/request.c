@@ -125,7 +125,7 @@ static void encode_as_text(ml_buffer *out, ml_item id) {
 }
 
 bool ml_request_read_command(const ml_envelope *request, ml_buffer *payload, ml_error *error) {
-    static const char *const keys[] = {"op", "id", "name", "args", NULL};
+    static const char *const keys[] = {"op", "id", "name", "args", "tick", NULL};
     if (!ml_check_keys(request->body, "a command", keys, error)) return false;
     ml_slice name = ml_codec_string(ml_codec_get(request->body, "name"));
     ml_slice args = ml_codec_get(request->body, "args");
@@ -137,8 +137,12 @@ bool ml_request_read_command(const ml_envelope *request, ml_buffer *payload, ml_
     if (args.size && head.tag != ML_TAG_MAP && (head.tag != ML_TAG_LIST || head.count))
         return ml_fail(error, "\"args\" must be an object");
 
+    ml_slice tick = ml_codec_get(request->body, "tick");
+    if (tick.size && (ml_codec_head(tick).tag != ML_TAG_INT || ml_codec_number(tick, 0) < 0))
+        return ml_fail(error, "\"tick\" must be a whole number, at least 0");
+
     payload->size = 0;
-    ml_encode_map(payload, 3);
+    ml_encode_map(payload, tick.size ? 4 : 3);
     ml_encode_text(payload, "args");
     if (head.count)
         ml_buffer_add(payload, args.data, args.size);
@@ -148,5 +152,40 @@ bool ml_request_read_command(const ml_envelope *request, ml_buffer *payload, ml_
     encode_as_text(payload, ml_codec_head(request->id));
     ml_encode_text(payload, "name");
     ml_encode_string(payload, name);
+    if (tick.size) {
+        ml_encode_text(payload, "tick");
+        ml_buffer_add(payload, tick.data, tick.size);
+    }
     return true;
+}
+
+bool ml_request_read_admin(const ml_envelope *request, ml_admin_request *out, ml_error *error) {
+    static const char *const keys[] = {"op", "id", "action", "args", "token", NULL};
+    if (!ml_check_keys(request->body, "an admin request", keys, error)) return false;
+    *out = (ml_admin_request){
+        .action = ml_codec_string(ml_codec_get(request->body, "action")),
+        .args = ml_codec_get(request->body, "args"),
+        .token = ml_codec_string(ml_codec_get(request->body, "token")),
+    };
+    if (!request->id.size) return ml_fail(error, "an admin request needs an \"id\"");
+    return is_name(out->action) ||
+           ml_fail(error, "\"action\" must be text of 1 to %d bytes", ML_MAX_NAME_BYTES);
+}
+
+bool ml_request_has_token(const ml_admin_request *request, const char *token) {
+    size_t size = strlen(token);
+    volatile unsigned differs = request->token.size != size;
+    for (size_t i = 0; size && i < request->token.size; i++)
+        differs |= request->token.data[i] ^ (uint8_t)token[i % size];
+    return size && !differs;
+}
+
+void ml_request_encode_admin(const ml_admin_request *request, bool is_operator,
+                             ml_buffer *payload) {
+    payload->size = 0;
+    ml_group map = ml_map_begin(payload);
+    ml_encode_string(ml_map_key(&map, "action"), request->action);
+    ml_put_encoded(&map, "args", request->args);
+    ml_put_bool(&map, "operator", is_operator);
+    ml_group_end(&map);
 }

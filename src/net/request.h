@@ -23,4 +23,15 @@ typedef struct {
 bool ml_request_read_login(ml_slice body, ml_login *login, ml_error *error);
 /** Replaces `payload` with the engine's input. */
 bool ml_request_read_command(const ml_envelope *request, ml_buffer *payload, ml_error *error);
+
+typedef struct {
+    ml_slice action, token;
+    ml_slice args; /* encoded, or empty */
+} ml_admin_request;
+
+bool ml_request_read_admin(const ml_envelope *request, ml_admin_request *out, ml_error *error);
+/** Takes as long wherever the tokens differ. */
+bool ml_request_has_token(const ml_admin_request *request, const char *token);
+/** The payload that the host gets. It never holds the token. */
+void ml_request_encode_admin(const ml_admin_request *request, bool is_operator, ml_buffer *payload);
 #endif

@@ -15,6 +15,7 @@ typedef struct {
 } rate;
 
 static const rate MESSAGE_RATE = {500, 5000}, COMMAND_RATE = {200, 2000}, PULL_RATE = {1000, 2000};
+static const rate ADMIN_RATE = {20, 100};
 enum { MAX_EARLY_BYTES = 256 << 10 };
 
 ml_session *ml_session_begin(ml_hub *hub, ml_peer peer) {
@@ -64,7 +65,8 @@ static void refuse(ml_session *session, const ml_envelope *request, const char *
     ml_hub *hub = session->hub;
     hub->totals.busy += !strcmp(code, "busy");
     hub->totals.bad_frames += !strcmp(code, "bad_request") || !strcmp(code, "too_large");
-    bool result = request->id.size && ml_slice_is(request->op, "command");
+    bool result = request->id.size &&
+                  (ml_slice_is(request->op, "command") || ml_slice_is(request->op, "admin"));
     ml_group message = ml_message_begin(&hub->message, result ? "result" : "error");
     ml_put_encoded(&message, "id", request->id);
     if (result) ml_put_bool(&message, "ok", false);
@@ -149,6 +151,7 @@ void ml_session_finish_command(ml_session *session, ml_slice id, ml_slice reply)
     ml_group message = ml_message_begin(&session->hub->message, "result");
     ml_put_encoded(&message, "id", id);
     ml_put_member(&message, "ok", reply);
+    ml_put_member(&message, "tick", reply);
     ml_put_member(&message, "value", reply);
     ml_put_member(&message, "error", reply);
     ml_message_send(&message, ml_session_sink(session));
@@ -198,6 +201,26 @@ static const char *on_command(ml_session *session, const ml_envelope *request, m
     return NULL;
 }
 
+static const char *on_admin(ml_session *session, const ml_envelope *request, ml_error *error) {
+    ml_hub *hub = session->hub;
+    ml_admin_request asked;
+    if (!ml_request_read_admin(request, &asked, error)) return "bad_request";
+    if (session->awaited >= ML_MAX_AWAITED || !spend(session, &session->admin, ADMIN_RATE, 1))
+        return failure("busy", "you are asking too fast", error);
+    const char *token = hub->options.admin_token;
+    bool is_operator = token && ml_request_has_token(&asked, token);
+    if (!is_operator && (asked.token.size || !hub->options.dev))
+        return failure("unauthorized",
+                       token ? "that is not the admin token"
+                             : "this server was not started with an admin token",
+                       error);
+    ml_request_encode_admin(&asked, is_operator, &hub->payload);
+    if (!submit(session, "admin", request->id))
+        return failure("busy", "the server is overloaded", error);
+    session->awaited++;
+    return NULL;
+}
+
 static const char *on_view(ml_session *session, const ml_envelope *request, ml_error *error) {
     return ml_viewer_look(session->viewer, request->body, error) ? NULL : "bad_request";
 }
@@ -228,7 +251,7 @@ static const struct {
     bool needs_login;
 } handlers[] = {
     {"login", on_login, false}, {"command", on_command, true}, {"view", on_view, true},
-    {"pull", on_pull, true},    {"ping", on_ping, false},
+    {"pull", on_pull, true},    {"ping", on_ping, false},      {"admin", on_admin, true},
 };
 
 static const char *dispatch(ml_session *session, const ml_envelope *request, ml_error *error) {

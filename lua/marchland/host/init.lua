@@ -9,6 +9,7 @@ local codec = require("marchland.codec")
 local game = require("marchland.game")
 local lfs = require("lfs")
 local metrics = require("marchland.host.metrics")
+local panel = require("marchland.host.panel")
 local records = require("marchland.host.records")
 local servers = require("marchland.server")
 local suggest = require("marchland.util.suggest")
@@ -200,6 +201,7 @@ function Host:listen()
     tcp_port = options.tcp_port,
     dev = options.dev,
     spectators = options.spectators,
+    admin_token = options.admin_token,
     origins = options.origin,
     max_connections = options.max_connections,
   })
@@ -251,6 +253,8 @@ function Host:on_event(event, number, body)
     self.log:write("info", "print", body.message)
   elseif event == "request" then
     self.tasks:spawn(channel.answer, self, number, body)
+  elseif event == "panel" then
+    self.tasks:spawn(panel.answer, self, number, body)
   elseif event == "hangup" then
     local idle = self.url and not self.hangup
     self.hangup = "pending"

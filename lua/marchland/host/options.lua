@@ -25,6 +25,7 @@ local ROWS = {
   { "workers", "int>=1<=64", "N", "Threads that run rules. (default: the cores available)" },
   { "dev", "bool", nil, "Allow login by name, reload on save, and report hidden state." },
   { "spectators", "bool", nil, "Let anyone watch what is public, with no login." },
+  { "admin_token", "string>=16", "TEXT", "Unlocks the operator's panel in the viewer." },
   { "tcp_port", "int>=0<=65535", "N", "Also take length-prefixed frames over plain TCP." },
   { "origin", "list string", "URL", "Let pages from this origin connect. May be repeated." },
   { "max_connections", "int>=1<=1000000", "N", "The most clients at once.", default = 16000 },

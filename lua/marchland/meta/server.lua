@@ -79,6 +79,18 @@ function Server:attach(shelf, key, bytes) end
 ---@return string? problem
 function Server:listen(options) end
 
+---@param speed number Game seconds to a real one; 0 holds the world still.
+function Server:set_speed(speed) end
+
+---Runs one tick of a world that is held.
+---@return boolean ran
+function Server:step() end
+
+---Answers a "panel" event.
+---@param ticket integer
+---@param reply string Encoded, like a command's.
+function Server:answer(ticket, reply) end
+
 ---Sends a line on an admin connection.
 ---@param connection integer
 ---@param line string

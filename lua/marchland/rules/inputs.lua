@@ -39,10 +39,17 @@ local function receipt_key(input, player, payload)
   return id and native.kind(player) and native.id(player) .. " " .. id or nil
 end
 
+---@return integer
+local function current_tick()
+  return math.floor(native.tick_time() / registry.settings.tick_ms)
+end
+
 ---@param player marchland.Entity
 ---@param key? string
+---@param payload any
 ---@param reply table
-local function answer(player, key, reply)
+local function answer(player, key, payload, reply)
+  if type(payload) == "table" and payload.tick then reply.tick = current_tick() end
   native.note("reply", nil, reply)
   if key then receipts.remember(player, key, reply) end
 end
@@ -60,7 +67,7 @@ function inputs.run(name, player, payload)
   local key = receipt_key(input, player, payload)
   local first = key and receipts.recall(key)
   if first then return native.note("reply", nil, first) end
-  answer(player, key, { ok = true, value = input.run(player, payload) })
+  answer(player, key, payload, { ok = true, value = input.run(player, payload) })
 end
 
 ---@param name string
@@ -70,7 +77,7 @@ end
 ---@return boolean is_fault Whether an operator should hear of it.
 function inputs.fail(name, player, payload, problem)
   local input = inputs.by_name[name] or {}
-  answer(player, receipt_key(input, player, payload), { ok = false, error = problem })
+  answer(player, receipt_key(input, player, payload), payload, { ok = false, error = problem })
   return problem.code == "error" and not input.quiet
 end
 
@@ -86,6 +93,10 @@ end)
 local command = inputs.define("command", function(player, payload)
   if (fields.kind_of(player) or {}).name ~= "player" then
     commands.reject("bad_request", "only a player can send a command")
+  end
+  -- The host keeps a command back for the tick that it names, but only for so long.
+  if payload.tick and payload.tick > current_tick() then
+    commands.reject("bad_request", "tick must be at most 10 seconds ahead")
   end
   return commands.run(player --[[@as marchland.Entity]], payload.name, payload.args)
 end)
