@@ -77,6 +77,7 @@ void ml_slices_advance(ml_engine *engine, ml_time time) {
     int64_t most = engine->rules->task_route_work;
     for (size_t i = 0; i < count; i++) {
         ml_record search = ml_world_find(engine->world, active[i]);
+        if (!search.kind) continue; /* the handler of an earlier one has cancelled it */
         int64_t slice = ML_MAX(1, engine->rules->tick_route_work / (int64_t)count)
                         << ML_MIN(count_in(search, engine->search.restarts), MOST_DOUBLINGS);
         int64_t credit = ML_MIN(count_in(search, engine->search.credit) + slice, most);

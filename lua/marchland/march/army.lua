@@ -6,11 +6,12 @@ local fields = require("marchland.rules.fields")
 local kinds = require("marchland.rules.kinds")
 local native = require("marchland.native")
 local queries = require("marchland.rules.queries")
+local registry = require("marchland.rules.registry")
 local timers = require("marchland.rules.timers")
 
 local armies = {}
 
-local NO_MARCH = {}
+local NONE = {}
 
 kinds.declare_builtin(entities.is_placed, {
   ["$state"] = {
@@ -22,19 +23,27 @@ kinds.declare_builtin(entities.is_placed, {
   ["$target"] = { "ref", see = "team", alias = "target", index = true },
   ["$dock"] = { "ref", see = "team", alias = "host", index = true },
   ["$home"] = { "ref", see = "owner" },
-  ["$home_place"] = "any", -- stands in once `$home` has gone
-  ["$order"] = "any", -- { goal, homeward, and the march's options }
+  ["$home_x"] = "number?", -- with `$home_y`, it stands in where there is no `$home`
+  ["$home_y"] = "number?",
+  ["$order"] = "any", -- a marchland.Order
+  ["$orders"] = "int", -- how many have ended, so that a hook's new one shows
+  ["$leg"] = "string?", -- "going", "straggling" or "paused", until the order's goal is reached
+  ["$goal"] = { "ref", index = true }, -- the entity that it is bound for: its target or its home
+  ["$moves"] = "int", -- above 0 once it has been a goal; counts its changes of place and plan
+  ["$seen"] = "int", -- its goal's `$moves`, when it last looked
+  ["$review"] = "ref", -- the timer on which it will look again
+  ["$arrival"] = "ref", -- the timer of its plan's end
   ["$speed"] = "number",
   ["$docked_at"] = "int",
   ["$guests"] = "int", -- how many are docked at it
   ["$search"] = "ref",
-  ["$paused"] = "any", -- its state before it was parked
+  ["$paused"] = "any", -- its state beneath "parked"
 })
 
 ---@param army marchland.Entity
 ---@return marchland.MarchDefinition|table definition Empty if it is on no march.
 function armies.definition(army)
-  return definitions.by_name[army["$march"]] or NO_MARCH
+  return definitions.by_name[army["$march"]] or NONE
 end
 
 ---@param army marchland.Entity
@@ -43,58 +52,144 @@ function armies.state(army)
   return army["$state"] or "waiting"
 end
 
+---Its state, or the one that it will take up again if it is parked.
 ---@param army marchland.Entity
----@return number
-function armies.speed(army)
+---@return string
+function armies.doing(army)
+  local state = army["$state"]
+  if state == "parked" then state = army["$paused"] end
+  return state or "waiting"
+end
+
+---@param army marchland.Entity
+---@param state? string Nil for waiting.
+function armies.set_state(army, state)
+  army[army["$state"] == "parked" and "$paused" or "$state"] = state
+end
+
+---Asks its march how fast it goes.
+---@param army marchland.Entity
+function armies.take_pace(army)
   local speed = armies.definition(army).speed
-  if type(speed) == "function" then
-    return definitions.check_speed(('march "%s"'):format(army["$march"]), speed(army))
-  end
-  return speed or (army["$speed"] > 0 and army["$speed"] or 1)
+  if type(speed) == "function" then speed = definitions.check_speed(army["$march"], speed(army)) end
+  army["$speed"] = speed or (army["$speed"] > 0 and army["$speed"] or 1)
+end
+
+---@param entity marchland.Place
+---@return boolean
+function armies.is_moving(entity)
+  return type(entity) == "userdata" and (native.arrival(entity) or 0) > native.now()
 end
 
 ---@param host marchland.Entity
 ---@return marchland.Entity[] guests
 function armies.guests(host)
-  return host["$guests"] > 0 and queries.placed_where("$dock", host) or {}
+  return host["$guests"] > 0 and queries.placed_where("$dock", host) or NONE
 end
 
----Keeps what is docked at an army with it, whether it moves or stands.
----@param host marchland.Entity
-function armies.carry_guests(host)
-  for _, guest in ipairs(armies.guests(host)) do
-    if not native.ride(guest, host) then native.place(guest, native.position(host)) end
-    armies.carry_guests(guest)
+---Has an army look at its target and its host again, in an event of its own: so one army's faulty
+---hook cannot undo what a crowd of them is reacting to.
+---@param army marchland.Entity
+---@param due? integer By default, the next tick.
+function armies.alert(army, due)
+  if army["$review"] then return end
+  army["$review"] = timers.for_order(due or timers.next_tick(), army, "$review")
+end
+
+---Alerts the armies that are bound for an entity. A system may change only its own entity, so of
+---a system's moves they learn when they arrive.
+---@param entity marchland.Entity
+function armies.alert_followers(entity)
+  if entity["$moves"] == 0 or native.in_system() then return end
+  entity["$moves"] = entity["$moves"] + 1
+  for _, follower in ipairs(queries.placed_where("$goal", entity)) do
+    armies.alert(follower)
   end
+end
+
+---@param guest marchland.Entity
+---@param host marchland.Entity
+local function keep_with(guest, host)
+  if native.ride(guest, host) then return end
+  local x, y = native.position(host)
+  native.place(guest, x, y)
+end
+
+---Keeps what is docked at an entity with it, whether it moves or stands.
+---@param host marchland.Entity
+---@param visit? fun(guest: marchland.Entity)
+function armies.carry_guests(host, visit)
+  for _, guest in ipairs(armies.guests(host)) do
+    keep_with(guest, host)
+    if visit then visit(guest) end
+    armies.carry_guests(guest, visit)
+  end
+end
+
+---Call it when an entity has a new place or plan: its guests go with it, and its followers hear.
+---@param entity marchland.Entity
+function armies.moved(entity)
+  armies.alert_followers(entity)
+  armies.carry_guests(entity, armies.alert_followers)
+end
+
+---Stands it, and its guests, at the end of its plan. That is news to nobody.
+---@param army marchland.Entity
+function armies.land(army)
+  native.place(army, native.position(army, math.huge))
+  armies.carry_guests(army)
 end
 
 ---Ends its plan where it is now.
 ---@param army marchland.Entity
 function armies.halt(army)
-  if not native.arrival(army) then return end
-  native.place(army, native.position(army))
-  armies.carry_guests(army)
+  if native.halt(army) then armies.moved(army) end
+end
+
+---@param army marchland.Entity
+function armies.drop_search(army)
+  local search = army["$search"]
+  if search then native.remove(search) end
 end
 
 local function is_order(timer)
   return timer.order
 end
 
----Drops the timers and the search of its last order.
+---Ends its order, with the timers and the search that belong to it.
 ---@param army marchland.Entity
 function armies.cancel_order(army)
   timers.cancel(army, is_order)
-  local search = army["$search"]
-  if search then native.remove(search) end
+  armies.drop_search(army)
+  army["$orders"], army["$leg"], army["$goal"] = army["$orders"] + 1, nil, nil
+end
+
+---Notes the entity that it is bound for, if there is one.
+---@param army marchland.Entity
+---@param goal marchland.Place?
+function armies.aim_at(army, goal)
+  if type(goal) ~= "userdata" or goal == army or not native.kind(goal) then
+    army["$goal"] = nil
+    return
+  end
+  if goal["$moves"] == 0 then goal["$moves"] = 1 end
+  army["$goal"], army["$seen"] = goal, goal["$moves"]
+end
+
+---@param host marchland.Entity
+---@param change integer
+local function count_guests(host, change)
+  native.add(host, fields.expect(host, "the host").fields["$guests"].number, change)
 end
 
 ---@param army marchland.Entity
 ---@param host marchland.Entity
 function armies.enter(army, host)
-  army["$dock"], army["$docked_at"], army["$state"] = host, native.now(), "docked"
-  native.add(host, fields.expect(host, "the host").fields["$guests"].number, 1)
-  if not native.ride(army, host) then native.place(army, native.position(host)) end
-  armies.carry_guests(army)
+  army["$dock"], army["$docked_at"] = host, native.now()
+  armies.set_state(army, "docked")
+  count_guests(host, 1)
+  keep_with(army, host)
+  armies.moved(army)
 end
 
 ---Undocks it, if it is docked, and tells its march.
@@ -103,19 +198,31 @@ end
 function armies.leave(army)
   local host = army["$dock"]
   if not host then return true end
-  army["$dock"], army["$state"] = nil, nil
-  native.add(host, fields.expect(host, "the host").fields["$guests"].number, -1)
+  army["$dock"] = nil
+  armies.set_state(army, nil)
+  count_guests(host, -1)
   armies.halt(army)
   local on_leave = armies.definition(army).on_leave
-  if on_leave then on_leave(army, host, math.max(0, native.now() - army["$docked_at"]) / 1000) end
-  return native.kind(army) ~= nil
+  if not on_leave then return true end
+  on_leave(army, host, math.max(0, native.now() - army["$docked_at"]) / 1000)
+  if not native.kind(army) then return false end
+  if army["$dock"] then registry.fail("%s cannot dock from within on_leave", tostring(army)) end
+  return true
+end
+
+---Notes where home is, for when there is no entity to stand for it.
+---@param army marchland.Entity
+---@param place marchland.Place
+function armies.note_home(army, place)
+  army["$home_x"], army["$home_y"] = place.x, place.y
 end
 
 ---@param army marchland.Entity
 ---@return marchland.Place?
 function armies.home(army)
   local home = army["$home"]
-  return home and home.x and home or army["$home_place"]
+  if home and home.x then return home end
+  return army["$home_x"] and { x = army["$home_x"], y = army["$home_y"] }
 end
 
 function timers.order_handler(entity, name)
@@ -124,15 +231,6 @@ function timers.order_handler(entity, name)
     and entity["$march"]
   local full = march and definitions.handler_name(march, name)
   return timers.handlers[full] and full or nil
-end
-
-function timers.on_parked(army, parked)
-  if parked == (army["$state"] == "parked") then return end
-  if parked then
-    army["$paused"], army["$state"] = army["$state"], "parked"
-  else
-    army["$state"], army["$paused"] = army["$paused"], nil
-  end
 end
 
 return armies

@@ -13,7 +13,12 @@ local types = require("marchland.schema.types")
 ---@field on_arrive? fun(army: marchland.Entity, target: marchland.Place)
 ---@field on_leave? fun(army: marchland.Entity, host: marchland.Entity, seconds: number)
 ---@field on_home? fun(army: marchland.Entity, owner: marchland.Entity?)
----@field on_blocked? fun(army: marchland.Entity, target: marchland.Place?) By default it goes home.
+---@field on_region? fun(army: marchland.Entity, region: marchland.MapObject) It has entered one.
+---@field on_gate? fun(army: marchland.Entity, gate: marchland.MapObject) It is in a gate or dock.
+---@field on_waypoint? fun(army: marchland.Entity, index: integer, place: marchland.Place)
+---@field on_target_moved? fun(army: marchland.Entity, target: marchland.Entity) Unless this gives another order, it follows.
+---@field on_relation? fun(army: marchland.Entity, other: marchland.Entity, relation: string) It now stands otherwise with its host or target.
+---@field on_blocked? fun(army: marchland.Entity, target: marchland.Place) By default it goes home.
 ---@field on_lost? fun(army: marchland.Entity) Its target or host is gone. By default it goes home.
 
 local definitions = {
@@ -26,6 +31,11 @@ local definitions = {
     on_arrive = "function?",
     on_leave = "function?",
     on_home = "function?",
+    on_region = "function?",
+    on_gate = "function?",
+    on_waypoint = "function?",
+    on_target_moved = "function?",
+    on_relation = "function?",
     on_blocked = "function?",
     on_lost = "function?",
   }),
@@ -41,11 +51,12 @@ function definitions.handler_name(march, name)
   return "$march " .. march .. " " .. name
 end
 
----@param what string
+---@param march? string Whose speed it is; nil for `set_speed`.
 ---@param speed any
 ---@return number
-function definitions.check_speed(what, speed)
+function definitions.check_speed(march, speed)
   if type(speed) == "number" and speed > 0 and speed < math.huge then return speed end
+  local what = march and ('march "%s"'):format(march) or "set_speed"
   error(("%s: speed%s"):format(what, select(2, types.check(SPEED, speed))), 0)
 end
 
@@ -69,7 +80,7 @@ function definitions.declare(name, given)
   end
   registry.check_options(what, definition, definitions.OPTIONS)
   routes.check_values(what, definition)
-  if type(definition.speed) == "number" then definitions.check_speed(what, definition.speed) end
+  if type(definition.speed) == "number" then definitions.check_speed(name, definition.speed) end
   local _, problem = types.check(PRIORITY, definition.priority or 0)
   if problem then fail("%s: priority%s", what, problem) end
   definition.where, definition.label = where, registry.label("march " .. name)

@@ -7,7 +7,9 @@ local entities = require("marchland.rules.entities")
 local fields = require("marchland.rules.fields")
 local journey = require("marchland.march.journey")
 local kinds = require("marchland.rules.kinds")
+local marks = require("marchland.march.marks")
 local native = require("marchland.native")
+local news = require("marchland.march.news")
 local places = require("marchland.rules.places")
 local queries = require("marchland.rules.queries")
 local registry = require("marchland.rules.registry")
@@ -15,9 +17,14 @@ local routes = require("marchland.march.routes")
 local types = require("marchland.schema.types")
 
 local fail = registry.fail
-local ORDER_OPTIONS =
-  routes.option_types({ via = "string or table?", path = "table?", tolerance = "number?" })
+local ORDER_OPTIONS = routes.option_types({
+  via = "string or table?",
+  path = "table?",
+  tolerance = "number?",
+  wait = "boolean?",
+})
 local NO_OPTIONS = {}
+local WIDEST_WANDER = 4096
 
 ---@param definition marchland.MarchDefinition
 ---@param options table
@@ -34,25 +41,48 @@ local function new_order(definition, options)
   }
 end
 
----Ends the last order and records the next. False if leaving its dock removed the army.
 ---@param army marchland.Entity
 ---@param name string
 ---@param order marchland.Order
 ---@param target marchland.Place
----@return boolean
+---@return boolean exists
 local function take_order(army, name, order, target)
-  local is_entity = type(target) == "userdata"
-  if not is_entity then order.goal = { x = target.x, y = target.y } end
-  if not armies.leave(army) then return false end
-  armies.cancel_order(army)
-  army["$march"], army["$order"], army["$target"] = name, order, is_entity and target or nil
+  local entity = type(target) == "userdata" and target or nil --[[@as marchland.Entity?]]
+  if not entity then order.goal = { x = target.x, y = target.y } end
+  if not journey.take_order(army, name, order, entity) then return false end
+  news.note_relation(army)
   return true
+end
+
+---Sets out by the search that was made before the order was taken, if that still holds: leaving a
+---host can shift the army, and its `on_leave` can do anything.
+---@param army marchland.Entity
+---@param request table
+---@param way? string Nil if the search was too long.
+local function depart(army, request, way)
+  local x, y = native.origin(army)
+  local target = journey.target(army, army["$order"])
+  if not target or x ~= request.from.x or y ~= request.from.y or armies.is_moving(target) then
+    journey.start(army, way)
+  elseif way then
+    journey.set_out(army, { way = way, clearance = request.to_clearance })
+  else
+    journey.without_way(army, request, "over_budget")
+  end
 end
 
 ---@param army marchland.Entity
 ---@param name string
 ---@param target marchland.Place
----@param options? marchland.RouteOptions
+local function announce(army, name, target)
+  local on_start = definitions.by_name[name].on_start
+  if on_start and native.kind(army) and army["$leg"] then on_start(army, target) end
+end
+
+---@param army marchland.Entity
+---@param name string
+---@param target marchland.Place
+---@param options? marchland.MarchOptions
 ---@return boolean started If not, nothing has changed.
 ---@return string? status
 local function try_march(army, name, target, options)
@@ -61,18 +91,22 @@ local function try_march(army, name, target, options)
     registry.check_options("march", options, ORDER_OPTIONS)
     routes.check_values("march", options)
   end
-  local order = new_order(definition, options or NO_OPTIONS)
+  options = options or NO_OPTIONS
+  if army["$leg"] == "straggling" then return false, "straggling" end
+  local order = new_order(definition, options)
   local request = journey.request(army, target, order)
-  local way, status = routes.find(request, options or NO_OPTIONS)
-  local sliced = status == "over_budget" and not (options and (options.via or options.path))
-  if not (way or sliced) then return false, status end
-  if not take_order(army, name, order, target) then return true end
-  if way then
-    journey.set_out(army, way, request.to_clearance)
-  else
-    journey.queue_search(army, request)
+  local way, status = routes.find(request, options)
+  if not way and (status ~= "over_budget" or options.via or options.path) then
+    return false, status
   end
-  if definition.on_start then definition.on_start(army, target) end
+  if not take_order(army, name, order, target) then return true end
+  if options.via then marks.set_waypoints(army, routes.points(options.via, "via")) end
+  if options.wait then
+    journey.pause(army)
+  else
+    depart(army, request, way)
+  end
+  announce(army, name, target)
   return true
 end
 
@@ -85,34 +119,52 @@ function methods.march(army, name, target, options)
   commands.refuse("there is no route to (%g, %g): %s", x, y, routes.reason(status --[[@as string]]))
 end
 
----A short stroll, with no search, within `radius` of its home. `on_arrive` follows as usual.
 function methods.wander(army, name, radius)
-  local definition = definitions.get(name)
-  if type(radius) ~= "number" or not (radius > 0 and radius <= 4096) then
-    fail("wander takes a march and a radius from 1 to 4096, not %s", types.show(radius))
+  local order = new_order(definitions.get(name), NO_OPTIONS)
+  if type(radius) ~= "number" or not (radius > 0 and radius <= WIDEST_WANDER) then
+    fail("wander takes a march and a radius up to %d, not %s", WIDEST_WANDER, types.show(radius))
   end
-  local order = new_order(definition, NO_OPTIONS)
-  local way = native.wander(
-    journey.request(army, armies.home(army) or army, order),
-    radius,
-    math.random(2 ^ 30)
-  )
+  if not armies.leave(army) then return end
+  local request = journey.request(army, armies.home(army) or army, order)
+  local way = native.wander(request, radius, math.random(2 ^ 30))
   local x, y = native.way_end(way)
-  if take_order(army, name, order, { x = x, y = y }) then journey.set_out(army, way, 0) end
+  take_order(army, name, order, { x = x, y = y })
+  -- Boxed in, it still takes a step's time, or wandering again on arrival would spin.
+  local until_time = native.now() + math.ceil(1000 / army["$speed"])
+  journey.set_out(army, { way = way, clearance = 0, until_time = until_time })
+  announce(army, name, { x = x, y = y })
+end
+
+function methods.resume(army)
+  if army["$leg"] ~= "paused" then return false end
+  army["$leg"] = "going"
+  armies.set_state(army, nil)
+  armies.take_pace(army)
+  if army["$state"] ~= "parked" then news.review(army) end
+  return true
 end
 
 function methods.stop(army)
   if not armies.leave(army) then return end
   armies.cancel_order(army)
   armies.halt(army)
-  army["$state"], army["$target"] = nil, nil
+  local order = army["$order"]
+  if order then order.goal = nil end
+  army["$state"], army["$target"], army["$order"] = nil, nil, order
 end
 
-function methods.dock(army, host)
-  local kind = fields.expect(host, "the host")
-  if army["$dock"] == host then return end
+function methods.leave(army)
+  if not army["$dock"] then return false end
+  armies.cancel_order(army) -- first, so that an order from `on_leave` stands
+  armies.leave(army)
+  return true
+end
+
+---@param army marchland.Entity
+---@param host marchland.Entity
+local function check_berth(army, host)
   local distance = places.distance(army, host)
-  if distance > (kind.radius or 0) + 1 then
+  if distance > (fields.expect(host, "the host").radius or 0) + 1 then
     fail("%s cannot dock at %s, which is %g away", tostring(army), tostring(host), distance)
   end
   local carrier = host
@@ -122,24 +174,24 @@ function methods.dock(army, host)
     end
     carrier = carrier["$dock"]
   end
+end
+
+function methods.dock(army, host)
+  fields.expect(host, "the host")
+  if army["$dock"] == host then return end
+  check_berth(army, host)
   if not armies.leave(army) then return end
-  if native.arrival(army) or army["$search"] then armies.cancel_order(army) end
-  if not army["$home_place"] then army["$home_place"] = { x = army.x, y = army.y } end
+  if army["$leg"] then armies.cancel_order(army) end
   armies.enter(army, host)
+  news.note_relation(army)
 end
 
-function methods.leave(army)
-  if army["$dock"] then methods.stop(army) end
-end
-
----Changes its pace for the rest of the way. False, and no change, unless it is under way.
 function methods.set_speed(army, speed)
-  definitions.check_speed("set_speed", speed)
+  definitions.check_speed(nil, speed)
   local state = armies.state(army)
-  if (state ~= "moving" and state ~= "returning") or speed == army["$speed"] then return false end
-  local arrival = native.retime(army, army["$speed"] / speed)
-  army["$speed"] = speed
-  journey.retimed(army, arrival)
+  if state ~= "moving" and state ~= "returning" then return false end
+  if speed == army["$speed"] or not armies.is_moving(army) then return false end
+  journey.retime(army, speed)
   return true
 end
 
@@ -152,24 +204,27 @@ local properties = {}
 properties.state = {
   get = armies.state,
   set = function(army, state)
-    local now = armies.state(army)
     if state ~= "fighting" and state ~= "waiting" then
       fail(
         '%s: a rule may set the state to "fighting" or "waiting"; the rest follow from its orders',
         tostring(army)
       )
     end
-    if now == "moving" or now == "returning" or army["$search"] then methods.stop(army) end
-    army["$state"] = state == "fighting" and state or army["$dock"] and "docked" or nil
+    if army["$leg"] then journey.pause(army) end
+    if army["$leg"] and state == "waiting" then armies.alert(army) end -- to news it was spared
+    armies.set_state(army, state == "fighting" and state or army["$dock"] and "docked" or nil)
   end,
 }
 
 properties.home = {
   get = armies.home,
   set = function(army, home)
-    local x, y = places.on_map(home, "home")
-    army["$home"], army["$home_place"] = type(home) == "userdata" and home or nil, { x = x, y = y }
-    if army["$state"] == "returning" then journey.reroute(army) end
+    places.on_map(home, "home")
+    army["$home"] = type(home) == "userdata" and home or nil
+    armies.note_home(army, home)
+    if not (army["$leg"] and army["$order"].homeward) then return end
+    armies.aim_at(army, home)
+    if army["$leg"] ~= "paused" and army["$state"] ~= "parked" then journey.reroute(army) end
   end,
 }
 
@@ -182,7 +237,7 @@ properties.target = {
 
 properties.guests = {
   get = function(host)
-    return codec.list(armies.guests(host))
+    return codec.list(host["$guests"] > 0 and armies.guests(host) or nil)
   end,
 }
 
@@ -216,25 +271,36 @@ end
 
 table.insert(entities.hooks.spawned, function(entity, values)
   if type(values.at) == "userdata" then entity["$home"] = values.at end
+  armies.note_home(entity, entity)
 end)
 
 table.insert(entities.hooks.placing, function(entity)
-  if entity["$state"] or entity["$search"] then methods.stop(entity) end
+  local leg = entity["$leg"]
+  if entity["$dock"] or (leg and leg ~= "paused") then methods.stop(entity) end
 end)
 
-table.insert(entities.hooks.placed, armies.carry_guests)
+table.insert(entities.hooks.placed, armies.moved)
+
+---@param host marchland.Entity
+local function turn_out_guests(host)
+  for _, guest in ipairs(armies.guests(host)) do
+    if native.kind(guest) and guest["$dock"] == host then
+      methods.leave(guest)
+      if native.kind(guest) and not guest["$leg"] then journey.lose(guest) end
+    end
+    if not native.kind(host) then return end
+  end
+  if host["$guests"] > 0 then fail("nothing can dock at %s as it goes", tostring(host)) end
+end
 
 -- First, so that what leaving starts is cancelled with the rest of its timers.
 table.insert(entities.hooks.removing, 1, function(entity, kind)
   if not kind.placed then return end
-  for _, guest in ipairs(armies.guests(entity)) do
-    local state = native.kind(guest) and guest["$dock"] == entity and guest["$state"]
-    if state and armies.leave(guest) and not guest["$state"] then
-      journey.give_up(guest, "on_lost")
-    end
-    if not native.kind(entity) then return end
-  end
-  if armies.leave(entity) and entity["$search"] then native.remove(entity["$search"]) end
+  turn_out_guests(entity)
+  if not (native.kind(entity) and armies.leave(entity)) then return end
+  if entity["$state"] == "parked" then armies.cancel_order(entity) end
+  armies.drop_search(entity)
+  armies.alert_followers(entity)
 end)
 
 registry.extend_manifest(function(manifest)

@@ -1,13 +1,15 @@
--- The way from an order to its end: setting out, rerouting, and arriving.
+-- The way from an order to its goal: setting out, pausing, and finding another route.
 --
 --   waiting -> moving -> waiting -> docked or fighting -> returning -> waiting
 --
--- An army whose event fails is parked, and takes up its state again when the event is retried.
+-- An army whose event fails is parked where it stands, and goes on when the event is retried.
 local armies = require("marchland.march.army")
 local fields = require("marchland.rules.fields")
 local kinds = require("marchland.rules.kinds")
+local marks = require("marchland.march.marks")
 local native = require("marchland.native")
 local places = require("marchland.rules.places")
+local pursuit = require("marchland.march.pursuit")
 local registry = require("marchland.rules.registry")
 local routes = require("marchland.march.routes")
 local timers = require("marchland.rules.timers")
@@ -16,6 +18,12 @@ local timers = require("marchland.rules.timers")
 ---@field goal? { x: number, y: number } If the target is no entity.
 ---@field homeward? boolean
 
+---@class marchland.Course
+---@field way string
+---@field clearance? integer Around its end. Without one, blockers do not concern it.
+---@field until_time? integer It arrives no sooner than this.
+---@field keep_walked? boolean
+
 local journey = {
   ---Told whenever an army has a new plan, with its way unless only the pace has changed.
   on_plan = {}, ---@type fun(army: marchland.Entity, way: string?)[]
@@ -23,16 +31,13 @@ local journey = {
 
 local REROUTES_A_TICK = 200
 local PRIORITY_MS = 2000 -- of waiting that each level is worth, so that none starves
-local SEARCH = kinds.declare_internal(
-  "$search",
-  {
-    army = "ref",
-    rank = { "int", index = true },
-    request = "any",
-    credit = "int",
-    restarts = "int",
-  }
-)
+local SEARCH = kinds.declare_internal("$search", {
+  army = "ref",
+  rank = { "int", index = true },
+  request = "any",
+  credit = "int",
+  restarts = "int",
+})
 
 ---@param army marchland.Entity
 ---@param order marchland.Order
@@ -43,29 +48,11 @@ function journey.target(army, order)
   return order.goal or (target and target.x and target) or nil
 end
 
----The widest footprint that the army may be standing in.
----@param army marchland.Entity
----@param x number
----@param y number
----@return integer
-local function exit_clearance(army, x, y)
-  local clearance = 1
-  for _, kind in ipairs(kinds.placed) do
-    if kind.blocks and kind.radius > 0 then
-      for _, building in ipairs(native.find(kind.number, { x = x, y = y, radius = kind.radius })) do
-        local off_centre = native.distance(x, y, native.position(building))
-        if building ~= army then clearance = math.max(clearance, kind.radius + 1 + off_centre) end
-      end
-    end
-  end
-  return clearance
-end
-
 ---@param army marchland.Entity
 ---@param target marchland.Place
----@param options marchland.RouteOptions
+---@param order marchland.RouteOptions
 ---@return table
-function journey.request(army, target, options)
+function journey.request(army, target, order)
   local x, y = native.origin(army)
   if not x then
     registry.fail(
@@ -73,131 +60,200 @@ function journey.request(army, target, options)
       tostring(army)
     )
   end
-  return routes.request(army, x, y, exit_clearance(army, x, y), target, options)
+  return routes.request(army, x, y, routes.clearance_at(x, y, army), target, order)
 end
 
----Sets the timer of the plan's end.
 ---@param army marchland.Entity
 ---@param arrival integer
+local function await(army, arrival)
+  army["$arrival"] = timers.for_order(math.max(arrival, native.now() + 1), army, "$arrive")
+end
+
+---Sets the timers of a new plan.
+---@param army marchland.Entity
+---@param x number Where it was before.
+---@param y number
+---@param arrival integer
 ---@param way? string
-function journey.await(army, arrival, way)
-  timers.for_order(math.max(arrival, native.now() + 1), army, "$arrive")
-  armies.carry_guests(army)
+local function schedule(army, x, y, arrival, way)
+  if army["$leg"] == "going" then marks.set(army, x, y) end
+  await(army, arrival)
+  armies.moved(army)
   for _, listener in ipairs(journey.on_plan) do
     listener(army, way)
   end
 end
 
 ---@param army marchland.Entity
----@param way string
----@param clearance? integer Around its end. Without one, blockers do not concern it.
----@param rerouted? boolean The plan keeps the way already walked, and the army its speed.
-function journey.set_out(army, way, clearance, rerouted)
-  local speed = rerouted and army["$speed"] > 0 and army["$speed"] or armies.speed(army)
-  if not army["$home_place"] then army["$home_place"] = { x = army.x, y = army.y } end
-  local order = army["$order"]
-  army["$speed"], army["$state"] = speed, order.homeward and "returning" or "moving"
-  journey.await(
-    army,
-    native.follow(
-      army,
-      way,
-      speed,
-      places.tiled and not order.free,
-      places.tiled and clearance or nil,
-      rerouted
-    ),
-    way
-  )
+---@param course marchland.Course
+function journey.set_out(army, course)
+  local x, y = native.position(army)
+  local order, clearance = army["$order"], places.tiled and course.clearance or nil
+  local tiled = places.tiled and not order.free
+  local arrival =
+    native.follow(army, course.way, army["$speed"], tiled, clearance, course.keep_walked)
+  army["$leg"] = course.clearance and "going" or "straggling"
+  armies.set_state(army, order.homeward and "returning" or "moving")
+  schedule(army, x, y, math.max(arrival, course.until_time or 0), course.way)
+end
+
+local function is_of_plan(timer)
+  return timer.name == "$arrive" or timer.name == "$reroute" or marks.is_ahead(timer)
+end
+
+---Drops what its present route set going, and keeps the rules' own timers.
+---@param army marchland.Entity
+local function drop_route(army)
+  timers.cancel(army, is_of_plan)
+  armies.drop_search(army)
+end
+
+---Halts it, and keeps its order for `resume`.
+---@param army marchland.Entity
+function journey.pause(army)
+  drop_route(army)
+  armies.halt(army)
+  army["$leg"] = "paused"
+  armies.set_state(army, nil)
 end
 
 ---Leaves the search to the engine's queue; the army waits where it is.
 ---@param army marchland.Entity
 ---@param request table
-function journey.queue_search(army, request)
+local function queue_search(army, request)
+  armies.halt(army)
+  request.from = { x = army.x, y = army.y }
   local search = native.spawn(SEARCH.number)
   search.army, search.request = army, request
   search.rank = native.now() - (armies.definition(army).priority or 0) * PRIORITY_MS
-  army["$search"], army["$state"] = search, nil
-  if not native.arrival(army) then return end
-  native.place(army, request.from.x, request.from.y)
-  armies.carry_guests(army)
+  army["$search"], army["$leg"] = search, "going"
+  armies.set_state(army, nil)
 end
 
----With no route, it goes straight, at the pace of the map's slowest ground.
+---With no route home, it goes straight, at the pace of the map's slowest ground.
 ---@param army marchland.Entity
 ---@param request table
-local function straggle_home(army, request)
+local function straggle(army, request)
   local from, to = request.from, request.to
   local cost = native.distance(from.x, from.y, to.x, to.y) * places.dearest
-  journey.set_out(army, (native.straight(from.x, from.y, to.x, to.y, cost)))
+  journey.set_out(army, { way = (native.straight(from.x, from.y, to.x, to.y, cost)) })
 end
 
+---Ends an order whose target or host has gone.
 ---@param army marchland.Entity
----@param hook "on_blocked"|"on_lost"
----@param target? marchland.Place
-function journey.give_up(army, hook, target)
+function journey.lose(army)
+  local on_lost = armies.definition(army).on_lost
   armies.cancel_order(army)
+  if not on_lost then return journey.go_home(army) end
   armies.halt(army)
-  army["$state"] = nil
-  local handler = armies.definition(army)[hook]
-  if handler then return handler(army, target) end
-  journey.go_home(army)
+  armies.set_state(army, nil)
+  on_lost(army)
 end
 
+---Acts on a search that found no way.
 ---@param army marchland.Entity
 ---@param request table
----@param way? string
 ---@param status any
----@param rerouted? boolean
-local function proceed(army, request, way, status, rerouted)
-  local order = army["$order"]
-  if way then return journey.set_out(army, way, request.to_clearance, rerouted) end
-  if status == "over_budget" then return journey.queue_search(army, request) end
-  if order.homeward then return straggle_home(army, request) end
-  journey.give_up(army, "on_blocked", journey.target(army, order))
+function journey.without_way(army, request, status)
+  if status == "over_budget" then return queue_search(army, request) end
+  local order, on_blocked = army["$order"], armies.definition(army).on_blocked
+  if order.homeward then return straggle(army, request) end
+  local target = journey.target(army, order)
+  if not target then return journey.lose(army) end
+  if not on_blocked then return journey.go_home(army) end
+  journey.pause(army)
+  on_blocked(army, target)
+end
+
+---@param army marchland.Entity
+---@param target marchland.Place
+---@param request table
+---@param previous? string
+---@return marchland.Course?
+---@return any status
+local function find_course(army, target, request, previous)
+  local via, way, meets, status = marks.waypoints_left(army), nil, nil, nil
+  if not via and armies.is_moving(target) then
+    request.to_clearance = 0 -- or it would slip through gates on the heels of its quarry
+    way, meets = pursuit.head_off(army, target --[[@as marchland.Entity]], request, previous)
+  end
+  if not way then
+    way, status = routes.find(request, { via = via }, previous)
+  end
+  return way and { way = way, clearance = request.to_clearance, until_time = meets }, status
+end
+
+---Whether the plan that it has leads to the same place.
+---@param army marchland.Entity
+---@param course marchland.Course
+---@return boolean
+local function is_on_course(army, course)
+  if not (army["$leg"] == "going" and army["$arrival"]) then return false end
+  local x, y = native.position(army, math.huge)
+  return native.distance(x, y, native.way_end(course.way)) == 0
 end
 
 local function is_arrival(timer)
-  return timer.name == "$arrive" or timer.name == "$reroute"
+  return timer.name == "$arrive"
 end
 
----Drops the timers that the present plan set, and keeps the rules' own.
+---Finds a new way to the order's target from where the army is. Its plan keeps the way walked.
 ---@param army marchland.Entity
-function journey.cancel_arrival(army)
-  timers.cancel(army, is_arrival)
-end
-
----Moves the arrival after a change of pace. A reroute that was waiting its turn can wait no longer.
----@param army marchland.Entity
----@param arrival integer
-function journey.retimed(army, arrival)
-  timers.cancel(army, function(timer)
-    if timer.name == "$reroute" then timer.due = native.now() + 1 end
-    return timer.name == "$arrive"
-  end)
-  journey.await(army, arrival)
-end
-
----Finds a new way to the present order's target, from where the army is.
----@param army marchland.Entity
----@param previous? string Its last way, if the target has only moved a little.
+---@param previous? string A way that is good but for its end, since the target has moved.
 function journey.reroute(army, previous)
   local order = army["$order"]
   local target = journey.target(army, order)
-  if not target then return journey.give_up(army, "on_lost") end
-  journey.cancel_arrival(army)
+  if not target then return journey.lose(army) end
   local request = journey.request(army, target, order)
-  local way, status = routes.find(request, {}, previous)
-  proceed(army, request, way, status, native.arrival(army) ~= nil)
+  local course, status = find_course(army, target, request, previous)
+  -- Keeping the plan spares watchers an update, and lets two armies that chase each other settle.
+  if course and previous and is_on_course(army, course) then
+    timers.cancel(army, is_arrival)
+    return await(army, math.max(native.arrival(army), course.until_time or 0))
+  end
+  drop_route(army)
+  if not course then return journey.without_way(army, request, status) end
+  course.keep_walked = true
+  journey.set_out(army, course)
+end
+
+---Finds the first way of a new order.
+---@param army marchland.Entity
+---@param previous? string
+function journey.start(army, previous)
+  local order = army["$order"]
+  local target = journey.target(army, order)
+  if not target then return journey.lose(army) end
+  local request = journey.request(army, target, order)
+  local course, status = find_course(army, target, request, previous)
+  if course then return journey.set_out(army, course) end
+  journey.without_way(army, request, status)
+end
+
+---Records an order, in place of the last. False if leaving its dock removed the army.
+---@param army marchland.Entity
+---@param name? string Of the march; nil to keep the one that it is on.
+---@param order marchland.Order
+---@param target? marchland.Entity
+---@return boolean
+function journey.take_order(army, name, order, target)
+  if not armies.leave(army) then return false end
+  armies.cancel_order(army)
+  if not army["$home_x"] then armies.note_home(army, army) end
+  if name then army["$march"] = name end
+  army["$order"], army["$target"] = order, target
+  marks.set_waypoints(army, nil)
+  armies.aim_at(army, target)
+  armies.take_pace(army)
+  return true
 end
 
 ---`army:go_home`
 ---@param army marchland.Entity
+---@return boolean changed False if it was on its way home already.
 function journey.go_home(army)
-  if not armies.leave(army) then return end
-  armies.cancel_order(army)
   local last = army["$order"] or armies.definition(army)
+  if last.homeward and army["$leg"] == "going" and army["$state"] ~= "parked" then return false end
   local order = {
     homeward = true,
     class = last.class,
@@ -205,37 +261,30 @@ function journey.go_home(army)
     turn_cost = last.turn_cost,
     free = last.free,
   }
-  army["$order"], army["$target"] = order, nil
-  local request = journey.request(army, armies.home(army) or army, order)
-  local way, status = routes.find(request, order)
-  proceed(army, request, way, status)
+  if not journey.take_order(army, nil, order) then return true end
+  local home = armies.home(army) or registry.fail("%s has never been on the map", tostring(army))
+  if not army.x then native.place(army, home.x, home.y) end
+  armies.note_home(army, home)
+  armies.aim_at(army, home)
+  journey.start(army)
+  return true
 end
 
+---Changes its pace for the rest of the way.
 ---@param army marchland.Entity
----@param order marchland.Order
----@param target marchland.Place
----@return boolean
-local function has_reached(army, order, target)
-  if order.nearest or order.goal then return true end
+---@param speed number
+function journey.retime(army, speed)
   local x, y = native.position(army)
-  local distance = native.distance(x, y, places.locate(target, "the target"))
-  return distance < (places.tiled and routes.clearance(target) or 0.05)
+  local arrival = native.retime(army, army["$speed"] / speed)
+  army["$speed"] = speed
+  timers.cancel(army, function(timer)
+    if timer.name == "$reroute" then timer.due = native.now() + 1 end -- it can wait no longer
+    return is_arrival(timer) or marks.is_ahead(timer)
+  end)
+  schedule(army, x, y, arrival)
+  local goal = army["$goal"]
+  if goal and armies.is_moving(goal) then journey.reroute(army, native.way_ahead(army)) end
 end
-
-timers.define("$arrive", function(army)
-  local definition, order = armies.definition(army), army["$order"]
-  native.label(definition.label or 0)
-  native.place(army, native.position(army, math.huge))
-  armies.carry_guests(army)
-  local target = journey.target(army, order)
-  if not target then return journey.give_up(army, "on_lost") end
-  if not has_reached(army, order, target) then return journey.reroute(army) end
-  army["$state"] = nil
-  if not order.homeward then return definition.on_arrive and definition.on_arrive(army, target) end
-  armies.cancel_order(army)
-  army["$march"], army["$order"] = nil, nil
-  if definition.on_home then definition.on_home(army, army.owner) end
-end)
 
 timers.define("$reroute", function(army)
   journey.reroute(army)
@@ -261,8 +310,9 @@ end
 function journey.routed(search, result)
   local army, request = search.army, search.request
   native.remove(search)
-  if result.status == "ok" then return journey.set_out(army, result.way, request.to_clearance) end
-  proceed(army, request, nil, "unreachable")
+  if request.side ~= routes.side(army) then return journey.reroute(army) end
+  if result.status ~= "ok" then return journey.without_way(army, request, "unreachable") end
+  journey.set_out(army, { way = result.way, clearance = request.to_clearance })
 end
 
 ---@param search marchland.Entity
@@ -272,6 +322,25 @@ function journey.abandon_search(search)
   local army = search.army
   native.remove(search)
   return timers.for_order(native.now(), army, "$reroute")
+end
+
+local function is_still_of_plan(timer)
+  return not timer.parked and is_of_plan(timer)
+end
+
+function timers.on_parked(army, timer)
+  if army["$state"] ~= "parked" then
+    army["$paused"], army["$state"] = army["$state"], "parked"
+  end
+  if is_arrival(timer) or not army["$leg"] then return end
+  timers.cancel(army, is_still_of_plan)
+  armies.drop_search(army)
+  armies.halt(army)
+end
+
+function timers.on_unparked(army, due)
+  army["$state"], army["$paused"] = army["$paused"], nil
+  armies.alert(army, due)
 end
 
 return journey

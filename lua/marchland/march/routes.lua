@@ -1,6 +1,7 @@
 -- Asking for routes: the requests that marches make, and previews for rules.
 local codec = require("marchland.codec")
 local fields = require("marchland.rules.fields")
+local kinds = require("marchland.rules.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.places")
 local registry = require("marchland.rules.registry")
@@ -17,6 +18,9 @@ local types = require("marchland.schema.types")
 ---@field path? marchland.Place[] Every step, as a client proposes it.
 ---@field tolerance? number How much dearer than the best `path` may be: 0.1 is a tenth.
 
+---@class marchland.MarchOptions: marchland.RouteOptions
+---@field wait? boolean Take the order, but set out only at `resume`.
+
 local routes = {}
 
 local fail = registry.fail
@@ -32,6 +36,7 @@ local REASONS = {
   goal_blocked = "it is on ground that cannot be entered",
   unreachable = "every way there is blocked",
   over_budget = "the search is too long",
+  straggling = "the army is cut off, and takes no orders until it is home",
 }
 
 ---The Lua types of the options, with those of a caller's own.
@@ -84,6 +89,33 @@ function routes.clearance(place)
   return kind and kind.radius and kind.radius + 1 or 1
 end
 
+---@param who? marchland.Entity
+---@return marchland.Entity? side Whose blockers let it through.
+function routes.side(who)
+  return who and (who.team or who.owner)
+end
+
+---The same for a spot that may lie inside the footprints of other sides.
+---@param x number
+---@param y number
+---@param who? marchland.Entity
+---@return integer
+function routes.clearance_at(x, y, who)
+  local clearance = 1
+  for _, kind in ipairs(kinds.placed) do
+    if kind.blocks and kind.radius > 0 then
+      local side = routes.side(who)
+      for _, building in ipairs(native.find(kind.number, { x = x, y = y, radius = kind.radius })) do
+        if not side or routes.side(building) ~= side then
+          local off_centre = native.distance(x, y, native.position(building))
+          clearance = math.max(clearance, kind.radius + 1 + off_centre)
+        end
+      end
+    end
+  end
+  return clearance
+end
+
 ---@param who? marchland.Entity Whose blockers let the mover through.
 ---@param x number
 ---@param y number
@@ -93,13 +125,17 @@ end
 ---@return table
 function routes.request(who, x, y, from_clearance, to, options)
   local to_x, to_y = places.locate(to, "the target")
+  local is_army = type(to) == "userdata" and to["$orders"] > 0 -- and so may be in a building
   return {
     from = { x = x, y = y },
     to = { x = to_x, y = to_y },
-    side = who and (who.team or who.owner),
+    side = routes.side(who),
     from_clearance = from_clearance,
-    to_clearance = routes.clearance(to),
-    class = options.class,
+    to_clearance = math.max(
+      routes.clearance(to),
+      is_army and routes.clearance_at(to_x, to_y, who) or 0
+    ),
+    class = registry.settings.classes[options.class] and options.class, -- a reload may drop one
     algo = options.algo,
     free = options.free,
     turn_cost = options.turn_cost,
@@ -177,14 +213,9 @@ local function preview_request(what, from, to, options)
   registry.check_options(what, options, PREVIEW_OPTIONS)
   routes.check_values(what, options)
   local x, y = places.locate(from, "the start")
-  return routes.request(
-    options.as or (fields.kind_of(from) and from) --[[@as marchland.Entity?]],
-    x,
-    y,
-    routes.clearance(from),
-    to,
-    options
-  )
+  local who = options.as or (type(from) == "userdata" and from or nil) --[[@as marchland.Entity?]]
+  if who then fields.expect(who, what .. ": as") end
+  return routes.request(who, x, y, routes.clearance_at(x, y, who), to, options)
 end
 
 ---@param way string

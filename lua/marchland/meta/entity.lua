@@ -50,12 +50,12 @@ function Entity:cancel(name) end
 ---Refuses if there is no route.
 ---@param name string
 ---@param target marchland.Place
----@param options? marchland.RouteOptions
+---@param options? marchland.MarchOptions
 function Entity:march(name, target, options) end
 
 ---@param name string
 ---@param target marchland.Place
----@param options? marchland.RouteOptions
+---@param options? marchland.MarchOptions
 ---@return boolean started If not, nothing has changed.
 ---@return string? status
 function Entity:try_march(name, target, options) end
@@ -64,13 +64,20 @@ function Entity:try_march(name, target, options) end
 ---@param radius number
 function Entity:wander(name, radius) end
 
+---Never fails.
+---@return boolean changed False if it was on its way home already.
 function Entity:go_home() end
+
+---Goes on with an order that was given with `wait`, blocked, or broken off by setting `state`.
+---@return boolean resumed
+function Entity:resume() end
 
 function Entity:stop() end
 
 ---@param host marchland.Entity
 function Entity:dock(host) end
 
+---@return boolean was_docked
 function Entity:leave() end
 
 ---@param speed number

@@ -4,6 +4,7 @@
 ---@class marchland.native
 ---@field now fun(): integer When the event under way was due.
 ---@field tick_time fun(): integer
+---@field in_system fun(): boolean
 ---@field label fun(label: integer) Names the handler under way.
 ---@field wrote fun(): boolean
 ---@field note fun(type: "reply"|"notice"|"fault"|"log", to: marchland.Entity?, body: table)
@@ -28,11 +29,18 @@
 ---@field place fun(entity: marchland.Entity, x?: number, y?: number) Drops its plan too.
 ---@field origin fun(entity: marchland.Entity): number, number, integer Where and when a new way can begin.
 ---@field follow fun(entity: marchland.Entity, way: string, speed: number, tiled: boolean, clearance?: integer, keep_walked?: boolean): integer Gives the arrival. With a clearance, new blockers cut the plan.
+---@field halt fun(entity: marchland.Entity): boolean Ends its plan where it is. False if it has none.
 ---@field retime fun(entity: marchland.Entity, factor: number): integer
 ---@field ride fun(rider: marchland.Entity, host: marchland.Entity): integer? Copies the host's plan.
 ---@field nudge fun(entity: marchland.Entity, request: table, dx: number, dy: number, duration: integer): boolean
 ---@field arrival fun(entity: marchland.Entity): integer?
 ---@field timetable fun(entity: marchland.Entity): table[]?
+---
+---These need an entity with a plan.
+---@field meeting fun(entity: marchland.Entity, x: number, y: number, start: integer, ms_a_step: number): number, number, integer The first place and time on it that can be reached from (x, y), or else its end.
+---@field reaches fun(entity: marchland.Entity, x: number, y: number, from_time: integer): integer?
+---@field entries fun(entity: marchland.Entity, x: number, y: number): { object: integer, time: integer, passage: boolean }[] The regions and gates ahead of one who was last at (x, y).
+---@field way_ahead fun(entity: marchland.Entity): string The rest of it, as a way with no costs.
 ---
 ---A way is a route, packed in a string. These give one and its cost, or nil and a status.
 ---@field search fun(request: table, previous?: string): string?, any, boolean?

@@ -12,10 +12,11 @@ local types = require("marchland.schema.types")
 ---@field spawned fun(entity: marchland.Entity, values: table)[] For those put on the map.
 ---@field placing fun(entity: marchland.Entity)[]
 ---@field placed fun(entity: marchland.Entity)[]
+---@field turned fun(entity: marchland.Entity)[] One on the map has a new owner or team.
 ---@field removing fun(entity: marchland.Entity, kind: marchland.Kind)[]
 
 local entities = {
-  hooks = { spawned = {}, placing = {}, placed = {}, removing = {} }, ---@type marchland.EntityHooks
+  hooks = { spawned = {}, placing = {}, placed = {}, turned = {}, removing = {} }, ---@type marchland.EntityHooks
 }
 
 local fail = registry.fail
@@ -129,10 +130,21 @@ function entities.get(id)
 end
 
 ---@param entity marchland.Entity
+---@param field integer OWNER or TEAM.
+---@param side? marchland.Entity
+local function turn(entity, field, side)
+  native.set(entity, field, side)
+  if not entity.x then return end
+  for _, hook in ipairs(hooks.turned) do
+    hook(entity)
+  end
+end
+
+---@param entity marchland.Entity
 ---@param team? marchland.Entity
 local function set_team(entity, team)
   if native.get(entity, TEAM) == team then return end
-  native.set(entity, TEAM, team)
+  turn(entity, TEAM, team)
   if not entity["$owns"] then return end
   for _, kind in ipairs(public_kinds) do
     for _, owned in ipairs(kind.name ~= "team" and queries.where(kind, "owner", entity) or {}) do
@@ -166,7 +178,7 @@ fields.add_member("owner", {
     if owner ~= nil and fields.expect(owner, "owner").internal then
       fail("%s cannot own anything", tostring(owner))
     end
-    native.set(entity, OWNER, owner)
+    turn(entity, OWNER, owner)
     if owner and not owner["$owns"] then owner["$owns"] = true end
     if kind ~= "team" then set_team(entity, owner and owner.team) end
   end,
@@ -211,7 +223,7 @@ function entities.remove(entity)
   if not native.kind(entity) then return end
   for _, other in ipairs(kind.name == "team" and public_kinds or {}) do
     for _, member in ipairs(queries.where(other, "team", entity)) do
-      native.set(member, TEAM, nil)
+      turn(member, TEAM, nil)
     end
   end
   native.remove(entity)

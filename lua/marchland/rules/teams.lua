@@ -7,7 +7,10 @@ local native = require("marchland.native")
 local registry = require("marchland.rules.registry")
 local types = require("marchland.schema.types")
 
-local teams = {}
+local teams = {
+  ---Told of each team whose relation to another has been set.
+  on_relation = {}, ---@type fun(team: marchland.Entity)[]
+}
 
 local RELATION = types.parse("enum ally neutral enemy")
 local MOST_LISTED = 1000
@@ -75,6 +78,9 @@ entities.add_method("set_relation", is_team, function(team, other, relation)
   for _, pair in ipairs({ { team, other }, { other, team } }) do
     set_listed(pair[1], "$allies", pair[2], relation == "ally")
     set_listed(pair[1], "$enemies", pair[2], relation == "enemy")
+    for _, listener in ipairs(teams.on_relation) do
+      listener(pair[1])
+    end
   end
 end)
 

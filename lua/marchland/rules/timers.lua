@@ -18,8 +18,10 @@ local types = require("marchland.schema.types")
 
 local timers = {
   handlers = {}, ---@type table<string, marchland.Handler>
-  ---Told when an order's timer is parked, and when it is retried.
-  on_parked = nil, ---@type fun(entity: marchland.Entity, parked: boolean)?
+  ---Told when an order's timer is parked.
+  on_parked = nil, ---@type fun(entity: marchland.Entity, timer: marchland.Entity)?
+  ---Told when the last of those has been retried, to run at `due`, or cancelled.
+  on_unparked = nil, ---@type fun(entity: marchland.Entity, due: integer?)?
   ---Gives the full name of a handler that belongs to the entity's present order.
   order_handler = nil, ---@type (fun(entity: marchland.Entity, name: string): string?)?
 }
@@ -167,6 +169,22 @@ function timers.send(entity, name, ...)
   start(timers.next_tick(), entity, name, ...)
 end
 
+---@param entity marchland.Entity
+---@param due? integer
+local function release(entity, due)
+  for _, timer in ipairs(queries.where(TIMER, "entity", entity)) do
+    if timer.parked and timer.order then return end
+  end
+  timers.on_unparked(entity, due)
+end
+
+---@param timer marchland.Entity
+local function cancel(timer)
+  local parked_entity = timer.parked and timer.order and timer.entity
+  native.remove(timer)
+  if parked_entity then release(parked_entity) end
+end
+
 ---Cancels an entity's timers, parked ones too, or those that `test` accepts.
 ---@param entity marchland.Entity
 ---@param test? fun(timer: marchland.Entity): any
@@ -175,7 +193,7 @@ function timers.cancel(entity, test)
   local count = 0
   for _, timer in ipairs(queries.where(TIMER, "entity", entity)) do
     if not test or test(timer) then
-      native.remove(timer)
+      cancel(timer)
       count = count + 1
     end
   end
@@ -218,7 +236,7 @@ function timers.park(timer, message)
   end
   timer.failure = { message = message, due = timer.due }
   timer.due, timer.parked = nil, true
-  if timer.order then timers.on_parked(timer.entity, true) end
+  if timer.order then timers.on_parked(timer.entity, timer) end
   return true
 end
 
@@ -261,7 +279,7 @@ function timers.retry(which)
       fail("%s is not a parked event", types.show(id))
     end
     timer.due, timer.parked, timer.failure = native.tick_time() + index, nil, nil
-    if timer.order then timers.on_parked(timer.entity, false) end
+    if timer.order then release(timer.entity, timer.due) end
   end
   return #list
 end
@@ -272,7 +290,7 @@ end
 
 entities.add_method("after", entities.is_public, timers.after)
 entities.add_method("send", entities.is_public, timers.send)
-entities.add_method("cancel", is_timer, native.remove)
+entities.add_method("cancel", is_timer, cancel)
 entities.add_method("cancel", entities.is_public, function(entity, name)
   local full = timers.order_handler(entity, name) or name
   return timers.cancel(entity, function(timer)

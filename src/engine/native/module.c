@@ -42,6 +42,11 @@ static int tick_time(lua_State *L) {
     return 1;
 }
 
+static int in_system(lua_State *L) {
+    lua_pushboolean(L, ml_native_worker(L)->event->system != NULL);
+    return 1;
+}
+
 static int label(lua_State *L) {
     ml_native_worker(L)->label = (uint32_t)lua_tointeger(L, 1);
     return 0;
@@ -64,12 +69,11 @@ static int note(lua_State *L) {
 
 void ml_native_open(ml_script *script) {
     static const luaL_Reg events[] = {
-        {"encode", encode}, {"now", now},     {"tick_time", tick_time},
-        {"label", label},   {"wrote", wrote}, {"note", note},
-        {NULL, NULL}};
+        {"encode", encode}, {"now", now},     {"tick_time", tick_time}, {"in_system", in_system},
+        {"label", label},   {"wrote", wrote}, {"note", note},           {NULL, NULL}};
     const luaL_Reg *const parts[] = {events,          ml_native_entities, ml_native_queries,
                                      ml_native_plans, ml_native_routes,   ml_native_map,
-                                     ml_native_room,  ml_native_nudge};
+                                     ml_native_room,  ml_native_nudge,    ml_native_ahead};
     lua_State *L = ml_vm_state(script->vm);
     lua_newtable(L);
     for (size_t i = 0; i < ML_COUNT(parts); i++) {

@@ -39,5 +39,5 @@ ml_slice ml_native_encode(lua_State *L, ml_worker *worker, int index);
 ml_value ml_native_value(lua_State *L, ml_worker *worker, int index);
 
 extern const luaL_Reg ml_native_entities[], ml_native_queries[], ml_native_plans[],
-    ml_native_routes[], ml_native_map[], ml_native_room[], ml_native_nudge[];
+    ml_native_routes[], ml_native_map[], ml_native_room[], ml_native_ahead[], ml_native_nudge[];
 #endif

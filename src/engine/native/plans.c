@@ -59,6 +59,23 @@ static int origin(lua_State *L) {
     return 3;
 }
 
+/* On the nearest tile, unless it was stepping into a blocker. */
+static int halt(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_subject subject = ml_native_subject(L, worker, 1);
+    ml_step step;
+    bool moving = plan_of(L, worker, subject) && origin_of(L, worker, subject, &step);
+    lua_pushboolean(L, moving);
+    if (!moving) return 1;
+    ml_native_may_write(L, worker, subject, ML_FIELD_X);
+    ml_time now = worker->event->time;
+    ml_position at = now - step.left < step.due - now ? step.from : step.to;
+    ml_txn_set(worker->txn, subject.id, ML_FIELD_X, ml_from_number(at.x));
+    ml_txn_set(worker->txn, subject.id, ML_FIELD_Y, ml_from_number(at.y));
+    ml_txn_set(worker->txn, subject.id, ML_FIELD_PLAN, ML_NIL);
+    return 1;
+}
+
 static int adopt_plan(lua_State *L, ml_worker *worker, ml_subject subject, ml_value plan) {
     if (plan == ML_NIL)
         ml_native_raise(L, "the march would take more than 46 days. Is its speed right?");
@@ -155,7 +172,7 @@ static int timetable(lua_State *L) {
 }
 
 const luaL_Reg ml_native_plans[] = {
-    {"position", position}, {"place", place},         {"origin", origin},
-    {"follow", follow},     {"retime", retime},       {"ride", ride},
-    {"arrival", arrival},   {"timetable", timetable}, {NULL, NULL},
+    {"position", position},   {"place", place}, {"origin", origin}, {"follow", follow},
+    {"retime", retime},       {"ride", ride},   {"halt", halt},     {"arrival", arrival},
+    {"timetable", timetable}, {NULL, NULL},
 };

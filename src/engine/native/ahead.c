@@ -1,0 +1,162 @@
+/* What lies ahead of a mover: where it can be met, and what it will pass. */
+#include "bind/path/args.h"
+#include "engine/native/native.h"
+
+enum { STEP_INSTRUCTIONS = 2, STEPS_A_UNIT = 4, MOST_STEPS_A_SEGMENT = 256 };
+
+/* Goes through a plan tile by tile, or off tiles in short strides. */
+typedef struct {
+    const ml_plan *plan;
+    ml_layout layout;
+    uint32_t segment;
+    int32_t taken, steps; /* of that segment */
+    int64_t work;
+    ml_position at;
+    ml_time left, due; /* of the step that ends there */
+} walk;
+
+static int32_t steps_between(const walk *self, ml_waypoint a, ml_waypoint b) {
+    if (self->plan->flags & ML_PLAN_TILED)
+        return ML_MAX(1,
+                      ml_layout_distance(self->layout, ml_waypoint_tile(a), ml_waypoint_tile(b)));
+    double dx = b.x - a.x, dy = b.y - a.y;
+    return (int32_t)fmin(1 + sqrt(dx * dx + dy * dy) * STEPS_A_UNIT, MOST_STEPS_A_SEGMENT);
+}
+
+static ml_position between(const walk *self, ml_waypoint a, ml_waypoint b) {
+    if (self->taken == self->steps) return (ml_position){b.x, b.y};
+    if (self->plan->flags & ML_PLAN_TILED) {
+        ml_tile tile = ml_layout_line_tile(self->layout, ml_waypoint_tile(a), ml_waypoint_tile(b),
+                                           self->taken);
+        return (ml_position){tile.x, tile.y};
+    }
+    double share = (double)self->taken / self->steps;
+    return (ml_position){a.x + (b.x - a.x) * share, a.y + (b.y - a.y) * share};
+}
+
+/* False at the end of the plan. The times are those of ml_plan_step. */
+static bool walk_on(walk *self) {
+    if (self->segment + 1 == self->plan->count) return false;
+    ml_waypoint a = self->plan->points[self->segment], b = self->plan->points[self->segment + 1];
+    if (!self->taken++) self->steps = steps_between(self, a, b);
+    ml_time span = b.after_ms - a.after_ms;
+    self->at = between(self, a, b);
+    self->left = self->due;
+    self->due =
+        self->plan->start + a.after_ms + (span * self->taken + self->steps - 1) / self->steps;
+    self->work++;
+    if (self->taken == self->steps) {
+        self->segment++;
+        self->taken = 0;
+    }
+    return true;
+}
+
+/* At the first step of the first argument's plan that ends at `time` or later, or else its last. */
+static walk walk_from(lua_State *L, ml_worker *worker, ml_time time) {
+    const ml_plan *plan =
+        ml_to_plan(ml_native_read(L, worker, ml_native_subject(L, worker, 1), ML_FIELD_PLAN));
+    if (!plan) ml_native_raise(L, "the entity is not moving");
+    walk self = {plan, worker->engine->world->layout, .segment = ml_plan_segment(plan, time - 1)};
+    ml_waypoint start = plan->points[self.segment];
+    self.at = (ml_position){start.x, start.y};
+    self.left = self.due = plan->start + start.after_ms;
+    while (self.due < time && walk_on(&self)) continue;
+    return self;
+}
+
+static ml_position check_position(lua_State *L, int index) {
+    return (ml_position){luaL_checknumber(L, index), luaL_checknumber(L, index + 1)};
+}
+
+static int meeting(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_position from = check_position(L, 2);
+    ml_time start = (ml_time)luaL_checknumber(L, 4);
+    double ms_a_step = luaL_checknumber(L, 5);
+    walk way = walk_from(L, worker, start);
+    while (ml_world_distance(worker->engine->world, from, way.at) * ms_a_step >
+               (double)(way.due - start) &&
+           walk_on(&way))
+        continue;
+    ml_vm_charge(L, way.work * STEP_INSTRUCTIONS);
+    lua_pushnumber(L, way.at.x);
+    lua_pushnumber(L, way.at.y);
+    lua_pushnumber(L, (double)way.due);
+    return 3;
+}
+
+static bool is_at(const walk *way, ml_position place) {
+    double margin = way->plan->flags & ML_PLAN_TILED ? 0.5 : 2 * ML_MESH_SNAP;
+    return fabs(way->at.x - place.x) <= margin && fabs(way->at.y - place.y) <= margin;
+}
+
+static int reaches(lua_State *L) {
+    ml_position place = check_position(L, 2);
+    walk way = walk_from(L, ml_native_worker(L), (ml_time)luaL_checknumber(L, 4));
+    while (!is_at(&way, place) && walk_on(&way)) continue;
+    ml_vm_charge(L, way.work * STEP_INSTRUCTIONS);
+    if (!is_at(&way, place)) return 0;
+    lua_pushnumber(L, (double)way.due);
+    return 1;
+}
+
+typedef struct {
+    const ml_map_object *objects[ML_MAP_MAX_OVERLAP];
+    int count;
+} surroundings;
+
+static surroundings around(const ml_map *map, ml_position at) {
+    surroundings found;
+    found.count = ml_map_objects_at(map, ml_position_tile(at), found.objects);
+    return found;
+}
+
+static bool includes(const surroundings *place, const ml_map_object *object) {
+    for (int i = 0; i < place->count; i++)
+        if (place->objects[i] == object) return true;
+    return false;
+}
+
+static int entries(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    const ml_map *map = worker->engine->map;
+    surroundings before = around(map, check_position(L, 2));
+    walk way = walk_from(L, worker, worker->event->time);
+    lua_newtable(L);
+    int count = 0;
+    do {
+        surroundings here = around(map, way.at);
+        ml_time halfway = (way.left + way.due + 1) / 2; /* when its position becomes that tile */
+        for (int i = 0; i < here.count; i++) {
+            if (includes(&before, here.objects[i])) continue;
+            lua_createtable(L, 0, 3);
+            ml_lua_set_number(L, "object", (double)(here.objects[i] - map->objects + 1));
+            ml_lua_set_number(L, "time", (double)halfway);
+            lua_pushboolean(L, ml_map_is_passage(here.objects[i]));
+            lua_setfield(L, -2, "passage");
+            lua_rawseti(L, -2, ++count);
+        }
+        before = here;
+    } while (walk_on(&way));
+    ml_vm_charge(L, way.work * STEP_INSTRUCTIONS);
+    return 1;
+}
+
+static int way_ahead(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    walk rest = walk_from(L, worker, worker->event->time);
+    ml_way *way = &worker->finder.way;
+    way->count = 0;
+    ML_PUSH(*way, (ml_way_point){(float)rest.at.x, (float)rest.at.y, 0});
+    for (uint32_t i = rest.segment + 1; i < rest.plan->count; i++)
+        ML_PUSH(*way, (ml_way_point){rest.plan->points[i].x, rest.plan->points[i].y, 0});
+    ml_vm_charge(L, (int64_t)way->count * STEP_INSTRUCTIONS);
+    lua_pushlstring(L, (const char *)way->items, way->count * sizeof *way->items);
+    return 1;
+}
+
+const luaL_Reg ml_native_ahead[] = {
+    {"meeting", meeting},     {"reaches", reaches}, {"entries", entries},
+    {"way_ahead", way_ahead}, {NULL, NULL},
+};
