@@ -342,6 +342,11 @@ static void push_store_status(lua_State *L, ml_store *store) {
         ml_lua_set_text(L, "checkpoint_problem", status.checkpoint_problem.message);
 }
 
+static int server_store_status(lua_State *L) {
+    push_store_status(L, check_server(L)->store);
+    return 1;
+}
+
 static void push_and_free(lua_State *L, ml_buffer *encoded) {
     ml_lua_decode(L, ml_buffer_slice(encoded));
     ml_buffer_free(encoded);
@@ -390,6 +395,7 @@ static int server_open(lua_State *L) {
         {"status", server_status},
         {"step", server_step},
         {"stop", server_stop},
+        {"store_status", server_store_status},
         {"submit", server_submit},
         {NULL, NULL},
     };

@@ -100,11 +100,6 @@ static int database_find(lua_State *L) {
     return 1;
 }
 
-static int database_verify(lua_State *L) {
-    ml_error error;
-    return outcome(L, ml_history_verify(ml_lua_check_database(L, 1), &error), &error);
-}
-
 static bool restore_copy(lua_State *L, ml_restored *restored, ml_error *error) {
     if (!ml_history_restore(ml_lua_check_database(L, 1), ml_lua_opt_sequence(L, 2), ML_WORLD_COPY,
                             restored, error))
@@ -161,7 +156,7 @@ static int store_read(lua_State *L) {
         {"rows", database_rows},
         {"span", database_span},
         {"summary", database_summary},
-        {"verify", database_verify},
+
         {NULL, NULL},
     };
     const char *path = luaL_checkstring(L, 1);
@@ -267,6 +262,11 @@ static int store_put(lua_State *L) {
     return outcome(L, ok, &error);
 }
 
+static int store_verify(lua_State *L) {
+    ml_error error;
+    return outcome(L, ml_store_verify(luaL_checkstring(L, 1), &error), &error);
+}
+
 static int store_publish(lua_State *L) {
     ml_error error;
     return outcome(L, ml_file_publish(luaL_checkstring(L, 1), luaL_checkstring(L, 2), &error),
@@ -292,8 +292,13 @@ static int store_lock(lua_State *L) {
 
 int luaopen_marchland_store(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"import", store_import}, {"lock", store_lock}, {"publish", store_publish},
-        {"put", store_put},       {"read", store_read}, {NULL, NULL},
+        {"import", store_import},
+        {"lock", store_lock},
+        {"publish", store_publish},
+        {"put", store_put},
+        {"read", store_read},
+        {"verify", store_verify},
+        {NULL, NULL},
     };
     lua_newtable(L);
     luaL_setfuncs(L, functions, 0);

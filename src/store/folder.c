@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/hash.h"
 
 enum { LOCK_TRIES = 20, LOCK_PAUSE_US = 25000 };
 
@@ -68,4 +69,19 @@ int ml_folder_lock(const char *folder, ml_error *error) {
 bool ml_file_publish(const char *draft, const char *path, ml_error *error) {
     return (sync_path(draft) && rename(draft, path) == 0 && sync_parent(path)) ||
            ml_fail(error, "cannot write %s: %s", path, strerror(errno));
+}
+
+void ml_mark_write(int file, uint64_t sequence) {
+    uint64_t words[] = {sequence, ml_mix(sequence)};
+    if (pwrite(file, words, sizeof words, 0) < 0) return; /* an older mark is still true */
+}
+
+uint64_t ml_mark_read(const char *database_path) {
+    char *path = ml_path_with(database_path, ML_MARK_SUFFIX);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    uint64_t words[2];
+    bool whole = file >= 0 && read(file, words, sizeof words) == sizeof words;
+    if (file >= 0) close(file);
+    free(path);
+    return whole && words[1] == ml_mix(words[0]) ? words[0] : 0;
 }

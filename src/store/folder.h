@@ -1,12 +1,17 @@
 /* The data folder, and files that must appear whole or not at all. */
 #ifndef ML_STORE_FOLDER_H
 #define ML_STORE_FOLDER_H
+#include <stdint.h>
+
 #include "marchland/error.h"
 
 /** What to append to a data folder's path for its database. */
 #define ML_WORLD_FILE "/world.db"
 /** What a restore or an import builds, before it takes that one's place. */
 #define ML_INCOMING_SUFFIX ".incoming"
+
+/** Beside the database while a server runs, and after it crashes: see ml_mark_write. */
+#define ML_MARK_SUFFIX "-mark"
 
 /** The two joined; the caller frees it. */
 char *ml_path_with(const char *path, const char *suffix);
@@ -17,4 +22,11 @@ int ml_folder_lock(const char *folder, ml_error *error);
 
 /** Syncs `draft`, renames it to `path`, and syncs the folder. */
 bool ml_file_publish(const char *draft, const char *path, ml_error *error);
+
+/** Notes that a tick is durable. SQLite takes damage in its log for a write that was cut short, and
+ *  drops the rest in silence; the mark shows that. It is not synced, so it may lag but never lead.
+ */
+void ml_mark_write(int file, uint64_t sequence);
+/** 0 if there is no mark, or it is torn. */
+uint64_t ml_mark_read(const char *database_path);
 #endif

@@ -1,5 +1,7 @@
 #include "store/store.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -30,8 +32,8 @@ typedef struct {
 
 struct ml_store {
     ml_store_options options;
-    char *path;
-    int folder_lock;
+    char *path, *mark_path;
+    int folder_lock, mark;
     ml_database *database;
     pthread_t writer, checkpointer;
     ML_VEC(ml_row) attached;
@@ -94,6 +96,7 @@ static bool commit(ml_store *store, const batch *rows) {
     double started = monotonic_seconds();
     bool ok = store->database->write(store->database, rows->rows.items, rows->rows.count, &problem);
     double seconds = monotonic_seconds() - started;
+    if (ok) ml_mark_write(store->mark, rows->ticks.items[rows->ticks.count - 1]->sequence);
     end_turn(store);
     store->status.commit_seconds += seconds;
     store->status.commits += ok;
@@ -246,6 +249,11 @@ static bool begin_world(const char *path, ml_restored *restored, ml_error *error
     if (interrupted)
         return ml_fail(error, "%s is missing, as a restore or import was cut short: run it again",
                        path);
+    if (ml_mark_read(path))
+        return ml_fail(
+            error,
+            "%s is missing, but a world was stored here. Restore a backup, or empty the folder",
+            path);
     restored->world = ml_world_new(ML_WORLD_FULL);
     return true;
 }
@@ -259,6 +267,14 @@ static bool restore(const char *path, ml_restored *restored, ml_error *error) {
               ml_history_restore(database, ML_LAST_KEY, ML_WORLD_FULL, restored, error);
     database->close(database);
     return ok;
+}
+
+static bool reaches_mark(const char *path, uint64_t last, uint64_t marked, ml_error *error) {
+    return marked <= last || ml_fail(error,
+                                     "%s is damaged: it ends at tick %" PRIu64 ", but tick %" PRIu64
+                                     " was stored. Restore a backup; or, to go on without those "
+                                     "ticks, delete %s" ML_MARK_SUFFIX,
+                                     path, last, marked, path);
 }
 
 static void start_threads(ml_store *store) {
@@ -277,12 +293,14 @@ static void start_threads(ml_store *store) {
 
 static void release(ml_store *store) {
     if (store->database) store->database->close(store->database);
+    if (store->mark >= 0) close(store->mark);
     if (store->folder_lock >= 0) close(store->folder_lock);
     empty_batch(&store->waiting);
     while (store->attached.count)
         free((void *)store->attached.items[--store->attached.count].bytes.data);
     free(store->attached.items);
     free(store->path);
+    free(store->mark_path);
     free(store);
 }
 
@@ -291,8 +309,11 @@ ml_store *ml_store_open(const ml_store_options *options, ml_restored *restored, 
     *restored = (ml_restored){0};
     store->options = *options;
     store->path = ml_path_with(options->folder, ML_WORLD_FILE);
+    store->mark_path = ml_path_with(store->path, ML_MARK_SUFFIX);
+    store->mark = -1;
     store->folder_lock = ml_folder_lock(options->folder, error);
-    if (store->folder_lock >= 0 && restore(store->path, restored, error))
+    if (store->folder_lock >= 0 && restore(store->path, restored, error) &&
+        reaches_mark(store->path, restored->world->sequence, ml_mark_read(store->path), error))
         store->database = ml_sqlite_open(store->path, ML_DATABASE_WRITE, error);
     if (!store->database ||
         !(restored->world->sequence || ml_history_begin(store->database, error))) {
@@ -301,6 +322,7 @@ ml_store *ml_store_open(const ml_store_options *options, ml_restored *restored, 
         release(store);
         return NULL;
     }
+    store->mark = open(store->mark_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     store->status.durable_sequence = restored->world->sequence;
     store->snapshot_bytes = restored->snapshot_bytes;
     store->unfolded_bytes = restored->tick_bytes;
@@ -321,6 +343,7 @@ bool ml_store_drain(ml_store *store, ml_error *error) {
 void ml_store_close(ml_store *store) {
     if (!store->closing) ml_store_drain(store, NULL);
     pthread_join(store->checkpointer, NULL);
+    unlink(store->mark_path);
     release(store);
 }
 
@@ -365,4 +388,18 @@ ml_database *ml_store_read(const char *folder_or_file, ml_error *error) {
     ml_database *database = ml_sqlite_open(path, ML_DATABASE_READ, error);
     free(path);
     return database;
+}
+
+bool ml_store_verify(const char *folder_or_file, ml_error *error) {
+    char *path = ml_path_with(folder_or_file, ML_WORLD_FILE);
+    uint64_t marked = ml_mark_read(path); /* first, since a server may be moving both on */
+    ml_database *database = ml_store_read(folder_or_file, error);
+    ml_history history = {0};
+    bool ok = database && ml_history_verify(database, error) &&
+              ml_history_read(database, &history, error) &&
+              reaches_mark(path, history.last, marked, error);
+    if (database) database->close(database);
+    free(history.checkpoints.items);
+    free(path);
+    return ok;
 }

@@ -46,4 +46,6 @@ void ml_store_get_status(ml_store *store, ml_store_status *status);
 
 /** Opens a data folder's database, or a backup, for reading. A server may be running on it. */
 ml_database *ml_store_read(const char *folder_or_file, ml_error *error);
+/** Checks the whole of either. */
+bool ml_store_verify(const char *folder_or_file, ml_error *error);
 #endif

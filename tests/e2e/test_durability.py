@@ -142,6 +142,15 @@ class RefusedStores(harness.TestCase):
             database.execute("PRAGMA user_version = 99")
         self.assert_refused("format 99, from a newer Marchland")
 
+    def test_a_damaged_log_is_not_taken_for_a_torn_write(self):
+        self.world.kill()
+        log = self.world.data / "world.db-wal"
+        whole = log.read_bytes()
+        for name, content in {"head": b"\xa5" * 64 + whole[64:], "tail": whole[:8192]}.items():
+            with self.subTest(name):
+                log.write_bytes(content)
+                self.assert_refused(r"damaged: it ends at tick 0, but tick \d+ was stored")
+
     def test_a_log_without_its_database_is_not_a_new_world(self):
         self.world.kill()
         self.file.unlink()

@@ -25,9 +25,9 @@ end
 ---@return string
 function operator.folder(args)
   local folder = args.data or args.game or options.from_environment("data") or "."
-  local is_game = lfs.attributes(folder .. "/game.lua") or not (args.data or folder ~= ".")
-  local is_data = lfs.attributes(folder .. "/world.db")
-  return is_game and not is_data and folder:gsub("/+$", "") .. "/.marchland" or folder
+  local is_game = folder == "." or lfs.attributes(folder .. "/game.lua")
+  if not is_game or lfs.attributes(folder .. "/world.db") then return folder end
+  return folder:gsub("/+$", "") .. "/.marchland"
 end
 
 ---An argparse converter for a whole number from `least` up.

@@ -1,4 +1,5 @@
 local codec = require("marchland.codec")
+local lfs = require("lfs")
 local operator = require("marchland.cli.operator")
 local replay = require("marchland.host.replay")
 local system = require("marchland.system")
@@ -99,7 +100,7 @@ would have done under other rules. It changes nothing, and the server may be run
   run = function(args)
     local report, problem = replay.run({
       folder = operator.folder(args),
-      game = args.game,
+      game = args.game and lfs.attributes(args.game .. "/game.lua") and args.game,
       rules = args.rules,
       from = args.from,
       to = args.to,

@@ -25,7 +25,7 @@ actions.status = {
 
 -- Answers once all that has happened so far is durable.
 local function settle(host)
-  local trouble = host.server:status().store.problem
+  local trouble = host.server:store_status().problem
   if trouble then return nil, "the store is failing: " .. trouble end
   host.tasks:await("settle")
   return true

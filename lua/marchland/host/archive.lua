@@ -10,7 +10,7 @@ local types = require("marchland.schema.types")
 local archive = {}
 
 local WORLD, INCOMING = "/world.db", "/world.db.incoming"
-local COMPANIONS = { "", "-wal", "-shm" }
+local COMPANIONS = { "", "-wal", "-shm", "-mark" }
 
 ---@class marchland.host.Moment
 ---@field tick? integer
@@ -41,13 +41,12 @@ end
 
 ---@return marchland.WorldSummary
 local function verify(path)
+  need(store.verify(path))
   local database = need(store.read(path))
-  local ok, problem = database:verify()
   local summary, fault = database:summary()
   local oldest = (database:span("checkpoints") or {}).first
   local first = oldest and (database:rows("checkpoints", oldest, oldest) or {})[1]
   database:close()
-  need(ok, problem)
   need(summary, fault)
   summary.stored_at, summary.wall_ms = text.moment(summary.wall_ms), nil
   summary.history_from = first and { sequence = first.key, stored_at = text.moment(first.wall_ms) }
@@ -82,14 +81,14 @@ local function audit(draft, action, args)
 end
 
 local function set_aside(folder)
-  if not lfs.attributes(folder .. WORLD) and not lfs.attributes(folder .. WORLD .. "-wal") then
-    return nil
-  end
-  local aside = folder .. "/replaced-" .. text.moment(system.wall_ms()):gsub("[:-]", "")
-  need(lfs.mkdir(aside))
+  local aside
   for _, suffix in ipairs(COMPANIONS) do
     local name = WORLD .. suffix
-    if lfs.attributes(folder .. name) then need(os.rename(folder .. name, aside .. name)) end
+    if lfs.attributes(folder .. name) then
+      aside = aside or (folder .. "/replaced-" .. text.moment(system.wall_ms()):gsub("[:-]", ""))
+      lfs.mkdir(aside)
+      need(os.rename(folder .. name, aside .. name))
+    end
   end
   return aside
 end

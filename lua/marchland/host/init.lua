@@ -50,7 +50,7 @@ Host.__index = Host
 function Host:submit(name, payload)
   local reply = self.tasks:await("submit", name, codec.encode(payload))
   if not reply then
-    local trouble = self.server:status().store.problem
+    local trouble = self.server:store_status().problem
     return nil, trouble and "busy: the store is failing: " .. trouble or "busy: try again shortly"
   end
   if not reply.ok then return nil, reply.error.message end
@@ -140,7 +140,7 @@ function Host:perform(request, caller)
   if self.stopping then return nil, "the server is stopping" end
   if not self.url then return nil, "the server is still starting" end
   if actions[name].unaudited then return actions[name].run(self, args, caller) end
-  local trouble = self.server:status().store.problem
+  local trouble = self.server:store_status().problem
   if trouble then return nil, "busy: the store is failing: " .. trouble end
   return self:run_audited(name, args, caller)
 end
@@ -166,13 +166,23 @@ end
 
 ---@private
 ---@async
+function Host:watch_store()
+  local before = {}
+  while true do
+    local store = self.server:store_status()
+    self:report_store(store, before)
+    before = store
+    self.tasks:sleep(0.25)
+  end
+end
+
+---@private
+---@async
 function Host:keep_house()
-  local store, tallies = {}, self.recent_tallies
+  local tallies = self.recent_tallies
   while true do
     local status = self:status()
     self.server:set_metrics(metrics.render(status))
-    self:report_store(status.store, store)
-    store = status.store
     tallies[#tallies + 1] = { faults = status.faults, events = status.events }
     if #tallies > RECENT_SECONDS then table.remove(tallies, 1) end
     if not self.stopping then self.tasks:spawn(self.tell_date, self) end
@@ -218,6 +228,7 @@ end
 ---@async
 function Host:start()
   self.tasks:sleep(0) -- until the loop runs
+  self.tasks:spawn(self.watch_store, self)
   local stamp = watch.stamp(self)
   local swap, problem = self.rules:start()
   if self.stopping then return end

@@ -65,7 +65,7 @@ end
 ---@return string? problem
 function Rules:install(candidate, record)
   local server, tasks = self.host.server, self.host.tasks
-  local problem = tasks:await("load", candidate.bundle)
+  local problem = not self.host.stopping and tasks:await("load", candidate.bundle)
   if problem then return nil, problem end
   if self.host.stopping then return nil, "the server is stopping" end
   local was, started = server:rules_version(), system.now()
@@ -111,7 +111,7 @@ end
 ---@return string? problem
 function Rules:change(action, run)
   local swap, problem = self.exclusively(function()
-    local trouble = self.host.server:status().store.problem
+    local trouble = self.host.server:store_status().problem
     if trouble then return nil, "the store is failing: " .. trouble end
     return run()
   end)

@@ -53,7 +53,8 @@ end
 local function offset_seconds(zone)
   if zone == "Z" or zone == "UTC" then return 0 end
   local sign, hours, minutes = zone:match("^([+-])(%d%d):?(%d?%d?)$")
-  return sign and (sign == "-" and -60 or 60) * (hours * 60 + (tonumber(minutes) or 0))
+  if not sign or tonumber(hours) > 14 then return nil end
+  return (sign == "-" and -60 or 60) * (hours * 60 + (tonumber(minutes) or 0))
 end
 
 ---@param written string Such as 2025-03-01T08:30:00.250Z or "2025-03-01 16:30 +08:00".

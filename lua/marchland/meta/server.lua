@@ -104,4 +104,7 @@ function Server:set_metrics(text) end
 ---@return table # The engine's status and the ticks', with `store` and `gateway`.
 function Server:status() end
 
+---@return { problem: string?, checkpoint_problem: string? } # And its counters.
+function Server:store_status() end
+
 return server

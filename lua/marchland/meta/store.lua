@@ -20,6 +20,10 @@ local Database = {}
 ---@return marchland.Database?, string?
 function store.read(path) end
 
+---@param path string A data folder, or a backup.
+---@return boolean?, string?
+function store.verify(path) end
+
 function Database:close() end
 
 ---@param shelf marchland.Shelf
@@ -36,9 +40,6 @@ function Database:rows(shelf, first, last) end
 ---@param wall_ms number
 ---@return integer?, string?
 function Database:find(wall_ms) end
-
----@return boolean?, string?
-function Database:verify() end
 
 ---Here and below, no tick means the newest.
 ---@param tick? integer

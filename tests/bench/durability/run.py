@@ -82,7 +82,6 @@ def recover(case, entities):
 
     folding = case.serve(game, data=server.data)
     harness.wait_for(lambda: folding.status()["store"]["checkpoints"])
-    print(f"while a checkpoint was made, no tick began over {folding.status()['late_max_ms']} ms late")
     folding.stop()
     rows["from a checkpoint"] = time_restart(server.start())
 
