@@ -1,4 +1,5 @@
 /* `marchland.server`: server.h for lua/marchland/host. Described in meta/server.lua. */
+#include <math.h>
 #include <stdio.h>
 
 #include "bind/path/args.h"
