@@ -1,5 +1,4 @@
 -- Commands that await their results, and what the client predicts of them meanwhile.
-local Draft = require("marchland.client.draft")
 
 ---@alias marchland.client.Error { code: string, message: string }
 ---@alias marchland.client.Prediction fun(draft: marchland.client.Draft, args: table)
@@ -20,6 +19,8 @@ local Draft = require("marchland.client.draft")
 ---@class marchland.client.Commands
 ---@field pending marchland.client.Command[] In the order given.
 ---@field predictions table<string, marchland.client.Prediction>
+---@field draft marchland.client.Draft
+---@field private report fun(error: any)
 ---@field private prefix string
 ---@field private serial integer
 local Commands = {}
@@ -29,9 +30,14 @@ Commands.MAX_PENDING = 1000
 local BUSY_MS = 500
 
 ---@param prefix string Keeps ids apart from those of the player's other sessions.
+---@param draft marchland.client.Draft
+---@param report fun(error: any) Gets what a prediction raises.
 ---@return marchland.client.Commands
-function Commands.new(prefix)
-  return setmetatable({ prefix = prefix, serial = 0, pending = {}, predictions = {} }, Commands)
+function Commands.new(prefix, draft, report)
+  return setmetatable(
+    { prefix = prefix, draft = draft, report = report, serial = 0, pending = {}, predictions = {} },
+    Commands
+  )
 end
 
 ---@param command table With its name, args, tick, time and done.
@@ -66,6 +72,12 @@ function Commands:due(now)
   return messages
 end
 
+---@param id any Of a result.
+---@return boolean
+function Commands:owns(id)
+  return tostring(id):sub(1, #self.prefix + 1) == self.prefix .. "-"
+end
+
 ---A new connection begins. Sending again is safe: the server runs an id only once.
 function Commands:restart()
   for _, command in ipairs(self.pending) do
@@ -97,22 +109,22 @@ function Commands:finish(result, now)
   return nil
 end
 
----Runs the prediction of every pending command, in order, on the confirmed world.
----@param confirmed table<integer, marchland.client.Entity>
----@param player? integer
----@param report fun(error: any)
----@return marchland.client.Draft
-function Commands:replay(confirmed, player, report)
-  local draft = Draft.new(confirmed, player)
+---Runs one command's prediction on top of those before it.
+---@param command marchland.client.Command
+function Commands:foresee(command)
+  local predict = self.predictions[command.name]
+  if not predict then return end
+  local ok, problem = self.draft:attempt(command, predict)
+  if not ok then self.report(problem) end
+  command.spawned = self.draft.spawned
+end
+
+---Starts from the confirmed world again, and runs the prediction of every pending command.
+function Commands:replay()
+  self.draft.changes = {}
   for _, command in ipairs(self.pending) do
-    local predict = self.predictions[command.name]
-    if predict then
-      local ok, problem = draft:attempt(command, predict)
-      if not ok then report(problem) end
-      command.spawned = draft.spawned
-    end
+    self:foresee(command)
   end
-  return draft
 end
 
 ---@return marchland.client.Command[] abandoned

@@ -15,11 +15,10 @@ Draft.__index = Draft
 local MAX_SPAWNS = 1000
 
 ---@param confirmed table<integer, marchland.client.Entity>
----@param player? integer
 ---@return marchland.client.Draft
-function Draft.new(confirmed, player)
+function Draft.new(confirmed)
   return setmetatable(
-    { confirmed = confirmed, player = player, changes = {}, spawned = {}, time = 0, serial = 0 },
+    { confirmed = confirmed, changes = {}, spawned = {}, time = 0, serial = 0 },
     Draft
   )
 end

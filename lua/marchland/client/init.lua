@@ -3,6 +3,7 @@
 -- manual.
 local Clock = require("marchland.client.clock")
 local Commands = require("marchland.client.commands")
+local Draft = require("marchland.client.draft")
 local Link = require("marchland.client.link")
 local Mirror = require("marchland.client.mirror")
 local Motion = require("marchland.client.motion")
@@ -101,15 +102,16 @@ local function publish(self)
 end
 
 ---@param self marchland.Client
+local function show(self)
+  self.mirror:predict(self.commands.draft.changes)
+  publish(self)
+end
+
+---@param self marchland.Client
 local function replay(self)
   self.replay_at = NEVER
-  if not self.commands:in_doubt() then
-    local draft = self.commands:replay(self.confirmed, self.player, function(problem)
-      emit(self, "error", problem)
-    end)
-    self.mirror:predict(draft.changes)
-  end
-  publish(self)
+  if not self.commands:in_doubt() then self.commands:replay() end
+  show(self)
 end
 
 ---@param self marchland.Client
@@ -179,6 +181,7 @@ function receivers.welcome(self, welcome)
   if not resumed then self.mirror:sweep() end
   self.sweep_at = clock.local_now() + (resumed and RESUME_MS + clock.round_trip or 0)
   self.player, self.view_changed, self.view_at = welcome.player, self.view ~= nil, -NEVER
+  self.commands.draft.player = welcome.player
   self.commands:restart()
   self.pulls:restart()
 end
@@ -214,6 +217,7 @@ end
 ---@param self marchland.Client
 ---@param result table
 function receivers.result(self, result)
+  if not self.commands:owns(result.id) then return emit(self, "message", result) end
   local command = self.commands:finish(result, self.clock.local_now())
   if not command then return end
   if result.ok then hand_over(self, command) end
@@ -356,7 +360,13 @@ function Client.new(options)
     self.mirror.entities, self.mirror.confirmed, self.mirror.blocks
   self.block_grid = { size = 32, origin = { 0, 0 } }
   self.motion = Motion.new(options.layout, self.clock)
-  self.commands = Commands.new(options.session or new_session(self))
+  self.commands = Commands.new(
+    options.session or new_session(self),
+    Draft.new(self.confirmed),
+    function(problem)
+      emit(self, "error", problem)
+    end
+  )
   self.structures = Structures.new(self.mirror, self.pulls, options.structures or {})
   self.link = Link.new(options.transport, options.now, link_events(self))
   return self
@@ -440,7 +450,8 @@ function Client:command(name, args, done, options)
   args = json.decode(json.encode(args or {}))
   local command =
     self.commands:add({ name = name, args = args, tick = tick, time = time, done = done })
-  replay(self)
+  self.commands:foresee(command)
+  show(self)
   emit(self, "windup", command)
   flush(self)
 end

@@ -2,6 +2,7 @@
 // connections.
 import { Clock } from "./clock.js";
 import { Commands } from "./commands.js";
+import { Draft } from "./draft.js";
 import { Emitter } from "./emitter.js";
 import { Link } from "./link.js";
 import { Mirror } from "./mirror.js";
@@ -38,7 +39,7 @@ import { Structures } from "./structures.js";
  * @property {[notice: Notice]} notice
  * @property {[fault: Fault]} fault
  * @property {[error: unknown]} error A message was rejected, or a prediction threw.
- * @property {[message: any]} message One whose op the client does not know.
+ * @property {[message: any]} message An unknown op, or the result of a `send`.
  */
 
 const OPTIONS = ["transport", "layout", "structures", "now", "session"];
@@ -96,9 +97,6 @@ export class Client extends Emitter {
     this.#automatic = !options.now;
     this.clock = new Clock(now);
     this.motion = new Motion(layout, this.clock);
-    this.#commands = new Commands(
-      options.session ?? Date.now().toString(36) + Math.random().toString(36).slice(2),
-    );
     this.#pulls = new Pulls(now);
     this.#link = new Link(transport, now, {
       open: () => this.#greet(),
@@ -116,6 +114,11 @@ export class Client extends Emitter {
         this.emit("leave", entity, gone);
       },
     });
+    this.#commands = new Commands(
+      options.session ?? Date.now().toString(36) + Math.random().toString(36).slice(2),
+      new Draft(this.#mirror.confirmed),
+      (error) => this.emit("error", error),
+    );
     this.structures = new Structures(this.#mirror, this.#pulls, structures);
     /** @type {ReadonlyMap<number, Entity>} The view, with predictions applied. */
     this.entities = this.#mirror.entities;
@@ -174,7 +177,8 @@ export class Client extends Emitter {
       const time = Math.max(tick ?? 0, this.tickAfter(0)) * this.#tickMs;
       const given = { name, args: JSON.parse(JSON.stringify(args)), tick, time };
       const command = this.#commands.add(given, resolve, reject);
-      this.#replay();
+      this.#commands.foresee(command);
+      this.#show();
       this.emit("windup", command);
       this.#flush();
     });
@@ -262,10 +266,12 @@ export class Client extends Emitter {
 
   #replay() {
     this.#replayAt = Infinity;
-    if (!this.#commands.inDoubt) {
-      const report = (/** @type {unknown} */ error) => this.emit("error", error);
-      this.#mirror.predict(this.#commands.replay(this.#mirror.confirmed, this.player, report));
-    }
+    if (!this.#commands.inDoubt) this.#commands.replay();
+    this.#show();
+  }
+
+  #show() {
+    this.#mirror.predict(this.#commands.draft.changes);
     this.#mirror.publish();
   }
 
@@ -315,7 +321,9 @@ export class Client extends Emitter {
       case "sync":
         return this.#sync(message);
       case "result":
-        return this.#finish(message);
+        return this.#commands.owns(message.id)
+          ? this.#finish(message)
+          : this.emit("message", message);
       case "view":
         return this.#grant(message);
       case "summary":
@@ -346,7 +354,7 @@ export class Client extends Emitter {
     this.#sweepAt =
       player === this.player ? this.clock.local() + RESUME_MS + this.clock.roundTrip : 0;
     if (player !== this.player) this.#mirror.sweep();
-    this.player = player;
+    this.player = this.#commands.draft.player = player;
     this.#commands.restart();
     this.#pulls.restart();
     this.#viewChanged = !!this.#view;

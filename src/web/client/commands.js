@@ -1,7 +1,7 @@
 // Commands that await their results, and what the client predicts of them meanwhile.
-import { Draft } from "./draft.js";
 import { ServerError } from "./protocol.js";
 
+/** @import { Draft } from "./draft.js" */
 /** @import { Entity } from "./protocol.js" */
 /** @typedef {(draft: Draft, args: any) => void} Prediction */
 
@@ -36,16 +36,22 @@ export class Commands {
   predictions = new Map();
   #serial = 0;
 
-  /** @param {string} prefix Keeps ids apart from those of the player's other sessions. */
-  constructor(prefix) {
+  /**
+   * @param {string} prefix Keeps ids apart from those of the player's other sessions.
+   * @param {Draft} draft
+   * @param {(error: unknown) => void} report Gets what a prediction throws.
+   */
+  constructor(prefix, draft, report) {
     this.prefix = prefix;
+    this.draft = draft;
+    this.report = report;
   }
 
   /**
    * @param {Omit<Command, "id">} given
    * @param {Pending["resolve"]} resolve
    * @param {Pending["reject"]} reject
-   * @returns {Command}
+   * @returns {Pending}
    */
   add(given, resolve, reject) {
     if (this.pending.size >= MAX_PENDING) {
@@ -86,6 +92,11 @@ export class Commands {
     return messages;
   }
 
+  /** @param {unknown} id Of a result. */
+  owns(id) {
+    return String(id).startsWith(`${this.prefix}-`);
+  }
+
   /** A new connection begins. Sending again is safe: the server runs an id only once. */
   restart() {
     for (const command of this.pending.values())
@@ -113,21 +124,22 @@ export class Commands {
   }
 
   /**
-   * Runs the prediction of every pending command, in order, on the confirmed world.
-   * @param {Map<number, Entity>} confirmed
-   * @param {number | undefined} player
-   * @param {(error: unknown) => void} report
+   * Runs one command's prediction on top of those before it.
+   * @param {Pending} command
    */
-  replay(confirmed, player, report) {
-    const draft = new Draft(confirmed, player);
-    for (const command of this.pending.values()) {
-      const predict = this.predictions.get(command.name);
-      if (!predict) continue;
-      const error = draft.attempt(command, () => predict(draft, command.args));
-      if (error !== undefined) report(error);
-      command.spawned = draft.spawned;
-    }
-    return draft.changes;
+  foresee(command) {
+    const { draft } = this,
+      predict = this.predictions.get(command.name);
+    if (!predict) return;
+    const error = draft.attempt(command, () => predict(draft, command.args));
+    if (error !== undefined) this.report(error);
+    command.spawned = draft.spawned;
+  }
+
+  /** Starts from the confirmed world again, and runs the prediction of every pending command. */
+  replay() {
+    this.draft.changes = new Map();
+    for (const command of this.pending.values()) this.foresee(command);
   }
 
   /** @param {ServerError} error What every pending command fails with. */

@@ -13,15 +13,13 @@ export class Draft {
   time = 0;
   /** @type {Entity[]} What the latest command spawned. */
   spawned = [];
+  /** @type {number | undefined} */
+  player;
   #serial = 0;
 
-  /**
-   * @param {Map<number, Entity>} confirmed
-   * @param {number | undefined} player
-   */
-  constructor(confirmed, player) {
+  /** @param {Map<number, Entity>} confirmed */
+  constructor(confirmed) {
     this.confirmed = confirmed;
-    this.player = player;
   }
 
   /**
