@@ -1,5 +1,6 @@
 // Ties the client, the stage and the panels together, and runs the frames.
 import { Client, webSocket } from "../client/index.js";
+import { Admin } from "./admin.js";
 import { Camera } from "./camera.js";
 import { Controls } from "./controls.js";
 import { Labels } from "./labels.js";
@@ -13,9 +14,11 @@ import { Scene } from "./scene.js";
 import { Stage } from "./stage.js";
 import { Account } from "./ui/account.js";
 import { Card } from "./ui/card.js";
-import { byId, messageOf, refill, toast } from "./ui/dom.js";
+import { DesignerPanel } from "./ui/designer.js";
+import { byId, complain, refill, toast } from "./ui/dom.js";
 import { Drawer } from "./ui/drawer.js";
 import { place } from "./ui/format.js";
+import { OperatorPanel } from "./ui/operator.js";
 import { commandsPanel, helpPanel, reportsPanel } from "./ui/panels.js";
 import { Roster } from "./ui/roster.js";
 
@@ -58,6 +61,8 @@ export class Viewer {
       transport: webSocket(new URL(".", location.href)),
       layout: map.layout,
     });
+    this.admin = new Admin(this.client);
+    this.admin.token = address.get("admin") ?? undefined;
     this.names = new Names(this.client);
     this.scene = new Scene(this.client, map, this.names);
     this.land = new Land(map, false);
@@ -71,7 +76,13 @@ export class Viewer {
     this.card = new Card(this);
     this.roster = new Roster(this);
     this.account = new Account(this);
-    this.drawer = new Drawer([commandsPanel(this), reportsPanel(this), helpPanel()]);
+    this.drawer = new Drawer([
+      commandsPanel(this),
+      reportsPanel(this),
+      new DesignerPanel(this),
+      new OperatorPanel(this),
+      helpPanel(),
+    ]);
     this.controls = new Controls(this.canvas, this.camera, {
       click: (...args) => this.#click(...args),
       keys: this.#keys(),
@@ -122,7 +133,7 @@ export class Viewer {
       [housed, aimed] = [client.player, false];
     });
     client.on("leave", ({ id }) => id === this.selection?.id && this.select(undefined));
-    client.on("error", (error) => toast(messageOf(error), "bad"));
+    client.on("error", complain);
     client.on("status", (status) => status === "connecting" && this.select(undefined));
     client.on(
       "schema",
@@ -166,6 +177,14 @@ export class Viewer {
       r: () => this.drawer.toggle("Reports"),
       "?": () => this.drawer.toggle("Help"),
     };
+  }
+
+  /**
+   * @param {() => void} draw Adds to the stage.
+   * @returns {(on: boolean) => void} Turns it on or off.
+   */
+  overlay(draw) {
+    return (on) => void this.overlays[on ? "add" : "delete"](draw);
   }
 
   /** The player's first town, or failing that anything of theirs. */
@@ -251,7 +270,7 @@ export class Viewer {
       ? this.orders.offer(choice).filter(({ args }) => Object.values(args).includes(this.actor))
       : [];
     if (direct.length !== 1 || choice?.id === this.actor) return this.select(choice);
-    this.order(direct[0]).catch((error) => toast(title(messageOf(error)), "bad"));
+    this.order(direct[0]).catch(complain);
   }
 
   #refresh() {

@@ -1,7 +1,7 @@
 // Watching, logging in, and the player's own stocks.
 import { ServerError } from "../../client/protocol.js";
 import { title } from "../names.js";
-import { box, button, byId, element, messageOf, refill, fill, toast } from "./dom.js";
+import { box, button, byId, complain, element, fill, refill, toast } from "./dom.js";
 import { number } from "./format.js";
 
 /** @import { Credentials } from "../../client/client.js" */
@@ -43,7 +43,7 @@ export class Account {
     sessionStorage.removeItem(SAVED);
     await this.viewer.client.login({ spectate: true }).catch((error) => {
       // A server that takes no spectators still shows its terrain.
-      if (error.code === "unreachable") toast(title(error.message), "bad");
+      if (error.code === "unreachable") complain(error);
     });
     this.#show();
   }
@@ -55,7 +55,7 @@ export class Account {
       sessionStorage.setItem(SAVED, JSON.stringify(credentials));
     } catch (error) {
       if (error instanceof ServerError && error.code === "closed") return;
-      toast(title(messageOf(error)), "bad");
+      complain(error);
       await this.#watch();
     }
   }

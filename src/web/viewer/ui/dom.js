@@ -1,4 +1,5 @@
 // Builds elements. Text only ever becomes text nodes, so nothing that a player types is markup.
+import { title } from "../names.js";
 
 /** @typedef {Node | string | false | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | Function>} Properties */
@@ -69,10 +70,15 @@ export const heading = (title, close) =>
 /**
  * @param {string} label
  * @param {(on: boolean) => void} change
+ * @param {boolean} [checked]
  */
-export function toggle(label, change) {
-  const input = element("input", { type: "checkbox", onchange: () => change(input.checked) });
-  return element("label", { className: "row" }, input, label);
+export function toggle(label, change, checked = false) {
+  const input = element("input", {
+    type: "checkbox",
+    checked,
+    onchange: () => change(input.checked),
+  });
+  return element("label", { className: "toggle" }, input, label);
 }
 
 /** @param {[string, Child][]} pairs */
@@ -104,3 +110,6 @@ export function toast(text, tone = "") {
   if (toasts.children.length > MAX_TOASTS) toasts.firstElementChild?.remove();
   setTimeout(() => line.remove(), TOAST_MS);
 }
+
+/** @param {unknown} error */
+export const complain = (error) => toast(title(messageOf(error)), "bad");

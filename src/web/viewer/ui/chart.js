@@ -1,0 +1,40 @@
+// The last minute of a figure, as bars.
+import { element } from "./dom.js";
+
+const BARS = 60,
+  BAR_PIXELS = 10,
+  HEIGHT = 96;
+
+export class Chart {
+  /** @type {number[]} */
+  #values = [];
+
+  /** @param {string} label */
+  constructor(label) {
+    this.canvas = element("canvas", {
+      className: "chart",
+      width: BARS * BAR_PIXELS,
+      height: HEIGHT,
+      role: "img",
+      ariaLabel: label,
+    });
+  }
+
+  /** @param {number} value */
+  add(value) {
+    this.#values = [...this.#values.slice(1 - BARS), value];
+    const pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
+    const most = 1.1 * Math.max(...this.#values) || 1,
+      first = BARS - this.#values.length;
+    pen.clearRect(0, 0, this.canvas.width, HEIGHT);
+    pen.fillStyle = "#ecc773";
+    this.#values.forEach((bar, i) => {
+      pen.fillRect(
+        (first + i) * BAR_PIXELS,
+        HEIGHT,
+        BAR_PIXELS - 2,
+        -Math.max(2, (bar / most) * HEIGHT),
+      );
+    });
+  }
+}

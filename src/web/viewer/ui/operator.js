@@ -1,0 +1,288 @@
+// The operator's panel, behind the admin token: load, slow handlers, parked events, rule versions,
+// and the areas drawn over the map.
+import { ServerError } from "../../client/protocol.js";
+import { everySecond } from "../admin.js";
+import { title } from "../names.js";
+import { Chart } from "./chart.js";
+import {
+  box,
+  button,
+  complain,
+  element,
+  facts,
+  fill,
+  messageOf,
+  note,
+  refill,
+  toast,
+  toggle,
+} from "./dom.js";
+import { number } from "./format.js";
+
+/** @import { Viewer } from "../viewer.js" */
+/** @typedef {{ name: string, events: number, failures: number, seconds: number }} Handler */
+/** @typedef {{ id: number, handler: string, message: string }} Parked */
+/** @typedef {{ x: number, y: number, width: number, height: number, entities: number }} Area */
+/**
+ * @typedef {{ number: number, at: string, action: string, by: string, restores?: number }} Version
+ */
+
+const MAX_HANDLERS = 5;
+const AREA_COLOUR = 0x6ff0ff,
+  MIN_LABELLED_PIXELS = 56;
+
+/**
+ * @param {string[]} headings
+ * @param {string[][]} rows
+ */
+const table = (headings, rows) =>
+  element(
+    "table",
+    {},
+    element("tr", {}, ...headings.map((text) => element("th", {}, text))),
+    ...rows.map((row) => element("tr", {}, ...row.map((text) => element("td", {}, text)))),
+  );
+
+export class OperatorPanel {
+  name = "Operate";
+  body = box("stack");
+  #ticks = element("small");
+  #chart = new Chart("Mean tick time");
+  #figures = box("stack");
+  #handlers = box("stack");
+  #parked = box("stack");
+  #versions = box("stack");
+  /** @type {any} The latest that the server gave. */
+  #status;
+
+  /** @param {Viewer} viewer */
+  constructor(viewer) {
+    this.viewer = viewer;
+    this.poll = everySecond(
+      () => this.#poll(),
+      (error) => this.#fail(error),
+    );
+    this.showAreas = viewer.overlay(() => this.#drawAreas());
+    this.#lock("");
+  }
+
+  offered() {
+    return (
+      this.viewer.client.status !== "closed" &&
+      (this.viewer.admin.token !== undefined || !!this.viewer.client.schema?.dev)
+    );
+  }
+
+  refresh() {
+    if (this.viewer.admin.token && this.viewer.client.status === "online") this.poll();
+  }
+
+  /** @param {string} problem */
+  #lock(problem) {
+    const input = element("input", {
+      name: "admin",
+      type: "password",
+      placeholder: "Admin token",
+      ariaLabel: "Admin token",
+      required: true,
+    });
+    /** @param {SubmitEvent} event */
+    const onsubmit = (event) => {
+      event.preventDefault();
+      this.viewer.admin.token = input.value;
+    };
+    this.#status = undefined;
+    fill(
+      this.body,
+      note("Enter the token that the server was given as MARCHLAND_ADMIN_TOKEN."),
+      element(
+        "form",
+        { className: "row", onsubmit },
+        input,
+        element("button", { className: "primary" }, "Unlock"),
+      ),
+      note(problem, "bad"),
+    );
+  }
+
+  #unlock() {
+    const section = (/** @type {string} */ name) => element("h3", {}, name);
+    this.showAreas(true);
+    fill(
+      this.body,
+      box("heading", section("Ticks"), this.#ticks),
+      this.#chart.canvas,
+      this.#figures,
+      toggle("Draw the areas on the map", this.showAreas, true),
+      section("Slowest handlers"),
+      this.#handlers,
+      section("Parked events"),
+      this.#parked,
+      section("Rule versions"),
+      this.#versions,
+    );
+  }
+
+  /** @param {unknown} error */
+  #fail(error) {
+    if (!(error instanceof ServerError) || error.code !== "unauthorized")
+      return void refill(this.#ticks, messageOf(error));
+    this.viewer.admin.token = "";
+    this.#lock(title(error.message));
+  }
+
+  async #poll() {
+    const { admin } = this.viewer,
+      before = this.#status,
+      status = await admin.ask("status");
+    if (before?.rules_version !== status.rules_version)
+      this.#showVersions(await admin.ask("versions"), status.rules_version);
+    this.#status = status;
+    if (!before) this.#unlock();
+    else if (status.ticks > before.ticks)
+      this.#chart.add((status.tick_seconds - before.tick_seconds) / (status.ticks - before.ticks));
+    refill(
+      this.#ticks,
+      `median ${number(status.tick_p50_ms)} ms · p99 ${number(status.tick_p99_ms)} ms`,
+    );
+    refill(
+      this.#figures,
+      facts([
+        ["World", `${number(status.entities)} entities, ${number(status.marches)} marching`],
+        ["Areas", number(status.areas.length)],
+        ["Workers", number(status.workers)],
+        ["Connections", number(status.gateway.connections)],
+      ]),
+    );
+    this.#showHandlers(status.handlers);
+    this.#showParked(status.parked_events, status.parked);
+  }
+
+  /** @param {Handler[]} handlers */
+  #showHandlers(handlers) {
+    const slowest = handlers
+      .sort((a, b) => b.seconds / b.events - a.seconds / a.events)
+      .slice(0, MAX_HANDLERS);
+    const rows = slowest.map(({ name, events, failures, seconds }) => [
+      name,
+      number(events),
+      number(failures),
+      number(Math.round((seconds * 1e6) / events)),
+    ]);
+    refill(
+      this.#handlers,
+      rows.length
+        ? table(["Handler", "Runs", "Failed", "µs each"], rows)
+        : note("None has run under these rules."),
+    );
+  }
+
+  /**
+   * @param {Parked[]} events
+   * @param {number} count
+   */
+  #showParked(events, count) {
+    const cards = events.map(({ id, handler, message }) => {
+      const retry = button("Retry", () => this.#act("retry", { event: id }), {
+        name: `retry-${id}`,
+      });
+      return element(
+        "article",
+        {},
+        box("heading", element("b", {}, handler), retry),
+        element("pre", { className: "bad" }, message),
+      );
+    });
+    refill(
+      this.#parked,
+      ...cards,
+      count
+        ? count > cards.length && note(`And ${number(count - cards.length)} more.`)
+        : note("None."),
+    );
+  }
+
+  /**
+   * @param {Version[]} versions
+   * @param {number} current
+   */
+  #showVersions(versions, current) {
+    fill(
+      this.#versions,
+      ...versions.reverse().map(({ number: version, at, action, by, restores }) => {
+        const what = element(
+          "span",
+          {},
+          element("b", {}, `${version} `),
+          `${restores ? `rollback to ${restores}` : action} by ${by}`,
+        );
+        // The first click arms it, since this changes the live game.
+        const back = button("Roll back", () => {
+          if (back.ariaPressed === "true") this.#act("rollback", { version });
+          Object.assign(back, { ariaPressed: "true", textContent: "Confirm" });
+        });
+        return element(
+          "article",
+          {},
+          box(
+            "heading",
+            what,
+            version === current ? element("span", { className: "good" }, "In use") : back,
+          ),
+          element("small", {}, at),
+        );
+      }),
+    );
+  }
+
+  /**
+   * @param {string} action
+   * @param {object} args
+   */
+  #act(action, args) {
+    this.viewer.admin
+      .ask(action, args)
+      .then(() => toast(`${title(action)}: done`, "good"), complain);
+  }
+
+  #drawAreas() {
+    const {
+        stage,
+        labels,
+        camera,
+        drawer,
+        map: {
+          layout: { pitch },
+        },
+      } = this.viewer,
+      { bounds } = camera;
+    if (drawer.open !== this) return;
+    for (const { x, y, width, height, entities } of /** @type {Area[]} */ (
+      this.#status?.areas ?? []
+    )) {
+      const left = x * pitch.x,
+        right = Math.min(bounds.right, (x + width) * pitch.x);
+      const top = y * pitch.y,
+        bottom = Math.min(bounds.bottom, (y + height) * pitch.y);
+      if (left >= right || top >= bottom) continue;
+      const corners = [
+        [left, top],
+        [right, top],
+        [right, bottom],
+        [left, bottom],
+        [left, top],
+      ];
+      stage.guides.add(
+        corners.map(([x, y]) => ({ x, y })),
+        AREA_COLOUR,
+      );
+      if ((right - left) * camera.scale > MIN_LABELLED_PIXELS)
+        labels.plate(
+          number(entities),
+          { x: (left + right) / 2, y: (top + bottom) / 2 },
+          0,
+          AREA_COLOUR,
+        );
+    }
+  }
+}

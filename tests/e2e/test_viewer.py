@@ -1,0 +1,187 @@
+"""Plays in real headless Chromium, by mouse, keyboard and touch."""
+import json
+
+import harness
+from browser import Browser
+from relay import Relay
+
+TOKEN = "an-operators-secret"
+MARKUP = "<img src=x onerror=a()>"
+RULES = """
+local ml = require("marchland")
+ml.entity("player", { troops = { "int>=0", default = 1000 }, wood = "int>=0", city = "ref city" })
+ml.entity("city", {}, { blocks = true })
+ml.entity("mine", { stock = { "int>=0", see = "all" }, vein = "string" })
+ml.entity("army", { troops = "int>=0" })
+ml.on("world_created", function()
+  ml.spawn("mine", { at = { x = 16, y = 10 }, stock = 9000, vein = "hidden silver" })
+end)
+ml.on("player_created", function(player)
+  player.city = ml.spawn("city", { near = { x = 10, y = 10 }, owner = player })
+end)
+ml.command("gather", { args = { mine = "ref mine", troops = "int>0" }, run = function(player, args)
+  if player.troops < args.troops then ml.refuse("not enough troops") end
+  player.troops = player.troops - args.troops
+  local army = ml.spawn("army", { at = player.city, owner = player, troops = args.troops })
+  army:march("gather", args.mine)
+end })
+ml.command("move", { args = { army = "ref army", to = "tile" }, run = function(_, args)
+  args.army:march("move", args.to)
+end })
+ml.command("recall", { args = { army = "ref army" }, run = function(_, args)
+  args.army:go_home()
+end })
+local function come_home(army, player)
+  player.troops, player.wood = player.troops + army.troops, player.wood + 11
+  ml.notify(player, "homecoming", { text = player.name })
+  army:remove()
+end
+ml.march("gather", { speed = 20, on_home = come_home })
+ml.march("move", { speed = 20, on_home = come_home })
+"""
+
+
+class ViewerTest(harness.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.page = cls.enterClassContext(Browser(760, 480))
+
+    def visit(self, url, address=""):
+        # Few frames, since each is drawn by the processor.
+        self.page.open(f"{url}/#fps=3&{address}")
+        self.addCleanup(self.page.call, "Page.navigate", url="about:blank")
+        self.page.until("globalThis.viewer?.client.status === 'online'")
+        self.page.take_errors()
+
+    def pixel_of(self, x, y):
+        point = self.page.run(f"viewer.camera.toScreen(viewer.map.layout.toPlane({{x:{x},y:{y}}}))")
+        return point["x"], point["y"]
+
+    def click_piece(self, kind):
+        at = self.page.until(f"""viewer.scene.pieces
+            .filter((piece) => piece.pixels && piece.entity.kind === {kind!r} && !piece.track)
+            .map((piece) => viewer.camera.toScreen(piece))[0]""")
+        self.page.click_at(at["x"], at["y"])
+
+    def stock(self, name, value):
+        self.page.until(f"""[...document.querySelectorAll(".stock")]
+            .some((node) => node.textContent === {name + value!r})""")
+
+    def edit(self, server, old, new):
+        harness.write_files(server.game, {"rules/main.lua": RULES.replace(old, new)})
+        self.assertEqual(0, server.admin("reload").returncode)
+
+
+class Playing(ViewerTest):
+    def test_march_reload_and_recover(self):
+        server, page = self.serve(self.game({"rules/main.lua": RULES})), self.page
+        relay = Relay(server.port, delay=0, jitter=0)
+        self.addCleanup(relay.close)
+        self.visit(f"http://127.0.0.1:{relay.port}", "x=13&y=13&zoom=26")
+        self.click_piece("mine")
+        page.until_text("#card", "9,000")
+        self.assertEqual(0, page.run("document.querySelectorAll('#card form').length"))
+
+        page.type("[name=login]", MARKUP)
+        page.press("Enter")
+        self.stock("Player", MARKUP)
+        self.click_piece("mine")
+        page.until_text("#card", "6 tiles")
+        page.type("[name=troops]", "5000")
+        page.press("Enter")
+        page.until_text("#card", "Not enough troops")
+        page.type("[name=troops]", "300")
+        page.press("Enter")
+        self.stock("Troops", "700")
+        harness.wait_for(lambda: server.eval("ml.find('army')[1].x") == 16)
+
+        self.edit(server, "+ 11", "+ 77")
+        page.click("#roster button", "Army")
+        page.until("Math.abs(viewer.camera.x - 16) < 0.01")
+        page.click_at(*self.pixel_of(19, 8), button="right")
+        harness.wait_for(lambda: server.eval("ml.find('army')[1]").get("y") == 8)
+        page.click("#card button", "Recall")
+        relay.cut()
+        page.click("#card .primary")
+        self.stock("Wood", "77")
+        self.stock("Troops", "1,000")
+
+        server.eval("ml.notify(ml.find('player')[1], 'greeting', { text = %r })" % MARKUP)
+        page.click("#tabs button", "Reports")
+        page.until_text("#drawer", "Greeting")
+        page.until_text("#drawer", MARKUP)
+        self.assertEqual(1, page.run("document.images.length"))
+        self.assertEqual([], page.take_errors())
+
+    def test_terrain_shows_before_login_and_the_camera_obeys(self):
+        server, page = self.serve(self.game({"rules/main.lua": RULES}), dev=False), self.page
+        page.open(f"{server.url}/#fps=3&x=20&y=16&zoom=20")
+        page.until("document.querySelector('[name=login][type=password]') !== null")
+        red, green, blue, _ = page.run("""new Promise((done) => {
+            viewer.overlays.add(() => queueMicrotask(() => {
+              const { gl } = viewer.stage, pixel = new Uint8Array(4);
+              gl.readPixels(380, 240, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, pixel);
+              done([...pixel]);
+            }));
+        })""")
+        self.assertGreater(green, max(red, blue, 120), "the plain is green")
+
+        page.touch([(380, 240)], [(330, 240)], [(304, 240)])
+        page.until("Math.abs(viewer.camera.x - 22) < 0.01")
+        page.touch([(330, 240), (430, 240)], [(280, 240), (480, 240)])
+        page.until("Math.abs(viewer.camera.span - 10) < 0.01")
+        page.press("ArrowLeft")
+        page.until("viewer.camera.x < 21.8")
+        page.mouse("Wheel", 380, 240, deltaX=0, deltaY=450)
+        page.until("viewer.camera.span > 27")
+        page.press("Enter")
+        page.until_text("#card", "Plain")
+        self.assertEqual([], page.take_errors())
+
+    def test_draw_calls_do_not_grow_with_the_armies(self):
+        server = self.serve(self.game({"rules/main.lua": RULES.replace("= 20,", "= 0.01,")}))
+        self.visit(server.url, "x=24&y=16&zoom=70")
+        calls = []
+        for total, more in ((20, 20), (1000, 980)):
+            server.eval(f"""for n = 1, {more} do
+              ml.spawn("army", {{ at = {{ x = 14 + n % 20, y = 10 + n % 10 }} }})
+                :march("move", {{ x = 40, y = 30 }}) end""")
+            self.page.until(f"viewer.scene.pieces.filter((p) => p.track && p.pixels)[{total - 1}]"
+                            " !== undefined")
+            calls.append(self.page.run("""new Promise((done) => {
+              const { gl } = viewer.stage, draw = gl.drawArraysInstanced;
+              let calls = 0;
+              gl.drawArraysInstanced = (...args) => (calls++, draw.apply(gl, args));
+              viewer.overlays.add(() => calls && done(calls));
+            })"""))
+        self.assertEqual(calls[0], calls[1])
+
+    def test_designer_and_operator(self):
+        game, page = self.game({"rules/main.lua": RULES}), self.page
+        server = self.serve(game, "--admin-token", TOKEN)
+        self.visit(server.url, "name=li&x=13&y=13&zoom=40")
+        self.click_piece("mine")
+        page.click("#tabs button", "Design")
+        page.until_text("#drawer", "hidden silver")
+        page.click("#drawer button", "Pause")
+        page.until("viewer.client.clock.rate === 0")
+        page.click("#drawer button", "25×")
+        page.until("viewer.client.clock.rate === 25")
+
+        self.edit(server, "player.wood + 11", "player.wod + 11")
+        mine = server.eval("ml.find('mine')[1].id")
+        page.run(f"viewer.client.command('gather', {json.dumps({'mine': mine, 'troops': 5})})")
+        server.eval("ml.find('army')[1]:go_home()")
+        page.until_text("#drawer", "rules/main.lua:")
+
+        page.click("#tabs button", "Operate")
+        for token, answer in (("guess", "not the admin token"), (TOKEN, "rules/main.lua:")):
+            page.type("[name=admin]", token)
+            page.press("Enter")
+            page.until_text("#drawer", answer)
+        page.click("#drawer button", "Roll back")
+        page.click("#drawer button", "Confirm")
+        page.until_text("#drawer", "rollback to 1")
+        page.click("#drawer button", "Retry")
+        self.stock("Wood", "11")
+        self.assertEqual([], page.take_errors())
