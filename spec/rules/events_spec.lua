@@ -219,6 +219,33 @@ describe("a timer", function()
   end)
 end)
 
+describe("a tick with more than it has time for", function()
+  for _, workers in ipairs({ 1, 2 }) do
+    it(("runs timers late and answers busy, on %d workers"):format(workers), function()
+      start({
+        allow_faults = true,
+        workers = workers,
+        settings = { limits = { instructions = 50000, instructions_per_tick = 150000 } },
+        rules = RULES .. 'ml.on("stall", function() while true do end end)',
+      })
+      world:eval("for _ = 1, 7 do ml.spawn('mine'):send('stall') end")
+      local results, codes = {}, {}
+      for index = 1, 5 do
+        results[index] = world:send(li, "spin", {}, "s" .. index)
+      end
+      world:tick()
+      for index, result in ipairs(results) do
+        codes[index] = result().error.code
+      end
+      assert.same({ "error", "error", "error", "busy", "busy" }, codes)
+      assert.equal(3, world:status().parked)
+      assert.is_true(world:command(li, "chop", { amount = 1 }, "s5").ok)
+      world:tick()
+      assert.equal(7, world:status().parked)
+    end)
+  end
+end)
+
 describe("broken rules", function()
   for source, pattern in pairs({
     ["local = 1"] = "^rules/z.lua:2: ",

@@ -77,6 +77,12 @@ describe("a system", function()
     end)
   end
 
+  it("spends a budget on few of its steps when it loops without end", function()
+    local world = ring_of_cells(system("while true do end"), 2)
+    world:advance(1)
+    assert.same({ 1, 3 }, { #world.faults, world:status().failures })
+  end)
+
   it("cannot share a component with another writer", function()
     assert_raises(
       function()

@@ -93,6 +93,7 @@ static void read_program(ml_rules *rules) {
     rules->limits =
         (ml_vm_limits){setting(limits, "instructions"), (size_t)setting(limits, "memory_mb") << 20,
                        (uint64_t)setting(rules->settings, "seed")};
+    rules->tick_instructions = setting(limits, "instructions_per_tick");
     rules->max_entities = (size_t)setting(limits, "entities");
     rules->handler_route_work = setting(limits, "route_work_per_handler");
     rules->tick_route_work = setting(limits, "route_work_per_tick");

@@ -81,20 +81,17 @@ void ml_note_fault(ml_buffer *notes, const char *handler, ml_slice message) {
     ml_buffer_free(&body);
 }
 
-static void note_stuck(ml_worker *worker, const ml_event *event, const ml_error *error) {
-    static const char *const texts[] = {"code", "error", "message",
-                                        "the server could not run this"};
-    ml_note_fault(&worker->notes, "runtime", ml_slice_of(error->message));
-    if (!event->is_input) return;
-    ml_buffer *body = &worker->scratch;
-    body->size = 0;
-    ml_encode_map(body, 2);
-    ml_encode_text(body, "error");
-    ml_encode_map(body, 2);
-    for (size_t i = 0; i < ML_COUNT(texts); i++) ml_encode_text(body, texts[i]);
-    ml_encode_text(body, "ok");
-    ml_encode_bool(body, false);
-    ml_note_add(&worker->notes, (ml_note){ML_NOTE_REPLY, event->ticket, ml_buffer_slice(body)});
+void ml_note_failure(ml_buffer *notes, uint64_t ticket, const char *code, const char *message) {
+    const char *const texts[] = {"code", code, "message", message};
+    ml_buffer body = {0};
+    ml_encode_map(&body, 2);
+    ml_encode_text(&body, "error");
+    ml_encode_map(&body, 2);
+    for (size_t i = 0; i < ML_COUNT(texts); i++) ml_encode_text(&body, texts[i]);
+    ml_encode_text(&body, "ok");
+    ml_encode_bool(&body, false);
+    ml_note_add(notes, (ml_note){ML_NOTE_REPLY, ticket, ml_buffer_slice(&body)});
+    ml_buffer_free(&body);
 }
 
 /* What the handler raised is on the stack. */
@@ -115,14 +112,18 @@ static void report(ml_worker *worker, bool speculative, ml_error *error, ml_outc
     outcome->run = ml_txn_end(worker->txn, !outcome->stuck);
     if (!outcome->stuck) return;
     keep_only_logs(worker, outcome->first_note);
-    note_stuck(worker, event, error);
+    ml_note_fault(&worker->notes, "runtime", ml_slice_of(error->message));
+    if (event->is_input)
+        ml_note_failure(&worker->notes, event->ticket, "error", "the server could not run this");
 }
 
 void ml_event_run(ml_worker *worker, const ml_event *event, bool speculative, ml_outcome *outcome) {
     uint64_t began = event->system ? 0 : ml_nanos(); /* a system's step is too short to time */
     ml_error error;
     *outcome = (ml_outcome){.worker = worker, .first_note = worker->notes.size};
-    outcome->failed = attempt(worker, event, speculative, &error) != ML_VM_OK;
+    ml_vm_status status = attempt(worker, event, speculative, &error);
+    outcome->failed = status != ML_VM_OK;
+    outcome->overran = outcome->failed && status != ML_VM_ERROR;
     outcome->spent = ml_vm_spent(worker->script->vm);
     outcome->label = worker->label;
     outcome->run = ml_txn_end(worker->txn, !outcome->failed);
@@ -164,6 +165,7 @@ void ml_outcome_commit(ml_engine *engine, const ml_event *event, const ml_outcom
     stats->nanos += (uint64_t)outcome->nanos;
     worker->events++;
     engine->event_count++;
+    engine->spent += outcome->overran ? engine->rules->limits.instructions : outcome->spent;
     engine->failures += outcome->failed;
     if (!event->system) engine->mean_spent += ((double)outcome->spent - engine->mean_spent) / 64;
     ml_areas_count_work(engine, event, outcome->spent);

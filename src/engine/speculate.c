@@ -30,6 +30,7 @@ struct ml_schedule {
     int pause, next_pause;
     size_t task_count;
     atomic_size_t next_task;
+    atomic_int_fast64_t spent; /* instructions; what the tick has no time for is left unrun */
 };
 
 ml_schedule *ml_schedule_new(void) { return ML_NEW(ml_schedule); }
@@ -122,12 +123,15 @@ static void cut_tasks(const ml_engine *engine, ml_schedule *schedule) {
 
 static void run_group(ml_engine *engine, ml_worker *worker, uint32_t event) {
     const node *nodes = engine->schedule->nodes.items;
-    do {
+    atomic_int_fast64_t *spent = &engine->schedule->spent;
+    while (atomic_load_explicit(spent, memory_order_relaxed) < engine->rules->tick_instructions) {
         ml_outcome *outcome = &engine->outcomes.items[event];
         ml_event_run(worker, &engine->events.items[event], true, outcome);
+        atomic_fetch_add_explicit(spent, outcome->spent, memory_order_relaxed);
         event = nodes[event].next;
-        if (event) ml_txn_share(worker->txn, &outcome->run);
-    } while (event);
+        if (!event) break;
+        ml_txn_share(worker->txn, &outcome->run);
+    }
     ml_txn_unshare(worker->txn);
 }
 
@@ -144,14 +148,25 @@ static void run_groups(void *context, int seat, int worker) {
             run_group(engine, &engine->workers[worker], (uint32_t)schedule->groups.items[i]);
 }
 
+/* A step that overruns ends its system's part in the task, or an endless loop would cost a budget
+ * for every entity. Tasks are cut alike for any number of workers, so which steps are skipped is
+ * too. */
+static void run_steps(ml_engine *engine, ml_worker *worker, size_t first) {
+    for (size_t i = first; i < ML_MIN(first + FROZEN_TASK, engine->events.count); i++) {
+        ml_event_run(worker, &engine->events.items[i], false, &engine->outcomes.items[i]);
+        const ml_system *system = engine->events.items[i].system;
+        bool overran = engine->outcomes.items[i].overran;
+        while (overran && i + 1 < engine->events.count &&
+               engine->events.items[i + 1].system == system)
+            i++;
+    }
+}
+
 static void run_frozen(void *context, int seat, int worker) {
     ml_engine *engine = context;
     for (size_t task = (size_t)seat; task < engine->schedule->task_count;
          task = take_task(engine->schedule))
-        for (size_t i = task * FROZEN_TASK;
-             i < ML_MIN((task + 1) * FROZEN_TASK, engine->events.count); i++)
-            ml_event_run(&engine->workers[worker], &engine->events.items[i], false,
-                         &engine->outcomes.items[i]);
+        run_steps(engine, &engine->workers[worker], task * FROZEN_TASK);
 }
 
 /* Each seat begins with the task of its number, and the rest go to whoever is free. */
@@ -160,6 +175,7 @@ static void hand_out(ml_engine *engine, size_t tasks, ml_job *job) {
     ml_routing_ready(engine->routing);
     engine->schedule->task_count = tasks;
     atomic_store(&engine->schedule->next_task, seats);
+    atomic_store(&engine->schedule->spent, 0);
     uint64_t began = ml_nanos();
     ml_pool_run(engine->pool, (int)seats, job, engine);
     engine->parallel_nanos += ml_nanos() - began;

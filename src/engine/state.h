@@ -67,6 +67,7 @@ struct ml_rules {
     ML_VEC(ml_handler_stats) handlers; /* by label */
     ml_idmap ref_args;                 /* ml_ref_arg_key of each argument that is a ref */
     ml_vm_limits limits;
+    int64_t tick_instructions; /* for its timers, and again for its commands */
     ml_time tick_ms;
     size_t max_entities;
     int64_t handler_route_work, tick_route_work, task_route_work;
@@ -91,6 +92,7 @@ typedef struct {
 typedef struct {
     ml_worker *worker; /* NULL if the event has not run */
     bool failed;       /* then `attempt` is the run that failed, and `run` reported it */
+    bool overran;      /* a budget stopped it */
     bool stuck;        /* reporting failed too */
     ml_run attempt, run;
     size_t first_note, end_note;
@@ -154,6 +156,7 @@ struct ml_engine {
     /* The tick under way. */
     ML_VEC(ml_event) events;
     ML_VEC(ml_outcome) outcomes;
+    int64_t spent; /* instructions, against tick_instructions */
     uint64_t next_ordinal;
     ml_id spare_id;
     bool full; /* no more entities may be spawned */
@@ -195,6 +198,7 @@ bool ml_event_attempt(ml_worker *worker, const ml_event *event, ml_run *run, ml_
 /** Drops what the workers kept for checking runs. */
 void ml_engine_forget_runs(ml_engine *engine);
 void ml_note_fault(ml_buffer *notes, const char *handler, ml_slice message);
+void ml_note_failure(ml_buffer *notes, uint64_t ticket, const char *code, const char *message);
 void ml_engine_watch_state(ml_engine *engine);
 
 /* gather.c: both fill `events`, and give each its ordinal and ids. */

@@ -19,6 +19,10 @@ static void commit_event(commit_pass *pass, size_t index) {
     ml_outcome_commit(engine, event, outcome);
 }
 
+static bool has_time(const ml_engine *engine) {
+    return engine->spent < engine->rules->tick_instructions;
+}
+
 static ml_entry due_entry(ml_time time, ml_id id) {
     return (ml_entry){ml_value_key(ml_from_number((double)time)), id};
 }
@@ -29,7 +33,9 @@ static void commit_timers(commit_pass *pass, size_t gathered, ml_time time) {
     ml_engine *engine = pass->engine;
     size_t next = 0;
     const ml_entry *first;
-    for (size_t done = 0; done < ML_MAX_TICK_EVENTS && (first = ml_first_timer(engine)) &&
+    engine->spent = 0;
+    for (size_t done = 0; done < ML_MAX_TICK_EVENTS && has_time(engine) &&
+                          (first = ml_first_timer(engine)) &&
                           first->key <= due_entry(time, 0).key;) {
         ml_entry expected = next < gathered ? due_entry(engine->events.items[next].time,
                                                         engine->events.items[next].subject)
@@ -46,11 +52,28 @@ static void commit_timers(commit_pass *pass, size_t gathered, ml_time time) {
     }
 }
 
+/* An operator's inputs always run, since they may be the cure. */
+static void commit_inputs(commit_pass *pass, size_t first) {
+    ml_engine *engine = pass->engine;
+    engine->spent = 0;
+    for (size_t i = first; i < engine->events.count; i++) {
+        const ml_event *event = &engine->events.items[i];
+        int64_t before = engine->spent;
+        bool from_client = event->subject || ml_slice_is(event->name, "login");
+        if (has_time(engine) || !from_client)
+            commit_event(pass, i);
+        else
+            ml_note_failure(&engine->notes, event->ticket, "busy",
+                            "the server is overloaded; send it again");
+        if (!from_client) engine->spent = before;
+    }
+}
+
 static void run_events(ml_engine *engine, size_t timers, ml_time time) {
     commit_pass pass = {engine, 0, 0};
     ml_speculate(engine);
     commit_timers(&pass, timers, time);
-    for (size_t i = timers; i < engine->events.count; i++) commit_event(&pass, i);
+    commit_inputs(&pass, timers);
     ml_schedule_learn(engine->schedule, pass.speculated, pass.reruns);
     engine->speculated += pass.speculated;
     engine->reruns += pass.reruns;
@@ -67,6 +90,7 @@ static void run_systems(ml_engine *engine, ml_time time) {
     for (size_t i = 0; i < engine->events.count; i++) {
         ml_outcome *outcome = &engine->outcomes.items[i];
         const ml_event *event = &engine->events.items[i];
+        if (!outcome->worker) continue;
         if (outcome->failed && event->system == reported)
             outcome->end_note = outcome->first_note; /* one fault will do */
         if (outcome->failed) reported = event->system;

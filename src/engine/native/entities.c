@@ -271,13 +271,19 @@ static int add(lua_State *L) {
     return 1;
 }
 
+/* A full world still answers, reroutes its armies and lets an operator in. */
+static bool may_overfill(const ml_worker *worker) {
+    ml_slice name = worker->event->name;
+    return worker->reporting || ml_slice_is(name, "cut") || ml_slice_is(name, "eval");
+}
+
 static int spawn(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     uint32_t number = (uint32_t)lua_tointeger(L, 1);
     const ml_engine *engine = worker->engine;
     if (worker->event->system && !engine->world->kinds[number].internal)
         ml_native_raise(L, "a system may not spawn. Send a message, and spawn in its handler");
-    if (engine->full && !worker->reporting && !ml_slice_is(worker->event->name, "eval"))
+    if (engine->full && !may_overfill(worker))
         ml_native_raise(L,
                         "the world is full: it has %zu entities and timers, which is "
                         "limits.entities in game.lua",
