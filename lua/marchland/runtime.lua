@@ -5,6 +5,7 @@ local inputs = require("marchland.rules.inputs")
 local journey = require("marchland.march.journey")
 local kinds = require("marchland.rules.kinds")
 local manifest = require("marchland.rules.manifest")
+local migrations = require("marchland.rules.migrations")
 local ml = require("marchland")
 local native = require("marchland.native")
 local registry = require("marchland.rules.registry")
@@ -14,6 +15,9 @@ local systems = require("marchland.rules.systems")
 local timers = require("marchland.rules.timers")
 local triggers = require("marchland.rules.triggers")
 local types = require("marchland.schema.types")
+
+require("marchland.rules.jobs")
+require("marchland.march.parked")
 
 local runtime = {}
 
@@ -68,7 +72,7 @@ function EVENTS.triggered(_, report)
 end
 
 function EVENTS.adopt(_, is_new)
-  manifest.check_world(fields.revive)
+  manifest.check_world(fields.revive, migrations.run(previous))
   if is_new then timers.emit("world_created") end
   for _, step in ipairs(registry.adoption_steps) do
     step(is_new, previous)

@@ -18,12 +18,16 @@ uint64_t ml_nanos(void) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+static bool is_operators(ml_slice name) {
+    return ml_slice_is(name, "eval") || ml_slice_is(name, "job") || ml_slice_is(name, "parked");
+}
+
 static ml_vm_limits limits_for(const ml_rules *rules, const ml_event *event) {
     ml_vm_limits limits = rules->limits;
     limits.seed = ml_hash_pair(ml_hash_pair(limits.seed, (uint64_t)event->time), event->ordinal);
-    int scale = ml_slice_is(event->name, "adopt")  ? ADOPT_BUDGETS
-                : ml_slice_is(event->name, "eval") ? EVAL_BUDGETS
-                                                   : 1;
+    int scale = ml_slice_is(event->name, "adopt") ? ADOPT_BUDGETS
+                : is_operators(event->name)       ? EVAL_BUDGETS
+                                                  : 1;
     limits.instructions *= scale;
     limits.memory_bytes *= (size_t)ML_MIN(scale, 8);
     return limits;

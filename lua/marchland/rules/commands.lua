@@ -9,7 +9,7 @@ local types = require("marchland.schema.types")
 ---@class marchland.Command
 ---@field args table<string, marchland.Type>
 ---@field names string[] Of the arguments, sorted.
----@field run fun(player: marchland.Entity, args: table): any
+---@field run fun(...): any
 ---@field about? string
 ---@field label integer
 ---@field where? string
@@ -40,9 +40,11 @@ end
 ---@param name string
 ---@param definition table
 ---@param where? string
+---@param noun? "service" If it is no player's command.
 ---@return marchland.Command
-local function parse(name, definition, where)
-  local what = ('ml.command "%s"'):format(name)
+function commands.parse(name, definition, where, noun)
+  local label = (noun or "command") .. " " .. name
+  local what = ('ml.%s "%s"'):format(noun or "command", name)
   registry.check_options(what, definition, { args = "table?", about = "string?", run = "function" })
   local args = {}
   for arg, spec in pairs(definition.args or {}) do
@@ -56,7 +58,7 @@ local function parse(name, definition, where)
     names = suggest.names(args),
     run = definition.run,
     about = definition.about,
-    label = registry.label("command " .. name),
+    label = registry.label(label),
     where = where,
   }
 end
@@ -66,7 +68,7 @@ end
 ---@param definition { args?: table<string, string|table>, about?: string, run: fun(player: marchland.Entity, args: table): any }
 function commands.declare(name, definition)
   local where = registry.declare("ml.command", name, commands.by_name)
-  commands.by_name[name] = parse(name, definition, where)
+  commands.by_name[name] = commands.parse(name, definition, where)
 end
 
 ---A command that every game has, unless it declares its own of that name.
@@ -74,7 +76,7 @@ end
 ---@param args table<string, string|table>
 ---@param run fun(player: marchland.Entity, args: table): any
 function commands.declare_builtin(name, args, run)
-  builtin[name] = parse(name, { args = args, run = run })
+  builtin[name] = commands.parse(name, { args = args, run = run })
 end
 
 ---Clients name entities by id.
@@ -89,7 +91,7 @@ end
 ---@param command marchland.Command
 ---@param given any
 ---@return table
-local function check_args(command, given)
+function commands.check_args(command, given)
   if type(given) ~= "table" then commands.reject("bad_argument", "args must be an object") end
   for name in pairs(given) do
     if not command.args[name] then
@@ -130,7 +132,7 @@ function commands.run(player, name, args)
     )
   end
   native.label(command.label)
-  return command.run(player, check_args(command, args == nil and {} or args))
+  return command.run(player, commands.check_args(command, args == nil and {} or args))
 end
 
 registry.extend_manifest(function(manifest)

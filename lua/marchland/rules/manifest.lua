@@ -11,14 +11,22 @@ local manifest = {}
 local fail_at = registry.fail_at
 local retired_kinds = {} ---@type { name: string, number: integer }[]
 local retired_fields = {} ---@type { kind: marchland.Kind, entry: table, number: integer }[]
-local retyped = {} ---@type { kind: marchland.Kind, field: marchland.Field }[]
+-- Fields whose stored values may not be of their type.
+local unproven = {} ---@type { kind: marchland.Kind, field: marchland.Field, added: boolean }[]
 
+---Rules from before a rename, as in a rollback, find the entry under the name that it had.
 ---@param entries (table|false)[]
+---@param declared table<string, any>
 ---@return table<string, integer> numbers From 0, by name.
-local function numbers_by_name(entries)
+local function numbers_by_name(entries, declared)
   local numbers = {}
   for index, entry in ipairs(entries) do
     if entry then numbers[entry.name] = index - 1 end
+  end
+  for index, entry in ipairs(entries) do
+    if entry and entry.was and not declared[entry.name] and not numbers[entry.was] then
+      numbers[entry.was] = index - 1
+    end
   end
   return numbers
 end
@@ -28,6 +36,7 @@ end
 local function field_entry(field)
   return {
     name = field.name,
+    was = field.was,
     alias = field.alias,
     type = field.type,
     zero = types.zero(field.type),
@@ -47,12 +56,21 @@ local function same(a, b)
   return codec.encode(a) == codec.encode(b)
 end
 
+---@param field marchland.Field
+---@param stored? marchland.Type Nil for a new column, which holds the field's initial value.
+---@return boolean
+local function fits_already(field, stored)
+  local parsed = field.type
+  if stored then return stored.text == parsed.text and stored.optional == parsed.optional end
+  return parsed.base == "ref" or select(2, types.check(parsed, types.initial(parsed))) == nil
+end
+
 ---Gives each field the column that it had, or a new one if its empty value has changed.
 ---@param kind marchland.Kind
 ---@param stored (table|false)[]
 ---@return (table|false)[] entries
 local function number_fields(kind, stored)
-  local numbers, entries = numbers_by_name(stored), {}
+  local numbers, entries = numbers_by_name(stored, kind.fields), {}
   for index = 1, math.max(#stored, #kinds.BUILTIN) do
     entries[index] = false
   end
@@ -67,9 +85,10 @@ local function number_fields(kind, stored)
       or entries[number + 1]
       or (old and not same(old.zero, types.zero(field.type)))
     then
-      number = #entries
-    elseif old and old.type.text ~= field.type.text and not field.raw then
-      table.insert(retyped, { kind = kind, field = field })
+      number, old = #entries, nil
+    end
+    if not field.raw and not fits_already(field, old and old.type) then
+      table.insert(unproven, { kind = kind, field = field, added = not old })
     end
     field.number, entries[number + 1] = number, field_entry(field)
   end
@@ -90,6 +109,7 @@ local function kind_entries(kind, stored)
   local function entry_with(entries)
     return {
       name = kind.name,
+      was = kind.was,
       internal = kind.internal,
       placed = kind.placed,
       ground = kind.ground,
@@ -105,7 +125,7 @@ end
 ---@return (table|false)[] final
 ---@return (table|false)[] interim
 local function number_kinds(stored)
-  local numbers, final, interim = numbers_by_name(stored), {}, {}
+  local numbers, final, interim = numbers_by_name(stored, kinds.by_name), {}, {}
   for index, entry in ipairs(stored) do
     final[index], interim[index] = false, entry
   end
@@ -162,7 +182,8 @@ local function is_dropped(kind, name)
   return name:sub(1, 1) == "$"
 end
 
-local function check_retired()
+---@param converted marchland.ReadColumns
+local function check_retired(converted)
   for _, kind in ipairs(retired_kinds) do
     local count = #native.find(kind.number)
     if count > 0 then
@@ -176,7 +197,8 @@ local function check_retired()
   end
   for _, retired in ipairs(retired_fields) do
     local kind, name = retired.kind, retired.entry.name
-    local count = is_dropped(kind, name) and 0
+    local spared = is_dropped(kind, name) or (converted[kind.number] or {})[retired.number]
+    local count = spared and 0
       or native.holding_data(kind.number, retired.number, retired.entry.default)
     if count > 0 then
       local change = kind.fields[name]
@@ -187,7 +209,7 @@ local function check_retired()
         or "is no longer declared"
       fail_at(
         kind.where,
-        '%s.%s %s, but %d entities have data in it. Keep it, rename it with was = "%s", or give it up with drop = { "%s" } in the kind\'s options',
+        '%s.%s %s, but %d entities have data in it. Keep it, rename it with was = "%s", convert it with ml.migrate, or give it up with drop = { "%s" } in the kind\'s options',
         kind.name,
         name,
         change,
@@ -207,8 +229,8 @@ local function resolve_stored(value)
   return number and value, number and (kinds.by_number[number] or {}).name
 end
 
-local function check_retyped(revive)
-  for _, change in ipairs(retyped) do
+local function check_unproven(revive)
+  for _, change in ipairs(unproven) do
     local kind, field = change.kind, change.field
     for _, entity in ipairs(native.find(kind.number)) do
       local value = revive(field.type, native.get(entity, field.number))
@@ -216,12 +238,13 @@ local function check_retyped(revive)
       if problem and not (value == nil and field.type.base == "ref") then
         fail_at(
           kind.where,
-          '%s.%s is now "%s", but that of %s%s',
+          '%s.%s is now "%s", but that of %s%s. %s with ml.migrate',
           kind.name,
           field.name,
           field.type.text,
           tostring(entity),
-          problem
+          problem,
+          change.added and "Give it a default, or fill it in" or "Convert it"
         )
       end
     end
@@ -230,9 +253,10 @@ end
 
 ---Raises if the world holds anything that these rules have no place for.
 ---@param revive fun(parsed: marchland.Type, stored: any): any
-function manifest.check_world(revive)
-  check_retired()
-  check_retyped(revive)
+---@param converted marchland.ReadColumns
+function manifest.check_world(revive, converted)
+  check_retired(converted)
+  check_unproven(revive)
 end
 
 return manifest

@@ -29,9 +29,11 @@ function players.create(account, name)
   return player
 end
 
----@param account string
----@return marchland.Entity?
+---`ml.account`
+---@param account string A token's subject, or the name of a dev login.
+---@return marchland.Entity? player
 function players.find(account)
+  if type(account) ~= "string" or account == "" then return nil end
   return queries.where(PLAYER, "$login", account)[1]
 end
 

@@ -289,6 +289,26 @@ function World:command(player, name, args, id)
   return result()
 end
 
+---Calls a service, as the studio's servers would.
+---@param name string
+---@param args? table
+---@param key? string Its idempotency key; by default a new one.
+---@return { ok: boolean, value: any, error: { code: string, message: string }? }
+function World:service(name, args, key)
+  local call = { name = name, args = args or {}, key = key or "spec " .. self.tickets }
+  local reply = self:submit("service", call)
+  self:tick()
+  local result = reply()
+  result.value = result.value and result.value.value
+  return self.proxies:wrap(result)
+end
+
+---@return { name: string, data: any, time: integer }[] events What `ml.emit` has sent, in order.
+function World:emitted()
+  local notes = self.engine:peek("events", {}, self.time)
+  return self:value_of(notes[#notes].body)
+end
+
 ---@param id integer|marchland.Entity
 ---@return marchland.Entity?
 function World:get(id)

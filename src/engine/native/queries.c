@@ -67,8 +67,9 @@ static int holding_data(lua_State *L) {
     const ml_field *field = &kind->fields[lua_tointeger(L, 2)];
     ml_value usual = ml_native_value(L, worker, 3);
     lua_Integer count = 0;
-    for (size_t row = 0; field->values && row < kind->rows.count; row++)
-        count += field->values[row] != field->zero && !ml_value_equal(field->values[row], usual);
+    for (size_t row = 0; row < kind->rows.count; row++)
+        count += kind->rows.items[row] &&
+                 !ml_value_equal(field->values ? field->values[row] : field->zero, usual);
     ml_value_free(usual);
     lua_pushinteger(L, count);
     return 1;
