@@ -167,6 +167,7 @@ describe("a docked army", function()
   it("is its host's guest", function()
     dock()
     assert.same({ "docked", mine, { army } }, { army.state, army.host, mine.guests })
+    assert.same({ army }, world:find("army", { host = mine, mission = "go", target = mine }))
   end)
 
   for way, source in pairs({

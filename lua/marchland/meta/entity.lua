@@ -30,6 +30,11 @@ function Entity:add(field, amount) end
 ---@param place? marchland.Place
 function Entity:place(place) end
 
+---Whether its footprint has room at a place. The ground that it now covers counts as free.
+---@param place marchland.Place
+---@return boolean
+function Entity:fits(place) end
+
 ---Runs a handler of its march, or one that `ml.on` declared, later.
 ---@param seconds number
 ---@param name string

@@ -23,7 +23,7 @@
 ---@field disturb fun(entity: marchland.Entity) Has routing look at it again.
 ---@field find fun(kind: integer, options?: table, ...: any): marchland.Entity[] Then fields and their values, in turn.
 ---@field holding_data fun(kind: integer, field: integer, usual: any): integer
----@field free_tile fun(x: integer, y: integer, radius: integer, blocks?: boolean, within?: number): integer?, integer?
+---@field free_tile fun(x: integer, y: integer, radius: integer, blocks?: boolean, within?: number, own_x?: number, own_y?: number): integer?, integer? A footprint at the last two counts as free.
 ---
 ---@field position fun(entity: any, time?: number): number, number Nothing if it is off the map.
 ---@field place fun(entity: marchland.Entity, x?: number, y?: number) Drops its plan too.

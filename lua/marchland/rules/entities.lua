@@ -264,6 +264,7 @@ end
 entities.add_method("remove", entities.is_public, entities.remove)
 entities.add_method("add", entities.is_public, add)
 entities.add_method("place", entities.is_placed, entities.place)
+entities.add_method("fits", entities.is_placed, places.fits)
 
 kinds.declare_builtin(function(kind)
   return kind.blocks

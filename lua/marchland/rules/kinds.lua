@@ -21,6 +21,7 @@ local types = require("marchland.schema.types")
 ---@field name string
 ---@field fields table<string, marchland.Field>
 ---@field components table<string, true?>
+---@field aliases? table<string, marchland.Field> The runtime's fields, as rules know them.
 ---@field placed boolean It may stand on the map.
 ---@field internal? boolean
 ---@field ground? boolean The map's tiles, which take up no room on it.
@@ -246,8 +247,10 @@ function kinds.finish()
     for _, entry in ipairs(shared) do
       if entry.applies(kind) then add_runtime_fields(kind, entry.fields) end
     end
+    kind.aliases = {}
     for name, field in pairs(kind.fields) do
       kinds.check_refs(field.type, kind.where, kind.name .. "." .. name)
+      if field.alias then kind.aliases[field.alias] = field end
     end
   end
 end

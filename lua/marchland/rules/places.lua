@@ -69,6 +69,18 @@ function places.nearest_free(place, radius, blocks, within)
   return native.free_tile(x, y, radius, blocks, within)
 end
 
+---`entity:fits`
+---@param entity marchland.Entity
+---@param place marchland.Place
+---@return boolean
+function places.fits(entity, place)
+  local radius, x, y = fields.expect(entity, "the entity").radius, places.locate(place, "the place")
+  if not native.terrain(x, y) then return false end
+  if not places.tiled then return true end
+  x, y = math.floor(x + 0.5), math.floor(y + 0.5)
+  return native.free_tile(x, y, radius, false, 0, native.position(entity)) ~= nil
+end
+
 ---@param what string
 function places.need_tiles(what)
   if not places.tiled then fail("%s needs a map of tiles, and this one is a navmesh", what) end

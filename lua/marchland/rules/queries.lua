@@ -27,8 +27,7 @@ local RANGE = types.parse({ record = { min = "number?", max = "number?" } })
 ---@param name any
 ---@return marchland.Field?
 local function field_named(kind, name)
-  local own, runtime = kind.fields[name], type(name) == "string" and kind.fields["$" .. name]
-  return own or (runtime and runtime.alias == name and runtime) or nil
+  return kind.fields[name] or (kind.aliases and kind.aliases[name])
 end
 
 ---@param expected marchland.Type

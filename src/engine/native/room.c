@@ -9,11 +9,14 @@ typedef struct {
     ml_layout layout;
     int32_t radius; /* of the footprint */
     int64_t looked;
+    bool moving; /* then the footprint at `own` is free */
+    ml_tile own;
 } survey;
 
 static bool is_open(survey *self, ml_tile tile) {
     self->looked++;
-    return ml_grid_terrain(self->worker->engine->map->grid, tile)->cost > 0 &&
+    if (ml_grid_terrain(self->worker->engine->map->grid, tile)->cost <= 0) return false;
+    return (self->moving && ml_layout_distance(self->layout, tile, self->own) <= self->radius) ||
            !ml_txn_occupants(self->worker->txn, tile);
 }
 
@@ -79,7 +82,8 @@ static int push_tile(lua_State *L, ml_tile tile) {
 static int free_tile(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     const ml_grid *grid = worker->engine->map->grid;
-    survey self = {worker, grid->layout, (int32_t)lua_tointeger(L, 3), 0};
+    survey self = {worker, grid->layout, (int32_t)lua_tointeger(L, 3), .moving = lua_isnumber(L, 6),
+                   .own = ml_position_tile((ml_position){lua_tonumber(L, 6), lua_tonumber(L, 7)})};
     ml_tile centre = {(int32_t)lua_tointeger(L, 1), (int32_t)lua_tointeger(L, 2)},
             cramped = {-1, -1};
     int32_t farthest =

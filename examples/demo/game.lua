@@ -1,2 +1,0 @@
--- examples/demo.sh generates the map.
-return { name = "The demo kingdom", map = "world.tmj" }

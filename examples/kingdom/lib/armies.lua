@@ -1,0 +1,131 @@
+-- An army from muster to homecoming, and what every kind of march has in common.
+local ml = require("marchland")
+local realm = require("realm")
+local tables = require("tables")
+local troops = require("troops")
+
+local armies = {
+  ---The argument by which a command picks its troops. Left out, each idle hero gets a like share.
+  TROOPS = "map string int>0?",
+}
+
+local tuning = tables.tuning
+
+---@param player marchland.Entity
+---@return string[] names Of the heroes who are at home. Each can lead one army.
+function armies.idle_heroes(player)
+  local away, idle = {}, {}
+  for _, army in ipairs(ml.find("army", { owner = player })) do
+    away[army.hero] = true
+  end
+  for name in pairs(tables.heroes) do
+    if not away[name] then idle[#idle + 1] = name end
+  end
+  return idle
+end
+
+---Takes a hero and troops out of the player's city.
+---@param player marchland.Entity
+---@param wanted? table<string, integer> Empty for a hero who rides alone.
+---@return marchland.Entity army
+function armies.muster(player, wanted)
+  local idle, at_home = armies.idle_heroes(player), player.troops
+  if #idle == 0 then ml.refuse("all your heroes are away") end
+  local taken = wanted or troops.share(at_home, 1 / #idle)
+  for unit, count in pairs(taken) do
+    if count > (at_home[unit] or 0) then ml.refuse("not enough %s", unit) end
+  end
+  troops.add(at_home, taken, -1)
+  return ml.spawn("army", {
+    at = player.city,
+    owner = player,
+    hero = idle[1],
+    troops = taken,
+    size = troops.total(taken),
+    mustered = ml.now(),
+  })
+end
+
+---Musters an army for a command, sends it off, and gives the command's result.
+---@param player marchland.Entity
+---@param wanted? table<string, integer>
+---@param march string
+---@param target marchland.Place
+---@param options? marchland.MarchOptions
+---@return { army: integer }
+function armies.send(player, wanted, march, target, options)
+  local army = armies.muster(player, wanted)
+  if army.size == 0 then ml.refuse("you have no troops to send") end
+  army:march(march, target, options)
+  return { army = army.id }
+end
+
+---A rally moves at the pace of its slowest soldier.
+---@param army marchland.Entity
+---@return number
+function armies.speed(army)
+  local speed = math.min(troops.speed(army.troops), tuning.scout_speed)
+  for _, guest in ipairs(army.guests) do
+    if guest.mission == "join" then speed = math.min(speed, armies.speed(guest)) end
+  end
+  return speed
+end
+
+---@param army marchland.Entity
+---@return integer room For more wood or food.
+function armies.room(army)
+  return math.max(0, troops.total(army.troops, "load") - army.wood - army.food)
+end
+
+---Sends an army home, and each member of its rally to its own.
+---@param army marchland.Entity
+---@return boolean changed
+function armies.recall(army)
+  for _, guest in ipairs(army.guests) do
+    guest:go_home()
+  end
+  return army:go_home()
+end
+
+---For `on_relation`, in a march that is for friends only.
+---@param army marchland.Entity
+---@param host marchland.Entity
+function armies.recall_if_unwelcome(army, host)
+  if not realm.are_friends(army, host) then armies.recall(army) end
+end
+
+local function disband(army, player)
+  troops.add(player.troops, army.troops)
+  player.wood, player.food = player.wood + army.wood, player.food + army.food
+  ml.record("time_away", ml.now() - army.mustered)
+  army:remove()
+end
+
+local function pay_toll(army, passage)
+  local keeper = ml.find("gate", { name = passage.name })[1].keeper
+  if not keeper or realm.are_friends(army, keeper) then return end
+  for _, resource in ipairs(tables.RESOURCES) do
+    local toll = math.floor(army[resource] * tuning.toll)
+    army[resource], keeper[resource] = army[resource] - toll, keeper[resource] + toll
+  end
+end
+
+local USUAL = {
+  speed = armies.speed,
+  on_gate = pay_toll,
+  on_blocked = armies.recall,
+  on_lost = armies.recall,
+  on_home = disband,
+}
+
+---`ml.march`, with the usual hooks wherever the definition has none of its own.
+---@param name string
+---@param definition table
+function armies.march(name, definition)
+  for hook, usual in pairs(USUAL) do
+    definition[hook] = definition[hook] or usual
+  end
+  ml.march(name, definition)
+end
+
+return armies
