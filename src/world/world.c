@@ -10,6 +10,7 @@ ml_world *ml_world_new(ml_world_role role) {
     ml_world *world = ML_NEW(ml_world);
     world->role = role;
     world->next_id = 1;
+    world->kinds = ml_alloc(0, sizeof *world->kinds); /* so that loops may point past the last */
     if (role == ML_WORLD_FULL) world->places = ml_places_new();
     return world;
 }
