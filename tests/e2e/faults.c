@@ -1,14 +1,16 @@
-/* Preloaded into a server, this makes its disk misbehave for as long as the file that
+/* Preloaded into a server, this makes its disk or clock misbehave for as long as the file that
  * $FAULT_SWITCH names begins with one of these letters:
  *
  *   w   writes fail: the disk is full     s   syncs fail
  *   h   syncs hang                        r   now and then a write is torn or a sync fails
+ *   c   the system clock is an hour back
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -48,3 +50,9 @@ int fsync(int fd) {
 }
 
 int fdatasync(int fildes) { return fsync(fildes); }
+
+int clock_gettime(clockid_t clock_id, struct timespec *tp) {
+    int status = (int)syscall(SYS_clock_gettime, clock_id, tp);
+    if (clock_id == CLOCK_REALTIME && fault() == 'c') tp->tv_sec -= 3600;
+    return status;
+}

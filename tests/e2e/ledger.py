@@ -54,8 +54,8 @@ def files(version=0):
     return {"rules/ledger.lua": RULES % {"field": field, "speed": 200 + version % 100}}
 
 
-def faulty_disk(switch):
-    """The environment for a server whose disk does what the file `switch` says; see faults.c."""
+def with_faults(switch):
+    """The environment for a server whose disk and clock do what the file `switch` says; see faults.c."""
     library = Path(harness.MARCHLAND).parent / "tests/faults.so"
     return {**os.environ, "LD_PRELOAD": str(library), "FAULT_SWITCH": str(switch)}
 
@@ -132,7 +132,7 @@ def crash(case, kills, seed, progress=lambda done: None):
     Returns the server, running, and the number of payments."""
     rng, versions = random.Random(seed), itertools.count(1)
     game, switch = case.game(files(), settings="tick_ms = 5"), case.folder() / "switch"
-    server = case.server(game, "--checkpoint-kb", 1, "--history", "2s", env=faulty_disk(switch))
+    server = case.server(game, "--checkpoint-kb", 1, "--history", "2s", env=with_faults(switch))
     accounts = [Account(name) for name in PLAYERS]
 
     def reload_sometimes():

@@ -29,7 +29,7 @@ class Crashes(harness.TestCase):
 class FailingDisks(harness.TestCase):
     def setUp(self):
         self.switch = self.folder() / "switch"
-        self.world = self.serve(self.game(ledger.files()), env=ledger.faulty_disk(self.switch))
+        self.world = self.serve(self.game(ledger.files()), env=ledger.with_faults(self.switch))
         self.client = self.world.login("li")
 
     def assert_unanswered(self, id):
@@ -91,7 +91,7 @@ class SlowDisks(harness.TestCase):
         switch = self.folder() / "switch"
         rules = 'require("marchland").every(0.001, "beat", function() end)'
         game = self.game({**ledger.files(), "rules/beat.lua": rules}, settings="tick_ms = 1")
-        server = self.serve(game, env=ledger.faulty_disk(switch))
+        server = self.serve(game, env=ledger.with_faults(switch))
         client = server.login("li")
         switch.write_text("h")
         harness.wait_for(lambda: server.get("/readyz")[0] == 503)
@@ -183,6 +183,18 @@ class Downtime(harness.TestCase):
         self.assertGreaterEqual(eager.start().eval("ml.now()") * 1000 - stopped[eager], 1100)
         beats = eager.eval('ml.find("log")[1].beats')
         self.assertEqual(beats, [0.25 * number for number in range(1, max(len(beats), 4) + 1)])
+
+    def test_setting_the_system_clock_back_moves_nothing(self):
+        switch = self.folder() / "switch"
+        server = self.serve(self.game(self.RULES), env=ledger.with_faults(switch))
+        before = server.eval("ml.now()")
+        server.ask("audit")  # which waits until that entry is stored
+        switch.write_text("c")
+        harness.wait_for(lambda: server.eval("ml.now()") > before + 0.5)
+        beats = server.eval('ml.find("log")[1].beats')
+        self.assertEqual(beats, [0.25 * number for number in range(1, max(len(beats), 2) + 1)])
+        stored = [entry["at"] for entry in server.ask("audit", "--last", 10**6)]
+        self.assertLess(stored[-1], stored[0], "the clock was not set back")
 
     def test_a_crash_loses_little_of_an_idle_world_s_time(self):
         server = self.serve(self.game({"rules/none.lua": ""}))

@@ -139,7 +139,7 @@ class Admin(harness.TestCase):
         failed = server.admin("eval", f'{player}.paid = 5\nerror("no")')
         self.assertEqual((failed.returncode, failed.stderr), (1, "marchland: eval:2: no\n"))
         self.assertEqual(server.admin("eval", "--read-only", f"{player}.paid = 6").returncode, 1)
-        self.assertEqual(server.admin("eval", "-", input=f"return {player}.paid").stdout, "0\n")
+        self.assertEqual(server.admin("eval", "-", input=f"\ufeff{player}.paid\r\n").stdout, "0\n")
         for source, printed in (("nil", "null"), ("false", "false"), ("ml.list()", "[]"),
                                 ("{}", "{}"), ("{ [10001] = 1 }", '{"10001":1}'),
                                 ("999999999999999", "999999999999999"), ('"木\\n"', '"木\\n"')):

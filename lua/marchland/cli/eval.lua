@@ -1,8 +1,16 @@
 local channel = require("marchland.host.channel")
 local codec = require("marchland.codec")
+local encoding = require("marchland.game.encoding")
 local operator = require("marchland.cli.operator")
 
 local MOST_BYTES = 1000000
+
+local function read_input()
+  local bytes = io.stdin:read(MOST_BYTES + 1) or ""
+  if #bytes > MOST_BYTES then return nil, "the code is larger than 1 MB" end
+  local source, problem = encoding.decode(bytes, codec.is_utf8(bytes) and "utf-8" or nil)
+  return source, problem and "standard input:" .. problem
+end
 
 ---@type marchland.cli.Command
 return {
@@ -18,8 +26,11 @@ is durable. If it raises, nothing that it did happens. For example:
     command:flag("--read-only", "Fail if it would change anything.")
   end,
   run = function(args)
-    local source = args.lua == "-" and (io.stdin:read(MOST_BYTES + 1) or "") or args.lua
-    if #source > MOST_BYTES then return nil, "the code is larger than 1 MB" end
+    local source, problem = args.lua, nil
+    if source == "-" then
+      source, problem = read_input()
+    end
+    if not source then return nil, problem end
     if not codec.is_utf8(source) then return nil, "the code is not valid UTF-8" end
     local request = { action = "eval", source = source, read_only = args.read_only }
     return operator.conclude(args, tostring, channel.ask(operator.folder(args), request))

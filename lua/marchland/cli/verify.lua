@@ -14,7 +14,7 @@ return {
     command:description([[
 Checks the database's structure and every row's checksum, applies the whole history, and compares
 every tick and checkpoint with its state hash. The server may be running.]])
-    command:argument("game", "A backup, a data folder or a game."):argname("<path>"):args("?")
+    command:argument("path", "A backup, a data folder or a game."):target("game"):args("?")
     operator.declare_data(command)
     command:flag("--json", "Print the outcome as JSON.")
   end,

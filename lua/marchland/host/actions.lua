@@ -49,6 +49,7 @@ actions.eval = {
 actions.reload = {
   args = { watch = "number>=0?" },
   run = function(host, args, caller)
+    host.stamp_read = host.options.dev and watch.stamp(host) or nil
     local start = watch.tally(host)
     local before = watch.since(start, host.recent_tallies[1])
     local swap, problem = host.rules:reload(caller.by)

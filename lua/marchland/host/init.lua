@@ -31,6 +31,7 @@ local AUDITED_BYTES = 4096 -- of each argument
 ---@field alerts marchland.host.Alerts
 ---@field rules marchland.host.Rules
 ---@field recent_tallies marchland.host.Tally[] One a second, oldest first.
+---@field stamp_read? string Of the game's files, when they were last read.
 ---@field url? string Once it serves.
 ---@field stopping? boolean
 ---@field private failure? string
@@ -229,7 +230,7 @@ end
 function Host:start()
   self.tasks:sleep(0) -- until the loop runs
   self.tasks:spawn(self.watch_store, self)
-  local stamp = watch.stamp(self)
+  self.stamp_read = watch.stamp(self)
   local swap, problem = self.rules:start()
   if self.stopping then return end
   if swap then
@@ -237,7 +238,7 @@ function Host:start()
     problem = self:listen()
   end
   if problem then return self:stop(problem) end
-  if self.options.dev then self.tasks:spawn(watch.files, self, stamp) end
+  if self.options.dev then self.tasks:spawn(watch.files, self) end
   if self.hangup then self:reload_on_hangup() end
 end
 
@@ -275,6 +276,12 @@ function Host:on_event(event, number, body)
   end
 end
 
+-- Links are not followed: a deployment may point one at each new release.
+local function absolute(dir)
+  local path = dir:find("^/") and dir or (lfs.currentdir() .. "/" .. dir)
+  return ((path .. "/"):gsub("/%./", "/"):gsub("(.)/+$", "%1"))
+end
+
 local function open(dir, options)
   local server, problem = servers.open({
     folder = options.data,
@@ -309,8 +316,7 @@ function Host.serve(dir, options)
   if not lfs.attributes(dir .. "/game.lua") and not lfs.attributes(options.data .. "/world.db") then
     return nil, select(2, game.read(dir)) -- before a mistyped name gets a data folder
   end
-  -- Not the real path: a deployment may point a link at each new release.
-  local self, problem = open(dir:find("^/") and dir or lfs.currentdir() .. "/" .. dir, options)
+  local self, problem = open(absolute(dir), options)
   if not self then return nil, problem end
   self.tasks:spawn(self.start, self)
   local drained, fault = self.server:run(function(...)

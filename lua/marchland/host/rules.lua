@@ -32,6 +32,7 @@ local Rules = {}
 Rules.__index = Rules
 
 local MOST_NAMED = 20
+local ROLLED_BACK = "they are version %d, which was rolled back"
 
 ---@param host marchland.Host
 ---@return marchland.host.Rules
@@ -158,13 +159,18 @@ function Rules:rollback(by, version, only_from)
     local candidate, problem = self:read({ version = target })
     if not candidate then return nil, problem end
     local restored = records.find(self.host.options.data, "versions", target) or {}
-    return self:install(candidate, {
+    local rejected = self.current.rejected or current
+    local swap, refusal = self:install(candidate, {
       action = "rollback",
       by = by,
       restores = target,
-      rejected = self.current.rejected or current,
+      rejected = rejected,
       previous = restored.previous,
     })
+    if swap and swap.version ~= swap.was then
+      self.problem = target ~= rejected and ROLLED_BACK:format(rejected) or nil
+    end
+    return swap, refusal
   end)
 end
 
@@ -195,8 +201,8 @@ end
 function Rules:start()
   local stored, swap = self.host.server:rules_version(), nil
   local candidate, problem = self:read({ rejected = self.current.rejected })
-  if candidate and candidate.rejected then
-    problem = ("they are version %d, which was rolled back"):format(self.current.rejected)
+  if candidate and candidate.rejected and #candidate.changed > 0 then
+    problem = ROLLED_BACK:format(self.current.rejected)
   elseif candidate then
     swap, problem = self:start_with(candidate)
   end

@@ -9,7 +9,7 @@ local POLL_SECONDS = 0.1
 local SAMPLE_SECONDS, LEAST_FAULTS, JUMP = 0.25, 3, 3
 local SOURCES = { "game.lua", "rules", "lib", "data" }
 
----A value that changes whenever one of the game's files does.
+---A value that changes whenever one of the game's sources does.
 ---@param host marchland.Host
 ---@return string
 function watch.stamp(host)
@@ -20,25 +20,23 @@ function watch.stamp(host)
   return table.concat(stamps, " ")
 end
 
-local function stamp_with_map(host, sources)
-  return ("%s %.0f"):format(sources, system.stamp(maps.file(host.game, host.rules.settings)))
-end
-
----Reloads once the files have changed and then held still, so half a save is seldom read.
+---Reloads once the files have changed and then held still, so half a save is seldom read. A new map
+---cannot be loaded, but trying says so.
 ---@async
 ---@param host marchland.Host
----@param loaded string The stamp from before the rules that run were read.
-function watch.files(host, loaded)
-  loaded = stamp_with_map(host, loaded)
-  local seen = loaded
+function watch.files(host)
+  local map = maps.file(host.game, host.rules.settings)
+  local map_read = system.stamp(map)
+  local seen, map_seen = host.stamp_read, map_read
   while true do
     host.tasks:sleep(POLL_SECONDS)
-    local stamp = stamp_with_map(host, watch.stamp(host))
-    if stamp == seen and stamp ~= loaded then
-      loaded = stamp
+    local stamp, map_stamp = watch.stamp(host), system.stamp(map)
+    local still = stamp == seen and map_stamp == map_seen
+    if still and (stamp ~= host.stamp_read or map_stamp ~= map_read) then
+      map_read = map_stamp
       host:perform({ action = "reload" }, { by = "save" })
     end
-    seen = stamp
+    seen, map_seen = stamp, map_stamp
   end
 end
 
