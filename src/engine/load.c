@@ -40,9 +40,11 @@ void ml_areas_begin(ml_engine *engine) {
     config.entity_events = false;
     engine->areas = ml_areas_new(&config, NULL);
     const ml_world *world = engine->world;
-    for (const ml_kind *kind = world->kinds; kind < world->kinds + world->kind_count; kind++)
+    for (uint32_t i = 0; i < world->kind_count; i++) {
+        const ml_kind *kind = &world->kinds[i];
         for (size_t row = 0; kind->by_place.count && row < kind->rows.count; row++)
             if (kind->rows.items[row]) follow(engine, kind->rows.items[row]);
+    }
 }
 
 static void force_change(ml_engine *engine) {
