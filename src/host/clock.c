@@ -1,13 +1,5 @@
 #include "host/clock.h"
 
-#include <time.h>
-
-double ml_monotonic_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 ml_time ml_clock_next_tick(const ml_clock *clock, ml_time now, ml_time last, ml_time due) {
     ml_time latest = now - now % clock->tick_ms;
     ml_time busy = due < latest ? ml_clock_tick_after(clock, due - 1) : latest;

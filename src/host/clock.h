@@ -1,6 +1,7 @@
 /* Game time, which follows the monotonic clock, and the times that ticks take from it. */
 #ifndef ML_HOST_CLOCK_H
 #define ML_HOST_CLOCK_H
+#include "base/monotonic.h"
 #include "world/value.h"
 
 enum { ML_CLOCK_MOST_LAG_MS = 2000 }; /* beyond that, game time slips, unless it catches up */
@@ -13,8 +14,6 @@ typedef struct {
     double time;  /* game milliseconds, at `since` */
     double since; /* monotonic seconds */
 } ml_clock;
-
-double ml_monotonic_seconds(void);
 
 static inline void ml_clock_set(ml_clock *clock, double time, bool paused) {
     clock->time = time;

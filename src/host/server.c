@@ -6,6 +6,7 @@
 
 enum {
     STORE_TIME_EVERY_MS = 1000, /* the most game time that a crash can lose */
+    LEAST_TICK_BUDGET_MS = 20,
     STALLED_POLL_MS = 5,
     HELD_POLL_MS = 20,
     HUNG_SECONDS = 30,
@@ -52,6 +53,8 @@ static void run_timed_tick(ml_server *server, double now) {
     run_tick(server, ml_clock_next_tick(&server->clock, (ml_time)now, server->last_tick,
                                         ml_engine_next_due(server->engine)));
     double seconds = ml_monotonic_seconds() - started;
+    ml_inbox_adapt(&server->inbox,
+                   seconds * 1000 / (double)ML_MAX(server->clock.tick_ms, LEAST_TICK_BUDGET_MS));
     times->seconds += seconds;
     times->work_ms[slot] = (float)(seconds * 1000);
     times->late_ms[slot] = (float)(late_ms / server->clock.speed);
@@ -295,6 +298,7 @@ static bool drain(ml_server *server, ml_error *error) {
     server->accepting = false;
     if (server->clock.tick_ms) {
         server->must_store = true;
+        server->inbox.share = ML_MAX_INPUTS;
         run_tick(server, ml_clock_tick_after(&server->clock, server->last_tick));
     }
     bool ok = ml_store_drain(server->store, error);

@@ -5,9 +5,9 @@
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/monotonic.h"
 #include "store/folder.h"
 
 enum {
@@ -47,12 +47,6 @@ struct ml_store {
     bool closing;
 };
 
-static double monotonic_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 /* False once the deadline has passed. */
 static bool wait_until(ml_store *store, pthread_cond_t *signal, double seconds) {
     struct timespec deadline = {.tv_sec = (time_t)seconds};
@@ -61,7 +55,7 @@ static bool wait_until(ml_store *store, pthread_cond_t *signal, double seconds) 
 }
 
 static void pause_unless_closing(ml_store *store, pthread_cond_t *signal, int ms) {
-    double deadline = monotonic_seconds() + ms / 1000.0;
+    double deadline = ml_monotonic_seconds() + ms / 1000.0;
     while (!store->closing && wait_until(store, signal, deadline)) continue;
 }
 
@@ -93,9 +87,9 @@ static void empty_batch(batch *rows) {
 static bool commit(ml_store *store, const batch *rows) {
     ml_error problem = {""};
     begin_turn(store);
-    double started = monotonic_seconds();
+    double started = ml_monotonic_seconds();
     bool ok = store->database->write(store->database, rows->rows.items, rows->rows.count, &problem);
-    double seconds = monotonic_seconds() - started;
+    double seconds = ml_monotonic_seconds() - started;
     if (ok) ml_mark_write(store->mark, rows->ticks.items[rows->ticks.count - 1]->sequence);
     end_turn(store);
     store->status.commit_seconds += seconds;
@@ -230,7 +224,7 @@ static void *run_checkpointer(void *context) {
     double period = (double)ML_MAX(store->options.history_ms / 4, SHORTEST_FOLD_PERIOD_MS) / 1000;
     pthread_mutex_lock(&store->mutex);
     while (!store->closing) {
-        double deadline = monotonic_seconds() + period;
+        double deadline = ml_monotonic_seconds() + period;
         while (!store->closing && !fold_is_due(store) &&
                wait_until(store, &store->wake_checkpointer, deadline))
             continue;

@@ -86,6 +86,17 @@ class Serving(harness.TestCase):
         self.assertFalse(client.command("spin")["ok"])
         self.assertTrue(client.command("say", text="on")["ok"])
 
+    def test_a_flood_of_slow_commands_keeps_its_order_and_holds_up_nobody_else(self):
+        server = self.serve(self.game(NOISY, settings="tick_ms = 100"))
+        flooder, other = server.login("li"), server.login("wang")
+        ids = [flooder.order("spin") for _ in range(1000)]
+        flooder.send({"op": "ping", "id": 1})
+        flooder.expect("pong")
+        self.assertTrue(other.command("say", text="me too")["ok"])
+        self.assertLess(server.status()["faults"], 500)
+        self.assertEqual([flooder.expect("result")["id"] for _ in range(20)], ids[:20])
+        server.kill()
+
     def test_the_world_goes_on_when_nobody_reads_the_log(self):
         server = self.server(self.game(NOISY), stderr=subprocess.PIPE).start()
         self.addCleanup(server.process.stderr.close)

@@ -1,0 +1,11 @@
+#ifndef ML_BASE_MONOTONIC_H
+#define ML_BASE_MONOTONIC_H
+#include <time.h>
+
+/** For pacing and measuring. Nothing that a world holds may depend on it. */
+static inline double ml_monotonic_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+#endif
