@@ -134,8 +134,7 @@ static int scene_viewer(lua_State *L) {
 static int scene_new(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"step", scene_step}, {"viewer", scene_viewer}, {"__gc", scene_free}, {NULL, NULL}};
-    const ml_map *map = ml_lua_to_mesh_map(L, 1);
-    if (!map) map = ml_lua_check_map(L, 1);
+    const ml_map *map = ml_lua_check_any_map(L, 1);
     bound_scene *self = ml_lua_new_object(L, sizeof *self, SCENE, methods);
     self->scene = ml_scene_new(ml_map_bounds(map), false);
     return 1;

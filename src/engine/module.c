@@ -144,8 +144,7 @@ static const luaL_Reg methods[] = {
 };
 
 static int engine_new(lua_State *L) {
-    const ml_map *map = ml_lua_to_mesh_map(L, 1);
-    if (!map) map = ml_lua_check_map(L, 1);
+    const ml_map *map = ml_lua_check_any_map(L, 1);
     lua_settop(L, 2);
     ml_lua_check_options(L, 2, ML_LUA_NAMES("workers", "watch_state", "shuffle", "snapshot"));
     ml_engine_options options = {

@@ -105,7 +105,7 @@ int ml_lua_replay(lua_State *L) {
     };
     ml_database *database = ml_lua_check_database(L, 1);
     uint64_t sequence = ml_lua_check_id(L, 2, "sequence");
-    const ml_map *map = ml_lua_check_map(L, 3);
+    const ml_map *map = ml_lua_check_any_map(L, 3);
     ml_engine_options options = {.workers =
                                      (int)ml_lua_check_whole(L, 4, "workers", 1, ML_MAX_WORKERS)};
     ml_slice bundle = ml_lua_to_slice(L, 5);

@@ -178,7 +178,7 @@ static int server_start_engine(lua_State *L) {
         .workers = (int)ml_lua_count_setting(L, 3, "workers", 1),
         .watch_state = ml_lua_boolean_setting(L, 3, "watch_state", false),
     };
-    self->map = ml_lua_check_map(L, 2);
+    self->map = ml_lua_check_any_map(L, 2);
     lua_pushvalue(L, 1);
     ml_lua_anchor(L, 2);
     self->server->engine = ml_engine_new(self->server->world, self->map, &options);

@@ -16,6 +16,11 @@ const ml_map *ml_lua_to_mesh_map(lua_State *L, int index) {
     return map ? *map : NULL;
 }
 
+const ml_map *ml_lua_check_any_map(lua_State *L, int index) {
+    const ml_map *map = ml_lua_to_mesh_map(L, index);
+    return map ? map : ml_lua_check_map(L, index);
+}
+
 static double coordinate(lua_State *L, int index, const char *key, int place) {
     if (!lua_istable(L, index)) return NAN;
     if (!ml_lua_option(L, index, key)) lua_rawgeti(L, index, place);
