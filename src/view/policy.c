@@ -150,6 +150,7 @@ static void describe_fields(const ml_shown_kind *kind, const ml_kind *source, ml
         ml_put_member(&map, "type", source->fields[i].details);
         ml_put_member(&map, "layer", source->fields[i].details);
         ml_put_member(&map, "aspect", source->fields[i].details);
+        ml_put_member(&map, "component", source->fields[i].details);
         ml_group_end(&map);
     }
     ml_group_end(&list);

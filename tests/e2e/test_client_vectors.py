@@ -125,7 +125,7 @@ class VectorTest(unittest.TestCase):
         expected = {"routes": self.server_costs(drawing, queries), "tiles": places,
                     "positions": {number: middle_of(shape, stagger, *tile)
                                   for number, tile in places.items()}}
-        steps = [["receive", {"op": "sync", "enter": flags}],
+        steps = [["receive", {"op": "sync", "time": 1000, "enter": flags}],
                  *(["route", ends] for ends in queries), ["expect", expected]]
         return {"name": f"{shape} {stagger}", "map": drawing, "steps": steps}
 

@@ -120,11 +120,14 @@ function Commands:foresee(command)
 end
 
 ---Starts from the confirmed world again, and runs the prediction of every pending command.
-function Commands:replay()
+---@param advance fun(time: number) Does whatever else comes before that game time.
+function Commands:replay(advance)
   self.draft.changes = {}
   for _, command in ipairs(self.pending) do
+    advance(command.time)
     self:foresee(command)
   end
+  advance(math.huge)
 end
 
 ---@return marchland.client.Command[] abandoned

@@ -9,6 +9,7 @@ local Mirror = require("marchland.client.mirror")
 local Motion = require("marchland.client.motion")
 local Pulls = require("marchland.client.pulls")
 local Structures = require("marchland.client.structures")
+local Systems = require("marchland.client.systems")
 local json = require("marchland.client.json")
 
 ---@class marchland.client.Options
@@ -34,6 +35,9 @@ local json = require("marchland.client.json")
 ---@field package mirror marchland.client.Mirror
 ---@field package commands marchland.client.Commands
 ---@field package pulls marchland.client.Pulls
+---@field package systems marchland.client.Systems
+---@field package confirmed_time number Of the latest sync.
+---@field package step_at number The game time at which the systems next run.
 ---@field package listeners table<string, function[]>
 ---@field package credentials? table|fun(): table
 ---@field package logging_in? fun(player: integer?, error: marchland.client.Error?)
@@ -109,8 +113,11 @@ end
 
 ---@param self marchland.Client
 local function replay(self)
-  self.replay_at = NEVER
-  if not self.commands:in_doubt() then self.commands:replay() end
+  local now = self.clock:now()
+  self.replay_at, self.step_at = NEVER, self.systems:next_after(now)
+  if not self.commands:in_doubt() then
+    self.systems:replay(self.commands, self.confirmed, self.confirmed_time, now)
+  end
   show(self)
 end
 
@@ -191,6 +198,7 @@ end
 function receivers.schema(self, schema)
   local logging_in = self.logging_in
   self.schema, self.logging_in = schema, nil
+  self.systems:learn(schema)
   emit(self, "schema", schema)
   set_status(self, "online")
   flush(self)
@@ -210,7 +218,9 @@ function receivers.sync(self, sync)
   end
   self.mirror:apply(sync)
   self.structures:fill(sync)
-  if self.commands.pending[1] then self.replay_at = math.min(self.replay_at, now + RESULT_MS) end
+  self.confirmed_time = sync.time
+  if not self.commands.pending[1] then return replay(self) end
+  self.replay_at = math.min(self.replay_at, now + RESULT_MS)
   publish(self)
 end
 
@@ -358,6 +368,7 @@ function Client.new(options)
   self.clock, self.mirror, self.pulls = Clock.new(options.now), Mirror.new(), Pulls.new(options.now)
   self.entities, self.confirmed, self.blocks =
     self.mirror.entities, self.mirror.confirmed, self.mirror.blocks
+  self.systems, self.confirmed_time, self.step_at = Systems.new(), 0, -NEVER
   self.block_grid = { size = 32, origin = { 0, 0 } }
   self.motion = Motion.new(options.layout, self.clock)
   self.commands = Commands.new(
@@ -464,6 +475,14 @@ function Client:predict(name, prediction)
   self.commands.predictions[name] = prediction
 end
 
+---Runs one of the game's systems on the player's own entities, from the server's latest word up to
+---the present.
+---@param definition table The one that the rules give to `ml.system`.
+function Client:system(definition)
+  table.insert(self.systems.definitions, definition)
+  self.step_at = -NEVER
+end
+
 ---@param id integer
 ---@param aspect? string
 ---@param done marchland.client.Listener Gets nothing if it does not exist or may not be seen.
@@ -500,7 +519,8 @@ function Client:update()
     self.sweep_at, self.replay_at = NEVER, now
     self.mirror:sweep()
   end
-  if now >= self.replay_at then replay(self) end
+  local stepping = self.replay_at == NEVER and self.clock:now() >= self.step_at
+  if stepping or now >= self.replay_at then replay(self) end
   flush(self)
   local pull = self.pulls:next()
   if pull then self.link:send(pull) end

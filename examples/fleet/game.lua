@@ -1,0 +1,1 @@
+return { name = "Fleet", map = "sea.obj" }
