@@ -1,5 +1,6 @@
 """Plays in real headless Chromium, by mouse, keyboard and touch."""
 import json
+import subprocess
 
 import harness
 from browser import Browser
@@ -46,12 +47,16 @@ class ViewerTest(harness.TestCase):
     def setUpClass(cls):
         cls.page = cls.enterClassContext(Browser(760, 480))
 
-    def visit(self, url, address=""):
+    def visit(self, server, address):
+        """Returns the relay that the page connects through, for a test to cut."""
+        relay = Relay(server.port, delay=0, jitter=0)
+        self.addCleanup(relay.close)
         # Few frames, since each is drawn by the processor.
-        self.page.open(f"{url}/#fps=3&{address}")
+        self.page.open(f"http://127.0.0.1:{relay.port}/#fps=3&{address}")
         self.addCleanup(self.page.call, "Page.navigate", url="about:blank")
         self.page.until("globalThis.viewer?.client.status === 'online'")
         self.page.take_errors()
+        return relay
 
     def pixel_of(self, x, y):
         point = self.page.run(f"viewer.camera.toScreen(viewer.map.layout.toPlane({{x:{x},y:{y}}}))")
@@ -75,9 +80,7 @@ class ViewerTest(harness.TestCase):
 class Playing(ViewerTest):
     def test_march_reload_and_recover(self):
         server, page = self.serve(self.game({"rules/main.lua": RULES})), self.page
-        relay = Relay(server.port, delay=0, jitter=0)
-        self.addCleanup(relay.close)
-        self.visit(f"http://127.0.0.1:{relay.port}", "x=13&y=13&zoom=26")
+        relay = self.visit(server, "x=13&y=13&zoom=26")
         self.click_piece("mine")
         page.until_text("#card", "9,000")
         self.assertEqual(0, page.run("document.querySelectorAll('#card form').length"))
@@ -93,7 +96,7 @@ class Playing(ViewerTest):
         page.type("[name=troops]", "300")
         page.press("Enter")
         self.stock("Troops", "700")
-        harness.wait_for(lambda: server.eval("ml.find('army')[1].x") == 16)
+        page.until("viewer.scene.pieces.some(({ mine, entity }) => mine && entity.x === 16)")
 
         self.edit(server, "+ 11", "+ 77")
         page.click("#roster button", "Army")
@@ -106,10 +109,12 @@ class Playing(ViewerTest):
         self.stock("Wood", "77")
         self.stock("Troops", "1,000")
 
-        server.eval("ml.notify(ml.find('player')[1], 'greeting', { text = %r })" % MARKUP)
+        server.eval("ml.mail.send(ml.find('player')[1], 'greeting', { from = %r })" % MARKUP)
         page.click("#tabs button", "Reports")
-        page.until_text("#drawer", "Greeting")
-        page.until_text("#drawer", MARKUP)
+        page.click("#drawer summary", "Greeting")
+        page.until_text("#drawer details", MARKUP)
+        page.click("#drawer button", "Delete")
+        harness.wait_for(lambda: not server.eval("(ml.mail.list(ml.find('player')[1]))"))
         self.assertEqual(1, page.run("document.images.length"))
         self.assertEqual([], page.take_errors())
 
@@ -140,7 +145,7 @@ class Playing(ViewerTest):
 
     def test_draw_calls_do_not_grow_with_the_armies(self):
         server = self.serve(self.game({"rules/main.lua": RULES.replace("= 20,", "= 0.01,")}))
-        self.visit(server.url, "x=24&y=16&zoom=70")
+        self.visit(server, "x=24&y=16&zoom=70")
         calls = []
         for total, more in ((20, 20), (1000, 980)):
             server.eval(f"""for n = 1, {more} do
@@ -156,10 +161,53 @@ class Playing(ViewerTest):
             })"""))
         self.assertEqual(calls[0], calls[1])
 
+    def test_kingdom(self):
+        server, page = self.serve(self.game(like="examples/kingdom")), self.page
+        relay = self.visit(server, "name=li")
+        page.until("viewer.home() !== undefined")
+        mine = server.eval("""ml.spawn("mine", { near = ml.find("player", { name = "li" })[1].city,
+                                                 stock = 1e6, seconds = 1e4 }).id""")
+        page.until(f"viewer.scene.piece({mine}) !== undefined")
+        page.run(f"viewer.visit({mine})")
+        page.type("[name=infantry]", "40")
+        relay.cut()
+        page.press("Enter")
+        page.click("#roster button", "Army")
+        page.until_text("#card", "infantry 40")
+        self.assertEqual(1, len(server.eval(f"ml.find('army', {{ target = ml.get({mine}) }})")))
+
+        harness.write_files(server.game, {"rules/motto.lua": """require("marchland")
+            .command("motto", { run = function() return { words = "Hold fast" } end })"""})
+        page.click("#tabs button", "Orders")
+        page.click("#drawer button", "Motto")
+        page.press("Enter")
+        page.until_text("#card", "Hold fast")
+        self.assertEqual([], page.take_errors())
+
+    def test_fleet(self):
+        server, page = self.serve(self.game(like="examples/fleet"), "--tcp-port", 0), self.page
+        relay = self.visit(server, "name=li&x=63&y=42&zoom=250")
+        page.until("viewer.scene.pieces.filter((piece) => piece.pixels).length === 1003")
+        captain = subprocess.run(
+            ["lua5.4", "examples/fleet/client/captain.lua", server.printed().split(":")[-1]],
+            capture_output=True, text=True, timeout=harness.PATIENCE_SECONDS, check=True)
+        self.assertEqual(3, captain.stdout.count("Fired in tick"))
+
+        ships = server.game / "rules/ships.lua"
+        ships.write_text(ships.read_text().replace('command("sail"', 'command("steer"'))
+        page.until("'steer' in viewer.client.schema.commands")
+        relay.cut()
+        page.click("#roster button", "Ship")
+        page.click("#card button", "Steer")
+        page.type("[name=to]", "50, 30")
+        page.press("Enter")
+        page.until("viewer.scene.pieces.some(({ mine, x, y }) => mine && x === 50 && y === 30)")
+        self.assertEqual([], page.take_errors())
+
     def test_designer_and_operator(self):
         game, page = self.game({"rules/main.lua": RULES}), self.page
         server = self.serve(game, "--admin-token", TOKEN)
-        self.visit(server.url, "name=li&x=13&y=13&zoom=40")
+        self.visit(server, "name=li&x=13&y=13&zoom=40")
         self.click_piece("mine")
         page.click("#tabs button", "Design")
         page.until_text("#drawer", "hidden silver")

@@ -41,7 +41,10 @@
  * @property {Record<string, Type>} [fields]
  */
 
-/** @typedef {{ name: string, see: string, type: Type, layer?: number, aspect?: string }} Field */
+/**
+ * @typedef {{ name: string, see: string, type: Type, layer?: number, aspect?: string, component?:
+ *   string }} Field
+ */
 /**
  * @typedef {{ name: string, placed: boolean, blocks: boolean, radius: number, fields: Field[] }}
  *   Kind

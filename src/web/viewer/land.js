@@ -93,7 +93,7 @@ function spread(field, width) {
 function rasterise({ vertices, triangles, min, max }, afloat) {
   const side = Math.max(max.x - min.x, max.y - min.y),
     margin = side * 0.04;
-  const cell = Math.max((side + 2 * margin) / MESH_CELLS, Math.min(0.5, side / 128));
+  const cell = Math.max((side + 2 * margin) / MESH_CELLS, Math.min(0.25, side / 128));
   const origin = { x: min.x - margin, y: min.y - margin };
   const width = Math.ceil((max.x + margin - origin.x) / cell);
   const height = Math.ceil((max.y + margin - origin.y) / cell);

@@ -51,23 +51,45 @@ export class Orders {
   }
 
   /**
+   * The orders that a choice fits into, with the army last selected where one is wanted. `exact`
+   * marks those that name its very kind, which come first.
    * @param {Choice} choice
-   * @returns {Order[]} With the choice filled in, and the army last selected where one is wanted.
+   * @returns {(Order & { exact: boolean })[]}
    */
-  offer({ id, tile }) {
-    const { client, names } = this.viewer,
-      entity = id === undefined ? undefined : client.entities.get(id);
-    if (client.player === undefined) return [];
-    return Object.entries(client.schema?.commands ?? {})
-      .sort(([a], [b]) => (a < b ? -1 : 1))
-      .flatMap(([name, { args }]) => {
-        const barred = entity && names.isMine(entity) ? VICTIM : ACTOR;
-        const slots = Object.entries(args).filter(([arg, type]) =>
-          entity ? accepts(type, entity) && !barred.test(arg) : type.base === "tile",
-        );
-        const [slot] = slots.find(([arg]) => ACTOR.test(arg) || VICTIM.test(arg)) ?? slots[0] ?? [];
-        return slot === undefined ? [] : [this.draft(name, { [slot]: entity ? id : tile })];
+  offer(choice) {
+    const { client } = this.viewer;
+    const commands =
+      client.player === undefined ? [] : Object.entries(client.schema?.commands ?? {});
+    const orders = commands.flatMap(([name, { args }]) => {
+      const slot = this.#slotFor(choice, args);
+      if (slot === undefined) return [];
+      const order = this.draft(name, {
+        [slot]: args[slot].base === "tile" ? choice.tile : choice.id,
       });
+      const unmanned = Object.entries(args).some(
+        ([arg, type]) => ACTOR.test(arg) && !type.optional && order.args[arg] === undefined,
+      );
+      return unmanned ? [] : [{ ...order, exact: !!args[slot].kind }];
+    });
+    return orders.sort((a, b) => Number(b.exact) - Number(a.exact) || (a.name < b.name ? -1 : 1));
+  }
+
+  /**
+   * @param {Choice} choice
+   * @param {Record<string, Type>} args
+   * @returns {string | undefined} The argument that it could be.
+   */
+  #slotFor({ id, tile }, args) {
+    const { client, names, scene } = this.viewer,
+      entity = id === undefined ? undefined : client.entities.get(id);
+    const ground = !!tile && (!entity || scene.piece(id)?.look.role === "territory");
+    const barred = entity && names.isMine(entity) ? VICTIM : ACTOR;
+    const slots = Object.keys(args).filter((arg) => {
+      const type = args[arg];
+      if (type.base === "tile") return ground;
+      return entity && accepts(type, entity) && !barred.test(arg) && (type.kind || !ground);
+    });
+    return slots.find((arg) => ACTOR.test(arg) || VICTIM.test(arg)) ?? slots[0];
   }
 
   /**

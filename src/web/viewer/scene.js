@@ -1,6 +1,7 @@
 // Keeps a piece for each entity on the map, and decides each frame how much of it to draw.
 import { scatter } from "./land.js";
 import { GATE, lookOf } from "./looks.js";
+import { HOSTILE } from "./names.js";
 import { DECAL } from "./render/decals.js";
 import { ICON } from "./render/icons.js";
 
@@ -36,6 +37,7 @@ export class Piece {
   /** It is marching on something of the player's. */
   hostile = false;
   docked = false;
+  fighting = false;
   x = 0;
   y = 0;
   heading = 0;
@@ -64,7 +66,7 @@ export class Scene {
     this.names = names;
     this.gates = map.objects
       .filter(({ role }) => role === "gate")
-      .map((gate) => ({ name: gate.name, ...map.layout.toPlane(gate) }));
+      .map((gate) => ({ name: gate.name, entity: 0, ...map.layout.toPlane(gate) }));
     const refreshAll = () => client.entities.forEach((entity) => this.#refresh(entity));
     client.on("schema", refreshAll);
     client.on("enter", (entity) =>
@@ -101,7 +103,13 @@ export class Scene {
     const size = look.size + 1.15 * (kind?.radius ?? 0),
       docked = entity.fields.host !== undefined;
     Object.assign(piece, { entity, track, look, colour, mine, hostile, size, docked });
+    piece.fighting = entity.fields.state === "fighting";
     client.motion.position(entity, undefined, piece);
+    // A gate of the map is drawn as the entity that holds it, while that is in view.
+    const gate =
+      look === GATE &&
+      this.gates.find(({ x, y }) => Math.hypot(x - piece.x, y - piece.y) < GATE.size);
+    if (gate) gate.entity = entity.id;
   }
 
   /** @param {Entity} entity */
@@ -142,7 +150,8 @@ export class Scene {
       x > box.left && x < box.right && y > box.top && y < box.bottom;
     this.#arrangeBlocks(stage, camera);
     for (const gate of this.gates)
-      if (inSight(gate)) this.#arrangeGate(stage, gate, camera.scaleAt(gate.y));
+      if (inSight(gate) && !this.#byId.has(gate.entity))
+        this.#arrangeGate(stage, gate, camera.scaleAt(gate.y));
     for (const piece of this.pieces) {
       if (piece.look.role === "mover" || piece.track) this.#move(piece, time, turn);
       piece.pixels = inSight(piece)
@@ -199,6 +208,7 @@ export class Scene {
       figures.batches[model].add(piece.x, piece.y, size, heading, colour, colour, 1, walking);
       if (role === "town") territory.add(DECAL.disc, piece, size * 1.25, colour, 0.55);
       decals.add(DECAL.shadow, piece, size * (role === "mover" ? 0.45 : 0.62), 0, 0.3);
+      if (piece.fighting) icons.add(ICON.swords, piece, 24, HOSTILE, 0, size * scale + 10);
       return size * scale;
     }
     if (piece.docked || (role === "site" && scale < SITE_SCALE && !piece.mine)) return 0;
@@ -214,7 +224,7 @@ export class Scene {
    */
   #arrangeGate({ figures, icons }, gate, scale) {
     if (scale >= SIMPLE_SCALE)
-      figures.batches.gate.add(gate.x, gate.y, GATE.size * 0.98, 0, GATE.colour, 0, 1, 0);
+      figures.batches.gate.add(gate.x, gate.y, GATE.size, 0, GATE.colour, 0, 1, 0);
     else icons.add(GATE.icon, gate, Math.min(20, 11 + 3 * scale), GATE.colour);
   }
 
@@ -242,7 +252,8 @@ export class Scene {
       // Off the middle, or the marks would stand in rows.
       at.x += (scatter(block.x, block.y) - 0.5) * size * 0.5;
       at.y += (scatter(block.y, block.x, 1) - 0.5) * size * 0.5;
-      if (pixels >= 9) icons.add(ICON.castle, at, pixels, colour);
+      if (pixels >= 9 && at.x < camera.bounds.right && at.y < camera.bounds.bottom)
+        icons.add(ICON.castle, at, pixels, colour);
     }
   }
 

@@ -19,7 +19,8 @@ import { byId, complain, refill, toast } from "./ui/dom.js";
 import { Drawer } from "./ui/drawer.js";
 import { place } from "./ui/format.js";
 import { OperatorPanel } from "./ui/operator.js";
-import { commandsPanel, helpPanel, reportsPanel } from "./ui/panels.js";
+import { commandsPanel, helpPanel } from "./ui/panels.js";
+import { ReportsPanel } from "./ui/reports.js";
 import { Roster } from "./ui/roster.js";
 
 /** @import { Point } from "../client/layout.js" */
@@ -78,7 +79,7 @@ export class Viewer {
     this.account = new Account(this);
     this.drawer = new Drawer([
       commandsPanel(this),
-      reportsPanel(this),
+      new ReportsPanel(this),
       new DesignerPanel(this),
       new OperatorPanel(this),
       helpPanel(),
@@ -214,8 +215,9 @@ export class Viewer {
    * @param {number} id
    */
   visit(id) {
-    const piece = this.scene.piece(id);
-    if (piece) this.camera.flyTo(piece, Math.min(this.camera.span, 2 * CLOSE_SPAN));
+    const entity = this.client.entities.get(id),
+      at = entity && this.client.motion.position(entity);
+    if (at) this.camera.flyTo(at, Math.min(this.camera.span, 2 * CLOSE_SPAN));
     this.select({ id });
   }
 
@@ -231,8 +233,9 @@ export class Viewer {
 
   /** @param {Order} order */
   async order({ name, args }) {
-    await this.client.command(name, args);
-    toast(`${title(name)}: ordered`, "good");
+    const value = await this.client.command(name, args);
+    toast(`${title(name)} ✓`, "good");
+    return value;
   }
 
   /**

@@ -34,6 +34,9 @@ export class Scenery {
    */
   constructor(gl, land) {
     this.land = land;
+    /** A navmesh's cells may be far smaller than a tree, so only one in this many is planted. */
+    this.step = Math.max(1, Math.round(1 / land.cell));
+    this.unit = land.cell * this.step;
     this.figures = new Figures(gl);
   }
 
@@ -42,10 +45,10 @@ export class Scenery {
    * @param {Camera} camera
    */
   draw(view, camera) {
-    const span = Math.max(camera.span, camera.height / camera.scale) / this.land.cell;
+    const span = Math.max(camera.span, camera.height / camera.scale) / this.unit;
     if (span >= BARE_SPAN) return;
     const dense = span < SPARSE_SPAN,
-      margin = 3 * this.land.cell;
+      margin = 3 * this.unit;
     if (!this.#planted || dense !== this.#dense || !encloses(this.#planted, camera.box(margin))) {
       this.#dense = dense;
       this.#plant(camera.box(margin + camera.span / 10));
@@ -70,7 +73,9 @@ export class Scenery {
     this.figures.clear();
     // Nearest first, so that what is hidden is not shaded.
     for (let y = Math.min(height - 1, row(box.bottom)); y >= top; y--) {
-      for (let x = Math.max(0, column(box.left)); x <= right; x++) this.#plantTile(x, y);
+      for (let x = Math.max(0, column(box.left)); x <= right; x++) {
+        if (x % this.step === 0 && y % this.step === 0) this.#plantTile(x, y);
+      }
     }
   }
 
@@ -93,7 +98,7 @@ export class Scenery {
       const altitude = Math.min(land.altitude(x, y), 5),
         rock = pick(ROCKS, chance);
       if (altitude > 1.5 && chance > 1.5 / altitude) return;
-      this.#put("mountain", x, y, 0, 0.55 + altitude * 0.5, rock, altitude > 2.2 ? SNOW : rock);
+      this.#put("mountain", x, y, 0, 0.35 + altitude * 0.52, rock, altitude > 2.2 ? SNOW : rock);
     } else if (cover === "wall") this.#put("rampart", x, y, 0, 1, 0xc4bca8);
     else if (cover === "hill" && chance < 0.6) this.#put("mound", x, y, 0, 1.05, colour);
     else if (cover === "swamp" && dense && chance < 0.5) this.#put("pine", x, y, 1, 0.3, 0x8f9c55);
@@ -117,9 +122,9 @@ export class Scenery {
     const reach = salt ? 0.2 + 0.16 * luck : 0,
       built = model === "rampart";
     this.figures.batches[model].add(
-      origin.x + (at.x + Math.cos(angle) * reach) * cell,
-      origin.y + (at.y + Math.sin(angle) * reach) * cell,
-      cell * size * (built ? 1 : 0.82 + 0.36 * luck),
+      origin.x + at.x * cell + Math.cos(angle) * reach * this.unit,
+      origin.y + at.y * cell + Math.sin(angle) * reach * this.unit,
+      this.unit * size * (built ? 1 : 0.82 + 0.36 * luck),
       built ? Math.atan2(layout.basis[1], layout.basis[0]) : angle,
       tint,
       second,

@@ -11,6 +11,13 @@ const MAX_STOCKS = 6;
 /** Kept for the life of the tab, so that reloading the page does not log the player out. */
 const SAVED = "marchland.login";
 
+/** @param {import("../../client/protocol.js").Type} [type] */
+const isStock = (type) => (type?.base === "int" || type?.base === "number") && !type.optional;
+
+/** @param {number | Record<string, number>} stock One amount, or one for each sort. */
+const total = (stock) =>
+  typeof stock === "number" ? stock : Object.values(stock).reduce((a, b) => a + b, 0);
+
 export class Account {
   #root = byId("account");
   #stocks = box("stocks");
@@ -107,7 +114,7 @@ export class Account {
     if (!me) return;
     const declared = client.schema?.kinds.find(({ name }) => name === me.kind)?.fields ?? [];
     const stocks = declared
-      .filter(({ type }) => type.base === "int" || type.base === "number")
+      .filter(({ type }) => isStock(type) || (type.base === "map" && isStock(type.item)))
       .slice(0, MAX_STOCKS);
     /** @type {(label: string, value: string) => HTMLElement} */
     const stock = (label, value) =>
@@ -115,7 +122,7 @@ export class Account {
     refill(
       this.#stocks,
       stock(me.team ? names.of(me.team) : "Player", names.describe(me)),
-      ...stocks.map(({ name }) => stock(title(name), number(me.fields[name] ?? 0))),
+      ...stocks.map(({ name }) => stock(title(name), number(total(me.fields[name] ?? 0)))),
     );
   }
 }

@@ -1,8 +1,8 @@
 // What is selected, and the orders that can be given about it.
 import { title } from "../names.js";
-import { box, button, byId, element, facts, fill, heading, refill } from "./dom.js";
+import { box, button, byId, element, facts, fill, heading, note, refill } from "./dom.js";
 import { orderForm } from "./form.js";
-import { duration, number, place, showAll } from "./format.js";
+import { duration, number, place, show, showAll } from "./format.js";
 
 /** @import { Point } from "../../client/layout.js" */
 /** @import { Entity } from "../../client/protocol.js" */
@@ -48,7 +48,8 @@ export class Card {
       button(title(offered.name), () => this.#write(offered), { name: offered.name }),
     );
     fill(this.#actions, ...(orders.length > 1 ? buttons : []));
-    this.#write(order ?? (orders.length === 1 ? orders[0] : undefined));
+    const likely = orders.length === 1 ? orders : orders.filter(({ exact }) => exact);
+    this.#write(order ?? (likely.length === 1 ? likely[0] : undefined));
     this.refresh();
   }
 
@@ -60,11 +61,28 @@ export class Card {
       action.ariaPressed = String(action.name === order?.name);
     /** @type {HTMLFormElement | undefined} */
     const form =
-      order && orderForm(viewer, order, () => form?.isConnected && viewer.select(undefined));
+      order && orderForm(viewer, order, (value) => form?.isConnected && this.#conclude(value));
     fill(this.#form, form);
     /** @type {HTMLElement | null} */ (
       this.#root.querySelector(".primary") ?? this.#actions.firstChild
     )?.focus({ preventScroll: true });
+  }
+
+  /**
+   * @param {any} value A command's. It is shown if it is an answer, and not just a march's receipt.
+   */
+  #conclude(value) {
+    const { viewer } = this;
+    if (value == null || viewer.selection || viewer.orders.preview) return viewer.select(undefined);
+    const listed = typeof value === "object" && !Array.isArray(value);
+    fill(
+      this.#form,
+      element(
+        "article",
+        {},
+        listed ? facts(showAll(value, viewer.names)) : note(show(value, viewer.names), ""),
+      ),
+    );
   }
 
   /** @param {number} id */

@@ -2,7 +2,7 @@
 import { title } from "../names.js";
 import { accepts } from "../orders.js";
 import { box, button, element, fill, messageOf, note } from "./dom.js";
-import { duration, number, place } from "./format.js";
+import { duration, number, place, show } from "./format.js";
 
 /** @import { Type } from "../../client/protocol.js" */
 /** @import { Order } from "../orders.js" */
@@ -45,7 +45,7 @@ function numberInput({ viewer, name, type, value, set }) {
       min,
       max: most,
       step,
-      value: input.value,
+      value: input.value || min,
       ariaLabel: title(name),
     });
   input.oninput = () => {
@@ -171,10 +171,44 @@ function tileInput({ viewer, name, type, value, set }) {
  * @param {Slot} slot
  * @param {Record<string, Type>} types
  */
-function groupInput({ viewer, value, set }, types) {
+function groupInput({ viewer, type, value, set }, types) {
   const values = { ...value };
-  set(values);
-  return box("stack", ...rows(viewer, types, values, () => set(values)));
+  const update = () =>
+    set(
+      type.optional && Object.values(values).every((item) => item === undefined)
+        ? undefined
+        : values,
+    );
+  update();
+  return box("stack group", ...rows(viewer, types, values, update));
+}
+
+/**
+ * A list of tiles or entities, which grows by clicks on the map.
+ * @param {Slot} slot
+ * @param {Type} item
+ */
+function placesInput({ viewer, type, value = [], set }, item) {
+  const listed = element("span");
+  /** @param {any[]} items */
+  const update = (items) => {
+    value = items;
+    set(items.length || !type.optional ? items : undefined);
+    fill(listed, items.map((one) => show(one, viewer.names, item)).join(" → ") || "None");
+  };
+  const add = () =>
+    viewer.ask("Click the next one on the map", ({ id, tile }) => {
+      const entity = id !== undefined && viewer.client.entities.get(id);
+      if (item.base === "tile") update([...value, tile]);
+      else if (entity && accepts(item, entity)) update([...value, id]);
+    });
+  update(value);
+  return box(
+    "row",
+    listed,
+    button("Add", add),
+    button("Clear", () => update([])),
+  );
 }
 
 /** @param {Slot} slot */
@@ -211,11 +245,20 @@ function inputFor(slot) {
   if (base === "ref")
     return (["player", "team"].includes(type.kind ?? "") ? offMapInput : refInput)(slot);
   if (base === "tile") return tileInput(slot);
+  if (base === "list" && (item?.base === "tile" || item?.base === "ref"))
+    return placesInput(slot, item);
   if (fields) return groupInput(slot, fields);
-  if (key?.choices && item)
+  const stock = key?.base === "string" ? slot.viewer.names.me?.fields[name] : undefined;
+  const keys = key?.choices ?? Object.keys(stock ?? {});
+  if (keys.length && item)
     return groupInput(
       slot,
-      Object.fromEntries(key.choices.map((choice) => [choice, { ...item, optional: true }])),
+      Object.fromEntries(
+        keys.map((choice) => [
+          choice,
+          { ...item, optional: true, max: item.max ?? stock?.[choice] },
+        ]),
+      ),
     );
   if (base !== "bool" && base !== "string") return jsonInput(slot);
   const input = element(
@@ -242,7 +285,13 @@ function rows(viewer, types, values, changed) {
       changed(type);
     };
     const input = inputFor({ viewer, name, type, value: values[name] ?? type.default, set });
-    return element("label", {}, element("span", {}, title(name)), input);
+    if (!input.matches(".group"))
+      return element("label", {}, element("span", {}, title(name)), input);
+    return box(
+      "stack",
+      element("small", {}, title(name) + (type.optional ? " (optional)" : "")),
+      input,
+    );
   });
 }
 
@@ -265,7 +314,7 @@ function describeRoute({ orders, map }, { name, args }) {
 /**
  * @param {Viewer} viewer
  * @param {Order} order
- * @param {() => void} done Is called once the command has succeeded.
+ * @param {(value: any) => void} done Is called once the command has succeeded.
  */
 export function orderForm(viewer, order, done) {
   const { args: types = {}, about } = viewer.client.schema?.commands[order.name] ?? {};

@@ -46,15 +46,12 @@ export function show(value, names, type) {
     const text = show(item, names, type?.item ?? type?.fields?.[key]);
     const nested = item && typeof item === "object" ? `(${text})` : text;
     return Array.isArray(value)
-      ? nested
+      ? text
       : `${type?.key?.base === "ref" ? names.of(Number(key)) : key} ${nested}`;
   });
-  return (
-    [
-      ...shown,
-      ...(entries.length > MAX_ITEMS ? [`and ${entries.length - MAX_ITEMS} more`] : []),
-    ].join(", ") || "none"
-  );
+  if (entries.length > MAX_ITEMS) shown.push(`and ${entries.length - MAX_ITEMS} more`);
+  const records = Array.isArray(value) && typeof value[0] === "object";
+  return shown.join(records ? "\n" : ", ") || "none";
 }
 
 /**

@@ -1,12 +1,10 @@
-// The player's panels: every command, reports, and help.
+// The player's panels: every command, and help.
 import { title } from "../names.js";
-import { box, button, element, facts, fill, note, refill, toast } from "./dom.js";
-import { duration, show, showAll } from "./format.js";
+import { box, button, element, facts, fill, note, refill } from "./dom.js";
+import { showAll } from "./format.js";
 
 /** @import { Viewer } from "../viewer.js" */
 /** @import { Panel } from "./drawer.js" */
-
-const MAX_REPORTS = 100;
 
 /**
  * @param {Viewer} viewer
@@ -33,53 +31,6 @@ export function commandsPanel(viewer) {
     );
   };
   return { name: "Orders", body: box("stack", list, record), offered: () => !!names.me, refresh };
-}
-
-/**
- * @param {Viewer} viewer
- * @returns {Panel}
- */
-export function reportsPanel({ client, names }) {
-  const body = box("stack"),
-    empty = note("Nothing yet. What the game tells you while you are here is kept in this list.");
-  let unread = 0,
-    reader = client.player;
-  /** @type {(name: string, data: any, time: number) => void} */
-  const add = (name, data, time) => {
-    const isRecord = data && typeof data === "object" && !Array.isArray(data);
-    const content = isRecord
-      ? facts(showAll(data, names))
-      : data != null && note(show(data, names), "");
-    empty.remove();
-    body.prepend(
-      element(
-        "article",
-        {},
-        box("heading", element("b", {}, title(name)), element("small", {}, duration(time))),
-        content,
-      ),
-    );
-    if (body.children.length > MAX_REPORTS) body.lastElementChild?.remove();
-  };
-  client.on("notice", ({ name, data, time, to }) => {
-    add(name, data, time);
-    // What merely happens in sight is listed, but does not call for attention.
-    if (to !== undefined && to !== client.player && to !== names.me?.team) return;
-    unread++;
-    toast(title(name) + (typeof data?.text === "string" ? `: ${data.text}` : ""));
-  });
-  client.on("schema", () => {
-    if (reader === client.player) return;
-    [reader, unread] = [client.player, 0];
-    fill(body, empty);
-  });
-  return {
-    name: "Reports",
-    body: fill(body, empty),
-    offered: () => !!names.me,
-    refresh: () => (unread = 0),
-    unread: () => unread,
-  };
 }
 
 /** @returns {Panel} */
