@@ -1,12 +1,15 @@
 host_deps = [engine_dep, net_dep, luajit_dep, cc.find_library('ev')]
+host_deps += [dependency('libcurl'), dependency('libedit', include_type: 'system')]
 host_lib = static_library('host',
   files(
     'admin.c',
     'clock.c',
+    'courier_module.c',
     'errands.c',
     'inbox.c',
     'mailbox.c',
     'modules.c',
+    'prompt_module.c',
     'replay.c',
     'replay_module.c',
     'server.c',

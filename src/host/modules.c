@@ -14,6 +14,8 @@
     X(areas)                                                                                       \
     X(engine)                                                                                      \
     X(codec)                                                                                       \
+    X(courier)                                                                                     \
+    X(prompt)                                                                                      \
     X(path)                                                                                        \
     X(server)                                                                                      \
     X(store)                                                                                       \

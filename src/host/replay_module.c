@@ -55,6 +55,13 @@ static int replay_state(lua_State *L) {
     return 1;
 }
 
+static int replay_manifests(lua_State *L) {
+    ml_replay *replay = check_replay(L);
+    ml_lua_decode(L, ml_buffer_slice(&replay->recorded->manifest));
+    ml_lua_decode(L, ml_buffer_slice(&ml_engine_world(replay->engine)->manifest));
+    return 2;
+}
+
 /* A number stays one, and anything else becomes text. */
 static void set_value(lua_State *L, const char *key, ml_value value) {
     if (ml_is_number(value)) {
@@ -100,8 +107,13 @@ static int replay_compare(lua_State *L) {
 
 int ml_lua_replay(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"__gc", replay_end},    {"close", replay_end}, {"compare", replay_compare},
-        {"state", replay_state}, {"step", replay_step}, {NULL, NULL},
+        {"__gc", replay_end},
+        {"close", replay_end},
+        {"compare", replay_compare},
+        {"manifests", replay_manifests},
+        {"state", replay_state},
+        {"step", replay_step},
+        {NULL, NULL},
     };
     ml_database *database = ml_lua_check_database(L, 1);
     uint64_t sequence = ml_lua_check_id(L, 2, "sequence");

@@ -172,6 +172,10 @@ static bool on_request(void *context, const ml_request *request) {
     return ml_inbox_add(&server->inbox, &input, false);
 }
 
+static void on_service(void *context, uint64_t ticket, ml_slice call) {
+    ml_mailbox_post(((ml_server *)context)->mailbox, (ml_event){ML_EVENT_SERVICE, ticket, call});
+}
+
 static void on_gateway_failure(void *context, const char *message) {
     ml_server *server = context;
     ml_buffer body = {0};
@@ -221,6 +225,7 @@ bool ml_server_listen(ml_server *server, ml_gateway_options options, ml_error *e
     options.submit = on_request;
     options.failed = on_gateway_failure;
     options.page = on_page;
+    options.service = on_service;
     options.context = server;
     ml_buffer snapshot = {0};
     ml_world_snapshot(server->world, &snapshot);
@@ -312,6 +317,8 @@ bool ml_server_close(ml_server *server, ml_error *error) {
     bool ok = !server->admin || drain(server, error);
     ml_admin_close(server->admin);
     ml_errands_free(server->errands);
+    for (size_t i = 0; i < ML_MAX_LANES; i++)
+        if (server->lanes[i]) ml_errands_free(server->lanes[i]);
     if (server->store) ml_store_close(server->store);
     if (server->engine)
         ml_engine_free(server->engine);

@@ -17,7 +17,7 @@
 #include "net/gateway.h"
 #include "store/store.h"
 
-enum { ML_TIMED_TICKS = 1024 };
+enum { ML_MAX_LANES = 16, ML_TIMED_TICKS = 1024 };
 
 /** Of the most recent ticks, in no order. */
 typedef struct {
@@ -31,6 +31,7 @@ typedef struct {
     struct ev_loop *loop;
     ml_mailbox *mailbox;
     ml_errands *errands;
+    ml_errands *lanes[ML_MAX_LANES]; /* for work that may wait long; made when first used */
     ml_admin *admin;
     ml_store *store;
     ml_world *world; /* the engine's, once there is one */

@@ -45,8 +45,8 @@ static int push_outcome(lua_State *L, bool ok, const ml_error *error) {
 /* The loop */
 
 static int call_handler(lua_State *L) {
-    static const char *const names[] = {"done",  "fault", "log",    "request",
-                                        "panel", "alarm", "hangup", "stop"};
+    static const char *const names[] = {"done",    "fault", "log",    "request", "panel",
+                                        "service", "alarm", "hangup", "stop"};
     const ml_event *event = lua_touserdata(L, 2);
     lua_settop(L, 1);
     lua_pushstring(L, names[event->type]);
@@ -103,11 +103,12 @@ typedef struct {
     ml_buffer first, second;
 } errand;
 
-static void start_errand(lua_State *L, void (*run)(void *), ml_slice first, ml_slice second) {
+static void start_errand(lua_State *L, ml_errands *errands, void (*run)(void *), ml_slice first,
+                         ml_slice second) {
     errand work = {.owner = check_bound(L), .ticket = ml_lua_check_id(L, 2, "ticket")};
     ml_buffer_add(&work.first, first.data, first.size);
     ml_buffer_add(&work.second, second.data, second.size);
-    ml_errands_add(work.owner->server->errands, run, ml_copy(&work, sizeof work));
+    ml_errands_add(errands, run, ml_copy(&work, sizeof work));
 }
 
 static void finish_errand(errand *work, ml_buffer *result) {
@@ -164,7 +165,12 @@ static void run_module(void *context) {
 }
 
 static int server_call(lua_State *L) {
-    start_errand(L, run_module, check_bytes(L, 3), check_bytes(L, 4));
+    ml_server *server = check_server(L);
+    ml_errands **errands = &server->errands;
+    if (!lua_isnoneornil(L, 5))
+        errands = &server->lanes[ml_lua_check_whole(L, 5, "lane", 1, ML_MAX_LANES) - 1];
+    if (!*errands) *errands = ml_errands_new();
+    start_errand(L, *errands, run_module, check_bytes(L, 3), check_bytes(L, 4));
     return 0;
 }
 
@@ -187,7 +193,7 @@ static int server_start_engine(lua_State *L) {
 
 static int server_load(lua_State *L) {
     ml_slice manifest = ml_buffer_slice(&check_running(L)->world->manifest);
-    start_errand(L, load_rules, check_bytes(L, 3), manifest);
+    start_errand(L, check_server(L)->errands, load_rules, check_bytes(L, 3), manifest);
     return 0;
 }
 
@@ -237,6 +243,20 @@ static int server_submit(lua_State *L) {
     return 1;
 }
 
+static int server_peek(lua_State *L) {
+    ml_server *server = check_running(L);
+    ml_input input = {.name = check_bytes(L, 2), .payload = check_bytes(L, 3)};
+    ml_buffer notes = {0};
+    ml_engine_peek(server->engine, &input, server->world->time, &notes);
+    ml_reader in = ml_reader_of(ml_buffer_slice(&notes));
+    ml_slice reply = {0};
+    for (ml_note note; ml_note_next(&in, &note);)
+        if (note.type == ML_NOTE_REPLY) reply = note.body;
+    ml_lua_decode(L, reply);
+    ml_buffer_free(&notes);
+    return 1;
+}
+
 /* The store */
 
 static int server_settle(lua_State *L) {
@@ -254,11 +274,18 @@ static int server_attach(lua_State *L) {
 
 /* Clients and operators */
 
+static const char *optional_text(lua_State *L, const char *key) {
+    const char *text = ml_lua_text_option(L, 2, key);
+    return *text ? text : NULL;
+}
+
 static int server_listen(lua_State *L) {
     ml_server *server = check_running(L);
     ml_lua_check_settings(L, 2,
                           ML_LUA_NAMES("host", "port", "tcp_port", "dev", "spectators", "origins",
-                                       "max_connections", "admin_token"));
+                                       "max_connections", "token_keys", "token_issuer",
+                                       "token_audience", "service_keys", "tls_cert", "tls_key",
+                                       "admin_token"));
     ml_gateway_options options = {
         .host = ml_lua_text_option(L, 2, "host"),
         .port = (int)ml_lua_count_setting(L, 2, "port", 0),
@@ -268,6 +295,12 @@ static int server_listen(lua_State *L) {
         .spectators = ml_lua_boolean_setting(L, 2, "spectators", false),
         .admin_token = ml_lua_text_option(L, 2, "admin_token"),
         .max_connections = (int)ml_lua_count_setting(L, 2, "max_connections", 0),
+        .token_keys = optional_text(L, "token_keys"),
+        .token_issuer = optional_text(L, "token_issuer"),
+        .token_audience = optional_text(L, "token_audience"),
+        .service_keys = optional_text(L, "service_keys"),
+        .tls_cert = optional_text(L, "tls_cert"),
+        .tls_key = optional_text(L, "tls_key"),
         .map = check_bound(L)->map,
     };
     int list = ml_lua_option(L, 2, "origins");
@@ -295,6 +328,14 @@ static int server_send(lua_State *L) {
 
 static int server_answer(lua_State *L) {
     ml_server_answer(check_server(L), (uint64_t)luaL_checknumber(L, 2), check_bytes(L, 3));
+    return 0;
+}
+
+static int server_respond(lua_State *L) {
+    ml_gateway *gateway = check_server(L)->gateway;
+    if (gateway)
+        ml_gateway_respond(gateway, ml_lua_check_id(L, 2, "ticket"), (int)luaL_checkinteger(L, 3),
+                           check_bytes(L, 4));
     return 0;
 }
 
@@ -384,6 +425,8 @@ static int server_open(lua_State *L) {
         {"listen", server_listen},
         {"load", server_load},
         {"map_fingerprint", server_map_fingerprint},
+        {"peek", server_peek},
+        {"respond", server_respond},
         {"rules_version", server_rules_version},
         {"run", server_run},
         {"send", server_send},

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <time.h>
 
-#include "net/sockets.h"
+#include "net/desk.h"
 
 /* A little over the usual tick, so that ticks set the pace whenever there are any. */
 static const double IDLE_STEP_SECONDS = 0.11;
@@ -137,6 +137,7 @@ static bool set_up(ml_gateway *gateway, const ml_gateway_options *options, ml_sl
         return false;
     }
     gateway->hub = ml_hub_new(options, scene, ml_monotonic_ms());
+    if (!ml_hub_open_keys(gateway->hub, error)) return false;
     gateway->loop = ev_loop_new(EVFLAG_AUTO | EVFLAG_NOSIGMASK);
     if (!gateway->loop) return ml_fail(error, "cannot make an event loop");
     gateway->sockets = ml_sockets_open(gateway->loop, gateway->hub, error);
@@ -181,6 +182,10 @@ void ml_gateway_publish(ml_gateway *gateway, ml_tick *tick) {
         pthread_cond_wait(&gateway->has_room, &gateway->lock);
     gateway->inbox.ticks[gateway->inbox.tick_count++] = tick;
     wake_and_unlock(gateway);
+}
+
+void ml_gateway_respond(ml_gateway *gateway, uint64_t ticket, int status, ml_slice json) {
+    ml_desk_respond(gateway->sockets->desk, ticket, status, json);
 }
 
 void ml_gateway_set_clock(ml_gateway *gateway, ml_time now, double rate) {

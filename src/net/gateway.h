@@ -36,7 +36,11 @@ typedef struct {
     const char *admin_token;    /* an operator's, or NULL; must outlive the gateway */
     const char *const *origins; /* allowed besides the server's own; ends with NULL, or is NULL */
     int max_connections;        /* 0 for the default */
-    const ml_map *map;          /* read only while starting */
+    /* These six may be NULL, and are read only while starting. See docs/security.md. */
+    const char *token_keys, *service_keys; /* files, or folders of them */
+    const char *token_issuer, *token_audience;
+    const char *tls_cert, *tls_key;
+    const ml_map *map; /* read only while starting */
 
     /** Runs on the gateway's thread, must not block, and copies what it keeps. False means busy. */
     bool (*submit)(void *context, const ml_request *request);
@@ -45,6 +49,9 @@ typedef struct {
     /** Runs on the gateway's thread for a GET of any path that it does not serve itself. Returns
      *  the HTTP status, or 0 if there is no such page. May be NULL. */
     int (*page)(void *context, const char *path, ml_buffer *body, const char **content_type);
+    /** Runs on the gateway's thread, for a service call that came with a good key: an encoded
+     *  { body, key, name }. One ml_gateway_respond must follow. Needed with `service_keys`. */
+    void (*service)(void *context, uint64_t ticket, ml_slice call);
     void *context;
 } ml_gateway_options;
 
@@ -60,6 +67,8 @@ int ml_gateway_tcp_port(const ml_gateway *gateway);
 
 /** Takes over a durable tick; they must come in order. Waits while the queue is full. */
 void ml_gateway_publish(ml_gateway *gateway, ml_tick *tick);
+/** Answers a service call with an HTTP status and JSON. */
+void ml_gateway_respond(ml_gateway *gateway, uint64_t ticket, int status, ml_slice json);
 /** Says that game time is `now`, and from here on runs at `rate` times the monotonic clock: 1 as a
  *  rule, 0 when paused. Call it when the clock starts, jumps or changes pace. */
 void ml_gateway_set_clock(ml_gateway *gateway, ml_time now, double rate);

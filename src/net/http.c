@@ -2,7 +2,7 @@
 #include <arpa/inet.h>
 #include <strings.h>
 
-#include "net/link.h"
+#include "net/desk.h"
 
 enum { HEADER_BYTES = 512, CHUNK_BYTES = 32 << 10 };
 
@@ -22,6 +22,7 @@ static const char *status_text(int status) {
     case HTTP_STATUS_OK: return "OK";
     case HTTP_STATUS_NOT_MODIFIED: return "Not Modified";
     case HTTP_STATUS_BAD_REQUEST: return "Bad Request";
+    case HTTP_STATUS_UNAUTHORIZED: return "Unauthorized";
     case HTTP_STATUS_FORBIDDEN: return "Forbidden";
     case HTTP_STATUS_NOT_FOUND: return "Not Found";
     case HTTP_STATUS_METHOD_NOT_ALLOWED: return "Method Not Allowed";
@@ -58,6 +59,14 @@ static int reject(ml_link *link, int status, const char *why) {
     return -1;
 }
 
+int ml_http_conclude(ml_link *link, int status, const char *headers, ml_slice json) {
+    ml_buffer out = begin_head(status, "application/json", json.size);
+    ml_buffer_printf(&out, "%sCache-Control: no-store\r\nConnection: close\r\n\r\n", headers);
+    ml_buffer_add(&out, json.data, json.size);
+    write_and_free(link, &out);
+    return -1;
+}
+
 /* Adds the body's next chunk to `out`, and writes that. */
 static int write_body(ml_link *link, ml_buffer *out) {
     size_t size = ML_MIN(link->body.size, CHUNK_BYTES);
@@ -69,6 +78,7 @@ static int write_body(ml_link *link, ml_buffer *out) {
 }
 
 int ml_http_writable(ml_link *link) {
+    if (link->call) return ml_call_writable(link);
     if (!link->body.size) return 0;
     ml_buffer out = {0};
     ml_buffer_extend(&out, LWS_PRE);
@@ -96,6 +106,9 @@ static int serve_page(ml_link *link, const ml_page *page) {
 }
 
 int ml_http_request(ml_link *link, const char *path) {
+    static const char desk[] = "/service/";
+    if (header_of(link, WSI_TOKEN_POST_URI).present && !strncmp(path, desk, strlen(desk)))
+        return ml_call_begin(link, path + strlen(desk));
     if (!header_of(link, WSI_TOKEN_GET_URI).present && !header_of(link, WSI_TOKEN_HEAD_URI).present)
         return reject(link, HTTP_STATUS_METHOD_NOT_ALLOWED, "Only GET and HEAD are served.");
     const ml_page *page = ml_pages_find(&link->sockets->pages, path);

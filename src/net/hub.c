@@ -11,8 +11,20 @@ ml_hub *ml_hub_new(const ml_gateway_options *options, ml_scene *scene, int64_t c
     return hub;
 }
 
+bool ml_hub_open_keys(ml_hub *hub, ml_error *error) {
+    const ml_gateway_options *given = &hub->options;
+    if (given->token_issuer) hub->token_issuer = ml_strdup(given->token_issuer);
+    if (given->token_audience) hub->token_audience = ml_strdup(given->token_audience);
+    return (!given->token_keys || ml_keys_open(&hub->token_keys, given->token_keys, error)) &&
+           (!given->service_keys || ml_keys_open(&hub->service_keys, given->service_keys, error));
+}
+
 void ml_hub_free(ml_hub *hub) {
     if (!hub) return;
+    ml_keys_close(&hub->token_keys);
+    ml_keys_close(&hub->service_keys);
+    free(hub->token_issuer);
+    free(hub->token_audience);
     for (size_t i = 0; i < hub->tickets.capacity; i++)
         if (hub->tickets.slots[i].key) free(ml_awaited_at(hub->tickets.slots[i].value));
     ml_idmap_free(&hub->tickets);

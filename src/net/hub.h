@@ -3,6 +3,7 @@
 #ifndef ML_NET_HUB_H
 #define ML_NET_HUB_H
 #include "net/gateway.h"
+#include "net/keys.h"
 #include "view/viewer.h"
 
 enum {
@@ -49,7 +50,7 @@ typedef struct {
     int64_t opened_ms;
     uint32_t awaited;
     ml_buffer early; /* frames that came while it was logging in, each sized */
-    ml_allowance messages, commands, pulls, admin, excess;
+    ml_allowance messages, commands, pulls, admin, tokens, excess;
 } ml_session;
 
 typedef struct {
@@ -70,12 +71,16 @@ struct ml_hub {
     ml_idmap by_serial, by_player; /* to an index in `sessions` */
     ml_idmap tickets;              /* to an ml_awaited */
     uint64_t next_serial, next_ticket;
+    ml_keys token_keys, service_keys;
+    char *token_issuer, *token_audience;
     ml_hub_totals totals;
     ml_buffer request, payload, message, text;
 };
 
 /** Takes over the scene. The game's clock runs from the scene's time. */
 ml_hub *ml_hub_new(const ml_gateway_options *options, ml_scene *scene, int64_t clock_ms);
+/** Reads the keys that the options name. Without this, no token or service call is accepted. */
+bool ml_hub_open_keys(ml_hub *hub, ml_error *error);
 /** End its sessions first. */
 void ml_hub_free(ml_hub *hub);
 

@@ -151,5 +151,6 @@ void ml_link_free(ml_link *link) {
     if (link->session) ml_session_end(link->session);
     ml_buffer_free(&link->inbox);
     ml_buffer_free(&link->outbox);
+    free(link->call);
     free(link);
 }

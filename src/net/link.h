@@ -9,6 +9,9 @@
 
 enum { ML_MAX_BACKLOG_BYTES = 4 << 20, ML_STALL_TIMEOUT_MS = 30000 };
 
+typedef struct ml_desk ml_desk;
+typedef struct ml_call ml_call;
+
 typedef struct {
     ml_sockets *sockets;
     struct lws *wsi;
@@ -22,6 +25,7 @@ typedef struct {
     ml_buffer outbox; /* whole frames after LWS_PRE spare bytes; or a page that was made for it */
     size_t unsent;    /* the size of the write that libwebsockets still holds part of */
     ml_slice body;    /* what is left of an HTTP response */
+    ml_call *call;    /* if it came for the service desk */
 } ml_link;
 
 typedef struct {
@@ -43,6 +47,7 @@ struct ml_sockets {
     ML_VEC(ml_link *) queue; /* NULL where a link has ended */
     ML_VEC(char *) origins;
     ml_pages pages;
+    ml_desk *desk;
     ml_socket_facts facts;
 };
 
@@ -59,5 +64,7 @@ void ml_link_free(ml_link *link);
 /* http.c */
 int ml_http_request(ml_link *link, const char *path);
 int ml_http_writable(ml_link *link);
+/** Answers with JSON, and closes. Each of `headers` ends in CRLF. */
+int ml_http_conclude(ml_link *link, int status, const char *headers, ml_slice json);
 int ml_http_confirm_upgrade(ml_link *link, const char *protocol);
 #endif

@@ -3,18 +3,23 @@ net_deps = [
   threads_dep,
   cc.find_library('ev'),
   dependency('libwebsockets', include_type: 'system'),
+  dependency('openssl', version: '>=3', include_type: 'system'),
   dependency('zlib'),
 ]
 net_lib = static_library('net',
   files(
+    'desk.c',
     'gateway.c',
     'http.c',
     'hub.c',
+    'keys.c',
     'link.c',
     'pages.c',
     'request.c',
     'session.c',
     'sockets.c',
+    'tls.c',
+    'token.c',
   ),
   dependencies: net_deps,
 )

@@ -3,10 +3,12 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "base/json.h"
 #include "base/suggest.h"
 #include "net/request.h"
+#include "net/token.h"
 #include "view/camera.h"
 #include "view/wire.h"
 
@@ -16,6 +18,7 @@ typedef struct {
 
 static const rate MESSAGE_RATE = {500, 5000}, COMMAND_RATE = {200, 2000}, PULL_RATE = {1000, 2000};
 static const rate ADMIN_RATE = {20, 100};
+static const rate TOKEN_RATE = {1, 10}; /* a signature is dear to check */
 enum { MAX_EARLY_BYTES = 256 << 10 };
 
 ml_session *ml_session_begin(ml_hub *hub, ml_peer peer) {
@@ -163,13 +166,27 @@ static const char *failure(const char *code, const char *why, ml_error *error) {
     return code;
 }
 
+/* Leaves the login's payload in the hub's. */
+static const char *check_token(ml_session *session, ml_slice token, ml_error *error) {
+    ml_hub *hub = session->hub;
+    if (!hub->token_keys.path)
+        return failure("unauthorized", "this server was not started with --token-keys", error);
+    if (!spend(session, &session->tokens, TOKEN_RATE, 1))
+        return failure("busy", "you are trying tokens too fast", error);
+    ml_keys_refresh(&hub->token_keys, hub->clock_ms);
+    ml_token_terms terms = {&hub->token_keys, hub->token_issuer, hub->token_audience,
+                            (double)time(NULL)};
+    hub->payload.size = 0;
+    return ml_token_verify(token, &terms, &hub->payload, error) ? NULL : "unauthorized";
+}
+
 static const char *on_login(ml_session *session, const ml_envelope *request, ml_error *error) {
     const ml_gateway_options *options = &session->hub->options;
     ml_login login;
     if (!ml_request_read_login(request->body, &login, error)) return "bad_request";
     if (session->player) return failure("bad_request", "you have already logged in", error);
-    if (login.token.size)
-        return failure("unauthorized", "this server has no key to check tokens with", error);
+    const char *code = login.token.size ? check_token(session, login.token, error) : NULL;
+    if (code) return code;
     if (login.spectate && !options->dev && !options->spectators)
         return failure("unauthorized", "this server was not started with --spectators", error);
     if (login.name.size && !options->dev)
@@ -181,10 +198,12 @@ static const char *on_login(ml_session *session, const ml_envelope *request, ml_
         return NULL;
     }
     ml_buffer *payload = &session->hub->payload;
-    payload->size = 0;
-    ml_encode_map(payload, 1);
-    ml_encode_text(payload, "name");
-    ml_encode_string(payload, login.name);
+    if (login.name.size) {
+        payload->size = 0;
+        ml_encode_map(payload, 1);
+        ml_encode_text(payload, "name");
+        ml_encode_string(payload, login.name);
+    }
     session->logging_in = submit(session, "login", (ml_slice){0});
     return session->logging_in ? NULL : failure("busy", "the server is overloaded", error);
 }

@@ -7,7 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "net/link.h"
+#include "net/desk.h"
+#include "net/tls.h"
 
 enum {
     ACCEPTS_AT_ONCE = 64,
@@ -31,6 +32,8 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
     link->sockets->hub->clock_ms = ml_monotonic_ms();
     switch (reason) {
     case LWS_CALLBACK_HTTP: return ml_http_request(link, in);
+    case LWS_CALLBACK_HTTP_BODY: return ml_call_receive(link, (ml_slice){in, size});
+    case LWS_CALLBACK_HTTP_BODY_COMPLETION: return ml_call_complete(link);
     case LWS_CALLBACK_HTTP_WRITEABLE: return ml_http_writable(link);
     case LWS_CALLBACK_HTTP_CONFIRM_UPGRADE: return ml_http_confirm_upgrade(link, in);
     case LWS_CALLBACK_ESTABLISHED: ml_link_begin_session(link); return 0;
@@ -75,8 +78,9 @@ static void adopt(ml_listener *listener, int socket) {
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, KERNEL_UNSENT_BYTES);
     set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+    lws_adoption_type type = LWS_ADOPT_SOCKET | LWS_ADOPT_ALLOW_SSL;
     struct lws *wsi = lws_adopt_descriptor_vhost(
-        sockets->vhost, listener->tcp ? LWS_ADOPT_SOCKET : LWS_ADOPT_SOCKET | LWS_ADOPT_HTTP,
+        sockets->vhost, listener->tcp ? type : type | LWS_ADOPT_HTTP,
         (lws_sock_file_fd_type){.sockfd = socket}, listener->tcp ? protocols[0].name : NULL, NULL);
     if (!wsi) return;
     ml_link *link = ML_NEW(ml_link);
@@ -200,6 +204,7 @@ static bool start_library(ml_sockets *sockets, ml_error *error) {
         .gid = -1,
         .uid = -1,
     };
+    if (!ml_tls_configure(&info, &sockets->hub->options, error)) return false;
     sockets->context = lws_create_context(&info);
     sockets->vhost = sockets->context ? lws_create_vhost(sockets->context, &info) : NULL;
     return sockets->vhost ||
@@ -235,6 +240,7 @@ ml_sockets *ml_sockets_open(struct ev_loop *loop, ml_hub *hub, ml_error *error) 
         return NULL;
     }
     copy_origins(sockets, options->origins);
+    sockets->desk = ml_desk_open(sockets);
     sockets->pages = ml_pages_build(options->map);
     ev_prepare_start(loop, &sockets->flusher);
     ev_timer_start(loop, &sockets->sweeper);
@@ -265,6 +271,7 @@ void ml_sockets_close(ml_sockets *sockets) {
         close(watcher->fd);
     }
     say_farewell(sockets);
+    ml_desk_close(sockets->desk);
     ev_timer_stop(sockets->loop, &sockets->sweeper);
     ev_prepare_stop(sockets->loop, &sockets->flusher);
     if (sockets->context) lws_context_destroy(sockets->context);

@@ -166,7 +166,7 @@ class Server:
             if self.process.poll() is not None:
                 raise AssertionError(f"the server exited with {self.process.returncode}:\n"
                                      + self.log())
-            return re.search(r"^listening on (http://.*:(\d+))\n", self.printed(), re.M)
+            return re.search(r"^listening on (https?://.*:(\d+))\n", self.printed(), re.M)
         self.launch()
         found = wait_for(listening, "the server to listen")
         self.url, self.port = found[1], int(found[2])

@@ -4,6 +4,7 @@ local argparse = require("argparse")
 ---@class marchland.cli.Command
 ---@field summary string One line for the list of commands.
 ---@field declare fun(command: table) Adds its description, arguments and options to argparse's.
+---@field describe? fun(report: any): string For another command that shows the same report.
 ---@field run fun(args: table): integer?, string? An exit status, or nil and why it failed.
 
 local COMMANDS = {
@@ -16,6 +17,10 @@ local COMMANDS = {
   "status",
   "top",
   "eval",
+  "console",
+  "parked",
+  "job",
+  "token",
   "versions",
   "rollback",
   "audit",

@@ -1,12 +1,36 @@
 local Rules = require("marchland.host.rules")
 local channel = require("marchland.host.channel")
 local operator = require("marchland.cli.operator")
+local rehearsal = require("marchland.host.rehearsal")
+local replay = require("marchland.cli.replay")
 local text = require("marchland.host.text")
 
 local function describe(swap)
   if not swap.watch then return Rules.describe(swap) end
   local notice = "%s\nit will be rolled back if errors jump within %s"
   return notice:format(Rules.describe(swap), text.duration(swap.watch))
+end
+
+---@param report marchland.host.Rehearsal
+local function describe_rehearsal(report)
+  local files = #report.changed > 0 and table.concat(report.changed, ", ") or "nothing"
+  local lines = { ("against version %d, this changes: %s"):format(report.version, files) }
+  for _, change in ipairs(report.changes) do
+    lines[#lines + 1] = "  " .. change
+  end
+  lines[#lines + 1] = "a copy of the world accepts these rules\n"
+  lines[#lines + 1] = (report.specs and report.specs.output or "the game has no specs") .. "\n"
+  lines[#lines + 1] = report.replay and replay.describe(report.replay) or "no ticks to replay yet"
+  return table.concat(lines, "\n")
+end
+
+local function rehearse(args)
+  local report, problem = rehearsal.run(operator.folder(args), args.recent)
+  if not report then return nil, problem end
+  operator.conclude(args, describe_rehearsal, report)
+  if report.specs and not report.specs.ok then return nil, "the game's specs fail" end
+  if #report.faults > 0 then return nil, "handlers fail when recent inputs meet these rules" end
+  return 0
 end
 
 ---@type marchland.cli.Command
@@ -23,9 +47,15 @@ version. No client is dropped. If they do not load, the old rules go on and the 
       :option("--watch", "Roll back if errors jump within this time, such as 5m.")
       :argname("TIME")
       :convert(operator.duration("--watch"))
+    command:flag("--dry-run", "Only show what would change, run the specs, and replay on a copy.")
+    command
+      :option("--recent", "How much of the past a dry run replays.", "5m")
+      :argname("TIME")
+      :convert(operator.duration("--recent"))
     command:flag("--json", "Print the outcome as JSON.")
   end,
   run = function(args)
+    if args.dry_run then return rehearse(args) end
     local request = { action = "reload", watch = args.watch }
     return operator.conclude(args, describe, channel.ask(operator.folder(args), request))
   end,

@@ -77,6 +77,7 @@ end
 
 ---@type marchland.cli.Command
 return {
+  describe = describe,
   summary = "Run a world's recorded inputs again, and compare.",
   declare = function(command)
     command:description([[

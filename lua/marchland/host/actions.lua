@@ -1,6 +1,8 @@
 -- What an operator can ask of a running server. To add to it, add a row here, and a command that
 -- sends it through marchland.host.channel.
 local codec = require("marchland.codec")
+local jobs = require("marchland.host.jobs")
+local parked = require("marchland.host.parked")
 local watch = require("marchland.host.watch")
 
 ---@class marchland.host.Caller
@@ -66,6 +68,29 @@ actions.rollback = {
   args = { version = "int>0?", only_from = "int>0?" },
   run = function(host, args, caller)
     return host.rules:rollback(caller.by, args.version, args.only_from)
+  end,
+}
+
+actions.rehearse = { run = settle }
+
+actions.parked = {
+  args = { act = "enum list retry home discard?", cause = "string?", id = "int>0?" },
+  run = parked.run,
+}
+
+local JOB_NAME = "string>0<=200"
+
+actions.job = {
+  args = { name = JOB_NAME, file = JOB_NAME, source = "string", rate = "int>0" },
+  run = jobs.run,
+}
+
+actions.try_job = { args = { name = JOB_NAME, file = JOB_NAME, source = "string" }, run = jobs.try }
+
+actions.jobs = {
+  unaudited = true,
+  run = function(host)
+    return host:peek("job", { act = "list" })
   end,
 }
 

@@ -1,7 +1,9 @@
 -- The Lua half of `marchland serve`: it starts the world, and then answers events from the C half.
 local Alerts = require("marchland.host.alerts")
+local Events = require("marchland.host.events")
 local Log = require("marchland.host.log")
 local Rules = require("marchland.host.rules")
+local Services = require("marchland.host.services")
 local Tasks = require("marchland.host.tasks")
 local actions = require("marchland.host.actions")
 local channel = require("marchland.host.channel")
@@ -30,6 +32,8 @@ local AUDITED_BYTES = 4096 -- of each argument
 ---@field log marchland.host.Log
 ---@field alerts marchland.host.Alerts
 ---@field rules marchland.host.Rules
+---@field private services marchland.host.Services
+---@field private lanes table Their numbers by name, and their names by number.
 ---@field recent_tallies marchland.host.Tally[] One a second, oldest first.
 ---@field stamp_read? string Of the game's files, when they were last read.
 ---@field url? string Once it serves.
@@ -69,14 +73,29 @@ function Host:tell_date()
   if not self:submit("date", { ahead = ahead }) then self.told_ahead = nil end
 end
 
+---Runs one of the engine's inputs at once, and drops what it wrote. It may see what is not durable.
+---@param name string
+---@param payload table
+---@return any value
+---@return string? problem
+function Host:peek(name, payload)
+  local reply = self.server:peek(name, codec.encode(payload))
+  return reply.value, reply.error and reply.error.message
+end
+
 ---Calls a module that is a function, on another thread and in a Lua state of its own.
 ---@async
 ---@param module string
 ---@param argument any
+---@param lane? string Names a thread, for work that must not hold up a reload.
 ---@return any result
 ---@return string? problem What it raised.
-function Host:call(module, argument)
-  local outcome = self.tasks:await("call", module, codec.encode(argument))
+function Host:call(module, argument, lane)
+  if lane and not self.lanes[lane] then
+    table.insert(self.lanes, lane)
+    self.lanes[lane] = #self.lanes
+  end
+  local outcome = self.tasks:await("call", module, codec.encode(argument), self.lanes[lane])
   return outcome.value, outcome.problem
 end
 
@@ -215,10 +234,16 @@ function Host:listen()
     admin_token = options.admin_token,
     origins = options.origin,
     max_connections = options.max_connections,
+    token_keys = options.token_keys,
+    token_issuer = options.token_issuer,
+    token_audience = options.token_audience,
+    service_keys = options.service_keys,
+    tls_cert = options.tls_cert,
+    tls_key = options.tls_key,
   })
   if not ports then return problem end
   local address = options.host:find(":") and "[" .. options.host .. "]" or options.host
-  self.url = ("http://%s:%d"):format(address, ports.port)
+  self.url = ("%s://%s:%d"):format(options.tls_cert and "https" or "http", address, ports.port)
   self.tasks:spawn(self.keep_house, self)
   io.stdout:write("listening on ", self.url, "\n")
   if ports.tcp_port then io.stdout:write(("tcp on %s:%d\n"):format(address, ports.tcp_port)) end
@@ -235,7 +260,7 @@ function Host:start()
   if self.stopping then return end
   if swap then
     self:catch_up()
-    problem = self:listen()
+    problem = self.services:recover() or Events.start(self) or self:listen()
   end
   if problem then return self:stop(problem) end
   if self.options.dev then self.tasks:spawn(watch.files, self) end
@@ -267,6 +292,8 @@ function Host:on_event(event, number, body)
     self.tasks:spawn(channel.answer, self, number, body)
   elseif event == "panel" then
     self.tasks:spawn(panel.answer, self, number, body)
+  elseif event == "service" then
+    self.tasks:spawn(self.services.answer, self.services, number, body)
   elseif event == "hangup" then
     local idle = self.url and not self.hangup
     self.hangup = "pending"
@@ -298,12 +325,14 @@ local function open(dir, options)
     started = system.now(),
     audited = last_audited and last_audited.number or 0,
     recent_tallies = {},
+    lanes = {},
   }, Host)
   self.tasks = Tasks.new(server, function(message)
     if not self.url then return self:stop(message) end
     self.log:write("error", "internal", message)
   end)
   self.alerts, self.rules = Alerts.new(self), Rules.new(self)
+  self.services = Services.new(self)
   return self
 end
 

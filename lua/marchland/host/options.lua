@@ -29,6 +29,15 @@ local ROWS = {
   { "tcp_port", "int>=0<=65535", "N", "Also take length-prefixed frames over plain TCP." },
   { "origin", "list string", "URL", "Let pages from this origin connect. May be repeated." },
   { "max_connections", "int>=1<=1000000", "N", "The most clients at once.", default = 16000 },
+  { "token_keys", "string>0", "PATH", "The key of login tokens, or a folder of keys." },
+  { "token_issuer", "string>0", "NAME", "Refuse tokens from any other issuer." },
+  { "token_audience", "string>0", "NAME", "The audience that tokens must name." },
+  { "service_keys", "string>0", "PATH", "A secret, or a folder of them, that may call services." },
+  { "tls_cert", "string>0", "FILE", "Serve TLS with this certificate chain, in PEM." },
+  { "tls_key", "string>0", "FILE", "The certificate's private key." },
+  { "webhook", "list<=8 string", "URL", "Post the events that rules emit here. May be repeated." },
+  { "webhook_key", "string>0", "FILE", "Sign those posts with this secret." },
+  { "keep_events", "duration", "TIME", "How long the event log is kept.", default = "30d" },
   { "history", "duration", "TIME", "How far back replay and restore reach.", default = "24h" },
   { "watch", "duration", "TIME", "Undo a reload if errors jump within this time.", default = 0 },
   { "checkpoint_kb", "int>=1", "N", "The least log to fold into a checkpoint.", default = 8192 },
@@ -158,6 +167,11 @@ function options.resolve(args)
   end
   settings.data = settings.data or args.game:gsub("/+$", "") .. "/.marchland"
   settings.workers = settings.workers or math.min(system.cores(), MOST_WORKERS)
+  for number, url in ipairs(settings.webhook or {}) do
+    if not url:find("^https?://[^/%s]+%S*$") then
+      return nil, ("webhook %d must be a URL that begins with http:// or https://"):format(number)
+    end
+  end
   if settings.dev and not is_loopback(settings.host) then
     local message =
       "--dev lets anyone log in as anyone, so it is refused on %s, which is not loopback"

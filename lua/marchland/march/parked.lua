@@ -86,7 +86,7 @@ inputs.define("send_home", function(_, payload)
   if not (timer and fields.kind_of(timer).name == "$timer" and timer.parked and timer.order) then
     return false
   end
-  timers.on_parked(timer.entity, false)
+  timers.on_unparked(timer.entity, timers.next_tick())
   journey.go_home(timer.entity)
   return true
 end).quiet =

@@ -62,7 +62,20 @@ function Server:submit(ticket, name, payload, player) end
 ---@param ticket integer
 ---@param module string
 ---@param argument string Encoded.
-function Server:call(ticket, module, argument) end
+---@param lane? integer From 1 to 16: a thread of its own, in place of the one that loads rules.
+function Server:call(ticket, module, argument, lane) end
+
+---Runs an input at once, and drops what it wrote.
+---@param name string
+---@param payload string Encoded.
+---@return table reply
+function Server:peek(name, payload) end
+
+---Answers the event "service".
+---@param ticket integer
+---@param status integer
+---@param json string
+function Server:respond(ticket, status, json) end
 
 ---Done once everything up to now is durable.
 ---@param ticket integer

@@ -79,6 +79,10 @@ function Replay:step(changes) end
 ---@return marchland.ReplayState
 function Replay:state() end
 
+---@return table recorded
+---@return table replayed
+function Replay:manifests() end
+
 ---@class marchland.Difference
 ---@field kind string
 ---@field entity integer

@@ -1,0 +1,61 @@
+local channel = require("marchland.host.channel")
+local operator = require("marchland.cli.operator")
+local text = require("marchland.host.text")
+
+local DESCRIBE = {}
+
+function DESCRIBE.list(groups)
+  if #groups == 0 then return "nothing is parked" end
+  local rows = {}
+  for index, group in ipairs(groups) do
+    local first = ("%.0f"):format(group.ids[1])
+    rows[index] = { group.count, group.armies, first, group.handler, group.message }
+  end
+  return text.columns({ ">EVENTS", ">ARMIES", ">FIRST ID", "HANDLER", "CAUSE" }, rows)
+end
+
+function DESCRIBE.retry(outcome)
+  return ("retrying %s, in order"):format(text.count(outcome.count, "event"))
+end
+
+function DESCRIBE.discard(outcome)
+  return "discarded " .. text.count(outcome.count, "event")
+end
+
+function DESCRIBE.home(outcome)
+  return ("sent %s home"):format(text.count(outcome.count, "army", "armies"))
+end
+
+---@type marchland.cli.Command
+return {
+  summary = "List the events that failed, and retry them or send their armies home.",
+  declare = function(command)
+    command:description([[
+An arrival, timer or message whose handler fails is parked. This lists them by cause. Reload a fix
+and --retry them; one that fails again is parked again.]])
+    operator.declare_world(command)
+    command
+      :option("--cause", "Only those whose handler or message holds this text.")
+      :argname("TEXT")
+    command:option("--id", "Only this event."):argname("N"):convert(operator.whole("--id", 1))
+    command:mutex(
+      command:flag("--retry", "Run them again, in the order that they were due."),
+      command:flag("--home", "Send their armies home, in place of the event."),
+      command:flag("--discard", "Forget those that hold up no army.")
+    )
+    command:flag("--json", "Print the outcome as JSON.")
+  end,
+  run = function(args)
+    local act = args.retry and "retry"
+      or args.home and "home"
+      or args.discard and "discard"
+      or "list"
+    local request = { action = "parked", act = act, cause = args.cause, id = args.id }
+    local outcome, problem = channel.ask(operator.folder(args), request)
+    if not outcome then return nil, problem end
+    operator.conclude(args, DESCRIBE[act], outcome)
+    if not outcome.problem then return 0 end
+    local stuck = text.count(outcome.failed, "army", "armies")
+    return nil, ("%s could not leave: %s"):format(stuck, text.plain(outcome.problem))
+  end,
+}

@@ -1,0 +1,32 @@
+local codec = require("marchland.codec")
+local courier = require("marchland.courier")
+local operator = require("marchland.cli.operator")
+local system = require("marchland.system")
+
+---@type marchland.cli.Command
+return {
+  summary = "Sign a login token, as an account service would.",
+  declare = function(command)
+    command:description([[
+Prints a JWT for {"op":"login","token":...}, which a server takes if it has the key in --token-keys.
+For example:
+
+  openssl rand -hex 32 > login.key
+  marchland token account-17 --key login.key --name li]])
+    command:argument("account", "The account's id, which is the token's subject.")
+    command:option("--key", "A secret, or a private key in PEM."):argname("FILE"):count(1)
+    command:option("--name", "A new player's name. (default: the account)")
+    command
+      :option("--expires", "How long it lasts.", "1h")
+      :argname("TIME")
+      :convert(operator.duration("--expires"))
+    command:option("--issuer", "For a server with --token-issuer."):argname("NAME")
+    command:option("--audience", "For a server with --token-audience."):argname("NAME")
+  end,
+  run = function(args)
+    local now = math.floor(system.wall_ms() / 1000)
+    local claims = { sub = args.account, name = args.name, iss = args.issuer, aud = args.audience }
+    claims.iat, claims.exp = now, now + math.ceil(args.expires)
+    return operator.conclude(args, tostring, courier.token(args.key, codec.to_json(claims)))
+  end,
+}

@@ -1,0 +1,83 @@
+-- The event log's folder: a file of JSON Lines for each day, and a bookmark for each webhook.
+local codec = require("marchland.codec")
+local lfs = require("lfs")
+
+---@class marchland.host.Bookmark
+---@field file string
+---@field bytes integer
+
+local event_log = {}
+
+---@param folder string
+---@return string[] names Oldest first.
+function event_log.files(folder)
+  local names = {}
+  if lfs.attributes(folder, "mode") ~= "directory" then return names end
+  for name in lfs.dir(folder) do
+    if name:find("^%d+%-%d+%-%d+%.jsonl$") then names[#names + 1] = name end
+  end
+  table.sort(names)
+  return names
+end
+
+---@param wall_ms number
+---@return string
+function event_log.file_for(wall_ms)
+  return os.date("!%Y-%m-%d.jsonl", math.floor(math.max(wall_ms, 0) / 1000)) --[[@as string]]
+end
+
+-- Named by a hash, since a URL may hold a secret.
+local function bookmark_path(folder, url)
+  local hash = 0
+  for index = 1, #url do
+    hash = (hash * 257 + url:byte(index)) % 17592186044399
+  end
+  return ("%s/webhook-%.0f.json"):format(folder, hash)
+end
+
+---@param folder string
+---@param url string
+---@return marchland.host.Bookmark # Before all that is kept, if it has none.
+function event_log.bookmark(folder, url)
+  local file = io.open(bookmark_path(folder, url), "rb")
+  local mark = file and codec.from_json(file:read("*a"))
+  if file then file:close() end
+  local sound = type(mark) == "table"
+    and type(mark.file) == "string"
+    and type(mark.bytes) == "number"
+  return sound and mark or { file = "", bytes = 0 }
+end
+
+---Not synced: a bookmark that is lost only has events sent again.
+---@param folder string
+---@param url string
+---@param mark marchland.host.Bookmark
+function event_log.save_bookmark(folder, url, mark)
+  local path = bookmark_path(folder, url)
+  local file = assert(io.open(path .. ".new", "wb"))
+  file:write(codec.to_json(mark))
+  assert(file:close())
+  assert(os.rename(path .. ".new", path))
+end
+
+---The whole lines that follow a bookmark, up to so many bytes.
+---@param folder string
+---@param mark marchland.host.Bookmark
+---@param most_bytes integer More than any line.
+---@return string? lines Nil if there are none.
+---@return marchland.host.Bookmark? next
+function event_log.read(folder, mark, most_bytes)
+  for _, name in ipairs(event_log.files(folder)) do
+    if name >= mark.file then
+      local file = assert(io.open(folder .. "/" .. name, "rb"))
+      local start = name == mark.file and mark.bytes <= file:seek("end") and mark.bytes or 0
+      file:seek("set", start)
+      local lines = (file:read(most_bytes) or ""):match("^.*\n")
+      file:close()
+      if lines then return lines, { file = name, bytes = start + #lines } end
+    end
+  end
+  return nil
+end
+
+return event_log

@@ -1,0 +1,47 @@
+-- The action behind `marchland parked`.
+local parked = {}
+
+local ARMIES_A_TICK = 100
+
+---Each army goes in a transaction of its own, so one whose rules fail holds up no other.
+---@async
+---@param host marchland.Host
+---@param ids integer[]
+---@param caller marchland.host.Caller
+---@return { count: integer, failed: integer, problem: string? }
+local function send_home(host, ids, caller)
+  local outcome = { count = 0, failed = 0 }
+  local function send(id)
+    local reply, problem = host:submit("send_home", { id = id })
+    if reply and reply.value then outcome.count = outcome.count + 1 end
+    if problem then
+      outcome.failed, outcome.problem = outcome.failed + 1, outcome.problem or problem
+    end
+  end
+  for index, id in ipairs(ids) do
+    host.tasks:spawn(send, id)
+    if index % ARMIES_A_TICK == 0 or index == #ids then
+      host.tasks:await("settle")
+      if caller.progress then caller.progress(outcome) end
+    end
+  end
+  return outcome
+end
+
+---@async
+---@param host marchland.Host
+---@param args { act: string?, cause: string?, id: integer? }
+---@param caller marchland.host.Caller
+---@return table?, string?
+function parked.run(host, args, caller)
+  args.act = args.act or "list"
+  if args.act == "list" or args.act == "home" then
+    local found, problem = host:peek("parked", args)
+    if problem or args.act == "list" then return found, problem end
+    return send_home(host, found, caller)
+  end
+  local reply, problem = host:submit("parked", args)
+  return reply and { count = reply.value }, problem
+end
+
+return parked

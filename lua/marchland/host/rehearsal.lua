@@ -1,0 +1,142 @@
+-- `reload --dry-run`: tries the game's folder on copies of the stored world, outside the server.
+local channel = require("marchland.host.channel")
+local codec = require("marchland.codec")
+local lfs = require("lfs")
+local maps = require("marchland.game.maps")
+local read_candidate = require("marchland.host.reader")
+local replay = require("marchland.host.replay")
+local store = require("marchland.store")
+local suggest = require("marchland.util.suggest")
+local system = require("marchland.system")
+
+---@class marchland.host.Rehearsal
+---@field version integer That runs now.
+---@field changed string[] Files.
+---@field changes string[] In what the rules declare.
+---@field specs? { ok: boolean, output: string } Nil if the game has none.
+---@field replay? marchland.host.ReplayReport Nil if these rules have run no tick yet.
+---@field faults table[] The replay's troubles that are failures.
+
+local rehearsal = {}
+
+local function need(value, problem)
+  return value or error(problem, 0)
+end
+
+local function is_the_games(name)
+  return not name:find("^%$")
+end
+
+local function compare_names(changes, noun, before, after)
+  before, after = before or {}, after or {}
+  for _, name in ipairs(suggest.names(after)) do
+    if is_the_games(name) and codec.encode(before[name]) ~= codec.encode(after[name]) then
+      changes[#changes + 1] = ("%s %s %s"):format(
+        before[name] == nil and "add" or "change",
+        noun,
+        name
+      )
+    end
+  end
+  for _, name in ipairs(suggest.names(before)) do
+    if is_the_games(name) and after[name] == nil then
+      changes[#changes + 1] = ("remove %s %s"):format(noun, name)
+    end
+  end
+end
+
+-- Kinds and fields keep their numbers, so the two lists line up.
+local function compare_entries(changes, noun, before, after, each_kept)
+  for index = 1, math.max(#before, #after) do
+    local old, new = before[index], after[index]
+    if is_the_games((new or old or { name = "$" }).name) then
+      local typed = new and new.type and (' as "%s"'):format(new.type.text) or ""
+      if not old then changes[#changes + 1] = ("add %s%s%s"):format(noun, new.name, typed) end
+      if not new then changes[#changes + 1] = ("drop %s%s"):format(noun, old.name) end
+      if old and new and old.name ~= new.name then
+        changes[#changes + 1] = ("rename %s%s to %s"):format(noun, old.name, new.name)
+      end
+      if old and new then each_kept(old, new) end
+    end
+  end
+end
+
+local function compare_manifests(before, after)
+  local changes = codec.list()
+  compare_entries(changes, "kind ", before.kinds, after.kinds, function(old_kind, kind)
+    local noun = ("field %s."):format(kind.name)
+    compare_entries(changes, noun, old_kind.fields, kind.fields, function(old, new)
+      if old.type.text == new.type.text and old.see == new.see then return end
+      local change = 'change %s%s from "%s", seen by %s, to "%s", seen by %s'
+      changes[#changes + 1] =
+        change:format(noun, new.name, old.type.text, old.see, new.type.text, new.see)
+    end)
+  end)
+  for _, name in ipairs(suggest.names(after.migrations or {})) do
+    if not (before.migrations or {})[name] then changes[#changes + 1] = "run migration " .. name end
+  end
+  compare_names(changes, "command", before.commands, after.commands)
+  compare_names(changes, "march", before.marches, after.marches)
+  compare_names(changes, "handler", before.handlers, after.handlers)
+  compare_names(changes, "setting", before.settings, after.settings)
+  return changes
+end
+
+local function quoted(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+-- In a process of their own, since busted ends the one that it runs in.
+local function run_specs(game)
+  if not lfs.attributes(game .. "/spec") then return nil end
+  local command = ("/proc/%d/exe test %s 2>&1; echo $?"):format(system.usage().pid, quoted(game))
+  local pipe = assert(io.popen(command))
+  local output, status = pipe:read("*a"):match("^(.-)(%d+)\n$")
+  pipe:close()
+  return { ok = status == "0", output = output:gsub("\n$", "") }
+end
+
+---The first tick of the last `seconds` that the present rules ran, and that the history reaches.
+local function first_recent_tick(database, version, seconds)
+  local row = need(database:rows("versions", version))[1]
+  local since = math.max(system.wall_ms() - seconds * 1000, row and row.wall_ms or 0)
+  local oldest = need(database:span("checkpoints")).first or 0
+  return math.max(database:find(since) or 0, oldest, 1) + 1
+end
+
+local function rehearse(folder, seconds)
+  need(channel.ask(folder, { action = "rehearse" }))
+  local status = need(channel.ask(folder, { action = "status" }))
+  local game, version = status.game, status.rules_version
+  local candidate = read_candidate({ game = game, folder = folder, current = version })
+  local database = need(store.read(folder))
+  local last = need(database:span("ticks")).last or need(database:summary()).sequence
+  local copy =
+    need(database:replay(last, need(maps.load(game, candidate.settings)), 1, candidate.bundle))
+  local report = { version = version, changed = candidate.changed, faults = codec.list() }
+  report.changes = compare_manifests(copy:manifests())
+  copy:close()
+  local from = first_recent_tick(database, version, seconds)
+  database:close()
+  report.specs = run_specs(game)
+  if from > last then return report end
+  report.replay =
+    need(replay.run({ folder = folder, rules = game, from = from, to = last, workers = 1 }))
+  for _, trouble in ipairs(report.replay.troubles) do
+    if trouble.handler then table.insert(report.faults, trouble) end
+  end
+  return report
+end
+
+---Fails, with the reason, if a reload would be refused.
+---@param folder string The data folder of a server that is running.
+---@param seconds number How much of the past to replay.
+---@return marchland.host.Rehearsal?
+---@return string? problem
+function rehearsal.run(folder, seconds)
+  local ok, result = pcall(rehearse, folder, seconds)
+  if ok then return result end
+  return nil, tostring(result)
+end
+
+return rehearsal

@@ -1,0 +1,147 @@
+#include "net/token.h"
+
+#include <math.h>
+
+#include "base/json.h"
+
+/* The issuer's clock may be a little ahead. Expiry gets no such grace. */
+enum { EARLY_SECONDS = 60 };
+
+static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+
+typedef struct {
+    ml_slice signed_text;
+    ml_buffer header, claims; /* in the codec */
+    ml_buffer signature, account;
+} parts;
+
+static void add_base64url(ml_buffer *out, ml_slice bytes) {
+    for (size_t bit = 0; bit < bytes.size * 8; bit += 6) {
+        size_t at = bit / 8;
+        unsigned pair = bytes.data[at] << 8 | (at + 1 < bytes.size ? bytes.data[at + 1] : 0);
+        ml_buffer_byte(out, (uint8_t)DIGITS[pair >> (10 - bit % 8) & 63]);
+    }
+}
+
+static bool read_base64url(ml_slice text, ml_buffer *out) {
+    unsigned held = 0, bits = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        const char *digit = memchr(DIGITS, text.data[i], sizeof DIGITS - 1);
+        if (!digit) return false;
+        held = held << 6 | (unsigned)(digit - DIGITS);
+        bits += 6;
+        if (bits < 8) continue;
+        bits -= 8;
+        ml_buffer_byte(out, (uint8_t)(held >> bits));
+        held &= (1U << bits) - 1;
+    }
+    return text.size && bits < 6 && !held;
+}
+
+static bool read_object(ml_slice text, ml_buffer *out) {
+    ml_buffer json = {0};
+    bool ok = read_base64url(text, &json) && ml_json_decode(ml_buffer_slice(&json), out, NULL);
+    ml_buffer_free(&json);
+    return ok && ml_codec_head(ml_buffer_slice(out)).tag == ML_TAG_MAP;
+}
+
+static ml_slice between(const uint8_t *start, const uint8_t *end) {
+    return (ml_slice){start, (size_t)(end - start)};
+}
+
+static bool split(ml_slice token, parts *out, ml_error *error) {
+    if (token.size > ML_MAX_TOKEN_BYTES) return ml_fail(error, "the token is larger than 8 KB");
+    const uint8_t *first = token.size ? memchr(token.data, '.', token.size) : NULL;
+    const uint8_t *last = first ? memrchr(token.data, '.', token.size) : NULL;
+    if (first == last || !read_object(between(token.data, first), &out->header) ||
+        !read_object(between(first + 1, last), &out->claims) ||
+        !read_base64url(between(last + 1, token.data + token.size), &out->signature))
+        return ml_fail(error, "the token is not a signed JWT");
+    out->signed_text = between(token.data, last);
+    return true;
+}
+
+static bool check_signature(const parts *token, const ml_keys *keys, ml_error *error) {
+    ml_slice header = ml_buffer_slice(&token->header);
+    ml_slice algorithm = ml_codec_string(ml_codec_get(header, "alg"));
+    if (ml_codec_get(header, "crit").size)
+        return ml_fail(error, "the token needs an extension (\"crit\") that is not supported");
+    for (const ml_key *key = keys->items; key < keys->items + keys->count; key++)
+        if (ml_slice_is(algorithm, ml_algorithm_names[key->algorithm]) &&
+            ml_key_verify(key, token->signed_text, ml_buffer_slice(&token->signature)))
+            return true;
+    return ml_fail(error, "the token was not signed by any of this server's keys");
+}
+
+static bool is_for(ml_slice named, const char *audience) {
+    if (!audience) return !named.size;
+    if (ml_codec_head(named).tag != ML_TAG_LIST)
+        return ml_slice_is(ml_codec_string(named), audience);
+    for (ml_reader in = ml_codec_contents(named); ml_reader_more(&in);)
+        if (ml_slice_is(ml_codec_string(ml_decode_value(&in)), audience)) return true;
+    return false;
+}
+
+static bool check_claims(ml_slice claims, const ml_token_terms *terms, ml_error *error) {
+    double expires = ml_codec_number(ml_codec_get(claims, "exp"), NAN);
+    ml_slice begins = ml_codec_get(claims, "nbf"), issuer = ml_codec_get(claims, "iss");
+    if (isnan(expires)) return ml_fail(error, "the token needs an expiry (\"exp\"), in seconds");
+    if (terms->now >= expires) return ml_fail(error, "the token has expired");
+    if (begins.size && ml_codec_number(begins, INFINITY) > terms->now + EARLY_SECONDS)
+        return ml_fail(error, "the token is not valid yet");
+    if (terms->issuer && !ml_slice_is(ml_codec_string(issuer), terms->issuer))
+        return ml_fail(error, "the token is from another issuer (\"iss\")");
+    return is_for(ml_codec_get(claims, "aud"), terms->audience) ||
+           ml_fail(error, "the token is for another audience (\"aud\") than --token-audience");
+}
+
+static bool is_label(ml_slice text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] < ' ' || text.data[i] == 0x7f) return false;
+    return text.size && text.size <= ML_MAX_ACCOUNT_BYTES;
+}
+
+static bool write_login(parts *token, ml_buffer *login, ml_error *error) {
+    ml_slice claims = ml_buffer_slice(&token->claims);
+    ml_item subject = ml_codec_head(ml_codec_get(claims, "sub"));
+    if (subject.tag == ML_TAG_INT) ml_json_number(&token->account, subject.number);
+    ml_slice account = subject.tag == ML_TAG_INT ? ml_buffer_slice(&token->account) : subject.bytes;
+    ml_slice name = ml_codec_string(ml_codec_get(claims, "name"));
+    if (!is_label(account))
+        return ml_fail(error, "the token needs a subject (\"sub\") of 1 to %d bytes of text",
+                       ML_MAX_ACCOUNT_BYTES);
+    ml_encode_map(login, 2);
+    ml_encode_text(login, "account");
+    ml_encode_string(login, account);
+    ml_encode_text(login, "name");
+    ml_encode_string(login, is_label(name) ? name : account);
+    return true;
+}
+
+bool ml_token_verify(ml_slice token, const ml_token_terms *terms, ml_buffer *login,
+                     ml_error *error) {
+    parts found = {0};
+    bool ok = split(token, &found, error) && check_signature(&found, terms->keys, error) &&
+              check_claims(ml_buffer_slice(&found.claims), terms, error) &&
+              write_login(&found, login, error);
+    ml_buffer_free(&found.header);
+    ml_buffer_free(&found.claims);
+    ml_buffer_free(&found.signature);
+    ml_buffer_free(&found.account);
+    return ok;
+}
+
+bool ml_token_sign(const ml_key *key, ml_slice claims, ml_buffer *out) {
+    ml_buffer part = {0};
+    size_t start = out->size;
+    ml_buffer_printf(&part, "{\"alg\":\"%s\",\"typ\":\"JWT\"}", ml_algorithm_names[key->algorithm]);
+    add_base64url(out, ml_buffer_slice(&part));
+    ml_buffer_byte(out, '.');
+    add_base64url(out, claims);
+    part.size = 0;
+    bool ok = ml_key_sign(key, between(out->data + start, out->data + out->size), &part);
+    ml_buffer_byte(out, '.');
+    add_base64url(out, ml_buffer_slice(&part));
+    ml_buffer_free(&part);
+    return ok;
+}

@@ -1,0 +1,20 @@
+/* Login tokens: JSON Web Tokens (RFC 7519) in the compact, signed form. */
+#ifndef ML_NET_TOKEN_H
+#define ML_NET_TOKEN_H
+#include "net/keys.h"
+
+enum { ML_MAX_TOKEN_BYTES = 8 << 10, ML_MAX_ACCOUNT_BYTES = 255 };
+
+typedef struct {
+    const ml_keys *keys;
+    const char *issuer;   /* NULL for any */
+    const char *audience; /* NULL for tokens that name none */
+    double now;           /* Unix seconds */
+} ml_token_terms;
+
+/** Appends the payload of the input "login": { account, name }. */
+bool ml_token_verify(ml_slice token, const ml_token_terms *terms, ml_buffer *login,
+                     ml_error *error);
+/** Appends a token of these claims, which are JSON. False if the key has no private half. */
+bool ml_token_sign(const ml_key *key, ml_slice claims, ml_buffer *out);
+#endif
