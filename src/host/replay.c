@@ -78,6 +78,8 @@ typedef struct {
 
 static void compare_field(const comparison *self, ml_difference difference) {
     ml_id target = ml_to_ref(difference.before);
+    const ml_kind *kind = target ? ml_world_find(self->replay->recorded, target).kind : NULL;
+    if (self->replay->twins && kind && kind->internal) return; /* it has no twin to compare with */
     bool same =
         target ? ml_from_ref(ml_twin_in_replay(self->replay->twins, target)) == difference.after
                : ml_value_equal(difference.before, difference.after);
