@@ -14,7 +14,8 @@ import harness
 RULES = {"rules/main.lua": """
 local ml = require("marchland")
 ml.command("nod", { run = function() end })
-ml.entity("stele", { text = { "string", see = "all", aspect = "text" } })
+local BOOK = { "string", default = ("x"):rep(60000), aspect = "saga" }
+ml.entity("player", { first = BOOK, second = BOOK, third = BOOK })
 """}
 CONNECTIONS, MEMORY_CAP_KB = 20, 64 << 10
 
@@ -106,9 +107,9 @@ class Overload(harness.TestCase):
         self.read_until(self.flood(frame({"op": "ping"}) * 50000), b'"busy"')
 
     def test_a_client_that_never_reads(self):
-        stele = self.live.eval('ml.spawn("stele", { x = 1, y = 1, text = ("x"):rep(60000) }).id')
-        pull = frame({"op": "pull", "items": [{"id": stele, "aspect": "text"}]})
-        send_what_it_takes(self.logged_in(), pull * 700)
+        connection, player = self.logged_in(), self.live.eval('ml.account("flood").id')
+        pull = frame({"op": "pull", "items": [{"id": player, "aspect": "saga"}]})
+        send_what_it_takes(connection, pull * 240)
         harness.wait_for(lambda: self.bystander.command("nod")["ok"]
                          and self.live.status()["gateway"]["dropped"] == 1)
 
