@@ -18,7 +18,7 @@ typedef uint64_t ml_team;
 typedef enum {
     ML_ALGO_AUTO,          /* as EXACT for near goals, and as FAST for far ones */
     ML_ALGO_EXACT,         /* a cheapest route, by the quickest method that the map allows */
-    ML_ALGO_FAST,          /* the cell overlay: about 1% dearer than the cheapest */
+    ML_ALGO_FAST,          /* the cell overlay: usually under 1% dearer than the cheapest */
     ML_ALGO_ASTAR,         /* this and the next two are exact, and search tile by tile */
     ML_ALGO_BIDIRECTIONAL, /* A* from both ends */
     ML_ALGO_JPS,           /* jump point search: 8-way squares, all of one cost */
@@ -46,8 +46,9 @@ void ml_router_free(ml_router *router);
 
 const ml_grid *ml_router_grid(const ml_router *router);
 
-/* Changes are noted at once and take effect together, at ml_router_commit, which must come before
- * the next search. The first commit does the whole build, so add the first blockers before it. */
+/* Changes are noted at once and take effect together, at ml_router_commit. Until the first commit,
+ * every search is ML_PATH_UNSUPPORTED. That one builds every cell, so add the first blockers before
+ * it. A blocker off the map, or where terrain blocks, is ignored. */
 void ml_router_block(ml_router *router, ml_tile tile, ml_team team);
 void ml_router_unblock(ml_router *router, ml_tile tile);
 /** Lets `mover` through the blockers of `owner`, or stops that. A team always passes its own. */
@@ -63,7 +64,9 @@ typedef struct {
     ml_tile from, to;
     ml_team team;
     ml_algo algo;
-    int64_t budget; /* most work to do (a unit is about one A* node); 0 means no limit */
+    /* The work after which to stop, or 0 for no limit. A unit takes about as long as one A* node.
+     * The step in hand is finished first, which may be a few dozen more. */
+    int64_t budget;
     /* Blockers fewer than this many steps from the end are ignored: 0 for none, 1 for the end's own
      * tile, 2 for a footprint of radius 1. This is how an army leaves or enters a city. */
     int32_t from_clearance, to_clearance;
@@ -104,8 +107,8 @@ ml_searcher *ml_searcher_new(const ml_router *router);
 void ml_searcher_free(ml_searcher *searcher);
 
 ml_path_status ml_path_find(ml_searcher *searcher, const ml_path_query *query, ml_path *path);
-/** After ML_PATH_OVER_BUDGET, and with no commit since, goes on for `budget` more work. The route
- *  is the one that a single call would have found. */
+/** After ML_PATH_OVER_BUDGET, goes on for `budget` more work. The route is the one that a single
+ *  call would have found. ML_PATH_UNSUPPORTED if a commit has changed anything since. */
 ml_path_status ml_path_resume(ml_searcher *searcher, int64_t budget, ml_path *path);
 
 typedef struct {

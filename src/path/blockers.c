@@ -47,16 +47,17 @@ static ml_teams *add_mover(ml_blockers *blockers, ml_team mover) {
     return &blockers->allies.items[blockers->allies.count - 1];
 }
 
-void ml_blockers_allow(ml_blockers *blockers, ml_team mover, ml_team owner, bool allowed) {
+bool ml_blockers_allow(ml_blockers *blockers, ml_team mover, ml_team owner, bool allowed) {
     ml_teams *allies = find_allies(blockers, mover);
-    if (!owner || owner == mover || (!allies && !allowed)) return;
+    if (!owner || owner == mover || (!allies && !allowed)) return false;
     if (!allies) allies = add_mover(blockers, mover);
     size_t at = ml_teams_place(allies->items, allies->count, owner);
-    if (allowed == (at < allies->count && allies->items[at] == owner)) return;
+    if (allowed == (at < allies->count && allies->items[at] == owner)) return false;
     if (allowed)
         ML_INSERT(*allies, at, owner);
     else
         ML_ERASE(*allies, at);
+    return true;
 }
 
 ml_mover ml_mover_of(const ml_board *board, const ml_blockers *blockers, ml_team team) {

@@ -34,7 +34,8 @@ void ml_blockers_init(ml_blockers *blockers, const ml_board *board);
 void ml_blockers_free(ml_blockers *blockers);
 void ml_blockers_put(ml_blockers *blockers, int32_t index, ml_team team);
 void ml_blockers_remove(ml_blockers *blockers, int32_t index);
-void ml_blockers_allow(ml_blockers *blockers, ml_team mover, ml_team owner, bool allowed);
+/** Returns whether that changed anything. */
+bool ml_blockers_allow(ml_blockers *blockers, ml_team mover, ml_team owner, bool allowed);
 
 static inline bool ml_blockers_at(const ml_blockers *blockers, int32_t index) {
     return blockers->bits[index >> 6] >> (index & 63) & 1;

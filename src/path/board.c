@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "path/pages.h"
+
 enum { MARGIN_LINES = 3, TICK_BITS = 32 };
 
 static bool by_columns(ml_layout layout) { return layout.stagger >= ML_STAGGER_ODD_COLUMNS; }
@@ -50,7 +52,7 @@ static void copy_terrain(ml_board *board) {
     int32_t lines = columns ? grid->width : grid->height;
     int32_t length = columns ? grid->height : grid->width;
     size_t pitch = columns ? (size_t)grid->width : 1;
-    board->terrain = ml_alloc(board->size, 1);
+    board->terrain = ml_pages_alloc(board->size, 1);
     for (int32_t line = 0; line < lines; line++) {
         ml_tile first = columns ? (ml_tile){line, 0} : (ml_tile){0, line};
         const uint8_t *from = &grid->tiles[first.y * grid->width + first.x];
@@ -59,7 +61,7 @@ static void copy_terrain(ml_board *board) {
             uint8_t terrain = from[i * pitch];
             if (board->cost[terrain] == 0) continue;
             to[i] = terrain;
-            board->present[terrain] = true;
+            board->tiles_of[terrain]++;
             board->open_tiles++;
         }
     }
@@ -68,13 +70,13 @@ static void copy_terrain(ml_board *board) {
 static void fix_costs(ml_board *board) {
     double dearest = 0;
     for (int t = 0; t < board->grid->terrain_count; t++)
-        if (board->present[t]) dearest = fmax(dearest, board->cost[t]);
+        if (board->tiles_of[t]) dearest = fmax(dearest, board->cost[t]);
     int exponent;
     frexp(dearest, &exponent);
     board->ticks_per_cost = ldexp(1, ML_MIN(TICK_BITS - exponent, 1000));
     board->cheapest[0] = board->cheapest[1] = INT64_C(2) << TICK_BITS;
     for (int t = 0; t < board->grid->terrain_count; t++) {
-        if (!board->present[t]) continue;
+        if (!board->tiles_of[t]) continue;
         double exact = fmax(1, board->cost[t] * board->ticks_per_cost);
         for (int diagonal = 0; diagonal < 2; diagonal++) {
             ml_ticks ticks = llround(diagonal ? exact * ML_SQRT2 : exact);

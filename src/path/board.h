@@ -34,7 +34,7 @@ typedef struct {
     ml_ticks ticks[2][ML_MAX_TERRAINS]; /* straight, and diagonal */
     ml_ticks cheapest[2], dearest;      /* of the terrains that are on the map */
     double ticks_per_cost;
-    bool present[ML_MAX_TERRAINS];
+    uint32_t tiles_of[ML_MAX_TERRAINS]; /* open ones */
 } ml_board;
 
 bool ml_board_init(ml_board *board, const ml_grid *grid, const double *costs, ml_error *error);

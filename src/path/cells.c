@@ -5,7 +5,9 @@
 
 #include "path/pages.h"
 
-enum { MAX_PRICE = UINT8_MAX };
+enum { MAX_PRICE = UINT8_MAX, MAX_CHEAPEST_PRICE = 50 };
+/* How far a price may be from its cost, as a share of it. */
+static const double EXACT = 1e-12, USABLE = 0.08;
 
 static const ml_kernels *best_kernels(void) {
 #ifdef __x86_64__
@@ -15,35 +17,47 @@ static const ml_kernels *best_kernels(void) {
     return &ml_kernels_portable;
 }
 
-/* Returns whether every price is in exact proportion. */
-static bool set_prices(ml_cells *cells, int32_t cheapest_price) {
+/* Returns the worst error in any step's price, as a share of it. */
+static double set_prices(ml_cells *cells, int32_t cheapest_price) {
     const ml_board *board = cells->board;
-    bool exact = true;
+    double worst = 0;
     cells->cheapest_price = cheapest_price;
     for (int t = 0; t < board->grid->terrain_count; t++) {
-        if (!board->present[t]) continue;
-        double price = board->cost[t] / cells->cheapest_cost * cheapest_price;
+        if (!board->tiles_of[t]) continue;
+        double price = fmin(board->cost[t] / cells->cheapest_cost * cheapest_price, 1e9);
         cells->prices[t] = (uint8_t)fmin(round(price), MAX_PRICE);
-        exact &= fabs(price - cells->prices[t]) < 1e-10;
+        worst = fmax(worst, fabs(cells->prices[t] / price - 1));
+        if (board->shape == ML_SHAPE_SQUARE8)
+            worst = fmax(worst, fabs(ml_diagonal_cost(cells->prices[t]) / (price * ML_SQRT2) - 1));
     }
-    return exact;
+    return worst;
 }
 
-/* Small prices let a route run further before its sum reaches ML_FAR; large ones round less. */
+/* The highest price for the cheapest terrain that leaves room under ML_FAR for a long route. */
+static int32_t price_limit(const ml_cells *cells) {
+    const ml_board *board = cells->board;
+    double mean = 0;
+    for (int t = 0; t < board->grid->terrain_count; t++)
+        if (board->tiles_of[t]) mean += board->cost[t] / cells->cheapest_cost * board->tiles_of[t] / (double)board->open_tiles;
+    double long_route = (board->grid->width + board->grid->height) * mean;
+    return (int32_t)fmax(2, fmin(ML_FAR / fmax(long_route, 1), MAX_CHEAPEST_PRICE));
+}
+
 static void choose_prices(ml_cells *cells) {
     const ml_board *board = cells->board;
     cells->cheapest_cost = INFINITY;
     for (int t = 0; t < board->grid->terrain_count; t++)
-        if (board->present[t]) cells->cheapest_cost = fmin(cells->cheapest_cost, board->cost[t]);
-    int32_t fits =
-        (int32_t)(MAX_PRICE * board->cheapest[0] / ML_MAX(board->dearest, board->cheapest[0]));
-    int32_t roomy = ML_FAR / 4 / ML_MAX(board->grid->width, board->grid->height);
-    cells->usable = fits > 0;
-    int32_t most = board->shape == ML_SHAPE_SQUARE8 ? 0 : ML_MIN(fits, 2 * roomy);
-    for (int32_t price = 1; price <= most && !cells->exact; price++)
-        cells->exact = set_prices(cells, price);
-    /* 12:17 and 5:7 are the small ratios nearest to that of a side and its diagonal. */
-    if (!cells->exact) set_prices(cells, ML_MAX(1, ML_MIN(fits, roomy >= 12 ? 12 : 5)));
+        if (board->tiles_of[t]) cells->cheapest_cost = fmin(cells->cheapest_cost, board->cost[t]);
+    int32_t best = 1, limit = price_limit(cells);
+    double least = set_prices(cells, best);
+    for (int32_t price = 2; price <= limit && least > EXACT; price++) {
+        double error = set_prices(cells, price);
+        if (error < least) best = price;
+        least = fmin(least, error);
+    }
+    set_prices(cells, best);
+    cells->exact = least <= EXACT && board->shape != ML_SHAPE_SQUARE8;
+    cells->usable = least <= USABLE;
 }
 
 static bool near_map(const ml_board *board, ml_point point, int32_t margin) {

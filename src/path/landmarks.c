@@ -28,7 +28,7 @@ static void choose_weights(surveyor *work, const ml_cells *cells) {
     uint32_t cheapest = cells->exact ? (uint32_t)cells->cheapest_price : FINE_STEP;
     work->bucket_shift = 31 - __builtin_clz(cheapest);
     for (int t = 0; t < board->grid->terrain_count; t++) {
-        if (!board->present[t]) continue;
+        if (!board->tiles_of[t]) continue;
         ml_ticks fine = ML_MIN(board->ticks[0][t] * FINE_STEP / board->cheapest[0],
                                (ml_ticks)MAX_RATIO << work->bucket_shift);
         work->weights[t] = cells->exact ? cells->prices[t] : (uint32_t)fine;
@@ -58,19 +58,35 @@ static void offer_diagonals(surveyor *work, int32_t index, uint32_t distance) {
     }
 }
 
-static inline void offer_around(surveyor *work, int32_t index, uint32_t distance) {
-    const ml_board *board = work->landmarks->board;
-    uint32_t better = 0;
-    for (int step = 0; step < board->side_count; step++) {
-        int32_t next = index + board->offsets[step];
-        better |= (uint32_t)(distance + work->weights[board->terrain[next]] < work->reached[next])
-                  << step;
-    }
+/* Which neighbours improve is too random to branch on, so they are gathered as bits first. */
+static inline void offer_around(surveyor *work, const uint8_t *terrain, const int32_t *offsets, int sides, int32_t index) {
+    const uint32_t *reached = &work->reached[index];
+    uint32_t distance = *reached, better = 0;
+#pragma GCC unroll 6
+    for (int step = 0; step < sides; step++)
+        better |= (uint32_t)(distance + work->weights[terrain[index + offsets[step]]] < reached[offsets[step]]) << step;
     for (; better; better &= better - 1) {
-        int32_t next = index + board->offsets[__builtin_ctz(better)];
-        offer(work, next, distance + work->weights[board->terrain[next]]);
+        int32_t next = index + offsets[__builtin_ctz(better)];
+        offer(work, next, distance + work->weights[terrain[next]]);
     }
-    if (board->step_count > board->side_count) offer_diagonals(work, index, distance);
+}
+
+static void empty_bucket(surveyor *work, uint32_t now) {
+    const ml_board *board = work->landmarks->board;
+    indexes *bucket = &work->ring[now % RING];
+    int32_t offsets[8];
+    memcpy(offsets, board->offsets, sizeof offsets);
+    for (size_t i = 0; i < bucket->count; i++) {
+        int32_t index = bucket->items[i];
+        if (work->reached[index] >> work->bucket_shift != now) continue;
+        if (board->shape == ML_SHAPE_HEX)
+            offer_around(work, board->terrain, offsets, 6, index);
+        else
+            offer_around(work, board->terrain, offsets, 4, index);
+        if (board->shape == ML_SHAPE_SQUARE8) offer_diagonals(work, index, work->reached[index]);
+    }
+    work->queued -= bucket->count;
+    bucket->count = 0;
 }
 
 /* Dial's algorithm. */
@@ -78,16 +94,7 @@ static void flood(surveyor *work, const indexes *members, const int32_t *sources
     const uint8_t *terrain = work->landmarks->board->terrain;
     for (size_t i = 0; i < members->count; i++) work->reached[members->items[i]] = UNREACHED;
     for (int i = 0; i < count; i++) offer(work, sources[i], work->weights[terrain[sources[i]]]);
-    for (uint32_t now = 0; work->queued; now++) {
-        indexes *bucket = &work->ring[now % RING];
-        for (size_t i = 0; i < bucket->count; i++) {
-            uint32_t distance = work->reached[bucket->items[i]];
-            if (distance >> work->bucket_shift == now)
-                offer_around(work, bucket->items[i], distance);
-        }
-        work->queued -= bucket->count;
-        bucket->count = 0;
-    }
+    for (uint32_t now = 0; work->queued; now++) empty_bucket(work, now);
 }
 
 static void leave_zone(surveyor *work, const indexes *members) {

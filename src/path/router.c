@@ -149,16 +149,17 @@ static void change_tile(ml_router *router, ml_point point, bool blocked, ml_team
 static void apply(ml_router *router, const ml_router_change *change) {
     if (change->kind == ML_CHANGE_BLOCK || change->kind == ML_CHANGE_UNBLOCK)
         change_tile(router, change->point, change->kind == ML_CHANGE_BLOCK, change->owner);
-    else
-        ml_blockers_allow(&router->blockers, change->mover, change->owner,
-                          change->kind == ML_CHANGE_ALLOW);
+    else if (ml_blockers_allow(&router->blockers, change->mover, change->owner, change->kind == ML_CHANGE_ALLOW))
+        router->edition++;
 }
 
 void ml_router_commit(ml_router *router) {
     for (size_t i = 0; i < router->pending.count; i++) apply(router, &router->pending.items[i]);
     free(router->pending.items);
     memset(&router->pending, 0, sizeof router->pending);
-    if (!router->cells.changed.count) return;
+    if (router->built && !router->cells.changed.count) return;
+    router->built = true;
+    router->edition++;
     ml_lands_update(&router->lands);
     ml_seals_update(&router->seals, &router->board, &router->blockers);
     if (router->overlay) ml_overlay_update(router->overlay);

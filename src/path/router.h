@@ -22,6 +22,8 @@ struct ml_router {
     ml_board board;
     ml_blockers blockers;
     ML_VEC(ml_router_change) pending;
+    bool built;       /* by a first commit */
+    uint64_t edition; /* goes up with each commit that changes anything */
     ml_cells cells;
     ml_lands lands;
 

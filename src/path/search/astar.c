@@ -4,9 +4,7 @@
 enum { PROBE_WORK = 32 };
 
 static void start(ml_searcher *searcher) {
-    ml_frontier *frontier = &searcher->frontiers[0];
-    ml_frontier_reset(frontier, searcher->board, searcher->turn ? 8 : 1);
-    ml_frontier_open(frontier, ml_frontier_node(frontier, searcher->from, 0), ML_NO_NODE, 0, 0);
+    ml_frontier_start(&searcher->frontiers[0], searcher->board, searcher->turn ? 8 : 1, searcher->from);
 }
 
 /* Without a guide, it is Dijkstra's algorithm. */
@@ -23,9 +21,8 @@ static void expand(ml_searcher *searcher, uint32_t node, ml_point point, const m
         ml_ticks cost = here.cost + board->ticks[i >= (uint32_t)board->side_count][around[i]] +
                         (i == heading ? 0 : turn);
         ml_point to = ml_point_add(point, board->steps[i]);
-        uint32_t next = ml_frontier_node(frontier, to, searcher->turn ? i : 0);
-        if (cost < frontier->nodes.items[next].cost)
-            ml_frontier_open(frontier, next, node, cost, guide ? ml_guide_bound(guide, to) : 0);
+        uint32_t next = ml_frontier_improve(frontier, to, searcher->turn ? i : 0, node, cost);
+        if (next != ML_NO_NODE) ml_frontier_open(frontier, next, cost, guide ? ml_guide_bound(guide, to) : 0);
     }
     searcher->work++;
 }

@@ -18,9 +18,9 @@ static ml_ticks estimate(const ml_searcher *searcher, int side, ml_point point) 
 
 static void reach(ml_searcher *searcher, int side, ml_point point, uint32_t parent, ml_ticks cost) {
     ml_frontier *own = &searcher->frontiers[side], *other = &searcher->frontiers[!side];
-    uint32_t node = ml_frontier_node(own, point, 0);
-    if (cost >= own->nodes.items[node].cost) return;
-    ml_frontier_open(own, node, parent, cost, estimate(searcher, side, point));
+    uint32_t node = ml_frontier_improve(own, point, 0, parent, cost);
+    if (node == ML_NO_NODE) return;
+    ml_frontier_open(own, node, cost, estimate(searcher, side, point));
     uint32_t met = ml_frontier_find(other, point);
     if (met == ML_NO_NODE || cost + other->nodes.items[met].cost >= searcher->best) return;
     searcher->best = cost + other->nodes.items[met].cost;

@@ -30,6 +30,8 @@ typedef struct {
 
 /** Forgets every node. A tile may then have one node in each of `layers` layers. */
 void ml_frontier_reset(ml_frontier *frontier, const ml_board *board, uint32_t layers);
+/** The same, and then opens one point at no cost. */
+void ml_frontier_start(ml_frontier *frontier, const ml_board *board, uint32_t layers, ml_point point);
 void ml_frontier_clear(ml_frontier *frontier);
 void ml_frontier_free(ml_frontier *frontier);
 void ml_frontier_add_page(ml_frontier *frontier, uint32_t slot, ml_point point, uint32_t layer);
@@ -48,14 +50,17 @@ static inline uint32_t ml_frontier_spot(ml_point point) {
     return (uint32_t)((point.r & 7) << 3 | (point.q & 7));
 }
 
-/** The node of a point, made at a cost of ML_NEVER if it is new. Other nodes may move. */
-static inline uint32_t ml_frontier_node(ml_frontier *frontier, ml_point point, uint32_t layer) {
+/** Gives a point's node this cost and parent, or returns ML_NO_NODE if it has one as good already.
+ *  Other nodes may move. */
+static inline uint32_t ml_frontier_improve(ml_frontier *frontier, ml_point point, uint32_t layer,
+                                           uint32_t parent, ml_ticks cost) {
     uint32_t slot = ml_frontier_slot(frontier, point, layer), spot = ml_frontier_spot(point);
     if (!frontier->directory[slot]) ml_frontier_add_page(frontier, slot, point, layer);
     uint32_t page = frontier->directory[slot] - 1, node = page << 6 | spot;
     uint64_t *used = &frontier->pages.items[page].used;
-    if (!(*used >> spot & 1)) frontier->nodes.items[node].cost = ML_NEVER;
+    if (*used >> spot & 1 && frontier->nodes.items[node].cost <= cost) return ML_NO_NODE;
     *used |= UINT64_C(1) << spot;
+    frontier->nodes.items[node] = (ml_node){.cost = cost, .parent = parent};
     return node;
 }
 
@@ -72,11 +77,8 @@ static inline ml_point ml_frontier_point(const ml_frontier *frontier, uint32_t n
     return ml_point_add(frontier->pages.items[node >> 6].corner, within);
 }
 
-/** Gives a node a better cost and queues it. Of equal totals, the one nearer the goal goes first.
- */
-static inline void ml_frontier_open(ml_frontier *frontier, uint32_t node, uint32_t parent,
-                                    ml_ticks cost, ml_ticks estimate) {
-    frontier->nodes.items[node] = (ml_node){.cost = cost, .parent = parent};
+/** Of nodes with equal totals, the one nearer the goal goes first. */
+static inline void ml_frontier_open(ml_frontier *frontier, uint32_t node, ml_ticks cost, ml_ticks estimate) {
     ml_heap_push(&frontier->open, cost + estimate, (uint32_t)(estimate >> 24), node);
 }
 

@@ -3,7 +3,7 @@
 #include "path/search/searcher.h"
 
 #define INLINE static inline __attribute__((always_inline))
-enum { ROWS, COLUMNS, STRIDE = ML_BLOCK_BITS - 1 };
+enum { ROWS, COLUMNS, STRIDE = ML_BLOCK_BITS - 1, MAX_FOLLOWED = 16 };
 
 typedef struct {
     ml_searcher *searcher;
@@ -131,18 +131,25 @@ static void find_jumps(ml_searcher *searcher, ml_point point, uint32_t parent) {
         for (int i = 0; i < 8; i++) jump(&scan, point, searcher->board->steps[i]);
 }
 
-static void expand(ml_searcher *searcher, uint32_t node, ml_point point) {
+/* A node with one way on is followed at once, with no estimate, which disposes of corridors.
+ * Returns the node that it leads to, or ML_NO_NODE if the open list is to choose. */
+static uint32_t expand(ml_searcher *searcher, uint32_t node, ml_point point, bool may_follow) {
     ml_frontier *frontier = &searcher->frontiers[0];
     ml_node here = frontier->nodes.items[node];
     find_jumps(searcher, point, here.parent);
+    searcher->work++;
     for (size_t i = 0; i < searcher->legs.count; i++) {
         ml_point to = searcher->legs.items[i];
         ml_ticks cost = here.cost + ml_board_beeline(searcher->board, point, to);
-        uint32_t next = ml_frontier_node(frontier, to, 0);
-        if (cost < frontier->nodes.items[next].cost)
-            ml_frontier_open(frontier, next, node, cost, ml_guide_bound(&searcher->guide, to));
+        uint32_t next = ml_frontier_improve(frontier, to, 0, node, cost);
+        if (next == ML_NO_NODE) continue;
+        if (may_follow && searcher->legs.count == 1 && !ml_point_equal(to, searcher->to)) {
+            frontier->nodes.items[next].closed = true;
+            return next;
+        }
+        ml_frontier_open(frontier, next, cost, ml_guide_bound(&searcher->guide, to));
     }
-    searcher->work++;
+    return ML_NO_NODE;
 }
 
 static void trace(ml_searcher *searcher, uint32_t node) {
@@ -158,10 +165,8 @@ static void trace(ml_searcher *searcher, uint32_t node) {
 }
 
 static void begin(ml_searcher *searcher) {
-    ml_frontier *frontier = &searcher->frontiers[0];
     ml_searcher_aim(searcher);
-    ml_frontier_reset(frontier, searcher->board, 1);
-    ml_frontier_open(frontier, ml_frontier_node(frontier, searcher->from, 0), ML_NO_NODE, 0, 0);
+    ml_frontier_start(&searcher->frontiers[0], searcher->board, 1, searcher->from);
 }
 
 static ml_step step(ml_searcher *searcher) {
@@ -173,7 +178,8 @@ static ml_step step(ml_searcher *searcher) {
         trace(searcher, node);
         return ML_STEP_FOUND;
     }
-    expand(searcher, node, point);
+    for (int followed = 0; node != ML_NO_NODE; followed++)
+        node = expand(searcher, node, ml_frontier_point(frontier, node), followed < MAX_FOLLOWED);
     return ML_STEP_ON;
 }
 

@@ -86,6 +86,8 @@ static ml_clearing clearing_at(ml_point centre, int32_t steps) {
 
 static ml_path_status set_out(ml_searcher *searcher, const ml_path_query *query) {
     const ml_board *board = searcher->board;
+    searcher->edition = searcher->router->edition;
+    if (!searcher->router->built) return ML_PATH_UNSUPPORTED;
     if (!ml_grid_contains(board->grid, query->from) || !ml_grid_contains(board->grid, query->to))
         return ML_PATH_OFF_MAP;
     searcher->from = ml_board_point(board, query->from);
@@ -186,6 +188,7 @@ ml_path_status ml_path_find(ml_searcher *searcher, const ml_path_query *query, m
 }
 
 ml_path_status ml_path_resume(ml_searcher *searcher, int64_t budget, ml_path *path) {
+    if (searcher->edition != searcher->router->edition) forget(searcher);
     return go_on(searcher, searcher->work, budget, path);
 }
 
@@ -212,6 +215,7 @@ void ml_searcher_report_field(const ml_searcher *searcher, int32_t number,
 }
 
 void ml_searcher_visited(const ml_searcher *searcher, ml_tile_visitor *visit, void *context) {
+    if (searcher->edition != searcher->router->edition) return;
     ml_frontier_visited(&searcher->frontiers[0], searcher->board, visit, context);
     ml_frontier_visited(&searcher->frontiers[1], searcher->board, visit, context);
     ml_sweeps_visited(searcher, visit, context);
