@@ -9,14 +9,6 @@ enum { MAX_PRICE = UINT8_MAX, MAX_CHEAPEST_PRICE = 50 };
 /* How far a price may be from its cost, as a share of it. */
 static const double EXACT = 1e-12, USABLE = 0.08;
 
-static const ml_kernels *best_kernels(void) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512bw")) return &ml_kernels_avx512;
-    if (__builtin_cpu_supports("avx2")) return &ml_kernels_avx2;
-#endif
-    return &ml_kernels_portable;
-}
-
 /* Returns the worst error in any step's price, as a share of it. */
 static double set_prices(ml_cells *cells, int32_t cheapest_price) {
     const ml_board *board = cells->board;
@@ -38,7 +30,9 @@ static int32_t price_limit(const ml_cells *cells) {
     const ml_board *board = cells->board;
     double mean = 0;
     for (int t = 0; t < board->grid->terrain_count; t++)
-        if (board->tiles_of[t]) mean += board->cost[t] / cells->cheapest_cost * board->tiles_of[t] / (double)board->open_tiles;
+        if (board->tiles_of[t])
+            mean += board->cost[t] / cells->cheapest_cost * board->tiles_of[t] /
+                    (double)board->open_tiles;
     double long_route = (board->grid->width + board->grid->height) * mean;
     return (int32_t)fmax(2, fmin(ML_FAR / fmax(long_route, 1), MAX_CHEAPEST_PRICE));
 }
@@ -118,7 +112,7 @@ static void place_sites(ml_cells *cells) {
 
 void ml_cells_init(ml_cells *cells, const ml_board *board, bool portable) {
     *cells = (ml_cells){.board = board,
-                        .kernels = portable ? &ml_kernels_portable : best_kernels(),
+                        .kernels = portable ? ml_kernels_for(ML_SIMD_PORTABLE) : ml_kernels_best(),
                         .across = (board->columns - 2) / ML_CELL_PITCH + 1,
                         .down = (board->rows - 2) / ML_CELL_PITCH + 1};
     choose_prices(cells);

@@ -59,12 +59,15 @@ static void offer_diagonals(surveyor *work, int32_t index, uint32_t distance) {
 }
 
 /* Which neighbours improve is too random to branch on, so they are gathered as bits first. */
-static inline void offer_around(surveyor *work, const uint8_t *terrain, const int32_t *offsets, int sides, int32_t index) {
+static inline void offer_around(surveyor *work, const uint8_t *terrain, const int32_t *offsets,
+                                int sides, int32_t index) {
     const uint32_t *reached = &work->reached[index];
     uint32_t distance = *reached, better = 0;
 #pragma GCC unroll 6
     for (int step = 0; step < sides; step++)
-        better |= (uint32_t)(distance + work->weights[terrain[index + offsets[step]]] < reached[offsets[step]]) << step;
+        better |= (uint32_t)(distance + work->weights[terrain[index + offsets[step]]] <
+                             reached[offsets[step]])
+                  << step;
     for (; better; better &= better - 1) {
         int32_t next = index + offsets[__builtin_ctz(better)];
         offer(work, next, distance + work->weights[terrain[next]]);

@@ -149,7 +149,8 @@ static void change_tile(ml_router *router, ml_point point, bool blocked, ml_team
 static void apply(ml_router *router, const ml_router_change *change) {
     if (change->kind == ML_CHANGE_BLOCK || change->kind == ML_CHANGE_UNBLOCK)
         change_tile(router, change->point, change->kind == ML_CHANGE_BLOCK, change->owner);
-    else if (ml_blockers_allow(&router->blockers, change->mover, change->owner, change->kind == ML_CHANGE_ALLOW))
+    else if (ml_blockers_allow(&router->blockers, change->mover, change->owner,
+                               change->kind == ML_CHANGE_ALLOW))
         router->edition++;
 }
 

@@ -24,14 +24,24 @@ oracle oracle_new(ml_grid *grid) {
     return world;
 }
 
+void oracle_pad(oracle *world, int32_t side) {
+    const ml_grid *grid = world->grid;
+    ml_grid *padded = world->padded = ml_grid_new(grid->layout, side, side, NULL);
+    memcpy(padded->terrains, grid->terrains, sizeof grid->terrains);
+    padded->terrain_count = grid->terrain_count;
+    for (int y = 0; y < grid->height; y++)
+        memcpy(&padded->tiles[y * side], &grid->tiles[y * grid->width], (size_t)grid->width);
+}
+
 void oracle_free(oracle *world) {
+    if (world->padded) ml_grid_free(world->padded);
     ml_grid_free(world->grid);
     free(world->owners);
     free(world->costs);
 }
 
 ml_router *oracle_router(const oracle *world, const ml_router_options *options) {
-    ml_router *router = ml_router_new(world->grid, options, NULL);
+    ml_router *router = ml_router_new(world->padded ? world->padded : world->grid, options, NULL);
     for (int i = (int)area(world->grid); i--;)
         if (world->owners[i] >= 0)
             ml_router_block(router, (ml_tile){i % world->grid->width, i / world->grid->width},

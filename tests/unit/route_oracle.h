@@ -9,7 +9,8 @@ enum { ORACLE_TEAMS = 12 }; /* team 0 is the real team 0 */
 
 typedef struct {
     ml_grid *grid;
-    int8_t *owners; /* by tile: a team's number, or -1 */
+    ml_grid *padded; /* if set, what routers get: the same tiles in the corner of a void */
+    int8_t *owners;  /* by tile: a team's number, or -1 */
     bool allowed[ORACLE_TEAMS][ORACLE_TEAMS];
     double *costs; /* by tile and direction of arrival, after oracle_flood */
 } oracle;
@@ -17,6 +18,7 @@ typedef struct {
 ml_team oracle_team(int number);
 /** Takes the grid. */
 oracle oracle_new(ml_grid *grid);
+void oracle_pad(oracle *world, int32_t side);
 void oracle_free(oracle *world);
 /** A router told of the world as it now is. */
 ml_router *oracle_router(const oracle *world, const ml_router_options *options);

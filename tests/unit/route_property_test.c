@@ -29,7 +29,7 @@ static const double tariffs[][COSTS] = {
     {2, 3, 5, 1},          {1, 1, 1, 1},      {1, 1.5, 2.25, 0.5}, {0.3, 0.3, 0.3, 0.3},
     {1, 1.37, M_PI, 0.61}, {1, 2, 900, 0.01}, {250, 254, 255, 1},
 };
-static int map_count = 33;
+static int map_count = 77;
 
 typedef struct {
     int seed;
@@ -157,12 +157,20 @@ static ml_path_status expected_status(const trial *t, const ml_path_query *query
     return oracle_enters(&t->world, query, query->to) ? ML_PATH_UNREACHABLE : ML_PATH_GOAL_BLOCKED;
 }
 
+static bool repeats_a_tile(const ml_path *path) {
+    for (int32_t i = 0; i < path->count; i++)
+        for (int32_t j = 0; j < i; j++)
+            if (same_tile(path->tiles[i], path->tiles[j])) return true;
+    return false;
+}
+
 static void check_route(const trial *t, const ml_path_query *query, const ml_path *path) {
     ml_layout layout = t->world.grid->layout;
     ml_tile end = path->tiles[path->count - 1];
     int turns;
     double walked = oracle_walk(&t->world, query, path, &turns), best = oracle_cost(&t->world, end);
     check(t, same_tile(path->tiles[0], query->from));
+    check(t, !repeats_a_tile(path));
     check(t, fabs(walked - path->cost) <= 1e-9 * walked);
     check(t, path->partial == isinf(oracle_cost(&t->world, query->to)));
     check(t, ml_layout_distance(layout, end, query->to) ==
@@ -255,25 +263,35 @@ static void check_round(trial *t, bool last) {
     ml_router_free(t->rebuilt);
 }
 
+static void check_map(int seed, int32_t padded_side, int rounds) {
+    static const ml_algo prepared[] = {ML_ALGO_AUTO, ML_ALGO_FAST, ML_ALGO_FAST, ML_ALGO_ASTAR};
+    trial t = {.seed = seed, .rng = {(uint64_t)seed}};
+    t.world = oracle_new(make_grid(&t));
+    if (padded_side) oracle_pad(&t.world, padded_side);
+    t.options =
+        (ml_router_options){.algo = prepared[padded_side ? 1 : below(&t, 4)], .exact_within = 40};
+    t.router = oracle_router(&t.world, &t.options);
+    t.searcher = ml_searcher_new(t.router);
+    for (int round = 1; round <= rounds; round++) check_round(&t, round == rounds);
+    ml_searcher_free(t.searcher);
+    ml_router_free(t.router);
+    oracle_free(&t.world);
+    free(t.gates.items);
+}
+
 static void every_search_agrees_with_dijkstra(void **state) {
     (void)state;
-    static const ml_algo prepared[] = {ML_ALGO_AUTO, ML_ALGO_FAST, ML_ALGO_FAST, ML_ALGO_ASTAR};
-    for (int seed = 0; seed < map_count; seed++) {
-        trial t = {.seed = seed, .rng = {(uint64_t)seed}};
-        t.world = oracle_new(make_grid(&t));
-        t.options = (ml_router_options){.algo = prepared[below(&t, 4)], .exact_within = 40};
-        t.router = oracle_router(&t.world, &t.options);
-        t.searcher = ml_searcher_new(t.router);
-        for (int round = 1; round <= ROUNDS; round++) check_round(&t, round == ROUNDS);
-        ml_searcher_free(t.searcher);
-        ml_router_free(t.router);
-        oracle_free(&t.world);
-        free(t.gates.items);
-    }
+    for (int seed = 0; seed < map_count; seed++) check_map(seed, 0, ROUNDS);
+}
+
+static void and_on_maps_too_large_for_landmarks(void **state) {
+    (void)state;
+    for (int seed = 0; seed < map_count / 25; seed++) check_map(7 * seed, 4201, 1);
 }
 
 int main(int argc, char **argv) {
     if (argc > 1) map_count = (int)strtol(argv[1], NULL, 10);
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_search_agrees_with_dijkstra)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_search_agrees_with_dijkstra),
+                                       cmocka_unit_test(and_on_maps_too_large_for_landmarks)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,7 +4,8 @@
 enum { PROBE_WORK = 32 };
 
 static void start(ml_searcher *searcher) {
-    ml_frontier_start(&searcher->frontiers[0], searcher->board, searcher->turn ? 8 : 1, searcher->from);
+    ml_frontier_start(&searcher->frontiers[0], searcher->board, searcher->turn ? 8 : 1,
+                      searcher->from);
 }
 
 /* Without a guide, it is Dijkstra's algorithm. */
@@ -22,7 +23,8 @@ static void expand(ml_searcher *searcher, uint32_t node, ml_point point, const m
                         (i == heading ? 0 : turn);
         ml_point to = ml_point_add(point, board->steps[i]);
         uint32_t next = ml_frontier_improve(frontier, to, searcher->turn ? i : 0, node, cost);
-        if (next != ML_NO_NODE) ml_frontier_open(frontier, next, cost, guide ? ml_guide_bound(guide, to) : 0);
+        if (next != ML_NO_NODE)
+            ml_frontier_open(frontier, next, cost, guide ? ml_guide_bound(guide, to) : 0);
     }
     searcher->work++;
 }

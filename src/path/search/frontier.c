@@ -16,7 +16,8 @@ void ml_frontier_reset(ml_frontier *frontier, const ml_board *board, uint32_t la
     frontier->directory = ml_alloc((size_t)frontier->pages_per_layer * layers, sizeof(uint32_t));
 }
 
-void ml_frontier_start(ml_frontier *frontier, const ml_board *board, uint32_t layers, ml_point point) {
+void ml_frontier_start(ml_frontier *frontier, const ml_board *board, uint32_t layers,
+                       ml_point point) {
     ml_frontier_reset(frontier, board, layers);
     ml_frontier_open(frontier, ml_frontier_improve(frontier, point, 0, ML_NO_NODE, 0), 0, 0);
 }

@@ -31,7 +31,8 @@ typedef struct {
 /** Forgets every node. A tile may then have one node in each of `layers` layers. */
 void ml_frontier_reset(ml_frontier *frontier, const ml_board *board, uint32_t layers);
 /** The same, and then opens one point at no cost. */
-void ml_frontier_start(ml_frontier *frontier, const ml_board *board, uint32_t layers, ml_point point);
+void ml_frontier_start(ml_frontier *frontier, const ml_board *board, uint32_t layers,
+                       ml_point point);
 void ml_frontier_clear(ml_frontier *frontier);
 void ml_frontier_free(ml_frontier *frontier);
 void ml_frontier_add_page(ml_frontier *frontier, uint32_t slot, ml_point point, uint32_t layer);
@@ -78,7 +79,8 @@ static inline ml_point ml_frontier_point(const ml_frontier *frontier, uint32_t n
 }
 
 /** Of nodes with equal totals, the one nearer the goal goes first. */
-static inline void ml_frontier_open(ml_frontier *frontier, uint32_t node, ml_ticks cost, ml_ticks estimate) {
+static inline void ml_frontier_open(ml_frontier *frontier, uint32_t node, ml_ticks cost,
+                                    ml_ticks estimate) {
     ml_heap_push(&frontier->open, cost + estimate, (uint32_t)(estimate >> 24), node);
 }
 

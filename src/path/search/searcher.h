@@ -44,7 +44,7 @@ struct ml_searcher {
     bool partial;
 
     ml_path_status status; /* ML_PATH_OVER_BUDGET while it can go on */
-    uint64_t edition; /* of the router, when it began */
+    uint64_t edition;      /* of the router, when it began */
     int64_t work;
     const ml_method *plan[5]; /* ends with NULL */
     int stage;

@@ -81,7 +81,11 @@ typedef struct {
     uint32_t (*least)(const ml_row *a, const ml_row *b, uint32_t lanes);
 } ml_kernels;
 
-extern const ml_kernels ml_kernels_portable, ml_kernels_avx2, ml_kernels_avx512;
+typedef enum { ML_SIMD_PORTABLE, ML_SIMD_AVX2, ML_SIMD_AVX512 } ml_instruction_set;
+
+/** NULL if this processor lacks it. */
+const ml_kernels *ml_kernels_for(ml_instruction_set set);
+const ml_kernels *ml_kernels_best(void);
 
 /** √2 - 1, in 65536ths. */
 enum { ML_DIAGONAL_EXTRA = 27146 };
