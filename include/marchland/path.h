@@ -87,7 +87,7 @@ bool ml_router_supports(const ml_router *router, const ml_path_query *query, ml_
 
 typedef enum {
     ML_PATH_OK,
-    ML_PATH_OFF_MAP, /* an end lies outside the grid */
+    ML_PATH_OFF_MAP, /* an end lies outside the grid, or on its void */
     ML_PATH_START_BLOCKED,
     ML_PATH_GOAL_BLOCKED,
     ML_PATH_UNREACHABLE, /* proven: no route exists */

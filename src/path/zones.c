@@ -29,7 +29,7 @@ static void measure_depth(divider *work) {
     const ml_board *board = work->board;
     uint8_t *depth = work->depth = ml_alloc(board->size, 1);
     for (size_t i = 0; i < board->size; i++) depth[i] = board->terrain[i] != ML_TERRAIN_VOID;
-    for (uint8_t level = 1; level < CORE_DEPTH; level++)
+    for (int level = 1; level < CORE_DEPTH; level++)
         for (int32_t i = 0; i < (int32_t)board->size; i++) {
             if (depth[i] != level) continue;
             bool inner = true;

@@ -91,7 +91,10 @@ static void run_all(const ml_kernels *kernels, uint64_t seed, outcome *out) {
 
 static void check_matches_portable(ml_instruction_set set) {
     const ml_kernels *kernels = ml_kernels_for(set);
-    if (!kernels) skip();
+    if (!kernels) {
+        skip();
+        return;
+    }
     for (uint64_t seed = 0; seed < TRIALS; seed++) {
         outcome expected, got;
         run_all(ml_kernels_for(ML_SIMD_PORTABLE), seed, &expected);

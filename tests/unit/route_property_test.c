@@ -64,7 +64,7 @@ static void paint_disc(ml_grid *grid, ml_tile centre, int radius, int terrain) {
 }
 
 /* A thick wall right across the map, with a few narrow passes. */
-static void build_wall(trial *t, ml_grid *grid, bool upright, int plain) {
+static void build_wall(trial *t, ml_grid *grid, bool upright, const int *terrains) {
     int length = upright ? grid->height : grid->width,
         at = (upright ? grid->width : grid->height) / 2;
     for (int along = 0, gap = 0; along<length; along++, gap -= gap> 0) {
@@ -72,7 +72,7 @@ static void build_wall(trial *t, ml_grid *grid, bool upright, int plain) {
             gap = 1 + below(t, 2) + (grid->layout.stagger != ML_STAGGER_NONE && below(t, 2));
         for (int across = at; across < at + 4; across++) {
             ml_tile tile = upright ? (ml_tile){across, along} : (ml_tile){along, across};
-            paint(grid, tile, gap ? plain : ML_TERRAIN_VOID);
+            paint(grid, tile, gap ? terrains[0] : terrains[COSTS]);
             if (gap && across == at + 1) ML_PUSH(t->gates, tile);
         }
     }
@@ -95,7 +95,7 @@ static ml_grid *make_grid(trial *t) {
     for (int i = below(t, 4) ? 0 : width * height / 3; i--;)
         paint(grid, anywhere(t, grid), terrains[COSTS]);
     for (int i = 0; i < 2; i++)
-        if (below(t, 4)) build_wall(t, grid, i, terrains[0]);
+        if (below(t, 4)) build_wall(t, grid, i, terrains);
     return grid;
 }
 

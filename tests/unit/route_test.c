@@ -43,11 +43,12 @@ static void build(void) {
     searcher = ml_searcher_new(router);
 }
 
-/* Rows run together; `#` is a wall. */
+/* Rows run together; `#` is a wall, and `_` is off the map. */
 static void draw(ml_layout layout, int32_t width, const char *tiles) {
     lay_plain(layout, width, (int32_t)strlen(tiles) / width, 1);
+    int wall = ml_grid_add_terrain(grid, "wall", 0);
     for (size_t i = 0; tiles[i]; i++)
-        if (tiles[i] == '#') grid->tiles[i] = ML_TERRAIN_VOID;
+        if (tiles[i] != '.') grid->tiles[i] = (uint8_t)(tiles[i] == '#' ? wall : ML_TERRAIN_VOID);
     build();
 }
 
@@ -101,6 +102,9 @@ TEST(tells_why_an_end_will_not_do) {
     assert_int_equal(FIND(.from = {1, 0}, .to = {4, 0}, .nearest = true), ML_PATH_OK);
     assert_true(path.partial);
     assert_int_equal(path.tiles[path.count - 1].x, 3);
+    draw(hexes, 2, "._");
+    assert_int_equal(FIND(.to = {1, 0}), ML_PATH_OFF_MAP);
+    assert_int_equal(FIND(.from = {1, 0}), ML_PATH_OFF_MAP);
     draw(hexes, 2, "####");
     assert_int_equal(FIND(.to = {1, 1}), ML_PATH_START_BLOCKED);
 }

@@ -84,6 +84,10 @@ static ml_clearing clearing_at(ml_point centre, int32_t steps) {
     return (ml_clearing){centre, ML_MAX(0, ML_MIN(steps, 4 * ML_GRID_MAX_SIDE))};
 }
 
+static bool is_void(const ml_grid *grid, ml_tile tile) {
+    return ml_grid_terrain(grid, tile) == &grid->terrains[ML_TERRAIN_VOID];
+}
+
 static ml_path_status set_out(ml_searcher *searcher, const ml_path_query *query) {
     const ml_board *board = searcher->board;
     searcher->edition = searcher->router->edition;
@@ -97,16 +101,19 @@ static ml_path_status set_out(ml_searcher *searcher, const ml_path_query *query)
     searcher->mover = ml_mover_of(board, &searcher->router->blockers, query->team);
     searcher->mover.clearings[0] = clearing_at(searcher->from, query->from_clearance);
     searcher->mover.clearings[1] = clearing_at(searcher->to, query->to_clearance);
-    return ml_mover_enters(&searcher->mover, searcher->from) ? ML_PATH_OK : ML_PATH_START_BLOCKED;
+    if (ml_mover_enters(&searcher->mover, searcher->from)) return ML_PATH_OK;
+    return is_void(board->grid, query->from) ? ML_PATH_OFF_MAP : ML_PATH_START_BLOCKED;
 }
 
 /* Makes sure that `to` can be reached, by moving it if the query allows. */
-static ml_path_status settle_goal(ml_searcher *searcher, bool nearest) {
+static ml_path_status settle_goal(ml_searcher *searcher, const ml_path_query *query) {
     bool open = ml_mover_enters(&searcher->mover, searcher->to);
     ml_realm_reset(&searcher->realm, &searcher->router->lands, &searcher->mover);
     if (open && ml_realm_connects(&searcher->realm, searcher->from, searcher->to))
         return ML_PATH_OK;
-    if (!nearest) return open ? ML_PATH_UNREACHABLE : ML_PATH_GOAL_BLOCKED;
+    if (!query->nearest && open) return ML_PATH_UNREACHABLE;
+    if (!query->nearest)
+        return is_void(searcher->board->grid, query->to) ? ML_PATH_OFF_MAP : ML_PATH_GOAL_BLOCKED;
     searcher->to =
         ml_realm_nearest(&searcher->realm, searcher->from, searcher->to, &searcher->work);
     searcher->partial = true;
@@ -122,7 +129,7 @@ static ml_ticks turn_ticks(const ml_board *board, double turn_cost) {
 static ml_path_status begin(ml_searcher *searcher, const ml_path_query *query) {
     if (!ml_router_supports(searcher->router, query, NULL)) return ML_PATH_UNSUPPORTED;
     ml_path_status status = set_out(searcher, query);
-    if (status == ML_PATH_OK) status = settle_goal(searcher, query->nearest);
+    if (status == ML_PATH_OK) status = settle_goal(searcher, query);
     if (status != ML_PATH_OK) return status;
     if (query->previous && query->previous_count > 0)
         ml_chase_begin(searcher, query->previous, query->previous_count);

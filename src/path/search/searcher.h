@@ -85,6 +85,6 @@ void ml_chase_finish(ml_searcher *searcher);
 
 void ml_searcher_report_field(const ml_searcher *searcher, int32_t number,
                               const ml_field *distances, ml_tile_visitor *visit, void *context);
-void ml_sweeps_visited(const ml_searcher *searcher, ml_tile_visitor *visit, void *context);
-void ml_hops_visited(const ml_searcher *searcher, ml_tile_visitor *visit, void *context);
+void ml_sweeps_visited(const ml_searcher *searcher, ml_tile_visitor *report, void *context);
+void ml_hops_visited(const ml_searcher *searcher, ml_tile_visitor *report, void *context);
 #endif

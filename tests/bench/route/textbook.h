@@ -11,5 +11,5 @@ void textbook_free(textbook *map);
 /** Teams are from 0 to 254. */
 void textbook_block(textbook *map, ml_tile tile, int team);
 /** The cheapest route's cost, or -1. */
-double textbook_route(textbook *map, ml_tile from, ml_tile to, int team);
+double textbook_route(textbook *shared, ml_tile from, ml_tile to, int team);
 #endif
