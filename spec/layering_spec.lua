@@ -23,7 +23,7 @@ local LUA_RANK = ranks({
   "schema data game",
   "rules",
   "march sync",
-  "init runtime",
+  "init runtime introspection",
   "testing client",
   "host",
   "cli",

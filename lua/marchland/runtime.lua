@@ -1,4 +1,5 @@
 -- The engine's way into the rules: it loads them once, then hands over one event at a time.
+local advice = require("marchland.rules.advice")
 local data = require("marchland.data")
 local fields = require("marchland.rules.fields")
 local inputs = require("marchland.rules.inputs")
@@ -18,6 +19,7 @@ local types = require("marchland.schema.types")
 
 require("marchland.rules.jobs")
 require("marchland.march.parked")
+require("marchland.introspection")
 
 local runtime = {}
 
@@ -117,12 +119,16 @@ end
 ---@param label integer
 function runtime.fail(name, subject, payload, is_input, raised, message, label)
   fields.forget()
+  message = advice.explain(registry.placed(message, label))
   local problem, parked = problem_of(raised, message), false
   if is_input and not inputs.fail(name, subject, payload, problem) then return end
   local timer = not is_input
     and (name == "timer" and subject or name == "routed" and journey.abandon_search(subject))
-  if timer and native.kind(timer) then
-    subject = timer.entity
+  timer = native.kind(timer) and timer
+  if timer then subject = timer.entity end
+  local kind = not is_input and fields.kind_of(subject)
+  if kind and not kind.internal then message = advice.naming(message, tostring(subject)) end
+  if timer then
     parked = timers.park(timer, message)
     if not parked and problem.code ~= "error" then return end
   end

@@ -170,7 +170,7 @@ describe("a timer", function()
     world:restart()
     local parked = world:read("return ml.parked()")
     assert.same(
-      { 1, "on ring", li, "rules/spec.lua:26: the bell is broken" },
+      { 1, "on ring", li, "rules/spec.lua:26: the bell is broken (for player 1)" },
       { #parked, parked[1].handler, parked[1].entity, parked[1].message }
     )
     assert.same({ {}, 1, true }, { li.log, world:status().parked, world.faults[1].parked })

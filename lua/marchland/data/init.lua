@@ -20,7 +20,7 @@ Tables.__index = Tables
 
 local TOTALS = { total = true, totals = true, sum = true, ["合计"] = true, ["总计"] = true }
 
-local INSTRUCTIONS_PER_CELL = 1000
+local INSTRUCTIONS_PER_CELL, MOST_DESCRIBED = 1000, 500
 
 local function fail(format, ...)
   error(format:format(...), 0)
@@ -179,6 +179,20 @@ local function resolve(by_name, expected, value, place)
     value[resolved] = resolve(by_name, expected.item or expected.fields[key], item, place)
   end
   return value
+end
+
+---What has been declared, for an editor's completion.
+---@return table<string, { columns: table<string, marchland.Type>, keys: string[]? }>
+function Tables:describe()
+  local described = {}
+  for name, loaded in pairs(self.by_name) do
+    local keys = loaded.spec.key and {}
+    for key in pairs(keys and loaded.rows or {}) do
+      if keys and type(key) == "string" and #keys < MOST_DESCRIBED then keys[#keys + 1] = key end
+    end
+    described[name] = { columns = loaded.spec.types, keys = keys }
+  end
+  return described
 end
 
 ---Checks the references between tables. Call it once every rule has loaded.

@@ -3,11 +3,13 @@ local fields = require("marchland.rules.fields")
 local kinds = require("marchland.rules.kinds")
 local native = require("marchland.native")
 local registry = require("marchland.rules.registry")
+local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
 local types = require("marchland.schema.types")
 
 ---@class marchland.Command
 ---@field args table<string, marchland.Type>
+---@field guard table The metatable of its arguments, which catches a misspelt one.
 ---@field names string[] Of the arguments, sorted.
 ---@field run fun(...): any
 ---@field about? string
@@ -56,6 +58,12 @@ function commands.parse(name, definition, where, noun)
   return {
     args = args,
     names = suggest.names(args),
+    guard = {
+      __index = function(_, arg)
+        if args[arg] or type(arg) ~= "string" or not sandbox.is_written_out(arg) then return end
+        registry.fail('%s has no argument "%s".%s', what, arg, suggest.hint(arg, args))
+      end,
+    },
     run = definition.run,
     about = definition.about,
     label = registry.label(label),
@@ -116,7 +124,7 @@ function commands.check_args(command, given)
       commands.reject("bad_argument", name .. (value == nil and " is missing" or problem))
     end
   end
-  return args
+  return setmetatable(args, command.guard)
 end
 
 ---@param player marchland.Entity

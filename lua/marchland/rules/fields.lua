@@ -3,6 +3,7 @@ local codec = require("marchland.codec")
 local kinds = require("marchland.rules.kinds")
 local native = require("marchland.native")
 local registry = require("marchland.rules.registry")
+local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
 local types = require("marchland.schema.types")
 
@@ -87,11 +88,14 @@ end
 ---@param entity marchland.Entity
 ---@param field marchland.Field
 ---@param value any
+---@param where? string The line at fault, if the handler has returned.
 ---@return any
-local function checked(entity, field, value)
+local function checked(entity, field, value, where)
   if value == nil and field.type.base == "ref" then return nil end
   local stored, problem = types.check(field.type, value, fields.resolve)
-  if problem then fail("%s: %s%s", tostring(entity), field.alias or field.name, problem) end
+  if problem then
+    registry.fail_at(where, "%s: %s%s", tostring(entity), field.alias or field.name, problem)
+  end
   return stored
 end
 
@@ -108,7 +112,7 @@ local function open(entity, field, create)
   if type(value) ~= "table" then return value end
   opened, opened_by_entity, mine = opened or {}, opened_by_entity or {}, mine or {}
   local entry = { entity = entity, field = field, value = value, before = native.encode(value) }
-  entry.create = create
+  entry.create, entry.where = create, sandbox.where()
   opened[#opened + 1], opened_by_entity[entity], mine[field.number] = entry, mine, entry
   return value
 end
@@ -152,7 +156,7 @@ function fields.flush()
       native.set(
         entry.entity,
         field.number,
-        checked(entry.entity, field, fields.revive(field.type, entry.value))
+        checked(entry.entity, field, fields.revive(field.type, entry.value), entry.where)
       )
     end
   end
@@ -160,16 +164,22 @@ function fields.flush()
 end
 
 ---@param kind marchland.Kind
----@param name any
----@return string
-function fields.hint(kind, name)
+---@return table<string, true> names Of its fields, methods and properties.
+function fields.names(kind)
   local names = {}
   for _, group in ipairs({ kind.fields, properties[kind.number], getters[kind.number + 1] }) do
     for known in pairs(group) do
       names[known] = true
     end
   end
-  local nearest = suggest.nearest(name, names)
+  return names
+end
+
+---@param kind marchland.Kind
+---@param name any
+---@return string
+function fields.hint(kind, name)
+  local nearest = suggest.nearest(name, fields.names(kind))
   return nearest and suggest.hint(name, { nearest }) or suggest.hint(name, kind.fields)
 end
 

@@ -15,6 +15,8 @@ local registry = {
   adoption_steps = {}, ---@type fun(is_new: boolean, previous: table)[]
 }
 
+local label_places = {} ---@type table<integer, string>
+
 ---Raises. The sandbox adds the game's file and line.
 ---@param format string
 ---@param ... any
@@ -36,6 +38,9 @@ end
 ---@param declared? table<string, { where: string? }>
 ---@return string?
 function registry.declare(what, name, declared)
+  if type(name) == "table" and rawget(name, "spawn") then
+    registry.fail("write %s with a dot, not a colon", what)
+  end
   if not registry.loading then
     registry.fail(
       "%s declares something, so it belongs at the top of a file, not in a handler",
@@ -88,8 +93,18 @@ end
 ---@param name string
 ---@return integer label For `native.label`.
 function registry.label(name)
+  label_places[#registry.labels] = sandbox.where()
   table.insert(registry.labels, name)
   return #registry.labels - 1
+end
+
+---A failure that came after the handler had returned is put at the line that declared it.
+---@param message string
+---@param label integer
+---@return string
+function registry.placed(message, label)
+  local where = not message:find("^[^:]+:%d+: ") and label_places[label]
+  return where and where .. ": " .. message or message
 end
 
 ---Adds a step that runs once all rules have loaded and the kinds have their numbers.

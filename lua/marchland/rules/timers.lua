@@ -31,6 +31,7 @@ local EVENTS = { "world_created", "player_created", "player_login", "date_known"
 local MAX_SECONDS, MAX_ARGS = 1e10, 32
 local NO_ARGS = {}
 local handlers = timers.handlers
+timers.EVENTS = EVENTS
 
 local TIMER = kinds.declare_internal("$timer", {
   entity = { "ref", index = true },
@@ -137,6 +138,9 @@ end
 ---@param ... any
 local function start(due, entity, name, ...)
   if entity then fields.expect(entity, "the entity") end
+  if type(name) == "function" then
+    fail('a timer takes the name of a handler, so that it lasts: ml.on("name", function() ... end)')
+  end
   local of_order = entity and timers.order_handler(entity, name)
   if entity and of_order then return timers.for_order(due, entity, of_order, ...) end
   if not (handlers[name] and handlers[name].where) then

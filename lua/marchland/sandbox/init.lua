@@ -1,6 +1,7 @@
 -- Runs a game's code, apart from the runtime's. Loads only inside a sandbox, which holds one game.
 local compiler = require("marchland.sandbox.compiler")
 local environment = require("marchland.sandbox.environment")
+local habits = require("marchland.sandbox.habits")
 local native = require("marchland.sandbox.native")
 local suggest = require("marchland.util.suggest")
 
@@ -27,7 +28,9 @@ local function compile(source, name, scope)
     lines[#lines + 1] = line
   end
   lines_by_file[name] = lines
-  return compiler.load(source, name, scope)
+  local chunk, problem = compiler.load(source, name, scope)
+  local line = problem and lines[tonumber(problem:match(":(%d+): "))]
+  return chunk, line and problem .. habits.hint(line) or problem
 end
 
 local function load_file(path)
@@ -106,6 +109,13 @@ end
 ---@return string? problem
 function sandbox.compile(source, name)
   return compile(source, name, setmetatable({ ml = modules.marchland }, { __index = globals }))
+end
+
+---@param file string
+---@param number? number
+---@return string text Empty if the game has no such line.
+function sandbox.line(file, number)
+  return (lines_by_file[file] or {})[number] or ""
 end
 
 ---Whether the game's line that is running spells a key out, as `.name` or `["name"]`.

@@ -28,6 +28,11 @@ local types = {}
 types.MAX_INT = 2 ^ 53 - 1
 local MAX_STRING_BYTES, MAX_DEPTH = 65536, 16
 local BASES = { "int", "number", "bool", "string", "enum", "tile", "any", "ref", "list", "map" }
+-- stylua: ignore
+local OTHER_NAMES = {
+  array = "list", boolean = "bool", dict = "map", double = "number", entity = "ref",
+  float = "number", integer = "int", str = "string", table = "map", text = "string",
+}
 local BOUNDED = { int = true, number = true, string = true, list = true, map = true }
 local KEYS = { int = true, string = true, enum = true, ref = true }
 
@@ -87,7 +92,7 @@ local function parse_text(text)
   local base, bounds, rest = body:match("^(%a*)(%S*)%s*(.*)$")
   local parsed = { base = base, text = body .. mark, optional = mark == "?" or nil }
   if suggest.nearest(base, BASES) ~= base then
-    fail('"%s" is not a type.%s', text, suggest.hint(base, BASES))
+    fail('"%s" is not a type.%s', text, suggest.hint(OTHER_NAMES[base:lower()] or base, BASES))
   end
   parse_bounds(parsed, bounds)
   if base == "ref" and rest:match("^[%w_$]*$") then
