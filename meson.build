@@ -26,6 +26,8 @@ subdir('src')
 
 marchland = executable('marchland', 'src/host/main.c', dependencies: host_dep, install: true)
 
+install_subdir('lua/marchland', install_dir: 'share/lua/5.1')
+
 # `meson devenv -C build luajit` finds the C modules and the Lua library through these.
 lua_env = environment({
   'LUA_PATH': '@0@/lua/?.lua;@0@/lua/?/init.lua;;'.format(meson.project_source_root()),

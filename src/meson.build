@@ -18,4 +18,6 @@ lua_module = shared_module('marchland',
   name_prefix: '',
   link_whole: [bind_lib, vm_lib, engine_lib],
   dependencies: [engine_dep],
+  install: true,
+  install_dir: 'lib/lua/5.1', # where luajit looks, whatever the system's libdir
 )

@@ -1,4 +1,5 @@
 -- `marchland check`: finds what is wrong with a game without serving it.
+local editor = require("marchland.game.editor")
 local headless = require("marchland.cli.headless")
 local vm = require("marchland.vm")
 
@@ -22,6 +23,25 @@ local function hidden_state(bundle)
   local outcome = sandbox:run(INSPECT, bundle.files, INSPECT_LIMITS)
   sandbox:close()
   return outcome.value or { outcome.message }
+end
+
+---Only a warning, since a rule may compute a handler's name, and an operator may send it.
+---@param bundle marchland.Bundle
+---@param declarations marchland.Declarations
+local function warn_of_unused_handlers(bundle, declarations)
+  local quoted = {}
+  for _, source in pairs(bundle.files) do
+    for name in source:gsub("%.on%s*%(%s*[\"'][^\"']*", ""):gmatch("[\"']([^\"'%s]+)%f[\"']") do
+      quoted[name] = true
+    end
+  end
+  for _, handler in ipairs(declarations.handlers) do
+    if not quoted[handler.name] then
+      local hint = " The runtime sends " .. table.concat(declarations.events, ", ") .. "."
+      local warning = 'marchland: %s: warning: no timer or message names the handler "%s".%s\n'
+      io.stderr:write(warning:format(handler.where, handler.name, hint))
+    end
+  end
 end
 
 ---@param set table
@@ -51,7 +71,10 @@ function check.run(args)
       problems[#problems + 1] = "a new player is refused: " .. note.body.error.message
     end
   end
+  local declarations = headless.ask(engine, "declarations")
   engine:close()
+  editor.refresh(args.game, declarations)
+  warn_of_unused_handlers(bundle, declarations)
   if #problems > 0 then return nil, table.concat(problems, "\nmarchland: ") end
   print(
     ("%s is sound: %s and %s."):format(

@@ -24,6 +24,9 @@ function headless.start(dir, options)
     return nil, problem --[[@as string]]
   end
   bundle.settings.seed = options.seed or bundle.settings.seed
+  if options.date and not bundle.zones then
+    return nil, "a game has a date only if its game.lua sets time_zone"
+  end
   bundle.measuring = options.measuring
   local map, fault = maps.load(dir, bundle.settings)
   if not map then
@@ -41,6 +44,29 @@ function headless.start(dir, options)
   end
   if bundle.zones then started:submit(0, 0, "date", { date = options.date, start = true }) end
   return started, bundle
+end
+
+---Puts a question to the runtime, which changes nothing.
+---@param running marchland.Engine
+---@param input string
+---@param payload? table
+---@return any value
+---@return string? problem
+function headless.ask(running, input, payload)
+  local notes = running:peek(input, payload or {}, running:status().time)
+  local reply = notes[#notes].body
+  return reply.value, reply.error and reply.error.message
+end
+
+---@param dir string
+---@return marchland.Declarations?
+---@return string? problem
+function headless.declarations(dir)
+  local started, problem = headless.start(dir)
+  if not started then return nil, tostring(problem) end
+  local declarations = headless.ask(started, "declarations")
+  started:close()
+  return declarations
 end
 
 return headless

@@ -12,6 +12,7 @@ local COMMANDS = {
   "check",
   "test",
   "sim",
+  "types",
   "serve",
   "reload",
   "status",

@@ -1,13 +1,20 @@
 -- `marchland new`: a starter game.
+local editor = require("marchland.game.editor")
 local embedded = require("marchland.embedded")
+local files = require("marchland.util.files")
+local headless = require("marchland.cli.headless")
 local lfs = require("lfs")
 
 local new = { summary = "Make a starter game." }
 
 local STARTER = "examples/starter/"
+local BUSTED = 'return { _all = { lua = "luajit", lpath = "lib/?.lua;lib/?/init.lua;./?.lua" } }\n'
 
 function new.declare(command)
-  command:description("Makes a small, complete game: a map, a table, rules, bots and a spec.")
+  command:description(
+    "Makes a small, complete game: a map, a table, rules, bots and a spec, with "
+      .. "completion for editors that use the Lua language server."
+  )
   command:argument("dir", "The folder to make. It may exist, if it is empty.")
 end
 
@@ -22,34 +29,21 @@ local function is_in_use(dir)
   return false
 end
 
----@param path string
----@param bytes string
----@return boolean? ok
----@return string? problem
-local function write(path, bytes)
-  for slash in path:gmatch("()/") do
-    lfs.mkdir(path:sub(1, slash))
-  end
-  local file, problem = io.open(path, "wb")
-  if not file then return nil, problem end
-  local written, fault = file:write(bytes)
-  local closed, late_fault = file:close()
-  if written and closed then return true end
-  return nil, ("%s: %s"):format(path, fault or late_fault)
-end
-
 function new.run(args)
+  if args.dir == "" then return nil, "the folder needs a name" end
   if is_in_use(args.dir) then
     return nil, args.dir .. " already exists, and is not an empty folder"
   end
-  local files = { [".gitignore"] = ".marchland/\n" }
+  local contents = { [".gitignore"] = ".marchland/\n", [".busted"] = BUSTED }
   for name, bytes in pairs(embedded) do
-    if name:sub(1, #STARTER) == STARTER then files[name:sub(#STARTER + 1)] = bytes end
+    if name:sub(1, #STARTER) == STARTER then contents[name:sub(#STARTER + 1)] = bytes end
   end
-  for name, bytes in pairs(files) do
-    local ok, problem = write(args.dir .. "/" .. name, bytes)
+  for name, bytes in pairs(contents) do
+    local ok, problem = files.write(args.dir .. "/" .. name, bytes)
     if not ok then return nil, problem end
   end
+  local ok, problem = editor.set_up(args.dir, assert(headless.declarations(args.dir)))
+  if not ok then return nil, problem end
   print(
     ("Made a game in %s. Next:\n\n  marchland test %s\n  marchland serve %s --dev"):format(
       args.dir,

@@ -1,12 +1,18 @@
 -- `marchland sim`: a game played by bots, on a virtual clock.
+local civil = require("marchland.util.civil")
 local codec = require("marchland.codec")
+local comparison = require("marchland.cli.figures.comparison")
 local engine = require("marchland.engine")
+local files = require("marchland.util.files")
+local page = require("marchland.cli.figures.page")
 local simulation = require("marchland.cli.simulation")
+local text = require("marchland.host.text")
 local types = require("marchland.schema.types")
 
 local sim = { summary = "Run a game headless, with bots, as fast as it will go." }
 
-local HANDLERS_SHOWN = 10
+local USAGE = 2
+local HANDLERS_SHOWN, CHART_SAMPLES, COMPARED_RUNS = 10, 60, 3
 
 ---@param command table
 ---@param flag string
@@ -14,8 +20,8 @@ local HANDLERS_SHOWN = 10
 ---@param spec string The value's type.
 ---@return table option
 local function number_option(command, flag, help, spec)
-  return command:option(flag, help):argname("N"):convert(function(text)
-    local value, problem = types.check(types.parse(spec), tonumber(text) or text)
+  return command:option(flag, help):argname("N"):convert(function(given)
+    local value, problem = types.check(types.parse(spec), tonumber(given) or given)
     return value, problem and flag .. problem
   end)
 end
@@ -26,13 +32,42 @@ function sim.declare(command)
       .. "ml.bot; if there are none, they send commands at random. The same options give the same "
       .. "state hash on any number of workers."
   )
-  command:argument("game", "The game's folder.")
+  command:argument("game", "The game's folder."):args("?")
   number_option(command, "--bots", "How many bots play.", "int>=0<=100000"):default("100")
   number_option(command, "--minutes", "Of game time.", "number>=0<=10000000"):default("60")
   number_option(command, "--seed", "In place of game.lua's.", "int>=0")
   number_option(command, "--workers", "By default, one for each core.", "int>=1<=64")
   number_option(command, "--shuffle", "Forces random splits, from this seed.", "int>=1<=2147483647")
+  command
+    :option("--date", "At which the game begins, in its time zone.")
+    :argname("DATE")
+    :convert(function(given)
+      local _, problem = civil.parse(given)
+      return not problem and given or nil, problem and "--date" .. problem
+    end)
+  command
+    :option("--compare", "In place of one game, two, to show how their figures differ.")
+    :args(2)
+    :argname({ "OLD", "NEW" })
+  number_option(
+    command,
+    "--runs",
+    "Of each compared game, on a seed each. (default: 3)",
+    "int>=1<=100"
+  )
+  command
+    :option("--html", "Write a page of charts. (default, when comparing: compare.html)")
+    :argname("FILE")
   command:flag("--json", "Print one JSON object.")
+end
+
+---@param heading string
+---@param faults table[]
+local function print_faults(heading, faults)
+  if #faults > 0 then print("\n" .. heading .. ":") end
+  for _, fault in ipairs(faults) do
+    print(("%d x %s: %s"):format(fault.count, fault.handler, text.plain(fault.message)))
+  end
 end
 
 ---@param summary table
@@ -71,34 +106,118 @@ local function print_summary(summary)
     local handler = summary.handlers[index]
     print(("%10d %10d  %s"):format(handler.events, handler.failures, handler.name))
   end
-  for index, fault in ipairs(summary.faults) do
-    print(
-      ("%s%d x %s: %s"):format(
-        index == 1 and "\nFaults:\n" or "",
-        fault.count,
-        fault.handler,
-        fault.message
-      )
-    )
+  local rows = {}
+  for index, figure in ipairs(summary.figures) do
+    rows[index] = { figure.name, comparison.number(figure.value, figure.unit), figure.about }
   end
+  print("\n" .. text.columns({ "figure", ">value", "" }, rows))
+  print_faults("Faults", summary.faults)
 end
 
-function sim.run(args)
-  local summary, problem = simulation.run(args.game, {
+---@param args table
+---@param dir string
+---@param seed? integer
+---@return table? summary
+---@return string? problem
+local function simulate(args, dir, seed)
+  return simulation.run(dir, {
     bots = args.bots,
     minutes = args.minutes,
-    seed = args.seed,
+    seed = seed,
+    date = args.date,
     workers = args.workers or math.min(engine.cores(), 64),
     shuffle = args.shuffle,
+    measuring = true,
+    samples = (args.html or args.compare) and CHART_SAMPLES or 1,
     progress = engine.stderr_is_terminal(),
   })
+end
+
+---@param args table
+---@param seed integer
+---@param runs integer
+---@return string
+local function setting_of(args, seed, runs)
+  local seeds = runs > 1 and ("seeds %.0f to %.0f"):format(seed, seed + runs - 1)
+    or ("seed %.0f"):format(seed)
+  return ("%s for %g minutes, on %s."):format(text.count(args.bots, "bot"), args.minutes, seeds)
+end
+
+---@param args table
+---@return integer? status
+---@return string? problem
+local function run_one(args)
+  local summary, problem = simulate(args, args.game, args.seed)
   if not summary then return nil, problem end
   if args.json then
     print(codec.to_json(summary))
   else
     print_summary(summary)
   end
-  return 0
+  if not args.html then return 0 end
+  local written, fault = files.write(
+    args.html,
+    page.render({
+      new = args.game,
+      minutes = args.minutes,
+      setting = setting_of(args, summary.seed, 1),
+      figures = comparison.of({ new = { summary } }),
+    })
+  )
+  return written and 0 or nil, fault
+end
+
+---Both games get the same seeds, which follow on from the old game's.
+---@param args table
+---@return table<"old"|"new", table[]>? sides
+---@return string? problem
+local function run_both(args)
+  local sides, seed = { old = {}, new = {} }, args.seed
+  for run = 1, args.runs or COMPARED_RUNS do
+    for index, side in ipairs({ "old", "new" }) do
+      local summary, problem = simulate(args, args.compare[index], seed)
+      if not summary then return nil, ("in %s: %s"):format(args.compare[index], problem) end
+      sides[side][run], seed = summary, summary.seed
+    end
+    seed = seed + 1
+  end
+  return sides
+end
+
+---@param args table
+---@return integer? status
+---@return string? problem
+local function compare(args)
+  local sides, problem = run_both(args)
+  if not sides then return nil, problem end
+  local report = {
+    old = args.compare[1],
+    new = args.compare[2],
+    minutes = args.minutes,
+    setting = setting_of(args, sides.old[1].seed, #sides.old),
+    figures = comparison.of(sides),
+    faults = { old = sides.old[1].faults, new = sides.new[1].faults },
+  }
+  if args.json then
+    print(codec.to_json(report))
+  else
+    print(report.setting .. "\n\n" .. comparison.table(report.figures))
+    print_faults("Faults in " .. report.old, report.faults.old)
+    print_faults("Faults in " .. report.new, report.faults.new)
+  end
+  local path = args.html or (not args.json and "compare.html")
+  if not path then return 0 end
+  local written, fault = files.write(path, page.render(report))
+  if written and not args.json then print("\nThe charts are in " .. path) end
+  return written and 0 or nil, fault
+end
+
+function sim.run(args)
+  if (args.game == nil) == (args.compare == nil) then
+    return USAGE, "sim takes either a game's folder, or --compare OLD NEW"
+  end
+  if args.runs and not args.compare then return USAGE, "--runs goes with --compare" end
+  return (args.compare and compare or run_one)(args)
 end
 
 return sim

@@ -1,4 +1,5 @@
 -- Runs a world of bots for a stretch of game time, as fast as it will go.
+local Collector = require("marchland.cli.figures.collector")
 local clock = require("marchland.engine")
 local codec = require("marchland.codec")
 local headless = require("marchland.cli.headless")
@@ -23,11 +24,16 @@ end
 
 ---Counts alike faults together, in the order first seen.
 ---@param faults table
+---@param collector marchland.Collector
 ---@param notes table[]
-local function collect(faults, notes)
+local function collect(faults, collector, notes)
   for _, note in ipairs(notes) do
     local body = note.body
-    if note.type == "log" then io.stderr:write(body.message, "\n") end
+    if note.type == "notice" and body.figure then
+      collector:record(body.figure, body.value)
+    elseif note.type == "log" then
+      io.stderr:write(body.message, "\n")
+    end
     local key = note.type == "fault" and body.handler .. body.message:gsub("%d+", "")
     if key and not faults.by_key[key] and #faults.list < MOST_FAULTS then
       faults.by_key[key] = { handler = body.handler, message = body.message, count = 0 }
@@ -37,41 +43,51 @@ local function collect(faults, notes)
   end
 end
 
----@class marchland.SimulationOptions
+---@class marchland.SimulationOptions: marchland.HeadlessOptions
 ---@field bots integer
 ---@field minutes number
----@field seed? integer
----@field workers? integer
----@field shuffle? integer
+---@field samples integer Of each figure, evenly spaced; the last is at the end.
 ---@field progress? boolean
 
----@param dir string
+---@param engine marchland.Engine
+---@param period integer Of a tick.
 ---@param options marchland.SimulationOptions
----@return table? summary The engine's status, with `faults`, `wall_seconds` and the options.
----@return string? problem
-function simulation.run(dir, options)
-  local engine, bundle = headless.start(dir, options --[[@as table]])
-  if not engine then
-    return nil, bundle --[[@as string]]
-  end
-  local period, faults = bundle.settings.tick_ms, { list = {}, by_key = {} }
-  local goal = math.max(1, math.ceil(options.minutes * 60000 / period)) * period
+---@return table summary
+local function play(engine, period, options)
+  local faults, collector = { list = {}, by_key = {} }, Collector.new(engine)
+  local ticks = math.max(1, math.ceil(options.minutes * 60000 / period))
   local began, time, drawn = clock.seconds(), 0, 0
   engine:submit(0, 0, "bots", { count = options.bots })
-  while time < goal do
-    time = math.min(math.ceil(math.max(engine:next_due(), time + 1) / period) * period, goal)
-    collect(faults, engine:tick(time, time == goal) or {})
-    local spent = clock.seconds() - began
-    if options.progress and spent - drawn > REDRAW_SECONDS then
-      drawn = spent
-      draw_progress(time / goal, time / 1000 / spent)
+  for sample = 1, options.samples do
+    local goal = math.ceil(ticks * sample / options.samples) * period
+    while time < goal do
+      time = math.min(math.ceil(math.max(engine:next_due(), time + 1) / period) * period, goal)
+      collect(faults, collector, engine:tick(time, time == goal) or {})
+      local spent = options.progress and clock.seconds() - began or 0
+      if spent - drawn > REDRAW_SECONDS then
+        drawn = spent
+        draw_progress(time / period / ticks, time / 1000 / spent)
+      end
     end
+    collect(faults, collector, collector:sample())
   end
   if drawn > 0 then io.stderr:write("\r\27[K") end
   local summary = engine:status()
   summary.wall_seconds, summary.faults = clock.seconds() - began, codec.list(faults.list)
-  summary.bots, summary.minutes, summary.seed = options.bots, options.minutes, bundle.settings.seed
+  summary.figures = collector:results()
+  return summary
+end
+
+---@param dir string
+---@param options marchland.SimulationOptions
+---@return table? summary The engine's status, with the faults, figures and options.
+---@return string? problem
+function simulation.run(dir, options)
+  local engine, bundle = headless.start(dir, options)
+  if not engine then return nil, tostring(bundle) end
+  local summary = play(engine, bundle.settings.tick_ms, options)
   engine:close()
+  summary.bots, summary.minutes, summary.seed = options.bots, options.minutes, bundle.settings.seed
   return summary
 end
 

@@ -1,8 +1,15 @@
 -- `marchland test`: a game's busted specs.
+local editor = require("marchland.game.editor")
 local game = require("marchland.game")
+local headless = require("marchland.cli.headless")
 local lfs = require("lfs")
+local system = require("marchland.system")
 
 local test = { summary = "Run a game's specs." }
+
+local POLL_SECONDS = 0.1
+local WATCHED = { "game.lua", "rules", "lib", "data", "spec" }
+local PASSED_ON = { "filter", "output" }
 
 function test.declare(command)
   command:description("Runs spec/*_spec.lua with busted, on the real engine with a virtual clock.")
@@ -12,23 +19,87 @@ function test.declare(command)
     :option("--filter", "Only the specs whose names match this Lua pattern.")
     :argname("PATTERN")
   command:option("--output", "A busted output handler, such as TAP or junit."):argname("NAME")
+  command:flag("--watch", "Run them again whenever a file is saved, until interrupted.")
+end
+
+---@param args table
+---@return string[] words The options and specs, as both busted and this command take them.
+local function selection(args)
+  local words = {}
+  for _, option in ipairs(PASSED_ON) do
+    if args[option] then table.insert(words, ("--%s=%s"):format(option, args[option])) end
+  end
+  for _, spec in ipairs(args.specs) do
+    table.insert(words, spec)
+  end
+  return words
+end
+
+---@param dir string
+---@param paths string[]
+---@return string stamp It changes whenever one of the files does.
+local function stamp_of(dir, paths)
+  local stamps = {}
+  for index, path in ipairs(paths) do
+    stamps[index] = ("%.0f"):format(system.stamp(path:find("^/") and path or dir .. "/" .. path))
+  end
+  return table.concat(stamps, " ")
+end
+
+---In a process of its own, since busted ends its process and specs may leave anything behind.
+---@param args table
+local function run_apart(args)
+  local words =
+    { ("/proc/%d/exe"):format(system.usage().pid), "test", args.game, unpack(selection(args)) }
+  for index, word in ipairs(words) do
+    words[index] = "'" .. word:gsub("'", "'\\''") .. "'"
+  end
+  -- Unlike os.execute, this lets Ctrl-C through to the watcher.
+  assert(io.popen("exec " .. table.concat(words, " "), "w")):close()
+end
+
+---@param args table
+local function watch(args)
+  while true do
+    local bundle, paths = game.read(args.game), { unpack(WATCHED) }
+    table.insert(paths, bundle and bundle.settings.map or "game.lua")
+    local tested = stamp_of(args.game, paths)
+    run_apart(args)
+    print(("\n%s Watching %s for changes.\n"):format(os.date("%H:%M:%S"), args.game))
+    io.stdout:flush()
+    local stamp = tested
+    repeat -- until the files have changed and then held still, so that half a save is not read
+      local before = stamp
+      system.sleep(POLL_SECONDS)
+      stamp = stamp_of(args.game, paths)
+    until stamp == before and stamp ~= tested
+  end
+end
+
+---@param args table
+---@return string? problem
+local function check_specs(args)
+  if #args.specs == 0 and lfs.attributes("spec", "mode") ~= "directory" then
+    return args.game .. " has no spec folder"
+  end
+  for _, spec in ipairs(args.specs) do
+    if not lfs.attributes(spec) then return ("%s has no %s"):format(args.game, spec) end
+  end
 end
 
 function test.run(args)
-  local bundle, problem = game.read(args.game)
-  if not bundle then return nil, problem end
+  if args.watch and lfs.attributes(args.game .. "/game.lua") then return watch(args) end
+  -- Rules that do not load would fail every spec with the same message.
+  local declarations, problem = headless.declarations(args.game)
+  if not declarations then return nil, problem end
+  editor.refresh(args.game, declarations)
   assert(lfs.chdir(args.game))
-  if #args.specs == 0 and lfs.attributes("spec", "mode") ~= "directory" then
-    return nil, args.game .. " has no spec folder"
-  end
+  problem = check_specs(args)
+  if problem then return nil, problem end
   local found, runner = pcall(require, "busted.runner")
   if not found then return nil, "specs need busted, which is not installed (Debian: lua-busted)" end
-  local busted_args =
-    { [0] = "busted", "--lpath=lib/?.lua;lib/?/init.lua;./?.lua", unpack(args.specs) }
-  for _, option in ipairs({ "filter", "output" }) do
-    if args[option] then table.insert(busted_args, 1, ("--%s=%s"):format(option, args[option])) end
-  end
-  rawset(_G, "arg", busted_args)
+  local paths = "--lpath=lib/?.lua;lib/?/init.lua;./?.lua"
+  rawset(_G, "arg", { [0] = "busted", "--ignore-lua", paths, unpack(selection(args)) })
   runner({ standalone = false }) -- exits by itself if a spec fails
   return 0
 end

@@ -1,4 +1,5 @@
 -- What reloads or rolls back with no operator: saving under --dev, and errors after a reload.
+local editor = require("marchland.game.editor")
 local maps = require("marchland.game.maps")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
@@ -20,6 +21,13 @@ function watch.stamp(host)
   return table.concat(stamps, " ")
 end
 
+---@async
+---@param host marchland.Host
+local function refresh_editor(host)
+  local reply = editor.is_set_up(host.game) and host:submit("declarations", {})
+  if reply then editor.refresh(host.game, reply.value) end
+end
+
 ---Reloads once the files have changed and then held still, so half a save is seldom read. A new map
 ---cannot be loaded, but trying says so.
 ---@async
@@ -34,7 +42,7 @@ function watch.files(host)
     local still = stamp == seen and map_stamp == map_seen
     if still and (stamp ~= host.stamp_read or map_stamp ~= map_read) then
       map_read = map_stamp
-      host:perform({ action = "reload" }, { by = "save" })
+      if host:perform({ action = "reload" }, { by = "save" }) then refresh_editor(host) end
     end
     seen, map_seen = stamp, map_stamp
   end

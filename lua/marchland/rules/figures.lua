@@ -53,7 +53,8 @@ function figures.record(name, value)
   if figure.measure then fail('the figure "%s" is measured, so it cannot be recorded', name) end
   local _, problem = types.check(NUMBER, value)
   if problem then fail('ml.record: a value of "%s"%s', name, problem) end
-  if registry.measuring then native.note("log", nil, { figure = name, value = value }) end
+  -- A notice, since what a failed handler logs is kept.
+  if registry.measuring then native.note("notice", nil, { figure = name, value = value }) end
 end
 
 inputs.define("figures", function()

@@ -1,14 +1,18 @@
 -- Worlds for specs: the real engine on a virtual clock, with no network and no store.
+if not jit then error("Marchland's specs need LuaJIT: run busted --lua=luajit", 0) end
+
 local World = require("marchland.testing.world")
 local game = require("marchland.game")
+local lfs = require("lfs")
 local maps = require("marchland.game.maps")
+local matchers = require("marchland.testing.matchers")
 local path = require("marchland.path")
 local game_settings = require("marchland.game.settings")
 local suggest = require("marchland.util.suggest")
 
 ---@class marchland.WorldOptions
 ---@field game? string A game's folder. By default the one under test, unless `rules` is given.
----@field rules? string|table<string, string> A rules file, or sources by path; they add to a game's.
+---@field rules? string|table<string, string> A rules file, or sources by path, beside `game`'s.
 ---@field tables? table<string, string> CSV text by name, in place of the game's tables.
 ---@field settings? table As in game.lua, in place of the game's.
 ---@field map? string[]|marchland.Map Rows, as `marchland.path.from_rows` draws them, or a map.
@@ -20,10 +24,7 @@ local suggest = require("marchland.util.suggest")
 ---@field shuffle? integer Seeds forced splits, which must change nothing.
 ---@field allow_faults? boolean Without it, a parked event or hidden state fails the spec.
 
-local testing = {
-  ---The folder of the game under test. `marchland test` sets it.
-  game = ".",
-}
+local testing = {}
 
 local OPTIONS = {
   "game",
@@ -62,6 +63,22 @@ local function map_of(options, folder, settings)
   return path.from_rows(options.map or OPEN_GROUND, drawing)
 end
 
+---The game that the calling spec lies in, wherever busted was started.
+---@return string
+local function game_under_test()
+  local level, frame = 3, debug.getinfo(3, "S")
+  while frame do
+    local folder = frame.source:match("^@(.*)/")
+    while folder do
+      if lfs.attributes(folder .. "/game.lua") then return folder end
+      folder = folder:match("^(.*)/")
+    end
+    level = level + 1
+    frame = debug.getinfo(level, "S")
+  end
+  return "."
+end
+
 ---Creates a world. Raises if its rules do not load.
 ---@param options? marchland.WorldOptions
 ---@return marchland.TestWorld
@@ -72,12 +89,14 @@ function testing.world(options)
       error(('a world has no option "%s".%s'):format(name, suggest.hint(name, OPTIONS)), 2)
     end
   end
-  local folder = options.game or (not options.rules and testing.game) or nil
+  local folder = options.game or (not options.rules and game_under_test()) or nil
   local bundle = folder and assert(game.read(folder))
     or { settings = assert(game_settings.check({ map = "drawn" })), files = {}, tables = {} }
   bundle = World.amend(bundle, options)
   local world, problem = World.new(map_of(options, folder, bundle.settings), bundle, options)
   return world or error(problem, 0)
 end
+
+if package.loaded.busted then matchers.register(require("luassert")) end
 
 return testing

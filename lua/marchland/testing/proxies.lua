@@ -16,6 +16,7 @@ local CALL = "local entity, name = ...; return entity[name](entity, select(3, ..
 function proxies.new(world)
   local self = setmetatable({ by_handle = {}, handles = {} }, proxies)
   self.metatable = {
+    world = world,
     __index = function(proxy, name)
       local read = world:read(READ, proxy, name)
       if not read.method then return read.value end
@@ -31,6 +32,13 @@ function proxies.new(world)
     end,
   }
   return self
+end
+
+---@param value any
+---@return marchland.TestWorld? world Nil unless the value is an entity.
+function proxies.world_of(value)
+  local metatable = type(value) == "userdata" and getmetatable(value)
+  return type(metatable) == "table" and metatable.world or nil
 end
 
 ---@param value any

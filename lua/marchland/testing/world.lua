@@ -179,6 +179,11 @@ function World:now()
   return self.time / 1000
 end
 
+---@return number seconds
+function World:tick_seconds()
+  return self.bundle.settings.tick_ms / 1000
+end
+
 ---Changes the date but not the game's time, as a spell of downtime does, and runs what was missed.
 ---@param date string|number Such as "2030-01-12 19:59" in the game's zone, or Unix seconds.
 function World:set_date(date)
@@ -224,12 +229,12 @@ function World:chunk(source, ...)
   return { source = source, args = self.proxies:unwrap({ n = select("#", ...), ... }), ids = true }
 end
 
----@package
+---Runs one of the runtime's inputs, and drops what it wrote.
 ---@param name string
 ---@param payload table
 ---@return any
 function World:peek(name, payload)
-  local notes = self.engine:peek(name, payload, self.time)
+  local notes = self.engine:peek(name, self.proxies:unwrap(payload), self.time)
   return self:value_of(notes[#notes].body)
 end
 
@@ -295,7 +300,7 @@ end
 ---@param key? string Its idempotency key; by default a new one.
 ---@return { ok: boolean, value: any, error: { code: string, message: string }? }
 function World:service(name, args, key)
-  local call = { name = name, args = args or {}, key = key or "spec " .. self.tickets }
+  local call = { name = name, args = args or {}, key = key or ("spec " .. self.tickets) }
   local reply = self:submit("service", call)
   self:tick()
   local result = reply()
@@ -327,6 +332,15 @@ end
 ---@return marchland.Entity
 function World:spawn(kind, values)
   return self:eval("return ml.spawn(...)", kind, values)
+end
+
+---The route that a march would take, with its `tiles`.
+---@param from marchland.Place
+---@param to marchland.Place
+---@param options? table As for `ml.route`.
+---@return table? route
+function World:route(from, to, options)
+  return self:read("return (ml.route(...))", from, to, merged({ tiles = true }, options))
 end
 
 ---Connects a client, to ask what it is sent.

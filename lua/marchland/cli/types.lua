@@ -1,0 +1,25 @@
+-- `marchland types`: completion in editors.
+local editor = require("marchland.game.editor")
+local headless = require("marchland.cli.headless")
+
+local types = { summary = "Set up or refresh editor completion for a game." }
+
+function types.declare(command)
+  command:description(
+    "Writes .luarc.json if there is none, and describes the API and the game's entities and tables "
+      .. "in .types, for the Lua language server. After that `check`, `test` and `serve --dev` "
+      .. "keep it current."
+  )
+  command:argument("game", "The game's folder.")
+end
+
+function types.run(args)
+  local declarations, problem = headless.declarations(args.game)
+  if not declarations then return nil, problem end
+  local ok, fault = editor.set_up(args.game, declarations)
+  if not ok then return nil, fault end
+  print(args.game .. "/.types is up to date.")
+  return 0
+end
+
+return types
