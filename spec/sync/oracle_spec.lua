@@ -350,7 +350,7 @@ local function run(seed, shape, fog)
       local chance = math.random(40)
       if chance == 1 then clients[index] = connect(scene, client.player) end -- joins late
       client = clients[index]
-      if chance <= 6 then
+      if chance > 35 then
         client.camera = random_view()
         assert(client.viewer:look(client.camera))
       end

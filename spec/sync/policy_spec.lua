@@ -300,7 +300,7 @@ describe("movement", function()
 
   it("is corrected as often as the policy asks, less far away, and not when hidden", function()
     start(
-      [[refresh = 0.1, rules = { { ring = "near", correct = 0.5 }, { ring = "outer", correct = 2 } }]]
+      [[every = 0, refresh = 0.1, rules = { { ring = "near", correct = 0.5 }, { ring = "outer", correct = 2 } }]]
     )
     local army = put("army", 0, 0, wu)
     march(army, { x = 60, y = 0 })
@@ -318,7 +318,7 @@ describe("movement", function()
   end)
 
   it("lets a change wait for its rule's interval, and then sends the latest", function()
-    start('rules = { { kind = "mine", interval = 1 } }')
+    start('every = 0, rules = { { kind = "mine", interval = 1 } }')
     local mine = put("mine", 5, 5)
     local step, stocks = stepped(li, WHOLE), {}
     step()

@@ -16,17 +16,12 @@ typedef struct {
 typedef struct {
     bound_scene *owner;
     ml_viewer *viewer;
-    ml_buffer request;
-    ml_buffer sent; /* messages not yet taken, each sized, as JSON and then as binary */
+    ml_buffer scratch;
+    ml_buffer sent; /* messages not yet taken, each sized */
 } bound_viewer;
 
 static void keep(void *context, ml_slice message) {
-    bound_viewer *self = context;
-    ml_buffer text = {0};
-    ml_wire_to_json(ml_scene_policy(self->owner->scene), message, &text);
-    ml_buffer_sized(&self->sent, ml_buffer_slice(&text));
-    ml_buffer_sized(&self->sent, message);
-    ml_buffer_free(&text);
+    ml_buffer_sized(&((bound_viewer *)context)->sent, message);
 }
 
 static bound_viewer *check_viewer(lua_State *L) {
@@ -39,7 +34,7 @@ static bound_viewer *check_viewer(lua_State *L) {
 static int viewer_free(lua_State *L) {
     bound_viewer *self = luaL_checkudata(L, 1, VIEWER);
     ml_viewer_free(self->viewer);
-    ml_buffer_free(&self->request);
+    ml_buffer_free(&self->scratch);
     ml_buffer_free(&self->sent);
     self->viewer = NULL;
     return 0;
@@ -49,9 +44,9 @@ static int ask(lua_State *L, bool (*handle)(ml_viewer *, ml_slice, ml_error *)) 
     bound_viewer *self = check_viewer(L);
     luaL_checktype(L, 2, LUA_TTABLE);
     ml_error error;
-    self->request.size = 0;
-    if (!ml_lua_encode(L, 2, &self->request, MAX_REQUEST_BYTES, &error) ||
-        !handle(self->viewer, ml_buffer_slice(&self->request), &error))
+    self->scratch.size = 0;
+    if (!ml_lua_encode(L, 2, &self->scratch, MAX_REQUEST_BYTES, &error) ||
+        !handle(self->viewer, ml_buffer_slice(&self->scratch), &error))
         return ml_lua_failure(L, error.message);
     lua_pushboolean(L, true);
     return 1;
@@ -78,13 +73,23 @@ static int viewer_take(lua_State *L) {
     lua_newtable(L);
     ml_reader in = ml_reader_of(ml_buffer_slice(&self->sent));
     for (int count = 1; ml_reader_more(&in); count++) {
-        ml_lua_push_slice(L, ml_read_sized(&in));
+        ml_slice message = ml_read_sized(&in);
+        self->scratch.size = 0;
+        ml_wire_to_json(ml_scene_policy(self->owner->scene), message, &self->scratch);
+        ml_lua_push_slice(L, ml_buffer_slice(&self->scratch));
         lua_rawseti(L, -3, count);
-        ml_lua_push_slice(L, ml_read_sized(&in));
+        ml_lua_push_slice(L, message);
         lua_rawseti(L, -2, count);
     }
     self->sent.size = 0;
     return 2;
+}
+
+static int viewer_discard(lua_State *L) {
+    bound_viewer *self = check_viewer(L);
+    lua_pushnumber(L, (double)self->sent.size);
+    self->sent.size = 0;
+    return 1;
 }
 
 static bound_scene *check_scene(lua_State *L) {
@@ -114,13 +119,9 @@ static int scene_step(lua_State *L) {
 
 static int scene_viewer(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"look", viewer_look},
-        {"pull", viewer_pull},
-        {"update", viewer_update},
-        {"hears", viewer_hears},
-        {"take", viewer_take},
-        {"__gc", viewer_free},
-        {NULL, NULL},
+        {"look", viewer_look},   {"pull", viewer_pull}, {"update", viewer_update},
+        {"hears", viewer_hears}, {"take", viewer_take}, {"discard", viewer_discard},
+        {"__gc", viewer_free},   {NULL, NULL},
     };
     bound_scene *owner = check_scene(L);
     ml_id player = (ml_id)ml_lua_check_whole(L, 2, "player", 0, ML_MAX_ID);

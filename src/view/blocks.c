@@ -53,8 +53,8 @@ void ml_blocks_free(ml_blocks *index) {
 /* An object's pieces are added together, so its earlier piece in a block is the last one there. */
 static void add_piece(ml_blocks *index, ml_trail *trail, uint32_t cell, ml_piece piece) {
     ml_block *block = &index->blocks[cell];
-    ml_piece *last = block->pieces.count ? &block->pieces.items[block->pieces.count - 1] : NULL;
-    if (last && last->slot == piece.slot) {
+    if (block->pieces.count && block->pieces.items[block->pieces.count - 1].slot == piece.slot) {
+        ml_piece *last = &block->pieces.items[block->pieces.count - 1];
         last->box = ml_box_union(last->box, piece.box);
         last->until = piece.until;
         last->stretch.last = piece.stretch.last;
@@ -120,13 +120,28 @@ void ml_blocks_add_plan(ml_blocks *index, ml_trail *trail, uint32_t slot, uint32
     }
 }
 
-void ml_blocks_remove(ml_blocks *index, ml_trail *trail, uint32_t slot) {
+void ml_blocks_remove(ml_blocks *index, ml_trail *trail, uint32_t slot, ml_time now) {
     for (; trail->count; trail->count--) {
         ml_block *block = &index->blocks[trail->items[trail->count - 1]];
-        ml_piece *end = block->pieces.items + block->pieces.count--, *piece = end - 1;
-        while (piece->slot != slot) piece--;
-        memmove(piece, piece + 1, (size_t)(end - piece - 1) * sizeof *piece);
+        ml_piece *pieces = block->pieces.items;
+        size_t kept = 0;
+        for (size_t i = 0; i < block->pieces.count; i++) {
+            pieces[kept] = pieces[i];
+            kept += pieces[i].slot != slot && pieces[i].until > now;
+        }
+        block->pieces.count = kept;
     }
+}
+
+float ml_plan_top_speed(const ml_plan *plan, ml_time now) {
+    float top_squared = 0;
+    for (uint32_t i = ml_plan_segment(plan, now); i + 1 < plan->count; i++) {
+        segment line = segment_of(plan, i);
+        float span = line.span ? (float)line.span : 1e-3f;
+        float dx = (line.to.x - line.from.x) / span, dy = (line.to.y - line.from.y) / span;
+        top_squared = ML_MAX(top_squared, dx * dx + dy * dy);
+    }
+    return sqrtf(top_squared);
 }
 
 ml_time ml_plan_crosses_until(const ml_plan *plan, ml_stretch stretch, const ml_quad *quad,

@@ -60,8 +60,11 @@ void ml_blocks_add_spot(ml_blocks *index, ml_trail *trail, uint32_t slot, uint32
 /** Leaves out the segments that are over by `now`. */
 void ml_blocks_add_plan(ml_blocks *index, ml_trail *trail, uint32_t slot, uint32_t version,
                         const ml_plan *plan, ml_time now);
-void ml_blocks_remove(ml_blocks *index, ml_trail *trail, uint32_t slot);
+/** Also drops from those blocks any other pieces that are over by `now`. */
+void ml_blocks_remove(ml_blocks *index, ml_trail *trail, uint32_t slot, ml_time now);
 
+/** The most distance that it covers in a millisecond, from `now` on. */
+float ml_plan_top_speed(const ml_plan *plan, ml_time now);
 /** A time up to which some of the plan ahead is still in the quad, looking only at `stretch`.
  *  It is no later than `now` if none is. */
 ml_time ml_plan_crosses_until(const ml_plan *plan, ml_stretch stretch, const ml_quad *quad,

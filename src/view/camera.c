@@ -140,12 +140,10 @@ ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *pol
         shrink(&camera, policy->spans[layer] / span);
     camera.outskirts = ml_quad_grow(&camera.quad, policy->margin);
     camera.cap = request->cap < 0 ? policy->cap : ML_MIN((uint32_t)request->cap, policy->max_cap);
-    camera.near_squared = request->rings[0] * request->rings[0];
-    camera.buffer_squared = request->rings[1] * request->rings[1];
     for (int i = 0; i < 4; i++) {
         float dx = camera.corners[i].x - request->focus.x;
         float dy = camera.corners[i].y - request->focus.y;
-        camera.reach_squared = fmaxf(camera.reach_squared, dx * dx + dy * dy + 1);
+        camera.reach = fmaxf(camera.reach, hypotf(dx, dy) + 1e-3f);
     }
     return camera;
 }

@@ -21,7 +21,7 @@ typedef struct {
     ml_camera_request asked;
     ml_spot corners[4];
     ml_quad quad, outskirts; /* without and with the margin */
-    float near_squared, buffer_squared, reach_squared;
+    float reach;             /* from the focus to the farthest corner */
     uint32_t cap;
     uint8_t layer;                    /* from 0; the last with entities, when it is summaries */
     bool entities, summaries, shrunk; /* it shows one of the first two, or is off */

@@ -1,84 +1,117 @@
 /* Decides which candidates a client should hold, in what detail, and how soon it must be told.
  *
- * A score is the rule's priority, and within that the nearness to the focus, with a bonus for what
- * the client already holds so that a full view does not flicker. */
+ * A score is the rule's priority, and within that the nearness to the focus. A verdict stands until
+ * the object or the camera changes, or until a march could have reached the nearest border. */
 #include "view/viewer_state.h"
 
-enum { RANKS = 64, NEARNESS_RANKS = 32, HELD_BONUS = 24, PRIORITIES = 256 };
-enum { HIDDEN_INTERVAL_MS = 5000 };
+enum { RANKS = 64, NEARNESS_RANKS = 32, PRIORITIES = 256 };
+enum { HELD_BONUS = 24 }; /* so that a full view does not flicker */
+enum { HIDDEN_INTERVAL_MS = 5000, RERANK_MS = 8000 };
+
+/* A march's tile may lie to one side of its line now, and to the other side later. */
+static const float TILE_WOBBLE = 2.5f;
+
+typedef struct {
+    float beyond, distance; /* from the view's border, and from the focus */
+} bearing;
 
 /* ML_RINGS if the camera does not call for it. */
-static inline ml_ring ring_of(const ml_camera *camera, const ml_candidate *candidate, ml_spot at,
-                              float distance_squared) {
+static ml_ring ring_of(const ml_viewer *viewer, const ml_candidate *candidate, bearing where) {
+    const ml_camera_request *asked = &viewer->camera.asked;
     if (!candidate->nearby) return ML_RINGS;
-    if (ml_quad_contains(&camera->quad, at) ||
-        (candidate->held && ml_quad_contains(&camera->outskirts, at)))
-        return distance_squared <= camera->near_squared     ? ML_RING_NEAR
-               : distance_squared <= camera->buffer_squared ? ML_RING_BUFFER
-                                                            : ML_RING_OUTER;
+    if (where.beyond <= (candidate->held ? viewer->scene->policy.margin : 0))
+        return (where.distance > asked->rings[0]) + (where.distance > asked->rings[1]);
     /* Under fog, that a stranger's path will cross the view is itself a secret. */
-    bool line = candidate->moving && camera->asked.lines && !candidate->standing.fogged;
+    bool line = candidate->moving && asked->lines && !candidate->standing.fogged;
     return line && (candidate->crosses || candidate->held) ? ML_RING_OFF_SCREEN : ML_RINGS;
 }
 
-static bool correction_due(const ml_viewer *viewer, const ml_sync_rule *rule) {
-    return rule->correct_ms && !viewer->camera.asked.hidden &&
-           viewer->scene->clock_ms / rule->correct_ms != viewer->chosen_ms / rule->correct_ms;
+/* For how many milliseconds a march will stay in its ring, at least. */
+static float leeway_ms(const ml_viewer *viewer, const ml_candidate *candidate, bearing where) {
+    const float *rings = viewer->camera.asked.rings;
+    float room = where.beyond > 0 ? where.beyond - viewer->scene->policy.margin : -where.beyond;
+    for (int i = 0; i < 2 && where.beyond <= 0; i++) {
+        float to_ring = fabsf(where.distance - rings[i]);
+        room = ML_MIN(room, to_ring);
+    }
+    room -= viewer->scene->world->tiled ? TILE_WOBBLE : 0;
+    float ms = room > 0 ? room / (candidate->top_speed + 1e-9f) : 0;
+    return ML_MIN(ms, viewer->full ? (float)RERANK_MS : 1e9f);
 }
 
-static inline void judge(const ml_viewer *viewer, ml_candidate *candidate, uint32_t slot) {
+static uint32_t since_began(const ml_viewer *viewer, ml_time time) {
+    return (uint32_t)ML_MIN(time - viewer->began, UINT32_MAX);
+}
+
+static uint32_t review_time(const ml_viewer *viewer, const ml_candidate *candidate, bearing where) {
+    if (candidate->standing.fogged || candidate->unsure || !(candidate->nearby || candidate->pin))
+        return 0;
+    if (!candidate->moving || !candidate->nearby) return UINT32_MAX;
+    ml_time time = viewer->scene->time + (ml_time)leeway_ms(viewer, candidate, where);
+    return since_began(viewer, ML_MIN(time, candidate->until));
+}
+
+static bool may_see(const ml_viewer *viewer, const ml_candidate *candidate, ml_spot at) {
+    if (!candidate->standing.fogged) return !candidate->standing.hidden;
+    return !candidate->standing.hidden && candidate->on_map &&
+           ml_vision_sees(viewer->scene, ml_viewer_side(viewer), at);
+}
+
+static void follow_rule(ml_viewer *viewer, size_t index, const ml_sync_rule *rule) {
+    ml_candidate *candidate = &viewer->candidates.items[index];
+    candidate->detail = candidate->pin == ML_PIN_TEAM ? 0 : rule->detail;
+    candidate->interval_ms = rule->interval_ms;
+    if (!candidate->moving) return;
+    candidate->restate |= candidate->held_clipped;
+    if (!rule->correct_ms || viewer->camera.asked.hidden) return;
+    viewer->reviews.items[index] = 0;
+    candidate->restate |= candidate->held && viewer->scene->clock_ms / rule->correct_ms !=
+                                                 viewer->reviewed_ms / rule->correct_ms;
+}
+
+static void judge(ml_viewer *viewer, size_t index) {
     const ml_scene *scene = viewer->scene;
     const ml_camera *camera = &viewer->camera;
+    ml_candidate *candidate = &viewer->candidates.items[index];
+    uint32_t slot = ml_viewer_slot(viewer, index);
     candidate->score = 0;
-    if (candidate->gone) return;
-    if (candidate->nearby && candidate->until <= scene->time)
+    if (candidate->nearby && (candidate->until <= scene->time || candidate->unsure))
         ml_viewer_recheck(viewer, candidate, slot);
 
     ml_spot at = scene->spots[slot];
     float dx = at.x - camera->asked.focus.x, dy = at.y - camera->asked.focus.y;
-    float distance_squared = dx * dx + dy * dy;
-    ml_ring ring = ring_of(camera, candidate, at, distance_squared);
-    ml_standing standing = candidate->standing;
-    if ((ring == ML_RINGS && !candidate->pin) || standing.hidden) return;
-    if (standing.fogged &&
-        !(candidate->on_map && ml_vision_sees(scene, ml_viewer_side(viewer), at)))
-        return;
+    bearing where = {ml_quad_beyond(&camera->quad, at), sqrtf(dx * dx + dy * dy)};
+    viewer->reviews.items[index] = review_time(viewer, candidate, where);
+    ml_ring ring = ring_of(viewer, candidate, where);
+    if ((ring == ML_RINGS && !candidate->pin) || !may_see(viewer, candidate, at)) return;
 
     const ml_sync_rule *rule =
-        ml_policy_rule(&scene->policy, candidate->kind, standing.relation,
+        ml_policy_rule(&scene->policy, candidate->kind, candidate->standing.relation,
                        ML_MIN(ring, ML_RING_OFF_SCREEN), camera->layer, candidate->moving);
-    candidate->detail = candidate->pin == ML_PIN_TEAM ? 0 : rule->detail;
-    candidate->interval_ms = rule->interval_ms;
-    if (candidate->moving && candidate->held)
-        candidate->restate |= candidate->held_clipped || correction_due(viewer, rule);
-    float nearness =
-        NEARNESS_RANKS * camera->reach_squared / (camera->reach_squared + 3 * distance_squared + 1);
-    int rank = (int)nearness + (candidate->held ? HELD_BONUS : 0);
+    follow_rule(viewer, index, rule);
+    int nearness = (int)(NEARNESS_RANKS * camera->reach / (camera->reach + 2 * where.distance));
     candidate->score = candidate->pin   ? ML_SCORE_PINNED
-                       : rule->priority ? (uint16_t)(rule->priority * RANKS + rank)
+                       : rule->priority ? (uint16_t)(rule->priority * RANKS + nearness)
                                         : 0;
-}
-
-static void set_wanted(ml_viewer *viewer, ml_candidate *candidate, bool wanted) {
-    bool counted = wanted && !candidate->pin;
-    viewer->counted += (size_t)counted - candidate->counted;
-    candidate->wanted = wanted;
-    candidate->counted = counted;
 }
 
 static bool lacks_something(const ml_viewer *viewer, const ml_candidate *candidate, uint32_t slot) {
     if (candidate->wanted != candidate->held) return true;
     if (!candidate->held) return false;
-    return candidate->restate || candidate->outdated ||
+    return (candidate->touched && viewer->scene->versions[slot] > candidate->sent) ||
+           candidate->restate || candidate->outdated ||
            candidate->detail < candidate->held_detail ||
            candidate->standing.audience != candidate->held_audience ||
-           ml_candidate_tagged(viewer, candidate) != candidate->held_tag ||
-           (candidate->touched && (viewer->scene->versions[slot] > candidate->sent ||
-                                   candidate->held_clipped != candidate->standing.fogged));
+           candidate->held_clipped != (candidate->standing.fogged && candidate->moving) ||
+           ml_candidate_tagged(viewer, candidate) != candidate->held_tag;
 }
 
-static inline void schedule(ml_viewer *viewer, size_t index) {
+static void decide(ml_viewer *viewer, size_t index, bool wanted) {
     ml_candidate *candidate = &viewer->candidates.items[index];
+    bool counted = wanted && !candidate->pin;
+    viewer->counted += (size_t)counted - candidate->counted;
+    candidate->wanted = wanted;
+    candidate->counted = counted;
     bool lacking = lacks_something(viewer, candidate, ml_viewer_slot(viewer, index));
     candidate->touched = false;
     if (!lacking) return;
@@ -89,66 +122,86 @@ static inline void schedule(ml_viewer *viewer, size_t index) {
     viewer->deadline_ms = ML_MIN(viewer->deadline_ms, viewer->scene->clock_ms + wait_ms);
 }
 
+/* Judges a candidate, and wants it if it has a place under the cap. True if it has none but
+ * outranks some that do; one that only ties on priority can wait for the next review. */
+static bool admit(ml_viewer *viewer, size_t index) {
+    judge(viewer, index);
+    const ml_candidate *candidate = &viewer->candidates.items[index];
+    bool outranks = candidate->score / RANKS > viewer->cut / RANKS;
+    bool fits =
+        candidate->counted || candidate->pin || (outranks && viewer->counted < viewer->camera.cap);
+    viewer->full |= candidate->score && !fits;
+    decide(viewer, index, candidate->score && fits);
+    return outranks && !fits;
+}
+
+static int standing_score(const ml_candidate *candidate) {
+    bool favoured = candidate->held && candidate->score && !candidate->pin;
+    return candidate->score + (favoured ? HELD_BONUS : 0);
+}
+
 /* Walks a histogram down from the top, to the bin in which `*room` runs out. */
-static uint16_t last_bin(const uint32_t *bins, int count, size_t *room) {
+static int last_bin(const uint32_t *bins, int count, size_t *room) {
     int bin = count - 1;
     for (; bin > 0 && bins[bin] < *room; bin--) *room -= bins[bin];
-    return (uint16_t)bin;
+    return bin;
 }
 
-/* The least score that fits under the cap, and how many of that score do. */
-static uint16_t find_cut(const ml_viewer *viewer, const uint32_t *priorities, size_t *room) {
-    uint32_t ranks[RANKS] = {0};
-    uint16_t priority = last_bin(priorities, PRIORITIES, room);
-    for (size_t i = 0; i < viewer->candidates.count; i++) {
-        uint16_t score = viewer->candidates.items[i].score;
-        ranks[score % RANKS] += score / RANKS == priority;
+/* The least score that fits under the cap, and how many of that score do; 0 if all fit. */
+static int find_cut(const ml_viewer *viewer, size_t *room) {
+    uint32_t priorities[PRIORITIES] = {0}, ranks[RANKS] = {0};
+    const ml_candidate *first = viewer->candidates.items, *end = first + viewer->candidates.count;
+    size_t contenders = 0;
+    for (const ml_candidate *each = first; each != end; each++) {
+        if (!each->score || each->pin) continue;
+        priorities[each->score / RANKS]++;
+        contenders++;
     }
-    return (uint16_t)(priority * RANKS + last_bin(ranks, RANKS, room));
+    if (contenders <= *room) return 0;
+    int priority = last_bin(priorities, PRIORITIES, room);
+    for (const ml_candidate *each = first; each != end; each++)
+        ranks[standing_score(each) % RANKS] += each->score / RANKS == priority;
+    return priority * RANKS + last_bin(ranks, RANKS, room);
 }
 
-static void drop_idle(ml_viewer *viewer, size_t index) {
+static void compete(ml_viewer *viewer) {
+    size_t room = viewer->camera.cap;
+    int cut = find_cut(viewer, &room);
+    for (size_t i = 0; i < viewer->candidates.count; i++) {
+        const ml_candidate *candidate = &viewer->candidates.items[i];
+        int score = standing_score(candidate);
+        bool tied = cut && score == cut && room, wanted = score > cut || tied;
+        room -= tied;
+        if (wanted != candidate->wanted) decide(viewer, i, wanted);
+    }
+    viewer->cut = (uint16_t)cut;
+    viewer->full = cut > 0;
+}
+
+static void drop_if_idle(ml_viewer *viewer, size_t index) {
     const ml_candidate *candidate = &viewer->candidates.items[index];
     if (candidate->held || candidate->nearby || candidate->pin) return;
     viewer->candidates.items[index] = viewer->candidates.items[--viewer->candidates.count];
     viewer->slots.items[index] = viewer->slots.items[--viewer->slots.count];
+    viewer->reviews.items[index] = viewer->reviews.items[--viewer->reviews.count];
 }
 
-void ml_viewer_choose_all(ml_viewer *viewer) {
-    uint32_t priorities[PRIORITIES] = {0};
-    size_t contenders = 0, room = viewer->camera.cap;
-    for (size_t i = 0; i < viewer->candidates.count; i++) {
-        ml_candidate *candidate = &viewer->candidates.items[i];
-        judge(viewer, candidate, ml_viewer_slot(viewer, i));
-        if (!candidate->score || candidate->pin) continue;
-        priorities[candidate->score / RANKS]++;
-        contenders++;
-    }
-    uint16_t cut = viewer->cut = contenders > room ? find_cut(viewer, priorities, &room) : 0;
-    for (size_t i = viewer->candidates.count; i--;) {
-        ml_candidate *candidate = &viewer->candidates.items[i];
-        bool tied = cut && candidate->score == cut && room;
-        room -= tied;
-        set_wanted(viewer, candidate, candidate->score > cut || tied);
-        schedule(viewer, i);
-        drop_idle(viewer, i);
-    }
-    viewer->chosen_ms = viewer->scene->clock_ms;
-}
-
-void ml_viewer_choose_touched(ml_viewer *viewer) {
+void ml_viewer_choose(ml_viewer *viewer, bool all, bool review) {
     const ml_numbers *touched = &viewer->scene->touched;
-    bool crowded = false;
-    for (size_t i = 0; i < touched->count; i++) {
-        uint32_t index = touched->items[i];
-        ml_candidate *candidate = &viewer->candidates.items[index];
-        judge(viewer, candidate, ml_viewer_slot(viewer, index));
-        /* A newcomer that only ties on priority can wait for the next full choice. */
-        bool outranks = candidate->score / RANKS > viewer->cut / RANKS;
-        bool fits = candidate->counted || candidate->pin || viewer->counted < viewer->camera.cap;
-        crowded |= !fits && outranks;
-        set_wanted(viewer, candidate, candidate->score && fits && (candidate->wanted || outranks));
-        schedule(viewer, index);
+    bool outranked = false;
+    for (size_t i = 0; !all && i < touched->count; i++)
+        outranked |= admit(viewer, touched->items[i]);
+    if (all || review) {
+        uint32_t now = all ? UINT32_MAX : since_began(viewer, viewer->scene->time);
+        for (size_t i = 0; !all && i < viewer->candidates.count; i++)
+            if (viewer->reviews.items[i] <= now) __builtin_prefetch(&viewer->candidates.items[i]);
+        for (size_t i = viewer->candidates.count; i--;) {
+            if (viewer->reviews.items[i] > now) continue;
+            admit(viewer, i);
+            drop_if_idle(viewer, i);
+        }
+        viewer->reviewed_ms = viewer->scene->clock_ms;
     }
-    if (crowded) ml_viewer_choose_all(viewer);
+    bool over = viewer->counted > viewer->camera.cap;
+    if (outranked || over || (viewer->full && (all || review))) compete(viewer);
 }

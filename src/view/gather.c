@@ -9,6 +9,7 @@ static void touch(ml_viewer *viewer, uint32_t index) {
     ml_candidate *candidate = &viewer->candidates.items[index];
     if (candidate->touched) return;
     candidate->touched = true;
+    __builtin_prefetch(&viewer->scene->objects.items[ml_viewer_slot(viewer, index)]);
     ML_PUSH(viewer->scene->touched, index);
 }
 
@@ -24,13 +25,14 @@ static ml_candidate *candidate_for(ml_viewer *viewer, uint32_t slot) {
         *found = (ml_mark){viewer->pass, (uint32_t)viewer->candidates.count};
         ML_PUSH(viewer->candidates, (ml_candidate){.stretch = NO_STRETCH});
         ML_PUSH(viewer->slots, slot);
+        ML_PUSH(viewer->reviews, 0);
         touch(viewer, found->index);
     }
     return &viewer->candidates.items[found->index];
 }
 
 static void unplace(ml_candidate *candidate) {
-    candidate->nearby = candidate->crosses = false;
+    candidate->nearby = candidate->crosses = candidate->unsure = false;
     candidate->until = 0;
     candidate->stretch = NO_STRETCH;
 }
@@ -43,15 +45,26 @@ static void note_change(ml_viewer *viewer, uint32_t index) {
         candidate->pin = ML_PIN_NONE;
     }
     if (candidate->gone || object->pieces_version > viewer->seen) unplace(candidate);
-    touch(viewer, index);
+    candidate->touched = true;
     mark(viewer, index);
 }
 
+/* All are found before any is read, so that the waits for memory overlap. */
 static void note_changes(ml_viewer *viewer) {
-    const uint32_t *versions = viewer->scene->versions, *slots = viewer->slots.items;
+    ml_scene *scene = viewer->scene;
+    const uint32_t *versions = scene->versions, *slots = viewer->slots.items;
     uint32_t seen = viewer->seen, count = (uint32_t)viewer->slots.count;
-    for (uint32_t i = 0; i < count; i++)
-        if (versions[slots[i] & ~ML_PENDING] > seen) note_change(viewer, i);
+    ML_RESERVE(scene->touched, count);
+    uint32_t *touched = scene->touched.items, found = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t slot = slots[i] & ~ML_PENDING;
+        if (__builtin_expect(versions[slot] <= seen, 1)) continue;
+        __builtin_prefetch(&scene->objects.items[slot]);
+        __builtin_prefetch(&viewer->candidates.items[i]);
+        touched[found++] = i;
+    }
+    scene->touched.count = found;
+    for (uint32_t i = 0; i < found; i++) note_change(viewer, touched[i]);
 }
 
 static void take_piece(ml_viewer *viewer, const ml_piece *piece) {
@@ -84,10 +97,12 @@ static void take_pieces(ml_viewer *viewer, uint32_t since) {
         }
 }
 
+/* Reading plans is most of the cost of a pan, so those near the border wait until it ends. */
 void ml_viewer_recheck(const ml_viewer *viewer, ml_candidate *candidate, uint32_t slot) {
     const ml_scene *scene = viewer->scene;
     const ml_camera *camera = &viewer->camera;
-    if (!candidate->moving) {
+    candidate->unsure = candidate->moving && viewer->panning && !candidate->crosses;
+    if (!candidate->moving || candidate->unsure) {
         candidate->until = ML_NEVER;
         return;
     }
@@ -142,6 +157,7 @@ static void classify(ml_viewer *viewer, uint32_t index) {
     candidate->id = object->id;
     candidate->kind = object->kind;
     candidate->moving = object->plan != NULL;
+    candidate->top_speed = object->top_speed;
     candidate->on_map = object->on_map;
     candidate->standing = ml_viewer_standing(viewer, object, candidate->pin);
 }
@@ -157,17 +173,15 @@ bool ml_viewer_gather(ml_viewer *viewer) {
     viewer->pass = scene->pass;
     note_changes(viewer);
 
-    const ml_object *player = &scene->objects.items[ml_scene_slot(scene, viewer->player)];
     ml_viewer_read_relations(viewer);
     bool estranged = viewer->estranged || !viewer->seen, moved = viewer->moved;
-    bool retied =
-        estranged || player->ties_version > viewer->seen || (viewer->player && !player->id);
+    bool retied = estranged || scene->ties_versions[viewer->slot] > viewer->seen;
     for (uint32_t i = 0; (moved || retied) && i < viewer->candidates.count; i++) {
         mark(viewer, i);
         if (moved) unplace(&viewer->candidates.items[i]);
         if (estranged) touch(viewer, i);
     }
-    if (retied) repin(viewer, player);
+    if (retied) repin(viewer, &scene->objects.items[viewer->slot]);
     if (viewer->camera.entities) take_pieces(viewer, moved ? 0 : viewer->seen);
     for (size_t i = 0; i < scene->touched.count; i++) classify(viewer, scene->touched.items[i]);
     viewer->seen = scene->version;

@@ -110,6 +110,7 @@ void ml_policy_read(ml_policy *policy, const ml_world *world) {
     policy->max_cap = whole(sync, "max_cap", 5000, 1000000);
     policy->cap = whole(sync, "cap", 500, policy->max_cap);
     policy->enters = ML_MAX(whole(sync, "enters", 1000000, 1000000), 1);
+    policy->every_ms = whole(sync, "every_ms", 0, 3600000);
     policy->refresh_ms = whole(sync, "refresh_ms", 0, 3600000);
     policy->summary_ms = whole(summary, "interval_ms", 0, 3600000);
     policy->summary_size = (float)bounded(ml_codec_get(summary, "size"), 0, 0, 1e9);

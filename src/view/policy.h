@@ -1,7 +1,7 @@
 /* What a manifest says about who is sent what, in the form that views look it up.
  * lua/marchland/sync writes its `sync` entry:
  *
- *   { cap, max_cap, enters, margin, refresh_ms, fog, layers = { span, ... },
+ *   { cap, max_cap, enters, margin, every_ms, refresh_ms, fog, layers = { span, ... },
  *     summary = { size, interval_ms },
  *     rules = { { priority, detail, interval_ms, correct_ms }, ... },
  *     kinds = { [name] = { tagged, vision, landmark, hidden = { relation, ... },
@@ -76,7 +76,7 @@ typedef struct {
     uint32_t kind_count;
     float spans[ML_MAX_LAYERS];
     uint8_t layer_count; /* the layer after these is the one of summaries */
-    uint32_t cap, max_cap, enters, refresh_ms, summary_ms;
+    uint32_t cap, max_cap, enters, every_ms, refresh_ms, summary_ms;
     float margin, summary_size;
     bool fog;
 } ml_policy;

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/alloc.h"
-
 static double turn(ml_spot a, ml_spot b, ml_spot c) {
     return ((double)b.x - a.x) * ((double)c.y - a.y) - ((double)b.y - a.y) * ((double)c.x - a.x);
 }

@@ -3,6 +3,8 @@
 #define ML_VIEW_QUAD_H
 #include <stdbool.h>
 
+#include "base/alloc.h"
+
 typedef struct {
     float x, y;
 } ml_spot;
@@ -33,11 +35,17 @@ static inline ml_box ml_box_between(ml_spot a, ml_spot b) {
     return ml_box_union(ml_box_at(a), ml_box_at(b));
 }
 
-static inline bool ml_quad_contains(const ml_quad *quad, ml_spot at) {
-    if (!ml_box_overlaps(quad->box, ml_box_at(at))) return false;
-    int outside = 0;
-    for (int i = 0; i < 4; i++) outside |= quad->nx[i] * at.x + quad->ny[i] * at.y > quad->limit[i];
-    return !outside;
+/** How far the point is beyond the farthest side, which is not above 0 inside. It must move at
+ *  least as far as this, either way, to cross the border. */
+static inline float ml_quad_beyond(const ml_quad *quad, ml_spot at) {
+    ml_box box = quad->box;
+    float beyond =
+        ML_MAX(ML_MAX(box.x0 - at.x, at.x - box.x1), ML_MAX(box.y0 - at.y, at.y - box.y1));
+    for (int i = 0; i < 4; i++) {
+        float side = quad->nx[i] * at.x + quad->ny[i] * at.y - quad->limit[i];
+        beyond = ML_MAX(beyond, side);
+    }
+    return beyond;
 }
 
 typedef enum { ML_OUTSIDE, ML_ASTRIDE, ML_INSIDE } ml_overlap;

@@ -24,12 +24,13 @@ static uint32_t take_slot(ml_scene *scene) {
     size_t capacity = scene->objects.capacity;
     if (capacity != before) {
         scene->versions = ml_realloc(scene->versions, capacity, sizeof *scene->versions);
+        scene->ties_versions = ml_realloc(scene->ties_versions, capacity, sizeof(uint32_t));
         scene->spots = ml_realloc(scene->spots, capacity, sizeof *scene->spots);
         scene->due = ml_realloc(scene->due, capacity, sizeof *scene->due);
         scene->marks = ml_realloc(scene->marks, capacity, sizeof *scene->marks);
     }
     uint32_t slot = (uint32_t)scene->objects.count - 1;
-    scene->versions[slot] = 0;
+    scene->versions[slot] = scene->ties_versions[slot] = 0;
     scene->spots[slot] = (ml_spot){0};
     scene->due[slot] = ML_NEVER;
     scene->marks[slot] = (ml_mark){0};
@@ -61,11 +62,22 @@ void ml_scene_free(ml_scene *scene) {
         free(object_at(scene, slot)->course.earlier);
         free(object_at(scene, slot)->trail.items);
     }
-    void *arrays[] = {
-        scene->objects.items, scene->versions,         scene->spots,           scene->due,
-        scene->marks,         scene->free_slots.items, scene->unsettled.items, scene->removed.items,
-        scene->cache.items,   scene->touched.items,    scene->entering.items,  scene->clipped.items,
-        scene->schema.data,   scene->message.data,     scene->cache_bytes.data};
+    void *arrays[] = {scene->objects.items,
+                      scene->versions,
+                      scene->spots,
+                      scene->due,
+                      scene->marks,
+                      scene->free_slots.items,
+                      scene->unsettled.items,
+                      scene->removed.items,
+                      scene->cache.items,
+                      scene->touched.items,
+                      scene->entering.items,
+                      scene->clipped.items,
+                      scene->schema.data,
+                      scene->message.data,
+                      scene->cache_bytes.data,
+                      scene->ties_versions};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     forget_policy(scene);
     ml_idmap_free(&scene->slots);
@@ -81,9 +93,9 @@ const ml_policy *ml_scene_policy(const ml_scene *scene) { return &scene->policy;
 
 /* Tells the player who owns this object, or is it, to look at its ties again. */
 static void stir_owner(ml_scene *scene, uint32_t slot) {
-    object_at(scene, slot)->ties_version = scene->version;
+    scene->ties_versions[slot] = scene->version;
     uint32_t owner = object_at(scene, slot)->ties[ML_TIE_OWNER].parent;
-    if (owner) object_at(scene, owner)->ties_version = scene->version;
+    if (owner) scene->ties_versions[owner] = scene->version;
 }
 
 static void retie(ml_scene *scene, uint32_t slot, ml_tie_type type, uint32_t parent) {
@@ -126,8 +138,8 @@ static void add_object(ml_scene *scene, ml_id id) {
     *object_at(scene, slot) = (ml_object){.id = id,
                                           .row = record.row,
                                           .kind = (uint16_t)(record.kind - scene->world->kinds),
-                                          .born = scene->version,
-                                          .ties_version = scene->version};
+                                          .born = scene->version};
+    scene->ties_versions[slot] = scene->version;
     *ml_idmap_put(&scene->slots, id) = slot;
     clear_field_versions(scene, object_at(scene, slot));
     touch(scene, slot);
@@ -141,9 +153,11 @@ static void remove_object(ml_scene *scene, uint32_t slot) {
     for (ml_tie_type type = 0; type < ML_TIES; type++) retie(scene, slot, type, 0);
     object->removed = true;
     object->plan = NULL;
-    object->ties_version = object->relations_version = scene->version;
+    scene->ties_versions[slot] = scene->version;
+    if (object->id == object->team)
+        object->relations_version = scene->relations_version = scene->version;
     ml_course_change(&object->course, NULL, NULL);
-    ml_blocks_remove(&scene->blocks, &object->trail, slot);
+    ml_blocks_remove(&scene->blocks, &object->trail, slot, scene->time);
     ml_vision_update(scene, slot);
     scene->due[slot] = ML_NEVER;
     touch(scene, slot);
@@ -167,9 +181,9 @@ static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
         ml_numbers *list = &scene->unsettled;
         if (!list->count || list->items[list->count - 1] != slot) ML_PUSH(*list, slot);
     }
-    if ((int)number == kind->follows) object->ties_version = scene->version;
+    if ((int)number == kind->follows) scene->ties_versions[slot] = scene->version;
     if ((int)number == kind->allies || (int)number == kind->enemies)
-        object->relations_version = scene->version;
+        object->relations_version = scene->relations_version = scene->version;
 
     const ml_shown_field *field = &kind->fields[number];
     if (field->aspect) count_change(scene, &kind->aspects.items[field->aspect], slot, field->see);
@@ -207,8 +221,9 @@ static void settle_place(ml_scene *scene, uint32_t slot, ml_record record) {
     object->on_map = on_map;
     scene->spots[slot] = spot;
     scene->due[slot] = ML_NEVER;
-    ml_blocks_remove(&scene->blocks, &object->trail, slot);
+    ml_blocks_remove(&scene->blocks, &object->trail, slot, scene->time);
     if (plan) {
+        object->top_speed = ml_plan_top_speed(plan, scene->time);
         locate(scene, slot);
         ml_blocks_add_plan(&scene->blocks, &object->trail, slot, scene->version, plan, scene->time);
     } else if (on_map) {
@@ -227,7 +242,7 @@ static void settle(ml_scene *scene, uint32_t slot) {
     if (owner != object->owner || team != object->team) {
         object->owner = owner;
         object->team = team;
-        object->side_version = object->ties_version = scene->version;
+        object->side_version = scene->ties_versions[slot] = scene->version;
         uint32_t target = object->ties[ML_TIE_TARGET].parent;
         if (target) stir_owner(scene, target);
         touch(scene, slot);

@@ -19,22 +19,23 @@ typedef struct {
     uint32_t first; /* of those listed under this object */
 } ml_tie;
 
+/** What views read most comes first. */
 typedef struct {
     ml_id id; /* 0 in a free slot */
     ml_id owner, team;
-    uint32_t row;
+    const ml_plan *plan; /* the world's */
+    float top_speed;
     uint16_t kind;
     bool on_map;
     bool removed; /* it keeps its slot for one more step, so that notices about it still arrive */
 
     /* Versions. */
-    uint32_t born, earlier; /* `earlier` is of the change before the last */
-    uint32_t side_version, place_version, fix_version, pieces_version;
-    uint32_t ties_version;      /* a player's: what it is sent with no view */
+    uint32_t pieces_version, side_version, place_version, fix_version;
+    uint32_t born, earlier;     /* `earlier` is of the change before the last */
     uint32_t relations_version; /* a team's: its allies and enemies */
 
+    uint32_t row;
     uint32_t cached_frame, cached; /* see record.c */
-    const ml_plan *plan;           /* the world's */
     ml_course course;
     ml_trail trail;
     ml_sight sight;
@@ -62,13 +63,14 @@ struct ml_scene {
     bool dev;
     ml_buffer schema; /* the message */
     uint32_t schema_epoch, policy_epoch;
-    uint32_t version;
+    uint32_t version, relations_version; /* the latter of any team */
     ml_time time;
     int64_t clock_ms;
 
     /* By slot. What views scan is kept apart from the rest. */
     ML_VEC(ml_object) objects;
-    uint32_t *versions; /* of the last change */
+    uint32_t *versions;      /* of the last change */
+    uint32_t *ties_versions; /* a player's: of its team, and what it is sent with no view */
     ml_spot *spots;
     ml_time *due; /* when the spot may next change */
     ml_mark *marks;

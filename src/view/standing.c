@@ -19,7 +19,10 @@ void ml_viewer_read_relations(ml_viewer *viewer) {
     uint32_t since = viewer->related;
     if (since == scene->version) return;
     viewer->related = scene->version;
-    const ml_object *player = object_of(scene, viewer->player);
+    bool quiet = scene->ties_versions[viewer->slot] <= since && scene->relations_version <= since;
+    if (quiet && (viewer->slot || !viewer->player)) return;
+    viewer->slot = ml_scene_slot(scene, viewer->player);
+    const ml_object *player = &scene->objects.items[viewer->slot];
     const ml_object *team = object_of(scene, player->removed ? 0 : player->team);
     if (since && team->id == viewer->team && team->relations_version <= since) return;
 
@@ -76,7 +79,7 @@ bool ml_viewer_hears(ml_viewer *viewer, ml_id id) {
     if (ml_viewer_follows(viewer, id)) return true;
 
     ml_spot at = scene->spots[slot];
-    if (!object->on_map || !viewer->camera.entities || !ml_quad_contains(&viewer->camera.quad, at))
+    if (!object->on_map || !viewer->camera.entities || ml_quad_beyond(&viewer->camera.quad, at) > 0)
         return false;
     ml_standing standing = ml_viewer_standing(viewer, object, ML_PIN_NONE);
     return !standing.hidden &&

@@ -2,6 +2,7 @@
 
 enum {
     FULL_MESSAGE_BYTES = 256 << 10,
+    PAN_PAUSE_MS = 400,
     SLACK_MS = 25, /* ticks jitter, and what is nearly due should not wait for the next */
 };
 
@@ -10,6 +11,7 @@ ml_viewer *ml_viewer_new(ml_scene *scene, ml_id player, ml_sink sink) {
     viewer->scene = scene;
     viewer->player = player;
     viewer->sink = sink;
+    viewer->began = scene->time;
     viewer->camera = ml_camera_grant(&ML_CAMERA_OFF, &scene->policy);
     viewer->policy_epoch = scene->policy_epoch;
     viewer->deadline_ms = scene->clock_ms;
@@ -20,6 +22,7 @@ void ml_viewer_free(ml_viewer *viewer) {
     if (!viewer) return;
     free(viewer->candidates.items);
     free(viewer->slots.items);
+    free(viewer->reviews.items);
     ml_idmap_free(&viewer->relations);
     free(viewer);
 }
@@ -47,6 +50,8 @@ bool ml_viewer_look(ml_viewer *viewer, ml_slice request, ml_error *error) {
     if (!ml_camera_parse(request, &parsed, error)) return false;
     ml_slice id = ml_codec_get(request, "id");
     aim(viewer, &parsed, id, id.size || !viewer->looked);
+    viewer->panning = viewer->looked && viewer->scene->clock_ms < viewer->panning_until_ms;
+    viewer->panning_until_ms = viewer->scene->clock_ms + PAN_PAUSE_MS;
     viewer->looked = true;
     return true;
 }
@@ -82,6 +87,7 @@ static bool lost_in_fog(ml_viewer *viewer, ml_candidate *candidate, uint32_t slo
         return false;
     viewer->counted -= candidate->counted;
     candidate->wanted = candidate->counted = false;
+    candidate->score = 0;
     return true;
 }
 
@@ -129,6 +135,16 @@ static bool write_enters(ml_viewer *viewer, ml_buffer *out) {
     return false;
 }
 
+static uint32_t next_pending(const uint32_t *slots, uint32_t from, uint32_t count) {
+    for (; from + ML_STRIDE <= count; from += ML_STRIDE) {
+        uint32_t any = 0;
+        for (size_t i = 0; i < ML_STRIDE; i++) any |= (slots + from)[i];
+        if (any & ML_PENDING) break;
+    }
+    while (from < count && !(slots[from] & ML_PENDING)) from++;
+    return from;
+}
+
 static void flush(ml_viewer *viewer, bool urgent) {
     ml_scene *scene = viewer->scene;
     ml_buffer *out = &scene->message;
@@ -138,17 +154,18 @@ static void flush(ml_viewer *viewer, bool urgent) {
     size_t empty = out->size;
     viewer->deadline_ms = INT64_MAX;
     uint32_t *slots = viewer->slots.items, count = (uint32_t)viewer->slots.count;
-    for (uint32_t i = 0; i < count; i++)
-        if (slots[i] & ML_PENDING && write_pending(viewer, i, urgent, out)) slots[i] &= ~ML_PENDING;
+    for (uint32_t i = next_pending(slots, 0, count); i < count;
+         i = next_pending(slots, i + 1, count))
+        if (write_pending(viewer, i, urgent, out)) slots[i] &= ~ML_PENDING;
     if (write_enters(viewer, out) || out->size > FULL_MESSAGE_BYTES) {
         out->data[0] = ML_MESSAGE_SYNC_MORE;
-        viewer->deadline_ms = scene->clock_ms;
+        viewer->deadline_ms = viewer->beat_ms = scene->clock_ms;
     }
     if (out->size > empty) viewer->sink.send(viewer->sink.context, ml_buffer_slice(out));
 }
 
 /* Viewers come due at different phases, so that no one tick has them all. */
-static int64_t next_refresh(const ml_viewer *viewer) {
+static int64_t next_review(const ml_viewer *viewer) {
     int64_t period = ML_MAX(viewer->scene->policy.refresh_ms, 1), now = viewer->scene->clock_ms;
     int64_t phase = (int64_t)(ml_mix(viewer->player) % (uint64_t)period);
     return now + period - (now + phase) % period;
@@ -156,13 +173,14 @@ static int64_t next_refresh(const ml_viewer *viewer) {
 
 void ml_viewer_update(ml_viewer *viewer, bool urgent) {
     ml_scene *scene = viewer->scene;
+    if (!urgent && scene->clock_ms + SLACK_MS < viewer->beat_ms) return;
     follow_schema(viewer);
-    if (ml_viewer_gather(viewer) || scene->clock_ms >= viewer->refresh_ms) {
-        ml_viewer_choose_all(viewer);
-        viewer->refresh_ms = next_refresh(viewer);
-    } else {
-        ml_viewer_choose_touched(viewer);
-    }
+    if (viewer->seen != scene->version || viewer->moved)
+        viewer->beat_ms = scene->clock_ms + scene->policy.every_ms;
+    viewer->panning &= scene->clock_ms < viewer->panning_until_ms;
+    bool review = scene->clock_ms >= viewer->review_ms;
+    ml_viewer_choose(viewer, ml_viewer_gather(viewer), review);
+    if (review) viewer->review_ms = next_review(viewer);
     if (urgent || scene->clock_ms + SLACK_MS >= viewer->deadline_ms) flush(viewer, urgent);
     if (viewer->camera.summaries)
         ml_summary_send(scene, viewer->camera.quad.box, &viewer->summary, viewer->sink);

@@ -35,6 +35,7 @@ typedef struct {
     uint32_t sent_ms;     /* the low bits of the clock */
     uint32_t first_point; /* of the plan that it holds; of a clipped one, the last after_ms */
     uint32_t interval_ms;
+    float top_speed;
     uint16_t kind, score; /* 0 if it is not to be sent */
     ml_standing standing;
     uint8_t detail, held_detail, held_audience;
@@ -45,28 +46,39 @@ typedef struct {
     bool held : 1, held_tag : 1, held_clipped : 1;
     bool outdated : 1; /* what the client holds is of another schema */
     bool restate : 1;  /* a correction is due, or more of a clipped plan may be */
+    bool unsure : 1;   /* it may not be nearby after all, or it may cross */
     bool touched : 1;
 } ml_candidate;
 
 /** In `slots`: the client may lack something of this candidate. */
 #define ML_PENDING UINT32_C(0x80000000)
 
+/** Scans test this many candidates at once, since nearly all need nothing. */
+enum { ML_STRIDE = 8 };
+
 struct ml_viewer {
     ml_scene *scene;
     ml_sink sink;
     ml_id player, team;
+    uint32_t slot; /* the player's */
     ml_camera camera;
     ml_idmap relations; /* other teams that are allies or enemies */
 
     ML_VEC(ml_candidate) candidates;
-    ml_numbers slots; /* of each candidate; apart, since every update scans them */
+    /* Of each candidate, and apart from it since they are scanned so often. */
+    ml_numbers slots;
+    ml_numbers reviews; /* when its verdict may change, in game milliseconds after `began` */
+    ml_time began;
     size_t held, counted;
-    uint16_t cut; /* the least score that fitted under the cap; 0 while there is room */
+    uint16_t cut; /* the least score that fitted under the cap, when all last competed; or 0 */
+    bool full;    /* the cap keeps some out */
 
     uint32_t seen, related; /* versions, as of which it gathered and read its relations */
     uint32_t schema_epoch, policy_epoch;
     uint32_t pass; /* the scene's, while its marks are this viewer's */
-    int64_t deadline_ms, chosen_ms, refresh_ms;
+    int64_t deadline_ms, reviewed_ms, review_ms, beat_ms;
+    int64_t panning_until_ms;
+    bool panning;                  /* the camera last moved soon after moving before */
     bool looked, moved, estranged; /* the last: its relations changed since it gathered */
     ml_summary_held summary;
 };
@@ -93,8 +105,10 @@ bool ml_viewer_gather(ml_viewer *viewer);
 void ml_viewer_recheck(const ml_viewer *viewer, ml_candidate *candidate, uint32_t slot);
 
 /* choose.c */
-void ml_viewer_choose_all(ml_viewer *viewer);
-void ml_viewer_choose_touched(ml_viewer *viewer);
+/** Judges the touched candidates, or `all`. A `review` also judges those that time may have
+ * changed.
+ */
+void ml_viewer_choose(ml_viewer *viewer, bool all, bool review);
 
 /* record.c */
 /** Appends the enter or update that brings the client up to date on a candidate, if any does. */

@@ -42,9 +42,13 @@ function Viewer:update(urgent) end
 ---@return boolean heard Whether a notice to this entity would reach it.
 function Viewer:hears(id) end
 
----The messages sent since the last call, in each form.
+---The messages sent since the last call, in each form. Take them before the next step.
 ---@return string[] json
 ---@return string[] binary
 function Viewer:take() end
+
+---Drops the messages instead.
+---@return integer bytes Of their binary form, each with its length.
+function Viewer:discard() end
 
 return view

@@ -11,6 +11,7 @@ local types = require("marchland.schema.types")
 ---@field max_cap? integer
 ---@field enters? integer The most that one tick brings a client.
 ---@field margin? number How far out of view a thing must be before it leaves.
+---@field every? number Seconds between updates to one client, at least; two ticks by default.
 ---@field refresh? number Seconds between weighing a whole view again.
 ---@field summary? { size?: number, interval?: number }
 ---@field fog? { vision: table<string, number>, landmarks?: string[] }
@@ -27,6 +28,7 @@ local POLICY = types.parse({
     max_cap = { "int>=1<=100000", default = 5000 },
     enters = { "int>=1<=100000", default = 100 },
     margin = { "number>=0<=1e6", default = 2 },
+    every = "number>=0<=60?",
     refresh = { "number>=0<=60", default = 0.5 },
     summary = {
       record = { size = "number>0?", interval = { "number>=0<=3600", default = 3 } },
@@ -39,7 +41,7 @@ local POLICY = types.parse({
     rules = ("list<=%d any"):format(MOST_RULES),
   },
 })
-local DEFAULT_CAP = 500
+local DEFAULT_CAP, SLOWEST_BEAT_MS = 500, 200
 
 local settings = assert(types.check(POLICY, {}))
 local where ---@type string?
@@ -146,6 +148,8 @@ registry.extend_manifest(function(manifest)
     max_cap = settings.max_cap,
     enters = settings.enters,
     margin = settings.margin,
+    every_ms = settings.every and settings.every * 1000
+      or math.min(2 * registry.settings.tick_ms, SLOWEST_BEAT_MS),
     refresh_ms = settings.refresh * 1000,
     summary = { size = settings.summary.size, interval_ms = settings.summary.interval * 1000 },
     fog = settings.fog ~= nil,

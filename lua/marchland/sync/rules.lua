@@ -45,7 +45,7 @@ end
 
 ---@type marchland.SyncRule[]
 local DEFAULTS = {
-  { priority = 50, fields = "layer", interval = 0.1, correct = 0 },
+  { priority = 50, fields = "layer", interval = 0, correct = 0 },
   { relation = "unowned", moving = false, priority = 20 },
   { relation = "enemy", priority = 60 },
   { relation = "enemy", ring = "near", priority = 80 },
