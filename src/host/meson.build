@@ -3,6 +3,8 @@ host_deps += [dependency('libcurl'), dependency('libedit', include_type: 'system
 host_lib = static_library('host',
   files(
     'admin.c',
+    'bots/module.c',
+    'bots/swarm.c',
     'clock.c',
     'courier_module.c',
     'errands.c',

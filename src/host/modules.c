@@ -21,6 +21,7 @@
     X(store)                                                                                       \
     X(system)                                                                                      \
     X(unpack)                                                                                      \
+    X(swarm)                                                                                       \
     X(view)                                                                                        \
     X(vm)                                                                                          \
     X(embedded)

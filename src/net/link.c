@@ -4,24 +4,13 @@
  * costs more than all the rest that is done for a client in a tick. */
 #include "net/link.h"
 
-#include <arpa/inet.h>
+#include "net/framing.h"
 
-enum { KEPT_BUFFER_BYTES = 8 << 10, CLOSE_TIMEOUT_MS = 5000, PREFIX_BYTES = 4 };
+enum { KEPT_BUFFER_BYTES = 8 << 10, CLOSE_TIMEOUT_MS = 5000 };
 
 static void enqueue(ml_link *link) {
     if (!link->queued) ML_PUSH(link->sockets->queue, link);
     link->queued = true;
-}
-
-static void add_big_endian(ml_buffer *out, uint64_t number, int bytes) {
-    while (bytes--) ml_buffer_byte(out, (uint8_t)(number >> 8 * bytes));
-}
-
-/* RFC 6455, section 5.2. */
-static void add_websocket_header(ml_buffer *out, size_t size, bool binary) {
-    ml_buffer_byte(out, binary ? 0x82 : 0x81);
-    ml_buffer_byte(out, size < 126 ? (uint8_t)size : size <= UINT16_MAX ? 126 : 127);
-    if (size >= 126) add_big_endian(out, size, size <= UINT16_MAX ? 2 : 8);
 }
 
 static void send_frame(void *context, ml_slice message, bool binary) {
@@ -31,9 +20,10 @@ static void send_frame(void *context, ml_slice message, bool binary) {
     if (link->overflowed) return;
     if (!link->outbox.size) ml_buffer_extend(&link->outbox, LWS_PRE);
     if (link->tcp)
-        add_big_endian(&link->outbox, message.size, PREFIX_BYTES);
+        ml_add_big_endian(&link->outbox, message.size, ML_TCP_PREFIX_BYTES);
     else
-        add_websocket_header(&link->outbox, message.size, binary);
+        ml_add_websocket_header(&link->outbox, binary ? ML_OPCODE_BINARY : ML_OPCODE_TEXT,
+                                message.size, false);
     ml_buffer_add(&link->outbox, message.data, message.size);
 }
 
@@ -77,11 +67,13 @@ static void receive_tcp(ml_link *link, ml_slice bytes) {
     ml_buffer *inbox = &link->inbox;
     ml_buffer_add(inbox, bytes.data, bytes.size);
     size_t used = 0;
-    for (uint32_t size; inbox->size - used >= PREFIX_BYTES; used += PREFIX_BYTES + size) {
-        memcpy(&size, inbox->data + used, PREFIX_BYTES);
-        size = ntohl(size);
-        if (!fits(link, size) || inbox->size - used - PREFIX_BYTES < size) break;
-        ml_session_receive(link->session, (ml_slice){inbox->data + used + PREFIX_BYTES, size});
+    for (ml_reader in = ml_reader_of(ml_buffer_slice(inbox));;) {
+        uint64_t size = ml_read_big_endian(&in, ML_TCP_PREFIX_BYTES);
+        if (in.failed || !fits(link, size)) break;
+        ml_slice frame = ml_read_bytes(&in, size);
+        if (in.failed) break;
+        ml_session_receive(link->session, frame);
+        used = (size_t)(in.at - inbox->data);
     }
     inbox->size -= used;
     if (!inbox->size)

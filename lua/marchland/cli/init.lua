@@ -31,6 +31,7 @@ local COMMANDS = {
   "verify",
   "export",
   "import",
+  "bots",
   "route",
   "map",
 }
