@@ -1,5 +1,6 @@
 # Each is `<name>_fuzz.c`. `./dev fuzz NAME` builds one with clang and runs it.
 fuzzers = [
+  'protocol',
   'codec',
   'import',
   'map',

@@ -2,6 +2,7 @@ cmocka_dep = dependency('cmocka')
 
 # Each test is `<name>_test.c`, and links only the layer that it tests.
 unit_tests = {
+  'protocol': net_dep,
   'aoi': aoi_dep,
   'base': base_dep,
   'map': map_dep,
