@@ -55,7 +55,7 @@ def files(version=0):
 
 
 def with_faults(switch):
-    """The environment for a server whose disk and clock do what the file `switch` says; see faults.c."""
+    """The environment for a server that suffers what the file `switch` says; see faults.c."""
     library = Path(harness.MARCHLAND).parent / "tests/faults.so"
     return {**os.environ, "LD_PRELOAD": str(library), "FAULT_SWITCH": str(switch)}
 

@@ -39,7 +39,7 @@ ml.on("stir", function(first, count)
   end
 end)
 
-ml.march("patrol", { speed = function() return 0.001 end })
+ml.march("patrol", { speed = function() return 0.01 end })
 ml.command("chop", { run = function(player) player.wood = player.wood + 1 end })
 """
 
