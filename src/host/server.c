@@ -38,6 +38,7 @@ static void run_tick(ml_server *server, ml_time time) {
     server->answers.size = 0;
     server->must_store = false;
     server->last_stored = time;
+    if (server->scenery) ml_scenery_follow(server->scenery, ml_buffer_slice(&tick->changes));
     ml_store_append(server->store, tick);
 }
 
@@ -220,6 +221,12 @@ static bool wait_for_store(ml_server *server, ml_error *error) {
     }
 }
 
+void ml_server_start_engine(ml_server *server, const ml_map *map, int workers, bool dev) {
+    server->scenery = ml_scenery_begin(server->world, map, dev);
+    server->engine = ml_engine_new(server->world, map,
+                                   &(ml_engine_options){.workers = workers, .watch_state = dev});
+}
+
 bool ml_server_listen(ml_server *server, ml_gateway_options options, ml_error *error) {
     if (!wait_for_store(server, error)) return false;
     options.submit = on_request;
@@ -227,11 +234,11 @@ bool ml_server_listen(ml_server *server, ml_gateway_options options, ml_error *e
     options.page = on_page;
     options.service = on_service;
     options.context = server;
-    ml_buffer snapshot = {0};
-    ml_world_snapshot(server->world, &snapshot);
+    ml_scene *scene = ml_scenery_finish(server->scenery, error);
+    server->scenery = NULL;
+    if (!scene) return false;
     server->gateway_sequence = server->world->sequence;
-    server->gateway = ml_gateway_start(&options, ml_buffer_slice(&snapshot), error);
-    ml_buffer_free(&snapshot);
+    server->gateway = ml_gateway_start(&options, scene, error);
     malloc_trim(0);
     if (!server->clock.catches_up) ml_clock_set(&server->clock, (double)server->last_tick, false);
     server->times = (ml_tick_times){0};
@@ -319,6 +326,7 @@ bool ml_server_close(ml_server *server, ml_error *error) {
     ml_errands_free(server->errands);
     for (size_t i = 0; i < ML_MAX_LANES; i++)
         if (server->lanes[i]) ml_errands_free(server->lanes[i]);
+    if (server->scenery) ml_scene_free(ml_scenery_finish(server->scenery, NULL));
     if (server->store) ml_store_close(server->store);
     if (server->engine)
         ml_engine_free(server->engine);

@@ -14,6 +14,7 @@
 #include "host/clock.h"
 #include "host/errands.h"
 #include "host/inbox.h"
+#include "host/scenery.h"
 #include "net/gateway.h"
 #include "store/store.h"
 
@@ -36,7 +37,8 @@ typedef struct {
     ml_store *store;
     ml_world *world; /* the engine's, once there is one */
     ml_engine *engine;
-    int64_t stored_ms; /* the wall time of the last tick before this run */
+    ml_scenery *scenery; /* from then until it listens */
+    int64_t stored_ms;   /* the wall time of the last tick before this run */
     ev_signal signals[3];
     ev_timer tick_timer, alarm;
 
@@ -50,7 +52,7 @@ typedef struct {
     /* Other threads use the rest. */
     ml_inbox inbox;
     ml_gateway *_Atomic gateway;
-    uint64_t gateway_sequence;  /* what its snapshot held; set before `gateway` */
+    uint64_t gateway_sequence;  /* what its scene began with; set before `gateway` */
     atomic_bool accepting;      /* inputs */
     _Atomic double alive_until; /* monotonic seconds; by then the loop will have turned again */
     pthread_mutex_t metrics_mutex;
@@ -63,13 +65,15 @@ ml_server *ml_server_open(ml_store_options options, ml_event_handler handle, voi
 /** Runs a last tick, waits for the store, answers everyone, and frees. Not from within an event. */
 bool ml_server_close(ml_server *server, ml_error *error);
 
+/** The map must outlive the server. */
+void ml_server_start_engine(ml_server *server, const ml_map *map, int workers, bool dev);
 /** Starts the ticks, or changes their pace. The engine must have rules. */
 void ml_server_set_pace(ml_server *server, ml_time tick_ms, bool catches_up);
 /** For a designer: 0 holds the world still, and above 1 hurries it. */
 void ml_server_set_speed(ml_server *server, double speed);
 /** Runs one tick of a world that is held; false if it is not. */
 bool ml_server_step(ml_server *server);
-/** Opens the world to clients. Fills in the options' callbacks. */
+/** Opens the world to clients, once. Fills in the options' callbacks. */
 bool ml_server_listen(ml_server *server, ml_gateway_options options, ml_error *error);
 
 /** An operator's input, whose reply comes as an ML_EVENT_DONE. False means busy. */

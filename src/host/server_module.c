@@ -179,15 +179,12 @@ static int server_call(lua_State *L) {
 static int server_start_engine(lua_State *L) {
     bound_server *self = check_bound(L);
     luaL_argcheck(L, !self->map, 1, "it has an engine already");
-    ml_lua_check_settings(L, 3, ML_LUA_NAMES("workers", "watch_state"));
-    ml_engine_options options = {
-        .workers = (int)ml_lua_count_setting(L, 3, "workers", 1),
-        .watch_state = ml_lua_boolean_setting(L, 3, "watch_state", false),
-    };
+    int workers = (int)ml_lua_check_whole(L, 3, "workers", 1, ML_MAX_WORKERS);
+    bool dev = lua_toboolean(L, 4);
     self->map = ml_lua_check_any_map(L, 2);
     lua_pushvalue(L, 1);
     ml_lua_anchor(L, 2);
-    self->server->engine = ml_engine_new(self->server->world, self->map, &options);
+    ml_server_start_engine(self->server, self->map, workers, dev);
     return 0;
 }
 
@@ -281,6 +278,7 @@ static const char *optional_text(lua_State *L, const char *key) {
 
 static int server_listen(lua_State *L) {
     ml_server *server = check_running(L);
+    luaL_argcheck(L, server->scenery, 1, "it can listen only once");
     ml_lua_check_settings(L, 2,
                           ML_LUA_NAMES("host", "port", "tcp_port", "dev", "spectators", "origins",
                                        "max_connections", "token_keys", "token_issuer",

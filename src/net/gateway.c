@@ -128,14 +128,8 @@ static bool start_thread(ml_gateway *gateway, ml_error *error) {
     return !status || ml_fail(error, "cannot start the gateway's thread: %s", strerror(status));
 }
 
-static bool set_up(ml_gateway *gateway, const ml_gateway_options *options, ml_slice snapshot,
+static bool set_up(ml_gateway *gateway, const ml_gateway_options *options, ml_scene *scene,
                    ml_error *error) {
-    ml_scene *scene = ml_scene_new(ml_map_bounds(options->map), options->dev);
-    bool applied = ml_scene_apply(scene, snapshot, error);
-    if (!applied) {
-        ml_scene_free(scene);
-        return false;
-    }
     gateway->hub = ml_hub_new(options, scene, ml_monotonic_ms());
     if (!ml_hub_open_keys(gateway->hub, error)) return false;
     gateway->loop = ev_loop_new(EVFLAG_AUTO | EVFLAG_NOSIGMASK);
@@ -147,13 +141,12 @@ static bool set_up(ml_gateway *gateway, const ml_gateway_options *options, ml_sl
     return start_thread(gateway, error);
 }
 
-ml_gateway *ml_gateway_start(const ml_gateway_options *options, ml_slice snapshot,
-                             ml_error *error) {
+ml_gateway *ml_gateway_start(const ml_gateway_options *options, ml_scene *scene, ml_error *error) {
     signal(SIGPIPE, SIG_IGN);
     ml_gateway *gateway = ML_NEW(ml_gateway);
     pthread_mutex_init(&gateway->lock, NULL);
     pthread_cond_init(&gateway->has_room, NULL);
-    if (set_up(gateway, options, snapshot, error)) return gateway;
+    if (set_up(gateway, options, scene, error)) return gateway;
     release(gateway);
     return NULL;
 }

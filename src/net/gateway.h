@@ -6,6 +6,7 @@
 #ifndef ML_NET_GATEWAY_H
 #define ML_NET_GATEWAY_H
 #include "marchland/map.h"
+#include "view/scene.h"
 #include "world/changes.h"
 
 typedef struct ml_gateway ml_gateway;
@@ -55,9 +56,9 @@ typedef struct {
     void *context;
 } ml_gateway_options;
 
-/** Listens and starts the thread, with the world that `snapshot` builds and a clock that runs from
+/** Listens and starts the thread, with a scene that it takes over and a clock that runs from
  *  its time. Raises the process's limit on open files, and ignores SIGPIPE. NULL on failure. */
-ml_gateway *ml_gateway_start(const ml_gateway_options *options, ml_slice snapshot, ml_error *error);
+ml_gateway *ml_gateway_start(const ml_gateway_options *options, ml_scene *scene, ml_error *error);
 /** Applies the ticks that are queued, sends their results, closes every connection, and frees. */
 void ml_gateway_stop(ml_gateway *gateway);
 

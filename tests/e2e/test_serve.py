@@ -81,6 +81,19 @@ class Serving(harness.TestCase):
         self.assertIn("no such folder", harness.run("serve", missing).stderr)
         self.assertFalse(missing.exists())
 
+    def test_clients_see_all_that_happened_before_it_listened(self):
+        server = self.serve(self.game({"rules/library.lua": """local ml = require("marchland")
+            ml.entity("book", { text = "string", number = { "int", see = "all" } })
+            ml.on("world_created", function()
+              local text = ("x"):rep(60000)
+              for x = 0, 299 do ml.spawn("book", { at = { x = x % 40, y = 1 }, text = text }) end
+              for index, book in ipairs(ml.find("book")) do book.number = index end
+            end)"""}))
+        client = server.login("li")
+        client.send({"op": "view", "rect": [0, 0, 47, 31]})
+        client.expect("sync", lambda sync: any(entity["fields"].get("number") == 300
+                                               for entity in sync.get("enter", [])))
+
     def test_a_runaway_handler_fails_and_the_next_tick_runs(self):
         client = self.serve(self.game(NOISY)).login("li")
         self.assertFalse(client.command("spin")["ok"])

@@ -185,10 +185,7 @@ function Rules:start_with(candidate)
   if not self.has_engine then
     local map, problem = maps.load(host.game, candidate.settings, host.server:map_fingerprint())
     if not map then return nil, problem end
-    host.server:start_engine(
-      map,
-      { workers = host.options.workers, watch_state = host.options.dev }
-    )
+    host.server:start_engine(map, host.options.workers, host.options.dev)
     self.has_engine = true
   end
   return self:install(candidate, { action = "start", by = system.user_name() })

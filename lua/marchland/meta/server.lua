@@ -26,8 +26,9 @@ function Server:stop() end
 function Server:set_alarm(seconds) end
 
 ---@param map marchland.Map
----@param options { workers: integer, watch_state: boolean? }
-function Server:start_engine(map, options) end
+---@param workers integer
+---@param dev? boolean
+function Server:start_engine(map, workers, dev) end
 
 ---Loads rules on another thread. The result is nil, or why they are broken.
 ---@param ticket integer
