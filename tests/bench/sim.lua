@@ -1,0 +1,36 @@
+-- How much faster than real time examples/kingdom runs, with bots that each act twice a minute.
+-- Usage: ./dev bench sim [MINUTES [BOTS]]
+local simulation = require("marchland.cli.simulation")
+
+local minutes, bots = tonumber(arg[1] or "") or 60, tonumber(arg[2] or "") or 1000
+
+local function commands_in(summary)
+  local sent, refused = 0, 0
+  for _, handler in ipairs(summary.handlers) do
+    if handler.name:find("^command ") then
+      sent, refused = sent + handler.events, refused + handler.failures
+    end
+  end
+  return sent, refused
+end
+
+print(("%d bots play examples/kingdom for %g minutes"):format(bots, minutes))
+print("workers  commands  refused    events  x real time  x real time, by CPU time  state hash")
+for workers = 1, 2 do
+  local began = os.clock()
+  local summary =
+    assert(simulation.run("examples/kingdom", { bots = bots, minutes = minutes, workers = workers }))
+  local sent, refused = commands_in(summary)
+  assert(#summary.faults == 0, "a handler failed")
+  print(
+    ("%7d  %8d  %7d  %8d  %11.0f  %24.0f  %s"):format(
+      workers,
+      sent,
+      refused,
+      summary.events,
+      minutes * 60 / summary.wall_seconds,
+      minutes * 60 / (os.clock() - began),
+      summary.state_hash
+    )
+  )
+end
