@@ -23,7 +23,8 @@ typedef enum {
     ML_CHECK_INT,
     ML_CHECK_BOOL,
     ML_CHECK_REF,
-    ML_CHECK_NONE
+    ML_CHECK_NONE,
+    ML_CHECK_STRING
 } ml_check_method;
 
 typedef struct {

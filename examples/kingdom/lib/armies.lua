@@ -11,9 +11,23 @@ local armies = {
 
 local tuning = tables.tuning
 
+---Works out what follows from an army's troops. Call it whenever they change.
+---@param army marchland.Entity
+---@param counts table<string, integer> Its troops.
+function armies.reckon(army, counts)
+  local hero, size, load, attack, pace = tables.heroes[army.hero], 0, 0, 0, tuning.scout_speed
+  for id, count in pairs(counts) do
+    local unit = tables.units[id]
+    size, load = size + count, load + count * unit.load
+    attack = attack + count * unit.attack * (id == hero.leads and 1 + hero.bonus or 1)
+    if count > 0 then pace = math.min(pace, unit.speed) end
+  end
+  army.size, army.load, army.attack, army.pace = size, load, attack, pace
+end
+
 ---@param player marchland.Entity
 ---@return string[] names Of the heroes who are at home. Each can lead one army.
-function armies.idle_heroes(player)
+local function idle_heroes(player)
   local away, idle = {}, {}
   for _, army in ipairs(ml.find("army", { owner = player })) do
     away[army.hero] = true
@@ -29,21 +43,17 @@ end
 ---@param wanted? table<string, integer> Empty for a hero who rides alone.
 ---@return marchland.Entity army
 function armies.muster(player, wanted)
-  local idle, at_home = armies.idle_heroes(player), player.troops
+  local idle, at_home = idle_heroes(player), player.troops
   if #idle == 0 then ml.refuse("all your heroes are away") end
   local taken = wanted or troops.share(at_home, 1 / #idle)
   for unit, count in pairs(taken) do
     if count > (at_home[unit] or 0) then ml.refuse("not enough %s", unit) end
   end
   troops.add(at_home, taken, -1)
-  return ml.spawn("army", {
-    at = player.city,
-    owner = player,
-    hero = idle[1],
-    troops = taken,
-    size = troops.total(taken),
-    mustered = ml.now(),
-  })
+  local army = ml.spawn("army", { at = player.city, owner = player, troops = taken })
+  army.hero, army.mustered = idle[1], ml.now()
+  armies.reckon(army, taken)
+  return army
 end
 
 ---Musters an army for a command, sends it off, and gives the command's result.
@@ -64,9 +74,9 @@ end
 ---@param army marchland.Entity
 ---@return number
 function armies.speed(army)
-  local speed = math.min(troops.speed(army.troops), tuning.scout_speed)
-  for _, guest in ipairs(army.guests) do
-    if guest.mission == "join" then speed = math.min(speed, armies.speed(guest)) end
+  local speed = army.pace
+  for _, member in ipairs(army.mission == "rally" and army.guests or {}) do
+    speed = math.min(speed, member.pace)
   end
   return speed
 end
@@ -74,7 +84,7 @@ end
 ---@param army marchland.Entity
 ---@return integer room For more wood or food.
 function armies.room(army)
-  return math.max(0, troops.total(army.troops, "load") - army.wood - army.food)
+  return math.max(0, army.load - army.wood - army.food)
 end
 
 ---Sends an army home, and each member of its rally to its own.

@@ -34,39 +34,35 @@ end
 local function soldiers_of(side)
   local total = 0
   for _, force in ipairs(side) do
-    total = total + troops.total(force.troops)
+    total = total + (force.kind == "army" and force.size or troops.total(force.troops))
   end
   return total
 end
 
-local function attack_of(force)
-  local attack = troops.total(force.troops, "attack")
-  if force.kind ~= "army" then return attack end
-  local hero = tables.heroes[force.hero]
-  local led = (force.troops[hero.leads] or 0) * tables.units[hero.leads].attack
-  return (attack + led * hero.bonus)
-    * (1 + force.owner.heroes[force.hero].level * tuning.hero_bonus)
-end
-
----The share of its soldiers that a side loses to one blow from another.
-local function toll_on(side, foes)
-  local attack = 0
-  for _, force in ipairs(foes) do
-    attack = attack + attack_of(force)
-  end
-  return math.min(1, attack * tuning.lethality / math.max(1, soldiers_of(side)))
-end
-
-local function suffer(battle, side, share)
+local function attack_of(side)
+  local total = 0
   for _, force in ipairs(side) do
-    local fallen = troops.share(force.troops, share)
+    total = total + (force.kind == "army" and force.attack or troops.total(force.troops, "attack"))
+  end
+  return total
+end
+
+---Spreads a blow evenly over a side, and gives the number left standing.
+local function suffer(battle, side, attack)
+  local soldiers = soldiers_of(side)
+  local share, losses =
+    math.min(1, attack * tuning.lethality / math.max(1, soldiers)), battle.losses
+  for _, force in ipairs(side) do
+    local counts = force.troops
+    local fallen = troops.share(counts, share)
     local count = troops.total(fallen)
-    troops.add(force.troops, fallen, -1)
-    if force.kind == "army" then force.size = force.size - count end
-    battle.losses[force.owner] = (battle.losses[force.owner] or 0) + count
+    troops.add(counts, fallen, -1)
+    if force.kind == "army" then armies.reckon(force, counts) end
+    soldiers, losses[force.owner] = soldiers - count, (losses[force.owner] or 0) + count
     realm.book("troops", -count)
     ml.record("fallen", count)
   end
+  return soldiers
 end
 
 ---Each victor in turn loads what the others have left.
@@ -97,13 +93,15 @@ function SPOILS.gate(gate, victors)
   ml.notify("everyone", "gate", { text = ("%s has taken %s"):format(gate.keeper.name, gate.name) })
 end
 
+---A hero's level adds to the score of each victory.
 local function honour(side)
   for _, army in ipairs(side) do
     if army.kind == "army" then
-      local hero = army.owner.heroes[army.hero]
+      local player = army.owner
+      local hero = player.heroes[army.hero]
+      player.score = player.score + tuning.victory_score * (1 + hero.level)
       hero.victories = hero.victories + 1
       hero.level = math.floor(math.sqrt(hero.victories))
-      army.owner.score = army.owner.score + 100
     end
   end
 end
@@ -120,9 +118,8 @@ local function report(battle, won, loot)
   ml.notify(parties, "battle", data)
 end
 
-local function finish(battle, attackers, defenders)
+local function finish(battle, attackers, defenders, won)
   local site, loot = battle.site, nil
-  local won = soldiers_of(attackers) > 0 and soldiers_of(defenders) == 0
   if won then loot = SPOILS[site.kind](site, attackers) end
   honour(won and attackers or defenders)
   report(battle, won, loot)
@@ -139,18 +136,13 @@ end
 ml.on("round", function(battle)
   if not battle.site then return battle:remove() end
   local attackers, defenders = sides_at(battle.site)
-  local ours, theirs = toll_on(attackers, defenders), toll_on(defenders, attackers)
-  suffer(battle, attackers, ours)
-  suffer(battle, defenders, theirs)
+  local ours, theirs = attack_of(attackers), attack_of(defenders)
+  local attacking, defending = suffer(battle, attackers, theirs), suffer(battle, defenders, ours)
   battle.rounds = battle.rounds + 1
-  if
-    battle.rounds < tuning.rounds
-    and soldiers_of(attackers) > 0
-    and soldiers_of(defenders) > 0
-  then
+  if battle.rounds < tuning.rounds and attacking > 0 and defending > 0 then
     battle:after(tuning.round_seconds, "round")
   else
-    finish(battle, attackers, defenders)
+    finish(battle, attackers, defenders, attacking > 0 and defending == 0)
   end
 end)
 

@@ -15,16 +15,6 @@ function troops.total(counts, column)
 end
 
 ---@param counts table<string, integer>
----@return number speed Of the slowest; infinite if there are none.
-function troops.speed(counts)
-  local speed = math.huge
-  for unit, count in pairs(counts) do
-    if count > 0 then speed = math.min(speed, units[unit].speed) end
-  end
-  return speed
-end
-
----@param counts table<string, integer>
 ---@param share number From 0 to 1.
 ---@return table<string, integer> part Of each unit, rounded up.
 function troops.share(counts, share)

@@ -1,12 +1,11 @@
 -- Bots, who send the commands that players do: one each turn, twice a minute.
-local armies = require("armies")
 local ml = require("marchland")
 local realm = require("realm")
 local tables = require("tables")
 local troops = require("troops")
 
 local any_of = realm.any_of
-local FULL_STRENGTH = 3000
+local HEROES, FULL_STRENGTH = 3, 3000
 
 ---One of the few nearest of a kind that is a friend's, or with `friendly` false, a foe's.
 local function nearby(kind, player, friendly)
@@ -103,7 +102,12 @@ function deeds.train(player)
   local unit = any_of({ "infantry", "archers", "cavalry" })
   local costs = tables.units[unit]
   local count = math.floor(math.min(player.wood / costs.wood, player.food / costs.food, 1000))
-  return count > 0 and "train", { unit = unit, count = count }
+  local is_weak = troops.total(player.troops) < FULL_STRENGTH
+  return is_weak and count > 0 and "train", { unit = unit, count = count }
+end
+
+function deeds.catch_up()
+  return any_of({ "mail.list", "leaderboard" })
 end
 
 function deeds.parley(player)
@@ -113,7 +117,9 @@ end
 
 -- How often each is tried, in a thousand turns.
 local HABITS = {
-  { 480, deeds.gather },
+  { 330, deeds.gather },
+  { 50, deeds.catch_up },
+  { 100, deeds.train },
   { 80, deeds.patrol },
   { 70, against("scout", "city", false) },
   { 60, against("attack", "city", false) },
@@ -142,16 +148,10 @@ local function habit()
 end
 
 local function choose(player)
-  local out = ml.find("army", { owner = player })
-  local strength = troops.total(player.troops)
-  for _, army in ipairs(out) do
-    strength = strength + army.size
-  end
-  if strength < FULL_STRENGTH / 2 and deeds.train(player) then return deeds.train end
   if player.team and player.team.leader == player and math.random() < 0.1 then
     return deeds.parley
   end
-  return #armies.idle_heroes(player) == 0 and deeds.recall or habit()
+  return #ml.find("army", { owner = player }) >= HEROES and deeds.recall or habit()
 end
 
 ml.bot("lord", {

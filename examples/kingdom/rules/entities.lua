@@ -33,8 +33,11 @@ ml.entity("mine", {
 
 ml.entity("army", {
   hero = { "string", see = "all" },
-  size = { COUNT, see = "all" },
   troops = { TROOPS, see = "team" },
+  size = { COUNT, see = "all" }, -- this and the next three follow from its troops
+  load = COUNT,
+  attack = "number",
+  pace = "number",
   wood = COUNT,
   food = COUNT,
   mustered = "number",

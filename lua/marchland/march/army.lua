@@ -159,9 +159,13 @@ end
 ---Ends its order, with the timers and the search that belong to it.
 ---@param army marchland.Entity
 function armies.cancel_order(army)
+  local orders = army["$orders"]
+  army["$orders"] = orders + 1
+  if orders == 0 then return end -- its first is yet to come
   timers.cancel(army, is_order)
+  if not army["$leg"] then return end
   armies.drop_search(army)
-  army["$orders"], army["$leg"], army["$goal"] = army["$orders"] + 1, nil, nil
+  army["$leg"], army["$goal"] = nil, nil
 end
 
 ---Notes the entity that it is bound for, if there is one.

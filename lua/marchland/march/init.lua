@@ -256,13 +256,8 @@ properties.arrives_in = {
 
 properties.waypoints = { get = native.timetable }
 
-for name, stored in pairs({ mission = "$march", host = "$dock" }) do
-  properties[name] = {
-    get = function(army)
-      return army[stored]
-    end,
-  }
-end
+properties.mission = { reads = "$march" }
+properties.host = { reads = "$dock" }
 
 for name, property in pairs(properties) do
   property.applies = entities.is_placed

@@ -24,10 +24,7 @@ local timers = require("marchland.rules.timers")
 ---@field until_time? integer It arrives no sooner than this.
 ---@field keep_walked? boolean
 
-local journey = {
-  ---Told whenever an army has a new plan, with its way unless only the pace has changed.
-  on_plan = {}, ---@type fun(army: marchland.Entity, way: string?)[]
-}
+local journey = {}
 
 local REROUTES_A_TICK = 200
 local PRIORITY_MS = 2000 -- of waiting that each level is worth, so that none starves
@@ -74,14 +71,10 @@ end
 ---@param x number Where it was before.
 ---@param y number
 ---@param arrival integer
----@param way? string
-local function schedule(army, x, y, arrival, way)
+local function schedule(army, x, y, arrival)
   if army["$leg"] == "going" then marks.set(army, x, y) end
   await(army, arrival)
   armies.moved(army)
-  for _, listener in ipairs(journey.on_plan) do
-    listener(army, way)
-  end
 end
 
 ---@param army marchland.Entity
@@ -94,7 +87,7 @@ function journey.set_out(army, course)
     native.follow(army, course.way, army["$speed"], tiled, clearance, course.keep_walked)
   army["$leg"] = course.clearance and "going" or "straggling"
   armies.set_state(army, order.homeward and "returning" or "moving")
-  schedule(army, x, y, math.max(arrival, course.until_time or 0), course.way)
+  schedule(army, x, y, math.max(arrival, course.until_time or 0))
 end
 
 local function is_of_plan(timer)
@@ -242,7 +235,7 @@ function journey.take_order(army, name, order, target)
   if not army["$home_x"] then armies.note_home(army, army) end
   if name then army["$march"] = name end
   army["$order"], army["$target"] = order, target
-  marks.set_waypoints(army, nil)
+  if army["$via"] then marks.set_waypoints(army, nil) end
   armies.aim_at(army, target)
   armies.take_pace(army)
   return true

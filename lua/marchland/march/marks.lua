@@ -23,12 +23,9 @@ end
 ---@param army marchland.Entity
 ---@return { x: number, y: number }[]? via Nil if none is left.
 function marks.waypoints_left(army)
-  local via, left = army["$via"], nil
-  for index = army["$passed"] + 1, via and #via or 0 do
-    left = left or {}
-    left[#left + 1] = via[index]
-  end
-  return left
+  local via = army["$via"]
+  if not via or army["$passed"] == #via then return nil end
+  return { unpack(via, army["$passed"] + 1) }
 end
 
 ---@param army marchland.Entity

@@ -24,7 +24,7 @@ local types = require("marchland.schema.types")
 local routes = {}
 
 local fail = registry.fail
-local MAX_POINTS = 16384
+local MAX_POINTS = 4096
 local CHOICES = {
   algo = types.parse("enum auto exact fast astar bidirectional jps"),
   turn_cost = types.parse("number>=0<=1000000"),
@@ -102,14 +102,12 @@ end
 ---@return integer
 function routes.clearance_at(x, y, who)
   local clearance = 1
+  if not native.bars(x, y, routes.side(who)) then return clearance end
   for _, kind in ipairs(kinds.placed) do
     if kind.blocks and kind.radius > 0 then
-      local side = routes.side(who)
       for _, building in ipairs(native.find(kind.number, { x = x, y = y, radius = kind.radius })) do
-        if not side or routes.side(building) ~= side then
-          local off_centre = native.distance(x, y, native.position(building))
-          clearance = math.max(clearance, kind.radius + 1 + off_centre)
-        end
+        local off_centre = native.distance(x, y, native.position(building))
+        clearance = math.max(clearance, kind.radius + 1 + off_centre)
       end
     end
   end

@@ -17,6 +17,8 @@
 ---@field id fun(entity: any): integer Even of one that has gone.
 ---@field get fun(entity: marchland.Entity, field: integer): any
 ---@field set fun(entity: marchland.Entity, field: integer, value: any)
+---@field is_tally fun(entity: marchland.Entity, field: integer, value: any): boolean Whether it is a map of whole numbers by name, within the field's bounds.
+---@field holds fun(entity: marchland.Entity, field: integer, value: table): boolean
 ---@field add fun(entity: marchland.Entity, field: integer, amount: number): boolean
 ---@field spawn fun(kind: integer): marchland.Entity
 ---@field remove fun(entity: marchland.Entity)
@@ -47,6 +49,7 @@
 ---@field by_way_of fun(request: table, via: table[]): string?, any
 ---@field check fun(request: table, path: table[], tolerance: number): string?, any
 ---@field wander fun(request: table, radius: number, seed: integer): string, number
+---@field bars fun(x: number, y: number, side?: marchland.Entity): boolean Whether a blocker keeps the side off that tile.
 ---@field straight fun(x: number, y: number, to_x: number, to_y: number, cost: number): string, number
 ---@field join fun(first: string, second: string): string, number
 ---@field reach fun(request: table, cost: number): table[]?, string?

@@ -126,7 +126,7 @@ timers.define("$bot turn", function(player)
   local bot = by_name[player["$bot"]] or MONKEY
   timers.at(native.now() + bot.period, player, "$bot turn")
   bot.act(player, function(name, args)
-    if not commands.by_name[name] then
+    if not commands.find(name) then
       fail("there is no command %s.%s", types.show(name), suggest.hint(name, commands.by_name))
     end
     timers.at(timers.next_tick(), player, "$bot command", args or {}, name)

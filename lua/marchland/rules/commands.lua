@@ -87,6 +87,12 @@ function commands.declare_builtin(name, args, run)
   builtin[name] = commands.parse(name, { args = args, run = run })
 end
 
+---@param name any
+---@return marchland.Command? command The game's own, or else the runtime's.
+function commands.find(name)
+  return commands.by_name[name] or builtin[name]
+end
+
 ---Clients name entities by id.
 ---@type marchland.Resolver
 local function resolve(value)
@@ -132,7 +138,7 @@ end
 ---@param args any
 ---@return any value
 function commands.run(player, name, args)
-  local command = commands.by_name[name] or builtin[name]
+  local command = commands.find(name)
   if not command then
     commands.reject(
       "unknown_command",

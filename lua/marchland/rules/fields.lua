@@ -10,6 +10,7 @@ local types = require("marchland.schema.types")
 ---@class marchland.Member
 ---@field applies fun(kind: marchland.Kind): any
 ---@field method? function
+---@field reads? string One of the runtime's fields, which it shows as it is.
 ---@field get? fun(entity: marchland.Entity): any
 ---@field set? fun(entity: marchland.Entity, value: any)
 
@@ -58,13 +59,23 @@ function fields.resolve(value)
   return kind and value, kind and kind.name
 end
 
+---Whether rules see a value of this type just as it is stored.
+---@param parsed marchland.Type
+---@return boolean
+local function is_plain(parsed)
+  if parsed.fields or parsed.base == "ref" or (parsed.key and parsed.key.base == "ref") then
+    return false
+  end
+  return not parsed.item or is_plain(parsed.item)
+end
+
 ---A stored value as rules see it: without the entities that have gone, and with records whole.
 ---@param parsed marchland.Type
 ---@param value any
 ---@return any
 function fields.revive(parsed, value)
   if parsed.base == "ref" and type(value) == "userdata" then return native.kind(value) and value end
-  if type(value) ~= "table" or not (parsed.item or parsed.fields) then return value end
+  if type(value) ~= "table" or is_plain(parsed) then return value end
   if parsed.fields then
     for name, inner in pairs(parsed.fields) do
       local stored = value[name]
@@ -75,7 +86,6 @@ function fields.revive(parsed, value)
   end
   local item = parsed.item --[[@as marchland.Type]]
   local keyed_by_ref = parsed.key and parsed.key.base == "ref"
-  if not (item.base == "ref" or item.item or item.fields or keyed_by_ref) then return value end
   local revived = parsed.key and {} or codec.list()
   for key, stored in pairs(value) do
     if not keyed_by_ref or native.kind(key) then
@@ -92,6 +102,7 @@ end
 ---@return any
 local function checked(entity, field, value, where)
   if value == nil and field.type.base == "ref" then return nil end
+  if field.is_tally and native.is_tally(entity, field.number, value) then return value end
   local stored, problem = types.check(field.type, value, fields.resolve)
   if problem then
     registry.fail_at(where, "%s: %s%s", tostring(entity), field.alias or field.name, problem)
@@ -108,10 +119,12 @@ local function open(entity, field, create)
   if mine and mine[field.number] then return mine[field.number].value end
   local value = create and codec.decode(codec.encode(types.initial(field.type)))
     or native.get(entity --[[@as marchland.Entity]], field.number)
-  value = fields.revive(field.type, value)
+  local as_stored = not create and field.is_plain
+  if not as_stored then value = fields.revive(field.type, value) end
   if type(value) ~= "table" then return value end
   opened, opened_by_entity, mine = opened or {}, opened_by_entity or {}, mine or {}
-  local entry = { entity = entity, field = field, value = value, before = native.encode(value) }
+  local before = as_stored or native.encode(value) -- true: the stored bytes will do
+  local entry = { entity = entity, field = field, value = value, before = before }
   entry.create, entry.where = create, sandbox.where()
   opened[#opened + 1], opened_by_entity[entity], mine[field.number] = entry, mine, entry
   return value
@@ -142,22 +155,22 @@ function fields.forget()
   opened, opened_by_entity = nil, nil
 end
 
+---@param entry table
+---@return boolean
+local function has_changed(entry)
+  if entry.before ~= true then return native.encode(entry.value) ~= entry.before end
+  return not native.holds(entry.entity, entry.field.number, entry.value)
+end
+
 ---Ends one: stores the tables that were changed in place.
 function fields.flush()
   if not opened then return end
   for _, entry in ipairs(opened) do
-    if entry.create and native.encode(entry.value) ~= entry.before then entry.create() end
-    if
-      entry.before
-      and native.kind(entry.entity)
-      and native.encode(entry.value) ~= entry.before
-    then
+    if entry.create and has_changed(entry) then entry.create() end
+    if entry.before and native.kind(entry.entity) and has_changed(entry) then
       local field = entry.field
-      native.set(
-        entry.entity,
-        field.number,
-        checked(entry.entity, field, fields.revive(field.type, entry.value), entry.where)
-      )
+      local value = field.is_plain and entry.value or fields.revive(field.type, entry.value)
+      native.set(entry.entity, field.number, checked(entry.entity, field, value, entry.where))
     end
   end
   fields.forget()
@@ -222,12 +235,27 @@ local function set(entity, name, value)
   fail("%s: %s cannot be set", tostring(entity), name)
 end
 
+---Whether it is a map of whole numbers by name, the commonest table, which C checks.
+---@param parsed marchland.Type
+---@return boolean
+local function is_tally(parsed)
+  local key = parsed.key
+  return key ~= nil
+    and key.base == "string"
+    and not (key.min or key.max)
+    and parsed.item.base == "int"
+end
+
 ---@param kind marchland.Kind
 ---@param field marchland.Field
 local function bind_field(kind, field)
   local parsed, number = field.type, field.number
   ---@cast number integer
   local check = FAST[parsed.base] and not field.disturbs and parsed.base or "lua" ---@type string
+  local is_unbounded = not (parsed.min or parsed.max)
+  if parsed.base == "string" and is_unbounded then check = "string" end
+  field.is_plain, field.is_tally = is_plain(parsed), is_unbounded and is_tally(parsed)
+  local bounds = field.is_tally and parsed.item or parsed
   if field.raw and (parsed.optional or not FAST[parsed.base] or parsed.base == "ref") then
     check = "none"
   end
@@ -239,10 +267,10 @@ local function bind_field(kind, field)
     check,
     component,
     target,
-    parsed.min,
-    parsed.above,
-    parsed.max,
-    parsed.below
+    bounds.min,
+    bounds.above,
+    bounds.max,
+    bounds.below
   )
   setters[kind.number + 1][field.name] = number
   if field.raw or not TABLES[parsed.base] then
@@ -259,7 +287,7 @@ local function bind_members(kind)
       -- A game's own field hides a member; a built-in field only has its writes taken over.
       if member.applies(kind) and (not field or field.number < #kinds.BUILTIN) then
         properties[kind.number][name], writers[name] = member, nil
-        if not field then readers[name] = member.method end
+        if not field then readers[name] = member.method or readers[member.reads] end
       end
     end
   end

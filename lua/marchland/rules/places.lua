@@ -20,7 +20,7 @@ local FAR = 1e8
 ---@return number y
 function places.locate(place, what)
   if type(place) == "userdata" then
-    fields.expect(place, what)
+    if not native.kind(place) then fields.expect(place, what) end
     local x, y = native.position(place)
     if not x then fail("%s, %s, is not on the map", what, tostring(place)) end
     return x, y

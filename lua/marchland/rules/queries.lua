@@ -57,7 +57,7 @@ local function add_term(search, field, name, wanted)
   if base == "ref" and wanted == false then
     wanted = nil
   elseif base == "ref" then
-    fields.expect(wanted, "ml.find: " .. name)
+    if not native.kind(wanted) then fields.expect(wanted, "ml.find: " .. name) end
   elseif NUMERIC[base] and type(wanted) ~= "number" or not NUMERIC[base] then
     checked(field.type, name, wanted)
   end

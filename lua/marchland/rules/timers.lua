@@ -93,12 +93,14 @@ function timers.milliseconds(seconds)
 end
 
 local function pack(...)
-  local count, args = select("#", ...), { ... } --[[@as table]]
+  local count = select("#", ...)
+  if count == 0 then return nil end
+  local args = { ... } --[[@as table]]
   if count > MAX_ARGS then fail("a timer or message takes at most %d arguments", MAX_ARGS) end
   for index = 1, count do
     if args[index] == nil then args.n = count end
   end
-  return count > 0 and args or nil
+  return args
 end
 
 ---@param due integer
@@ -109,7 +111,8 @@ end
 function timers.at(due, entity, name, ...)
   local args = pack(...)
   local timer = native.spawn(TIMER.number)
-  timer.name, timer.args = name, args
+  timer.name = name
+  if args then timer.args = args end
   if entity then timer.entity = entity end
   timer.due = due
   return timer
@@ -220,6 +223,7 @@ function timers.fire(timer)
   local handler = handlers[name] or fail('there is no handler "%s"', name)
   native.label(handler.label)
   native.remove(timer)
+  if entity and not args then return handler.run(entity) end
   args = args or NO_ARGS
   local count = args.n or #args
   for index = 1, count do

@@ -2,6 +2,7 @@
  * leaves C; everything else goes to lua/marchland/rules/fields.lua, which words the errors. */
 #include <inttypes.h>
 
+#include "base/utf8.h"
 #include "engine/native/native.h"
 
 enum { WRITE_INSTRUCTIONS = 4, SPAWN_INSTRUCTIONS = 20 };
@@ -139,6 +140,13 @@ static int get_member(lua_State *L) {
     }
 }
 
+static bool is_text(lua_State *L, int index) {
+    enum { MAX_STRING_BYTES = 65536 };
+    if (lua_type(L, index) != LUA_TSTRING) return false;
+    ml_slice text = ml_lua_to_slice(L, index);
+    return text.size <= MAX_STRING_BYTES && ml_utf8_valid(text);
+}
+
 static bool passes(lua_State *L, ml_worker *worker, const ml_access *access, int index) {
     int type = lua_type(L, index);
     if (access->check == ML_CHECK_NUMBER || access->check == ML_CHECK_INT) {
@@ -151,6 +159,7 @@ static bool passes(lua_State *L, ml_worker *worker, const ml_access *access, int
         return kind != ML_NO_KIND && (access->ref_kind == ML_NO_KIND || kind == access->ref_kind);
     }
     return access->check == ML_CHECK_NONE ||
+           (access->check == ML_CHECK_STRING && is_text(L, index)) ||
            (access->check == ML_CHECK_BOOL && type == LUA_TBOOLEAN) ||
            (access->check == ML_CHECK_REF && type == LUA_TNIL);
 }
@@ -204,7 +213,8 @@ static double bound(lua_State *L, int index, double otherwise, double inwards) {
 }
 
 static int describe_field(lua_State *L) {
-    static const char *const checks[] = {"lua", "number", "int", "bool", "ref", "none", NULL};
+    static const char *const checks[] = {"lua", "number", "int",    "bool",
+                                         "ref", "none",   "string", NULL};
     ml_script *script = ml_native_script(L);
     size_t kind = (size_t)luaL_checkinteger(L, 1), field = (size_t)luaL_checkinteger(L, 2);
     ml_access access = {.check = (ml_check_method)luaL_checkoption(L, 3, NULL, checks),
@@ -254,6 +264,28 @@ static int set(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     store(L, worker, ml_native_subject(L, worker, 1), (uint32_t)lua_tointeger(L, 2), 3);
     return 0;
+}
+
+static int is_tally(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_access count =
+        *access_to(worker, ml_native_subject(L, worker, 1), (uint32_t)lua_tointeger(L, 2));
+    count.check = ML_CHECK_INT;
+    count.min = fmax(count.min, 1 - 0x1p53);
+    count.max = fmin(count.max, 0x1p53 - 1);
+    bool valid = lua_istable(L, 3) && !lua_getmetatable(L, 3);
+    for (lua_pushnil(L); valid && lua_next(L, 3); lua_pop(L, 1))
+        valid = is_text(L, -2) && passes(L, worker, &count, -1);
+    lua_pushboolean(L, valid);
+    return 1;
+}
+
+static int holds(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_value stored =
+        ml_native_read(L, worker, ml_native_subject(L, worker, 1), (uint32_t)lua_tointeger(L, 2));
+    lua_pushboolean(L, ml_slice_equal(ml_value_bytes(stored), ml_native_encode(L, worker, 3)));
+    return 1;
 }
 
 static int add(lua_State *L) {
@@ -316,10 +348,11 @@ static int disturb(lua_State *L) {
 }
 
 const luaL_Reg ml_native_entities[] = {
-    {"bind", bind},       {"describe_field", describe_field},
-    {"kind", kind},       {"entity", entity},
-    {"id", id_of},        {"get", get},
-    {"set", set},         {"add", add},
-    {"spawn", spawn},     {"remove", remove_entity},
-    {"disturb", disturb}, {NULL, NULL},
+    {"bind", bind},         {"describe_field", describe_field},
+    {"kind", kind},         {"entity", entity},
+    {"id", id_of},          {"get", get},
+    {"set", set},           {"add", add},
+    {"spawn", spawn},       {"remove", remove_entity},
+    {"disturb", disturb},   {"holds", holds},
+    {"is_tally", is_tally}, {NULL, NULL},
 };

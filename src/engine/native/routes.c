@@ -199,6 +199,13 @@ static int reach(lua_State *L) {
     return 1;
 }
 
+static int bars(lua_State *L) {
+    ml_tile tile = ml_position_tile((ml_position){lua_tonumber(L, 1), lua_tonumber(L, 2)});
+    const ml_routing *routing = ml_native_worker(L)->engine->routing;
+    lua_pushboolean(L, ml_routing_bars(routing, tile, ml_lua_to_entity(L, 3)));
+    return 1;
+}
+
 static int way_points(lua_State *L) {
     ml_slice way = ml_lua_to_slice(L, 1);
     const ml_way_point *points = (const ml_way_point *)way.data;
@@ -251,16 +258,9 @@ static int way_crossings(lua_State *L) {
 }
 
 const luaL_Reg ml_native_routes[] = {
-    {"search", search},
-    {"straight", straight},
-    {"join", join},
-    {"by_way_of", by_way_of},
-    {"check", check},
-    {"wander", wander},
-    {"reach", reach},
-    {"way_points", way_points},
-    {"way_end", way_end},
-    {"way_tiles", way_tiles},
-    {"way_crossings", way_crossings},
+    {"search", search},   {"bars", bars},           {"straight", straight},
+    {"join", join},       {"by_way_of", by_way_of}, {"check", check},
+    {"wander", wander},   {"reach", reach},         {"way_points", way_points},
+    {"way_end", way_end}, {"way_tiles", way_tiles}, {"way_crossings", way_crossings},
     {NULL, NULL},
 };
