@@ -22,7 +22,7 @@ local OBJECTS = {
 
 ---The game's tuning, but with no mines to get in the way unless a spec asks for them.
 local function tuning(changes)
-  local file = assert(io.open(testing.game .. "/data/tuning.csv"))
+  local file = assert(io.open("data/tuning.csv"))
   local text = file:read("*a"):gsub("tiles_a_mine,%d+", "tiles_a_mine,1000000")
   file:close()
   for id, value in pairs(changes or {}) do
@@ -67,6 +67,13 @@ function field.await(world, army, state)
   return world:advance_until(function()
     return (world:get(army) and army.state) == state
   end, 3600)
+end
+
+---The first notice of this name: whom it went to with its text, and then all of its data.
+function field.notice(world, name)
+  for _, notice in ipairs(world.notices) do
+    if notice.name == name then return { notice.to, notice.data.text }, notice.data end
+  end
 end
 
 return field

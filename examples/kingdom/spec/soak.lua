@@ -141,7 +141,7 @@ end
 ---@return table report
 function soak.run(options)
   local world = testing.world({
-    game = options.game or testing.game,
+    game = options.game or ".",
     map = options.map,
     rules = sabotage(options.failures),
     settings = { seed = options.seed, limits = { instructions = 2e7 } },
