@@ -21,11 +21,10 @@ function watch.stamp(host)
   return table.concat(stamps, " ")
 end
 
----@async
 ---@param host marchland.Host
 local function refresh_editor(host)
-  local reply = editor.is_set_up(host.game) and host:submit("declarations", {})
-  if reply then editor.refresh(host.game, reply.value) end
+  local declarations = editor.is_set_up(host.game) and host:peek("declarations", {})
+  if declarations then editor.refresh(host.game, declarations) end
 end
 
 ---Reloads once the files have changed and then held still, so half a save is seldom read. A new map
