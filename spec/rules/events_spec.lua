@@ -116,6 +116,16 @@ describe("a command", function()
     assert.equal(402, world:command(li, "chop", { amount = 1 }, "c1").value.wood)
   end)
 
+  it("remembers that it ran, but not its value, once a player's large values fill up", function()
+    local args = { amount = 1, note = ("x"):rep(60000) }
+    for id = 1, 40 do
+      world:send(li, "chop", args, "c" .. id)
+    end
+    assert.equal(args.note, world:command(li, "chop", args, "c34").value.note)
+    assert.same({ ok = true }, world:command(li, "chop", args, "c35"))
+    assert.equal(40, li.wood)
+  end)
+
   it("keeps each player's order, and lets players take turns going first", function()
     local bo, firsts = world:login("bo"), {}
     for _ = 1, 20 do

@@ -7,7 +7,7 @@
 ---@field in_system fun(): boolean
 ---@field label fun(label: integer) Names the handler under way.
 ---@field wrote fun(): boolean
----@field note fun(type: "reply"|"notice"|"fault"|"log", to: marchland.Entity?, body: table)
+---@field note fun(type: "reply"|"notice"|"fault"|"log", to: marchland.Entity?, body: table): integer Gives the body's bytes.
 ---@field encode fun(value: any): string
 ---
 ---@field bind fun(getters: table, get: function, setters: table, set: function)

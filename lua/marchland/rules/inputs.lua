@@ -50,8 +50,8 @@ end
 ---@param reply table
 local function answer(player, key, payload, reply)
   if type(payload) == "table" and payload.tick then reply.tick = current_tick() end
-  native.note("reply", nil, reply)
-  if key then receipts.remember(player, key, reply) end
+  local bytes = native.note("reply", nil, reply)
+  if key then receipts.remember(player, key, reply, bytes) end
 end
 
 ---@param name string

@@ -63,8 +63,10 @@ static int note(lua_State *L) {
     ml_note_type type = (ml_note_type)luaL_checkoption(L, 1, NULL, types);
     ml_vm_charge(L, NOTE_INSTRUCTIONS);
     uint64_t to = type == ML_NOTE_REPLY ? worker->event->ticket : ml_lua_to_entity(L, 2);
-    ml_note_add(&worker->notes, (ml_note){type, to, ml_native_encode(L, worker, 3)});
-    return 0;
+    ml_slice body = ml_native_encode(L, worker, 3);
+    ml_note_add(&worker->notes, (ml_note){type, to, body});
+    lua_pushnumber(L, (double)body.size);
+    return 1;
 }
 
 void ml_native_open(ml_script *script) {
