@@ -31,6 +31,12 @@ static int push_number(lua_State *L, double number) {
 static int system_now(lua_State *L) { return push_number(L, ml_monotonic_seconds()); }
 static int system_wall_ms(lua_State *L) { return push_number(L, (double)ml_wall_ms()); }
 
+static int system_thread_seconds(lua_State *L) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return push_number(L, (double)used.tv_sec + (double)used.tv_nsec / 1e9);
+}
+
 static int system_sleep(lua_State *L) {
     poll(NULL, 0, (int)(ml_lua_check_number(L, 1, "seconds", 0, 86400) * 1000));
     return 0;
@@ -165,6 +171,7 @@ int luaopen_marchland_system(lua_State *L) {
         {"sleep", system_sleep},
         {"stamp", system_stamp},
         {"terminal_size", system_terminal_size},
+        {"thread_seconds", system_thread_seconds},
         {"try_log", system_try_log},
         {"usage", system_usage},
         {"user_name", system_user_name},

@@ -20,6 +20,7 @@ local system = require("marchland.system")
 ---@field restores? integer
 ---@field watch? number For how many seconds errors will roll it back.
 ---@field pause_ms number How long the ticks were held up.
+---@field pause_cpu_ms number How much of that was work, and not waiting for a core.
 
 ---@class marchland.host.Rules
 ---@field settings table Of the rules that run.
@@ -69,7 +70,7 @@ function Rules:install(candidate, record)
   local problem = not self.host.stopping and tasks:await("load", candidate.bundle)
   if problem then return nil, problem end
   if self.host.stopping then return nil, "the server is stopping" end
-  local was, started = server:rules_version(), system.now()
+  local was, started, worked = server:rules_version(), system.now(), system.thread_seconds()
   local ok, refusal = server:adopt()
   if not ok then return nil, refusal end
   local version = server:rules_version()
@@ -86,10 +87,11 @@ function Rules:install(candidate, record)
   end
   server:set_pace(self.settings.tick_ms, self.settings.catch_up)
   local pause_ms = math.floor((system.now() - started) * 1e6) / 1000
+  local pause_cpu_ms = math.floor((system.thread_seconds() - worked) * 1e6) / 1000
   tasks:spawn(self.host.tell_date, self.host)
   tasks:await("settle")
   local swap = { version = version, was = was, changed = candidate.changed, pause_ms = pause_ms }
-  swap.restores = record.restores
+  swap.restores, swap.pause_cpu_ms = record.restores, pause_cpu_ms
   return swap
 end
 

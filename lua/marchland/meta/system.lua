@@ -5,6 +5,9 @@ local system = {}
 ---@return number # Monotonic seconds.
 function system.now() end
 
+---@return number seconds Of CPU time that this thread has used.
+function system.thread_seconds() end
+
 ---@return number # Milliseconds since 1970, UTC.
 function system.wall_ms() end
 

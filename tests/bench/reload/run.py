@@ -81,14 +81,16 @@ def rules(version, step, migrating=False):
 
 def reload(server, files):
     harness.write_files(server.game, files)
-    return server.ask("reload")["pause_ms"]
+    return server.ask("reload")
 
 
-def report(what, pauses, status):
-    ordered = sorted(pauses)
-    print(f"{len(pauses)} {what}: the ticks are held for {statistics.median(pauses):.2f} ms "
-          f"(p99 {ordered[len(pauses) * 99 // 100]:.2f}, most {ordered[-1]:.2f}); "
-          f"{lateness(status)}", flush=True)
+def report(what, swaps, status):
+    print(f"{len(swaps)} {what}:")
+    for key, clock in ("pause_cpu_ms", "CPU time"), ("pause_ms", "wall time"):
+        pauses = sorted(swap[key] for swap in swaps)
+        print(f"  the ticks are held for {statistics.median(pauses):.2f} ms of {clock} "
+              f"(p99 {pauses[len(pauses) * 99 // 100]:.2f}, most {pauses[-1]:.2f})")
+    print(f"  {lateness(status)}", flush=True)
 
 
 def lateness(status):
@@ -119,16 +121,16 @@ def measure(case, marches, clients, reloads):
           f"{status['gateway']['objects_in_view']} objects in view")
     print(f"no reloads: {lateness(status)}", flush=True)
 
-    pauses, memory = [], []
+    swaps, memory = [], []
     for version in range(1, reloads + 1):
-        pauses.append(reload(server, rules(version, 0)))
+        swaps.append(reload(server, rules(version, 0)))
         if version % max(reloads // 10, 1) == 0:
             memory.append(server.status()["memory_bytes"] >> 20)
-    report("reloads", pauses, server.status())
+    report("reloads", swaps, server.status())
     print("memory after each tenth of them, in MB:", *memory)
 
-    pauses = [reload(server, rules(0, step, True)) for step in range(1, MIGRATIONS + 1)]
-    report("migrations of every army", pauses, server.status())
+    swaps = [reload(server, rules(0, step, True)) for step in range(1, MIGRATIONS + 1)]
+    report("migrations of every army", swaps, server.status())
     converted = server.eval(f'#ml.find("army", {{ load_{MIGRATIONS} = {MIGRATIONS * 1000} }})')
     crowd.running = False
     crowd.join()
