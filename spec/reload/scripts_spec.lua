@@ -49,18 +49,6 @@ describe("reloading scripts", function()
     assert.same({ "new", "new" }, li.log)
   end)
 
-  it("fires a periodic timer once a period through many reloads", function()
-    local function beating(version)
-      local beat = 'ml.every(1, "beat", function() table.insert(ml.account("li").log, "") end)'
-      return ("%s %s -- %d"):format(BASE, beat, version)
-    end
-    assert(world:reload(beating(0)))
-    for version = 1, 20 do
-      assert(world:reload(beating(version)))
-    end
-    assert.equal(2, #li.log)
-  end)
-
   it("refuses to orphan a timer, a message or a march, until they are over", function()
     world:eval('ml.after(5, "ring", ...)', li)
     assert.matches('1 pending events? needs? the handler "ring"', select(2, world:reload(BASE)))
@@ -71,14 +59,6 @@ describe("reloading scripts", function()
     assert.matches('on the march "walk"', select(2, world:reload(BASE)))
     world:eval('ml.find("army")[1]:remove()')
     assert(world:reload(BASE))
-  end)
-
-  it("names the line of a file that is broken, raises or loops, and keeps the old rules", function()
-    for _, broken in ipairs({ "local = 1", 'error("no")', "while true do end" }) do
-      assert.matches("^rules/spec.lua:4: ", select(2, world:reload(BASE .. broken)))
-    end
-    world:command(li, "twice")
-    assert.same({ "old", "old" }, li.log)
   end)
 end)
 

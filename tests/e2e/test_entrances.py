@@ -3,6 +3,7 @@ import base64
 import datetime
 import hmac
 import json
+import random
 import socket
 import ssl
 import struct
@@ -105,6 +106,15 @@ class Tokens(harness.TestCase):
         self.assertEqual(client.expect("error")["error"]["code"], "unauthorized")
         self.assertEqual(server.eval('#ml.find("player")'), 0)
         self.assertIsInstance(log_in(server, signed()), int)
+
+    def test_no_damaged_token_logs_in(self):
+        key, rng = ec.generate_private_key(ec.SECP256R1()), random.Random(1)
+        server = self.serve_with({"public": public_pem(key)})
+        token = jwt.encode(claims(), private_pem(key), "ES256")
+        for _ in range(100):
+            at = rng.randrange(len(token))
+            damaged = token[:at] + rng.choice(["", ".", "=", "A", "é"]) + token[at + 1:]
+            self.assertEqual(isinstance(log_in(server, damaged), int), damaged == token, damaged)
 
     def test_keys_rotate_without_a_restart(self):
         server = self.serve_with({"old": SECRET})

@@ -169,7 +169,8 @@ class DryRun(harness.TestCase):
     end)"""
 
     def test_it_reports_and_changes_nothing(self):
-        game = self.game({"rules/main.lua": MENDED, "spec/chop_spec.lua": self.SPEC})
+        game = self.game({"rules/main.lua": MENDED, "spec/chop_spec.lua": self.SPEC,
+                          "spec/again_spec.lua": self.SPEC})
         key = self.folder() / "key"
         key.write_text("k" * 32)
         server = self.serve(game, "--token-keys", key, dev=False)
@@ -188,7 +189,7 @@ class DryRun(harness.TestCase):
         self.assertEqual((done.returncode, report["changed"]), (0, ["rules/main.lua"]))
         self.assertEqual(report["changes"], ["rename field army.paid to pay",
                                              'add field army.x2 as "int"', "run migration m"])
-        self.assertIn("1 success", report["specs"]["output"])
+        self.assertIn("2 successes", report["specs"]["output"])
         self.assertEqual([(row["field"], row["change"]) for row in report["replay"]["outcome"]],
                          [("wood", 3)])
 

@@ -10,9 +10,10 @@ local ARMIES_A_TICK = 100
 ---@param caller marchland.host.Caller
 ---@return { count: integer, failed: integer, problem: string? }
 local function send_home(host, ids, caller)
-  local outcome = { count = 0, failed = 0 }
+  local outcome, answered = { count = 0, failed = 0 }, 0
   local function send(id)
     local reply, problem = host:submit("send_home", { id = id })
+    answered = answered + 1
     if reply and reply.value then outcome.count = outcome.count + 1 end
     if problem then
       outcome.failed, outcome.problem = outcome.failed + 1, outcome.problem or problem
@@ -21,7 +22,9 @@ local function send_home(host, ids, caller)
   for index, id in ipairs(ids) do
     host.tasks:spawn(send, id)
     if index % ARMIES_A_TICK == 0 or index == #ids then
-      host.tasks:await("settle")
+      while answered < index do
+        host.tasks:await("settle")
+      end
       if caller.progress then caller.progress(outcome) end
     end
   end

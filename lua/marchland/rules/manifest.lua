@@ -85,9 +85,9 @@ local function number_fields(kind, stored)
       or entries[number + 1]
       or (old and not same(old.zero, types.zero(field.type)))
     then
-      number, old = #entries, nil
+      number, old = #entries, false
     end
-    if not field.raw and not fits_already(field, old and old.type) then
+    if not field.raw and not fits_already(field, old and old.type or nil) then
       table.insert(unproven, { kind = kind, field = field, added = not old })
     end
     field.number, entries[number + 1] = number, field_entry(field)

@@ -61,7 +61,8 @@ end
 ---@param read table<integer, true> Gains the columns that are going, and were read.
 local function convert_each(migration, kind, stored, read)
   local kept, going = stored_columns(kind, stored)
-  local names, current = suggest.names(kept), nil
+  local names = suggest.names(kept)
+  local current ---@type marchland.Entity
   local function value_of(column)
     return fields.revive(column.type, native.get(current, column.number))
   end
