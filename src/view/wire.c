@@ -3,6 +3,7 @@
 #include <math.h>
 
 enum { FORM_FLOAT = 1, FORM_PARTIAL = 2, PROGRESS_UNITS = 65536 };
+enum { LOOK_BACK = 15 }; /* routes zigzag, so a leg is often like one of the last few */
 
 static void write_signed(ml_buffer *out, int64_t number) {
     ml_buffer_varint(out, (uint64_t)number << 1 ^ (uint64_t)(number >> 63));
@@ -30,10 +31,30 @@ void ml_wire_write_place(ml_buffer *out, ml_spot at) {
     write_spot(out, form, at.x, at.y);
 }
 
-static void write_step(ml_buffer *out, float dx, float dy) {
-    bool fits = fabsf(dx) < 8 && fabsf(dy) < 8;
-    ml_buffer_byte(out, fits ? (uint8_t)((dx + 8) * 16 + dy + 8) : 0);
-    if (!fits) write_spot(out, 0, dx, dy);
+/* From the point before this one. */
+static ml_waypoint leg_to(const ml_waypoint *point) {
+    return (ml_waypoint){point->x - point[-1].x, point->y - point[-1].y,
+                         point->after_ms - point[-1].after_ms};
+}
+
+static void write_leg(ml_buffer *out, uint8_t form, const ml_waypoint *points, uint32_t index) {
+    ml_waypoint leg = leg_to(&points[index]);
+    uint64_t time = (uint64_t)leg.after_ms + LOOK_BACK;
+    for (uint32_t back = 1; back <= LOOK_BACK && back < index; back++) {
+        ml_waypoint earlier = leg_to(&points[index - back]);
+        if (earlier.after_ms != leg.after_ms) continue;
+        time = back - 1;
+        if (form & FORM_FLOAT || earlier.x != leg.x || earlier.y != leg.y) continue;
+        ml_buffer_byte(out, (uint8_t)back);
+        return;
+    }
+    bool packs = !(form & FORM_FLOAT) && fabsf(leg.x) < 8 && fabsf(leg.y) < 8;
+    ml_buffer_byte(out, packs ? (uint8_t)((leg.x + 8) * 16 + leg.y + 8) : 0);
+    if (form & FORM_FLOAT)
+        write_spot(out, form, points[index].x, points[index].y);
+    else if (!packs)
+        write_spot(out, form, leg.x, leg.y);
+    ml_buffer_varint(out, time);
 }
 
 void ml_wire_write_plan(ml_buffer *out, const ml_wire_plan *plan, ml_time now) {
@@ -45,13 +66,7 @@ void ml_wire_write_plan(ml_buffer *out, const ml_wire_plan *plan, ml_time now) {
     write_signed(out, plan->start + points[0].after_ms - now);
     ml_buffer_varint(out, plan->count);
     write_spot(out, form, points[0].x, points[0].y);
-    for (uint32_t i = 1; i < plan->count; i++) {
-        if (form & FORM_FLOAT)
-            write_spot(out, form, points[i].x, points[i].y);
-        else
-            write_step(out, points[i].x - points[i - 1].x, points[i].y - points[i - 1].y);
-        ml_buffer_varint(out, points[i].after_ms - points[i - 1].after_ms);
-    }
+    for (uint32_t i = 1; i < plan->count; i++) write_leg(out, form, points, i);
 }
 
 void ml_wire_write_fix(ml_buffer *out, const ml_wire_fix *fix, ml_time now) {
@@ -93,11 +108,25 @@ static ml_spot read_spot(ml_reader *in, uint8_t form) {
     return at;
 }
 
-static ml_spot read_step(ml_reader *in, uint8_t form, ml_spot from) {
-    if (form & FORM_FLOAT) return read_spot(in, form);
-    int packed = ml_read_byte(in), dx = packed / 16 - 8, dy = packed % 16 - 8;
-    ml_spot step = packed ? (ml_spot){(float)dx, (float)dy} : read_spot(in, form);
-    return (ml_spot){from.x + step.x, from.y + step.y};
+static ml_waypoint earlier_leg(ml_wire_reader *reader, uint64_t back) {
+    reader->in.failed |= back >= reader->points.count;
+    if (reader->in.failed) return (ml_waypoint){0};
+    return leg_to(&reader->points.items[reader->points.count - back]);
+}
+
+static ml_waypoint read_point(ml_wire_reader *reader, uint8_t form) {
+    ml_reader *in = &reader->in;
+    ml_waypoint from = reader->points.items[reader->points.count - 1];
+    int code = ml_read_byte(in), dx = code / 16 - 8, dy = code % 16 - 8;
+    if (code && code <= LOOK_BACK) {
+        ml_waypoint leg = earlier_leg(reader, (uint64_t)code);
+        return (ml_waypoint){from.x + leg.x, from.y + leg.y, from.after_ms + leg.after_ms};
+    }
+    ml_spot at = code ? (ml_spot){(float)dx, (float)dy} : read_spot(in, form);
+    if (code || !(form & FORM_FLOAT)) at = (ml_spot){from.x + at.x, from.y + at.y};
+    uint64_t time = ml_read_varint(in);
+    time = time < LOOK_BACK ? earlier_leg(reader, time + 1).after_ms : time - LOOK_BACK;
+    return (ml_waypoint){at.x, at.y, from.after_ms + (uint32_t)time};
 }
 
 static ml_wire_plan read_plan(ml_wire_reader *reader) {
@@ -108,11 +137,11 @@ static ml_wire_plan read_plan(ml_wire_reader *reader) {
     in->failed |= !count;
     ml_spot at = read_spot(in, form);
     reader->points.count = 0;
-    for (uint32_t after_ms = 0; !in->failed;) {
-        ML_PUSH(reader->points, (ml_waypoint){at.x, at.y, after_ms});
-        if (reader->points.count == count) break;
-        at = read_step(in, form, at);
-        after_ms += (uint32_t)ml_read_varint(in);
+    ML_PUSH(reader->points, (ml_waypoint){at.x, at.y, 0});
+    while (reader->points.count < count && !in->failed) {
+        ml_waypoint point = read_point(reader, form);
+        in->failed |= !isfinite(point.x) || !isfinite(point.y);
+        ML_PUSH(reader->points, point);
     }
     return (ml_wire_plan){start, reader->points.items, (uint32_t)reader->points.count,
                           form & FORM_PARTIAL};

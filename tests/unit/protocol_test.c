@@ -13,7 +13,7 @@
 /* An enter with a side, a plan and fields; an update with a fix and a drop; and a leave. */
 static const ml_slice SYNC = BYTES("\x01\xe8\x07"
                                    "\x15\x96\x01\x11\x00"
-                                   "\x02\x13\x03\x14\x14\xc8\xd0\x0f\x00\x28\x01\x64"
+                                   "\x02\x13\x05\x14\x14\xc8\xdf\x0f\x00\x28\x01\x73\x02\x89\x01"
                                    "\x02\x05\x03\x0e\x06\x10"
                                    "\x16\xa3\x01\x00\x01\x80\x80\x01\x00\x00\x00\x3f\x01\x05\x0f"
                                    "\x08\x00");
@@ -27,8 +27,8 @@ static void reads_the_binary_form_as_documented(void **state) {
         ml_buffer_cstring(&text),
         "{\"op\":\"sync\",\"time\":1000,\"leave\":[8],"
         "\"enter\":[{\"id\":21,\"kind\":\"army\",\"owner\":17,\"plan\":{\"start\":990,"
-        "\"points\":[[10,10,0],[14,10,2000],[34,9,2100]],\"partial\":true},"
-        "\"fields\":{\"size\":7,\"mood\":\"calm\"}}],"
+        "\"points\":[[10,10,0],[14,10,2000],[34,9,2100],[38,9,4100],[38,10,4200]],"
+        "\"partial\":true},\"fields\":{\"size\":7,\"mood\":\"calm\"}}],"
         "\"update\":[{\"id\":22,\"kind\":\"army\",\"fix\":{\"time\":1000,\"segment\":1,"
         "\"progress\":0.25,\"pace\":0.5},\"drop\":[\"size\"]}]}");
     assert_false(ml_wire_to_json(ml_scene_policy(scene), (ml_slice){SYNC.data, 12}, &text));
