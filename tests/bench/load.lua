@@ -90,8 +90,8 @@ for _, row in ipairs({
   { "Server CPU, all threads (cores)", result.server.cores, 0.8 },
   { "  of which the gateway", result.server.gateway_cores },
   { "Tick, p99 (ms)", result.server.tick_p99_ms, 50 },
-  { "Command to observer, p99 (ms)", result.observer_ms.p99, 300 },
-  { "Command to result, p99 (ms)", result.result_ms.p99 },
+  { "Command to observer, p99 (ms)", result.observer_ms.p99 or math.huge, 300 },
+  { "Command to result, p99 (ms)", result.result_ms.p99 or math.huge },
   {
     "Crowded viewer, capped at 200 (KB/s)",
     groups["crowd, cap " .. CAP].bytes_per_second / 1000,
@@ -105,6 +105,6 @@ for _, row in ipairs({
 }) do
   local name, value, goal = unpack(row)
   print(
-    ("%-44s %9.3g %9s%s"):format(name, value, goal or "", goal and value > goal and "  over" or "")
+    ("%-44s %9.4g %9s%s"):format(name, value, goal or "", goal and value > goal and "  over" or "")
   )
 end

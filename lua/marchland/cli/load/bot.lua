@@ -15,6 +15,7 @@ local courier = require("marchland.courier")
 ---@field mirror? marchland.Mirror Only a sampled bot keeps one.
 ---@field heading? number Only a panning bot has one.
 ---@field still? boolean Its view is being checked.
+---@field pinging? boolean
 ---@field closed? boolean
 ---@field package run marchland.LoadRun
 local Bot = {}
@@ -36,6 +37,16 @@ end
 ---@param message table
 function Bot:send(message)
   self.run.swarm:send(self.number, codec.to_json(message))
+end
+
+---Returns once the server has read all that was sent before.
+---@async
+function Bot:ping()
+  self.pinging = true
+  self:send({ op = "ping" })
+  while self.pinging and not self.closed do
+    coroutine.yield()
+  end
 end
 
 function Bot:log_in()

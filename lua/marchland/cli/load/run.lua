@@ -148,6 +148,8 @@ function Run:receive(number, message)
   elseif message.op == "schema" then
     if number == 1 or not self.schema then self:take_schema(message) end
     if not bot.quad then self:place(bot) end
+  elseif message.op == "pong" then
+    bot.pinging = false
   elseif message.op == "view" then
     bot.cap = message.cap
   elseif message.op == "error" and not bot.player then

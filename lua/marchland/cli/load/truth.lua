@@ -8,6 +8,7 @@ local system = require("marchland.system")
 local truth = {}
 
 local SETTLE_SECONDS = 2.5 -- longer than the default policy lets anything wait
+local ROUND_TRIPS = 4 -- so that a server that is behind gets as many steps
 local TILE_SLACK = 2 -- between a march's tile and the line through its waypoints
 local QUERY = [[
 local player, centre, reach, kinds, ids = ml.get(%d), { x = %f, y = %f }, %f, { %s }, { %s }
@@ -161,8 +162,12 @@ end
 ---@param bot marchland.Bot
 function truth.check(run, bot)
   bot.still = true
+  bot:ping()
   local first, tally = read(run, bot), run.tally
-  run:wait(SETTLE_SECONDS)
+  for _ = 1, ROUND_TRIPS do
+    run:wait(SETTLE_SECONDS / ROUND_TRIPS)
+    bot:ping()
+  end
   local held, kinds, has_room = freeze(run, bot)
   local second = read(run, bot)
   bot.still = false
