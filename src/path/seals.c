@@ -56,7 +56,6 @@ static bool enclose(pocket *work, ml_point point) {
 
 static bool is_sealed(pocket *work) {
     const ml_board *board = work->board;
-    if (!work->door->compact || !work->facing->compact) return false;
     for (int i = 0; i < work->door->tile_count; i++)
         if (!enclose(work, ml_board_point_at(board, work->door->tiles[i]))) return false;
     for (size_t i = 0; i < work->tiles.count; i++)

@@ -27,6 +27,7 @@ void ml_seals_init(ml_seals *seals, const ml_zones *zones, const ml_board *board
 void ml_seals_free(ml_seals *seals);
 void ml_seals_note_change(ml_seals *seals, const ml_board *board, ml_point point);
 void ml_seals_update(ml_seals *seals, const ml_board *board, const ml_blockers *blockers);
-/** Whether no cheapest route between the points uses the pass of this sealed door. */
+/** Whether a route between the points can do no more at this sealed door than go in and come out
+ *  again. If the doors on both sides are compact, no cheapest route does even that. */
 bool ml_seal_bars(const ml_seal *seal, const ml_mover *mover, ml_point from, ml_point to);
 #endif

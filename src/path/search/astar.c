@@ -43,7 +43,7 @@ static ml_step step(ml_searcher *searcher) {
 }
 
 static void begin(ml_searcher *searcher) {
-    ml_searcher_aim(searcher);
+    ml_searcher_aim(searcher, ML_BOUNDS_STRICT);
     start(searcher);
 }
 
@@ -51,7 +51,8 @@ const ml_method ml_method_astar = {begin, step};
 
 /* Over a few steps, landmarks would cost more than they save. */
 static void begin_probe(ml_searcher *searcher) {
-    ml_guide_aim(&searcher->guide, NULL, NULL, &searcher->mover, searcher->from, searcher->to);
+    ml_guide_aim(&searcher->guide, NULL, NULL, &searcher->mover, searcher->from, searcher->to,
+                 ML_BOUNDS_STRICT);
     int64_t steps = ml_board_steps(searcher->board, searcher->from, searcher->to);
     searcher->give_up_at = searcher->work + PROBE_WORK + steps * steps;
     start(searcher);

@@ -35,7 +35,7 @@ static void offer_entries(door_search *work, int zone, const ml_distances *acros
 }
 
 static void solve_doors(ml_guide *guide, const ml_seals *seals, const ml_mover *mover,
-                        ml_point from) {
+                        ml_point from, ml_rigour rigour) {
     const ml_landmarks *landmarks = guide->landmarks;
     door_search work;
     work.guide = guide;
@@ -43,6 +43,9 @@ static void solve_doors(ml_guide *guide, const ml_seals *seals, const ml_mover *
     memset(work.states, IDLE, landmarks->zones.doors.count * sizeof *work.states);
     for (size_t i = 0; i < seals->sealed.count; i++) {
         int door = seals->sealed.items[i];
+        const ml_door *doors = landmarks->zones.doors.items;
+        if (rigour == ML_BOUNDS_STRICT && !(doors[door].compact && doors[door ^ 1].compact))
+            continue;
         if (ml_seal_bars(&seals->doors.items[door], mover, from, guide->goal))
             work.states[door] = work.states[door ^ 1] = BARRED;
     }
@@ -74,14 +77,14 @@ static void take_bearings(ml_guide *guide, int32_t goal) {
 }
 
 void ml_guide_aim(ml_guide *guide, const ml_landmarks *landmarks, const ml_seals *seals,
-                  const ml_mover *mover, ml_point from, ml_point to) {
+                  const ml_mover *mover, ml_point from, ml_point to, ml_rigour rigour) {
     int32_t goal = ml_board_index(mover->board, to);
     guide->board = mover->board;
     guide->goal = to;
     guide->landmarks = landmarks && landmarks->zones.of[goal] ? landmarks : NULL;
     if (!guide->landmarks) return;
     take_bearings(guide, goal);
-    solve_doors(guide, seals, mover, from);
+    solve_doors(guide, seals, mover, from, rigour);
 }
 
 static inline uint16_t less(uint16_t a, uint16_t b) { return a > b ? a - b : 0; }

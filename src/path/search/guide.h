@@ -14,9 +14,14 @@ typedef struct {
     ml_exits exits[ML_MAX_ZONES];
 } ml_guide;
 
+/** Strict bounds are never too high. Rough ones rule out wide passes that are shut as well as
+ * narrow ones, and so miss the little that a route might save by stepping into one and out again.
+ */
+typedef enum { ML_BOUNDS_STRICT, ML_BOUNDS_ROUGH } ml_rigour;
+
 /** `landmarks` may be NULL. */
 void ml_guide_aim(ml_guide *guide, const ml_landmarks *landmarks, const ml_seals *seals,
-                  const ml_mover *mover, ml_point from, ml_point to);
+                  const ml_mover *mover, ml_point from, ml_point to, ml_rigour rigour);
 ml_ticks ml_guide_by_landmarks(const ml_guide *guide, int32_t index);
 /** A bound in prices, as the crow flies. */
 uint32_t ml_guide_beeline_price(const ml_guide *guide, const ml_cells *cells, ml_point point);

@@ -5,8 +5,10 @@
 #include "path/pages.h"
 
 /* Bounds count for this much more than they are, in percent, which heads the search for the goal.
- * Any more, and one long route in a few thousand is over 5% dearer than the cheapest. */
-enum { GREED_BY_EXITS = 108, GREED_WITHIN = 105 };
+ * A wrong turn matters less to a long route, so one that costs as much as LONG_TILES of the
+ * cheapest terrain trusts its passes more. Any higher, and one route in a thousand is 5% over the
+ * cheapest. */
+enum { GREED = 105, LONG_GREED = 108, LONG_TILES = 1200 };
 /* A cell passes on a second, better cost only if it saves this many of the cheapest tiles. */
 enum { MARGIN_TILES = 3 };
 enum { SIDE_MASK = (1 << ML_SIDE_LANES) - 1 };
@@ -15,19 +17,24 @@ static uint16_t margin(const ml_searcher *searcher) {
     return (uint16_t)(MARGIN_TILES * searcher->router->cells.cheapest_price);
 }
 
+static void choose_greed(ml_searcher *searcher) {
+    bool is_long = ml_guide_bound(&searcher->guide, searcher->from) >=
+                   LONG_TILES * searcher->board->cheapest[0];
+    double percent = searcher->guide.landmarks->prices_per_unit * 65536 / 100;
+    searcher->greed = (ml_scales){.by_exits = (uint32_t)(percent * (is_long ? LONG_GREED : GREED)),
+                                  .within = (uint32_t)(percent * GREED)};
+}
+
 static uint32_t find_bounds(const ml_searcher *searcher, int32_t number, ml_row *bounds) {
     const ml_cells *cells = &searcher->router->cells;
     const ml_junction *junction = &searcher->router->overlay->junctions[number];
     const ml_guide *guide = &searcher->guide;
-    if (guide->landmarks) {
-        double percent = guide->landmarks->prices_per_unit * 65536 / 100;
-        ml_scales scales = {(uint32_t)(percent * GREED_BY_EXITS),
-                            (uint32_t)(percent * GREED_WITHIN)};
-        return cells->kernels->estimate(bounds, &junction->marks, &guide->bearings, scales);
-    }
+    if (guide->landmarks)
+        return cells->kernels->estimate(bounds, &junction->marks, &guide->bearings,
+                                        searcher->greed);
     for (int lane = 0; lane < ML_LANES; lane++) {
         ml_point point = ml_entrance_point(searcher->router, number, lane);
-        uint32_t price = ml_guide_beeline_price(guide, cells, point) * GREED_WITHIN / 100;
+        uint32_t price = ml_guide_beeline_price(guide, cells, point) * GREED / 100;
         bounds->at[lane] = (uint16_t)ML_MIN(price, ML_FAR);
     }
     return 0;
@@ -152,7 +159,8 @@ static void begin(ml_searcher *searcher) {
     ml_hop_end *start = &ml_searcher_scratch(searcher)->start, *goal = &searcher->scratch->goal;
     locate_end(searcher->router, searcher->from, start);
     locate_end(searcher->router, searcher->to, goal);
-    ml_searcher_aim(searcher);
+    ml_searcher_aim(searcher, ML_BOUNDS_ROUGH);
+    if (searcher->guide.landmarks) choose_greed(searcher);
     ml_visits_reset(&searcher->hops, cells, sizeof(ml_hop));
     sweep_end(searcher, searcher->from, start);
     sweep_end(searcher, searcher->to, goal);

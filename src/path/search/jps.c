@@ -165,7 +165,7 @@ static void trace(ml_searcher *searcher, uint32_t node) {
 }
 
 static void begin(ml_searcher *searcher) {
-    ml_searcher_aim(searcher);
+    ml_searcher_aim(searcher, ML_BOUNDS_STRICT);
     ml_frontier_start(&searcher->frontiers[0], searcher->board, 1, searcher->from);
 }
 

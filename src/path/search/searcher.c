@@ -29,12 +29,10 @@ void ml_searcher_free(ml_searcher *searcher) {
     free(searcher);
 }
 
-void ml_searcher_aim(ml_searcher *searcher) {
+void ml_searcher_aim(ml_searcher *searcher, ml_rigour rigour) {
     const ml_router *router = searcher->router;
-    if (!searcher->aimed)
-        ml_guide_aim(&searcher->guide, router->landmarks, &router->seals, &searcher->mover,
-                     searcher->from, searcher->to);
-    searcher->aimed = true;
+    ml_guide_aim(&searcher->guide, router->landmarks, &router->seals, &searcher->mover,
+                 searcher->from, searcher->to, rigour);
 }
 
 ml_cell_scratch *ml_searcher_scratch(ml_searcher *searcher) {
@@ -72,7 +70,7 @@ static void forget(ml_searcher *searcher) {
     searcher->status = ML_PATH_UNSUPPORTED;
     searcher->work = searcher->turn = 0;
     searcher->price = -1;
-    searcher->partial = searcher->aimed = false;
+    searcher->partial = false;
     searcher->route.count = searcher->kept.count = searcher->reached.count = 0;
     ml_frontier_clear(&searcher->frontiers[0]);
     ml_frontier_clear(&searcher->frontiers[1]);

@@ -67,12 +67,12 @@ struct ml_searcher {
     ML_VEC(ml_tile) tiles;
     ML_VEC(ml_reached) reached;
 
-    bool aimed;
     ml_guide guide;
+    ml_scales greed; /* what the fast overlay multiplies its bounds by */
 };
 
-/** Makes `guide` ready, if it is not yet. */
-void ml_searcher_aim(ml_searcher *searcher);
+/** Makes `guide` ready. */
+void ml_searcher_aim(ml_searcher *searcher, ml_rigour rigour);
 ml_cell_scratch *ml_searcher_scratch(ml_searcher *searcher);
 
 /** Fills `reached` by Dijkstra's algorithm from `from`. False if the budget ran out first. */

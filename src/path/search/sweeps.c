@@ -116,7 +116,7 @@ static void sweep_cell(ml_searcher *searcher, int32_t number, int start) {
 static void begin(ml_searcher *searcher) {
     const ml_cells *cells = &searcher->router->cells;
     int32_t home = ml_cells_home(cells, searcher->from);
-    ml_searcher_aim(searcher);
+    ml_searcher_aim(searcher, ML_BOUNDS_STRICT);
     ml_searcher_scratch(searcher);
     ml_visits_reset(&searcher->sweeps, cells, sizeof(visit));
     searcher->best = ML_FAR;
