@@ -41,9 +41,24 @@ static EVP_PKEY *read_pem(ml_slice text, bool *is_private) {
     return pair;
 }
 
-static const char *parse_pair(ml_slice text, ml_key *key) {
+/* Account services often show a public key as PEM's body alone, which would pass for a secret. */
+static EVP_PKEY *read_bare_public_key(ml_slice text) {
+    uint8_t base64[FILE_BYTES], der[FILE_BYTES];
+    int length = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t letter = text.data[i];
+        if (!isspace(letter)) base64[length++] = letter == '-' ? '+' : letter == '_' ? '/' : letter;
+    }
+    while (length % 4) base64[length++] = '=';
+    const uint8_t *start = der;
+    int size = EVP_DecodeBlock(der, base64, length);
+    EVP_PKEY *pair = size > 0 ? d2i_PUBKEY(NULL, &start, size) : NULL;
+    ERR_clear_error();
+    return pair;
+}
+
+static const char *classify_pair(ml_key *key) {
     char curve[32] = "";
-    key->pair = read_pem(text, &key->is_private);
     if (!key->pair) return "it is not a public key, nor a private key with no password";
     if (EVP_PKEY_is_a(key->pair, "EC"))
         EVP_PKEY_get_group_name(key->pair, curve, sizeof curve, NULL);
@@ -60,7 +75,6 @@ static const char *parse_pair(ml_slice text, ml_key *key) {
 
 /* Strict, since a public key in some other form, if taken for a secret, would let anyone sign. */
 static const char *parse_secret(ml_slice text, ml_key *key) {
-    while (text.size && isspace(text.data[text.size - 1])) text.size--;
     for (size_t i = 0; i < text.size; i++)
         if (!isgraph(text.data[i]) || text.data[i] == '"')
             return "it must be a key in PEM, or a secret on one line with no spaces or quotes";
@@ -69,6 +83,16 @@ static const char *parse_secret(ml_slice text, ml_key *key) {
     key->algorithm = ML_HS256;
     ml_buffer_add(&key->secret, text.data, text.size);
     return NULL;
+}
+
+static const char *parse_key(ml_slice text, ml_key *key) {
+    if (memchr(text.data, 0, text.size)) return "it is binary, or in UTF-16; save it as plain text";
+    if (text.size >= 3 && !memcmp(text.data, "\xef\xbb\xbf", 3)) text.data += 3, text.size -= 3;
+    while (text.size && isspace(text.data[0])) text.data++, text.size--;
+    while (text.size && isspace(text.data[text.size - 1])) text.size--;
+    bool pem = memmem(text.data, text.size, "-----BEGIN", strlen("-----BEGIN"));
+    key->pair = pem ? read_pem(text, &key->is_private) : read_bare_public_key(text);
+    return pem || key->pair ? classify_pair(key) : parse_secret(text, key);
 }
 
 /* Returns what is wrong with the file, if anything. */
@@ -81,9 +105,7 @@ static const char *read_key(const char *path, ml_key *key) {
     close(file);
     if (size < 0) return problem;
     if (size == sizeof bytes) return "it is too large to be a key";
-    ml_slice text = {bytes, (size_t)size};
-    bool pem = memmem(bytes, text.size, "-----BEGIN", strlen("-----BEGIN"));
-    return (pem ? parse_pair : parse_secret)(text, key);
+    return parse_key((ml_slice){bytes, (size_t)size}, key);
 }
 
 static bool add_file(ml_keys *keys, const char *path, ml_error *error) {

@@ -116,6 +116,18 @@ class Tokens(harness.TestCase):
             damaged = token[:at] + rng.choice(["", ".", "=", "A", "é"]) + token[at + 1:]
             self.assertEqual(isinstance(log_in(server, damaged), int), damaged == token, damaged)
 
+    def test_a_public_key_without_its_pem_lines_is_no_secret(self):
+        key = ec.generate_private_key(ec.SECP256R1())
+        bare = b"".join(public_pem(key).splitlines()[1:-1])
+        server = self.serve_with({"bare": bare, "unpadded": bare.rstrip(b"=")})
+        self.assertIsInstance(log_in(server, jwt.encode(claims(), private_pem(key), "ES256")), int)
+        for secret in bare, bare.rstrip(b"="):
+            self.assertEqual(log_in(server, jwt.encode(claims(), secret))["code"], "unauthorized")
+
+    def test_a_secret_may_be_saved_by_any_editor(self):
+        server = self.serve_with({"secret": f"\ufeff\r\n {SECRET} \r\n"})
+        self.assertIsInstance(log_in(server, jwt.encode(claims(), SECRET)), int)
+
     def test_keys_rotate_without_a_restart(self):
         server = self.serve_with({"old": SECRET})
         old, new = jwt.encode(claims(), SECRET), jwt.encode(claims(), SECRET[::-1])
@@ -130,6 +142,7 @@ class Tokens(harness.TestCase):
     def test_a_file_that_is_no_good_key_is_named(self):
         folder = self.folder()
         for content, reason in [
+            (SECRET.encode("utf-16"), "UTF-16"),
             ("hunter2", "at least 32 characters"),
             (json.dumps({"kty": "oct", "k": SECRET}), "a secret on one line"),
             ("-----BEGIN PUBLIC KEY-----\n", "not a public key"),
