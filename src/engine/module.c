@@ -1,7 +1,5 @@
 /* `marchland.engine`: an engine for Lua outside the sandbox, on a clock that the caller turns.
  * Specs, `check` and `sim` run on it. lua/marchland/meta/engine.lua describes it. */
-#include <unistd.h>
-
 #include "bind/path/args.h"
 #include "engine/state.h"
 
@@ -165,27 +163,8 @@ static int engine_new(lua_State *L) {
     return 1;
 }
 
-static int seconds(lua_State *L) {
-    lua_pushnumber(L, (double)ml_nanos() / 1e9);
-    return 1;
-}
-
-static int cores(lua_State *L) {
-    lua_pushinteger(L, ml_pool_cores());
-    return 1;
-}
-
-static int is_terminal(lua_State *L) {
-    lua_pushboolean(L, isatty(STDERR_FILENO));
-    return 1;
-}
-
 int luaopen_marchland_engine(lua_State *L) {
-    static const luaL_Reg functions[] = {{"new", engine_new},
-                                         {"seconds", seconds},
-                                         {"cores", cores},
-                                         {"stderr_is_terminal", is_terminal},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"new", engine_new}, {NULL, NULL}};
     lua_newtable(L);
     luaL_setfuncs(L, functions, 0);
     return 1;

@@ -1,6 +1,6 @@
 -- What a second worker gives, on handlers of about 50 µs: spread over the map, and all on one city.
 local bench = require("tests.bench.support.engine")
-local clock = require("marchland.engine").seconds
+local clock = require("marchland.system").now
 
 local PLAYERS, EVENTS, TICKS, PAIRS = 5000, 2000, 8, 7
 local RULES = [[

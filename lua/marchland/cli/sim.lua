@@ -2,16 +2,16 @@
 local civil = require("marchland.util.civil")
 local codec = require("marchland.codec")
 local comparison = require("marchland.cli.figures.comparison")
-local engine = require("marchland.engine")
 local files = require("marchland.util.files")
 local page = require("marchland.cli.figures.page")
 local simulation = require("marchland.cli.simulation")
+local system = require("marchland.system")
 local text = require("marchland.host.text")
 local types = require("marchland.schema.types")
 
 local sim = { summary = "Run a game headless, with bots, as fast as it will go." }
 
-local USAGE = 2
+local USAGE, STDERR = 2, 2
 local HANDLERS_SHOWN, CHART_SAMPLES, COMPARED_RUNS = 10, 60, 3
 
 ---@param command table
@@ -125,11 +125,11 @@ local function simulate(args, dir, seed)
     minutes = args.minutes,
     seed = seed,
     date = args.date,
-    workers = args.workers or math.min(engine.cores(), 64),
+    workers = args.workers or math.min(system.cores(), 64),
     shuffle = args.shuffle,
     measuring = true,
     samples = (args.html or args.compare) and CHART_SAMPLES or 1,
-    progress = engine.stderr_is_terminal(),
+    progress = system.terminal_size(STDERR) ~= nil,
   })
 end
 

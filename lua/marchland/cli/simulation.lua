@@ -1,8 +1,8 @@
 -- Runs a world of bots for a stretch of game time, as fast as it will go.
 local Collector = require("marchland.cli.figures.collector")
-local clock = require("marchland.engine")
 local codec = require("marchland.codec")
 local headless = require("marchland.cli.headless")
+local system = require("marchland.system")
 
 local simulation = {}
 
@@ -56,14 +56,14 @@ end
 local function play(engine, period, options)
   local faults, collector = { list = {}, by_key = {} }, Collector.new(engine)
   local ticks = math.max(1, math.ceil(options.minutes * 60000 / period))
-  local began, time, drawn = clock.seconds(), 0, 0
+  local began, time, drawn = system.now(), 0, 0
   engine:submit(0, 0, "bots", { count = options.bots })
   for sample = 1, options.samples do
     local goal = math.ceil(ticks * sample / options.samples) * period
     while time < goal do
       time = math.min(math.ceil(math.max(engine:next_due(), time + 1) / period) * period, goal)
       collect(faults, collector, engine:tick(time, time == goal) or {})
-      local spent = options.progress and clock.seconds() - began or 0
+      local spent = options.progress and system.now() - began or 0
       if spent - drawn > REDRAW_SECONDS then
         drawn = spent
         draw_progress(time / period / ticks, time / 1000 / spent)
@@ -73,7 +73,7 @@ local function play(engine, period, options)
   end
   if drawn > 0 then io.stderr:write("\r\27[K") end
   local summary = engine:status()
-  summary.wall_seconds, summary.faults = clock.seconds() - began, codec.list(faults.list)
+  summary.wall_seconds, summary.faults = system.now() - began, codec.list(faults.list)
   summary.figures = collector:results()
   return summary
 end

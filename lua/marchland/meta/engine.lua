@@ -16,15 +16,6 @@ local Engine = {}
 ---@return string? problem
 function engine.new(map, options) end
 
----@return number seconds On a monotonic clock.
-function engine.seconds() end
-
----@return integer
-function engine.cores() end
-
----@return boolean
-function engine.stderr_is_terminal() end
-
 ---Loads rules and swaps them in, or changes nothing.
 ---@param bundle marchland.Bundle
 ---@return boolean? ok
