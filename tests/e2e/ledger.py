@@ -12,8 +12,16 @@ import websockets
 
 RULES = """
 local ml = require("marchland")
-ml.entity("player", { paid = "int", payments = "int", refunded = "int", %(field)s })
+ml.entity("player", { paid = "int", payments = "int", refunded = "int", era = "int", %(field)s })
 ml.entity("army", { amount = "int" })
+
+-- The books balance only if these two run together, and once.
+ml.migrate("lend_%(version)d", "player", function(player)
+  player.refunded = player.refunded + (player.era < %(version)d and 1000 or 1)
+end)
+ml.migrate("recall_%(version)d", "player", function(player)
+  player.refunded, player.era = player.refunded - 1000, %(version)d
+end)
 
 -- Each payment is carried by an army, and comes back as a refund.
 ml.command("pay", {
@@ -48,10 +56,11 @@ PLAYERS, WINDOW = ("li", "wang", "zhao"), 8
 
 
 def files(version=0):
-    """Each version renames a field that holds data, whichever version came before."""
+    """Each version migrates, and renames a field that holds data, whichever came before."""
     names = ("rank", "grade") if version % 2 else ("grade", "rank")
     field = '%s = { "int", default = 7, was = "%s" }' % names
-    return {"rules/ledger.lua": RULES % {"field": field, "speed": 200 + version % 100}}
+    values = {"field": field, "speed": 200 + version % 100, "version": version}
+    return {"rules/ledger.lua": RULES % values}
 
 
 def with_faults(switch):
@@ -82,7 +91,7 @@ def check_acknowledged(server, accounts):
     for account in accounts:
         payments, paid, accounted_for = balances.get(account.name, (0, 0, 0))
         assert max(account.answers.values(), default=0) <= payments <= account.sent, "one is lost"
-        assert paid == accounted_for, "an army was lost or doubled"
+        assert paid == accounted_for, "an army or a migration was lost or doubled"
     return balances
 
 
@@ -161,4 +170,5 @@ def crash(case, kills, seed, progress=lambda done: None):
         progress(done)
     switch.write_text("")
     settle_up(server.start(), accounts)
+    assert server.eval('ml.account("li").era'), "no migration ran"
     return server, sum(account.sent for account in accounts)

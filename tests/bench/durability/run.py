@@ -1,6 +1,7 @@
 """run.py KILLS ENTITIES: the long form of the crash test, and the time that recovery takes."""
 import sys
 import time
+from pathlib import Path
 
 import harness
 import ledger
@@ -54,11 +55,13 @@ def crash(case, kills):
 
 
 def time_restart(server):
-    """From the kill to the first command's result, and the status then."""
+    """From the kill to the first command's result."""
     server.kill()
     began = time.monotonic()
     assert server.start().login("li").command("chop")["ok"]
-    return time.monotonic() - began, server.status()
+    seconds, pid = time.monotonic() - began, server.process.pid
+    main_thread_ns = int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0])
+    return seconds, main_thread_ns / 1e9, server.status()
 
 
 def fill(server, entities):
@@ -90,10 +93,10 @@ def recover(case, entities):
         server.eval(f'for first = 1, {entities}, 5000 do ml.send("stir", first, 5000) end')
     rows["and a log as large"] = time_restart(server)
 
-    print(f"\n{'Serving again':<22}{'entities':>10}{'wall s':>8}{'CPU s':>8}{'MB':>6}")
-    for name, (seconds, status) in rows.items():
+    print(f"\n{'Serving again':<22}{'entities':>10}{'wall s':>8}{'CPU s':>8}{'main s':>8}{'MB':>6}")
+    for name, (seconds, main_thread, status) in rows.items():
         print(f"{name:<22}{status['entities']:>10}{seconds:>8.1f}{status['cpu_seconds']:>8.1f}"
-              f"{status['memory_bytes'] >> 20:>6}")
+              f"{main_thread:>8.1f}{status['memory_bytes'] >> 20:>6}")
 
 
 def main(kills, entities):
