@@ -1,3 +1,4 @@
+local engine = require("marchland.engine")
 local testing = require("marchland.testing")
 
 -- A game made of conflicts: every handler reads and writes far and wide, and some fail.
@@ -67,7 +68,7 @@ local RULES = [[
   }
   ml.command("act", { run = function(player) any_of(ACTS)(player) end })
   ml.bot("busy", { every = 1, act = function(_, command) command("act") end })
-  ml.system("moods", { every = 0.5, writes = { "mood" }, run = function(city)
+  ml.system("moods", { every = 0.5, reads = { "position" }, writes = { "mood" }, run = function(city)
     city.mood = city.mood / 2 + #ml.find("army", { near = city, within = 9 }) + math.random()
   end })
   ml.trigger("watch", { watcher = "city", sees = "army", radius = "range", on_enter = function(city)
@@ -79,6 +80,11 @@ local RULES = [[
   })
 ]]
 
+local MORE_RULES = [[
+  ml.entity("fort", { wall = "int" }, { blocks = true })
+  table.insert(ACTS, function() ml.spawn("fort", { near = somewhere() }) end)
+]]
+
 local SECONDS = 12
 local rows = {}
 for y = 1, 100 do
@@ -86,7 +92,7 @@ for y = 1, 100 do
 end
 
 ---The hash and every player's answer after each second.
-local function play(seed, options, restarts)
+local function play(seed, options, each_second)
   local limits =
     { instructions = 100000, route_work_per_handler = 1500, route_work_per_tick = 3000 }
   options.rules, options.map, options.allow_faults = RULES, rows, true
@@ -107,11 +113,15 @@ local function play(seed, options, restarts)
     for index, result in ipairs(results) do
       history[second][index] = result()
     end
-    if restarts and second % 3 == 0 then world:restart() end
+    if each_second then each_second(world, second) end
   end
   local status = world:status()
   world:close()
   return history, status
+end
+
+local function restart_sometimes(world, second)
+  if second % 3 == 0 then world:restart() end
 end
 
 describe("workers", function()
@@ -130,9 +140,89 @@ describe("workers", function()
         assert.is_true(shared.reruns > 0 and shared.reruns < shared.speculated)
         assert.is_true(shared.events_by_worker[options.workers] > 0)
       end
-      assert.same(serial, (play(seed, { workers = 3, shuffle = seed }, true)))
+      assert.same(serial, (play(seed, { workers = 3, shuffle = seed }, restart_sometimes)))
     end)
   end
+
+  describe("on other machines", function()
+    ---After the first second, two seats join; `carry` stands for the network. The rules reload once.
+    local function play_with_seats(seed, options, carry)
+      local seats, refusals = {}, {}
+      local history, status = play(seed, options, function(world, second)
+        if second == 6 then assert(world:reload({ rules = RULES .. MORE_RULES })) end
+        if second > 1 or not carry then return end
+        for index = 1, 2 do
+          local snapshot = world.engine:snapshot()
+          seats[index] = engine.new(world.map, { snapshot = snapshot, workers = index })
+          assert(seats[index]:follow(""))
+          table.insert(world.on_tick, function()
+            assert(seats[index]:follow((world.engine:changes())))
+          end)
+        end
+        world.engine:set_seats(2, function(seat, request)
+          local answer, problem = seats[seat]:answer(request)
+          table.insert(refusals, problem)
+          return carry(answer)
+        end)
+      end)
+      assert.same({}, refusals)
+      return history, status
+    end
+
+    for seed = 1, 2 do
+      it("give the result of one, in game " .. seed, function()
+        local alone = play_with_seats(seed, { workers = 1 })
+        for _, options in ipairs({ { workers = 1 }, { workers = 2, shuffle = seed } }) do
+          local shared, status = play_with_seats(seed, options, tostring)
+          assert.same(alone, shared)
+          assert.is_true(status.remote_events > 100 and status.missed_answers == 0)
+        end
+      end)
+    end
+
+    it("cost only time when their answers are lost, stale or damaged", function()
+      local count, earlier = 0, nil
+      local shared, status = play_with_seats(3, { workers = 1 }, function(answer)
+        count = count + 1
+        local stale = earlier
+        earlier = answer
+        return ({ answer, stale, answer:sub(1, -10), answer:sub(1, 9) .. answer:sub(9) })[count % 5]
+      end)
+      assert.same(play_with_seats(3, { workers = 1 }), shared)
+      assert.equal(count - math.ceil(count / 5), status.missed_answers)
+    end)
+
+    it("refuse a request for a world that they do not have", function()
+      local function new_world(seed)
+        local world =
+          testing.world({ rules = RULES, map = rows, shuffle = 1, settings = { seed = seed } })
+        return world, world:login("li"), world:login("bo")
+      end
+      local world, li, bo = new_world(1)
+      local function seat_of(source)
+        local seat = engine.new(source.map, { snapshot = source.engine:snapshot() })
+        assert(seat:follow(""))
+        return seat
+      end
+      local stranger, behind, asked = seat_of((new_world(2))), seat_of(world), nil
+      world.engine:set_seats(1, function(_, request)
+        asked = request
+      end)
+      local function next_request()
+        world:send(li, "nothing")
+        world:send(bo, "nothing")
+        world:tick()
+        return asked
+      end
+      assert.matches("another world", select(2, stranger:answer(next_request())))
+      assert.is_string(behind:answer(asked))
+      assert.matches("damaged", select(2, behind:answer(asked:sub(2))))
+      assert.matches(
+        "follows tick 4, and this is at tick 3",
+        select(2, behind:answer(next_request()))
+      )
+    end)
+  end)
 
   it("rerun nothing when handlers only add to a shared counter", function()
     local world = testing.world({

@@ -113,3 +113,20 @@ bool ml_engine_adopt(ml_engine *engine, ml_rules **rules, ml_error *error) {
     *rules = old;
     return true;
 }
+
+bool ml_engine_take_worlds_rules(ml_engine *engine, ml_error *error) {
+    const ml_world *world = engine->world;
+    ml_rules *old = engine->rules, *fresh = ml_rules_load(engine, ml_buffer_slice(&world->rules),
+                                                          ml_buffer_slice(&world->manifest), error);
+    ml_routing *old_routing = engine->routing,
+               *routing = fresh ? routing_for(engine, fresh, error) : NULL;
+    if (!routing) {
+        ml_rules_free(fresh);
+        return false;
+    }
+    install(engine, fresh, routing);
+    find_runtime_fields(engine);
+    ml_rules_free(old);
+    if (routing != old_routing) ml_routing_free(old_routing);
+    return true;
+}

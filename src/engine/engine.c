@@ -18,6 +18,7 @@ ml_engine *ml_engine_new(ml_world *world, const ml_map *map, const ml_engine_opt
         engine->workers[i].engine = engine;
         engine->workers[i].txn = ml_txn_new(world);
     }
+    engine->stand_in.txn = ml_txn_new(world);
     engine->pool = ml_pool_new(engine->options.workers);
     engine->schedule = ml_schedule_new();
     ml_areas_begin(engine);
@@ -33,18 +34,20 @@ void ml_engine_drop_searchers(ml_engine *engine) {
     }
 }
 
+static void free_worker(ml_worker *worker) {
+    ml_txn_free(worker->txn);
+    ml_buffer_free(&worker->notes);
+    ml_buffer_free(&worker->scratch);
+    ml_draft_free(&worker->draft);
+}
+
 void ml_engine_free(ml_engine *engine) {
     if (!engine) return;
     ml_pool_free(engine->pool);
     ml_rules_free(engine->rules);
     ml_engine_drop_searchers(engine);
-    for (ml_worker *worker = engine->workers; worker < engine->workers + engine->options.workers;
-         worker++) {
-        ml_txn_free(worker->txn);
-        ml_buffer_free(&worker->notes);
-        ml_buffer_free(&worker->scratch);
-        ml_draft_free(&worker->draft);
-    }
+    for (int i = 0; i < engine->options.workers; i++) free_worker(&engine->workers[i]);
+    free_worker(&engine->stand_in);
     ml_schedule_free(engine->schedule);
     ml_triggers_free(&engine->triggers);
     ml_routing_free(engine->routing);
@@ -109,7 +112,7 @@ void ml_engine_status(const ml_engine *engine, ml_buffer *out) {
     size_t pending = timers ? timers->fields[engine->timer.due].index.count : 0;
     char hash[17];
     snprintf(hash, sizeof hash, "%016" PRIx64, world->hash);
-    ml_encode_map(out, 17);
+    ml_encode_map(out, 19);
     ml_encode_text(out, "areas");
     ml_areas_status(engine, out);
     put_number(out, "busy_seconds", (double)engine->busy_nanos / 1e9);
@@ -122,8 +125,10 @@ void ml_engine_status(const ml_engine *engine, ml_buffer *out) {
     put_number(out, "failures", (double)engine->failures);
     put_handlers(engine->rules, out);
     put_number(out, "marches", (double)world->places->movers.count);
+    put_number(out, "missed_answers", (double)engine->missed_answers);
     put_number(out, "parallel_seconds", (double)engine->parallel_nanos / 1e9);
     put_number(out, "parked", (double)(timers ? timers->by_id.count - pending : 0));
+    put_number(out, "remote_events", (double)engine->stand_in.events);
     put_number(out, "reruns", (double)engine->reruns);
     put_number(out, "rules_version", (double)world->rules_version);
     put_number(out, "sequence", (double)world->sequence);

@@ -68,6 +68,7 @@ ml_tick *ml_engine_tick(ml_engine *engine, ml_time time, bool always);
 ml_time ml_engine_next_due(const ml_engine *engine);
 
 /** Appends an encoded map: time, sequence, state_hash, rules_version, entities, marches, timers,
- *  parked, events, failures, reruns, events_by_worker, areas and handlers. */
+ *  parked, events, failures, reruns, events_by_worker, remote_events, missed_answers, areas and
+ *  handlers. */
 void ml_engine_status(const ml_engine *engine, ml_buffer *out);
 #endif

@@ -38,7 +38,7 @@ ml_event ml_timer_event(const ml_engine *engine, ml_entry due) {
                       .time = (ml_time)ml_to_number(ml_record_get(timer, engine->timer.due))};
     ml_record entity =
         concern(engine, &event, ml_to_ref(ml_record_get(timer, engine->timer.entity)));
-    if (engine->options.workers == 1) return event;
+    if (!ml_may_speculate(engine)) return event;
     if (entity.kind) {
         int target = engine->target_fields.items[entity.kind - engine->world->kinds];
         add_key(&event, ml_to_ref(ml_record_get(entity, ML_FIELD_OWNER)));

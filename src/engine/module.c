@@ -10,6 +10,9 @@ typedef struct {
     ml_engine *engine;
     ml_tick *tick; /* the latest */
     ml_buffer scratch;
+    lua_State *ticking; /* has the engine at index 1 */
+    int seat_count;
+    ml_buffer answers[ML_MAX_SEATS];
 } bound_engine;
 
 static bound_engine *check_engine(lua_State *L) {
@@ -31,6 +34,7 @@ static int engine_close(lua_State *L) {
     ml_engine_free(self->engine);
     ml_tick_free(self->tick);
     ml_buffer_free(&self->scratch);
+    for (size_t i = 0; i < ML_MAX_SEATS; i++) ml_buffer_free(&self->answers[i]);
     *self = (bound_engine){0};
     return 0;
 }
@@ -80,6 +84,7 @@ static int engine_tick(lua_State *L) {
     ml_time time =
         ml_lua_check_whole(L, 2, "time", ml_engine_world(self->engine)->time + 1, ML_MAX_ID);
     ml_tick_free(self->tick);
+    self->ticking = L;
     self->tick = ml_engine_tick(self->engine, time, lua_toboolean(L, 3));
     if (!self->tick || lua_toboolean(L, 4)) return 0;
     push_notes(L, ml_buffer_slice(&self->tick->notes));
@@ -127,18 +132,69 @@ static int engine_peek(lua_State *L) {
     return 1;
 }
 
+static int count_seats(void *context, uint64_t sequence) {
+    (void)sequence;
+    return ((bound_engine *)context)->seat_count;
+}
+
+/* An error must not unwind through the tick, so it counts as no answer. */
+static void ask_seat(void *context, int seat, ml_slice request) {
+    bound_engine *self = context;
+    lua_State *L = self->ticking;
+    lua_getfenv(L, 1);
+    lua_getfield(L, -1, "ask");
+    lua_pushinteger(L, seat + 1);
+    ml_lua_push_slice(L, request);
+    ml_slice answer = lua_pcall(L, 2, 1, 0) ? (ml_slice){0} : ml_lua_to_slice(L, -1);
+    self->answers[seat].size = 0;
+    ml_buffer_add(&self->answers[seat], answer.data, answer.size);
+    lua_pop(L, 2);
+}
+
+static bool collect_seat(void *context, int seat, double wait_ms, ml_buffer *answer) {
+    (void)wait_ms;
+    const ml_buffer *held = &((bound_engine *)context)->answers[seat];
+    ml_buffer_add(answer, held->data, held->size);
+    return held->size > 0;
+}
+
+static int engine_set_seats(lua_State *L) {
+    bound_engine *self = check_engine(L);
+    self->seat_count = (int)ml_lua_check_whole(L, 2, "count", 0, ML_MAX_SEATS);
+    luaL_checktype(L, 3, LUA_TFUNCTION);
+    lua_getfenv(L, 1);
+    lua_pushvalue(L, 3);
+    lua_setfield(L, -2, "ask");
+    ml_engine_set_seats(self->engine, &(ml_seats){count_seats, ask_seat, collect_seat, self});
+    return 0;
+}
+
+static int engine_follow(lua_State *L) {
+    bound_engine *self = check_engine(L);
+    ml_error error;
+    if (!ml_engine_follow(self->engine, ml_lua_to_slice(L, 2), &error))
+        return ml_lua_failure(L, error.message);
+    lua_pushboolean(L, true);
+    return 1;
+}
+
+static int engine_answer(lua_State *L) {
+    bound_engine *self = check_engine(L);
+    ml_error error;
+    if (!ml_engine_answer(self->engine, ml_lua_to_slice(L, 2), &self->scratch, &error))
+        return ml_lua_failure(L, error.message);
+    ml_lua_push_slice(L, ml_buffer_slice(&self->scratch));
+    return 1;
+}
+
 static const luaL_Reg methods[] = {
-    {"adopt", engine_adopt},
-    {"submit", engine_submit},
-    {"tick", engine_tick},
-    {"changes", engine_changes},
-    {"next_due", engine_next_due},
-    {"status", engine_status},
-    {"snapshot", engine_snapshot},
-    {"peek", engine_peek},
-    {"close", engine_close},
-    {"__gc", engine_close},
-    {NULL, NULL},
+    {"adopt", engine_adopt},         {"submit", engine_submit},
+    {"tick", engine_tick},           {"changes", engine_changes},
+    {"next_due", engine_next_due},   {"status", engine_status},
+    {"snapshot", engine_snapshot},   {"peek", engine_peek},
+    {"set_seats", engine_set_seats}, {"follow", engine_follow},
+    {"answer", engine_answer},       {"close", engine_close},
+    {"__gc", engine_close},          {NULL, NULL},
 };
 
 static int engine_new(lua_State *L) {

@@ -1,6 +1,7 @@
 /* Speculation on other machines. A primary engine hands some areas' events to remote seats, and
  * checks the runs that come back as it does its own workers'. So an answer that is late, lost or
- * malformed costs only time. Requests and answers are bytes, and their carrier is the caller's. */
+ * damaged costs only time. Requests and answers are bytes, and their carrier is the caller's. A
+ * seat is trusted as the primary is: what it says that a handler wrote is what gets committed. */
 #ifndef ML_ENGINE_REMOTE_H
 #define ML_ENGINE_REMOTE_H
 #include "engine/engine.h"
@@ -23,13 +24,14 @@ typedef struct {
 void ml_engine_set_seats(ml_engine *engine, const ml_seats *seats);
 
 /** Takes a seat's engine through the primary's next change set, and loads the rules that it brings.
- *  Such an engine is made from a snapshot, and neither adopts rules nor ticks. After a failure it is
- *  only fit to be freed. */
+ *  Such an engine is made from a snapshot, and neither adopts rules nor ticks. The first call loads
+ *  the rules and builds the routers, and may bring no changes. After a failure the engine is only
+ *  fit to be freed. */
 bool ml_engine_follow(ml_engine *engine, ml_slice changes, ml_error *error);
 
 /** The sequence that a seat's world must be at to answer the request; 0 if it is malformed. */
 uint64_t ml_request_sequence(ml_slice request);
-/** Runs the request's events on all of the seat's workers, changing nothing, and appends the answer.
- *  Fails if its world is not the one that the request was made for. */
+/** Runs the request's events on all of the seat's workers, changing nothing, and appends the
+ * answer. Fails if its world is not the one that the request was made for. */
 bool ml_engine_answer(ml_engine *engine, ml_slice request, ml_buffer *answer, ml_error *error);
 #endif

@@ -146,6 +146,11 @@ bool ml_event_attempt(ml_worker *worker, const ml_event *event, ml_run *run, ml_
     return ok;
 }
 
+ml_slice ml_outcome_notes(const ml_outcome *outcome) {
+    size_t size = outcome->end_note - outcome->first_note;
+    return (ml_slice){size ? outcome->worker->notes.data + outcome->first_note : NULL, size};
+}
+
 bool ml_outcome_holds(const ml_outcome *outcome) {
     ml_txn *txn = outcome->worker->txn;
     return (!outcome->failed || ml_txn_holds(txn, &outcome->attempt)) &&
@@ -155,9 +160,8 @@ bool ml_outcome_holds(const ml_outcome *outcome) {
 void ml_outcome_commit(ml_engine *engine, const ml_event *event, const ml_outcome *outcome) {
     ml_worker *worker = outcome->worker;
     ml_txn_commit(worker->txn, &outcome->run);
-    if (outcome->end_note > outcome->first_note)
-        ml_buffer_add(&engine->notes, worker->notes.data + outcome->first_note,
-                      outcome->end_note - outcome->first_note);
+    ml_slice notes = ml_outcome_notes(outcome);
+    ml_buffer_add(&engine->notes, notes.data, notes.size);
     if (outcome->stuck &&
         ml_slice_is(event->name, "timer")) { /* parked, though with no word of why */
         ml_record timer = ml_world_find(engine->world, event->subject);
@@ -198,11 +202,14 @@ void ml_engine_peek(ml_engine *engine, const ml_input *input, ml_time time, ml_b
     ml_engine_forget_runs(engine);
 }
 
+static void forget_runs(ml_worker *worker) {
+    ml_txn_reset(worker->txn);
+    worker->notes.size = 0;
+}
+
 void ml_engine_forget_runs(ml_engine *engine) {
-    for (int i = 0; i < engine->options.workers; i++) {
-        ml_txn_reset(engine->workers[i].txn);
-        engine->workers[i].notes.size = 0;
-    }
+    for (int i = 0; i < engine->options.workers; i++) forget_runs(&engine->workers[i]);
+    forget_runs(&engine->stand_in);
     ml_world_sweep(engine->world);
 }
 

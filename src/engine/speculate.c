@@ -3,9 +3,7 @@
  * Events that share an owner or a target form a group, which one worker runs in order, each event
  * seeing those before it. Groups are handed out by area. None of this can change the result, since
  * the commit checks every run: it only decides how few must be run again. */
-#include <stdatomic.h>
-
-#include "engine/state.h"
+#include "engine/schedule.h"
 
 enum {
     SMALLEST_CAP = 32,   /* of a group */
@@ -14,23 +12,6 @@ enum {
     FROZEN_TASK = 256,   /* steps of a system */
     FIRST_PAUSE = 4,     /* ticks without speculation, after one that was mostly rerun */
     LONGEST_PAUSE = 64,
-};
-
-typedef struct {
-    uint32_t parent, size;
-    uint32_t next, last; /* the group as a list, from its first event; 0 ends it */
-} node;
-
-struct ml_schedule {
-    ML_VEC(node) nodes;      /* by event */
-    ML_VEC(uint64_t) groups; /* area << 32 | first event */
-    ML_VEC(size_t) tasks;    /* where each ends in `groups` */
-    ml_idmap keys;           /* id -> its events so far << 32 | the last of them */
-    ml_rng shuffle;
-    int pause, next_pause;
-    size_t task_count;
-    atomic_size_t next_task;
-    atomic_int_fast64_t spent; /* instructions; what the tick has no time for is left unrun */
 };
 
 ml_schedule *ml_schedule_new(void) { return ML_NEW(ml_schedule); }
@@ -51,13 +32,13 @@ void ml_schedule_learn(ml_schedule *schedule, size_t speculated, size_t reruns) 
     schedule->pause = schedule->next_pause;
 }
 
-static uint32_t root_of(node *nodes, uint32_t at) {
+static uint32_t root_of(ml_group_node *nodes, uint32_t at) {
     while (nodes[at].parent != at) at = nodes[at].parent = nodes[nodes[at].parent].parent;
     return at;
 }
 
 /* The earlier event stays the root, so a root is its group's first. */
-static void join(node *nodes, uint32_t a, uint32_t b, size_t cap) {
+static void join(ml_group_node *nodes, uint32_t a, uint32_t b, size_t cap) {
     a = root_of(nodes, a);
     b = root_of(nodes, b);
     if (a == b || nodes[a].size + nodes[b].size > cap) return;
@@ -68,11 +49,12 @@ static void join(node *nodes, uint32_t a, uint32_t b, size_t cap) {
 /* Returns the most events that share one key. */
 static size_t join_by_keys(const ml_engine *engine, ml_schedule *schedule) {
     size_t count = engine->events.count, hottest = 0;
-    size_t cap = ML_MAX(SMALLEST_CAP, count / (2 * (size_t)engine->options.workers));
+    size_t cap =
+        ML_MAX(SMALLEST_CAP, count / (2 * (size_t)(engine->options.workers + engine->seat_count)));
     ml_idmap_clear(&schedule->keys);
     schedule->nodes.count = 0;
     for (uint32_t i = 0; i < count; i++) {
-        ML_PUSH(schedule->nodes, (node){.parent = i, .size = 1, .last = i});
+        ML_PUSH(schedule->nodes, (ml_group_node){.parent = i, .size = 1, .last = i});
         const ml_id *keys = engine->events.items[i].keys;
         if (engine->options.shuffle && ml_rng_below(&schedule->shuffle, 2)) {
             join(schedule->nodes.items, i, (uint32_t)ml_rng_below(&schedule->shuffle, i + 1), cap);
@@ -94,7 +76,7 @@ static int ascending(const void *a, const void *b) {
 }
 
 static void list_groups(const ml_engine *engine, ml_schedule *schedule) {
-    node *nodes = schedule->nodes.items;
+    ml_group_node *nodes = schedule->nodes.items;
     schedule->groups.count = 0;
     for (uint32_t i = 0; i < schedule->nodes.count; i++) {
         uint32_t root = root_of(nodes, i);
@@ -109,20 +91,21 @@ static void list_groups(const ml_engine *engine, ml_schedule *schedule) {
 }
 
 /* A task is a run of areas' groups, or part of one busy area's. */
-static void cut_tasks(const ml_engine *engine, ml_schedule *schedule) {
-    size_t share = engine->events.count / (TASKS_A_WORKER * (size_t)engine->options.workers),
-           held = 0;
+static void cut_tasks(const ml_engine *engine, ml_schedule *schedule, ml_share share) {
+    size_t threads = (size_t)engine->options.workers * (size_t)(engine->seat_count + 1);
+    size_t enough = engine->events.count / (TASKS_A_WORKER * threads), held = 0;
+    schedule->first_group = share.first;
     schedule->tasks.count = 0;
-    for (size_t i = 0; i < schedule->groups.count; i++) {
+    for (size_t i = share.first; i < share.end; i++) {
         held += schedule->nodes.items[(uint32_t)schedule->groups.items[i]].size;
-        if (held < share && i + 1 < schedule->groups.count) continue;
+        if (held < enough && i + 1 < share.end) continue;
         ML_PUSH(schedule->tasks, i + 1);
         held = 0;
     }
 }
 
 static void run_group(ml_engine *engine, ml_worker *worker, uint32_t event) {
-    const node *nodes = engine->schedule->nodes.items;
+    const ml_group_node *nodes = engine->schedule->nodes.items;
     atomic_int_fast64_t *spent = &engine->schedule->spent;
     while (atomic_load_explicit(spent, memory_order_relaxed) < engine->rules->tick_instructions) {
         ml_outcome *outcome = &engine->outcomes.items[event];
@@ -143,8 +126,8 @@ static void run_groups(void *context, int seat, int worker) {
     ml_engine *engine = context;
     ml_schedule *schedule = engine->schedule;
     for (size_t task = (size_t)seat; task < schedule->task_count; task = take_task(schedule))
-        for (size_t i = task ? schedule->tasks.items[task - 1] : 0; i < schedule->tasks.items[task];
-             i++)
+        for (size_t i = task ? schedule->tasks.items[task - 1] : schedule->first_group;
+             i < schedule->tasks.items[task]; i++)
             run_group(engine, &engine->workers[worker], (uint32_t)schedule->groups.items[i]);
 }
 
@@ -181,14 +164,19 @@ static void hand_out(ml_engine *engine, size_t tasks, ml_job *job) {
     engine->parallel_nanos += ml_nanos() - began;
 }
 
-static void clear_outcomes(ml_engine *engine) {
+void ml_clear_outcomes(ml_engine *engine) {
     ML_RESERVE(engine->outcomes, engine->events.count);
     engine->outcomes.count = engine->events.count;
     for (size_t i = 0; i < engine->outcomes.count; i++) engine->outcomes.items[i].worker = NULL;
 }
 
+void ml_run_share(ml_engine *engine, ml_share share) {
+    cut_tasks(engine, engine->schedule, share);
+    if (engine->schedule->tasks.count) hand_out(engine, engine->schedule->tasks.count, run_groups);
+}
+
 static bool worth_trying(const ml_engine *engine, ml_schedule *schedule) {
-    if (engine->options.workers == 1 || engine->events.count < 2) return false;
+    if (!ml_may_speculate(engine) || engine->events.count < 2) return false;
     if (engine->options.shuffle) return true;
     if (schedule->pause) return !--schedule->pause;
     return engine->mean_spent * (double)engine->events.count >= WORTH_WAKING;
@@ -196,19 +184,20 @@ static bool worth_trying(const ml_engine *engine, ml_schedule *schedule) {
 
 void ml_speculate(ml_engine *engine) {
     ml_schedule *schedule = engine->schedule;
-    clear_outcomes(engine);
+    ml_clear_outcomes(engine);
     if (!worth_trying(engine, schedule)) return;
     schedule->shuffle.state ^= engine->options.shuffle;
     /* A siege is one long chain, which no other worker can shorten. */
     bool siege = join_by_keys(engine, schedule) * 4 > engine->events.count * 3;
     if (siege && !engine->options.shuffle) return;
     list_groups(engine, schedule);
-    cut_tasks(engine, schedule);
-    if (schedule->tasks.count > 1 || engine->options.shuffle)
-        hand_out(engine, schedule->tasks.count, run_groups);
+    if (engine->seat_count)
+        ml_run_with_seats(engine, engine->seat_count);
+    else if (schedule->groups.count > 1 || engine->options.shuffle)
+        ml_run_share(engine, (ml_share){0, schedule->groups.count});
 }
 
 void ml_run_frozen(ml_engine *engine) {
-    clear_outcomes(engine);
+    ml_clear_outcomes(engine);
     hand_out(engine, (engine->events.count + FROZEN_TASK - 1) / FROZEN_TASK, run_frozen);
 }

@@ -3,6 +3,7 @@
 #define ML_ENGINE_STATE_H
 #include "engine/engine.h"
 #include "engine/pool.h"
+#include "engine/remote.h"
 #include "engine/routing/routing.h"
 #include "marchland/areas.h"
 #include "vm/vm.h"
@@ -149,6 +150,8 @@ struct ml_engine {
     ml_worker *workers;
     ml_schedule *schedule;
     ml_triggers triggers;
+    ml_seats seats;
+    ml_worker stand_in; /* holds the runs that seats have made */
 
     ML_VEC(ml_queued) inputs;
     ml_buffer input_bytes;
@@ -161,6 +164,7 @@ struct ml_engine {
     uint64_t next_ordinal;
     ml_id spare_id;
     bool full; /* no more entities may be spawned */
+    int seat_count;
     ml_cuts cuts;
     ml_slice_cache slices[ML_SLICED_SEARCHES];
 
@@ -173,7 +177,7 @@ struct ml_engine {
     } search;
     ML_VEC(int) target_fields; /* each kind's `$target`, or -1 */
 
-    uint64_t event_count, failures, reruns, speculated;
+    uint64_t event_count, failures, reruns, speculated, missed_answers;
     uint64_t busy_nanos, parallel_nanos;
     double mean_spent; /* instructions an event, lately */
 };
@@ -184,12 +188,20 @@ static inline uint64_t ml_ref_arg_key(ml_slice command, ml_slice argument) {
            1;
 }
 
+static inline bool ml_may_speculate(const ml_engine *engine) {
+    return engine->options.workers > 1 || engine->seat_count;
+}
+
 uint64_t ml_nanos(void);
 /** Call it before the routing is freed. */
 void ml_engine_drop_searchers(ml_engine *engine);
 
+/* adopt.c: loads the rules that the world holds, and changes nothing in it. */
+bool ml_engine_take_worlds_rules(ml_engine *engine, ml_error *error);
+
 /* run.c */
 void ml_event_run(ml_worker *worker, const ml_event *event, bool speculative, ml_outcome *outcome);
+ml_slice ml_outcome_notes(const ml_outcome *outcome);
 bool ml_outcome_holds(const ml_outcome *outcome);
 void ml_outcome_commit(ml_engine *engine, const ml_event *event, const ml_outcome *outcome);
 /** Runs and commits an event that was not gathered, giving it an ordinal and ids. */

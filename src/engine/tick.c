@@ -157,6 +157,13 @@ static ml_tick *close_tick(ml_engine *engine, ml_time time) {
     return tick;
 }
 
+/* Seats have not seen a reload until its tick has closed. */
+static int usable_seats(const ml_engine *engine) {
+    if (!engine->seats.count || engine->changes.size) return 0;
+    int count = engine->seats.count(engine->seats.context, engine->world->sequence);
+    return ML_MIN(count, ML_MAX_SEATS);
+}
+
 ml_tick *ml_engine_tick(ml_engine *engine, ml_time time, bool always) {
     if (!engine->rules || (!always && ml_engine_next_due(engine) > time)) return NULL;
     uint64_t began = ml_nanos();
@@ -165,6 +172,7 @@ ml_tick *ml_engine_tick(ml_engine *engine, ml_time time, bool always) {
     ml_world_open_window(world, ML_MAX(world->time, ML_MIN(earliest, time)), time);
     engine->full = world->locations.count >= engine->rules->max_entities;
     engine->next_ordinal = 0;
+    engine->seat_count = usable_seats(engine);
 
     run_events(engine, ml_gather_events(engine, time), time);
     run_systems(engine, time);

@@ -1,4 +1,4 @@
-/* The inside of a transaction, shared by txn.c and txn_query.c. */
+/* The inside of a transaction, shared by the txn files. */
 #ifndef ML_WORLD_TXN_STATE_H
 #define ML_WORLD_TXN_STATE_H
 #include "world/txn.h"

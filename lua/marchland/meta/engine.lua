@@ -56,6 +56,21 @@ function Engine:status() end
 ---@return string changes That make a new world into this one.
 function Engine:snapshot() end
 
+---Shares each tick's speculation with other engines, as src/engine/remote.h describes.
+---@param count integer
+---@param ask fun(seat: integer, request: string): string?
+function Engine:set_seats(count, ask) end
+
+---@param changes string
+---@return boolean? ok
+---@return string? problem
+function Engine:follow(changes) end
+
+---@param request string
+---@return string? answer
+---@return string? problem
+function Engine:answer(request) end
+
 function Engine:close() end
 
 return engine

@@ -122,6 +122,7 @@ static void set_passages(sync_pass *pass, ml_id owner, ml_value teams, ml_value 
         for (int i = 0; i < routing->class_count; i++)
             ml_router_allow(routing->classes[i].router, mover, owner, allowed);
         pass->changed = true;
+        routing->hash ^= passage_key(mover, owner);
         if (allowed) {
             ml_idmap_put(&routing->allowed, passage_key(mover, owner));
         } else {
@@ -172,6 +173,7 @@ static void sync_tile(sync_pass *pass, uint64_t key) {
     uint64_t state = tile_state(pass, tile);
     if (state == (before ? *before : PASSABLE)) return;
     pass->changed = true;
+    if (before) routing->hash ^= ml_hash_pair(key, *before);
     if (state == PASSABLE) {
         ml_idmap_remove(&routing->blocked, key);
         for (int i = 0; i < routing->class_count; i++)
@@ -179,6 +181,7 @@ static void sync_tile(sync_pass *pass, uint64_t key) {
         return;
     }
     *ml_idmap_put(&routing->blocked, key) = state;
+    routing->hash ^= ml_hash_pair(key, state);
     for (int i = 0; i < routing->class_count; i++)
         ml_router_block(routing->classes[i].router, tile, state - 1);
     ml_idmap_put(&pass->closures.tiles, key);

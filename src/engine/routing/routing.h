@@ -35,6 +35,7 @@ typedef struct {
     ml_idmap footprints; /* id -> where the entity blocked at the last sync */
     ml_idmap passes;     /* team id -> a copy of its `$passes` */
     ml_idmap allowed;    /* hash of mover and owner */
+    uint64_t hash;       /* of `blocked` and `allowed` */
 } ml_routing;
 
 /** One thread's searches. All zeros is ready. */
