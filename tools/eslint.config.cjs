@@ -3,7 +3,15 @@ const globals = require("globals");
 
 module.exports = [
   js.configs.recommended,
-  { rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" } },
+  {
+    rules: {
+      eqeqeq: ["error", "smart"],
+      "no-var": "error",
+      "prefer-const": "error",
+      "one-var": ["error", "never"],
+      curly: ["error", "multi-line"],
+    },
+  },
   { files: ["src/web/**"], languageOptions: { globals: globals.browser } },
   { ignores: ["src/web/**"], languageOptions: { globals: globals.node } },
 ];

@@ -1,4 +1,4 @@
-"""The viewer's script time and draw calls, in real Chromium, with few armies in view and with 5,000.
+"""The viewer's script time and draw calls, in Chromium, with 50 armies in view and with 5,000.
 
 Script time is the page thread's CPU time in JavaScript, by Chromium's own count. It includes the
 messages and the panels as well as the frames."""
@@ -25,7 +25,7 @@ ml.on("muster", function(count)
 end)
 """
 # Without a graphics card a frame takes a second to paint, and 60 frames would span a minute of
-# messages. So the draw calls are counted in place of being run, and frames come at the usual rate.
+# messages. So the draw calls are counted in place of being run.
 COUNT_FRAMES = """new Promise((done) => {
   let frames = 0, calls = 0;
   const pen = viewer.stage.gl;
@@ -55,7 +55,8 @@ def measure(page, zoom, armies):
 
 
 def main(folder):
-    harness.write_files(folder, {"game.lua": 'return { map = "world.tmj" }', "rules/main.lua": RULES,
+    harness.write_files(folder, {"game.lua": 'return { map = "world.tmj" }',
+                                 "rules/main.lua": RULES,
                                  "world.tmj": harness.open_map(400, 400)})
     server = harness.Server(folder, folder / "data", ("--dev", "--workers", "1"))
     try:

@@ -44,15 +44,15 @@ function record(client, log) {
 }
 
 async function play({ map: drawing = OPEN_GROUND, structures, steps }) {
-  const map = drawnMap(drawing),
-    observations = [],
-    sent = [],
-    events = [],
-    routes = [];
+  const map = drawnMap(drawing);
+  const observations = [];
+  const sent = [];
+  const events = [];
+  const routes = [];
   const log = (...words) => void events.push(words.filter((word) => word !== undefined));
-  let now = 0,
-    connections = 0,
-    socket;
+  let now = 0;
+  let connections = 0;
+  let socket;
   const transport = (given) => {
     [socket, connections] = [given, connections + 1];
     return { send: (text) => sent.push(JSON.parse(text)), close() {} };

@@ -43,8 +43,8 @@ import { Structures } from "./structures.js";
  */
 
 const OPTIONS = ["transport", "layout", "structures", "now", "session"];
-const UPDATE_MS = 25,
-  VIEW_MS = 200;
+const UPDATE_MS = 25;
+const VIEW_MS = 200;
 /** How long a resumed view may stay silent before what it has not repeated is dropped. */
 const RESUME_MS = 1000;
 /** A result follows its sync closely. Replaying between the two would apply a command twice. */
@@ -90,8 +90,9 @@ export class Client extends Emitter {
   constructor(options) {
     super();
     const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
-    if (unknown)
+    if (unknown) {
       throw new TypeError(`"${unknown}" is not an option. There are: ${OPTIONS.join(", ")}`);
+    }
     const { transport, layout, now = () => performance.now(), structures = [] } = options;
     if (!transport || !layout) throw new TypeError("a client needs a transport and a layout");
     this.#automatic = !options.now;
@@ -172,8 +173,9 @@ export class Client extends Emitter {
    */
   command(name, args = {}, { tick } = {}) {
     return new Promise((resolve, reject) => {
-      if (this.status === "closed")
+      if (this.status === "closed") {
         throw new ServerError({ code: "closed", message: "log in first" });
+      }
       const time = Math.max(tick ?? 0, this.tickAfter(0)) * this.#tickMs;
       const given = { name, args: JSON.parse(JSON.stringify(args)), tick, time };
       const command = this.#commands.add(given, resolve, reject);
@@ -294,9 +296,9 @@ export class Client extends Emitter {
   }
 
   #interrupted() {
-    if (this.#login)
+    if (this.#login) {
       this.#end(new ServerError({ code: "unreachable", message: "the server cannot be reached" }));
-    else this.#setStatus("reconnecting");
+    } else this.#setStatus("reconnecting");
   }
 
   /** @param {ServerError} error */
@@ -430,11 +432,12 @@ export class Client extends Emitter {
 
   /** @param {{ id?: unknown, error: { code: string, message: string } }} message */
   #fail({ id, error }) {
-    const failure = new ServerError(error),
-      loggingIn = this.status !== "online";
+    const failure = new ServerError(error);
+    const loggingIn = this.status !== "online";
     const passing = ["busy", "shutdown", "timeout"].includes(error.code);
-    if (error.code === "replaced" || this.#login || (loggingIn && !passing))
+    if (error.code === "replaced" || this.#login || (loggingIn && !passing)) {
       return this.#end(failure);
+    }
     if (loggingIn) return this.#link.retry();
     this.#pulls.fail(id);
     // A view has no id, so one that was turned away cannot be told from other messages.

@@ -54,8 +54,8 @@ export class Clock {
    * @param {number} rate
    */
   sample(sentAt, time, rate) {
-    const at = this.local(),
-      roundTrip = at - sentAt;
+    const at = this.local();
+    const roundTrip = at - sentAt;
     const kept = rate === this.rate ? this.#samples.slice(1 - SAMPLES) : [];
     this.#samples = [...kept, { time: time + (roundTrip / 2) * rate, at, roundTrip }];
     const best = this.#samples.reduce((a, b) => (b.roundTrip <= a.roundTrip ? b : a));

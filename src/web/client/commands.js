@@ -60,8 +60,8 @@ export class Commands {
         message: `${MAX_PENDING} commands await their results`,
       });
     }
-    const serial = ++this.#serial,
-      id = `${this.prefix}-${serial}`;
+    const serial = ++this.#serial;
+    const id = `${this.prefix}-${serial}`;
     const command = {
       ...given,
       id,
@@ -99,8 +99,9 @@ export class Commands {
 
   /** A new connection begins. Sending again is safe: the server runs an id only once. */
   restart() {
-    for (const command of this.pending.values())
+    for (const command of this.pending.values()) {
       Object.assign(command, { sendAt: 0, inDoubt: command.sent });
+    }
   }
 
   /** Whether the confirmed world may already show a command that is still being predicted. */
@@ -128,8 +129,8 @@ export class Commands {
    * @param {Pending} command
    */
   foresee(command) {
-    const { draft } = this,
-      predict = this.predictions.get(command.name);
+    const { draft } = this;
+    const predict = this.predictions.get(command.name);
     if (!predict) return;
     const error = draft.attempt(command, () => predict(draft, command.args));
     if (error !== undefined) this.report(error);

@@ -62,8 +62,9 @@ export class Draft {
    * @param {Partial<Entity>} [parts] It is the player's unless these name another owner.
    */
   spawn(kind, parts = {}) {
-    if (this.spawned.length === MAX_SPAWNS)
+    if (this.spawned.length === MAX_SPAWNS) {
       throw new RangeError(`a prediction may spawn ${MAX_SPAWNS} entities`);
+    }
     const id = -(this.#serial * MAX_SPAWNS + this.spawned.length);
     const entity = merge({ id, kind, owner: this.player, fields: {} }, parts);
     this.changes.set(id, entity);

@@ -45,13 +45,13 @@ const round = (value) => (value < 0 ? 0 - Math.round(-value) : Math.round(value)
  * @returns {Axial}
  */
 function roundHex(q, r) {
-  const s = -q - r,
-    wholeQ = round(q),
-    wholeR = round(r),
-    wholeS = round(s);
-  const offQ = Math.abs(wholeQ - q),
-    offR = Math.abs(wholeR - r),
-    offS = Math.abs(wholeS - s);
+  const s = -q - r;
+  const wholeQ = round(q);
+  const wholeR = round(r);
+  const wholeS = round(s);
+  const offQ = Math.abs(wholeQ - q);
+  const offR = Math.abs(wholeR - r);
+  const offS = Math.abs(wholeS - s);
   if (offQ > offR && offQ > offS) return { q: 0 - wholeR - wholeS, r: wholeR };
   return { q: wholeQ, r: offR > offS ? 0 - wholeQ - wholeS : wholeR };
 }
@@ -91,8 +91,8 @@ export class Layout {
    */
   toAxial({ x, y }) {
     if (!this.staggered) return { q: x, r: y };
-    const line = this.columns ? x : y,
-      along = (this.columns ? y : x) - this.#drift(line);
+    const line = this.columns ? x : y;
+    const along = (this.columns ? y : x) - this.#drift(line);
     if (!this.hex) return { q: along + line, r: 0 - along };
     return this.columns ? { q: line, r: along } : { q: along, r: line };
   }
@@ -115,8 +115,8 @@ export class Layout {
    * @returns {Point}
    */
   toPlane(tile) {
-    const { q, r } = this.toAxial(tile),
-      [qx, qy, rx, ry] = this.basis;
+    const { q, r } = this.toAxial(tile);
+    const [qx, qy, rx, ry] = this.basis;
     return { x: q * qx + r * rx, y: q * qy + r * ry };
   }
 
@@ -127,10 +127,10 @@ export class Layout {
    */
   fromPlane({ x, y }) {
     if (!this.tiled) return { x, y };
-    const [qx, qy, rx, ry] = this.basis,
-      area = qx * ry - qy * rx;
-    const q = (x * ry - y * rx) / area,
-      r = (y * qx - x * qy) / area;
+    const [qx, qy, rx, ry] = this.basis;
+    const area = qx * ry - qy * rx;
+    const q = (x * ry - y * rx) / area;
+    const r = (y * qx - x * qy) / area;
     const whole = this.hex ? roundHex(q, r) : { q: round(q), r: round(r) };
     return this.fromAxial(whole.q, whole.r);
   }
@@ -142,32 +142,24 @@ export class Layout {
    */
   distance(a, b) {
     if (!this.tiled) return Math.hypot(b.x - a.x, b.y - a.y);
-    const from = this.toAxial(a),
-      to = this.toAxial(b);
-    const q = to.q - from.q,
-      r = to.r - from.r;
+    const from = this.toAxial(a);
+    const to = this.toAxial(b);
+    const q = to.q - from.q;
+    const r = to.r - from.r;
     if (this.hex) return (Math.abs(q) + Math.abs(r) + Math.abs(q + r)) / 2;
     if (this.steps === SIDE_STEPS) return Math.abs(q) + Math.abs(r);
     return Math.max(Math.abs(q), Math.abs(r));
   }
 
   /**
-   * The tile that lies `step` steps along the straightest line.
-   * @param {Point} from
-   * @param {Point} to
-   * @param {number} step
-   * @returns {Point}
+   * The tiles that are at most `radius` steps away, on the map or not.
+   * @param {Point} centre
+   * @param {number} radius
    */
-  lineTile(from, to, step) {
-    const steps = this.distance(from, to);
-    if (!steps) return { x: from.x, y: from.y };
-    const a = this.toAxial(from),
-      b = this.toAxial(to);
-    // The nudges settle lines that run exactly along an edge.
-    const q = ((b.q - a.q) * step) / steps + 1e-6,
-      r = ((b.r - a.r) * step) / steps + 2e-6;
-    const offset = this.hex ? roundHex(q, r) : { q: round(q), r: round(r) };
-    if (this.steps === SIDE_STEPS) offset.r = (step - Math.abs(offset.q)) * (b.r < a.r ? -1 : 1);
-    return this.fromAxial(a.q + offset.q, a.r + offset.r);
+  within(centre, radius) {
+    const { q, r } = this.toAxial(centre);
+    const offsets = Array.from({ length: 2 * radius + 1 }, (_, i) => i - radius);
+    const around = offsets.flatMap((dq) => offsets.map((dr) => this.fromAxial(q + dq, r + dr)));
+    return around.filter((tile) => this.distance(centre, tile) <= radius);
   }
 }

@@ -6,13 +6,13 @@
  *   => { send(text: string): void, close(): void }} Transport
  */
 
-const FIRST_RETRY_MS = 250,
-  MAX_RETRY_MS = 8000;
+const FIRST_RETRY_MS = 250;
+const MAX_RETRY_MS = 8000;
 const SILENCE_MS = 10000;
 /** A few quick pings set the clock; slower ones keep it. */
-const QUICK_PINGS = 4,
-  QUICK_PING_MS = 200,
-  PING_MS = 5000;
+const QUICK_PINGS = 4;
+const QUICK_PING_MS = 200;
+const PING_MS = 5000;
 
 /**
  * @param {string | URL} server Such as "http://localhost:8080".
@@ -20,8 +20,9 @@ const QUICK_PINGS = 4,
  * @returns {Transport}
  */
 export function webSocket(server, Socket = globalThis.WebSocket) {
-  if (!Socket)
+  if (!Socket) {
     throw new TypeError("there is no global WebSocket: pass one, such as that of the ws package");
+  }
   const url = `${String(server)
     .replace(/^http/, "ws")
     .replace(/\/(ws)?$/, "")}/ws`;

@@ -23,8 +23,8 @@ export class GameMap {
    */
   static async load(server) {
     const get = async (/** @type {string} */ name) => {
-      const url = new URL(name, server),
-        response = await fetch(url);
+      const url = new URL(name, server);
+      const response = await fetch(url);
       if (!response.ok) throw new Error(`${url} answered ${response.status}`);
       return response;
     };

@@ -22,8 +22,8 @@ function same(a, b) {
  * @returns {Entity} A new one.
  */
 export function merge(entity, update) {
-  const placed = update.x !== undefined,
-    moved = placed || update.plan !== undefined;
+  const placed = update.x !== undefined;
+  const moved = placed || update.plan !== undefined;
   /** @type {any} */
   const merged = { id: entity.id, kind: entity.kind, fields: entity.fields };
   for (const part of PARTS) {
@@ -83,8 +83,9 @@ export class Mirror {
   apply({ leave = [], gone = [], enter = [], update = [] }) {
     for (const id of leave) this.#remove(id, false);
     for (const id of gone) this.#remove(id, true);
-    for (const given of enter)
+    for (const given of enter) {
       this.store(merge({ id: given.id, kind: given.kind, fields: {} }, given));
+    }
     for (const given of update) {
       const held = this.confirmed.get(given.id);
       if (held) this.store(merge(held, given));

@@ -89,14 +89,14 @@ export class Motion {
       return;
     }
     const time = this.clock.now();
-    const from = this.position(before, time),
-      to = this.#exact(after, time, { x: 0, y: 0 });
-    const x = from && to ? from.x - to.x : 0,
-      y = from && to ? from.y - to.y : 0;
+    const from = this.position(before, time);
+    const to = this.#exact(after, time, { x: 0, y: 0 });
+    const x = from && to ? from.x - to.x : 0;
+    const y = from && to ? from.y - to.y : 0;
     const distance = Math.hypot(x, y);
-    if (distance > 0 && distance <= MAX_EASED)
+    if (distance > 0 && distance <= MAX_EASED) {
       this.#offsets.set(after.id, { x, y, since: this.clock.local() });
-    else this.forget(after.id);
+    } else this.forget(after.id);
   }
 
   /** @param {number} id */

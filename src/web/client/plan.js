@@ -13,8 +13,8 @@ export class Track {
    * @param {Fix} [fix]
    */
   constructor(layout, plan, fix) {
-    const from = fix && plan.points[fix.segment],
-      to = (fix && plan.points[fix.segment + 1]) ?? from;
+    const from = fix && plan.points[fix.segment];
+    const to = (fix && plan.points[fix.segment + 1]) ?? from;
     /** @type {(after: number) => number} */
     let timeOf = (after) => plan.start + after;
     if (fix && from && to) {
@@ -47,8 +47,8 @@ export class Track {
    * @param {Point} out Is filled in and returned.
    */
   positionAt(time, out) {
-    const segment = this.segmentAt(time),
-      from = this.points[segment];
+    const segment = this.segmentAt(time);
+    const from = this.points[segment];
     const to = this.points[segment + 1] ?? from;
     const share = to === from || time <= from.time ? 0 : (time - from.time) / (to.time - from.time);
     out.x = from.x + (to.x - from.x) * share;

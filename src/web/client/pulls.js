@@ -16,13 +16,13 @@
  * @property {Set<Listener>} watchers For every change.
  */
 
-const MAX_BATCH = 256,
-  MAX_CACHED = 5000;
+const MAX_BATCH = 256;
+const MAX_CACHED = 5000;
 /** The server allows 1,000 items a second. */
 const MS_PER_ITEM = 1.25;
-const MIN_FRESH_MS = 500,
-  MISSING_MS = 5000,
-  RETRY_MS = 1000;
+const MIN_FRESH_MS = 500;
+const MISSING_MS = 5000;
+const RETRY_MS = 1000;
 
 export class Pulls {
   /** @type {Map<string, Item>} The least recently wanted first. */
@@ -90,8 +90,8 @@ export class Pulls {
 
   /** The message to send now, if any. */
   next() {
-    const now = this.local(),
-      items = [];
+    const now = this.local();
+    const items = [];
     if (this.#request || now < this.#quietUntil) return undefined;
     for (const item of this.#wanted) {
       if (!item.waiting.length && !item.watchers.size) this.#wanted.delete(item);
@@ -121,8 +121,9 @@ export class Pulls {
       if (!unchanged) item.details = missing ? undefined : { fields: {}, ...details };
       item.answered = true;
       item.freshUntil = this.local() + (missing ? MISSING_MS : Math.max(MIN_FRESH_MS, changes_ms));
-      for (const listener of [...item.waiting.splice(0), ...(changed ? item.watchers : [])])
+      for (const listener of [...item.waiting.splice(0), ...(changed ? item.watchers : [])]) {
         listener(item.details);
+      }
     }
   }
 
@@ -141,7 +142,8 @@ export class Pulls {
 
   /** Answers all who are waiting with nothing. */
   abandon() {
-    for (const item of this.#wanted)
+    for (const item of this.#wanted) {
       for (const listener of item.waiting.splice(0)) listener(undefined);
+    }
   }
 }

@@ -33,8 +33,8 @@ function push(heap, step) {
 
 /** @param {Step[]} heap */
 function pop(heap) {
-  const top = heap[0],
-    last = /** @type {Step} */ (heap.pop());
+  const top = heap[0];
+  const last = /** @type {Step} */ (heap.pop());
   let at = 0;
   for (let below = 1; below < heap.length; at = below, below = 2 * at + 1) {
     if (below + 1 < heap.length && heap[below + 1].estimate < heap[below].estimate) below++;
@@ -51,8 +51,9 @@ function pop(heap) {
  */
 function retrace(last) {
   const steps = [];
-  for (let step = /** @type {Step | undefined} */ (last); step; step = step.parent)
+  for (let step = /** @type {Step | undefined} */ (last); step; step = step.parent) {
     steps.push(step);
+  }
   steps.reverse();
   return {
     tiles: steps.map(({ tile }) => tile),
@@ -70,8 +71,8 @@ function retrace(last) {
  * @returns {Route | undefined}
  */
 export function findRoute(map, from, to, { budget = 20000, blocked, visit }) {
-  const { layout } = map,
-    index = (/** @type {Point} */ { x, y }) => y * map.width + x;
+  const { layout } = map;
+  const index = (/** @type {Point} */ { x, y }) => y * map.width + x;
   const cheapest = Math.min(...map.terrains.map(({ cost }) => cost || Infinity));
   /** @param {Point} tile */
   const costOf = (tile) =>
@@ -88,12 +89,16 @@ export function findRoute(map, from, to, { budget = 20000, blocked, visit }) {
     visit?.(parent.tile);
     const { q, r } = layout.toAxial(parent.tile);
     for (const [dq, dr] of layout.steps) {
-      const tile = layout.fromAxial(q + dq, r + dr),
-        diagonal = !layout.hex && dq && dr;
-      if (diagonal && !(costOf(layout.fromAxial(q + dq, r)) && costOf(layout.fromAxial(q, r + dr))))
+      const tile = layout.fromAxial(q + dq, r + dr);
+      const diagonal = !layout.hex && dq && dr;
+      if (
+        diagonal &&
+        !(costOf(layout.fromAxial(q + dq, r)) && costOf(layout.fromAxial(q, r + dr)))
+      ) {
         continue;
-      const toll = costOf(tile),
-        cost = parent.cost + toll * (diagonal ? Math.SQRT2 : 1);
+      }
+      const toll = costOf(tile);
+      const cost = parent.cost + toll * (diagonal ? Math.SQRT2 : 1);
       if (!toll || cost >= (best.get(index(tile)) ?? Infinity)) continue;
       best.set(index(tile), cost);
       push(open, { tile, cost, estimate: cost + layout.distance(tile, to) * cheapest, parent });

@@ -48,12 +48,13 @@ export class Structures {
 
   /** @param {Structure} structure */
   #use(structure) {
-    const { id, fields } = structure,
-      entity = this.mirror.confirmed.get(id);
+    const { id, fields } = structure;
+    const entity = this.mirror.confirmed.get(id);
     this.#known.delete(id);
     this.#known.set(id, structure);
-    if (this.#known.size > MAX_STRUCTURES)
+    if (this.#known.size > MAX_STRUCTURES) {
       this.#known.delete(this.#known.keys().next().value ?? id);
+    }
     if (entity?.tag === structure.tag) this.mirror.store({ ...entity, fields });
   }
 }

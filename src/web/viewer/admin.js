@@ -4,8 +4,6 @@ import { ServerError } from "../client/protocol.js";
 /** @import { Client } from "../client/client.js" */
 
 export class Admin {
-  /** @type {string | undefined} Is kept only in memory. */
-  token;
   /** @type {Map<string, (result: any) => void>} */
   #waiting = new Map();
   #serial = 0;
@@ -24,19 +22,21 @@ export class Admin {
    * Unlike a command, it is not sent again if the connection drops.
    * @param {string} action
    * @param {object} [args]
+   * @param {string} [token] An operator's.
    * @returns {Promise<any>}
    */
-  ask(action, args) {
+  ask(action, args, token) {
     return new Promise((resolve, reject) => {
-      if (this.client.status !== "online")
+      if (this.client.status !== "online") {
         throw new ServerError({ code: "closed", message: "log in first" });
+      }
       const id = `admin ${++this.#serial}`;
       this.#waiting.set(id, ({ ok, value, error }) => {
         this.#waiting.delete(id);
         if (ok) resolve(value);
         else reject(new ServerError(error));
       });
-      this.client.send({ op: "admin", id, action, args, token: this.token });
+      this.client.send({ op: "admin", id, action, args, token });
     });
   }
 }

@@ -6,8 +6,8 @@
 
 const FOCAL = 3.2; // the cotangent of half the field of view
 const MIN_SPAN = 3;
-const NEAR_TILT = 0.86,
-  FAR_TILT = 0.22; // radians from straight down
+const NEAR_TILT = 0.86;
+const FAR_TILT = 0.22; // radians from straight down
 const EASE_MS = 90;
 
 /**
@@ -107,8 +107,8 @@ export class Camera {
    * @param {Point} to
    */
   drag(from, to) {
-    const held = this.toGround(from),
-      under = this.toGround(to);
+    const held = this.toGround(from);
+    const under = this.toGround(to);
     this.jumpTo({ x: this.x + held.x - under.x, y: this.y + held.y - under.y });
   }
 
@@ -131,15 +131,15 @@ export class Camera {
 
   /** @param {number} elapsedMs */
   advance(elapsedMs) {
-    const share = 1 - Math.exp(-elapsedMs / EASE_MS),
-      goal = this.#goal,
-      pivot = this.#pivot;
+    const share = 1 - Math.exp(-elapsedMs / EASE_MS);
+    const goal = this.#goal;
+    const pivot = this.#pivot;
     const held = pivot && this.toGround(pivot);
     this.span *= (goal.span / this.span) ** share;
     this.#focus();
     if (held) {
-      const under = this.toGround(pivot),
-        { left, top, right, bottom } = this.bounds;
+      const under = this.toGround(pivot);
+      const { left, top, right, bottom } = this.bounds;
       goal.x = this.x = clamp(this.x + held.x - under.x, left, right);
       goal.y = this.y = clamp(this.y + held.y - under.y, top, bottom);
     }

@@ -6,8 +6,8 @@
 /** A press that moves less than this is a click. */
 const SLOP_PIXELS = 6;
 const WHEEL_PIXELS = 450; // to zoom by a factor of e
-const PAN_PER_MS = 0.0008,
-  ZOOM_PER_MS = 0.002;
+const PAN_PER_MS = 0.0008;
+const ZOOM_PER_MS = 0.002;
 
 /** @type {Record<string, number[]>} Right, down and out, for as long as the key is held. */
 const STEERING = {
@@ -79,9 +79,9 @@ export class Controls {
 
   /** @param {PointerEvent} event */
   #move(event) {
-    const from = this.#pointers.get(event.pointerId),
-      to = pixelOf(event),
-      { camera } = this;
+    const from = this.#pointers.get(event.pointerId);
+    const to = pixelOf(event);
+    const { camera } = this;
     if (!from || (this.#pressed && apart(this.#pressed, to) < SLOP_PIXELS)) return;
     this.#pressed = undefined;
     const other = [...this.#pointers.values()].find((pixel) => pixel !== from);
@@ -98,8 +98,9 @@ export class Controls {
 
   /** @param {PointerEvent} event */
   #release(event) {
-    if (this.#pointers.delete(event.pointerId) && this.#pressed)
+    if (this.#pointers.delete(event.pointerId) && this.#pressed) {
       this.actions.click(this.#pressed, event.button === 2);
+    }
     this.#pressed = undefined;
   }
 
@@ -112,8 +113,8 @@ export class Controls {
 
   /** @param {KeyboardEvent} event */
   #key(event) {
-    const { target, key } = event,
-      typing = target instanceof Element && target.matches("input, select, textarea");
+    const { target, key } = event;
+    const typing = target instanceof Element && target.matches("input, select, textarea");
     if (event.ctrlKey || event.metaKey || event.altKey || (typing && key !== "Escape")) return;
     if (key === "Enter" && target !== this.canvas && target !== document.body) return;
     const name = key.length === 1 ? key.toLowerCase() : key;

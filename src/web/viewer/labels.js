@@ -8,14 +8,14 @@ import { duration } from "./ui/format.js";
 /** @import { Land } from "./land.js" */
 /** @import { Piece, Scene } from "./scene.js" */
 
-const MAX_LABELS = 48,
-  MAX_CHARACTERS = 22;
+const MAX_LABELS = 48;
+const MAX_CHARACTERS = 22;
 /** The least pixels to a tile at which towns and gates are named. */
-const TOWN_SCALE = 13,
-  GATE_SCALE = 3;
+const TOWN_SCALE = 13;
+const GATE_SCALE = 3;
 /** A region is named while it is between these widths on screen, in pixels. */
-const MIN_REGION = 110,
-  MAX_REGION = 900;
+const MIN_REGION = 110;
+const MAX_REGION = 900;
 const SERIF = '"Palatino Linotype", Palatino, Georgia, "Liberation Serif", serif';
 const SANS = '"Segoe UI", Roboto, "Helvetica Neue", "Liberation Sans", sans-serif';
 
@@ -54,20 +54,25 @@ export class Labels {
       font: `600 12px ${SANS}`,
     });
     this.#placed.length = 0;
-    for (const piece of scene.pieces)
+    for (const piece of scene.pieces) {
       if (piece.pixels && (piece.mine || piece.hostile)) this.#name(piece, scene, time);
-    if (camera.scale >= TOWN_SCALE) {
-      for (const piece of scene.pieces)
-        if (piece.pixels && !piece.mine && piece.look.role === "town")
-          this.#name(piece, scene, time);
     }
-    if (camera.scale >= GATE_SCALE)
+    if (camera.scale >= TOWN_SCALE) {
+      for (const piece of scene.pieces) {
+        if (piece.pixels && !piece.mine && piece.look.role === "town") {
+          this.#name(piece, scene, time);
+        }
+      }
+    }
+    if (camera.scale >= GATE_SCALE) {
       for (const gate of scene.gates) this.plate(gate.name, gate, 12 + camera.scale / 2, 0xcdb583);
+    }
     land.regions.forEach((regions, rank) => {
       for (const region of regions) {
         const pixels = Math.sqrt(region.area) * camera.scale;
-        if (pixels > MIN_REGION && pixels < MAX_REGION)
+        if (pixels > MIN_REGION && pixels < MAX_REGION) {
           this.#region(region.name, land.layout.toPlane(region), rank);
+        }
       }
     });
   }
@@ -79,8 +84,8 @@ export class Labels {
    */
   #name(piece, { names }, time) {
     if (this.#placed.length >= MAX_LABELS) return;
-    const { entity, track, look } = piece,
-      below = 9 + piece.pixels * 0.42;
+    const { entity, track, look } = piece;
+    const below = 9 + piece.pixels * 0.42;
     if (track) this.plate(duration(track.arrival - time), piece, below, piece.colour);
     else if (look.role === "town") {
       const named = entity.fields.name || entity.owner === undefined;
@@ -101,8 +106,9 @@ export class Labels {
    */
   #claim({ x, y }, text, height) {
     const { width, height: bottom } = this.camera;
-    if (!text || x < 0 || y < 0 || x > width || y > bottom || this.#placed.length >= MAX_LABELS)
+    if (!text || x < 0 || y < 0 || x > width || y > bottom || this.#placed.length >= MAX_LABELS) {
       return undefined;
+    }
     const half = this.pen.measureText(text).width / 2 + 8;
     const box = { left: x - half, top: y - height / 2, right: x + half, bottom: y + height / 2 };
     const clash = this.#placed.some(
@@ -125,9 +131,9 @@ export class Labels {
    */
   plate(name, at, below, colour) {
     if (this.camera.scaleAt(at.y) <= 0) return;
-    const { pen } = this,
-      { x, y } = this.camera.toScreen(at),
-      text = shorten(name);
+    const { pen } = this;
+    const { x, y } = this.camera.toScreen(at);
+    const text = shorten(name);
     const box = this.#claim({ x, y: y + below }, text, 18);
     if (!box) return;
     pen.beginPath();
@@ -146,9 +152,9 @@ export class Labels {
    */
   #region(name, at, rank) {
     if (this.camera.scaleAt(at.y) <= 0) return;
-    const { pen } = this,
-      middle = this.camera.toScreen(at),
-      size = rank ? 15 : 22;
+    const { pen } = this;
+    const middle = this.camera.toScreen(at);
+    const size = rank ? 15 : 22;
     const text = shorten(rank ? name : name.toUpperCase());
     pen.save();
     Object.assign(pen, {

@@ -14,9 +14,9 @@ const MAX_PICTURE_SIDE = 2048;
 const MESH_CELLS = 1024;
 const GRASS = 0x8ab95a;
 /** Distances are kept in eighths of a texel, in a byte. */
-const STEP = 8,
-  DIAGONAL = 11,
-  FAR = 255;
+const STEP = 8;
+const DIAGONAL = 11;
+const FAR = 255;
 
 /** @type {[RegExp, Cover, number][]} */
 const GROUNDS = [
@@ -75,8 +75,8 @@ function spread(field, width) {
   const last = field.length - 1;
   for (const way of [1, -1]) {
     for (let done = width + 1; done <= last; done++) {
-      const at = way > 0 ? done : last - done,
-        above = at - way * width;
+      const at = way > 0 ? done : last - done;
+      const above = at - way * width;
       const straight = Math.min(field[at - way], field[above]) + STEP;
       const slanted = Math.min(field[above - 1], field[above + 1]) + DIAGONAL;
       field[at] = Math.min(field[at], straight, slanted);
@@ -91,8 +91,8 @@ function spread(field, width) {
  * @param {boolean} afloat Whether what can be crossed is sea.
  */
 function rasterise({ vertices, triangles, min, max }, afloat) {
-  const side = Math.max(max.x - min.x, max.y - min.y),
-    margin = side * 0.04;
+  const side = Math.max(max.x - min.x, max.y - min.y);
+  const margin = side * 0.04;
   const cell = Math.max((side + 2 * margin) / MESH_CELLS, Math.min(0.25, side / 128));
   const origin = { x: min.x - margin, y: min.y - margin };
   const width = Math.ceil((max.x + margin - origin.x) / cell);
@@ -101,8 +101,8 @@ function rasterise({ vertices, triangles, min, max }, afloat) {
     new OffscreenCanvas(width, height).getContext("2d")
   );
   triangles.forEach((vertex, i) => {
-    const x = (vertices[2 * vertex] - origin.x) / cell,
-      y = (vertices[2 * vertex + 1] - origin.y) / cell;
+    const x = (vertices[2 * vertex] - origin.x) / cell;
+    const y = (vertices[2 * vertex + 1] - origin.y) / cell;
     pen[i % 3 ? "lineTo" : "moveTo"](x + 0.5, y + 0.5);
   });
   pen.fill();
@@ -214,13 +214,13 @@ export class Land {
 
   /** @param {Uint8Array} sampled */
   #paint(sampled) {
-    const picture = this.#blank(),
-      { data } = picture,
-      { columns, heights, depths } = this;
+    const picture = this.#blank();
+    const { data } = picture;
+    const { columns, heights, depths } = this;
     for (let i = 0; i < sampled.length; i++) {
       const { colour, cover } = this.grounds[sampled[i]];
-      let light = 1,
-        snow = 0;
+      let light = 1;
+      let snow = 0;
       if (cover === "water") light = 1 - Math.min(depths[i], 70) / 230;
       else if (cover === "forest") light = 0.78 + 0.22 * scatter(i, 0);
       else if (cover === "mountain") {
@@ -251,8 +251,8 @@ export class Land {
 
   /** @param {MapObject[]} regions */
   #borders(regions) {
-    const { columns, stride } = this,
-      field = new Uint8Array(columns * this.rows).fill(FAR);
+    const { columns, stride } = this;
+    const field = new Uint8Array(columns * this.rows).fill(FAR);
     if (!regions.length) return field;
     const owners = new Uint32Array(field.length);
     regions.forEach(({ spans }, index) => {

@@ -5,16 +5,16 @@ import { Viewer } from "./viewer.js";
 
 /** Reads the address, and leaves no secret in it to be copied or bookmarked. */
 function takeAddress() {
-  const address = new URLSearchParams(location.hash.slice(1)),
-    kept = new URLSearchParams(address);
+  const address = new URLSearchParams(location.hash.slice(1));
+  const kept = new URLSearchParams(address);
   for (const secret of ["token", "admin"]) kept.delete(secret);
   if (kept.size !== address.size) history.replaceState(null, "", `#${kept}`);
   return address;
 }
 
 try {
-  const address = takeAddress(),
-    viewer = new Viewer(await GameMap.load(location.href), address);
+  const address = takeAddress();
+  const viewer = new Viewer(await GameMap.load(location.href), address);
   // For a designer at the browser's console.
   Object.assign(globalThis, { viewer });
   addEventListener("hashchange", () => viewer.aim(takeAddress()));

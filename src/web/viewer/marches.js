@@ -41,8 +41,9 @@ export class Marches {
       tolerance === this.#tolerance &&
       this.#patch &&
       encloses(this.#patch, camera.box(0))
-    )
+    ) {
       return;
+    }
     const patch = (this.#patch = camera.box(camera.span / 4));
     this.stale = false;
     this.#tolerance = tolerance;
@@ -50,8 +51,9 @@ export class Marches {
     this.#count = 0;
     this.bold.batch.clear();
     this.faint.batch.clear();
-    for (const piece of pieces)
+    for (const piece of pieces) {
       this.#write(piece, piece.mine || piece.hostile || piece === selected, patch);
+    }
   }
 
   /**
@@ -61,16 +63,16 @@ export class Marches {
    */
   #write({ track, colour, hostile }, bold, { left, top, right, bottom }) {
     if (!track) return;
-    const { batch } = bold ? this.bold : this.faint,
-      { points } = track,
-      epoch = this.#epoch;
-    const first = track.segmentAt(epoch),
-      last = points.length - 1,
-      before = batch.count;
+    const { batch } = bold ? this.bold : this.faint;
+    const { points } = track;
+    const epoch = this.#epoch;
+    const first = track.segmentAt(epoch);
+    const last = points.length - 1;
+    const before = batch.count;
     // Lengths count back from the goal, so that the dashes stay put as the line is written again.
     for (let i = last - 1, to = points[last], length = 0; i >= first; i--) {
-      const from = points[i],
-        step = Math.sqrt((to.x - from.x) ** 2 + (to.y - from.y) ** 2);
+      const from = points[i];
+      const step = Math.sqrt((to.x - from.x) ** 2 + (to.y - from.y) ** 2);
       if (!step || (step < this.#tolerance && i > first)) continue;
       length -= step;
       const hidden =
@@ -78,7 +80,7 @@ export class Marches {
         Math.min(from.x, to.x) > right ||
         Math.max(from.y, to.y) < top ||
         Math.min(from.y, to.y) > bottom;
-      if (!hidden)
+      if (!hidden) {
         batch.add(
           from.x,
           from.y,
@@ -89,6 +91,7 @@ export class Marches {
           to.time - epoch,
           length,
         );
+      }
       to = from;
     }
     if (batch.count > before) this.#count++;
@@ -99,8 +102,8 @@ export class Marches {
    * @param {number} time
    */
   draw(view, time) {
-    const now = time - this.#epoch,
-      dash = this.#tolerance * 2.5;
+    const now = time - this.#epoch;
+    const dash = this.#tolerance * 2.5;
     const opacity = Math.max(
       0.08,
       0.85 * Math.min(1, (CLEAR_COUNT / Math.max(1, this.#count)) ** 0.45),

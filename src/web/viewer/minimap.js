@@ -36,11 +36,11 @@ export class Minimap {
 
   /** @param {Land} land */
   paint({ picture: { data: plain, width, height }, fields }) {
-    const data = plain.slice(),
-      border = (8 * 1.5 * Math.max(width, height)) / SIDE;
+    const data = plain.slice();
+    const border = (8 * 1.5 * Math.max(width, height)) / SIDE;
     for (let i = 0; i < data.length; i += 4) if (fields.data[i + 1] < border) data.set(BORDER, i);
-    const whole = new OffscreenCanvas(width, height),
-      pen = this.backdrop.getContext("2d");
+    const whole = new OffscreenCanvas(width, height);
+    const pen = this.backdrop.getContext("2d");
     whole.getContext("2d")?.putImageData(new ImageData(data, width, height), 0, 0);
     if (pen) pen.imageSmoothingQuality = "high";
     pen?.drawImage(whole, 0, 0, this.backdrop.width, this.backdrop.height);
@@ -69,8 +69,8 @@ export class Minimap {
     pen.stroke();
     for (const piece of pieces) {
       if (!piece.mine && !piece.hostile) continue;
-      const [x, y] = this.#place(piece),
-        half = piece.look.role === "town" ? 5 : 3;
+      const [x, y] = this.#place(piece);
+      const half = piece.look.role === "town" ? 5 : 3;
       pen.fillStyle = piece.hostile ? "#ff3b30" : css(piece.colour);
       pen.fillRect(x - half, y - half, 2 * half, 2 * half);
     }

@@ -3,12 +3,12 @@
 /** @import { Client } from "../client/client.js" */
 /** @import { Entity } from "../client/protocol.js" */
 
-export const OWN = 0x2f8fff,
-  ALLY = 0x25c9c0,
-  HOSTILE = 0xff3b30;
+export const OWN = 0x2f8fff;
+export const ALLY = 0x25c9c0;
+export const HOSTILE = 0xff3b30;
 /** Blues are left to the player's own side. */
 const BANNERS = [
-  0xe0463c, 0xf08a24, 0x9b59d6, 0xe8559f, 0xf2cc2f, 0x7a2f8f, 0xa8323e, 0xb9ad8f, 0x4a4fb8,
+  0xe0463c, 0xf08a24, 0x9b59d6, 0xe8559f, 0xf2cc2f, 0x7a2f8f, 0xa8323e, 0x33302e, 0x4a4fb8,
   0x1f7a5c, 0xb5733a, 0xff9d8a, 0x56616f,
 ];
 const MAX_NAMES = 5000;
@@ -60,19 +60,30 @@ export class Names {
    */
   of(id) {
     const held = this.client.entities.get(id);
-    if (held) return this.describe(held);
+    if (held) return this.#identify(held);
     if (!this.#pulled.has(id)) {
       if (this.#pulled.size >= MAX_NAMES) this.#pulled.clear();
       this.#pulled.set(id, "");
       this.client
         .pull(id)
-        .then((found) => this.#pulled.set(id, found ? this.describe(found) : `#${id}`));
+        .then((found) => this.#pulled.set(id, found ? this.#identify(found) : `#${id}`));
     }
     return this.#pulled.get(id) ?? "";
   }
 
-  /** @param {Entity} entity */
-  describe({ id, kind, fields: { name } }) {
-    return typeof name === "string" && name ? name : `${title(kind)} ${id}`;
+  /**
+   * Its name, or else what it is.
+   * @param {Entity} entity
+   */
+  describe({ kind, fields: { name } }) {
+    return typeof name === "string" && name ? name : title(kind);
+  }
+
+  /**
+   * Likewise, but enough to tell it from others.
+   * @param {Entity} entity
+   */
+  #identify(entity) {
+    return entity.fields.name ? this.describe(entity) : `${this.describe(entity)} ${entity.id}`;
   }
 }

@@ -7,7 +7,10 @@ import { DECAL } from "./render/decals.js";
 /** @import { Route } from "../client/route.js" */
 /** @import { Viewer } from "./viewer.js" */
 /** @typedef {{ id?: number, tile?: Point }} Choice An entity, or a bare tile. */
-/** @typedef {{ name: string, args: Record<string, any> }} Order */
+/**
+ * @typedef {{ name: string, args: Record<string, any>, subject?: string }} Order The subject is the
+ *   argument that was clicked.
+ */
 /** @typedef {{ from?: Point, to: Point, route?: Route, visited: Point[] }} Preview */
 
 /** Arguments that name who acts, and those that name whom it is done to. */
@@ -69,7 +72,7 @@ export class Orders {
       const unmanned = Object.entries(args).some(
         ([arg, type]) => ACTOR.test(arg) && !type.optional && order.args[arg] === undefined,
       );
-      return unmanned ? [] : [{ ...order, exact: !!args[slot].kind }];
+      return unmanned ? [] : [{ ...order, subject: slot, exact: !!args[slot].kind }];
     });
     return orders.sort((a, b) => Number(b.exact) - Number(a.exact) || (a.name < b.name ? -1 : 1));
   }
@@ -80,8 +83,8 @@ export class Orders {
    * @returns {string | undefined} The argument that it could be.
    */
   #slotFor({ id, tile }, args) {
-    const { client, names, scene } = this.viewer,
-      entity = id === undefined ? undefined : client.entities.get(id);
+    const { client, names, scene } = this.viewer;
+    const entity = id === undefined ? undefined : client.entities.get(id);
     const ground = !!tile && (!entity || scene.piece(id)?.look.role === "territory");
     const barred = entity && names.isMine(entity) ? VICTIM : ACTOR;
     const slots = Object.keys(args).filter((arg) => {
@@ -126,8 +129,8 @@ export class Orders {
     if (type.base === "enum") return type.choices?.[0];
     if (type.base === "bool") return false;
     if (type.base !== "int" && type.base !== "number") return undefined;
-    const least = (type.min ?? 0) + Number(!!type.above),
-      stock = names.me?.fields[arg];
+    const least = (type.min ?? 0) + Number(!!type.above);
+    const stock = names.me?.fields[arg];
     return Math.min(
       type.max ?? Infinity,
       Math.max(least, typeof stock === "number" ? Math.min(stock, 100) : 1),
@@ -140,7 +143,7 @@ export class Orders {
    * @returns {Preview | undefined}
    */
   plot(args) {
-    const { client, map, scene } = this.viewer;
+    const { client, map } = this.viewer;
     /** @param {any} value */
     const tileOf = (value) => {
       const entity = client.entities.get(Array.isArray(value) ? value[0] : value);
@@ -152,19 +155,10 @@ export class Orders {
         .filter(([arg]) => ACTOR.test(arg) === acting)
         .map(([, value]) => tileOf(value))
         .find(Boolean);
-    const to = find(false),
-      from = find(true) ?? tileOf(this.viewer.home()?.entity.id);
+    const to = find(false);
+    const from = find(true) ?? tileOf(this.viewer.home()?.entity.id);
     if (!to || !from) return to && { to, visited: [] };
-    const kinds = new Set(
-      client.schema?.kinds.filter(({ blocks }) => blocks).map(({ name }) => name),
-    );
-    const walls = scene.pieces.filter(
-      ({ entity, mine }) =>
-        !mine &&
-        kinds.has(entity.kind) &&
-        (!entity.team || entity.team !== this.viewer.names.me?.team),
-    );
-    const taken = new Set(walls.map(({ entity: { x = 0, y = 0 } }) => y * map.width + x));
+    const taken = this.#footprints(from, to);
     /** @type {Point[]} */
     const visited = [];
     const route = map.route(from, to, {
@@ -172,6 +166,30 @@ export class Orders {
       visit: (tile) => visited.push(tile),
     });
     return { from, to, route, visited };
+  }
+
+  /**
+   * The tiles that strangers block, by index. A march may leave one footprint and enter another.
+   * @param {Point} from
+   * @param {Point} to
+   */
+  #footprints(from, to) {
+    const { client, map, scene, names } = this.viewer,
+      { layout } = map,
+      taken = new Set();
+    const radii = new Map(
+      client.schema?.kinds.filter(({ blocks }) => blocks).map(({ name, radius }) => [name, radius]),
+    );
+    for (const { entity, mine } of layout.tiled ? scene.pieces : []) {
+      const radius = radii.get(entity.kind),
+        at = /** @type {Point} */ (entity);
+      if (radius === undefined || mine || entity.plan || entity.fields.open) continue;
+      if (entity.team && entity.team === names.me?.team) continue;
+      if (Math.min(layout.distance(at, from), layout.distance(at, to)) <= radius) continue;
+      for (const { x, y } of layout.within(at, radius))
+        if (map.terrain({ x, y })) taken.add(y * map.width + x);
+    }
+    return taken;
   }
 
   /**
@@ -215,17 +233,17 @@ export class Orders {
 
   /** @param {Entity} entity */
   #paceOf({ plan }) {
-    const { map } = this.viewer,
-      { layout } = map,
-      points = plan?.points ?? [];
+    const { map } = this.viewer;
+    const { layout } = map;
+    const points = plan?.points ?? [];
     let cost = 0;
     // The first leg may be part of a step that was already under way.
     const first = points.length > 2 ? 1 : 0;
     for (let i = first + 1; i < points.length; i++) {
-      const from = { x: points[i - 1][0], y: points[i - 1][1] },
-        to = { x: points[i][0], y: points[i][1] };
-      const a = layout.toPlane(from),
-        b = layout.toPlane(to);
+      const from = { x: points[i - 1][0], y: points[i - 1][1] };
+      const to = { x: points[i][0], y: points[i][1] };
+      const a = layout.toPlane(from);
+      const b = layout.toPlane(to);
       cost += Math.hypot(b.x - a.x, b.y - a.y) * (map.terrain(to)?.cost ?? 1);
     }
     return cost ? (points[points.length - 1][2] - points[first][2]) / cost : undefined;
@@ -234,15 +252,15 @@ export class Orders {
   /** Draws the route being considered, and those ordered that the server has yet to answer. */
   arrange() {
     const {
-        stage,
-        map: { layout },
-        camera,
-      } = this.viewer,
-      reach = Math.max(0.7, 14 / camera.scale);
+      stage,
+      map: { layout },
+      camera,
+    } = this.viewer;
+    const reach = Math.max(0.7, 14 / camera.scale);
     for (const preview of [this.preview, ...this.#sent.values()]) {
       if (!preview) continue;
-      const { from, to, route } = preview,
-        tiles = route?.tiles ?? (from && !layout.tiled ? [from, to] : []);
+      const { from, to, route } = preview;
+      const tiles = route?.tiles ?? (from && !layout.tiled ? [from, to] : []);
       stage.previews.add(
         tiles.map((tile) => layout.toPlane(tile)),
         PREVIEW_COLOUR,

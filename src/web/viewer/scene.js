@@ -16,12 +16,15 @@ import { ICON } from "./render/icons.js";
 /**
  * Levels of detail: the least pixels to a tile for a figure, a simple figure, and a site's icon.
  */
-const FIGURE_SCALE = 13,
-  SIMPLE_SCALE = 7,
-  SITE_SCALE = 3.2;
+const FIGURE_SCALE = 13;
+const SIMPLE_SCALE = 7;
+const SITE_SCALE = 3.2;
 const ICON_PIXELS = { town: 22, mover: 14, site: 15, territory: 0 };
 const TURN_MS = 120;
 const PICK_PIXELS = 16;
+
+/** @param {Partial<Point>} place */
+const keyOf = ({ x = Infinity, y = 0 }) => x * 65536 + y;
 
 /** Pieces are used again, so that a pan across a crowd makes no garbage. */
 export class Piece {
@@ -54,6 +57,10 @@ export class Scene {
   #byId = new Map();
   /** @type {Piece[]} */
   #spare = [];
+  /** @type {Map<number, Piece>} Towns and sites, by where they stand. */
+  #sites = new Map();
+  /** @type {Set<string>} */
+  #marchingKinds = new Set();
 
   /**
    * @param {Client} client
@@ -89,27 +96,58 @@ export class Scene {
   #refresh(entity) {
     const { client, names } = this;
     if (entity.x === undefined && !entity.plan) return this.#remove(entity.id);
-    const piece = this.#byId.get(entity.id) ?? this.#add(entity),
-      track = client.motion.track(entity);
+    if (entity.plan) this.#marchingKinds.add(entity.kind);
+    const piece = this.#byId.get(entity.id) ?? this.#add(entity);
+    const { state } = entity.fields;
     const kind = client.schema?.kinds.find(({ name }) => name === entity.kind);
-    const target = client.entities.get(entity.fields.target),
-      look = lookOf(entity, kind);
-    const colour = names.colour(entity) ?? look.colour,
-      mine = names.isMine(entity);
-    const hostile =
-      !!target && names.isMine(target) && !mine && (!entity.team || entity.team !== target.team);
-    if (track !== piece.track || (track && (colour !== piece.colour || hostile !== piece.hostile)))
-      this.revision++;
-    const size = look.size + 1.15 * (kind?.radius ?? 0),
-      docked = entity.fields.host !== undefined;
-    Object.assign(piece, { entity, track, look, colour, mine, hostile, size, docked });
-    piece.fighting = entity.fields.state === "fighting";
+    const look = lookOf(entity, kind, this.#marchingKinds.has(entity.kind));
+    const line = {
+      track: client.motion.track(entity),
+      colour: names.colour(entity) ?? look.colour,
+      hostile: this.#threatens(entity),
+    };
+    const redrawn =
+      line.track !== piece.track || line.colour !== piece.colour || line.hostile !== piece.hostile;
+    if (redrawn && (line.track || piece.track)) this.revision++;
+    this.#vacate(piece);
+    Object.assign(piece, line, {
+      entity,
+      look,
+      mine: names.isMine(entity),
+      size: look.size + 1.15 * (kind?.radius ?? 0),
+      docked: state === "docked" || state === "fighting",
+      fighting: state === "fighting",
+    });
     client.motion.position(entity, undefined, piece);
+    if (look.role === "town" || look.role === "site") this.#settle(piece);
+  }
+
+  /**
+   * A stranger's target is private, but where its march ends is not.
+   * @param {Entity} entity
+   */
+  #threatens(entity) {
+    const [x, y] = entity.plan?.points.at(-1) ?? [];
+    const target =
+      this.client.entities.get(entity.fields.target) ?? this.#sites.get(keyOf({ x, y }))?.entity;
+    if (!target || !this.names.isMine(target) || this.names.isMine(entity)) return false;
+    return !entity.team || entity.team !== target.team;
+  }
+
+  /** @param {Piece} piece */
+  #settle(piece) {
+    this.#sites.set(keyOf(piece.entity), piece);
     // A gate of the map is drawn as the entity that holds it, while that is in view.
     const gate =
-      look === GATE &&
+      piece.look === GATE &&
       this.gates.find(({ x, y }) => Math.hypot(x - piece.x, y - piece.y) < GATE.size);
-    if (gate) gate.entity = entity.id;
+    if (gate) gate.entity = piece.entity.id;
+  }
+
+  /** @param {Piece} piece */
+  #vacate(piece) {
+    const key = keyOf(piece.entity);
+    if (this.#sites.get(key) === piece) this.#sites.delete(key);
   }
 
   /** @param {Entity} entity */
@@ -127,11 +165,12 @@ export class Scene {
 
   /** @param {number} id */
   #remove(id) {
-    const piece = this.#byId.get(id),
-      last = piece && this.pieces.pop();
+    const piece = this.#byId.get(id);
+    const last = piece && this.pieces.pop();
     if (!piece || !last) return;
     if (last !== piece) this.pieces[(last.index = piece.index)] = last;
     if (piece.track) this.revision++;
+    this.#vacate(piece);
     this.#byId.delete(id);
     this.#spare.push(piece);
   }
@@ -144,14 +183,16 @@ export class Scene {
    * @param {number} elapsedMs
    */
   arrange(stage, camera, time, elapsedMs) {
-    const box = camera.box(3 + camera.span / 40),
-      turn = 1 - Math.exp(-elapsedMs / TURN_MS);
+    const box = camera.box(3 + camera.span / 40);
+    const turn = 1 - Math.exp(-elapsedMs / TURN_MS);
     const inSight = (/** @type {Point} */ { x, y }) =>
       x > box.left && x < box.right && y > box.top && y < box.bottom;
     this.#arrangeBlocks(stage, camera);
-    for (const gate of this.gates)
-      if (inSight(gate) && !this.#byId.has(gate.entity))
+    for (const gate of this.gates) {
+      if (inSight(gate) && !this.#byId.has(gate.entity)) {
         this.#arrangeGate(stage, gate, camera.scaleAt(gate.y));
+      }
+    }
     for (const piece of this.pieces) {
       if (piece.look.role === "mover" || piece.track) this.#move(piece, time, turn);
       piece.pixels = inSight(piece)
@@ -171,16 +212,17 @@ export class Scene {
     if (piece.docked) {
       // Those inside a place stand in a fan before it, where they can be seen and picked.
       const angle = 0.5 + (piece.entity.id % 5) * 0.53;
-      piece.x += Math.cos(angle) * 0.95;
-      piece.y += Math.sin(angle) * 0.95;
+      const reach = 0.5 + 0.55 * (this.#sites.get(keyOf(piece.entity))?.size ?? 0.5);
+      piece.x += Math.cos(angle) * reach;
+      piece.y += Math.sin(angle) * reach;
       piece.heading = angle + Math.PI;
     }
-    const segment = track?.segmentAt(time) ?? 0,
-      from = track?.points[segment],
-      to = track?.points[segment + 1];
+    const segment = track?.segmentAt(time) ?? 0;
+    const from = track?.points[segment];
+    const to = track?.points[segment + 1];
     if (!from || !to || (from.x === to.x && from.y === to.y)) return;
-    const wanted = Math.atan2(to.y - from.y, to.x - from.x),
-      off = wanted - piece.heading;
+    const wanted = Math.atan2(to.y - from.y, to.x - from.x);
+    const off = wanted - piece.heading;
     piece.heading = Number.isNaN(off)
       ? wanted
       : piece.heading + (off - 2 * Math.PI * Math.round(off / (2 * Math.PI))) * turn;
@@ -194,19 +236,22 @@ export class Scene {
    * @returns {number} How wide it is on screen.
    */
   #arrangePiece({ figures, decals, territory, icons }, piece, scale, time) {
-    const { look, colour, track } = piece,
-      { role } = look;
+    const { look, colour, track } = piece;
+    const { role } = look;
     if (role === "territory") {
       territory.add(DECAL.tile, piece, Math.max(0.5, 1 / scale), colour, 0.6);
       return scale;
     }
     const heading = Number.isNaN(piece.heading) ? (role === "mover" ? 1 : 0) : piece.heading;
     if (scale >= SIMPLE_SCALE) {
-      const size = piece.size * (piece.docked ? 0.6 : 1) * Math.max(1, Math.sqrt(22 / scale));
-      const model = scale >= FIGURE_SCALE ? look.figure : look.simple,
-        walking = track && time < track.arrival ? 1 : 0;
+      const size =
+        piece.size *
+        (piece.docked && !piece.fighting ? 0.7 : 1) *
+        Math.max(1, Math.sqrt(22 / scale));
+      const model = scale >= FIGURE_SCALE ? look.figure : look.simple;
+      const walking = track && time < track.arrival ? 1 : 0;
       figures.batches[model].add(piece.x, piece.y, size, heading, colour, colour, 1, walking);
-      if (role === "town") territory.add(DECAL.disc, piece, size * 1.25, colour, 0.55);
+      if (role === "town") territory.add(DECAL.disc, piece, size * 0.95 + 0.4, colour, 0.6);
       decals.add(DECAL.shadow, piece, size * (role === "mover" ? 0.45 : 0.62), 0, 0.3);
       if (piece.fighting) icons.add(ICON.swords, piece, 24, HOSTILE, 0, size * scale + 10);
       return size * scale;
@@ -223,9 +268,9 @@ export class Scene {
    * @param {number} scale
    */
   #arrangeGate({ figures, icons }, gate, scale) {
-    if (scale >= SIMPLE_SCALE)
+    if (scale >= SIMPLE_SCALE) {
       figures.batches.gate.add(gate.x, gate.y, GATE.size, 0, GATE.colour, 0, 1, 0);
-    else icons.add(GATE.icon, gate, Math.min(20, 11 + 3 * scale), GATE.colour);
+    } else icons.add(GATE.icon, gate, Math.min(20, 11 + 3 * scale), GATE.colour);
   }
 
   /**
@@ -235,8 +280,8 @@ export class Scene {
    * @param {Camera} camera
    */
   #arrangeBlocks({ territory, icons }, camera) {
-    const { size, origin } = this.client.blockGrid,
-      { pitch } = this.map.layout;
+    const { size, origin } = this.client.blockGrid;
+    const { pitch } = this.map.layout;
     for (const block of this.client.blocks.values()) {
       const at = {
         x: (origin[0] + (block.x + 0.5) * size) * pitch.x,
@@ -252,8 +297,9 @@ export class Scene {
       // Off the middle, or the marks would stand in rows.
       at.x += (scatter(block.x, block.y) - 0.5) * size * 0.5;
       at.y += (scatter(block.y, block.x, 1) - 0.5) * size * 0.5;
-      if (pixels >= 9 && at.x < camera.bounds.right && at.y < camera.bounds.bottom)
+      if (pixels >= 9 && at.x < camera.bounds.right && at.y < camera.bounds.bottom) {
         icons.add(ICON.castle, at, pixels, colour);
+      }
     }
   }
 
@@ -263,12 +309,12 @@ export class Scene {
    * @returns {Piece | undefined} What was drawn there. Territory gives way to what stands on it.
    */
   pick(camera, pixel) {
-    let nearest,
-      least = Infinity;
+    let nearest;
+    let least = Infinity;
     for (const piece of this.pieces) {
       if (!piece.pixels) continue;
-      const at = camera.toScreen(piece),
-        flat = piece.look.role === "territory";
+      const at = camera.toScreen(piece);
+      const flat = piece.look.role === "territory";
       const lift = flat || camera.scaleAt(piece.y) < SIMPLE_SCALE ? 0 : piece.pixels * 0.15;
       const reach = flat ? piece.pixels / 2 : Math.max(PICK_PIXELS, piece.pixels * 0.55);
       const off = Math.hypot(at.x - pixel.x, at.y - lift - pixel.y) / reach;

@@ -18,8 +18,8 @@ export const pixelRatio = () => Math.min(2, devicePixelRatio);
  * @param {{ width: number, height: number }} size In CSS pixels.
  */
 export function fit(canvas, size) {
-  const width = Math.round(size.width * pixelRatio()),
-    height = Math.round(size.height * pixelRatio());
+  const width = Math.round(size.width * pixelRatio());
+  const height = Math.round(size.height * pixelRatio());
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
 }
 
@@ -47,8 +47,9 @@ export class Stage {
   }
 
   clear() {
-    for (const { batch } of [this.territory, this.decals, this.previews, this.guides, this.icons])
+    for (const { batch } of [this.territory, this.decals, this.previews, this.guides, this.icons]) {
       batch.clear();
+    }
     this.figures.clear();
   }
 
@@ -58,8 +59,8 @@ export class Stage {
    * @param {number} seconds For animation.
    */
   draw(camera, time, seconds) {
-    const { gl, canvas } = this,
-      { left, top, right, bottom } = camera.bounds;
+    const { gl, canvas } = this;
+    const { left, top, right, bottom } = camera.bounds;
     const view = {
       eye: [camera.x, camera.y],
       lens: camera.lens,

@@ -30,8 +30,8 @@ import { Roster } from "./ui/roster.js";
 const REFRESH_MS = 250;
 const CLOSE_SPAN = 36;
 /** The most objects to ask for, unless the address says otherwise. */
-const DESKTOP_CAP = 2000,
-  PHONE_CAP = 500;
+const DESKTOP_CAP = 2000;
+const PHONE_CAP = 500;
 const SELECTED = 0xfff3c4;
 
 const canvasById = (/** @type {string} */ id) => /** @type {HTMLCanvasElement} */ (byId(id));
@@ -63,7 +63,6 @@ export class Viewer {
       layout: map.layout,
     });
     this.admin = new Admin(this.client);
-    this.admin.token = address.get("admin") ?? undefined;
     this.names = new Names(this.client);
     this.scene = new Scene(this.client, map, this.names);
     this.land = new Land(map, false);
@@ -81,7 +80,7 @@ export class Viewer {
       commandsPanel(this),
       new ReportsPanel(this),
       new DesignerPanel(this),
-      new OperatorPanel(this),
+      new OperatorPanel(this, address.get("admin")),
       helpPanel(),
     ]);
     this.controls = new Controls(this.canvas, this.camera, {
@@ -113,15 +112,15 @@ export class Viewer {
   /** @param {URLSearchParams} address With x and y in tiles, and zoom in tiles across. */
   aim(address) {
     const {
-        camera,
-        map: { layout },
-      } = this,
-      { left, top, right, bottom } = camera.bounds;
+      camera,
+      map: { layout },
+    } = this;
+    const { left, top, right, bottom } = camera.bounds;
     const [x, y, zoom] = ["x", "y", "zoom"].map((name) => parseFloat(address.get(name) ?? ""));
     const at = Number.isFinite(x + y)
       ? layout.toPlane(layout.tiled ? { x: Math.round(x), y: Math.round(y) } : { x, y })
       : { x: (left + right) / 2, y: (top + bottom) / 2 };
-    camera.jumpTo(at, zoom || Math.max(20, camera.width / 28));
+    camera.jumpTo(at, zoom || Math.max(20, camera.width / 21));
   }
 
   /** @param {boolean} aimed Whether the address chose where to look. */
@@ -215,8 +214,8 @@ export class Viewer {
    * @param {number} id
    */
   visit(id) {
-    const entity = this.client.entities.get(id),
-      at = entity && this.client.motion.position(entity);
+    const entity = this.client.entities.get(id);
+    const at = entity && this.client.motion.position(entity);
     if (at) this.camera.flyTo(at, Math.min(this.camera.span, 2 * CLOSE_SPAN));
     this.select({ id });
   }
@@ -259,9 +258,9 @@ export class Viewer {
    * @param {boolean} secondary
    */
   #click(pixel, secondary) {
-    const { camera, map } = this,
-      entity = this.scene.pick(camera, pixel)?.entity,
-      take = this.#asking;
+    const { camera, map } = this;
+    const entity = this.scene.pick(camera, pixel)?.entity;
+    const take = this.#asking;
     const tile =
       (entity && this.client.motion.tile(entity)) ?? map.layout.fromPlane(camera.toGround(pixel));
     const choice = entity || map.mesh || map.terrain(tile) ? { id: entity?.id, tile } : undefined;
@@ -277,8 +276,8 @@ export class Viewer {
   }
 
   #refresh() {
-    const { camera, map } = this,
-      tile = map.layout.fromPlane(camera);
+    const { camera, map } = this;
+    const tile = map.layout.fromPlane(camera);
     this.#askForView();
     if (document.hidden) return;
     for (const part of [this.account, this.roster, this.card, this.drawer]) part.refresh();
@@ -287,9 +286,9 @@ export class Viewer {
 
   #askForView() {
     if (this.viewFrozen) return;
-    const { camera, client } = this,
-      { pitch } = this.map.layout,
-      margin = 2 + camera.span / 30;
+    const { camera, client } = this;
+    const { pitch } = this.map.layout;
+    const margin = 2 + camera.span / 30;
     /** @type {(x: number, y: number) => number[]} */
     const toTiles = (x, y) => [Math.round(x / pitch.x), Math.round(y / pitch.y)];
     const quad = camera
@@ -313,9 +312,9 @@ export class Viewer {
 
   /** @param {number} now */
   #draw(now) {
-    const { camera, stage, scene } = this,
-      elapsedMs = now - this.#lastFrame,
-      time = this.client.clock.now();
+    const { camera, stage, scene } = this;
+    const elapsedMs = now - this.#lastFrame;
+    const time = this.client.clock.now();
     this.#lastFrame = now;
     camera.resize(innerWidth, innerHeight);
     this.controls.steer(Math.min(elapsedMs, 100));
@@ -335,12 +334,12 @@ export class Viewer {
 
   #markSelection() {
     const {
-        selection,
-        camera,
-        stage: { decals },
-      } = this,
-      piece = this.scene.piece(selection?.id);
-    if (piece)
+      selection,
+      camera,
+      stage: { decals },
+    } = this;
+    const piece = this.scene.piece(selection?.id);
+    if (piece) {
       decals.add(
         DECAL.ring,
         piece,
@@ -348,7 +347,7 @@ export class Viewer {
         SELECTED,
         1,
       );
-    else if (selection?.tile)
+    } else if (selection?.tile) {
       decals.add(
         DECAL.tile,
         this.map.layout.toPlane(selection.tile),
@@ -356,5 +355,6 @@ export class Viewer {
         SELECTED,
         0.8,
       );
+    }
   }
 }

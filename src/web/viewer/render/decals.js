@@ -36,7 +36,7 @@ flat in int shape;
 void main() {
   float reach = shape == ${DECAL.tile} ? ${tileReach(layout)} : length(at), soft = fwidth(reach);
   float inside = 1.0 - smoothstep(1.0 - soft, 1.0, reach);
-  float rim = smoothstep(0.9 - 2.0 * soft, 0.9 - soft, reach);
+  float rim = smoothstep(-2.0 * soft, -soft, reach - (shape == ${DECAL.disc} ? 0.97 : 0.9));
   float pulse = 0.85 + 0.15 * sin(clock * 5.0);
   float cover = shape == ${DECAL.shadow} ? 1.0 - smoothstep(0.45, 1.3, reach)
               : shape == ${DECAL.ring} ? inside * mix(0.25 * reach * reach, pulse, rim)

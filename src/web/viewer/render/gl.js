@@ -89,9 +89,9 @@ export class Program {
       }
       const location = this.#locations.get(name) ?? null;
       if (typeof value === "number") gl.uniform1f(location, value);
-      else if (Array.isArray(value))
+      else if (Array.isArray(value)) {
         gl[value.length === 2 ? "uniform2fv" : "uniform4fv"](location, value);
-      else {
+      } else {
         gl.activeTexture(gl.TEXTURE0 + unit);
         gl.bindTexture(gl.TEXTURE_2D, value);
         gl.uniform1i(location, unit++);
@@ -107,8 +107,8 @@ export class Program {
  * @param {{ mipmaps?: boolean, repeat?: boolean }} [options]
  */
 export function createTexture(gl, { width, height, data }, { mipmaps, repeat } = {}) {
-  const texture = gl.createTexture(),
-    target = gl.TEXTURE_2D;
+  const texture = gl.createTexture();
+  const target = gl.TEXTURE_2D;
   const [stored, given] = data.length === width * height ? [gl.R8, gl.RED] : [gl.RGBA8, gl.RGBA];
   gl.bindTexture(target, texture);
   gl.pixelStorei(gl.UNPACK_ALIGNMENT, 1);
@@ -150,8 +150,8 @@ export class Batch {
    * @param {number} divisor
    */
   #bind(first, divisor) {
-    const { gl } = this,
-      buffer = gl.createBuffer();
+    const { gl } = this;
+    const buffer = gl.createBuffer();
     gl.bindBuffer(gl.ARRAY_BUFFER, buffer);
     for (const index of [0, 1]) {
       gl.enableVertexAttribArray(first + index);

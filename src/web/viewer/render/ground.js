@@ -157,8 +157,8 @@ export class Ground {
    * @param {Camera} camera
    */
   draw(view, camera) {
-    const [a, b, c, d] = camera.corners(),
-      slack = camera.span / 100;
+    const [a, b, c, d] = camera.corners();
+    const slack = camera.span / 100;
     this.quad.clear();
     this.quad.add(
       a.x - slack,

@@ -58,8 +58,8 @@ export class Lines {
    */
   add(points, colour) {
     for (let i = 1, length = 0; i < points.length; i++) {
-      const a = points[i - 1],
-        b = points[i];
+      const a = points[i - 1];
+      const b = points[i];
       this.batch.add(a.x, a.y, b.x, b.y, colour, 0, 0, length);
       length += Math.hypot(b.x - a.x, b.y - a.y);
     }

@@ -5,13 +5,13 @@
 
 /** Stands for the owner's colour. */
 const TINT = -1;
-const STONE = 0xe2dac6,
-  DARK_STONE = 0xaaa290,
-  WOOD = 0x84592f,
-  STEEL = 0xd5dde4,
-  SKIN = 0xeec39a;
-const DOOR = 0x3d2f24,
-  CLOTH = 0xf5eedb;
+const STONE = 0xe2dac6;
+const DARK_STONE = 0xaaa290;
+const WOOD = 0x84592f;
+const STEEL = 0xd5dde4;
+const SKIN = 0xeec39a;
+const DOOR = 0x3d2f24;
+const CLOTH = 0xf5eedb;
 
 class Model {
   /** @type {number[]} For each corner: x, y, z, colour, then the normal and the stride. */
@@ -25,8 +25,8 @@ class Model {
    */
   face(colour, ...points) {
     const [a, b, c] = points;
-    const u = b.map((value, i) => value - a[i]),
-      v = c.map((value, i) => value - a[i]);
+    const u = b.map((value, i) => value - a[i]);
+    const v = c.map((value, i) => value - a[i]);
     const normal = [
       u[1] * v[2] - u[2] * v[1],
       u[2] * v[0] - u[0] * v[2],
@@ -157,8 +157,8 @@ const rectangle = ([x, y, z], [width, depth], lift) =>
  */
 const ring = ([x, y, z], radius, sides, roughness = 0) =>
   Array.from({ length: sides }, (_, i) => {
-    const angle = (i / sides) * 2 * Math.PI,
-      wobble = 1 + roughness * Math.sin(i * 2.4 + z * 9);
+    const angle = (i / sides) * 2 * Math.PI;
+    const wobble = 1 + roughness * Math.sin(i * 2.4 + z * 9);
     const reach = radius * wobble;
     return [x + Math.cos(angle) * reach, y + Math.sin(angle) * reach, z / wobble];
   });

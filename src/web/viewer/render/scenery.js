@@ -9,9 +9,9 @@ import { Figures } from "./figures.js";
 /** @import { Uniforms } from "./gl.js" */
 
 /** Spans, in tiles: scenery thins out at the first, and sinks away between the other two. */
-const SPARSE_SPAN = 64,
-  FADING_SPAN = 120,
-  BARE_SPAN = 150;
+const SPARSE_SPAN = 72;
+const FADING_SPAN = 120;
+const BARE_SPAN = 150;
 const PINES = [0x2f6f43, 0x3a7d45, 0x28633f, 0x468a48];
 const OAKS = [0x5f9f45, 0x74aa45, 0x549541, 0x69a548, 0x5a9a48, 0xc2a23c];
 const ROCKS = [0x918d82, 0x9c9585, 0x86847e];
@@ -47,8 +47,8 @@ export class Scenery {
   draw(view, camera) {
     const span = Math.max(camera.span, camera.height / camera.scale) / this.unit;
     if (span >= BARE_SPAN) return;
-    const dense = span < SPARSE_SPAN,
-      margin = 3 * this.unit;
+    const dense = span < SPARSE_SPAN;
+    const margin = 3 * this.unit;
     if (!this.#planted || dense !== this.#dense || !encloses(this.#planted, camera.box(margin))) {
       this.#dense = dense;
       this.#plant(camera.box(margin + camera.span / 10));
@@ -67,8 +67,8 @@ export class Scenery {
     } = this.land;
     const column = (/** @type {number} */ x) => Math.round((x - origin.x) / cell / pitch.x);
     const row = (/** @type {number} */ y) => Math.round((y - origin.y) / cell / pitch.y);
-    const right = Math.min(width - 1, column(box.right)),
-      top = Math.max(0, row(box.top));
+    const right = Math.min(width - 1, column(box.right));
+    const top = Math.max(0, row(box.top));
     this.#planted = box;
     this.figures.clear();
     // Nearest first, so that what is hidden is not shaded.
@@ -84,10 +84,10 @@ export class Scenery {
    * @param {number} y
    */
   #plantTile(x, y) {
-    const { land } = this,
-      { cover, colour } = land.grounds[land.tiles[y * land.width + x]];
-    const chance = scatter(x, y),
-      dense = this.#dense;
+    const { land } = this;
+    const { cover, colour } = land.grounds[land.tiles[y * land.width + x]];
+    const chance = scatter(x, y);
+    const dense = this.#dense;
     if (cover === "forest") {
       const leafy = scatter(x >> 3, y >> 3, 9) * 0.6 + chance * 0.4 > 0.55;
       for (let salt = 1; salt <= (dense ? 3 : 1); salt++) {
@@ -95,8 +95,8 @@ export class Scenery {
         this.#put(leafy ? "oak" : "pine", x, y, salt, dense ? 0.8 : 1.3, tint);
       }
     } else if (cover === "mountain") {
-      const altitude = Math.min(land.altitude(x, y), 5),
-        rock = pick(ROCKS, chance);
+      const altitude = Math.min(land.altitude(x, y), 5);
+      const rock = pick(ROCKS, chance);
       if (altitude > 1.5 && chance > 1.5 / altitude) return;
       this.#put("mountain", x, y, 0, 0.35 + altitude * 0.52, rock, altitude > 2.2 ? SNOW : rock);
     } else if (cover === "wall") this.#put("rampart", x, y, 0, 1, 0xc4bca8);
@@ -115,12 +115,12 @@ export class Scenery {
    * @param {number} [second]
    */
   #put(model, x, y, salt, size, tint, second = tint) {
-    const { layout, origin, cell } = this.land,
-      at = layout.toPlane({ x, y });
-    const angle = salt * 2.1 + scatter(x, y, 4) * 6.3,
-      luck = scatter(x, y, salt + 5);
-    const reach = salt ? 0.2 + 0.16 * luck : 0,
-      built = model === "rampart";
+    const { layout, origin, cell } = this.land;
+    const at = layout.toPlane({ x, y });
+    const angle = salt * 2.1 + scatter(x, y, 4) * 6.3;
+    const luck = scatter(x, y, salt + 5);
+    const reach = salt ? 0.2 + 0.16 * luck : 0;
+    const built = model === "rampart";
     this.figures.batches[model].add(
       origin.x + at.x * cell + Math.cos(angle) * reach * this.unit,
       origin.y + at.y * cell + Math.sin(angle) * reach * this.unit,

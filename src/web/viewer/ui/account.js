@@ -36,8 +36,8 @@ export class Account {
 
   /** @param {URLSearchParams} address */
   async start(address) {
-    const name = address.get("name"),
-      token = address.get("token");
+    const name = address.get("name");
+    const token = address.get("token");
     const given = token
       ? { token }
       : name
@@ -70,10 +70,10 @@ export class Account {
   #show() {
     const { status, player } = this.viewer.client;
     if (status === "connecting") fill(this.#root, element("small", {}, "Connecting…"));
-    else if (status === "reconnecting")
+    else if (status === "reconnecting") {
       fill(this.#root, element("span", { className: "bad" }, "Reconnecting…"));
-    else if (status === "closed" || player === undefined) fill(this.#root, this.#loginForm());
-    else
+    } else if (status === "closed" || player === undefined) fill(this.#root, this.#loginForm());
+    else {
       fill(
         this.#root,
         this.#stocks,
@@ -83,11 +83,12 @@ export class Account {
           title: "Log out",
         }),
       );
+    }
   }
 
   #loginForm() {
-    const byName = this.#byName,
-      label = byName ? "Your name" : "Your login token";
+    const byName = this.#byName;
+    const label = byName ? "Your name" : "Your login token";
     const input = element("input", {
       name: "login",
       type: byName ? "text" : "password",
@@ -109,8 +110,8 @@ export class Account {
   }
 
   refresh() {
-    const { names, client } = this.viewer,
-      { me } = names;
+    const { names, client } = this.viewer;
+    const { me } = names;
     if (!me) return;
     const declared = client.schema?.kinds.find(({ name }) => name === me.kind)?.fields ?? [];
     const stocks = declared

@@ -57,8 +57,9 @@ export class Card {
   #write(order) {
     const { viewer } = this;
     viewer.orders.preview = undefined;
-    for (const action of this.#actions.querySelectorAll("button"))
+    for (const action of this.#actions.querySelectorAll("button")) {
       action.ariaPressed = String(action.name === order?.name);
+    }
     /** @type {HTMLFormElement | undefined} */
     const form =
       order && orderForm(viewer, order, (value) => form?.isConnected && this.#conclude(value));
@@ -87,8 +88,8 @@ export class Card {
 
   /** @param {number} id */
   #watch(id) {
-    const { client } = this.viewer,
-      kind = client.schema?.kinds.find(({ name }) => name === client.entities.get(id)?.kind);
+    const { client } = this.viewer;
+    const kind = client.schema?.kinds.find(({ name }) => name === client.entities.get(id)?.kind);
     for (const aspect of new Set([
       undefined,
       ...(kind?.fields.map((field) => field.aspect) ?? []),
@@ -110,35 +111,37 @@ export class Card {
 
   /** @param {Entity} entity */
   #showEntity(entity) {
-    const { client, names } = this.viewer,
-      { owner, team } = entity;
-    const tile = client.motion.tile(entity),
-      track = client.motion.track(entity);
+    const { client, names } = this.viewer;
+    const { owner, team } = entity;
+    const tile = client.motion.tile(entity);
+    const track = client.motion.track(entity);
     const fields = Object.assign({}, ...this.#pulled.values(), entity.fields);
     delete fields.name;
     const about = [
       owner !== undefined && names.of(owner),
       team !== undefined && names.of(team),
       tile && place(tile),
+      `#${entity.id}`,
     ];
     const rows = showAll(
       fields,
       names,
       client.schema?.kinds.find(({ name }) => name === entity.kind)?.fields,
     );
-    if (track)
+    if (track) {
       rows.push([
         entity.plan?.partial ? "In sight for" : "Arrives in",
         duration(track.arrival - client.clock.now()),
       ]);
+    }
     refill(this.#title, names.describe(entity));
     refill(this.#facts, element("small", {}, about.filter(Boolean).join(" · ")), facts(rows));
   }
 
   /** @param {Point} tile */
   #showTile(tile) {
-    const { map } = this.viewer,
-      terrain = map.terrain(tile);
+    const { map } = this.viewer;
+    const terrain = map.terrain(tile);
     const going = terrain && (terrain.cost ? `cost ${number(terrain.cost)}` : "impassable");
     const about = [...map.objectsAt(tile).map(({ name }) => name), place(tile), going];
     refill(this.#title, title(terrain?.name || "ground"));

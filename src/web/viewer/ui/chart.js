@@ -1,9 +1,9 @@
 // The last minute of a figure, as bars.
 import { element } from "./dom.js";
 
-const BARS = 60,
-  BAR_PIXELS = 10,
-  HEIGHT = 96;
+const BARS = 60;
+const BAR_PIXELS = 10;
+const HEIGHT = 96;
 
 export class Chart {
   /** @type {number[]} */
@@ -24,8 +24,8 @@ export class Chart {
   add(value) {
     this.#values = [...this.#values.slice(1 - BARS), value];
     const pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
-    const most = 1.1 * Math.max(...this.#values) || 1,
-      first = BARS - this.#values.length;
+    const most = 1.1 * Math.max(...this.#values) || 1;
+    const first = BARS - this.#values.length;
     pen.clearRect(0, 0, this.canvas.width, HEIGHT);
     pen.fillStyle = "#ecc773";
     this.#values.forEach((bar, i) => {

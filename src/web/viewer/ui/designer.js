@@ -22,11 +22,11 @@ import { duration, number, show } from "./format.js";
 /** @import { Viewer } from "../viewer.js" */
 
 const SPEEDS = [0, 1, 5, 25, 100];
-const MAX_FAULTS = 20,
-  RING_SIDES = 64;
-const SEARCHED = 0xff8a3d,
-  VIEW = 0xffffff,
-  RINGS = [0x7dff9a, 0xffe066];
+const MAX_FAULTS = 20;
+const RING_SIDES = 64;
+const SEARCHED = 0xff8a3d;
+const VIEW = 0xffffff;
+const RINGS = [0x7dff9a, 0xffe066];
 
 export class DesignerPanel {
   name = "Design";
@@ -84,8 +84,8 @@ export class DesignerPanel {
   }
 
   refresh() {
-    const { client } = this.viewer,
-      time = client.clock.now();
+    const { client } = this.viewer;
+    const time = client.clock.now();
     this.#unread = 0;
     this.speeds.forEach(
       (choice, i) => (choice.ariaPressed = String(SPEEDS[i] === client.clock.rate)),
@@ -100,11 +100,12 @@ export class DesignerPanel {
 
   async #inspect() {
     const { admin, selection, names } = this.viewer;
-    if (selection?.id === undefined)
+    if (selection?.id === undefined) {
       return refill(
         this.#inspector,
         note("Select something to see all of its fields, private ones too."),
       );
+    }
     const { id, kind, ...fields } = (await admin.ask("inspect", { entity: selection.id })) ?? {};
     const rows = Object.entries(fields).map(
       ([name, value]) => /** @type {[string, string]} */ ([name, show(value, names)]),
@@ -147,8 +148,8 @@ export class DesignerPanel {
   }
 
   #measure() {
-    const { client } = this.viewer,
-      now = { at: performance.now(), received: client.received };
+    const { client } = this.viewer;
+    const now = { at: performance.now(), received: client.received };
     const perSecond =
       ((now.received - this.#counted.received) * 1000) / (now.at - this.#counted.at);
     this.#counted = now;
@@ -159,14 +160,15 @@ export class DesignerPanel {
 
   #drawSearch() {
     const { orders, stage, map } = this.viewer;
-    for (const tile of orders.preview?.visited ?? [])
+    for (const tile of orders.preview?.visited ?? []) {
       stage.decals.add(DECAL.tile, map.layout.toPlane(tile), 0.5, SEARCHED, 0.5);
+    }
   }
 
   /** The view is the screen's own outline, so it can only be seen once the camera leaves it. */
   #viewToggle() {
-    const { viewer } = this,
-      draw = viewer.overlay(() => this.#drawView());
+    const { viewer } = this;
+    const draw = viewer.overlay(() => this.#drawView());
     return (/** @type {boolean} */ held) => {
       draw((viewer.viewFrozen = held));
       viewer.camera.zoom(held ? 2 : 0.5);

@@ -95,8 +95,8 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
-const MAX_TOASTS = 3,
-  TOAST_MS = 4000;
+const MAX_TOASTS = 3;
+const TOAST_MS = 4000;
 
 /**
  * A line that shows for a moment.
@@ -104,8 +104,8 @@ const MAX_TOASTS = 3,
  * @param {"" | "good" | "bad"} [tone]
  */
 export function toast(text, tone = "") {
-  const toasts = byId("toasts"),
-    line = note(text.slice(0, 300), `panel ${tone}`);
+  const toasts = byId("toasts");
+  const line = note(text.slice(0, 300), `panel ${tone}`);
   toasts.append(line);
   if (toasts.children.length > MAX_TOASTS) toasts.firstElementChild?.remove();
   setTimeout(() => line.remove(), TOAST_MS);

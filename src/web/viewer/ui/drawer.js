@@ -18,8 +18,8 @@ export class Drawer {
   /** @param {Panel[]} panels */
   constructor(panels) {
     this.tabs = panels.map((panel) => {
-      const tab = button(panel.name, () => this.toggle(panel.name)),
-        count = element("span", { className: "count" });
+      const tab = button(panel.name, () => this.toggle(panel.name));
+      const count = element("span", { className: "count" });
       tab.append(count);
       return { panel, tab, count };
     });

@@ -21,8 +21,8 @@ const MAX_CHOICES = 40;
 
 /** @param {Slot} slot */
 function numberInput({ viewer, name, type, value, set }) {
-  const whole = type.base === "int",
-    step = whole ? "1" : "any";
+  const whole = type.base === "int";
+  const step = whole ? "1" : "any";
   const min = type.min === undefined ? "" : String(type.min + Number(whole && !!type.above));
   const max = type.max === undefined ? "" : String(type.max - Number(whole && !!type.below));
   const input = element("input", {
@@ -35,8 +35,8 @@ function numberInput({ viewer, name, type, value, set }) {
     required: !type.optional,
   });
   // An argument named like one of the player's stocks is probably taken from it.
-  const stock = viewer.names.me?.fields[name],
-    most = max || (typeof stock === "number" && String(stock));
+  const stock = viewer.names.me?.fields[name];
+  const most = max || (typeof stock === "number" && String(stock));
   const slider =
     !!most &&
     !!min &&
@@ -213,8 +213,8 @@ function placesInput({ viewer, type, value = [], set }, item) {
 
 /** @param {Slot} slot */
 function jsonInput({ name, type, value, set }) {
-  const placeholder = `${type.text}, as JSON`,
-    required = !type.optional && type.base !== "any";
+  const placeholder = `${type.text}, as JSON`;
+  const required = !type.optional && type.base !== "any";
   const input = element("textarea", {
     name,
     rows: 2,
@@ -238,19 +238,21 @@ function jsonInput({ name, type, value, set }) {
  * @returns {HTMLElement}
  */
 function inputFor(slot) {
-  const { name, type, value, set } = slot,
-    { base, key, item, fields } = type;
+  const { name, type, value, set } = slot;
+  const { base, key, item, fields } = type;
   if (base === "int" || base === "number") return numberInput(slot);
   if (base === "enum") return enumInput(slot);
-  if (base === "ref")
+  if (base === "ref") {
     return (["player", "team"].includes(type.kind ?? "") ? offMapInput : refInput)(slot);
+  }
   if (base === "tile") return tileInput(slot);
-  if (base === "list" && (item?.base === "tile" || item?.base === "ref"))
+  if (base === "list" && (item?.base === "tile" || item?.base === "ref")) {
     return placesInput(slot, item);
+  }
   if (fields) return groupInput(slot, fields);
   const stock = key?.base === "string" ? slot.viewer.names.me?.fields[name] : undefined;
   const keys = key?.choices ?? Object.keys(stock ?? {});
-  if (keys.length && item)
+  if (keys.length && item) {
     return groupInput(
       slot,
       Object.fromEntries(
@@ -260,6 +262,7 @@ function inputFor(slot) {
         ]),
       ),
     );
+  }
   if (base !== "bool" && base !== "string") return jsonInput(slot);
   const input = element(
     "input",
@@ -285,13 +288,10 @@ function rows(viewer, types, values, changed) {
       changed(type);
     };
     const input = inputFor({ viewer, name, type, value: values[name] ?? type.default, set });
-    if (!input.matches(".group"))
+    if (!input.matches(".group")) {
       return element("label", {}, element("span", {}, title(name)), input);
-    return box(
-      "stack",
-      element("small", {}, title(name) + (type.optional ? " (optional)" : "")),
-      input,
-    );
+    }
+    return element("details", { open: !type.optional }, element("summary", {}, title(name)), input);
   });
 }
 
@@ -318,13 +318,14 @@ function describeRoute({ orders, map }, { name, args }) {
  */
 export function orderForm(viewer, order, done) {
   const { args: types = {}, about } = viewer.client.schema?.commands[order.name] ?? {};
-  const route = element("small"),
-    problem = note("", "bad");
+  const route = element("small");
+  const problem = note("", "bad");
   const send = element("button", { className: "primary" }, title(order.name));
   const plot = () => fill(route, describeRoute(viewer, order));
+  const asked = Object.entries(types).filter(([name]) => name !== order.subject);
   const inputs = rows(
     viewer,
-    types,
+    Object.fromEntries(asked),
     order.args,
     ({ base }) => (base === "ref" || base === "tile") && plot(),
   );
@@ -344,6 +345,6 @@ export function orderForm(viewer, order, done) {
     !!about && note(about),
     ...inputs,
     problem,
-    box("row", route, send),
+    box("row send", route, send),
   );
 }

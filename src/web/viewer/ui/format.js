@@ -16,8 +16,8 @@ export const number = (value) => NUMBERS.format(value);
  */
 export function duration(milliseconds) {
   if (milliseconds > 1e12) return "halted";
-  const seconds = Math.max(0, Math.ceil(milliseconds / 1000)),
-    minutes = Math.floor(seconds / 60);
+  const seconds = Math.max(0, Math.ceil(milliseconds / 1000));
+  const minutes = Math.floor(seconds / 60);
   const two = (/** @type {number} */ value) => String(value % 60).padStart(2, "0");
   return minutes < 60
     ? `${minutes}:${two(seconds)}`
@@ -40,8 +40,9 @@ export function show(value, names, type) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "object") return String(value);
   const entries = Object.entries(value);
-  if (entries.length === 2 && typeof value.x === "number" && typeof value.y === "number")
+  if (entries.length === 2 && typeof value.x === "number" && typeof value.y === "number") {
     return place(value);
+  }
   const shown = entries.slice(0, MAX_ITEMS).map(([key, item]) => {
     const text = show(item, names, type?.item ?? type?.fields?.[key]);
     const nested = item && typeof item === "object" ? `(${text})` : text;

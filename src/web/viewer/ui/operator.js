@@ -28,8 +28,8 @@ import { number } from "./format.js";
  */
 
 const MAX_HANDLERS = 5;
-const AREA_COLOUR = 0x6ff0ff,
-  MIN_LABELLED_PIXELS = 56;
+const AREA_COLOUR = 0x6ff0ff;
+const MIN_LABELLED_PIXELS = 56;
 
 /**
  * @param {string[]} headings
@@ -54,9 +54,15 @@ export class OperatorPanel {
   #versions = box("stack");
   /** @type {any} The latest that the server gave. */
   #status;
+  /** Kept only in memory. */
+  #token;
 
-  /** @param {Viewer} viewer */
-  constructor(viewer) {
+  /**
+   * @param {Viewer} viewer
+   * @param {string | null} token From the address, where even an empty one asks for this panel.
+   */
+  constructor(viewer, token) {
+    this.#token = token;
     this.viewer = viewer;
     this.poll = everySecond(
       () => this.#poll(),
@@ -69,12 +75,12 @@ export class OperatorPanel {
   offered() {
     return (
       this.viewer.client.status !== "closed" &&
-      (this.viewer.admin.token !== undefined || !!this.viewer.client.schema?.dev)
+      (this.#token !== null || !!this.viewer.client.schema?.dev)
     );
   }
 
   refresh() {
-    if (this.viewer.admin.token && this.viewer.client.status === "online") this.poll();
+    if (this.#token && this.viewer.client.status === "online") this.poll();
   }
 
   /** @param {string} problem */
@@ -89,7 +95,7 @@ export class OperatorPanel {
     /** @param {SubmitEvent} event */
     const onsubmit = (event) => {
       event.preventDefault();
-      this.viewer.admin.token = input.value;
+      this.#token = input.value;
     };
     this.#status = undefined;
     fill(
@@ -125,22 +131,32 @@ export class OperatorPanel {
 
   /** @param {unknown} error */
   #fail(error) {
-    if (!(error instanceof ServerError) || error.code !== "unauthorized")
+    if (!(error instanceof ServerError) || error.code !== "unauthorized") {
       return void refill(this.#ticks, messageOf(error));
-    this.viewer.admin.token = "";
+    }
+    this.#token = "";
     this.#lock(title(error.message));
   }
 
+  /**
+   * @param {string} action
+   * @param {object} [args]
+   */
+  #ask(action, args) {
+    return this.viewer.admin.ask(action, args, this.#token ?? "");
+  }
+
   async #poll() {
-    const { admin } = this.viewer,
-      before = this.#status,
-      status = await admin.ask("status");
-    if (before?.rules_version !== status.rules_version)
-      this.#showVersions(await admin.ask("versions"), status.rules_version);
+    const before = this.#status;
+    const status = await this.#ask("status");
+    if (before?.rules_version !== status.rules_version) {
+      this.#showVersions(await this.#ask("versions"), status.rules_version);
+    }
     this.#status = status;
     if (!before) this.#unlock();
-    else if (status.ticks > before.ticks)
+    else if (status.ticks > before.ticks) {
       this.#chart.add((status.tick_seconds - before.tick_seconds) / (status.ticks - before.ticks));
+    }
     refill(
       this.#ticks,
       `median ${number(status.tick_p50_ms)} ms · p99 ${number(status.tick_p99_ms)} ms`,
@@ -240,30 +256,28 @@ export class OperatorPanel {
    * @param {object} args
    */
   #act(action, args) {
-    this.viewer.admin
-      .ask(action, args)
-      .then(() => toast(`${title(action)}: done`, "good"), complain);
+    this.#ask(action, args).then(() => toast(`${title(action)}: done`, "good"), complain);
   }
 
   #drawAreas() {
     const {
-        stage,
-        labels,
-        camera,
-        drawer,
-        map: {
-          layout: { pitch },
-        },
-      } = this.viewer,
-      { bounds } = camera;
+      stage,
+      labels,
+      camera,
+      drawer,
+      map: {
+        layout: { pitch },
+      },
+    } = this.viewer;
+    const { bounds } = camera;
     if (drawer.open !== this) return;
     for (const { x, y, width, height, entities } of /** @type {Area[]} */ (
       this.#status?.areas ?? []
     )) {
-      const left = x * pitch.x,
-        right = Math.min(bounds.right, (x + width) * pitch.x);
-      const top = y * pitch.y,
-        bottom = Math.min(bounds.bottom, (y + height) * pitch.y);
+      const left = x * pitch.x;
+      const right = Math.min(bounds.right, (x + width) * pitch.x);
+      const top = y * pitch.y;
+      const bottom = Math.min(bounds.bottom, (y + height) * pitch.y);
       if (left >= right || top >= bottom) continue;
       const corners = [
         [left, top],
@@ -276,13 +290,14 @@ export class OperatorPanel {
         corners.map(([x, y]) => ({ x, y })),
         AREA_COLOUR,
       );
-      if ((right - left) * camera.scale > MIN_LABELLED_PIXELS)
+      if ((right - left) * camera.scale > MIN_LABELLED_PIXELS) {
         labels.plate(
           number(entities),
           { x: (left + right) / 2, y: (top + bottom) / 2 },
           0,
           AREA_COLOUR,
         );
+      }
     }
   }
 }

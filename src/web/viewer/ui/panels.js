@@ -11,9 +11,9 @@ import { showAll } from "./format.js";
  * @returns {Panel}
  */
 export function commandsPanel(viewer) {
-  const { client, names } = viewer,
-    list = box("row"),
-    record = box("stack");
+  const { client, names } = viewer;
+  const list = box("row");
+  const record = box("stack");
   client.on("schema", ({ commands }) => {
     const buttons = Object.keys(commands)
       .sort()

@@ -25,8 +25,9 @@ export class ReportsPanel {
     this.names = names;
     client.on("notice", (notice) => this.#addNotice(notice));
     client.on("change", ({ id, fields }, _, before) => {
-      if (id === client.player && (fields.unread_mail ?? 0) > (before.fields.unread_mail ?? 0))
+      if (id === client.player && (fields.unread_mail ?? 0) > (before.fields.unread_mail ?? 0)) {
         toast("A report has come.");
+      }
     });
     client.on("status", (status) => {
       if (status !== "connecting") return;
@@ -96,8 +97,8 @@ export class ReportsPanel {
 
   /** @param {Letter} letter */
   #envelope({ id, name, time, read }) {
-    const { client } = this,
-      content = box("stack");
+    const { client } = this;
+    const content = box("stack");
     const summary = element(
       "summary",
       { className: read ? "" : "unread" },

@@ -34,19 +34,20 @@ export class Roster {
         .slice(0, MAX_ROWS)
         .map((piece) => [piece.entity.id, this.#row(piece)]),
     );
-    if ([...rows.keys()].join() !== [...this.#rows.keys()].join())
+    if ([...rows.keys()].join() !== [...this.#rows.keys()].join()) {
       fill(this.#root, ...rows.values());
+    }
     this.#rows = rows;
   }
 
   /** @param {Piece} piece */
   #row({ entity, track, hostile }) {
-    const { viewer } = this,
-      { clock } = viewer.client,
-      {
-        id,
-        fields: { state, mission },
-      } = entity;
+    const { viewer } = this;
+    const { clock } = viewer.client;
+    const {
+      id,
+      fields: { state, mission },
+    } = entity;
     const row = this.#rows.get(id) ?? button("", () => viewer.visit(id));
     const doing = hostile
       ? "Incoming"
