@@ -28,10 +28,12 @@ def find_chromium():
 
 
 class Browser:
-    """One tab. Use it as a context manager."""
+    """One tab. Use it as a context manager.
 
-    def __init__(self, width=800, height=560):
-        self.size = width, height
+    `density` is device pixels to a CSS pixel. A low one keeps the layout and paints far less."""
+
+    def __init__(self, width=800, height=560, density=1):
+        self.size, self.density = (width, height), density
         self._ids = itertools.count(1)
         self._exits = contextlib.ExitStack()
         self._session = {}
@@ -78,7 +80,7 @@ class Browser:
 
     def resize(self, width, height, mobile=False):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
-                  deviceScaleFactor=1, mobile=mobile)
+                  deviceScaleFactor=self.density, mobile=mobile)
 
     def open(self, url):
         """Loads a page afresh, even if only its # differs."""

@@ -1,6 +1,7 @@
 """Plays in real headless Chromium, by mouse, keyboard and touch."""
 import json
 import subprocess
+import unittest
 
 import harness
 from browser import Browser
@@ -39,20 +40,21 @@ local function come_home(army, player)
 end
 ml.march("gather", { speed = 20, on_home = come_home })
 ml.march("move", { speed = 20, on_home = come_home })
+ml.march("creep", { speed = 0.01 })
 """
 
 
 class ViewerTest(harness.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.page = cls.enterClassContext(Browser(760, 480))
+        cls.page = cls.enterClassContext(Browser(760, 480, density=0.25))
 
     def visit(self, server, address):
         """Returns the relay that the page connects through, for a test to cut."""
         relay = Relay(server.port, delay=0, jitter=0)
         self.addCleanup(relay.close)
         # Few frames, since each is drawn by the processor.
-        self.page.open(f"http://127.0.0.1:{relay.port}/#fps=3&{address}")
+        self.page.open(f"http://127.0.0.1:{relay.port}/#fps=2&{address}")
         self.addCleanup(self.page.call, "Page.navigate", url="about:blank")
         self.page.until("globalThis.viewer?.client.status === 'online'")
         self.page.take_errors()
@@ -77,6 +79,7 @@ class ViewerTest(harness.TestCase):
         self.assertEqual(0, server.admin("reload").returncode)
 
 
+@unittest.skipIf(harness.SANITIZER, "a sanitizer sees nothing of the clients")
 class Playing(ViewerTest):
     def test_march_reload_and_recover(self):
         server, page = self.serve(self.game({"rules/main.lua": RULES})), self.page
@@ -98,6 +101,12 @@ class Playing(ViewerTest):
         self.stock("Troops", "700")
         page.until("viewer.scene.pieces.some(({ mine, entity }) => mine && entity.x === 16)")
 
+        server.eval("""ml.spawn("army", { at = { x = 40, y = 30 } })
+            :march("creep", ml.find("city")[1])""")
+        page.until_text("#roster", "Incoming")
+        server.eval("ml.find('army')[2]:remove()")
+        page.until("!document.querySelector('#roster').innerText.includes('Incoming')")
+
         self.edit(server, "+ 11", "+ 77")
         page.click("#roster button", "Army")
         page.until("Math.abs(viewer.camera.x - 16) < 0.01")
@@ -113,19 +122,21 @@ class Playing(ViewerTest):
         page.click("#tabs button", "Reports")
         page.click("#drawer summary", "Greeting")
         page.until_text("#drawer details", MARKUP)
+        server.eval("ml.mail.send(ml.find('player')[1], 'postscript', {})")
+        page.until_text("#drawer", "Postscript")
         page.click("#drawer button", "Delete")
-        harness.wait_for(lambda: not server.eval("(ml.mail.list(ml.find('player')[1]))"))
+        harness.wait_for(lambda: server.eval("#ml.mail.list(ml.find('player')[1])") == 1)
         self.assertEqual(1, page.run("document.images.length"))
         self.assertEqual([], page.take_errors())
 
     def test_terrain_shows_before_login_and_the_camera_obeys(self):
         server, page = self.serve(self.game({"rules/main.lua": RULES}), dev=False), self.page
-        page.open(f"{server.url}/#fps=3&x=20&y=16&zoom=20")
+        page.open(f"{server.url}/#fps=2&x=20&y=16&zoom=20")
         page.until("document.querySelector('[name=login][type=password]') !== null")
         red, green, blue, _ = page.run("""new Promise((done) => {
             viewer.overlays.add(() => queueMicrotask(() => {
               const { gl } = viewer.stage, pixel = new Uint8Array(4);
-              gl.readPixels(380, 240, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, pixel);
+              gl.readPixels(95, 60, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, pixel);
               done([...pixel]);
             }));
         })""")
@@ -144,13 +155,13 @@ class Playing(ViewerTest):
         self.assertEqual([], page.take_errors())
 
     def test_draw_calls_do_not_grow_with_the_armies(self):
-        server = self.serve(self.game({"rules/main.lua": RULES.replace("= 20,", "= 0.01,")}))
+        server = self.serve(self.game({"rules/main.lua": RULES}))
         self.visit(server, "x=24&y=16&zoom=70")
         calls = []
         for total, more in ((20, 20), (1000, 980)):
             server.eval(f"""for n = 1, {more} do
               ml.spawn("army", {{ at = {{ x = 14 + n % 20, y = 10 + n % 10 }} }})
-                :march("move", {{ x = 40, y = 30 }}) end""")
+                :march("creep", {{ x = 40, y = 30 }}) end""")
             self.page.until(f"viewer.scene.pieces.filter((p) => p.track && p.pixels)[{total - 1}]"
                             " !== undefined")
             calls.append(self.page.run("""new Promise((done) => {
@@ -169,6 +180,7 @@ class Playing(ViewerTest):
                                                  stock = 1e6, seconds = 1e4 }).id""")
         page.until(f"viewer.scene.piece({mine}) !== undefined")
         page.run(f"viewer.visit({mine})")
+        page.click("#card summary", "Troops")
         page.type("[name=infantry]", "40")
         relay.cut()
         page.press("Enter")

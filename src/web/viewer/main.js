@@ -1,6 +1,7 @@
 // Starts the viewer. docs/viewer.md describes it, and what may follow the # of its address.
 import { GameMap } from "../client/index.js";
-import { byId, fill, messageOf } from "./ui/dom.js";
+import { byId, fill } from "./ui/dom.js";
+import { messageOf } from "./ui/toast.js";
 import { Viewer } from "./viewer.js";
 
 /** Reads the address, and leaves no secret in it to be copied or bookmarked. */

@@ -174,20 +174,21 @@ export class Orders {
    * @param {Point} to
    */
   #footprints(from, to) {
-    const { client, map, scene, names } = this.viewer,
-      { layout } = map,
-      taken = new Set();
+    const { client, map, scene, names } = this.viewer;
+    const { layout } = map;
+    const taken = new Set();
     const radii = new Map(
       client.schema?.kinds.filter(({ blocks }) => blocks).map(({ name, radius }) => [name, radius]),
     );
     for (const { entity, mine } of layout.tiled ? scene.pieces : []) {
-      const radius = radii.get(entity.kind),
-        at = /** @type {Point} */ (entity);
+      const radius = radii.get(entity.kind);
+      const at = /** @type {Point} */ (entity);
       if (radius === undefined || mine || entity.plan || entity.fields.open) continue;
       if (entity.team && entity.team === names.me?.team) continue;
       if (Math.min(layout.distance(at, from), layout.distance(at, to)) <= radius) continue;
-      for (const { x, y } of layout.within(at, radius))
+      for (const { x, y } of layout.within(at, radius)) {
         if (map.terrain({ x, y })) taken.add(y * map.width + x);
+      }
     }
     return taken;
   }

@@ -15,13 +15,14 @@ import { Stage } from "./stage.js";
 import { Account } from "./ui/account.js";
 import { Card } from "./ui/card.js";
 import { DesignerPanel } from "./ui/designer.js";
-import { byId, complain, refill, toast } from "./ui/dom.js";
+import { byId, refill } from "./ui/dom.js";
 import { Drawer } from "./ui/drawer.js";
 import { place } from "./ui/format.js";
 import { OperatorPanel } from "./ui/operator.js";
 import { commandsPanel, helpPanel } from "./ui/panels.js";
 import { ReportsPanel } from "./ui/reports.js";
 import { Roster } from "./ui/roster.js";
+import { complain, toast } from "./ui/toast.js";
 
 /** @import { Point } from "../client/layout.js" */
 /** @import { GameMap } from "../client/map.js" */

@@ -1,8 +1,9 @@
 // Watching, logging in, and the player's own stocks.
 import { ServerError } from "../../client/protocol.js";
 import { title } from "../names.js";
-import { box, button, byId, complain, element, fill, refill, toast } from "./dom.js";
+import { box, button, byId, element, fill, refill } from "./dom.js";
 import { number } from "./format.js";
+import { complain, toast } from "./toast.js";
 
 /** @import { Credentials } from "../../client/client.js" */
 /** @import { Viewer } from "../viewer.js" */

@@ -3,20 +3,10 @@ import { everySecond } from "../admin.js";
 import { title } from "../names.js";
 import { DECAL } from "../render/decals.js";
 import { Chart } from "./chart.js";
-import {
-  box,
-  button,
-  complain,
-  element,
-  facts,
-  fill,
-  messageOf,
-  note,
-  refill,
-  toast,
-  toggle,
-} from "./dom.js";
+import { box, button, element, facts, fill, note, refill, toggle } from "./dom.js";
 import { duration, number, show } from "./format.js";
+import { failure, section } from "./parts.js";
+import { complain, messageOf, toast } from "./toast.js";
 
 /** @import { Fault } from "../../client/protocol.js" */
 /** @import { Viewer } from "../viewer.js" */
@@ -52,8 +42,6 @@ export class DesignerPanel {
       () => this.#inspect(),
       (error) => refill(this.#inspector, note(messageOf(error), "bad")),
     );
-    const section = (/** @type {string} */ name, aside = element("small")) =>
-      box("heading", element("h3", {}, name), aside);
     this.body = box(
       "stack",
       section("Time", this.#clock),
@@ -137,12 +125,7 @@ export class DesignerPanel {
         const about = [count > 1 && `${count} times`, parked && "parked", duration(time)]
           .filter(Boolean)
           .join(" · ");
-        return element(
-          "article",
-          {},
-          box("heading", element("b", {}, handler), element("small", {}, about)),
-          element("pre", { className: "bad" }, message),
-        );
+        return failure({ handler, message }, element("small", {}, about));
       }),
     );
   }

@@ -1,5 +1,4 @@
 // Builds elements. Text only ever becomes text nodes, so nothing that a player types is markup.
-import { title } from "../names.js";
 
 /** @typedef {Node | string | false | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | Function>} Properties */
@@ -91,25 +90,3 @@ export const facts = (pairs) =>
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-
-/** @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
-
-const MAX_TOASTS = 3;
-const TOAST_MS = 4000;
-
-/**
- * A line that shows for a moment.
- * @param {string} text
- * @param {"" | "good" | "bad"} [tone]
- */
-export function toast(text, tone = "") {
-  const toasts = byId("toasts");
-  const line = note(text.slice(0, 300), `panel ${tone}`);
-  toasts.append(line);
-  if (toasts.children.length > MAX_TOASTS) toasts.firstElementChild?.remove();
-  setTimeout(() => line.remove(), TOAST_MS);
-}
-
-/** @param {unknown} error */
-export const complain = (error) => toast(title(messageOf(error)), "bad");

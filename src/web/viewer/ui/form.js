@@ -1,8 +1,9 @@
 // A command's form, made from the types of its arguments.
 import { title } from "../names.js";
 import { accepts } from "../orders.js";
-import { box, button, element, fill, messageOf, note } from "./dom.js";
+import { box, button, element, fill, note } from "./dom.js";
 import { duration, number, place, show } from "./format.js";
+import { messageOf } from "./toast.js";
 
 /** @import { Type } from "../../client/protocol.js" */
 /** @import { Order } from "../orders.js" */

@@ -4,20 +4,10 @@ import { ServerError } from "../../client/protocol.js";
 import { everySecond } from "../admin.js";
 import { title } from "../names.js";
 import { Chart } from "./chart.js";
-import {
-  box,
-  button,
-  complain,
-  element,
-  facts,
-  fill,
-  messageOf,
-  note,
-  refill,
-  toast,
-  toggle,
-} from "./dom.js";
+import { box, button, element, facts, fill, note, refill, toggle } from "./dom.js";
 import { number } from "./format.js";
+import { failure, section } from "./parts.js";
+import { complain, messageOf, toast } from "./toast.js";
 
 /** @import { Viewer } from "../viewer.js" */
 /** @typedef {{ name: string, events: number, failures: number, seconds: number }} Handler */
@@ -112,11 +102,10 @@ export class OperatorPanel {
   }
 
   #unlock() {
-    const section = (/** @type {string} */ name) => element("h3", {}, name);
     this.showAreas(true);
     fill(
       this.body,
-      box("heading", section("Ticks"), this.#ticks),
+      section("Ticks", this.#ticks),
       this.#chart.canvas,
       this.#figures,
       toggle("Draw the areas on the map", this.showAreas, true),
@@ -202,12 +191,7 @@ export class OperatorPanel {
       const retry = button("Retry", () => this.#act("retry", { event: id }), {
         name: `retry-${id}`,
       });
-      return element(
-        "article",
-        {},
-        box("heading", element("b", {}, handler), retry),
-        element("pre", { className: "bad" }, message),
-      );
+      return failure({ handler, message }, retry);
     });
     refill(
       this.#parked,

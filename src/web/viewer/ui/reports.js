@@ -1,7 +1,8 @@
 // Reports: the notices of this session, and the letters that the server keeps for the player.
 import { title } from "../names.js";
-import { box, button, complain, element, facts, fill, note, toast } from "./dom.js";
+import { box, button, element, facts, fill, note } from "./dom.js";
 import { duration, show, showAll } from "./format.js";
+import { complain, toast } from "./toast.js";
 
 /** @import { Notice } from "../../client/protocol.js" */
 /** @import { Viewer } from "../viewer.js" */
@@ -83,10 +84,13 @@ export class ReportsPanel {
   /** @param {number} [before] The page to add to those listed; without it, they start afresh. */
   async #list(before) {
     const page = await this.client.command("mail.list", { before });
-    if (!before) fill(this.#letters);
-    this.#letters.append(
-      ...page.letters.map((/** @type {Letter} */ letter) => this.#envelope(letter)),
+    // One that is listed already is kept, since the player may be reading it.
+    const envelopes = page.letters.map(
+      (/** @type {Letter} */ letter) =>
+        this.#letters.querySelector(`#letter-${letter.id}`) ?? this.#envelope(letter),
     );
+    if (!before) fill(this.#letters);
+    this.#letters.append(...envelopes);
     if (!page.before) return;
     const older = button("Older", () => {
       older.remove();
@@ -105,7 +109,7 @@ export class ReportsPanel {
       title(name),
       element("small", {}, duration(time)),
     );
-    const envelope = element("details", {}, summary, content);
+    const envelope = element("details", { id: `letter-${id}` }, summary, content);
     const discard = () =>
       client.command("mail.delete", { id }).then(() => envelope.remove(), complain);
     const open = async () => {

@@ -1,0 +1,26 @@
+// What the panels are made of.
+import { box, element } from "./dom.js";
+
+/** @import { Child } from "./dom.js" */
+
+/**
+ * @param {string} name
+ * @param {Child} [aside] Stands at the right.
+ */
+export const section = (name, aside) => box("heading", element("h3", {}, name), aside);
+
+/**
+ * A card in a list.
+ * @param {Child} name
+ * @param {Child} aside Stands at the right.
+ * @param {Child[]} content
+ */
+export const entry = (name, aside, ...content) =>
+  element("article", {}, box("heading", element("b", {}, name), aside), ...content);
+
+/**
+ * @param {{ handler: string, message: string }} failed
+ * @param {Child} aside
+ */
+export const failure = ({ handler, message }, aside) =>
+  entry(handler, aside, element("pre", { className: "bad" }, message));
