@@ -68,6 +68,7 @@ def middle_of(shape, stagger, x, y):
     return [x * across, (y + shift * (x % 2)) * along]
 
 
+@unittest.skipIf(harness.SANITIZER, "a sanitizer sees nothing of the clients")
 class VectorTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
