@@ -15,6 +15,7 @@ from pathlib import Path
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "marchland"
 LUA_LANGUAGE_SERVER = "lua-language-server=3.17.1"
 PRETTIER_OPTIONS = ["--print-width=100", "--log-level=warn"]
+PROGRESS_OR_COLOUR = r"(?m)^( +|[>=]+ \d+/\d+.*)\n|\x1b\[\d*m"
 NPM_FILES = [Path("tools/package.json"), Path("tools/package-lock.json")]
 
 
@@ -128,7 +129,8 @@ def run(command):
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
                           errors="replace")
     if done.returncode:
-        print(f"-- {Path(command[0]).name} failed\n{done.stdout}", flush=True)
+        output = re.sub(PROGRESS_OR_COLOUR, "", done.stdout)
+        print(f"-- {Path(command[0]).name} failed\n{output}", flush=True)
     return done.returncode == 0
 
 
