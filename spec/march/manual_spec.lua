@@ -11,7 +11,8 @@ describe("the listings of docs/marches.md", function()
       table.insert(listings, listing)
     end
     file:close()
-    world = testing.world({ rules = table.concat(listings), map = field.open(30, 9), shape = "square4" })
+    world =
+      testing.world({ rules = table.concat(listings), map = field.open(30, 9), shape = "square4" })
     li = world:login("li")
     city = world:spawn("city", { at = at(20, 4), owner = li })
     army = world:spawn("army", { at = at(0, 4), owner = li })
@@ -25,7 +26,8 @@ describe("the listings of docs/marches.md", function()
   end)
 
   it("rally and intercept", function()
-    local member, foe = world:spawn("army", { at = at(0, 0) }), world:spawn("army", { at = at(9, 8) })
+    local member, foe =
+      world:spawn("army", { at = at(0, 0) }), world:spawn("army", { at = at(9, 8) })
     army:march("rally", city, { wait = true })
     member:march("join", army)
     world:advance(301)

@@ -165,7 +165,7 @@ function Oracle.new(world, shape, fog)
   return setmetatable(self, Oracle)
 end
 
-function Oracle:audience(player, entity)
+function Oracle.audience(player, entity)
   return entity.owner == player.id and 2 or player.team and entity.team == player.team and 1 or 0
 end
 
@@ -181,12 +181,12 @@ end
 function Oracle:fogged(player, entity)
   return self.fog
     and entity.kind ~= "mine"
-    and self:audience(player, entity) == 0
+    and Oracle.audience(player, entity) == 0
     and not player.follows[entity.id]
 end
 
 function Oracle:may_know(player, entity)
-  if self:audience(player, entity) > 0 or player.follows[entity.id] then return true end
+  if Oracle.audience(player, entity) > 0 or player.follows[entity.id] then return true end
   if entity.kind == "spy" then return false end
   return not self:fogged(player, entity)
     or (entity.x and self:in_vision(player, entity.x, entity.y))
@@ -197,7 +197,7 @@ function Oracle:pinned(player, entity)
     return true
   end
   local allies = player.team and self.by_id[player.team].allies or {}
-  local friendly = self:audience(player, entity) > 0 or allies[entity.team]
+  local friendly = Oracle.audience(player, entity) > 0 or allies[entity.team]
   return entity.threatens == player.id and not friendly
 end
 
@@ -221,14 +221,14 @@ end
 function Oracle:check_fields(player, entity, seen, layer, what)
   for name, value in pairs(seen.fields) do
     assert(
-      FIELDS[name] and FIELDS[name][1] <= self:audience(player, entity),
+      FIELDS[name] and FIELDS[name][1] <= Oracle.audience(player, entity),
       what .. " leaks " .. name
     )
     local dangling = name == "target" and not self.by_id[value]
     assert(dangling or value == entity.fields[name], what .. " has a stale " .. name)
   end
   for name, field in pairs(FIELDS) do
-    local needed = field[1] <= self:audience(player, entity) and field[2] >= layer
+    local needed = field[1] <= Oracle.audience(player, entity) and field[2] >= layer
     assert(not (needed and entity.fields[name]) or seen.fields[name], what .. " lacks " .. name)
   end
 end
@@ -280,7 +280,7 @@ function Oracle:check_message(client, message)
       local entity = self.by_id[record.id]
       assert(self:may_know(player, entity), "a record of " .. record.id .. " leaks")
       for name in pairs(entity.fields and record.fields or {}) do
-        assert(FIELDS[name][1] <= self:audience(player, entity), name .. " leaks")
+        assert(FIELDS[name][1] <= Oracle.audience(player, entity), name .. " leaks")
       end
       for _, point in
         ipairs(record.plan and self:fogged(player, entity) and record.plan.points or {})

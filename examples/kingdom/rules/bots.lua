@@ -110,7 +110,7 @@ function deeds.catch_up()
   return any_of({ "mail.list", "leaderboard" })
 end
 
-function deeds.parley(player)
+function deeds.parley()
   local relation = any_of({ "ally", "ally", "neutral", "enemy" })
   return "set_relation", { team = any_of(ml.find("team")), relation = relation }
 end

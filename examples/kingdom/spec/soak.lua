@@ -137,7 +137,7 @@ local function settle(world, report)
 end
 
 ---Raises at the first audit that fails.
----@param options { game?: string, map?: userdata, seed: integer, bots: integer, minutes: number, failures: number, restart_every?: integer, on_audit?: function }
+---@param options table game or map, seed, bots, minutes, failures, restart_every, on_audit
 ---@return table report
 function soak.run(options)
   local world = testing.world({

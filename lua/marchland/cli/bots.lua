@@ -115,7 +115,7 @@ a client was dropped or sent something wrong.]])
     local swarm, problem =
       require("marchland.swarm").new(args.url.host, args.url.port, args.url.tcp)
     if swarm and args.script then
-      args.script, problem = load_script(args.script)
+      args.script, problem = load_script(args.script --[[@as string]])
     end
     if not swarm or problem then return nil, problem end
     args.rate, args.data = args.rate or args.clients / 5, args.data and operator.folder(args)

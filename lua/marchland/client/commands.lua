@@ -20,7 +20,7 @@
 ---@field pending marchland.client.Command[] In the order given.
 ---@field predictions table<string, marchland.client.Prediction>
 ---@field draft marchland.client.Draft
----@field private report fun(error: any)
+---@field report fun(error: any)
 ---@field private prefix string
 ---@field private serial integer
 local Commands = {}

@@ -62,7 +62,7 @@ local function line_of(event, at)
   return codec.to_json({ id = id, name = event.name, data = event.data, time = event.time, at = at })
 end
 
----@private
+---@package
 ---@async
 ---@return boolean? more
 ---@return string? problem

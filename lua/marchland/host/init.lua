@@ -32,7 +32,7 @@ local AUDITED_BYTES = 4096 -- of each argument
 ---@field log marchland.host.Log
 ---@field alerts marchland.host.Alerts
 ---@field rules marchland.host.Rules
----@field private services marchland.host.Services
+---@field package services marchland.host.Services
 ---@field private lanes table Their numbers by name, and their names by number.
 ---@field recent_tallies marchland.host.Tally[] One a second, oldest first.
 ---@field stamp_read? string Of the game's files, when they were last read.

@@ -78,7 +78,10 @@ end
 ---@param entity marchland.Place
 ---@return boolean
 function armies.is_moving(entity)
-  return type(entity) == "userdata" and (native.arrival(entity) or 0) > native.now()
+  if type(entity) ~= "userdata" then return false end
+  return (
+    native.arrival(entity --[[@as marchland.Entity]]) or 0
+  ) > native.now()
 end
 
 ---@param host marchland.Entity

@@ -16,8 +16,10 @@ local types = require("marchland.schema.types")
 ---@field on_region? fun(army: marchland.Entity, region: marchland.MapObject) It has entered one.
 ---@field on_gate? fun(army: marchland.Entity, gate: marchland.MapObject) It is in a gate or dock.
 ---@field on_waypoint? fun(army: marchland.Entity, index: integer, place: marchland.Place)
----@field on_target_moved? fun(army: marchland.Entity, target: marchland.Entity) Unless this gives another order, it follows.
----@field on_relation? fun(army: marchland.Entity, other: marchland.Entity, relation: string) It now stands otherwise with its host or target.
+---Unless this gives another order, it follows.
+---@field on_target_moved? fun(army: marchland.Entity, target: marchland.Entity)
+---It now stands otherwise with its host or target.
+---@field on_relation? fun(army: marchland.Entity, other: marchland.Entity, relation: string)
 ---@field on_blocked? fun(army: marchland.Entity, target: marchland.Place) By default it goes home.
 ---@field on_lost? fun(army: marchland.Entity) Its target or host is gone. By default it goes home.
 

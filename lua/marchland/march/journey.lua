@@ -202,7 +202,7 @@ function journey.reroute(army, previous)
   -- Keeping the plan spares watchers an update, and lets two armies that chase each other settle.
   if course and previous and is_on_course(army, course) then
     timers.cancel(army, is_arrival)
-    return await(army, math.max(native.arrival(army), course.until_time or 0))
+    return await(army, math.max(native.arrival(army) or 0, course.until_time or 0))
   end
   drop_route(army)
   if not course then return journey.without_way(army, request, status) end
@@ -256,6 +256,7 @@ function journey.go_home(army)
   }
   if not journey.take_order(army, nil, order) then return true end
   local home = armies.home(army) or registry.fail("%s has never been on the map", tostring(army))
+  ---@cast home -nil
   if not army.x then native.place(army, home.x, home.y) end
   armies.note_home(army, home)
   armies.aim_at(army, home)

@@ -94,7 +94,8 @@ end
 ---@param order marchland.Order
 ---@return marchland.Place? target Nil if it has not arrived after all.
 local function reached(army, order)
-  local pending, goal_moved = army["$review"], false
+  local pending = army["$review"]
+  local goal_moved
   if pending and not pending.parked then
     local goes_on
     native.remove(pending)

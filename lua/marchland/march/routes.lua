@@ -226,11 +226,20 @@ local function add_crossings(way, route)
   end
 end
 
+---@class marchland.Preview
+---@field cost number
+---@field seconds? number
+---@field waypoints table[]
+---@field tiles? table[]
+---@field regions string[]
+---@field gates string[]
+---@field partial boolean
+
 ---`ml.route`: a route without marching it, or with `path`, the check of a client's.
 ---@param from marchland.Place
 ---@param to marchland.Place
 ---@param options? marchland.RouteOptions|{ as?: marchland.Entity, speed?: number, tiles?: boolean }
----@return { cost: number, waypoints: table[], tiles: table[]?, seconds: number?, partial: boolean, regions: string[], gates: string[] }?
+---@return marchland.Preview?
 ---@return string? status
 function routes.preview(from, to, options)
   options = options or {}

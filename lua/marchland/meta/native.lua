@@ -7,7 +7,8 @@
 ---@field in_system fun(): boolean
 ---@field label fun(label: integer) Names the handler under way.
 ---@field wrote fun(): boolean
----@field note fun(type: "reply"|"notice"|"fault"|"log", to: marchland.Entity?, body: table): integer Gives the body's bytes.
+---Gives the body's bytes.
+---@field note fun(type: "reply"|"notice"|"fault"|"log", to: marchland.Entity?, body: table): integer
 ---@field encode fun(value: any): string
 ---
 ---@field bind fun(getters: table, get: function, setters: table, set: function)
@@ -17,31 +18,40 @@
 ---@field id fun(entity: any): integer Even of one that has gone.
 ---@field get fun(entity: marchland.Entity, field: integer): any
 ---@field set fun(entity: marchland.Entity, field: integer, value: any)
----@field is_tally fun(entity: marchland.Entity, field: integer, value: any): boolean Whether it is a map of whole numbers by name, within the field's bounds.
+---Whether it is a map of whole numbers by name, within the field's bounds.
+---@field is_tally fun(entity: marchland.Entity, field: integer, value: any): boolean
 ---@field holds fun(entity: marchland.Entity, field: integer, value: table): boolean
 ---@field add fun(entity: marchland.Entity, field: integer, amount: number): boolean
 ---@field spawn fun(kind: integer): marchland.Entity
 ---@field remove fun(entity: marchland.Entity)
 ---@field disturb fun(entity: marchland.Entity) Has routing look at it again.
----@field find fun(kind: integer, options?: table, ...: any): marchland.Entity[] Then fields and their values, in turn.
+---Then fields and their values, in turn.
+---@field find fun(kind: integer, options?: table, ...: any): marchland.Entity[]
 ---@field holding_data fun(kind: integer, field: integer, usual: any): integer
----@field free_tile fun(x: integer, y: integer, radius: integer, blocks?: boolean, within?: number, own_x?: number, own_y?: number): integer?, integer? A footprint at the last two counts as free.
+---A footprint at the last two counts as free.
+---@field free_tile fun(x: integer, y: integer, radius: integer, blocks?: boolean, within?: number, own_x?: number, own_y?: number): integer?, integer?
 ---
 ---@field position fun(entity: any, time?: number): number, number Nothing if it is off the map.
 ---@field place fun(entity: marchland.Entity, x?: number, y?: number) Drops its plan too.
----@field origin fun(entity: marchland.Entity): number, number, integer Where and when a new way can begin.
----@field follow fun(entity: marchland.Entity, way: string, speed: number, tiled: boolean, clearance?: integer, keep_walked?: boolean): integer Gives the arrival. With a clearance, new blockers cut the plan.
----@field halt fun(entity: marchland.Entity): boolean Ends its plan where it is. False if it has none.
+---Where and when a new way can begin.
+---@field origin fun(entity: marchland.Entity): number, number, integer
+---Gives the arrival. With a clearance, new blockers cut the plan.
+---@field follow fun(entity: marchland.Entity, way: string, speed: number, tiled: boolean, clearance?: integer, keep_walked?: boolean): integer
+---Ends its plan where it is. False if it has none.
+---@field halt fun(entity: marchland.Entity): boolean
 ---@field retime fun(entity: marchland.Entity, factor: number): integer
----@field ride fun(rider: marchland.Entity, host: marchland.Entity): integer? Copies the host's plan.
+---Copies the host's plan.
+---@field ride fun(rider: marchland.Entity, host: marchland.Entity): integer?
 ---@field nudge fun(entity: marchland.Entity, request: table, dx: number, dy: number, duration: integer): boolean
 ---@field arrival fun(entity: marchland.Entity): integer?
 ---@field timetable fun(entity: marchland.Entity): table[]?
 ---
 ---These need an entity with a plan.
----@field meeting fun(entity: marchland.Entity, x: number, y: number, start: integer, ms_a_step: number): number, number, integer The first place and time on it that can be reached from (x, y), or else its end.
+---The first place and time on it that can be reached from (x, y), or else its end.
+---@field meeting fun(entity: marchland.Entity, x: number, y: number, start: integer, ms_a_step: number): number, number, integer
 ---@field reaches fun(entity: marchland.Entity, x: number, y: number, from_time: integer): integer?
----@field entries fun(entity: marchland.Entity, x: number, y: number): { object: integer, time: integer, passage: boolean }[] The regions and gates ahead of one who was last at (x, y).
+---The regions and gates ahead of one who was last at (x, y).
+---@field entries fun(entity: marchland.Entity, x: number, y: number): { object: integer, time: integer, passage: boolean }[]
 ---@field way_ahead fun(entity: marchland.Entity): string The rest of it, as a way with no costs.
 ---
 ---A way is a route, packed in a string. These give one and its cost, or nil and a status.
@@ -49,7 +59,8 @@
 ---@field by_way_of fun(request: table, via: table[]): string?, any
 ---@field check fun(request: table, path: table[], tolerance: number): string?, any
 ---@field wander fun(request: table, radius: number, seed: integer): string, number
----@field bars fun(x: number, y: number, side?: marchland.Entity): boolean Whether a blocker keeps the side off that tile.
+---Whether a blocker keeps the side off that tile.
+---@field bars fun(x: number, y: number, side?: marchland.Entity): boolean
 ---@field straight fun(x: number, y: number, to_x: number, to_y: number, cost: number): string, number
 ---@field join fun(first: string, second: string): string, number
 ---@field reach fun(request: table, cost: number): table[]?, string?

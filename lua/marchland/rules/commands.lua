@@ -71,9 +71,14 @@ function commands.parse(name, definition, where, noun)
   }
 end
 
+---@class marchland.CommandDefinition
+---@field args? table<string, string|table>
+---@field about? string
+---@field run fun(player: marchland.Entity, args: table): any
+
 ---`ml.command`
 ---@param name string
----@param definition { args?: table<string, string|table>, about?: string, run: fun(player: marchland.Entity, args: table): any }
+---@param definition marchland.CommandDefinition
 function commands.declare(name, definition)
   local where = registry.declare("ml.command", name, commands.by_name)
   commands.by_name[name] = commands.parse(name, definition, where)
@@ -117,9 +122,10 @@ function commands.check_args(command, given)
   end
   local args = {}
   for _, name in ipairs(command.names) do
-    local expected, value, problem = command.args[name], given[name], nil
+    local expected, value = command.args[name], given[name]
     if value == nil then value = expected.default end
-    args[name], problem = types.check(expected, value, resolve)
+    local checked, problem = types.check(expected, value, resolve)
+    args[name] = checked
     -- A ref's message stays the same whatever the id names, which the player may not know.
     if problem and expected.base == "ref" then
       problem = (" must be the id of %s"):format(
@@ -145,6 +151,7 @@ function commands.run(player, name, args)
       ("there is no command %s.%s"):format(types.show(name), suggest.hint(name, commands.by_name))
     )
   end
+  ---@cast command -nil
   native.label(command.label)
   return command.run(player, commands.check_args(command, args == nil and {} or args))
 end

@@ -209,7 +209,8 @@ local function check_retired(converted)
         or "is no longer declared"
       fail_at(
         kind.where,
-        '%s.%s %s, but %d entities have data in it. Keep it, rename it with was = "%s", convert it with ml.migrate, or give it up with drop = { "%s" } in the kind\'s options',
+        '%s.%s %s, but %d entities have data in it. Keep it, rename it with was = "%s", '
+          .. 'convert it with ml.migrate, or give it up with drop = { "%s" } in the kind\'s options',
         kind.name,
         name,
         change,

@@ -78,7 +78,7 @@ function places.fits(entity, place)
   if not native.terrain(x, y) then return false end
   if not places.tiled then return true end
   x, y = math.floor(x + 0.5), math.floor(y + 0.5)
-  return native.free_tile(x, y, radius, false, 0, native.position(entity)) ~= nil
+  return native.free_tile(x, y, radius or 0, false, 0, native.position(entity)) ~= nil
 end
 
 ---@param what string

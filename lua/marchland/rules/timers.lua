@@ -95,7 +95,7 @@ end
 local function pack(...)
   local count = select("#", ...)
   if count == 0 then return nil end
-  local args = { ... } --[[@as table]]
+  local args = { ... } ---@type table
   if count > MAX_ARGS then fail("a timer or message takes at most %d arguments", MAX_ARGS) end
   for index = 1, count do
     if args[index] == nil then args.n = count end

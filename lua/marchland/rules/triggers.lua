@@ -108,7 +108,7 @@ local function parts_of(name, trigger)
         ('ml.trigger "%s"'):format(name)
       )
       local kind = kinds.by_name[kind_name]
-      local part = parts[kind.number] or { number = kind.number }
+      local part = parts[kind.number] or { number = kind.number } ---@type table
       part[role], parts[kind.number] = true, part
       if role == "watches" then part.field = radius_field(name, trigger, kind) end
     end

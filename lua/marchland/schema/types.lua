@@ -311,7 +311,8 @@ end
 
 function checks.record(expected, value, resolve)
   if type(value) ~= "table" then return mismatch("a table", value) end
-  local record, problem = {}, nil
+  local record = {}
+  local problem
   for name in pairs(value) do
     if not expected.fields[name] then
       local hint = suggest.hint(name, expected.fields)

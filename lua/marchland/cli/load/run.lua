@@ -27,7 +27,7 @@ local NO_LIST = {}
 
 ---@return table
 local function new_tally()
-  local tally = { results = {}, result_seconds = {}, observer_seconds = {} }
+  local tally = { results = {}, result_seconds = {}, observer_seconds = {} } ---@type table<string, any>
   for name in
     ("commands views_checked objects_checked missing misplaced uncalled_for leaks"):gmatch("%S+")
   do
@@ -189,7 +189,7 @@ end
 function Run:connect()
   local options, sizes = self.options, {}
   for number = 1, options.clients do
-    self:wait_until(function()
+    Run.wait_until(function()
       return number - self.welcomed <= LOGINS_AT_ONCE
     end)
     local _, problem = self.swarm:connect()
@@ -202,15 +202,14 @@ function Run:connect()
     self.samples[#self.samples + 1], self.sightings[bot] = bot.mirror and bot, bot.mirror and {}
     bot:log_in()
   end
-  self:wait_until(function()
+  Run.wait_until(function()
     return self.welcomed == options.clients and self.bots[options.clients].quad
   end)
 end
 
 ---@async
----@package
 ---@param done fun(): any
-function Run:wait_until(done)
+function Run.wait_until(done)
   local deadline = system.now() + PATIENCE_SECONDS
   while not done() do
     if system.now() > deadline then
