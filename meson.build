@@ -22,11 +22,21 @@ math_dep = cc.find_library('m')
 threads_dep = dependency('threads')
 cjson_dep = dependency('libcjson', include_type: 'system')
 
+lua_module_dir = get_option('lua_module_dir')
+if lua_module_dir == ''
+  lua_module_dir = (get_option('prefix') == '/usr' ? get_option('libdir') : 'lib') / 'lua/5.1'
+endif
+
 subdir('src')
 
-marchland = executable('marchland', 'src/host/main.c', dependencies: host_dep, install: true)
+if get_option('server')
+  marchland = executable('marchland', 'src/host/main.c', dependencies: host_dep, install: true)
+endif
 
-install_subdir('lua/marchland', install_dir: 'share/lua/5.1')
+# A sanitized build is only ever tested.
+if get_option('b_sanitize') == 'none'
+  subdir('packaging')
+endif
 
 # `meson devenv -C build luajit` finds the C modules and the Lua library through these.
 lua_env = environment({
@@ -35,4 +45,6 @@ lua_env = environment({
 })
 meson.add_devenv(lua_env)
 
-subdir('tests')
+if get_option('server') and get_option('tests')
+  subdir('tests')
+endif

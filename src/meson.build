@@ -4,20 +4,32 @@ subdir('map')
 subdir('path')
 subdir('aoi')
 subdir('areas')
-subdir('world')
-subdir('store')
-subdir('view')
-subdir('net')
+if get_option('server')
+  subdir('world')
+  subdir('store')
+  subdir('view')
+  subdir('net')
+endif
 subdir('bind')
-subdir('vm')
-subdir('engine')
-subdir('host')
+lua_module_libs = [core_bind_lib]
+lua_module_dep = core_bind_dep
+if get_option('server')
+  subdir('vm')
+  subdir('engine')
+  subdir('host')
+  lua_module_libs += [bind_lib, vm_lib, engine_lib]
+  lua_module_dep = engine_dep
+endif
 
 # Lua looks for `marchland.path` and its siblings inside one `marchland.so`.
+lua_module_exports = meson.project_source_root() / 'packaging/lua_module.map'
 lua_module = shared_module('marchland',
   name_prefix: '',
-  link_whole: [bind_lib, vm_lib, engine_lib],
-  dependencies: [engine_dep],
+  link_whole: lua_module_libs,
+  link_args: '-Wl,--version-script=' + lua_module_exports,
+  link_depends: lua_module_exports,
+  dependencies: lua_module_dep,
   install: true,
-  install_dir: 'lib/lua/5.1', # where luajit looks, whatever the system's libdir
+  install_dir: lua_module_dir,
+  install_tag: 'lua',
 )

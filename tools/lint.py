@@ -109,7 +109,7 @@ def checks(files):
             yield [npm_tool("tsc"), "--project", "tools/tsconfig.json"]
     if python := matching(files, r"\.py$"):
         yield [sys.executable, "-m", "flake8", "--max-line-length=100", *python]
-    if shell := matching(files, r"\.sh$|^dev$|^\.ci/run$"):
+    if shell := matching(files, r"\.sh$|^dev$|^packaging/debian/p|^\.ci/run$"):
         yield ["shellcheck", *shell]
     if c := matching(files, r"\.(c|h|cpp)$"):
         yield ["clang-format", "--dry-run", "--Werror", *c]

@@ -11,6 +11,10 @@
 
 #include "marchland/error.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define ML_AOI_MAX_EXTENT 1e12
 enum { ML_AOI_MAX_CELLS = 1 << 20, ML_AOI_DEFAULT_MAX_EVENTS = 1 << 25 };
 
@@ -114,4 +118,8 @@ ml_aoi_ids ml_aoi_watchers(ml_aoi *space, uint64_t marker);
  * They also walk the changes made since the last update, so they are cheapest right after one. */
 ml_aoi_ids ml_aoi_within(ml_aoi *space, double x, double y, double radius, ml_aoi_shape shape);
 ml_aoi_ids ml_aoi_in_box(ml_aoi *space, double left, double top, double right, double bottom);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

@@ -10,6 +10,10 @@
 
 #include "marchland/error.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum { ML_AREAS_MAX_BLOCKS = 1 << 22, ML_AREAS_MAX_SIDE = 1 << 15, ML_AREAS_MAX_BORDER_BLOCKS = 4 };
 
 typedef struct ml_areas ml_areas;
@@ -97,4 +101,8 @@ size_t ml_areas_neighbours(const ml_areas *areas, ml_area_id area, ml_area_id *o
 size_t ml_areas_mirrors(const ml_areas *areas, double x, double y, ml_area_id *out,
                         size_t capacity);
 size_t ml_areas_entities(const ml_areas *areas, ml_area_id area, uint64_t *out, size_t capacity);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

@@ -8,6 +8,10 @@
 #include "marchland/error.h"
 #include "marchland/layout.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum {
     ML_GRID_MAX_SIDE = 8192,
     ML_MAX_TERRAINS = 256,
@@ -43,4 +47,8 @@ static inline const ml_terrain *ml_grid_terrain(const ml_grid *grid, ml_tile til
     return &grid->terrains[ml_grid_contains(grid, tile) ? grid->tiles[tile.y * grid->width + tile.x]
                                                         : ML_TERRAIN_VOID];
 }
+
+#ifdef __cplusplus
+}
+#endif
 #endif

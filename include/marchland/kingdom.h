@@ -5,6 +5,10 @@
 #define ML_KINGDOM_H
 #include "marchland/map.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum { ML_KINGDOM_MIN_SIZE = 64, ML_KINGDOM_MAX_QUERIES = 100000 };
 
 typedef struct {
@@ -40,4 +44,8 @@ void ml_kingdom_free(ml_kingdom *kingdom);
 
 /** Writes the map as Tiled JSON, which loads back with the same fingerprint. */
 bool ml_kingdom_save(const ml_kingdom *kingdom, const char *path, ml_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct {
     int32_t x, y;
 } ml_tile;
@@ -46,4 +50,8 @@ int32_t ml_layout_ring_size(ml_layout layout, int32_t radius);
 ml_tile ml_layout_ring_tile(ml_layout layout, ml_tile centre, int32_t radius, int32_t index);
 /** The tile `step` steps along the straightest line, for a step from 0 to the distance. */
 ml_tile ml_layout_line_tile(ml_layout layout, ml_tile from, ml_tile to, int32_t step);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

@@ -7,6 +7,10 @@
 #include "marchland/grid.h"
 #include "marchland/mesh.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum {
     ML_MAP_MAX_BYTES = 1 << 30, /* of one file */
     ML_MAP_MAX_OBJECTS = 200000,
@@ -140,4 +144,8 @@ ml_map *ml_map_from_rows(ml_layout layout, const char *const *rows, int32_t row_
 bool ml_map_add_object(ml_map *map, const ml_map_object *object, ml_error *error);
 /** Opens blocked terrain under gates and docks, nests the regions, and indexes both. */
 bool ml_map_finish(ml_map *map, ml_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

@@ -3,6 +3,10 @@
 #define ML_MAP_RENDER_H
 #include "marchland/map.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum { ML_RENDER_MAX_PIXELS = 1 << 26 };
 
 typedef struct {
@@ -21,4 +25,8 @@ typedef struct {
 /** Writes a PNG. */
 bool ml_map_render(const ml_map *map, const ml_render_options *options, const char *path,
                    ml_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

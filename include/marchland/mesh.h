@@ -8,6 +8,10 @@
 
 #include "marchland/error.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum {
     ML_MESH_MAX_BYTES = 64 << 20,
     ML_MESH_MAX_VERTICES = 2000000,
@@ -84,4 +88,8 @@ int32_t ml_mesh_nearest(const ml_mesh *mesh, ml_mesh_point point, double radius,
                         ml_mesh_point *nearest);
 /** The height of a triangle's plane above a point. */
 double ml_mesh_height(const ml_mesh *mesh, int32_t triangle, ml_mesh_point point);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

@@ -15,6 +15,10 @@
 #include "marchland/mesh.h"
 #include "marchland/path.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct ml_mesh_router ml_mesh_router;
 typedef struct ml_mesh_searcher ml_mesh_searcher;
 
@@ -87,4 +91,8 @@ typedef struct {
 /** Judges a path that someone else proposes. One with no points leaves the mesh. */
 ml_mesh_verdict ml_mesh_check(ml_mesh_searcher *searcher, const ml_mesh_proposal *proposal,
                               ml_mesh_review *review);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

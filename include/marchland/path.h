@@ -9,6 +9,10 @@
 #define ML_PATH_H
 #include "marchland/grid.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct ml_router ml_router;
 typedef struct ml_searcher ml_searcher;
 
@@ -135,4 +139,8 @@ void ml_searcher_visited(const ml_searcher *searcher, ml_tile_visitor *visit, vo
 
 /** "ok", "off_map", "start_blocked" and so on. */
 const char *ml_path_status_name(ml_path_status status);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

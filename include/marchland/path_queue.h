@@ -7,6 +7,10 @@
 #define ML_PATH_QUEUE_H
 #include "marchland/path.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct ml_path_queue ml_path_queue;
 
 typedef enum {
@@ -58,4 +62,8 @@ void ml_path_queue_restart(ml_path_queue *queue, const ml_router *router);
 
 /** Does one tick's work, calling `done` for each task that ends. Returns the work done. */
 int64_t ml_path_queue_tick(ml_path_queue *queue, ml_path_done *done, void *context);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

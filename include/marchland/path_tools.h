@@ -4,6 +4,10 @@
 #include "marchland/map.h"
 #include "marchland/path.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /** Opens a gate or dock to all, or closes it to all but `team`. Needs a commit, like any change. */
 void ml_router_set_passage(ml_router *router, const ml_map_object *passage, bool closed,
                            ml_team team);
@@ -67,4 +71,8 @@ ml_path ml_path_wander(const ml_router *router, const ml_wander *wander, ml_tile
 ml_path_status ml_path_follow(const ml_router *router, ml_searcher *searcher,
                               const ml_path_query *query, const ml_tile *waypoints, int32_t count,
                               ml_path *path);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

@@ -1,9 +1,12 @@
-embedded_files = custom_target('embedded_files',
-  output: 'embedded_files.c',
-  depfile: 'embedded_files.d',
-  command: [luajit, files('../../tools/embed.lua'), '@OUTPUT@', '@DEPFILE@',
-            meson.project_source_root(), 'lua', 'src/web', 'examples/starter'],
-)
+embedded_files = []
+if get_option('server')
+  embedded_files = custom_target('embedded_files',
+    output: 'embedded_files.c',
+    depfile: 'embedded_files.d',
+    command: [luajit, files('../../tools/embed.lua'), '@OUTPUT@', '@DEPFILE@',
+              meson.project_source_root(), 'lua', 'src/web', 'examples/starter'],
+  )
+endif
 
 base_deps = [declare_dependency(include_directories: includes), math_dep, cjson_dep]
 base_lib = static_library('base',

@@ -1,13 +1,12 @@
-bind_deps = [luajit_dep.partial_dependency(compile_args: true, includes: true), path_dep, aoi_dep, areas_dep, view_dep]
-bind_deps += dependency('libzip', include_type: 'system')
-bind_lib = static_library('bind',
+# The three cores' modules, which need nothing of the server.
+core_bind_deps = [luajit_dep.partial_dependency(compile_args: true, includes: true)]
+core_bind_deps += [path_dep, aoi_dep, areas_dep]
+core_bind_lib = static_library('core_bind',
   files(
     'aoi.c',
     'areas.c',
     'settings.c',
-    'unpack.c',
     'value.c',
-    'view.c',
     'path/args.c',
     'path/kingdom.c',
     'path/layout.c',
@@ -21,6 +20,12 @@ bind_lib = static_library('bind',
     'path/router.c',
     'path/searches.c',
   ),
-  dependencies: bind_deps,
+  dependencies: core_bind_deps,
 )
-bind_dep = declare_dependency(link_with: bind_lib, dependencies: bind_deps)
+core_bind_dep = declare_dependency(link_with: core_bind_lib, dependencies: core_bind_deps)
+
+if get_option('server')
+  bind_deps = [core_bind_dep, view_dep, dependency('libzip', include_type: 'system')]
+  bind_lib = static_library('bind', files('unpack.c', 'view.c'), dependencies: bind_deps)
+  bind_dep = declare_dependency(link_with: bind_lib, dependencies: bind_deps)
+endif

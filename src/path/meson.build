@@ -11,7 +11,7 @@ endif
 kernel_libs = []
 foreach name, flags : kernel_flags
   kernel_libs += static_library('kernels_' + name, 'simd/kernels.c',
-    c_args: flags, override_options: ['optimization=3'], dependencies: path_deps)
+    c_args: flags, override_options: ['optimization=3'], include_directories: includes)
 endforeach
 
 path_lib = static_library('path',

@@ -34,6 +34,8 @@ local COMMANDS = {
   "bots",
   "route",
   "map",
+  "completion",
+  "manual",
 }
 
 local FAILURE, USAGE = 1, 2
@@ -62,9 +64,9 @@ local function commands_for(argv)
   return COMMANDS
 end
 
----@param argv string[]
----@return integer status
-function cli.run(argv)
+---@param names? string[] The commands that it is to know; by default all.
+---@return table parser argparse's.
+function cli.parser(names)
   local parser = argparse("marchland", "A server runtime for big-world strategy games.")
   parser:command_target("command"):help_max_width(100)
   parser:flag("--version", "Show the version and exit."):action(function()
@@ -76,11 +78,17 @@ function cli.run(argv)
     io.stderr:write(at_fault:get_usage(), "\n\nError: ", message, "\n")
     os.exit(USAGE)
   end
-  for _, name in ipairs(commands_for(argv)) do
+  for _, name in ipairs(names or COMMANDS) do
     local command = require("marchland.cli." .. name)
     command.declare(parser:command(name):summary(command.summary))
   end
-  local args = parser:parse(attach_negative_points(argv))
+  return parser
+end
+
+---@param argv string[]
+---@return integer status
+function cli.run(argv)
+  local args = cli.parser(commands_for(argv)):parse(attach_negative_points(argv))
   local status, problem = require("marchland.cli." .. args.command).run(args)
   if problem then io.stderr:write("marchland: ", problem, "\n") end
   return status or FAILURE
