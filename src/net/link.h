@@ -6,6 +6,7 @@
 
 #include "net/pages.h"
 #include "net/sockets.h"
+#include "net/tls.h"
 
 enum { ML_MAX_BACKLOG_BYTES = 4 << 20, ML_STALL_TIMEOUT_MS = 30000 };
 
@@ -39,6 +40,7 @@ struct ml_sockets {
     ml_hub *hub;
     struct lws_context *context;
     struct lws_vhost *vhost;
+    ml_tls tls;
     ml_listener listeners[2];
     size_t listener_count, max_connections;
     ev_timer sweeper;

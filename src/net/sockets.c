@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "net/desk.h"
-#include "net/tls.h"
 
 enum {
     ACCEPTS_AT_ONCE = 64,
@@ -178,6 +177,7 @@ static void on_sweep(struct ev_loop *loop, ev_timer *watcher, int events) {
     }
     for (size_t i = 0; i < sockets->listener_count; i++)
         ev_io_start(loop, &sockets->listeners[i].watcher);
+    ml_tls_refresh(&sockets->tls, sockets->context);
 }
 
 /* Returns how many connections the limit on open files leaves room for. */
@@ -204,7 +204,7 @@ static bool start_library(ml_sockets *sockets, ml_error *error) {
         .gid = -1,
         .uid = -1,
     };
-    if (!ml_tls_configure(&info, &sockets->hub->options, error)) return false;
+    if (!ml_tls_configure(&sockets->tls, &info, &sockets->hub->options, error)) return false;
     sockets->context = lws_create_context(&info);
     sockets->vhost = sockets->context ? lws_create_vhost(sockets->context, &info) : NULL;
     return sockets->vhost ||
@@ -279,6 +279,7 @@ void ml_sockets_close(ml_sockets *sockets) {
     free(sockets->origins.items);
     free(sockets->links.items);
     free(sockets->queue.items);
+    ml_tls_free(&sockets->tls);
     ml_pages_free(&sockets->pages);
     free(sockets);
 }

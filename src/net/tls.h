@@ -4,8 +4,15 @@
 
 #include "net/gateway.h"
 
-/** Sets a vhost up for TLS, if the options ask for it. Fails, naming the file, if it cannot work.
- */
-bool ml_tls_configure(struct lws_context_creation_info *info, const ml_gateway_options *options,
-                      ml_error *error);
+typedef struct {
+    char *certificate, *key; /* paths; NULL without TLS */
+    uint64_t stamp;          /* of the two files, when they were last read */
+} ml_tls;
+
+/** Sets a vhost up for TLS, if the options ask for it. A failure names the file. */
+bool ml_tls_configure(ml_tls *tls, struct lws_context_creation_info *info,
+                      const ml_gateway_options *options, ml_error *error);
+/** Gives new connections the files' certificate, if they have changed and are a pair. */
+void ml_tls_refresh(ml_tls *tls, struct lws_context *context);
+void ml_tls_free(ml_tls *tls);
 #endif

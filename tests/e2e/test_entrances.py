@@ -1,5 +1,6 @@
 """Login tokens and TLS. Tokens are made and checked by PyJWT, which shares no code with ours."""
 import base64
+import contextlib
 import datetime
 import hmac
 import json
@@ -157,11 +158,14 @@ class Tokens(harness.TestCase):
 
 class Tls(harness.TestCase):
     def setUp(self):
+        self.files = self.folder()
+        self.renew()
+
+    def renew(self):
         key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.utcnow()
         name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "localhost")])
         day = datetime.timedelta(days=1)
         certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        self.files = self.folder()
         harness.write_files(self.files, {
             "cert": certificate.sign(key, hashes.SHA256()).public_bytes(PEM),
             "key": private_pem(key),
@@ -196,6 +200,21 @@ class Tls(harness.TestCase):
         raw, frame = self.secure(int(server.printed().split(":")[-1])), b'{"op":"ping"}'
         raw.sendall(struct.pack(">I", len(frame)) + frame)
         self.assertIn(b'"pong"', raw.recv(1000))
+
+    def test_a_renewed_certificate_is_taken_up_and_no_client_dropped(self):
+        server = self.serve(self.game(RULES), "--tls-cert", self.files / "cert",
+                            "--tls-key", self.files / "key")
+        client = server.connect(ssl=self.trust, server_hostname="localhost").login("li")
+        (self.files / "other").replace(self.files / "key")
+        time.sleep(1.2)  # for it to see a key without its certificate
+        self.secure(server.port)
+        self.renew()
+
+        def is_trusted():
+            with contextlib.suppress(ssl.SSLError):
+                return self.secure(server.port)
+        harness.wait_for(is_trusted)
+        self.assertTrue(client.command("ping")["ok"])
 
     def test_files_that_do_not_fit_are_named(self):
         game = self.game(RULES)
