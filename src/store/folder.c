@@ -59,7 +59,8 @@ int ml_folder_lock(const char *folder, ml_error *error) {
     int held = made || errno == EEXIST ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (held >= 0 && take_lock(held)) return held;
     if (errno == EWOULDBLOCK)
-        ml_fail(error, "%s is in use: another server is already running on it", folder);
+        ml_fail(error, "%s is in use: another server is already running on it. Stop it first",
+                folder);
     else
         ml_fail(error, "cannot use %s as the data folder: %s", folder, strerror(errno));
     if (held >= 0) close(held);

@@ -114,6 +114,8 @@ class Archives(HistoryCase):
         self.pay(10)
         self.assertEqual(list(backup.parent.iterdir()), [backup])
         self.assertIn("already exists", self.world.admin("backup", backup).stderr)
+        self.assertIn("is a folder", self.world.admin("backup", backup.parent).stderr)
+        self.assertIn("no folder", self.world.admin("export", backup.parent / "a/b").stderr)
         self.assertIn("another server", self.world.admin("restore", backup).stderr)
         self.world.kill()
         restored = self.world.ask("restore", backup)
@@ -139,8 +141,8 @@ class Archives(HistoryCase):
         time.sleep(0.01)
         self.pay(10)
         self.world.stop()
-        self.assertIn("that far", self.world.admin("restore", "--ago", "1d").stderr)
-        for vague in ("2025-03-01 08:30", "2025-02-30T08:30Z", "yesterday"):
+        self.assertIn("that far: it begins at 2", self.world.admin("restore", "--ago", "1d").stderr)
+        for vague in ("2025-03-01 08:30", "2025-02-30T08:30Z", "yesterday", "2200-01-01T00:00Z"):
             self.assertEqual(self.world.admin("restore", "--at", vague).returncode, 2)
         self.world.ask("restore", "--at", moment)
         self.assertEqual(self.world.start().eval(PAID), 1)

@@ -75,6 +75,7 @@ class Parked(RepairCase):
         self.assertEqual(server.ask("parked", "--discard"), {"count": 1})
         first = server.ask("parked")[0]["ids"][0]
         self.assertEqual(server.ask("parked", "--home", "--id", first)["count"], 1)
+        self.assertIn("no parked event", server.admin("parked", "--home", "--id", first).stderr)
         self.assertEqual(server.ask("parked", "--home"), {"count": 249, "failed": 0})
         harness.wait_for(lambda: server.eval('ml.find("player")[1].wood') == 250)
         self.assertEqual(server.ask("parked"), [])
@@ -106,7 +107,10 @@ class Jobs(RepairCase):
         self.write("")
         self.assertEqual(self.live.ask("job", self.script)["done"], 300)
         self.assertIn("all before this run", self.live.admin("job", self.script).stdout)
+        self.assertIn("a new --name", self.live.admin("job", self.script, "--dry-run").stdout)
         self.assertEqual(self.paid(), [1] * 300)
+        names = [handler["name"] for handler in self.live.status()["handlers"]]
+        self.assertEqual(names.count("job"), 1)  # or Prometheus would refuse the metrics
 
     def test_it_resumes_after_a_crash_and_visits_each_entity_once(self):
         self.write('ml.spawn("army")')

@@ -163,6 +163,11 @@ class Admin(harness.TestCase):
         failed = server.admin("eval", f'{player}.paid = 5\nerror("no")')
         self.assertEqual((failed.returncode, failed.stderr), (1, "marchland: eval:2: no\n"))
         self.assertEqual(server.admin("eval", "--read-only", f"{player}.paid = 6").returncode, 1)
+        chatty = server.admin("eval", f'print({player}.name, nil, "\\27\\255") return 1')
+        self.assertRegex(chatty.stderr, r"^li nil \\\w+[^\x1b]+\n$")
+        self.assertEqual(chatty.stdout, "1\n")
+        flood = server.admin("eval", "for line = 1, 5000 do print(line) end")
+        self.assertEqual(flood.stderr.splitlines()[999:], ["1000", "(and more)"])
         self.assertEqual(server.admin("eval", "-", input=f"\ufeff{player}.paid\r\n").stdout, "0\n")
         for source, printed in (("nil", "null"), ("false", "false"), ("ml.list()", "[]"),
                                 ("{}", "{}"), ("{ [10001] = 1 }", '{"10001":1}'),

@@ -44,8 +44,8 @@ end
 local function evaluate(folder, source, write)
   local value, problem = nil, "the code is not valid UTF-8" ---@type string?, string?
   if codec.is_utf8(source) then
-    value, problem =
-      channel.ask(folder, { action = "eval", source = source, read_only = not write })
+    local request = { action = "eval", source = source, read_only = not write }
+    value, problem = channel.ask(folder, request, operator.show_printed)
   end
   if value then print(text.plain(value)) end
   io.stdout:flush()

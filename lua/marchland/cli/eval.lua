@@ -33,6 +33,7 @@ is durable. If it raises, nothing that it did happens. For example:
     if not source then return nil, problem end
     if not codec.is_utf8(source) then return nil, "the code is not valid UTF-8" end
     local request = { action = "eval", source = source, read_only = args.read_only }
-    return operator.conclude(args, tostring, channel.ask(operator.folder(args), request))
+    local value, failure = channel.ask(operator.folder(args), request, operator.show_printed)
+    return operator.conclude(args, tostring, value, failure)
   end,
 }

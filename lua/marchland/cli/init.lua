@@ -90,6 +90,7 @@ end
 function cli.run(argv)
   local args = cli.parser(commands_for(argv)):parse(attach_negative_points(argv))
   local status, problem = require("marchland.cli." .. args.command).run(args)
+  io.stdout:flush() -- so that in a pipe, too, the problem comes last
   if problem then io.stderr:write("marchland: ", problem, "\n") end
   return status or FAILURE
 end

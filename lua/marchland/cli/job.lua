@@ -45,6 +45,10 @@ local function describe_example(kind, example)
 end
 
 local function describe_trial(report)
+  if report.done + report.failed == 0 then
+    local why = 'there is no %s, or the job "%s" has been to each. A new job needs a new --name'
+    return "a dry run has nothing to try: " .. why:format(report.kind, report.name)
+  end
   local heading = "a dry run on %d of kind %s: %d would change something, and %d would fail"
   local lines =
     { heading:format(report.done + report.failed, report.kind, report.changed, report.failed) }

@@ -7,6 +7,8 @@ local text = require("marchland.host.text")
 
 local operator = {}
 
+local CLOCK_SKEW_MS = 60000
+
 ---@param command table argparse's.
 function operator.declare_data(command)
   command
@@ -54,6 +56,9 @@ end
 
 local function to_moment(written)
   local wall_ms = text.parse_moment(written)
+  if wall_ms and wall_ms > system.wall_ms() + CLOCK_SKEW_MS then
+    return nil, ("--at is in the future: it is now %s"):format(text.moment(system.wall_ms()))
+  end
   if wall_ms then return wall_ms end
   local forms = '2025-03-01T08:30:00Z or "2025-03-01 16:30 +08:00"'
   return nil, ('--at must be a time with its zone, such as %s, not "%s"'):format(forms, written)
@@ -94,6 +99,14 @@ function operator.describe_world(summary)
     summary.rules_version,
     summary.state_hash
   )
+end
+
+---Shows what an `eval` printed, apart from its value.
+---@param lines string[]
+function operator.show_printed(lines)
+  for _, line in ipairs(lines) do
+    io.stderr:write(text.plain(line), "\n")
+  end
 end
 
 ---Ends a command: prints the value, as JSON under --json, or passes on the problem.

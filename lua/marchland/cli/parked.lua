@@ -53,6 +53,10 @@ and --retry them; one that fails again is parked again.]])
     local request = { action = "parked", act = act, cause = args.cause, id = args.id }
     local outcome, problem = channel.ask(operator.folder(args), request)
     if not outcome then return nil, problem end
+    if (args.id or args.cause) and outcome.count == 0 and not outcome.problem then
+      return nil,
+        ("no parked event that --%s takes fits that. `marchland parked` lists them"):format(act)
+    end
     operator.conclude(args, DESCRIBE[act], outcome)
     if not outcome.problem then return 0 end
     local stuck = text.count(outcome.failed, "army", "armies")

@@ -6,6 +6,8 @@ local system = require("marchland.system")
 local text = require("marchland.host.text")
 
 local MOST_WORKERS, VALUE_BYTES = 64, 80
+-- Of the runtime's own fields; the rest are its bookkeeping, which only --json shows.
+local TELLING = { ["$plan"] = true, ["$state"] = true }
 local WHERE = { recorded = "only in the record", replayed = "only in the replay" }
 
 local function show(value)
@@ -34,10 +36,11 @@ end
 
 local function add_outcome(lines, report)
   local rows = {}
-  for index, group in ipairs(report.outcome) do
+  for _, group in ipairs(report.outcome) do
     local change = group.change and ("%+.14g"):format(group.change)
     local field = group.field or ("(%s)"):format(WHERE[group.only])
-    rows[index] = { group.kind, field, group.entities, change, describe_difference(group.example) }
+    local row = { group.kind, field, group.entities, change, describe_difference(group.example) }
+    if TELLING[field] or not field:find("^%$") then rows[#rows + 1] = row end
   end
   local headings = { "KIND", "FIELD", ">ENTITIES", ">CHANGE", "FOR EXAMPLE" }
   lines[#lines + 1] = #rows == 0 and "\nin the end, the game's entities are the same"

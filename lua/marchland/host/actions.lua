@@ -39,12 +39,15 @@ actions.settle = { unaudited = true, run = settle }
 actions.backup = { args = { file = "string" }, run = settle }
 actions.export = actions.backup
 
--- The value is JSON text, so that it arrives exactly as it was.
+-- The value is JSON text, so that it arrives exactly as it was. What it prints goes ahead.
 actions.eval = {
   args = { source = "string<=1000000", read_only = "bool?" },
-  run = function(host, args)
+  run = function(host, args, caller)
+    args.printed = true
     local reply, problem = host:submit("eval", args)
-    return reply and codec.to_json(reply.value), problem
+    if not reply then return nil, problem end
+    if caller.progress and reply.value.printed[1] then caller.progress(reply.value.printed) end
+    return codec.to_json(reply.value.value)
   end,
 }
 

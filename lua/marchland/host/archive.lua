@@ -35,8 +35,16 @@ local function drafting(draft, build)
   error(result, 0)
 end
 
+local function first_checkpoint(database)
+  local oldest = (database:span("checkpoints") or {}).first
+  return oldest and (database:rows("checkpoints", oldest, oldest) or {})[1]
+end
+
 local function tick_at(database, moment)
-  return moment.tick or moment.wall_ms and need(database:find(moment.wall_ms))
+  if not moment.wall_ms then return moment.tick end
+  local tick, problem = database:find(moment.wall_ms)
+  local first = not tick and first_checkpoint(database)
+  return need(tick, first and problem .. ": it begins at " .. text.moment(first.wall_ms) or problem)
 end
 
 ---@return marchland.WorldSummary
@@ -44,8 +52,7 @@ local function verify(path)
   need(store.verify(path))
   local database = need(store.read(path))
   local summary, fault = database:summary()
-  local oldest = (database:span("checkpoints") or {}).first
-  local first = oldest and (database:rows("checkpoints", oldest, oldest) or {})[1]
+  local first = first_checkpoint(database)
   database:close()
   need(summary, fault)
   summary.stored_at, summary.wall_ms = text.moment(summary.wall_ms), nil
@@ -65,7 +72,10 @@ local function copy(source, moment, draft)
   database:close()
 end
 
-local function refuse_to_overwrite(path)
+local function check_destination(path)
+  local folder = path:match("^(.+)/[^/]") or "."
+  need(lfs.attributes(folder, "mode") == "directory", "there is no folder " .. folder)
+  need(lfs.attributes(path, "mode") ~= "directory", path .. " is a folder; name a file in it")
   need(
     not lfs.symlinkattributes(path),
     path .. " already exists; remove it, or choose another name"
@@ -107,7 +117,7 @@ local function replace_world(folder, build)
 end
 
 local function backup(folder, path)
-  refuse_to_overwrite(path)
+  check_destination(path)
   channel.ask(folder, { action = "backup", file = path })
   local draft = path .. ".partial"
   return drafting(draft, function()
@@ -127,7 +137,7 @@ local function restore(folder, source, moment)
 end
 
 local function export(folder, path, moment)
-  if path then refuse_to_overwrite(path) end
+  if path then check_destination(path) end
   channel.ask(folder, { action = "export", file = path or "-" })
   local database = need(store.read(folder))
   local tick = tick_at(database, moment)

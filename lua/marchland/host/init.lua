@@ -108,6 +108,7 @@ function Host:status()
   status.game, status.url, status.workers = self.game, self.url, self.options.workers
   status.uptime_seconds = math.floor((system.now() - self.started) * 1000) / 1000
   status.faults, status.rules_problem = self.alerts.total, self.rules.problem
+  status.handlers = metrics.by_name(status.handlers or {})
   return status
 end
 

@@ -94,4 +94,22 @@ function metrics.render(status)
   return table.concat(lines, "\n") .. "\n"
 end
 
+---Adds up handlers that share a name, since Prometheus refuses a series that comes twice.
+---@param handlers table[] Of a status.
+---@return table[]
+function metrics.by_name(handlers)
+  local merged, first_of = codec.list(), {}
+  for _, handler in ipairs(handlers) do
+    local first = first_of[handler.name]
+    if first then
+      first.events, first.failures =
+        first.events + handler.events, first.failures + handler.failures
+      first.seconds = first.seconds + handler.seconds
+    else
+      merged[#merged + 1], first_of[handler.name] = handler, handler
+    end
+  end
+  return merged
+end
+
 return metrics

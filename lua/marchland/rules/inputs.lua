@@ -20,7 +20,7 @@ local inputs = {
 }
 
 local NAME = types.parse("string>0<=256")
-local MAX_SHOWN_FIELDS = 10000
+local MAX_SHOWN_FIELDS, MAX_PRINTED_LINES = 10000, 1000
 
 ---@param name string
 ---@param run fun(player: marchland.Entity?, payload: table): any
@@ -132,12 +132,28 @@ local function spelt_out(value, depth)
   return copy
 end
 
+---@param lines string[]
+---@return fun(...: any) print
+local function printer_to(lines)
+  return function(...)
+    if #lines == MAX_PRINTED_LINES then lines[#lines + 1] = "(and more)" end
+    if #lines > MAX_PRINTED_LINES then return end
+    local words = { ... }
+    for index = 1, select("#", ...) do
+      words[index] = tostring(words[index])
+    end
+    lines[#lines + 1] = table.concat(words, " ")
+  end
+end
+
 local eval = inputs.define("eval", function(_, payload)
   local source, args = tostring(payload.source), payload.args or {}
-  local chunk = sandbox.compile("return " .. source, "eval")
+  local printed = payload.printed and {}
+  local print = printed and printer_to(printed)
+  local chunk = sandbox.compile("return " .. source, "eval", print)
   local problem
   if not chunk then
-    chunk, problem = sandbox.compile(source, "eval")
+    chunk, problem = sandbox.compile(source, "eval", print)
   end
   local value = (chunk or error(problem, 0))(unpack(args, 1, args.n or #args))
   fields.flush()
@@ -145,7 +161,8 @@ local eval = inputs.define("eval", function(_, payload)
     registry.fail("this would change the world, but it was run read-only")
   end
   if payload.ids then return value end
-  return spelt_out(value, 0)
+  value = spelt_out(value, 0)
+  return printed and { value = value, printed = printed } or value
 end)
 eval.quiet = true
 

@@ -105,10 +105,12 @@ end
 ---Compiles a snippet that sees the game's globals and `ml`. Globals that it sets are its own.
 ---@param source string
 ---@param name string Stands for the file in errors.
+---@param print? function Stands in for the one that writes to the log.
 ---@return function? chunk
 ---@return string? problem
-function sandbox.compile(source, name)
-  return compile(source, name, setmetatable({ ml = modules.marchland }, { __index = globals }))
+function sandbox.compile(source, name, print)
+  local own = { ml = modules.marchland, print = print }
+  return compile(source, name, setmetatable(own, { __index = globals }))
 end
 
 ---@param file string
