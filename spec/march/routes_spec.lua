@@ -19,6 +19,30 @@ describe("a march's route", function()
     assert.equal(3.5, army.arrives_in)
   end)
 
+  it("is the cheapest if it is within the game's threshold, where 0 is never", function()
+    local rows = {}
+    for y = 1, 70 do
+      rows[y] = ("."):rep(70):gsub("()%.", function(x)
+        return (x * x * 7 + y * y * 13 + x * y) % 11 < 4 and "f" or "."
+      end)
+    end
+    local function costs(routing, algo)
+      return field.new(rows, nil, { settings = { routing = routing } }):read(
+        [[local costs = {}
+          for y = 0, 20 do
+            costs[y + 1] = ml.route({ x = 0, y = y }, { x = 69, y = 2 * y }, { algo = ... }).cost
+          end
+          return costs]],
+        algo or "auto"
+      )
+    end
+    local exact, fast = costs({}, "exact"), costs({}, "fast")
+    assert.are_not.same(exact, fast)
+    assert.same(exact, costs({}))
+    assert.same(fast, costs({ exact_within = 60 }))
+    assert.same(fast, costs({ exact_within = 0 }))
+  end)
+
   it("may be a client's, if that is legal and near enough to the best", function()
     local world = field.new({ "...", ".#.", "..." })
     local army = world:spawn("army", { at = at(0, 0) })

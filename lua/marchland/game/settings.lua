@@ -35,8 +35,8 @@ settings.ROWS = {
   routing = {
     record = {
       algo = "enum auto exact fast astar bidirectional jps",
-      astar_within = "int>=-1<=16384",
-      exact_within = "int>=-1<=16384",
+      astar_within = "int>=0<=16384?",
+      exact_within = "int>=0<=16384?",
     },
     default = {},
   },

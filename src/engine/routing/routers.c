@@ -35,6 +35,12 @@ static bool class_costs(const ml_map *map, ml_slice terrains, double *costs, ml_
     return ml_map_class_costs(map, changes, count, costs, error);
 }
 
+/* A game says never with 0, where the router's options would take that for the default. */
+static int32_t threshold(ml_slice tuning, const char *key) {
+    double steps = ml_codec_number(ml_codec_get(tuning, key), -1);
+    return steps < 0 ? 0 : steps == 0 ? -1 : (int32_t)steps;
+}
+
 static bool add_class(ml_routing *routing, ml_slice name, ml_slice terrains, ml_slice tuning,
                       ml_error *error) {
     if (routing->class_count > ML_MAX_CLASSES)
@@ -47,8 +53,8 @@ static bool add_class(ml_routing *routing, ml_slice name, ml_slice terrains, ml_
     ml_router_options options = {
         .algo = routing->algo,
         .costs = costs,
-        .astar_within = (int32_t)ml_codec_number(ml_codec_get(tuning, "astar_within"), 0),
-        .exact_within = (int32_t)ml_codec_number(ml_codec_get(tuning, "exact_within"), 0),
+        .astar_within = threshold(tuning, "astar_within"),
+        .exact_within = threshold(tuning, "exact_within"),
     };
     class->router = ml_router_new(routing->map->grid, &options, error);
     return class->router != NULL;
