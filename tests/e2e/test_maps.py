@@ -167,6 +167,85 @@ class Route(Command):
         self.assertEqual(self.answers("0,0,2,2", "--algo", "astar", "--budget", "1")[0]["status"],
                          "over_budget")
 
+    def errand(self, *words):
+        line = self.run_marchland("route", self.write("maze.map", MAZE), "--json", *words)
+        return json.loads(line)
+
+    def test_lists_what_lies_within_a_cost(self):
+        tiles = self.errand("--from", "4,0", "--reach", "1.5")["tiles"]
+        self.assertEqual(tiles, [[4, 0, 0], [4, 1, 1]])
+        self.assertEqual(self.errand("--from", "3,0", "--reach", "9"),
+                         {"status": "start_blocked", "tiles": []})
+
+    def test_goes_by_waypoints_and_drawn_lines(self):
+        route = self.errand("--from", "0,0", "--via", "0,2", "--via", "2,2", "--to", "2,0",
+                            "--waypoints")
+        self.assertEqual((route["cost"], route["path"]), (6, [[0, 0], [0, 2], [2, 2], [2, 0]]))
+        line = {"name": "patrol", "type": "route", "x": 5, "y": 5,
+                "polyline": [{"x": 0, "y": 0}, {"x": 20, "y": 0}]}
+        layers = [{"data": [1, 2, 1, 1, 1, 1]}, {"type": "objectgroup", "objects": [line]}]
+        self.write("map", tiled_json(3, 2, layers, tilewidth=10, tileheight=10))
+        self.assertEqual(self.run_marchland("route", "map", "--via", "patrol", "--paths"),
+                         "cost 4\n  0,0 1,0 2,0\n")
+        self.assertIn('Did you mean "patrol"',
+                      self.run_marchland("route", "map", "--via", "petrol", status=1))
+
+    def test_judges_a_path(self):
+        def verdict(steps, *words):
+            return self.errand("--check", self.write("path", steps), *words)
+
+        detour = "0,0\n0,2\n2,2\n2,0\n"
+        self.assertEqual(verdict("x,y\n0,0\n1,0\n"), {"cost": 1, "status": "ok"})
+        self.assertEqual(verdict("0,0\n1,0\n2,1\n"),
+                         {"cost": None, "status": "cuts_corner", "step": 3})
+        self.assertEqual(verdict(detour)["status"], "not_adjacent")
+        self.assertEqual(verdict(detour, "--waypoints", "--tolerance", "2")["cost"], 6)
+        self.assertEqual(verdict(detour, "--waypoints", "--tolerance", "1.9")["status"],
+                         "too_costly")
+        self.assertEqual(verdict(detour, "--from", "1,0")["status"], "wrong_start")
+
+    def test_wanders_by_its_seed(self):
+        def stroll(seed):
+            path = self.errand("--from", "0,0", "--wander", "9", "--seed", str(seed))["path"]
+            steps = "".join(f"{x},{y}\n" for x, y in path)
+            self.assertEqual(self.errand("--check", self.write("path", steps))["cost"], 9)
+            return steps
+
+        self.assertEqual(stroll(1), stroll(1))
+        self.assertGreater(len({stroll(seed) for seed in range(4)}), 1)
+
+    def test_spreads_queries_over_ticks(self):
+        queries = "0,0,2,2\n0,0,4,0\n2,2,0,1\n"
+        sliced = self.answers(queries, "--tick-budget", "2")
+        self.assertEqual([answer["cost"] for answer in sliced], self.costs(queries))
+        self.assertTrue(1 < sliced[0]["tick"] <= sliced[1]["tick"] < sliced[2]["tick"], sliced)
+
+    def test_a_chase_mends_the_last_route(self):
+        self.write("road.map", "type octile\nheight 1\nwidth 900\nmap\n" + "." * 900)
+        self.write("q", "".join(f"{step},0,{890 + step},0\n" for step in range(9)))
+
+        def answers(*words):
+            lines = self.run_marchland("route", "road.map", "--queries", "q", "--json", *words)
+            return [json.loads(line) for line in lines.splitlines()]
+
+        chased = answers("--chase")
+        self.assertEqual({answer["cost"] for answer in chased}, {890})
+        self.assertLess(2 * sum(answer["work"] for answer in chased),
+                        sum(answer["work"] for answer in answers()))
+
+    def test_options_that_clash_are_named(self):
+        maze = self.write("maze.map", MAZE)
+        for words, cause in (("--from 0,0 --reach 1 --wander 2", "not both"),
+                             ("--reach 1", "--reach takes --from"),
+                             ("--from 0,0 --to 1,0 --tolerance 1", "goes with --check"),
+                             ("--via 0,0 --queries q", "--queries does not go with --via"),
+                             ("--queries q --chase --waypoints", "--chase does not go")):
+            self.assertIn(cause, self.run_marchland("route", maze, *words.split(), status=2))
+        for words, cause in (("--from 0.5,0 --to 1,0", "0.5,0 is not a tile"),
+                             ("--from 0,0 --to 1,0 --algo jps --turn-cost 1 --tick-budget 5",
+                              "jps cannot put a cost on turns")):
+            self.assertIn(cause, self.run_marchland("route", maze, *words.split(), status=1))
+
     def test_a_bad_row_is_named_before_anything_is_printed(self):
         maze = self.write("maze.map", MAZE)
         for queries, cause in (("sx,sy,gx,gy\n0,0,1,0\n0,x,1,0\n", 'q:3: row 3, column "sy"'),

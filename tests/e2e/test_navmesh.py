@@ -48,6 +48,15 @@ class NavmeshTest(unittest.TestCase):
         route, = self.routes("--from -1,-0.1 --to 8.5,0 --snap 0.2 --nearest --paths")
         self.assertEqual((route["path"], route["partial"]), ([[-1, 0], [6, 0]], True))
 
+    def test_goes_by_waypoints_wanders_and_judges_a_path(self):
+        route, = self.routes("--from 0,1 --via 5,1 --to 5,5.5 --paths")
+        self.assertEqual((route["cost"], route["path"]), (9.5, [[0, 1], [5, 1], [5, 5.5]]))
+        stroll, = self.routes("--from 1,1 --wander 0.5 --seed 3")
+        self.assertTrue(0 < math.dist(*stroll["path"]) <= 0.5, stroll)
+        (self.folder / "p.csv").write_text("0,1\n5,1\n5,5.5\n")
+        self.assertEqual(self.routes("--check p.csv"), [{"cost": 9.5, "status": "ok"}])
+        self.assertEqual(self.routes("--check p.csv --tolerance 0")[0]["status"], "too_long")
+
     def test_refuses_what_a_mesh_cannot_do(self):
         route = "route yard.obj --from 1,1 --to 5,5 "
         self.assertIn("jps cannot serve a navmesh", self.marchland(route + "--algo jps", 1))

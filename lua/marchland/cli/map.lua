@@ -178,8 +178,8 @@ function actions.render(args)
   local picture = { scale = args.scale, view = args.view, blockers = flatten(blockers) }
   if args.from then
     local router = setup.router(map, args, blockers)
-    local found, status, why =
-      setup.call(router.find, router, args.from, args.to, setup.query(args))
+    local from, to = setup.tile(args.from.x, args.from.y), setup.tile(args.to.x, args.to.y)
+    local found, status, why = setup.call(router.find, router, from, to, setup.query(args))
     if why then return 1, why end
     picture.route, picture.searched = found and found.tiles, router:searched({ flat = true })
     local outcome = found and ("cost %.10g"):format(found.cost) or ("no route (%s)"):format(status)

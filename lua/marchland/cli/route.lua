@@ -1,15 +1,14 @@
 -- `marchland route`: answers a file of queries on a map.
-local buffer = require("string.buffer")
-local codec = require("marchland.codec")
+local answers = require("marchland.cli.routing.answers")
+local errands = require("marchland.cli.routing.errands")
 local files = require("marchland.cli.routing.files")
 local mesh_commands = require("marchland.cli.routing.mesh")
+local path = require("marchland.path")
 local setup = require("marchland.cli.routing.setup")
 
 local route = { summary = "Find routes on a map, and time them." }
 
 local USAGE = 2
--- Each write wakes the reader, which then competes with the searches being timed.
-local FLUSH_BYTES = 2 ^ 20
 
 ---@param command table
 function route.declare(command)
@@ -19,63 +18,30 @@ A route costs the sum of the tiles it enters. Having no route is an answer, not 
   command:epilog([[
 Examples:
   marchland route world.tmj --from 10,10 --to 900,700 --team 3
-  marchland route world.tmj --queries queries.csv --blockers blockers.csv --paths --json]])
+  marchland route world.tmj --queries queries.csv --blockers blockers.csv --paths --json
+  marchland route world.tmj --from 10,10 --reach 30
+  marchland route world.tmj --check path.csv --tolerance 0.1]])
   setup.declare_map(command)
   command
     :option("--queries", "A Moving AI .scen file, or a CSV of sx,sy,gx,gy[,alliance].")
     :argname("FILE")
   setup.declare_router(command)
+  errands.declare(command)
+  command:flag("--chase", "Take the queries as one pursuit: each mends the route before it.")
+  command
+    :option("--tick-budget", "Run the queries through a queue that does this much work a tick.")
+    :argname("N")
+    :convert(setup.number(1, 1e13))
   command:flag("--tiled-coordinates", "On an infinite map, number tiles from Tiled's origin.")
   command:flag("--paths", "Print every tile of each route.")
   command:flag("--waypoints", "Print only the tiles where each route turns.")
   command:flag("--json", "Print JSON: cost (null with no route), status, micros, work and path.")
 end
 
-local function put_tiles(out, flat, origin, form, between)
-  for at = 1, #flat, 2 do
-    out:putf(form, at > 1 and between or "", flat[at] + origin.x, flat[at + 1] + origin.y)
-  end
-end
-
-local function put_json(out, answer, origin)
-  local found = answer.route or {}
-  out:put('{"cost":', found.cost and ("%.15g"):format(found.cost) or "null")
-  out:putf(',"status":"%s","micros":%.3f,"work":%d', answer.status, answer.micros, answer.work)
-  if found.partial then out:put(',"partial":true') end
-  if found.regions then
-    out:put(',"regions":', codec.to_json(found.regions), ',"gates":', codec.to_json(found.gates))
-  end
-  if origin and found.tiles then
-    out:put(',"path":[')
-    put_tiles(out, found.tiles, origin, "%s[%d,%d]", ",")
-    out:put("]")
-  end
-  out:put("}")
-end
-
-local function put_text(out, answer, origin)
-  local found = answer.route
-  out:putf("%d,%d to %d,%d: ", unpack(answer.ends))
-  if found then
-    out:putf("cost %.10g%s", found.cost, found.partial and ", partial" or "")
-  else
-    out:putf("no route (%s)", answer.status)
-  end
-  out:putf(", %.1f us", answer.micros)
-  for _, crossed in ipairs(found and { "regions", "gates" } or {}) do
-    if found[crossed] and found[crossed][1] then
-      out:putf("; %s: %s", crossed, (table.concat(found[crossed], ", "):gsub("%c", " ")))
-    end
-  end
-  if found and origin then
-    out:put("\n  ")
-    put_tiles(out, found.tiles, origin, "%s%d,%d", " ")
-  end
-end
-
 local function read_queries(args)
   if args.queries then return files.queries(args.queries) end
-  local from, to = args.from, args.to
+  local from = args.from or args.to or { x = 0, y = 0 } -- an errand may lack either end
+  local to = args.to or from
   return {
     count = 1,
     sx = { from.x },
@@ -119,37 +85,88 @@ local function prepare(map, args, origin)
   return setup.router(map, args, blockers)
 end
 
-local function answer_all(map, args, queries)
-  local origin = choose_origin(map, args, queries)
-  local router, options = prepare(map, args, origin), setup.query(args)
-  collectgarbage() -- the files' text, before the router takes its memory
-  options.timed, options.waypoints = true, args.waypoints
-  options.crossings = #map:objects("region") + #map:objects("gate") + #map:objects("dock") > 0
-  local put, out = args.json and put_json or put_text, buffer.new()
+-- Sets the options' team too.
+local function pose(ground, queries, index, options, args)
+  local ends = { queries.sx[index], queries.sy[index], queries.gx[index], queries.gy[index] }
+  local x, y = ground.origin.x, ground.origin.y
+  options.team = queries.alliance[index] > 0 and queries.alliance[index] or args.team
+  return ends, setup.tile(ends[1] - x, ends[2] - y), setup.tile(ends[3] - x, ends[4] - y)
+end
+
+local function options_of(ground, args)
+  local options = setup.query(args)
+  options.waypoints, options.crossings = args.waypoints, setup.has_crossings(ground.map)
+  return options
+end
+
+local function answer_in_turn(ground, args, queries, say)
+  local router, options = ground.router, options_of(ground, args)
+  options.timed = true
   for index = 1, queries.count do
-    local ends = { queries.sx[index], queries.sy[index], queries.gx[index], queries.gy[index] }
-    local from = { ends[1] - origin.x, ends[2] - origin.y }
-    local to = { ends[3] - origin.x, ends[4] - origin.y }
-    options.team = queries.alliance[index] > 0 and queries.alliance[index] or args.team
+    local ends, from, to = pose(ground, queries, index, options, args)
     local found, status, why = setup.call(router.find, router, from, to, options)
     if why then error(why, 0) end
     local answer = { route = found, status = status or "ok", ends = ends }
     answer.work, answer.micros = router:effort()
-    put(out, answer, (args.paths or args.waypoints) and origin)
-    out:put("\n")
-    if #out >= FLUSH_BYTES or index == queries.count then io.stdout:write(out:get()) end
+    options.previous = args.chase and found and found.tiles or nil
+    say(answer)
+  end
+end
+
+-- With no budget for each task, they end in the order given.
+local function answer_in_slices(ground, args, queries, say)
+  local queue = path.queue({ tick_budget = args.tick_budget, capacity = queries.count })
+  local options, plain, tick = options_of(ground, args), setup.query(args), 0
+  for index = 1, queries.count do
+    local ends, from, to = pose(ground, queries, index, options, args)
+    local task = options --[[@as marchland.TaskOptions]]
+    function task.on_done(found, status)
+      if status == "unsupported" then error(select(3, ground.router:find(from, to, plain)), 0) end
+      say({ route = found, status = status or "ok", ends = ends, tick = tick })
+    end
+    setup.call(queue.submit, queue, ground.router, from, to, task)
+  end
+  while queue:count() > 0 do
+    tick = tick + 1
+    queue:tick()
+  end
+end
+
+local function answer_on_tiles(map, args, errand)
+  local queries = read_queries(args)
+  local origin = choose_origin(map, args, queries)
+  local ground = { map = map, router = prepare(map, args, origin), origin = origin }
+  collectgarbage() -- the files' text, before the router takes its memory
+  local say, flush = answers.printer(args, origin)
+  if errand then
+    say(errands.on_tiles[errand](ground, args))
+  elseif args.tick_budget then
+    answer_in_slices(ground, args, queries, say)
+  else
+    answer_in_turn(ground, args, queries, say)
+  end
+  flush()
+end
+
+---@return string?
+local function misuse_of_searches(args)
+  local single = args.from and args.to and not args.queries
+  if not (single or args.queries and not (args.from or args.to)) then
+    return "give either --queries FILE, or both --from X,Y and --to X,Y"
+  end
+  if args.chase and (args.waypoints or args.tick_budget) then
+    return "--chase does not go with --waypoints or --tick-budget"
   end
 end
 
 route.run = setup.runner(function(args)
-  local single = args.from and args.to and not args.queries
-  if not (single or args.queries and not (args.from or args.to)) then
-    return USAGE, "give either --queries FILE, or both --from X,Y and --to X,Y"
-  end
+  local errand, misuse = errands.choose(args)
+  misuse = misuse or not errand and misuse_of_searches(args) or nil
+  if misuse then return USAGE, misuse end
   local map = setup.map(args)
   local mesh = mesh_commands.recognise(map, args)
-  if mesh then return mesh_commands.route(mesh, args) end
-  answer_all(map, args, read_queries(args))
+  if mesh then return mesh_commands.route(mesh, args, errand) end
+  answer_on_tiles(map, args, errand)
 end)
 
 return route

@@ -1,4 +1,4 @@
--- The files of queries and blockers. Each is read into one list of numbers for each column.
+-- The files of queries, blockers and paths. Each is read into one list of numbers for each column.
 local columns = require("marchland.data.columns")
 local layout = require("marchland.data.layout")
 local numbers = require("marchland.data.numbers")
@@ -14,6 +14,7 @@ local files = {}
 
 local MAX_BYTES, MAX_COORDINATE, MAX_TEAM = 256 * 2 ^ 20, 2 ^ 24, 1e14 - 1
 local QUERY_NAMES, BLOCKER_NAMES = { "sx", "sy", "gx", "gy", "alliance" }, { "x", "y", "alliance" }
+local POINT_NAMES = { "x", "y" }
 
 local function fail(format, ...)
   error(format:format(...), 0)
@@ -90,7 +91,7 @@ local function declare_columns(file, names)
     declared[name] = name == "alliance" and "number?" or "number"
   end
   local spec = columns.parse(file, declared)
-  spec.names, spec.by_fold.team = names, "alliance"
+  spec.names, spec.by_fold.team = names, declared.alliance and "alliance"
   return spec
 end
 
@@ -183,6 +184,14 @@ end
 ---@return marchland.cli.Rows
 function files.blockers(file)
   return read(file, BLOCKER_NAMES)
+end
+
+---A table of x and y. Raises if malformed.
+---@param file string
+---@param fractions? boolean
+---@return marchland.cli.Rows
+function files.points(file, fractions)
+  return read(file, POINT_NAMES, fractions)
 end
 
 return files

@@ -1,6 +1,7 @@
 -- `route`, `map info` and `map render` on a navmesh.
-local buffer = require("string.buffer")
+local answers = require("marchland.cli.routing.answers")
 local codec = require("marchland.codec")
+local errands = require("marchland.cli.routing.errands")
 local files = require("marchland.cli.routing.files")
 local path = require("marchland.path")
 local setup = require("marchland.cli.routing.setup")
@@ -18,6 +19,10 @@ local TILE_OPTIONS = {
   "exact_within",
   "tiled_coordinates",
   "view",
+  "reach",
+  "radius",
+  "chase",
+  "tick_budget",
 }
 
 ---@param map any
@@ -32,8 +37,7 @@ end
 
 local function refuse_tile_options(args)
   for _, name in ipairs(TILE_OPTIONS) do
-    local given = args[name]
-    if given and (type(given) ~= "table" or next(given)) then
+    if setup.given(args, name) then
       error(("--%s needs a map of tiles, and this is a navmesh"):format(name:gsub("_", "-")), 0)
     end
   end
@@ -42,40 +46,6 @@ end
 local function search(router, from, to, args)
   local options = { budget = args.budget, nearest = args.nearest, snap = args.snap, timed = true }
   return router:find(from, to, options)
-end
-
-local function put_points(line, points, form, between)
-  for index, point in ipairs(points) do
-    line:putf(form, index > 1 and between or "", point.x, point.y)
-  end
-end
-
-local function put_json(line, answer, with_points)
-  local route = answer.route
-  line:put('{"cost":', route and ("%.15g"):format(route.cost) or "null")
-  line:putf(',"status":"%s","micros":%.3f,"work":%d', answer.status, answer.micros, answer.work)
-  if route and route.partial then line:put(',"partial":true') end
-  if route and with_points then
-    line:put(',"path":[')
-    put_points(line, route.points, "%s[%.15g,%.15g]", ",")
-    line:put("]")
-  end
-  line:put("}")
-end
-
-local function outcome(route, status)
-  if not route then return ("no route (%s)"):format(status) end
-  return ("cost %.10g%s"):format(route.cost, route.partial and ", partial" or "")
-end
-
-local function put_text(line, answer, with_points)
-  local route = answer.route
-  put_points(line, answer.ends, "%s%.10g,%.10g", " to ")
-  line:putf(": %s, %.1f us", outcome(route, answer.status), answer.micros)
-  if route and with_points then
-    line:put("\n  ")
-    put_points(line, route.points, "%s%.10g,%.10g", " ")
-  end
 end
 
 local function read_trips(args)
@@ -92,18 +62,21 @@ end
 
 ---@param mesh marchland.Mesh
 ---@param args table
-function mesh_commands.route(mesh, args)
+---@param errand? string
+function mesh_commands.route(mesh, args, errand)
   refuse_tile_options(args)
-  local trips = read_trips(args)
+  local trips = errand and {} or read_trips(args)
   local router = setup.need(path.router(mesh, { algo = args.algo }))
-  local put, line = args.json and put_json or put_text, buffer.new()
-  for _, ends in ipairs(trips) do
-    local route, status = search(router, ends[1], ends[2], args)
-    local answer = { route = route, status = status or "ok", ends = ends }
+  local tell, flush = answers.printer(args)
+  if errand then tell(errands.on_mesh[errand](router, args)) end
+  for _, trip in ipairs(trips) do
+    local from, to = trip[1], trip[2]
+    local route, status = search(router, from, to, args)
+    local answer = { route = route, status = status or "ok", ends = { from.x, from.y, to.x, to.y } }
     answer.work, answer.micros = router:effort()
-    put(line, answer, args.paths or args.waypoints)
-    io.stdout:write(line:get(), "\n")
+    tell(answer)
   end
+  flush()
 end
 
 local function say(label, format, ...)
@@ -140,7 +113,7 @@ function mesh_commands.render(mesh, args)
   if args.from then
     local route, status = search(router, args.from, args.to, args)
     picture.route, picture.searched = route and route.points, true
-    print(outcome(route, status))
+    print(answers.outcome(route, status))
   end
   local png = setup.call(router.render, router, picture)
   local handle = setup.need(io.open(args.output, "wb"))

@@ -6,6 +6,7 @@ local suggest = require("marchland.util.suggest")
 local setup = {}
 
 local ALGOS = { "auto", "exact", "fast", "astar", "bidirectional", "jps" }
+local FAR = 2 ^ 20
 
 ---A converter for argparse.
 ---@param low number
@@ -116,6 +117,31 @@ end
 ---@return T
 function setup.need(value, problem)
   return value or error(problem, 0)
+end
+
+---@param args table
+---@param name string
+---@return boolean given Whether an option was, even one that may be repeated.
+function setup.given(args, name)
+  local value = args[name]
+  return value ~= nil and (type(value) ~= "table" or next(value) ~= nil)
+end
+
+---Raises unless the user's numbers make a tile. One far off the map stays off it.
+---@param x number
+---@param y number
+---@return marchland.Tile
+function setup.tile(x, y)
+  if x % 1 ~= 0 or y % 1 ~= 0 then
+    error(("%.10g,%.10g is not a tile: only a navmesh has fractions"):format(x, y), 0)
+  end
+  return { x = math.max(-FAR, math.min(x, FAR)), y = math.max(-FAR, math.min(y, FAR)) }
+end
+
+---@param map marchland.Map
+---@return boolean
+function setup.has_crossings(map)
+  return #map:objects("region") + #map:objects("gate") + #map:objects("dock") > 0
 end
 
 ---@param args table

@@ -1,0 +1,134 @@
+-- How `marchland route` prints an answer, on tiles and on a navmesh alike.
+local buffer = require("string.buffer")
+local codec = require("marchland.codec")
+
+---@class marchland.cli.Answer
+---@field status string
+---@field route? table With a cost, and its tiles or points if it has any to show.
+---@field refused? boolean It is the verdict on a path that fails its check.
+---@field step? integer Where that path is at fault, from 1.
+---@field reached? { x: integer, y: integer, cost: number }[]
+---@field ends? number[] The query's sx, sy, gx and gy.
+---@field work? integer
+---@field micros? number
+---@field tick? integer When the queue finished it, from 1.
+
+local answers = {}
+
+-- Each write wakes the reader, which then competes with the searches being timed.
+local FLUSH_BYTES = 2 ^ 20
+
+-- A route on tiles is a flat list, and one on a navmesh a list of points.
+local function put_path(out, route, origin, in_json)
+  local between = in_json and "," or " "
+  local flat, form = route.tiles or {}, in_json and "%s[%d,%d]" or "%s%d,%d"
+  for at = 1, #flat, 2 do
+    out:putf(form, at > 1 and between or "", flat[at] + origin.x, flat[at + 1] + origin.y)
+  end
+  form = in_json and "%s[%.15g,%.15g]" or "%s%.10g,%.10g"
+  for at, point in ipairs(route.points or {}) do
+    out:putf(form, at > 1 and between or "", point.x, point.y)
+  end
+end
+
+local function has_path(route)
+  return route ~= nil and (route.tiles or route.points) ~= nil
+end
+
+local function put_json_reach(out, answer, origin)
+  out:putf('{"status":"%s","tiles":[', answer.status)
+  for at, tile in ipairs(answer.reached) do
+    out:putf(
+      "%s[%d,%d,%.15g]",
+      at > 1 and "," or "",
+      tile.x + origin.x,
+      tile.y + origin.y,
+      tile.cost
+    )
+  end
+  out:put("]}")
+end
+
+local function put_text_reach(out, answer, origin)
+  local note = answer.status ~= "ok" and (" (%s)"):format(answer.status) or ""
+  out:putf("%d %s%s", #answer.reached, #answer.reached == 1 and "tile" or "tiles", note)
+  for _, tile in ipairs(answer.reached) do
+    out:putf("\n  %d,%d: cost %.10g", tile.x + origin.x, tile.y + origin.y, tile.cost)
+  end
+end
+
+local function put_json(out, answer, origin, with_path)
+  local route = answer.route or {}
+  out:put('{"cost":', route.cost and ("%.15g"):format(route.cost) or "null")
+  out:putf(',"status":"%s"', answer.status)
+  if answer.micros then out:putf(',"micros":%.3f,"work":%d', answer.micros, answer.work) end
+  if answer.tick then out:putf(',"tick":%d', answer.tick) end
+  if answer.step then out:putf(',"step":%d', answer.step) end
+  if route.partial then out:put(',"partial":true') end
+  if route.regions then
+    out:put(',"regions":', codec.to_json(route.regions), ',"gates":', codec.to_json(route.gates))
+  end
+  if with_path and has_path(route) then
+    out:put(',"path":[')
+    put_path(out, route, origin, true)
+    out:put("]")
+  end
+  out:put("}")
+end
+
+---@param route? table
+---@param status? string
+---@return string
+function answers.outcome(route, status)
+  if not route then return ("no route (%s)"):format(status) end
+  return ("cost %.10g%s"):format(route.cost, route.partial and ", partial" or "")
+end
+
+local function put_text(out, answer, origin, with_path)
+  local route = answer.route
+  if answer.ends then out:putf("%.10g,%.10g to %.10g,%.10g: ", unpack(answer.ends)) end
+  if answer.refused then
+    out:putf("refused (%s)%s", answer.status, answer.step and " at step " .. answer.step or "")
+  else
+    out:put(answers.outcome(route, answer.status))
+  end
+  if answer.micros then out:putf(", %.1f us", answer.micros) end
+  if answer.tick then out:putf(", on tick %d", answer.tick) end
+  for _, crossed in ipairs(route and { "regions", "gates" } or {}) do
+    if route[crossed] and route[crossed][1] then
+      out:putf("; %s: %s", crossed, (table.concat(route[crossed], ", "):gsub("%c", " ")))
+    end
+  end
+  if with_path and has_path(route) then
+    out:put("\n  ")
+    put_path(out, route, origin, false)
+  end
+end
+
+---@param args table
+---@param origin? marchland.Tile What to add to the map's tiles to get the user's.
+---@return fun(answer: marchland.cli.Answer) say
+---@return fun() flush
+function answers.printer(args, origin)
+  local out = buffer.new()
+  local with_path = args.paths or args.waypoints or args.wander
+  local put, put_reach = put_text, put_text_reach
+  if args.json then
+    put, put_reach = put_json, put_json_reach
+  end
+  local function flush()
+    io.stdout:write(out:get())
+  end
+  local function say(answer)
+    if answer.reached then
+      put_reach(out, answer, origin)
+    else
+      put(out, answer, origin, with_path)
+    end
+    out:put("\n")
+    if #out >= FLUSH_BYTES then flush() end
+  end
+  return say, flush
+end
+
+return answers

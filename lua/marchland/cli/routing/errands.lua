@@ -1,0 +1,188 @@
+-- What `marchland route` does in place of a plain search: --via, --wander, --check and --reach.
+local files = require("marchland.cli.routing.files")
+local setup = require("marchland.cli.routing.setup")
+
+local errands = {}
+
+local NAMES = { "via", "wander", "check", "reach" }
+local NEEDS = { seed = "wander", radius = "wander", tolerance = "check" }
+
+local function to_waypoint(word)
+  return setup.numbers("x", "y")(word) or word
+end
+
+---@param command table argparse's.
+function errands.declare(command)
+  local function option(name, argument, help, convert)
+    return command:option(name, help):argname(argument):convert(convert)
+  end
+  option("--via", "X,Y|NAME", "Go by a waypoint, or a line on the map.", to_waypoint):count("*")
+  option(
+    "--wander",
+    "N",
+    "Stroll N steps from --from, with no search.",
+    setup.number(0, 65536, true)
+  )
+  option("--seed", "N", "Which stroll to take.", setup.number(0, 1e14 - 1))
+  option("--radius", "N", "Keep the stroll within N steps of its start.", setup.number(1, 16384))
+  option("--check", "FILE", "Judge a path: a CSV of x,y for each step.", tostring)
+  option(
+    "--tolerance",
+    "N",
+    "How much dearer than the best it may be: 0.1 is a tenth.",
+    setup.number(0, 1e6, true)
+  )
+  option("--reach", "COST", "List the tiles within a cost of --from.", setup.number(0, 1e15, true))
+end
+
+---@param args table
+---@return string? errand Nil for plain searches.
+---@return string? misuse
+function errands.choose(args)
+  local chosen
+  for _, name in ipairs(NAMES) do
+    if setup.given(args, name) then
+      if chosen then return nil, ("give --%s or --%s, but not both"):format(chosen, name) end
+      chosen = name
+    end
+  end
+  for _, name in ipairs({ "seed", "radius", "tolerance" }) do
+    if args[name] and chosen ~= NEEDS[name] then
+      return nil, ("--%s goes with --%s"):format(name, NEEDS[name])
+    end
+  end
+  for _, name in ipairs(chosen and { "queries", "chase", "tick_budget" } or {}) do
+    if args[name] then
+      return nil, ("--%s does not go with --%s"):format(name:gsub("_", "-"), chosen)
+    end
+  end
+  if (chosen == "wander" or chosen == "reach") and (args.to or not args.from) then
+    return nil, ("--%s takes --from X,Y, and no --to"):format(chosen)
+  end
+  return chosen
+end
+
+local function read_points(file, fractions)
+  local rows, points = files.points(file, fractions), {}
+  for index = 1, rows.count do
+    points[index] = { x = rows.x[index], y = rows.y[index] }
+  end
+  return points
+end
+
+local function judged(cost, fault, step)
+  return {
+    route = cost and { cost = cost },
+    status = fault or "ok",
+    refused = not cost,
+    step = step,
+  }
+end
+
+local function routed(route, status, why)
+  if why then error(why, 0) end
+  return { route = route, status = status or "ok" }
+end
+
+---@class marchland.cli.Ground
+---@field map marchland.Map
+---@field router marchland.Router
+---@field origin marchland.Tile What to take from the user's tiles to get the map's.
+
+local function tile_at(ground, point)
+  return point and setup.tile(point.x - ground.origin.x, point.y - ground.origin.y)
+end
+
+local function drawn_line(map, name)
+  return setup.call(map.object, map, name).points
+    or error(('"%s" is not a polyline'):format(name), 0)
+end
+
+---@type table<string, fun(ground: marchland.cli.Ground, args: table): marchland.cli.Answer>
+errands.on_tiles = {}
+
+function errands.on_tiles.via(ground, args)
+  local waypoints, options = {}, setup.query(args) --[[@as table]]
+  for _, given in ipairs(args.via) do
+    local named = type(given) == "string"
+    for _, tile in ipairs(named and drawn_line(ground.map, given) or { tile_at(ground, given) }) do
+      table.insert(waypoints, tile)
+    end
+  end
+  options.from, options.to = tile_at(ground, args.from), tile_at(ground, args.to)
+  options.waypoints, options.crossings = args.waypoints, setup.has_crossings(ground.map)
+  return routed(setup.call(ground.router.follow, ground.router, waypoints, options))
+end
+
+function errands.on_tiles.wander(ground, args)
+  local router = ground.router
+  return routed(setup.call(router.wander, router, tile_at(ground, args.from), args.wander, {
+    team = args.team,
+    seed = args.seed,
+    radius = args.radius,
+    from_clearance = args.clearance,
+    waypoints = args.waypoints,
+    flat = true,
+  }))
+end
+
+function errands.on_tiles.check(ground, args)
+  local tiles = read_points(args.check)
+  for index, point in ipairs(tiles) do
+    tiles[index] = tile_at(ground, point)
+  end
+  return judged(setup.call(ground.router.check, ground.router, tiles, {
+    team = args.team,
+    budget = args.budget,
+    from_clearance = args.clearance,
+    to_clearance = args.clearance,
+    from = tile_at(ground, args.from),
+    to = tile_at(ground, args.to),
+    tolerance = args.tolerance,
+    waypoints = args.waypoints,
+  }))
+end
+
+function errands.on_tiles.reach(ground, args)
+  local options = { team = args.team, budget = args.budget, from_clearance = args.clearance }
+  local router, from = ground.router, tile_at(ground, args.from)
+  local reached, status = setup.call(router.reachable, router, from, args.reach, options)
+  return { reached = reached or {}, status = status or "ok" }
+end
+
+---@type table<string, fun(router: marchland.MeshRouter, args: table): marchland.cli.Answer>
+errands.on_mesh = {}
+
+function errands.on_mesh.via(router, args)
+  local stops = { args.from }
+  for _, given in ipairs(args.via) do
+    if type(given) == "string" then error("a navmesh has no lines: give --via X,Y", 0) end
+    table.insert(stops, given)
+  end
+  table.insert(stops, args.to)
+  local route = { cost = 0, points = {} }
+  for index = 1, math.max(#stops - 1, 1) do
+    local options = { budget = args.budget, snap = args.snap }
+    options.nearest = args.nearest and index + 1 >= #stops
+    local leg, status = router:find(stops[index], stops[index + 1] or stops[index], options)
+    if not leg then return routed(nil, status) end
+    for at = index == 1 and 1 or 2, #leg.points do
+      table.insert(route.points, leg.points[at])
+    end
+    route.cost, route.partial = route.cost + leg.cost, leg.partial
+  end
+  return routed(route)
+end
+
+function errands.on_mesh.wander(router, args)
+  local to = router:wander(args.from, { radius = args.wander, seed = args.seed })
+  return routed(router:find(args.from, to))
+end
+
+function errands.on_mesh.check(router, args)
+  if args.from or args.to then error("on a navmesh, --check takes no --from or --to", 0) end
+  local points = read_points(args.check, true)
+  return judged(setup.call(router.check, router, points, { tolerance = args.tolerance }))
+end
+
+return errands
