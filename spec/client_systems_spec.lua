@@ -72,7 +72,7 @@ describe("a client with the fleet's systems", function()
     end)
     for _ = 1, 2 do
       client:command("broadside")
-      world:send(li, "broadside", { ship = ship, target = foe })
+      world:queue(li, "broadside", { ship = ship, target = foe })
       assert_foreseen(7)
     end
   end)

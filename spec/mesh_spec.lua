@@ -124,7 +124,7 @@ describe("a navmesh", function()
   it("judges a proposed path", function()
     local square = { west, { 5, 1 }, south }
     assert.equal(8, router:check(square, { tolerance = 0.3 }))
-    assert.same({ nil, "too_long" }, { router:check(square, { tolerance = 0.1 }) })
+    assert.same({ nil, "too_costly" }, { router:check(square, { tolerance = 0.1 }) })
     assert.same({ nil, "leaves_mesh", 2 }, { router:check({ west, south }) })
     local rounded = { west, { 3.9997, 2.0003 }, south }
     assert.is_number(router:check(rounded))

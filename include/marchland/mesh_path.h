@@ -80,7 +80,7 @@ typedef struct {
     double tolerance; /* how much longer than the best it may be: 0.1 is 10%, INFINITY any */
 } ml_mesh_proposal;
 
-typedef enum { ML_MESH_LEGAL, ML_MESH_LEAVES_MESH, ML_MESH_TOO_LONG } ml_mesh_verdict;
+typedef enum { ML_MESH_LEGAL, ML_MESH_LEAVES_MESH, ML_MESH_TOO_COSTLY } ml_mesh_verdict;
 
 typedef struct {
     int32_t reached; /* how many of the points can be walked to in turn */

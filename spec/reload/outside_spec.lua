@@ -20,6 +20,12 @@ describe("a service", function()
     world = testing.world({ rules = RULES })
   end)
 
+  it("finds an account by a whole number, which a token's subject may be", function()
+    local player = world:login("9007199254740991")
+    assert.equal(player, world:read("return ml.account(2 ^ 53 - 1)"))
+    assert.is_nil(world:read("return ml.account(0.5)"))
+  end)
+
   it("runs once for a key, however long ago", function()
     local li = world:login("li")
     assert.equal(5, world:service("grant", { account = "li", gold = 5 }, "order-1").value)

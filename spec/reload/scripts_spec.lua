@@ -36,7 +36,7 @@ describe("reloading scripts", function()
 
   it("runs a command that was queued before the swap wholly under the new rules", function()
     world:command(li, "twice")
-    world:send(li, "twice")
+    world:queue(li, "twice")
     assert(world:reload(handlers("new")))
     assert.same({ "old", "old", "new", "new" }, li.log)
   end)

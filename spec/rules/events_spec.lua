@@ -95,7 +95,7 @@ describe("a command", function()
 
   it("runs once for one id, within a tick and after a restart", function()
     local first, again =
-      world:send(li, "chop", { amount = 5 }, "a"), world:send(li, "chop", { amount = 5 }, "a")
+      world:queue(li, "chop", { amount = 5 }, "a"), world:queue(li, "chop", { amount = 5 }, "a")
     local refused = world:command(li, "chop", { amount = 101 }, "b")
     world:restart()
     assert.same(first(), again())
@@ -107,7 +107,7 @@ describe("a command", function()
 
   it("forgets only ids that are both old and far back", function()
     for id = 1, 400 do
-      world:send(li, "chop", { amount = 1 }, "c" .. id)
+      world:queue(li, "chop", { amount = 1 }, "c" .. id)
     end
     assert.equal(1, world:command(li, "chop", { amount = 1 }, "c1").value.wood)
     world:advance(16 * 60)
@@ -119,7 +119,7 @@ describe("a command", function()
   it("remembers that it ran, but not its value, once a player's large values fill up", function()
     local args = { amount = 1, note = ("x"):rep(60000) }
     for id = 1, 40 do
-      world:send(li, "chop", args, "c" .. id)
+      world:queue(li, "chop", args, "c" .. id)
     end
     assert.equal(args.note, world:command(li, "chop", args, "c34").value.note)
     assert.same({ ok = true }, world:command(li, "chop", args, "c35"))
@@ -131,7 +131,7 @@ describe("a command", function()
     for _ = 1, 20 do
       li.log = {}
       for _, sender in ipairs({ { li, "1" }, { li, "2" }, { bo, "1" }, { bo, "2" } }) do
-        world:send(sender[1], "sign", { text = sender[2] })
+        world:queue(sender[1], "sign", { text = sender[2] })
       end
       world:tick()
       firsts[table.concat(li.log, " ")] = true
@@ -241,7 +241,7 @@ describe("a tick with more than it has time for", function()
       world:eval("for _ = 1, 7 do ml.spawn('mine'):send('stall') end")
       local results, codes = {}, {}
       for index = 1, 5 do
-        results[index] = world:send(li, "spin", {}, "s" .. index)
+        results[index] = world:queue(li, "spin", {}, "s" .. index)
       end
       world:tick()
       for index, result in ipairs(results) do

@@ -85,7 +85,7 @@ describe("ml.tile", function()
     players[1].team, players[2].team = team, team
     for x = 1, 4 do
       for _, player in ipairs(players) do
-        table.insert(results, world:send(player, "occupy", { at = { x = x * 15, y = 1 } }))
+        table.insert(results, world:queue(player, "occupy", { at = { x = x * 15, y = 1 } }))
       end
     end
     world:tick()

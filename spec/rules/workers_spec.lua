@@ -106,7 +106,7 @@ local function play(seed, options, each_second)
   for second = 1, SECONDS do
     local results = {}
     for index = 1, 18 do
-      results[index] = world:send(players[index % 6 + 1], "act", {}, second .. "/" .. index % 12)
+      results[index] = world:queue(players[index % 6 + 1], "act", {}, second .. "/" .. index % 12)
     end
     world:advance(1)
     history[second] = { hash = world:status().state_hash, faults = #world.faults }
@@ -209,8 +209,8 @@ describe("workers", function()
         asked = request
       end)
       local function next_request()
-        world:send(li, "nothing")
-        world:send(bo, "nothing")
+        world:queue(li, "nothing")
+        world:queue(bo, "nothing")
         world:tick()
         return asked
       end

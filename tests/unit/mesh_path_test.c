@@ -173,7 +173,7 @@ static void expect_route(scene *self, const oracle *truth, ml_mesh_query query, 
     for (int32_t i = 1; i < path.count; i++) assert_true(sees(truth, points[i - 1], points[i]));
     ml_mesh_proposal proposal = {points, path.count, 0, 0.01};
     assert_int_equal(ml_mesh_check(self->searcher, &proposal, &(ml_mesh_review){0}),
-                     path.cost > best * 1.01 + 1e-9 ? ML_MESH_TOO_LONG : ML_MESH_LEGAL);
+                     path.cost > best * 1.01 + 1e-9 ? ML_MESH_TOO_COSTLY : ML_MESH_LEGAL);
     expect_same_in_slices(self, query, path);
 }
 

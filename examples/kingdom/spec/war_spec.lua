@@ -47,7 +47,7 @@ describe("an attack on a city", function()
   it("cannot loot the same wood twice, though two arrive in one tick", function()
     local liu = field.lord(world, "liu", shu, 35, 10)
     for _, player in ipairs({ cao, liu }) do
-      world:send(player, "attack", { target = li.city, troops = { infantry = 1000 } })
+      world:queue(player, "attack", { target = li.city, troops = { infantry = 1000 } })
     end
     world:advance(60)
     assert.same({ 1000, 1000 }, { li.wood, li.food })

@@ -107,7 +107,7 @@ function MeshRouter:wander(from, options) end
 ---@param points marchland.Point[]
 ---@param options? { tolerance?: number, margin?: number }
 ---@return number? cost
----@return ("leaves_mesh"|"too_long")? reason
+---@return ("leaves_mesh"|"too_costly")? reason
 ---@return integer? index The first point that cannot be walked to.
 function MeshRouter:check(points, options) end
 

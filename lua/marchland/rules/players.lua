@@ -30,9 +30,10 @@ function players.create(account, name)
 end
 
 ---`ml.account`
----@param account string A token's subject, or the name of a dev login.
+---@param account string|integer A token's subject, or the name of a dev login.
 ---@return marchland.Entity? player
 function players.find(account)
+  if type(account) == "number" and account % 1 == 0 then account = ("%.0f"):format(account) end
   if type(account) ~= "string" or account == "" then return nil end
   return queries.where(PLAYER, "$login", account)[1]
 end

@@ -13,7 +13,7 @@ local types = require("marchland.schema.types")
 ---@field margin? number How far out of view a thing must be before it leaves.
 ---@field every? number Seconds between updates to one client, at least; two ticks by default.
 ---@field refresh? number Seconds between weighing a whole view again.
----@field summary? { size?: number, interval?: number }
+---@field summary? { size?: number, every?: number }
 ---@field fog? { vision: table<string, number>, landmarks?: string[] }
 ---@field tagged? string[] The kinds that count as structures; by default, those that block.
 ---@field rules? marchland.SyncRule[]
@@ -31,7 +31,7 @@ local POLICY = types.parse({
     every = "number>=0<=60?",
     refresh = { "number>=0<=60", default = 0.5 },
     summary = {
-      record = { size = "number>0?", interval = { "number>=0<=3600", default = 3 } },
+      record = { size = "number>0?", every = { "number>=0<=3600", default = 3 } },
     },
     fog = {
       record = { vision = "map>0 string number>0<=1e6", landmarks = "list string" },
@@ -151,7 +151,7 @@ registry.extend_manifest(function(manifest)
     every_ms = settings.every and settings.every * 1000
       or math.min(2 * registry.settings.tick_ms, SLOWEST_BEAT_MS),
     refresh_ms = settings.refresh * 1000,
-    summary = { size = settings.summary.size, interval_ms = settings.summary.interval * 1000 },
+    summary = { size = settings.summary.size, interval_ms = settings.summary.every * 1000 },
     fog = settings.fog ~= nil,
     kinds = kind_entries(rule_table),
     rules = rule_table.outcomes,

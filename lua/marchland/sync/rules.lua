@@ -19,9 +19,9 @@ local types = require("marchland.schema.types")
 
 local rules = {}
 
-local RELATIONS = { "own", "followed", "attacker", "team", "ally", "enemy", "other", "unowned" }
+local RELATIONS = { "own", "followed", "attacker", "team", "ally", "enemy", "neutral", "unowned" }
 local RINGS = { "near", "buffer", "outer", "off_screen" }
-local STRANGERS = { "ally", "enemy", "other", "unowned" }
+local STRANGERS = { "ally", "enemy", "neutral", "unowned" }
 local PINNED = { "own", "followed", "attacker" }
 local SECONDS = types.parse("number>=0<=3600")
 local SELECTORS = {

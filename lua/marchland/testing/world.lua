@@ -271,7 +271,7 @@ end
 ---@param args? table Entities may stand for their ids.
 ---@param id? string To test sending it again.
 ---@return fun(): { ok: boolean, value: any, error: { code: string, message: string }? }
-function World:send(player, name, args, id)
+function World:queue(player, name, args, id)
   local reply = self:submit(
     "command",
     { id = id, name = name, args = self.proxies:unwrap(args, true) },
@@ -289,7 +289,7 @@ end
 ---@param id? string
 ---@return { ok: boolean, value: any, error: { code: string, message: string }? }
 function World:command(player, name, args, id)
-  local result = self:send(player, name, args, id)
+  local result = self:queue(player, name, args, id)
   self:tick()
   return result()
 end

@@ -141,7 +141,7 @@ static int router_check(lua_State *L) {
     ml_mesh_review review;
     switch (ml_mesh_check(self->searcher, &proposal, &review)) {
     case ML_MESH_LEGAL: lua_pushnumber(L, review.cost); return 1;
-    case ML_MESH_TOO_LONG: return ml_lua_failure(L, "too_long");
+    case ML_MESH_TOO_COSTLY: return ml_lua_failure(L, "too_costly");
     case ML_MESH_LEAVES_MESH: break;
     }
     ml_lua_failure(L, "leaves_mesh");

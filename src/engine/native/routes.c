@@ -136,7 +136,7 @@ static int check_on_mesh(lua_State *L, const asking *self, double tolerance) {
         ml_mesh_check(ml_finder_mesh_searcher(self->finder, self->routing), &proposal, &review);
     ml_vm_charge(L, (int64_t)proposal.count * 100 + 2000);
     if (verdict != ML_MESH_LEGAL)
-        return ml_lua_failure(L, verdict == ML_MESH_TOO_LONG ? "too_costly" : "blocked");
+        return ml_lua_failure(L, verdict == ML_MESH_TOO_COSTLY ? "too_costly" : "blocked");
     trace_points(&self->finder->way, proposal.points, proposal.count);
     return push_way(L, &self->finder->way);
 }

@@ -187,5 +187,5 @@ ml_mesh_verdict ml_mesh_check(ml_mesh_searcher *searcher, const ml_mesh_proposal
     if (ml_mesh_find(searcher, &query, &best) != ML_PATH_OK) return ML_MESH_LEAVES_MESH;
     review->best = best.cost;
     return review->cost <= best.cost * (1 + proposal->tolerance) + 2 * margin ? ML_MESH_LEGAL
-                                                                              : ML_MESH_TOO_LONG;
+                                                                              : ML_MESH_TOO_COSTLY;
 }
