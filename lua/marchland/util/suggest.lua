@@ -1,7 +1,7 @@
 -- "Did you mean" for a misspelt name.
 local suggest = {}
 
-local LONGEST_NAME, MOST_LISTED = 64, 12
+local LONGEST_NAME, MOST_LISTED = 64, 24
 
 ---Edits between two names, a swap of neighbours counting as one.
 ---@param a string
