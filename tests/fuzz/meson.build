@@ -9,5 +9,6 @@ fuzzers = [
 
 foreach name : fuzzers
   executable(name + '_fuzz', name + '_fuzz.c',
-    dependencies: host_dep, link_args: '-fsanitize=fuzzer', build_by_default: false)
+    dependencies: name in ['map', 'mesh'] ? path_dep : host_dep,
+    link_args: '-fsanitize=fuzzer', build_by_default: false)
 endforeach
