@@ -179,6 +179,9 @@ static void check_route(const trial *t, const ml_path_query *query, const ml_pat
     bool rough =
         query->previous || query->algo == ML_ALGO_FAST || (query->algo == ML_ALGO_AUTO && far);
     check(t, rough || walked + turns * query->turn_cost <= best * (1 + 1e-6));
+    bool whole_ratios = t->seed % ML_COUNT(tariffs) < 4 && layout.shape != ML_SHAPE_SQUARE8;
+    if (query->algo == ML_ALGO_AUTO && whole_ratios && !query->previous && query->turn_cost == 0)
+        check(t, walked <= best * (1.1 + 1e-6));
 }
 
 /* The rebuilt router has another history and no SIMD, and its search is cut into slices. */

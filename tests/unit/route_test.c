@@ -190,6 +190,29 @@ TEST(crosses_the_longest_maps_of_every_layout) {
     }
 }
 
+/* Broad roads through a swamp draw the cells' entrances away from routes that keep to the swamp. */
+TEST(auto_is_within_a_tenth_where_the_overlay_is_not) {
+    lay_plain(square4, 90, 90, 5);
+    int road = ml_grid_add_terrain(grid, "road", 1);
+    for (int32_t y = 0; y < 90; y++)
+        for (int32_t x = 0; x < 90; x++)
+            if (y % 31 < 12) grid->tiles[y * 90 + x] = (uint8_t)road;
+    router = ml_router_new(grid, &(ml_router_options){.exact_within = -1}, NULL);
+    ml_router_commit(router);
+    searcher = ml_searcher_new(router);
+    double worst[ML_ALGO_FAST + 1] = {0};
+    for (int32_t i = 0; i < 90 * 30; i++) {
+        ml_tile from = {i % 30 + 10, i / 30}, to = {from.x + 8, from.y};
+        assert_int_equal(FIND(.from = from, .to = to, .algo = ML_ALGO_ASTAR), ML_PATH_OK);
+        double cheapest = path.cost;
+        for (ml_algo algo = ML_ALGO_AUTO; algo <= ML_ALGO_FAST; algo++) {
+            assert_int_equal(FIND(.from = from, .to = to, .algo = algo), ML_PATH_OK);
+            worst[algo] = fmax(worst[algo], path.cost / cheapest);
+        }
+    }
+    assert_true(worst[ML_ALGO_FAST] > 1.2 && worst[ML_ALGO_AUTO] <= 1.1);
+}
+
 static void mark_visited(void *seen, ml_tile tile) {
     assert_true(ml_grid_contains(grid, tile));
     ((bool *)seen)[tile.y * grid->width + tile.x] = true;
@@ -221,6 +244,7 @@ int main(void) {
         CASE(says_why_it_cannot_serve),
         CASE(finds_a_route_too_dear_for_the_overlay),
         CASE(crosses_the_longest_maps_of_every_layout),
+        CASE(auto_is_within_a_tenth_where_the_overlay_is_not),
         CASE(reports_the_tiles_it_searched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

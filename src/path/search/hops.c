@@ -212,6 +212,12 @@ static ml_step step(ml_searcher *searcher) {
 
 const ml_method ml_method_hops = {begin, step};
 
+static ml_step step_draft(ml_searcher *searcher) {
+    return step(searcher) == ML_STEP_ON ? ML_STEP_ON : ML_STEP_FAILED;
+}
+
+const ml_method ml_method_draft = {begin, step_draft};
+
 void ml_hops_visited(const ml_searcher *searcher, ml_tile_visitor *report, void *context) {
     for (size_t i = 0; i < searcher->hops.entered.count; i++) {
         int32_t number = searcher->hops.entered.items[i];

@@ -4,6 +4,9 @@
 
 #include "path/pages.h"
 
+/* A missing entrance costs the overlay a few dozen tiles, which only a short route would notice. */
+enum { CHECKED_WITHIN = 300 };
+
 ml_searcher *ml_searcher_new(const ml_router *router) {
     ml_searcher *searcher = ML_NEW(ml_searcher);
     searcher->router = router;
@@ -47,7 +50,8 @@ static void plan_best(ml_searcher *searcher, ml_algo algo) {
     bool far =
         algo == ML_ALGO_FAST || (algo == ML_ALGO_AUTO && steps > router->options.exact_within);
     if (steps <= router->options.astar_within) *next++ = &ml_method_probe;
-    if (far && router->overlay) *next++ = &ml_method_hops;
+    bool checked = algo == ML_ALGO_AUTO && steps <= CHECKED_WITHIN && router->cells.exact;
+    if (far && router->overlay) *next++ = checked ? &ml_method_draft : &ml_method_hops;
     if (router->cells.exact) *next++ = &ml_method_sweeps;
     *next = router->bitmaps ? &ml_method_jps : &ml_method_astar;
 }

@@ -22,6 +22,7 @@ extern const ml_method ml_method_astar, ml_method_bidirectional, ml_method_jps;
 extern const ml_method ml_method_probe;  /* A* that soon gives up */
 extern const ml_method ml_method_sweeps; /* the exact overlay */
 extern const ml_method ml_method_hops;   /* the fast overlay */
+extern const ml_method ml_method_draft;  /* the same, but it leaves its route for sweeps to beat */
 
 /** One end of a route on the fast overlay, and the distances from it within its cell. */
 typedef struct {

@@ -1,6 +1,9 @@
 /* The exact overlay: A* over whole cells. Taking a cell from the open list sweeps it from all of
  * its border tiles at once, and passes what improved to its neighbours. Nothing is stored for any
- * team, so it needs no upkeep, and allies and clearings cost nothing more. */
+ * team, so it needs no upkeep, and allies and clearings cost nothing more.
+ *
+ * Given a draft, it looks only for a route that the draft exceeds by more than a tenth. The bounds
+ * mostly rule that out at once. */
 #include "path/pages.h"
 #include "path/search/searcher.h"
 
@@ -107,10 +110,23 @@ static void sweep_cell(ml_searcher *searcher, int32_t number, int start) {
         seeded |= UINT32_C(1) << (start >> 5);
     }
     cells->kernels->sweep(&cell->distances, costs, searcher->board->shape, seeded);
-    if (number == ml_cells_home(cells, searcher->to))
-        searcher->best = cell->distances.spots[ml_cell_spot(&cells->sites[number], searcher->to)];
+    if (number == ml_cells_home(cells, searcher->to)) {
+        int goal = ml_cell_spot(&cells->sites[number], searcher->to);
+        searcher->best = ML_MIN(searcher->best, cell->distances.spots[goal]);
+    }
     for (int side = 0; side < ML_SIDES; side++) offer_side(searcher, number, cell, side);
     searcher->work += ML_SWEEP_WORK;
+}
+
+/* The price that a route must be under. */
+static ml_ticks ceiling(const ml_searcher *searcher) {
+    return searcher->route.count ? ML_MIN((searcher->price * 10 + 10) / 11, ML_FAR) : ML_FAR;
+}
+
+static bool draft_will_do(const ml_searcher *searcher) {
+    return searcher->route.count && ml_guide_bound(&searcher->guide, searcher->from) *
+                                            searcher->router->cells.cheapest_price >=
+                                        ceiling(searcher) * searcher->board->cheapest[0];
 }
 
 static void begin(ml_searcher *searcher) {
@@ -119,7 +135,8 @@ static void begin(ml_searcher *searcher) {
     ml_searcher_aim(searcher, ML_BOUNDS_STRICT);
     ml_searcher_scratch(searcher);
     ml_visits_reset(&searcher->sweeps, cells, sizeof(visit));
-    searcher->best = ML_FAR;
+    searcher->best = ceiling(searcher);
+    if (draft_will_do(searcher)) return;
     sweep_cell(searcher, home, ml_cell_spot(&cells->sites[home], searcher->from));
 }
 
@@ -148,6 +165,7 @@ static ml_point trace_cell(ml_searcher *searcher, ml_point point, int32_t *last,
 static void trace(ml_searcher *searcher) {
     int32_t last = ML_NO_CELL;
     uint16_t distance = (uint16_t)searcher->best;
+    searcher->route.count = 0;
     ML_PUSH(searcher->route, searcher->to);
     for (ml_point at = searcher->to; distance;) at = trace_cell(searcher, at, &last, &distance);
     searcher->price = searcher->best;
@@ -163,7 +181,8 @@ static ml_step step(ml_searcher *searcher) {
         sweep_cell(searcher, ml_entry_cell(entry), -1);
         return ML_STEP_ON;
     }
-    if (searcher->best == ML_FAR) return ML_STEP_FAILED;
+    if (searcher->best == ceiling(searcher))
+        return searcher->route.count ? ML_STEP_FOUND : ML_STEP_FAILED;
     trace(searcher);
     return ML_STEP_FOUND;
 }
