@@ -3,7 +3,7 @@
  *
  *   w   writes fail: the disk is full     s   syncs fail
  *   h   syncs hang                        r   now and then a write is torn or a sync fails
- *   c   the system clock is an hour back
+ *   c   the system clock is an hour back  m   the monotonic clock is five minutes ahead
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -54,5 +54,6 @@ int fdatasync(int fildes) { return fsync(fildes); }
 int clock_gettime(clockid_t clock_id, struct timespec *tp) {
     int status = (int)syscall(SYS_clock_gettime, clock_id, tp);
     if (clock_id == CLOCK_REALTIME && fault() == 'c') tp->tv_sec -= 3600;
+    if (clock_id == CLOCK_MONOTONIC && fault() == 'm') tp->tv_sec += 300;
     return status;
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 import websockets
 
 import harness
+import ledger
 
 RULES = {"rules/main.lua": """
 local ml = require("marchland")
@@ -98,6 +99,12 @@ class Overload(harness.TestCase):
         with contextlib.suppress(ConnectionResetError):
             self.assertNotIn(b" 200 ", self.flood(headers, self.live.port).recv(100))
 
+    def test_the_admin_channel(self):
+        connection = self.enterContext(socket.socket(socket.AF_UNIX))
+        connection.connect(str(self.live.data / "admin.sock"))
+        send_what_it_takes(connection, b"x" * (20 << 20))
+        self.read_until(connection, b"2 MB")
+
     def test_rates(self):
         login = frame({"op": "login", "name": "flood"})
         pull = frame({"op": "pull", "items": [{"id": 1}] * 200})
@@ -118,3 +125,25 @@ class Overload(harness.TestCase):
         self.read_until(crowd[-1], b"busy")
         self.assertTrue(self.bystander.command("nod")["ok"])
         self.assertLessEqual(self.live.status()["gateway"]["connections"], CONNECTIONS)
+
+
+class Dawdling(harness.TestCase):
+    def test_whoever_does_not_log_in_is_closed(self):
+        switch = self.folder() / "switch"
+        server = self.serve(self.game(RULES), "--tcp-port", 0, env=ledger.with_faults(switch))
+        player, silent = server.login("li"), server.connect()
+        tcp_port = int(server.printed().split(":")[-1])
+        dawdlers = []
+        for port, start in (server.port, b""), (server.port, b"GET /ws HT"), (tcp_port, b"\0\0"):
+            address = ("127.0.0.1", port)
+            dawdlers.append(socket.create_connection(address, harness.PATIENCE_SECONDS))
+            self.enterContext(dawdlers[-1]).sendall(start)
+        harness.wait_for(lambda: server.status()["gateway"]["connections"] == 5)
+        switch.write_text("m")
+        with self.assertRaises(websockets.ConnectionClosed):
+            silent.expect("welcome")
+        for dawdler in dawdlers:
+            with contextlib.suppress(ConnectionResetError):
+                while dawdler.recv(1000):
+                    pass
+        self.assertTrue(player.command("nod")["ok"])

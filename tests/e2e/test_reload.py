@@ -62,6 +62,13 @@ class OnSave(ReloadCase):
             require("marchland").command("added", { run = function() return "here" end })"""})
         harness.wait_for(lambda: self.client.command("added").get("value") == "here")
 
+    def test_hidden_state_is_named_by_file_and_line(self):
+        server = self.serve(self.game({"rules/main.lua": """local ml = require("marchland")
+          local count = 0
+          ml.command("count", { run = function() count = count + 1 end })"""}))
+        server.login("li").command("count")
+        server.wait_for_log(r"rules/main.lua:\d: hidden state: .*count")
+
     def test_a_pending_timer_runs_the_new_code_once(self):
         def rung_after_reload(version, seconds):
             self.client.command("alarm", seconds=seconds)

@@ -38,6 +38,18 @@ ml.command("version", { run = function() return VERSION end })
 MIGRATION = """
 ml.migrate("step_%d", "army", function(army, old) army.load_%d = old.load_%d + old.troops end)
 """
+# Each is made to the rules as the one before left them.
+EDITS = [
+    ("add a handler", "local VERSION", 'ml.on("bell", function() end) local VERSION'),
+    ("remove it", 'ml.on("bell", function() end) ', ""),
+    ("add a field", "{ troops =", '{ food = "int", troops ='),
+    ("rename it", 'food = "int"', 'rations = { "int", was = "food" }'),
+    ("remove it", 'rations = { "int", was = "food" },', ""),
+    ("add a field with a default", "troops = {", 'morale = { "int", default = 5 }, troops = {'),
+    ("widen its type", 'morale = { "int"', 'morale = { "number"'),
+    ("narrow its type", 'morale = { "number"', 'morale = { "int>=0"'),
+    ("show it to all", "default = 5", 'default = 5, see = "all"'),
+]
 
 
 def frame(**message):
@@ -82,6 +94,16 @@ def rules(version, step, migrating=False):
 def reload(server, files):
     harness.write_files(server.game, files)
     return server.ask("reload")
+
+
+def report_edits(server):
+    print(f"{'One reload to':<30}{'CPU ms':>8}{'wall ms':>9}")
+    source = (server.game / "rules/main.lua").read_text()
+    for what, before, after in EDITS:
+        assert before in source, what
+        source = source.replace(before, after, 1)
+        swap = reload(server, {"rules/main.lua": source})
+        print(f"  {what:<28}{swap['pause_cpu_ms']:>8.2f}{swap['pause_ms']:>9.2f}", flush=True)
 
 
 def report(what, swaps, status):
@@ -132,6 +154,7 @@ def measure(case, marches, clients, reloads):
     swaps = [reload(server, rules(0, step, True)) for step in range(1, MIGRATIONS + 1)]
     report("migrations of every army", swaps, server.status())
     converted = server.eval(f'#ml.find("army", {{ load_{MIGRATIONS} = {MIGRATIONS * 1000} }})')
+    report_edits(server)
     crowd.running = False
     crowd.join()
     print(f"{converted} armies converted; {crowd.closed} clients dropped")
