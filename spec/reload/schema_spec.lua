@@ -74,6 +74,22 @@ describe("reloading a world with armies", function()
     assert(reload('ml.entity("army", { troops = "number>0" })'))
   end)
 
+  it("finds the one stored value that does not fit, wherever it lies", function()
+    local function army(troops, banner)
+      return ('ml.entity("army", { troops = %q, banner = %q })'):format(troops, banner)
+    end
+    assert(reload(army("number", "string")))
+    local odd = world:spawn("army", { troops = 50.5, banner = "crimson" })
+    world:spawn("army", { troops = 60, banner = "red" })
+    assert.matches("not 50.5", refusal(army("int", "string")))
+    assert.matches("at least 6, not 5", refusal(army("number>=6", "string")))
+    assert.matches("at most 3 characters, not 7", refusal(army("number", "string<=3")))
+    local touch = ' ml.migrate("m", function() ml.find("army")[4].banner = "" end)'
+    assert.matches("not 50.5", refusal(army("int", "string") .. touch))
+    odd:remove()
+    assert(reload(army("int", "string<=3")))
+  end)
+
   describe("with ml.migrate", function()
     local SPLIT = [[
       ml.entity("army", { troops = "map string int" })

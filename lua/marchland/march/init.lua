@@ -306,16 +306,14 @@ registry.extend_manifest(function(manifest)
 end)
 
 registry.on_adopt(function(_, previous)
-  for name in pairs(previous.marches or {}) do
-    for _, kind in ipairs(definitions.by_name[name] and {} or kinds.placed) do
-      local count = #queries.where(kind, "$march", name)
-      if count > 0 then
-        fail(
-          '%d armies are on the march "%s", which these rules lack. Keep it until they are home',
-          count,
-          name
-        )
-      end
+  for _, kind in ipairs(kinds.placed) do
+    local count, name = queries.holding_gone(kind, "$march", previous.marches, definitions.by_name)
+    if name then
+      fail(
+        '%d armies are on the march "%s", which these rules lack. Keep it until they are home',
+        count,
+        name
+      )
     end
   end
 end)

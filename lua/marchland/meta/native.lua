@@ -28,6 +28,8 @@
 ---Then fields and their values, in turn.
 ---@field find fun(kind: integer, options?: table, ...: any): marchland.Entity[]
 ---@field holding_data fun(kind: integer, field: integer, usual: any): integer
+---One for each value that is committed; of numbers, only the least, the greatest and a fraction.
+---@field samples fun(kind: integer, field: integer): marchland.Entity[]
 ---A footprint at the last two counts as free.
 ---@field free_tile fun(x: integer, y: integer, radius: integer, blocks?: boolean, within?: number, own_x?: number, own_y?: number): integer?, integer?
 ---

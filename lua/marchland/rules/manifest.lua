@@ -3,6 +3,7 @@
 local codec = require("marchland.codec")
 local kinds = require("marchland.rules.kinds")
 local native = require("marchland.native")
+local queries = require("marchland.rules.queries")
 local registry = require("marchland.rules.registry")
 local types = require("marchland.schema.types")
 
@@ -233,7 +234,7 @@ end
 local function check_unproven(revive)
   for _, change in ipairs(unproven) do
     local kind, field = change.kind, change.field
-    for _, entity in ipairs(native.find(kind.number)) do
+    for _, entity in ipairs(queries.samples(kind, field)) do
       local value = revive(field.type, native.get(entity, field.number))
       local _, problem = types.check(field.type, value, resolve_stored)
       if problem and not (value == nil and field.type.base == "ref") then

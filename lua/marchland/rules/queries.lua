@@ -168,4 +168,31 @@ function queries.placed_where(field, value)
   return found
 end
 
+---For a reload, which must be quick: a few entities that stand for all the values of a field.
+---@param kind marchland.Kind
+---@param field marchland.Field
+---@return marchland.Entity[]
+function queries.samples(kind, field)
+  if native.wrote() then return native.find(kind.number) end
+  return native.samples(kind.number, field.number)
+end
+
+---For a reload: finds entities whose field names something that the rules have stopped declaring.
+---@param kind marchland.Kind
+---@param name string The field's.
+---@param before? table<string, any>
+---@param now table<string, any>
+---@return integer? count
+---@return string? gone
+function queries.holding_gone(kind, name, before, now)
+  local field, gone = kind.fields[name], {}
+  for declared in pairs(before or {}) do
+    gone[declared] = not now[declared] or nil
+  end
+  for _, sample in ipairs(next(gone) and queries.samples(kind, field) or {}) do
+    local held = native.get(sample, field.number)
+    if gone[held] then return #queries.where(kind, name, held), held end
+  end
+end
+
 return queries

@@ -324,16 +324,13 @@ end)
 
 -- Most reloads take no handler away, and so need not look at the timers at all.
 registry.on_adopt(function(_, previous)
-  for name in pairs(previous.handlers or {}) do
-    local waiting = not handlers[name] and #queries.where(TIMER, "name", name) or 0
-    if waiting > 0 then
-      fail(
-        '%d pending events need the handler "%s", which these rules lack. Keep it until they have run',
-        waiting,
-        (name:gsub("^%$", ""))
-      )
-    end
-  end
+  local waiting, name = queries.holding_gone(TIMER, "name", previous.handlers, handlers)
+  if not name then return end
+  fail(
+    '%d pending events need the handler "%s", which these rules lack. Keep it until they have run',
+    waiting,
+    (name:gsub("^%$", ""))
+  )
 end)
 
 return timers

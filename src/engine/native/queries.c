@@ -1,4 +1,6 @@
 /* Finding entities. */
+#include <math.h>
+
 #include "engine/native/native.h"
 
 enum { QUERY_INSTRUCTIONS = 40 };
@@ -75,4 +77,48 @@ static int holding_data(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg ml_native_queries[] = {{"find", find}, {"holding_data", holding_data}, {NULL, NULL}};
+typedef struct {
+    ml_id id;
+    double number;
+} extreme;
+
+static void note_extreme(extreme *greatest, ml_id id, double number) {
+    if (!greatest->id || !(number <= greatest->number)) *greatest = (extreme){id, number};
+}
+
+static void append_entity(lua_State *L, ml_id id) {
+    ml_lua_push_entity(L, id);
+    lua_rawseti(L, -2, (int)lua_objlen(L, -2) + 1);
+}
+
+/* Likewise. It reads what is committed, and not the transaction's own writes. */
+static int samples(lua_State *L) {
+    const ml_kind *kind = &ml_native_worker(L)->engine->world->kinds[lua_tointeger(L, 1)];
+    const ml_field *field = &kind->fields[lua_tointeger(L, 2)];
+    extreme least = {0}, most = {0}, fraction = {0};
+    ml_idmap seen = {0};
+    ML_VEC(ml_id) ids = {0};
+    for (size_t row = 0; row < kind->rows.count; row++) {
+        ml_id id = kind->rows.items[row];
+        ml_value value = field->values ? field->values[row] : field->zero;
+        if (id && ml_is_number(value)) {
+            double number = ml_to_number(value);
+            note_extreme(&least, id, -number);
+            note_extreme(&most, id, number);
+            if (number != floor(number)) fraction.id = id;
+        } else if (id && !ml_idmap_find(&seen, ml_mix(ml_value_hash(value)) | 1)) {
+            ml_idmap_put(&seen, ml_mix(ml_value_hash(value)) | 1);
+            ML_PUSH(ids, id);
+        }
+    }
+    ml_idmap_free(&seen);
+    lua_createtable(L, 0, 0);
+    if (least.id) append_entity(L, least.id), append_entity(L, most.id);
+    if (fraction.id) append_entity(L, fraction.id);
+    for (size_t i = 0; i < ids.count; i++) append_entity(L, ids.items[i]);
+    free(ids.items);
+    return 1;
+}
+
+const luaL_Reg ml_native_queries[] = {
+    {"find", find}, {"holding_data", holding_data}, {"samples", samples}, {NULL, NULL}};
