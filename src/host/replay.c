@@ -78,23 +78,39 @@ typedef struct {
 
 static void compare_field(const comparison *self, ml_difference difference) {
     ml_id target = ml_to_ref(difference.before);
-    const ml_kind *kind = target ? ml_world_find(self->replay->recorded, target).kind : NULL;
-    if (self->replay->twins && kind && kind->internal) return; /* it has no twin to compare with */
+    if (self->replay->twins && target) {
+        const ml_kind *kind = ml_world_find(self->replay->recorded, target).kind;
+        const ml_world *replayed = ml_engine_world(self->replay->engine);
+        if (kind && kind->internal) return; /* it has no twin to compare with */
+        ml_id other = ml_to_ref(difference.after);
+        if (!kind && !(other && ml_world_find(replayed, other).kind)) return; /* both read as nil */
+    }
     bool same =
         target ? ml_from_ref(ml_twin_in_replay(self->replay->twins, target)) == difference.after
                : ml_value_equal(difference.before, difference.after);
     if (!same) self->visit(self->context, &difference);
 }
 
-/* By name, since other rules may number the fields differently. One that a side lacks counts as
- * being at its zero there. */
+/* By name, since other rules may number the fields differently. -1 if the other kind lacks it. */
+static int twin_field(const ml_field *field, const ml_kind *own, const ml_kind *other) {
+    int number = ml_kind_field_number(other, field->name);
+    for (uint32_t i = 0; number < 0 && i < other->field_count; i++) {
+        const ml_field *each = &other->fields[i];
+        if (each->name && ml_kind_field_number(own, each->name) < 0 &&
+            ml_twins_renamed(field->details, each->details))
+            number = (int)i;
+    }
+    return number;
+}
+
+/* A field that one side lacks counts as being at its zero there. */
 static void compare_records(const comparison *self, ml_record recorded, ml_record replayed) {
     ml_difference difference = {recorded.kind->name,    NULL, ml_record_id(recorded),
                                 ml_record_id(replayed), 0,    0};
     for (uint32_t i = 0; i < recorded.kind->field_count; i++) {
         const ml_field *field = &recorded.kind->fields[i];
         if (!(difference.field = field->name)) continue;
-        int other = ml_kind_field_number(replayed.kind, field->name);
+        int other = twin_field(field, recorded.kind, replayed.kind);
         difference.before = ml_record_get(recorded, i);
         difference.after = other < 0 ? field->zero : ml_record_get(replayed, (uint32_t)other);
         compare_field(self, difference);
@@ -102,7 +118,7 @@ static void compare_records(const comparison *self, ml_record recorded, ml_recor
     for (uint32_t i = 0; i < replayed.kind->field_count; i++) {
         const ml_field *field = &replayed.kind->fields[i];
         if (!(difference.field = field->name) ||
-            ml_kind_field_number(recorded.kind, field->name) >= 0)
+            twin_field(field, replayed.kind, recorded.kind) >= 0)
             continue;
         difference.before = field->zero;
         difference.after = ml_record_get(replayed, i);
@@ -113,6 +129,7 @@ static void compare_records(const comparison *self, ml_record recorded, ml_recor
 static void compare_kind(const comparison *self, const ml_kind *kind, bool is_recorded) {
     const ml_replay *replay = self->replay;
     const ml_world *other = is_recorded ? ml_engine_world(replay->engine) : replay->recorded;
+    const ml_kind *twin_kind = ml_twin_kind(kind, other);
     ml_cursor cursor = ml_ordered_seek(&kind->by_id, 0, 0);
     for (const ml_entry *entry; (entry = ml_cursor_next(&cursor));) {
         ml_id id = entry->id;
@@ -120,7 +137,7 @@ static void compare_kind(const comparison *self, const ml_kind *kind, bool is_re
             other, (is_recorded ? ml_twin_in_replay : ml_twin_in_record)(replay->twins, id));
         ml_difference alone = {kind->name,           NULL,   is_recorded ? id : 0,
                                is_recorded ? 0 : id, ML_NIL, ML_NIL};
-        if (!twin.kind || twin.kind->salt != kind->salt)
+        if (!twin.kind || twin.kind != twin_kind)
             self->visit(self->context, &alone);
         else if (is_recorded)
             compare_records(self, ml_world_find(replay->recorded, id), twin);

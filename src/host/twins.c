@@ -47,6 +47,24 @@ ml_id ml_twin_in_record(const ml_twins *twins, ml_id replayed) {
     return twin(twins, REPLAYED, replayed);
 }
 
+static bool used_to_be(ml_slice details, ml_slice earlier) {
+    ml_slice was = ml_codec_string(ml_codec_get(details, "was"));
+    return was.size && ml_slice_equal(was, ml_codec_string(ml_codec_get(earlier, "name")));
+}
+
+bool ml_twins_renamed(ml_slice details, ml_slice other_details) {
+    return used_to_be(details, other_details) || used_to_be(other_details, details);
+}
+
+const ml_kind *ml_twin_kind(const ml_kind *kind, const ml_world *other) {
+    const ml_kind *end = other->kinds + other->kind_count;
+    for (const ml_kind *each = other->kinds; each < end; each++)
+        if (each->name && each->salt == kind->salt) return each;
+    for (const ml_kind *each = other->kinds; each < end; each++)
+        if (each->name && ml_twins_renamed(kind->details, each->details)) return each;
+    return NULL;
+}
+
 static void enqueue(queues *waiting, uint64_t key, ml_id id) {
     if (look_up(&waiting->first, key))
         *ml_idmap_put(&waiting->next, look_up(&waiting->last, key)) = id;
@@ -76,8 +94,11 @@ static void pair_spawns(ml_twins *twins, side of, ml_slice changes, bool owned) 
         ml_id owner = ml_to_ref(ml_record_get(record, ML_FIELD_OWNER));
         if (owner == change.id) owner = 0;
         if (owned != (owner != 0)) continue;
+        const ml_kind *kind =
+            of == RECORDED ? record.kind : ml_twin_kind(record.kind, twins->worlds[RECORDED]);
+        if (!kind) continue;
         uint64_t key =
-            ml_hash_pair(record.kind->salt, of == RECORDED ? owner : twin(twins, of, owner)) | 1;
+            ml_hash_pair(kind->salt, of == RECORDED ? owner : twin(twins, of, owner)) | 1;
         ml_id match = dequeue(&twins->waiting[other], key, twins->worlds[other]);
         if (match) {
             *ml_idmap_put(&twins->twin_of[of], change.id) = match;

@@ -16,6 +16,11 @@ void ml_twins_follow(ml_twins *twins, ml_slice recorded, ml_slice replayed);
 ml_id ml_twin_in_replay(const ml_twins *twins, ml_id recorded);
 ml_id ml_twin_in_record(const ml_twins *twins, ml_id replayed);
 
+/** Whether two manifest entries, of kinds or of fields, are one that either side has renamed. */
+bool ml_twins_renamed(ml_slice details, ml_slice other_details);
+/** The kind that stands for one in the other world; NULL if there is none. */
+const ml_kind *ml_twin_kind(const ml_kind *kind, const ml_world *other);
+
 /** Appends a command's payload, with the ids in its arguments changed to their twins'. */
 void ml_twins_translate(const ml_twins *twins, ml_slice payload, ml_buffer *out);
 #endif

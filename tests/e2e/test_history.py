@@ -18,6 +18,11 @@ ml.command("dig", { args = { chest = "ref chest" }, run = function(player, args)
   player.paid = player.paid + args.chest.gold
   args.chest:remove()
 end })
+ml.command("forsake", { args = { chest = "ref chest" }, run = function(_, args)
+  local keeper = ml.spawn("player")
+  args.chest.keeper = keeper
+  keeper:remove()
+end })
 """}
 
 
@@ -76,6 +81,24 @@ class Replaying(HistoryCase):
         printed = self.world.admin("replay", "--rules", other).stdout
         self.assertRegex(printed, r"player +paid +1 +\+60")
         self.assertEqual(self.world.eval(PAID), 30)
+
+    def test_other_rules_that_only_rename_change_nothing(self):
+        chests = [self.client.command("bury", gold=gold)["value"] for gold in (10, 20)]
+        self.client.command("dig", chest=chests[0])
+        self.client.command("forsake", chest=chests[1])
+        renamed = HOARD["rules/hoard.lua"]
+        for old, new in (('"chest"', '"box"'), ("ref chest", "ref box"),
+                         ('"any" }', '"any" }, { was = "chest" }'),
+                         ('gold = "int>=0"', 'coins = { "int>=0", was = "gold" }'),
+                         ("chest.gold", "chest.coins"), ("gold = args", "coins = args")):
+            renamed = renamed.replace(old, new)
+        other = self.game({**ledger.files(), "rules/hoard.lua": renamed})
+        self.assertEqual(self.world.ask("replay", "--rules", other)["outcome"], [])
+
+        harness.write_files(other, {"rules/hoard.lua": renamed.replace("= args.gold", "= 25")})
+        changes = {(row["kind"], row["field"]): row["change"]
+                   for row in self.world.ask("replay", "--rules", other)["outcome"]}
+        self.assertEqual(changes, {("chest", "gold"): 5, ("player", "paid"): 15})
 
 
 def mix(bits):

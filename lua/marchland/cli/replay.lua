@@ -31,7 +31,7 @@ local function add_first_difference(lines, first)
   for _, difference in ipairs(first.differences) do
     lines[#lines + 1] = "  " .. describe_difference(difference)
   end
-  if #first.differences == 0 then lines[#lines + 1] = "  in its timers, or in ids alone" end
+  if #first.differences == 0 then lines[#lines + 1] = "  in names, ids or timers alone" end
 end
 
 local function add_outcome(lines, report)
