@@ -129,7 +129,7 @@ function runtime.fail(name, subject, payload, is_input, raised, message, label)
   local kind = not is_input and fields.kind_of(subject)
   if kind and not kind.internal then message = advice.naming(message, tostring(subject)) end
   if timer then
-    parked = timers.park(timer, message)
+    parked = timers.park(timer, message, registry.labels[label + 1])
     if not parked and problem.code ~= "error" then return end
   end
   native.note(

@@ -39,7 +39,7 @@ local TIMER = kinds.declare_internal("$timer", {
   name = "string",
   args = "any",
   order = "bool", -- a new order to its entity cancels it
-  failure = "any", -- { message, due }
+  failure = "any", -- { message, due, handler }
   parked = { "bool?", index = true },
 })
 
@@ -235,14 +235,15 @@ end
 
 ---@param timer marchland.Entity
 ---@param message string
+---@param handler string As the log names it.
 ---@return boolean parked
-function timers.park(timer, message)
+function timers.park(timer, message, handler)
   if not native.kind(timer) then return false end
   if (handlers[timer.name] or {}).disposable then
     native.remove(timer)
     return false
   end
-  timer.failure = { message = message, due = timer.due }
+  timer.failure = { message = message, due = timer.due, handler = handler }
   timer.due, timer.parked = nil, true
   if timer.order then timers.on_parked(timer.entity, timer) end
   return true
@@ -262,7 +263,7 @@ function timers.parked()
     local failure = timer.failure
     list[index] = {
       id = timer.id,
-      handler = shown(timer.name),
+      handler = failure.handler or shown(timer.name),
       entity = timer.entity,
       message = failure.message,
       due = failure.due / 1000,
