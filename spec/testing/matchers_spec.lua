@@ -96,3 +96,33 @@ describe("a matcher", function()
     fails("but it is gone", "army", other, { troops = 0 })
   end)
 end)
+
+describe("a spec's own mistake", function()
+  it("is put at the spec's line", function()
+    local world = testing.world({ rules = RULES })
+    local army = world:spawn("army")
+    for _, mistake in ipairs({
+      function()
+        print(army.trops)
+      end,
+      function()
+        army.troops = "many"
+      end,
+      function()
+        army:add("trops", 1)
+      end,
+      function()
+        world:find("armi")
+      end,
+      function()
+        world:spawn("armi")
+      end,
+    }) do
+      local _, message = pcall(mistake)
+      local lines, line =
+        debug.getinfo(mistake, "L").activelines, message:match("_spec.lua:(%d+): ")
+      assert.is_true(lines[tonumber(line)], message)
+      assert.is_nil(message:find("eval:"))
+    end
+  end)
+end)

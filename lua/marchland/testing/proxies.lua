@@ -11,6 +11,20 @@ local READ = [[
 local WRITE = "local entity, name, value = ...; entity[name] = value"
 local CALL = "local entity, name = ...; return entity[name](entity, select(3, ...))"
 
+---Passes on what `pcall` gave. A mistake in code that the harness wrote is put at the spec's line.
+---@param ok boolean
+---@param value any
+---@return any
+function proxies.blame_spec(ok, value)
+  if ok then return value end
+  local message, count = tostring(value):gsub("^eval:%d+: ", "")
+  local level = 2
+  while (debug.getinfo(level, "S") or { source = "" }).source:find("marchland/testing/") do
+    level = level + 1
+  end
+  error(message, count > 0 and level or 0)
+end
+
 ---@param world marchland.TestWorld
 ---@return table
 function proxies.new(world)
@@ -18,14 +32,14 @@ function proxies.new(world)
   self.metatable = {
     world = world,
     __index = function(proxy, name)
-      local read = world:read(READ, proxy, name)
+      local read = proxies.blame_spec(pcall(world.read, world, READ, proxy, name))
       if not read.method then return read.value end
       return function(_, ...)
-        return world:eval(CALL, proxy, name, ...)
+        return proxies.blame_spec(pcall(world.eval, world, CALL, proxy, name, ...))
       end
     end,
     __newindex = function(proxy, name, value)
-      world:eval(WRITE, proxy, name, value)
+      proxies.blame_spec(pcall(world.eval, world, WRITE, proxy, name, value))
     end,
     __tostring = function(proxy)
       return world:read("return tostring(...)", proxy)

@@ -317,21 +317,21 @@ end
 ---@param id integer|marchland.Entity
 ---@return marchland.Entity?
 function World:get(id)
-  return self:read("return ml.get(...)", id)
+  return proxies.blame_spec(pcall(self.read, self, "return ml.get(...)", id))
 end
 
 ---@param kind string
 ---@param filter? table
 ---@return marchland.Entity[]
 function World:find(kind, filter)
-  return self:read("return ml.find(...)", kind, filter)
+  return proxies.blame_spec(pcall(self.read, self, "return ml.find(...)", kind, filter))
 end
 
 ---@param kind string
 ---@param values? table
 ---@return marchland.Entity
 function World:spawn(kind, values)
-  return self:eval("return ml.spawn(...)", kind, values)
+  return proxies.blame_spec(pcall(self.eval, self, "return ml.spawn(...)", kind, values))
 end
 
 ---The route that a march would take, with its `tiles`.
@@ -340,7 +340,9 @@ end
 ---@param options? table As for `ml.route`.
 ---@return table? route
 function World:route(from, to, options)
-  return self:read("return (ml.route(...))", from, to, merged({ tiles = true }, options))
+  return proxies.blame_spec(
+    pcall(self.read, self, "return (ml.route(...))", from, to, merged({ tiles = true }, options))
+  )
 end
 
 ---Connects a client, to ask what it is sent.
@@ -357,7 +359,9 @@ end
 ---@param player marchland.Entity
 ---@return marchland.Letter[]
 function World:mail(player)
-  return self:read("return (ml.mail.list(..., { limit = 100 }))", player)
+  return proxies.blame_spec(
+    pcall(self.read, self, "return (ml.mail.list(..., { limit = 100 }))", player)
+  )
 end
 
 ---Swaps in changed rules, as an operator would.
