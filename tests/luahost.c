@@ -3,5 +3,7 @@
 #include "host/modules.h"
 
 int main(int argc, char **argv) {
-    return ml_host_run_lua("return assert(loadfile(arg[0]))(unpack(arg))", argc - 1, argv + 1);
+    return ml_host_run_lua("package.path = './?.lua;' .. package.path "
+                           "return assert(loadfile(arg[0]))(unpack(arg))",
+                           argc - 1, argv + 1);
 }

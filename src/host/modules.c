@@ -36,12 +36,22 @@ static int add_traceback(lua_State *L) {
     return 1;
 }
 
+/* Lua looks in the current folder first, which would let a stray file there run as the operator. */
+static void ignore_current_folder(lua_State *L, const char *path_name, const char *entry) {
+    lua_getfield(L, -1, path_name);
+    luaL_gsub(L, lua_pushfstring(L, ";%s", lua_tostring(L, -1)), entry, ";");
+    lua_setfield(L, -4, path_name);
+    lua_pop(L, 2);
+}
+
 lua_State *ml_host_new_state(void) {
     lua_State *L = luaL_newstate();
     if (!L) abort();
     luaL_openlibs(L);
     ml_library_install(L);
     lua_getglobal(L, "package");
+    ignore_current_folder(L, "path", ";./?.lua;");
+    ignore_current_folder(L, "cpath", ";./?.so;");
     lua_getfield(L, -1, "preload");
     luaL_setfuncs(L, modules, 0);
     lua_pushliteral(L, ML_VERSION);

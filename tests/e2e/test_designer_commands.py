@@ -69,6 +69,15 @@ class EveryCommand(Command):
                 with self.subTest(command=command, message=message):
                     self.fails(1, message, command, game)
 
+    def test_inside_a_game_it_need_not_be_named(self):
+        game = self.game(like="examples/starter")
+        for words in (["check"], ["test"], ["sim", "--minutes", 0.1], ["types"]):
+            harness.output(*words, cwd=game)
+
+    def test_no_module_is_loaded_from_the_current_folder(self):
+        game = self.game(dict.fromkeys(("argparse.lua", "lfs.lua", "lfs.so"), "error('loaded')"))
+        harness.output("check", cwd=game)
+
     def test_a_folder_that_is_no_game(self):
         for command in ("check", "test", "sim", "types"):
             self.fails(1, "has no game.lua", command, self.folder())

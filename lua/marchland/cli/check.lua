@@ -1,5 +1,6 @@
 -- `marchland check`: finds what is wrong with a game without serving it.
 local editor = require("marchland.game.editor")
+local game_argument = require("marchland.cli.game_argument")
 local headless = require("marchland.cli.headless")
 local vm = require("marchland.vm")
 
@@ -13,7 +14,7 @@ function check.declare(command)
     "Loads the map, tables and rules, creates a world and a player in memory, and looks for state "
       .. "hidden in globals or upvalues. Exits with 1 if anything is wrong."
   )
-  command:argument("game", "The game's folder.")
+  game_argument.declare(command)
 end
 
 ---@param bundle marchland.Bundle

@@ -1,3 +1,4 @@
+local game_argument = require("marchland.cli.game_argument")
 local options = require("marchland.host.options")
 
 local USAGE = 2
@@ -13,7 +14,7 @@ is kept in the data folder, and resumes from there. SIGHUP reloads the rules; SI
 
 Each option may also be set in the environment, as MARCHLAND_PORT, MARCHLAND_TCP_PORT and so on.]]
     )
-    command:argument("game", "The game's folder.")
+    game_argument.declare(command)
     options.declare(command)
   end,
   run = function(args)

@@ -3,6 +3,7 @@ local civil = require("marchland.util.civil")
 local codec = require("marchland.codec")
 local comparison = require("marchland.cli.figures.comparison")
 local files = require("marchland.util.files")
+local game_argument = require("marchland.cli.game_argument")
 local page = require("marchland.cli.figures.page")
 local simulation = require("marchland.cli.simulation")
 local system = require("marchland.system")
@@ -32,7 +33,7 @@ function sim.declare(command)
       .. "ml.bot; if there are none, they send commands at random. The same options give the same "
       .. "state hash on any number of workers."
   )
-  command:argument("game", "The game's folder."):args("?")
+  command:argument("game", game_argument.HELP):args("?")
   number_option(command, "--bots", "How many bots play.", "int>=0<=100000"):default("100")
   number_option(command, "--minutes", "Of game time.", "number>=0<=10000000"):default("60")
   number_option(command, "--seed", "In place of game.lua's.", "int>=0")
@@ -213,6 +214,7 @@ local function compare(args)
 end
 
 function sim.run(args)
+  if not args.compare then args.game = args.game or game_argument.default() end
   if (args.game == nil) == (args.compare == nil) then
     return USAGE, "sim takes either a game's folder, or --compare OLD NEW"
   end

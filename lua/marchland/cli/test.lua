@@ -1,6 +1,7 @@
 -- `marchland test`: a game's busted specs.
 local editor = require("marchland.game.editor")
 local game = require("marchland.game")
+local game_argument = require("marchland.cli.game_argument")
 local headless = require("marchland.cli.headless")
 local lfs = require("lfs")
 local system = require("marchland.system")
@@ -13,7 +14,7 @@ local PASSED_ON = { "filter", "output" }
 
 function test.declare(command)
   command:description("Runs spec/*_spec.lua with busted, on the real engine with a virtual clock.")
-  command:argument("game", "The game's folder.")
+  game_argument.declare(command)
   command:argument("specs", "Only these files or folders, named from the game's folder."):args("*")
   command
     :option("--filter", "Only the specs whose names match this Lua pattern.")

@@ -1,5 +1,6 @@
 -- `marchland types`: completion in editors.
 local editor = require("marchland.game.editor")
+local game_argument = require("marchland.cli.game_argument")
 local headless = require("marchland.cli.headless")
 
 local types = { summary = "Set up or refresh editor completion for a game." }
@@ -10,7 +11,7 @@ function types.declare(command)
       .. "in .types, for the Lua language server. After that `check`, `test` and `serve --dev` "
       .. "keep it current."
   )
-  command:argument("game", "The game's folder.")
+  game_argument.declare(command)
 end
 
 function types.run(args)

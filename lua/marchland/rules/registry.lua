@@ -52,7 +52,8 @@ function registry.declare(what, name, declared)
     or #name > 64
     or not name:find("^[%a_\128-\255][%w_.:\128-\255-]*$")
   then
-    registry.fail('%s needs a name such as "gather", not %s', what, types.show(name))
+    local rule = "Use up to 64 letters, digits and _ . : - and begin with a letter"
+    registry.fail('%s needs a name such as "gather", not %s. %s', what, types.show(name), rule)
   end
   local earlier = declared and declared[name]
   if earlier and earlier.where then

@@ -153,7 +153,8 @@ function Run:receive(number, message)
   elseif message.op == "view" then
     bot.cap = message.cap
   elseif message.op == "error" and not bot.player then
-    error("the server refused a login: " .. message.error.message, 0)
+    local hint = self.options.key and "" or ". To log in with tokens, give --key"
+    error("the server refused a login: " .. message.error.message .. hint, 0)
   end
 end
 
