@@ -19,9 +19,14 @@ program=$(find "$work/staged" -path '*/bin/marchland')
 mkdir -p "$root/DEBIAN"
 mv "${program%/bin/marchland}" "$root/usr"
 cd "$root"
-[[ ! -d usr/lib/lua ]] || mv usr/lib/lua "$libdir/"
+# Meson's libdir depends on what was installed when the build was set up.
+mkdir -p "$libdir"
+find usr/lib* -path "$libdir" -prune -o \( -name 'libmarchland.so*' -o -name pkgconfig -o -name lua \) \
+  -prune -exec mv -t "$libdir" {} +
+find usr/lib* -type d -empty -delete
 mv usr/share/zsh/{site-functions,vendor-completions}
-sed -i 's|^prefix=.*|prefix=/usr|' "$libdir/pkgconfig/marchland.pc"
+sed -i -e 's|^prefix=.*|prefix=/usr|' -e "s|^libdir=.*|libdir=/$libdir|" \
+  "$libdir/pkgconfig/marchland.pc"
 sed -i -E 's|^(Exec\w+=).*/bin/marchland |\1/usr/bin/marchland |' usr/lib/systemd/system/*.service
 libraries=("$libdir"/libmarchland.so.*.* "$libdir/lua/5.1/marchland.so")
 strip --remove-section=.comment usr/bin/marchland "${libraries[@]}"

@@ -64,6 +64,7 @@ manual = share / 'doc/marchland'
 install_data('../README.md', '../CONTRIBUTING.md', '../LICENSE',
   install_dir: manual, install_tag: 'doc')
 install_subdir('../docs', install_dir: manual, install_tag: 'doc')
+install_subdir('../tests/vectors', install_dir: manual / 'tests', install_tag: 'doc')
 made_by_use = []
 foreach game : ['fleet', 'kingdom', 'starter']
   made_by_use += [game / '.marchland', game / '.types']

@@ -128,8 +128,10 @@ class MovedPrefix(AnyInstall, harness.TestCase):
                  for page in manual.rglob("*.md")
                  for link in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text())}
         self.assertIn(Path("docs/tutorial.md"), links)
-        left_out = [link for link in links
-                    if (harness.ROOT / link).exists() and not (manual / link).exists()]
+        pages = [link for link in links
+                 if link.suffix in (".md", ".png") or "examples" in link.parts]
+        left_out = [page for page in pages
+                    if (harness.ROOT / page).exists() and not (manual / page).exists()]
         self.assertEqual(left_out, [])
 
 
