@@ -1,5 +1,7 @@
 #include "net/session.h"
 
+enum { SORT_EVERY_MS = 2000 };
+
 ml_hub *ml_hub_new(const ml_gateway_options *options, ml_scene *scene, int64_t clock_ms) {
     ml_hub *hub = ML_NEW(ml_hub);
     hub->options = *options;
@@ -115,8 +117,7 @@ static void after_sync(ml_hub *hub, const ml_note *note, ml_time time) {
     ml_awaited *awaited = find_awaited(hub, note);
     if (!awaited) return;
     ml_session *session = ml_hub_find(hub, &hub->by_serial, awaited->session);
-    if (session && awaited->id_size)
-        ml_session_finish_command(session, (ml_slice){awaited->id, awaited->id_size}, note->body);
+    if (session && awaited->id_size) ml_session_finish_command(session, awaited, note->body);
     ml_idmap_remove(&hub->tickets, note->to);
     free(awaited);
 }
@@ -131,6 +132,37 @@ static void sync_session(ml_session *session) {
     session->urgent = false;
 }
 
+static int by_locality(const void *a, const void *b) {
+    uint32_t left = (*(ml_session *const *)a)->locality,
+             right = (*(ml_session *const *)b)->locality;
+    return (left > right) - (left < right);
+}
+
+/* Neighbours are served one after another, while their part of the scene is in the cache. */
+static void sort_sessions(ml_hub *hub) {
+    ml_session **sessions = hub->sessions.items;
+    size_t count = hub->sessions.count;
+    hub->sorted_ms = hub->clock_ms;
+    for (size_t i = 0; i < count; i++)
+        sessions[i]->locality = sessions[i]->viewer ? ml_viewer_locality(sessions[i]->viewer) : 0;
+    if (count) qsort(sessions, count, sizeof(ml_session *), by_locality);
+    for (size_t i = 0; i < count; i++) ml_session_set_index(sessions[i], i);
+}
+
+static void sync_sessions(ml_hub *hub) {
+    if (hub->clock_ms - hub->sorted_ms >= SORT_EVERY_MS) sort_sessions(hub);
+    ml_session **sessions = hub->sessions.items;
+    for (size_t i = 0, count = hub->sessions.count; i < count; i++) {
+        if (i + 2 < count) {
+            __builtin_prefetch(sessions[i + 2]);
+            __builtin_prefetch(&sessions[i + 2]->viewer);
+            __builtin_prefetch(sessions[i + 1]->peer.context);
+            if (sessions[i + 1]->viewer) ml_viewer_prefetch(sessions[i + 1]->viewer);
+        }
+        sync_session(sessions[i]);
+    }
+}
+
 bool ml_hub_step(ml_hub *hub, ml_tick *const *ticks, size_t count, ml_error *error) {
     for (size_t i = 0; i < count; i++)
         if (!ml_scene_apply(hub->scene, ml_buffer_slice(&ticks[i]->changes), error)) return false;
@@ -141,7 +173,7 @@ bool ml_hub_step(ml_hub *hub, ml_tick *const *ticks, size_t count, ml_error *err
         for (ml_reader in = ml_reader_of(ml_buffer_slice(&ticks[i]->notes));
              ml_note_next(&in, &note);)
             before_sync(hub, &note);
-    for (size_t i = 0; i < hub->sessions.count; i++) sync_session(hub->sessions.items[i]);
+    sync_sessions(hub);
     for (size_t i = 0; i < count; i++)
         for (ml_reader in = ml_reader_of(ml_buffer_slice(&ticks[i]->notes));
              ml_note_next(&in, &note);)

@@ -42,7 +42,8 @@ typedef struct {
     ml_hub *hub;
     ml_peer peer;
     uint64_t serial;
-    size_t index; /* in the hub's list */
+    size_t index;      /* in the hub's list */
+    uint32_t locality; /* its viewer's, as of the last sort */
     ml_id player;
     ml_viewer *viewer; /* NULL until it has logged in */
     bool binary, logging_in, closed;
@@ -70,6 +71,7 @@ struct ml_hub {
     ML_VEC(ml_session *) sessions;
     ml_idmap by_serial, by_player; /* to an index in `sessions` */
     ml_idmap tickets;              /* to an ml_awaited */
+    int64_t sorted_ms;             /* when `sessions` was last put in order */
     uint64_t next_serial, next_ticket;
     ml_keys token_keys, service_keys;
     char *token_issuer, *token_audience;

@@ -30,6 +30,13 @@ ml_session *ml_session_begin(ml_hub *hub, ml_peer peer) {
     return session;
 }
 
+void ml_session_set_index(ml_session *session, size_t index) {
+    ml_hub *hub = session->hub;
+    hub->sessions.items[session->index = index] = session;
+    *ml_idmap_put(&hub->by_serial, session->serial) = index;
+    if (session->player) *ml_idmap_put(&hub->by_player, session->player) = index;
+}
+
 static void log_out(ml_session *session) {
     if (session->player) ml_idmap_remove(&session->hub->by_player, session->player);
     ml_viewer_free(session->viewer);
@@ -40,10 +47,7 @@ static void log_out(ml_session *session) {
 void ml_session_end(ml_session *session) {
     ml_hub *hub = session->hub;
     log_out(session);
-    ml_session *last = hub->sessions.items[--hub->sessions.count];
-    hub->sessions.items[last->index = session->index] = last;
-    *ml_idmap_put(&hub->by_serial, last->serial) = last->index;
-    if (last->player) *ml_idmap_put(&hub->by_player, last->player) = last->index;
+    ml_session_set_index(hub->sessions.items[--hub->sessions.count], session->index);
     ml_idmap_remove(&hub->by_serial, session->serial);
     ml_buffer_free(&session->early);
     free(session);
@@ -63,6 +67,13 @@ static void send_in_form(void *context, ml_slice message) {
 
 ml_sink ml_session_sink(ml_session *session) { return (ml_sink){send_in_form, session}; }
 
+static void put_error(ml_group *message, const char *code, const char *why) {
+    ml_group error = ml_map_begin(ml_map_key(message, "error"));
+    ml_put_text(&error, "code", code);
+    ml_put_text(&error, "message", why);
+    ml_group_end(&error);
+}
+
 static void refuse(ml_session *session, const ml_envelope *request, const char *code,
                    const char *why) {
     ml_hub *hub = session->hub;
@@ -73,10 +84,7 @@ static void refuse(ml_session *session, const ml_envelope *request, const char *
     ml_group message = ml_message_begin(&hub->message, result ? "result" : "error");
     ml_put_encoded(&message, "id", request->id);
     if (result) ml_put_bool(&message, "ok", false);
-    ml_group error = ml_map_begin(ml_map_key(&message, "error"));
-    ml_put_text(&error, "code", code);
-    ml_put_text(&error, "message", why);
-    ml_group_end(&error);
+    put_error(&message, code, why);
     ml_message_send(&message, ml_session_sink(session));
 }
 
@@ -108,6 +116,7 @@ static bool submit(ml_session *session, const char *name, ml_slice id) {
     ml_awaited *awaited = ml_alloc(1, sizeof *awaited + id.size);
     awaited->session = session->serial;
     awaited->id_size = id.size;
+    awaited->discreet = !hub->options.dev && !strcmp(name, "command");
     if (id.size) memcpy(awaited->id, id.data, id.size);
     *ml_idmap_put(&hub->tickets, request.ticket) = (uintptr_t)awaited;
     return true;
@@ -149,14 +158,19 @@ void ml_session_finish_login(ml_session *session, ml_slice reply) {
     ml_buffer_free(&early);
 }
 
-void ml_session_finish_command(ml_session *session, ml_slice id, ml_slice reply) {
+void ml_session_finish_command(ml_session *session, const ml_awaited *awaited, ml_slice reply) {
     session->awaited--;
     ml_group message = ml_message_begin(&session->hub->message, "result");
-    ml_put_encoded(&message, "id", id);
+    ml_put_encoded(&message, "id", (ml_slice){awaited->id, awaited->id_size});
     ml_put_member(&message, "ok", reply);
     ml_put_member(&message, "tick", reply);
     ml_put_member(&message, "value", reply);
-    ml_put_member(&message, "error", reply);
+    /* A fault's text may quote any entity's fields. */
+    ml_slice code = ml_codec_string(ml_codec_get(ml_codec_get(reply, "error"), "code"));
+    if (awaited->discreet && ml_slice_is(code, "error"))
+        put_error(&message, "error", "a rule failed, and the server's log says why");
+    else
+        ml_put_member(&message, "error", reply);
     ml_message_send(&message, ml_session_sink(session));
 }
 

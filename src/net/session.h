@@ -7,6 +7,7 @@
 typedef struct {
     uint64_t session; /* its serial */
     size_t id_size;   /* 0 for a login */
+    bool discreet;    /* the client may not read why a rule failed */
     uint8_t id[];     /* as the client gave it, encoded */
 } ml_awaited;
 
@@ -20,9 +21,11 @@ static inline ml_session *ml_hub_find(const ml_hub *hub, const ml_idmap *index, 
     return found ? hub->sessions.items[*found] : NULL;
 }
 
+/** Puts it at that place in the hub's list. */
+void ml_session_set_index(ml_session *session, size_t index);
 /** Sends messages in the form that the session asked for. */
 ml_sink ml_session_sink(ml_session *session);
 /** Each takes the body of an ML_NOTE_REPLY. */
 void ml_session_finish_login(ml_session *session, ml_slice reply);
-void ml_session_finish_command(ml_session *session, ml_slice id, ml_slice reply);
+void ml_session_finish_command(ml_session *session, const ml_awaited *awaited, ml_slice reply);
 #endif

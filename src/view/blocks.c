@@ -44,8 +44,10 @@ void ml_blocks_init(ml_blocks *index, ml_box bounds) {
 }
 
 void ml_blocks_free(ml_blocks *index) {
-    for (int32_t i = 0; i < index->lattice.columns * index->lattice.rows; i++)
+    for (int32_t i = 0; i < index->lattice.columns * index->lattice.rows; i++) {
         free(index->blocks[i].pieces.items);
+        free(index->blocks[i].posts.items);
+    }
     free(index->blocks);
     free(index->versions);
 }
@@ -65,10 +67,17 @@ static void add_piece(ml_blocks *index, ml_trail *trail, uint32_t cell, ml_piece
     index->versions[cell] = piece.version;
 }
 
-void ml_blocks_add_spot(ml_blocks *index, ml_trail *trail, uint32_t slot, uint32_t version,
-                        ml_spot at) {
-    add_piece(index, trail, ml_lattice_cell(&index->lattice, at),
-              (ml_piece){ml_box_at(at), ML_NEVER, slot, version, {0, 0}});
+void ml_blocks_add_post(ml_blocks *index, ml_post post) {
+    uint32_t cell = ml_lattice_cell(&index->lattice, post.at);
+    ML_PUSH(index->blocks[cell].posts, post);
+    index->versions[cell] = index->blocks[cell].posts_version = post.version;
+}
+
+void ml_blocks_remove_post(ml_blocks *index, uint32_t slot, ml_spot at) {
+    ml_block *block = &index->blocks[ml_lattice_cell(&index->lattice, at)];
+    ml_post *last = block->posts.items + --block->posts.count, *found = last;
+    while (found->slot != slot) found--;
+    memmove(found, found + 1, (size_t)(last - found) * sizeof *found);
 }
 
 /* The segment from the last waypoint is that point, for ever. */
@@ -120,7 +129,7 @@ void ml_blocks_add_plan(ml_blocks *index, ml_trail *trail, uint32_t slot, uint32
     }
 }
 
-void ml_blocks_remove(ml_blocks *index, ml_trail *trail, uint32_t slot, ml_time now) {
+void ml_blocks_remove_plan(ml_blocks *index, ml_trail *trail, uint32_t slot, ml_time now) {
     for (; trail->count; trail->count--) {
         ml_block *block = &index->blocks[trail->items[trail->count - 1]];
         ml_piece *pieces = block->pieces.items;

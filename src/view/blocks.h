@@ -1,4 +1,4 @@
-/* Where things are and will be, by block of the map. One that stands has a piece in its block, and
+/* Where things are and will be, by block of the map. One that stands has a post in its block, and
  * one that moves has a piece in each block that its plan crosses. So the index changes only when a
  * plan does, and a view that does not move has nothing to search. */
 #ifndef ML_VIEW_BLOCKS_H
@@ -40,7 +40,15 @@ typedef struct {
 } ml_piece;
 
 typedef struct {
-    ML_VEC(ml_piece) pieces; /* oldest first */
+    ml_spot at;
+    uint32_t slot, version;
+} ml_post;
+
+/** Each list has its oldest first. */
+typedef struct {
+    ML_VEC(ml_piece) pieces;
+    ML_VEC(ml_post) posts;
+    uint32_t posts_version; /* of the newest */
 } ml_block;
 
 /** The blocks in which one object has pieces. */
@@ -49,19 +57,19 @@ typedef ML_VEC(uint16_t) ml_trail;
 typedef struct {
     ml_lattice lattice;
     ml_block *blocks;
-    uint32_t *versions; /* of each block's newest piece */
+    uint32_t *versions; /* of each block's newest piece or post */
 } ml_blocks;
 
 void ml_blocks_init(ml_blocks *index, ml_box bounds);
 void ml_blocks_free(ml_blocks *index);
 
-void ml_blocks_add_spot(ml_blocks *index, ml_trail *trail, uint32_t slot, uint32_t version,
-                        ml_spot at);
+void ml_blocks_add_post(ml_blocks *index, ml_post post);
+void ml_blocks_remove_post(ml_blocks *index, uint32_t slot, ml_spot at);
 /** Leaves out the segments that are over by `now`. */
 void ml_blocks_add_plan(ml_blocks *index, ml_trail *trail, uint32_t slot, uint32_t version,
                         const ml_plan *plan, ml_time now);
 /** Also drops from those blocks any other pieces that are over by `now`. */
-void ml_blocks_remove(ml_blocks *index, ml_trail *trail, uint32_t slot, ml_time now);
+void ml_blocks_remove_plan(ml_blocks *index, ml_trail *trail, uint32_t slot, ml_time now);
 
 /** The most distance that it covers in a millisecond, from `now` on. */
 float ml_plan_top_speed(const ml_plan *plan, ml_time now);

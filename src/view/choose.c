@@ -6,6 +6,7 @@
 
 enum { RANKS = 64, NEARNESS_RANKS = 32, PRIORITIES = 256 };
 enum { HELD_BONUS = 24 }; /* so that a full view does not flicker */
+enum { LOOK_AHEAD = 8 };  /* candidates that are fetched from memory while one is judged */
 enum { HIDDEN_INTERVAL_MS = 5000, RERANK_MS = 8000 };
 
 /* A march's tile may lie to one side of its line now, and to the other side later. */
@@ -186,22 +187,35 @@ static void drop_if_idle(ml_viewer *viewer, size_t index) {
     viewer->reviews.items[index] = viewer->reviews.items[--viewer->reviews.count];
 }
 
+/* Lists them without a branch, and from the end, since dropping one moves the last. */
+static void review_due(ml_viewer *viewer, uint32_t now) {
+    ml_scene *scene = viewer->scene;
+    ML_RESERVE(scene->touched, viewer->candidates.count);
+    uint32_t *due = scene->touched.items, count = 0;
+    for (uint32_t i = (uint32_t)viewer->candidates.count; i--;) {
+        due[count] = i;
+        count += viewer->reviews.items[i] <= now;
+    }
+    for (uint32_t i = 0; i < count + LOOK_AHEAD; i++) {
+        if (i < count) {
+            __builtin_prefetch(&viewer->candidates.items[due[i]]);
+            __builtin_prefetch(&viewer->candidates.items[due[i]].detail);
+            __builtin_prefetch(&scene->spots[ml_viewer_slot(viewer, due[i])]);
+        }
+        if (i < LOOK_AHEAD) continue;
+        admit(viewer, due[i - LOOK_AHEAD]);
+        drop_if_idle(viewer, due[i - LOOK_AHEAD]);
+    }
+    viewer->reviewed_ms = scene->clock_ms;
+}
+
 void ml_viewer_choose(ml_viewer *viewer, bool all, bool review) {
     const ml_numbers *touched = &viewer->scene->touched;
     bool outranked = false;
     for (size_t i = 0; !all && i < touched->count; i++)
         outranked |= admit(viewer, touched->items[i]);
-    if (all || review) {
-        uint32_t now = all ? UINT32_MAX : since_began(viewer, viewer->scene->time);
-        for (size_t i = 0; !all && i < viewer->candidates.count; i++)
-            if (viewer->reviews.items[i] <= now) __builtin_prefetch(&viewer->candidates.items[i]);
-        for (size_t i = viewer->candidates.count; i--;) {
-            if (viewer->reviews.items[i] > now) continue;
-            admit(viewer, i);
-            drop_if_idle(viewer, i);
-        }
-        viewer->reviewed_ms = viewer->scene->clock_ms;
-    }
+    if (all || review)
+        review_due(viewer, all ? UINT32_MAX : since_began(viewer, viewer->scene->time));
     bool over = viewer->counted > viewer->camera.cap;
     if (outranked || over || (viewer->full && (all || review))) compete(viewer);
 }

@@ -46,7 +46,7 @@ static bool fit(const ml_plan *held, const ml_plan *plan, ml_course *course) {
 }
 
 bool ml_course_change(ml_course *course, const ml_plan *before, const ml_plan *after) {
-    if (before && after && fit(ml_course_plan(course, before), after, course)) {
+    if (before && fit(ml_course_plan(course, before), after, course)) {
         if (!course->earlier)
             course->earlier = ml_copy(before, sizeof *before + before->count * sizeof(ml_waypoint));
         return true;

@@ -11,8 +11,7 @@ typedef struct {
     double anchor_ms, pace;
 } ml_course;
 
-/** Goes from the plan `before` to the plan `after`; either may be NULL. True if a correction is
- *  enough. */
+/** Goes from the plan `before`, or NULL, to the plan `after`. True if a correction is enough. */
 bool ml_course_change(ml_course *course, const ml_plan *before, const ml_plan *after);
 
 static inline const ml_plan *ml_course_plan(const ml_course *course, const ml_plan *current) {

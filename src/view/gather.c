@@ -5,11 +5,17 @@
 
 static const ml_stretch NO_STRETCH = {UINT16_MAX, 0};
 
+/* Views spend most of their time waiting for memory, so the waits are made to overlap. */
+static void prefetch_object(const ml_scene *scene, uint32_t slot) {
+    __builtin_prefetch(&scene->objects.items[slot]);
+    __builtin_prefetch(&scene->spots[slot]);
+}
+
 static void touch(ml_viewer *viewer, uint32_t index) {
     ml_candidate *candidate = &viewer->candidates.items[index];
     if (candidate->touched) return;
     candidate->touched = true;
-    __builtin_prefetch(&viewer->scene->objects.items[ml_viewer_slot(viewer, index)]);
+    prefetch_object(viewer->scene, ml_viewer_slot(viewer, index));
     ML_PUSH(viewer->scene->touched, index);
 }
 
@@ -49,7 +55,6 @@ static void note_change(ml_viewer *viewer, uint32_t index) {
     mark(viewer, index);
 }
 
-/* All are found before any is read, so that the waits for memory overlap. */
 static void note_changes(ml_viewer *viewer) {
     ml_scene *scene = viewer->scene;
     const uint32_t *versions = scene->versions, *slots = viewer->slots.items;
@@ -59,7 +64,8 @@ static void note_changes(ml_viewer *viewer) {
     for (uint32_t i = 0; i < count; i++) {
         uint32_t slot = slots[i] & ~ML_PENDING;
         if (__builtin_expect(versions[slot] <= seen, 1)) continue;
-        __builtin_prefetch(&scene->objects.items[slot]);
+        prefetch_object(scene, slot);
+        __builtin_prefetch(&scene->marks[slot], 1);
         __builtin_prefetch(&viewer->candidates.items[i]);
         touched[found++] = i;
     }
@@ -82,19 +88,35 @@ static void take_piece(ml_viewer *viewer, const ml_piece *piece) {
     candidate->until = ML_MAX(candidate->until, piece->until);
 }
 
-static void take_pieces(ml_viewer *viewer, uint32_t since) {
-    const ml_blocks *index = &viewer->scene->blocks;
+static void take_block(ml_viewer *viewer, const ml_block *block, uint32_t since) {
     ml_box box = viewer->camera.outskirts.box;
-    ml_cells cells = ml_lattice_cover(&index->lattice, box);
+    const ml_piece *pieces = block->pieces.items;
+    for (size_t i = block->pieces.count; i-- && pieces[i].version > since;)
+        if (ml_box_overlaps(box, pieces[i].box)) take_piece(viewer, &pieces[i]);
+    if (block->posts_version <= since) return;
+    const ml_post *posts = block->posts.items;
+    for (size_t i = block->posts.count; i-- && posts[i].version > since;)
+        if (ml_box_overlaps(box, ml_box_at(posts[i].at)))
+            take_piece(viewer,
+                       &(ml_piece){ml_box_at(posts[i].at), ML_NEVER, .slot = posts[i].slot});
+}
+
+static void take_blocks(ml_viewer *viewer, uint32_t since) {
+    const ml_blocks *index = &viewer->scene->blocks;
+    ml_cells cells = ml_lattice_cover(&index->lattice, viewer->camera.outskirts.box);
+    ml_numbers *changed = &viewer->scene->changed_blocks;
+    changed->count = 0;
     for (int32_t y = cells.y0; y <= cells.y1; y++)
         for (int32_t x = cells.x0; x <= cells.x1; x++) {
-            int32_t cell = y * index->lattice.columns + x;
+            uint32_t cell = (uint32_t)(y * index->lattice.columns + x);
             if (index->versions[cell] <= since) continue;
-            const ml_piece *pieces = index->blocks[cell].pieces.items;
-            for (size_t i = index->blocks[cell].pieces.count; i && pieces[i - 1].version > since;
-                 i--)
-                if (ml_box_overlaps(box, pieces[i - 1].box)) take_piece(viewer, &pieces[i - 1]);
+            const ml_block *block = &index->blocks[cell];
+            if (block->pieces.count)
+                __builtin_prefetch(&block->pieces.items[block->pieces.count - 1]);
+            ML_PUSH(*changed, cell);
         }
+    for (size_t i = 0; i < changed->count; i++)
+        take_block(viewer, &index->blocks[changed->items[i]], since);
 }
 
 /* Reading plans is most of the cost of a pan, so those near the border wait until it ends. */
@@ -182,7 +204,7 @@ bool ml_viewer_gather(ml_viewer *viewer) {
         if (estranged) touch(viewer, i);
     }
     if (retied) repin(viewer, &scene->objects.items[viewer->slot]);
-    if (viewer->camera.entities) take_pieces(viewer, moved ? 0 : viewer->seen);
+    if (viewer->camera.entities) take_blocks(viewer, moved ? 0 : viewer->seen);
     for (size_t i = 0; i < scene->touched.count; i++) classify(viewer, scene->touched.items[i]);
     viewer->seen = scene->version;
     viewer->moved = viewer->estranged = false;

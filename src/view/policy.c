@@ -39,6 +39,7 @@ static void read_field(const ml_policy *policy, ml_shown_kind *kind, uint16_t nu
     field->aspect = aspect_number(kind, text(entry, "aspect"));
     field->pushed = !field->aspect || layer.size;
     field->choices = ml_codec_get(ml_codec_get(entry, "type"), "choices");
+    field->place = (uint16_t)kind->pushed.count;
     if (field->pushed) ML_PUSH(kind->pushed, number);
     if (!runtime) kind->least_see = ML_MIN(kind->least_see, field->see);
 }

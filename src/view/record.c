@@ -30,9 +30,8 @@ static uint8_t detail_to_hold(const subject *about) {
     const uint32_t *versions = ml_object_field_versions(about->scene, about->object);
     int detail = candidate->held_detail;
     for (size_t i = 0; i < kind->pushed.count; i++) {
-        uint16_t number = kind->pushed.items[i];
-        const ml_shown_field *field = &kind->fields[number];
-        if (versions[number] > about->since && field->see <= candidate->standing.audience &&
+        const ml_shown_field *field = &kind->fields[kind->pushed.items[i]];
+        if (versions[i] > about->since && field->see <= candidate->standing.audience &&
             field->layer < candidate->detail)
             detail = ML_MAX(detail, field->layer + 1);
     }
@@ -52,8 +51,9 @@ static int write_fields(const subject *about, ml_buffer *out) {
         bool had = !about->entering && field->see <= candidate->held_audience &&
                    field->layer >= candidate->held_detail;
         bool has = field->see <= candidate->standing.audience && field->layer >= detail;
+        if (had ? has && versions[i] <= about->since : !has) continue;
         ml_value value = ml_record_get(record, number);
-        if (had ? has && versions[number] <= about->since : !has || value == ML_NIL) continue;
+        if (!had && value == ML_NIL) continue;
         ml_buffer_varint(ml_list_item(&fields), number);
         if (has)
             ml_wire_write_value(out, field, value);
@@ -74,8 +74,8 @@ static int write_tag(const subject *about, ml_buffer *out) {
     bool changed = about->entering || audience != candidate->held_audience ||
                    about->object->side_version > about->since;
     for (size_t i = 0; i < kind->pushed.count; i++)
-        changed |= kind->fields[kind->pushed.items[i]].see <= audience &&
-                   versions[kind->pushed.items[i]] > about->since;
+        changed |=
+            kind->fields[kind->pushed.items[i]].see <= audience && versions[i] > about->since;
     candidate->held_detail = 0;
     if (changed) ml_buffer_varint(out, ml_object_version(about->scene, about->object, 0, audience));
     return changed ? ML_WIRE_TAG : 0;
@@ -84,14 +84,14 @@ static int write_tag(const subject *about, ml_buffer *out) {
 static int write_course(const subject *about, bool replaced, ml_buffer *out) {
     const ml_object *object = about->object;
     ml_candidate *candidate = about->candidate;
-    bool corrected = replaced ? object->course.earlier != NULL
+    bool corrected = replaced ? object->motion->course.earlier != NULL
                               : object->fix_version > about->since || candidate->restate;
     if (!replaced && !corrected) return 0;
     ml_time now = about->scene->time;
-    ml_wire_fix fix = ml_course_fix(&object->course, object->plan, now);
+    ml_wire_fix fix = ml_course_fix(&object->motion->course, object->plan, now);
     replaced |= fix.segment < candidate->first_point;
     if (replaced) {
-        const ml_plan *plan = ml_course_plan(&object->course, object->plan);
+        const ml_plan *plan = ml_course_plan(&object->motion->course, object->plan);
         ml_wire_plan rest = {plan->start, plan->points + fix.segment, plan->count - fix.segment,
                              false};
         ml_wire_write_plan(out, &rest, now);

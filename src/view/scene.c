@@ -50,18 +50,24 @@ ml_scene *ml_scene_new(ml_box bounds, bool dev) {
 }
 
 static void forget_policy(ml_scene *scene) {
-    for (uint32_t i = 0; i < scene->policy.kind_count; i++) free(scene->field_versions[i].items);
-    free(scene->field_versions);
+    for (uint32_t i = 0; i < scene->policy.kind_count; i++) free(scene->rows[i].items);
+    free(scene->rows);
     ml_policy_free(&scene->policy);
     ml_summary_free(&scene->summary);
 }
 
+static void free_motion(ml_object *object) {
+    if (!object->motion) return;
+    free(object->motion->course.earlier);
+    free(object->motion->trail.items);
+    free(object->motion);
+    object->motion = NULL;
+}
+
 void ml_scene_free(ml_scene *scene) {
     if (!scene) return;
-    for (uint32_t slot = 0; slot < scene->objects.count; slot++) {
-        free(object_at(scene, slot)->course.earlier);
-        free(object_at(scene, slot)->trail.items);
-    }
+    for (uint32_t slot = 0; slot < scene->objects.count; slot++)
+        free_motion(object_at(scene, slot));
     void *arrays[] = {scene->objects.items,
                       scene->versions,
                       scene->spots,
@@ -72,6 +78,7 @@ void ml_scene_free(ml_scene *scene) {
                       scene->removed.items,
                       scene->cache.items,
                       scene->touched.items,
+                      scene->changed_blocks.items,
                       scene->entering.items,
                       scene->clipped.items,
                       scene->schema.data,
@@ -80,7 +87,7 @@ void ml_scene_free(ml_scene *scene) {
                       scene->ties_versions};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     forget_policy(scene);
-    ml_idmap_free(&scene->slots);
+    ml_idmap_free(&scene->removed_slots);
     ml_blocks_free(&scene->blocks);
     ml_vision_free(&scene->vision);
     ml_world_free(scene->world);
@@ -124,11 +131,21 @@ static void touch(ml_scene *scene, uint32_t slot) {
     scene->versions[slot] = scene->version;
 }
 
-static void clear_field_versions(ml_scene *scene, const ml_object *object) {
-    ml_numbers *versions = &scene->field_versions[object->kind];
-    size_t width = scene->policy.kinds[object->kind].field_count;
-    ML_RESERVE(*versions, (object->row + 1) * width);
-    if (width) memset(ml_object_field_versions(scene, object), 0, width * sizeof(uint32_t));
+static void begin_row(ml_scene *scene, uint32_t slot) {
+    const ml_object *object = object_at(scene, slot);
+    size_t width = 1 + scene->policy.kinds[object->kind].pushed.count;
+    ML_RESERVE(scene->rows[object->kind], (object->row + 1) * width);
+    uint32_t *row = ml_scene_row(scene, object->kind, object->row);
+    memset(row, 0, width * sizeof *row);
+    *row = slot;
+}
+
+static void unlist(ml_scene *scene, uint32_t slot) {
+    ml_object *object = object_at(scene, slot);
+    if (object->motion)
+        ml_blocks_remove_plan(&scene->blocks, &object->motion->trail, slot, scene->time);
+    else if (object->on_map)
+        ml_blocks_remove_post(&scene->blocks, slot, scene->spots[slot]);
 }
 
 static void add_object(ml_scene *scene, ml_id id) {
@@ -140,8 +157,7 @@ static void add_object(ml_scene *scene, ml_id id) {
                                           .kind = (uint16_t)(record.kind - scene->world->kinds),
                                           .born = scene->version};
     scene->ties_versions[slot] = scene->version;
-    *ml_idmap_put(&scene->slots, id) = slot;
-    clear_field_versions(scene, object_at(scene, slot));
+    begin_row(scene, slot);
     touch(scene, slot);
     ML_PUSH(scene->unsettled, slot);
 }
@@ -156,12 +172,13 @@ static void remove_object(ml_scene *scene, uint32_t slot) {
     scene->ties_versions[slot] = scene->version;
     if (object->id == object->team)
         object->relations_version = scene->relations_version = scene->version;
-    ml_course_change(&object->course, NULL, NULL);
-    ml_blocks_remove(&scene->blocks, &object->trail, slot, scene->time);
+    unlist(scene, slot);
+    free_motion(object);
     ml_vision_update(scene, slot);
     scene->due[slot] = ML_NEVER;
     touch(scene, slot);
     ML_PUSH(scene->removed, slot);
+    *ml_idmap_put(&scene->removed_slots, object->id) = slot;
 }
 
 /* An entity counts once in a version, however many of the aspect's fields change. */
@@ -189,7 +206,7 @@ static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
     if (field->aspect) count_change(scene, &kind->aspects.items[field->aspect], slot, field->see);
     if (!field->pushed) return;
     count_change(scene, kind->aspects.items, slot, field->see);
-    ml_object_field_versions(scene, object)[number] = scene->version;
+    ml_object_field_versions(scene, object)[field->place] = scene->version;
     touch(scene, slot);
 }
 
@@ -214,20 +231,23 @@ static void settle_place(ml_scene *scene, uint32_t slot, ml_record record) {
     bool same_spot = spot.x == scene->spots[slot].x && spot.y == scene->spots[slot].y;
     if (plan == object->plan && on_map == object->on_map && (plan || !on_map || same_spot)) return;
 
-    bool corrected = ml_course_change(&object->course, object->plan, plan);
+    unlist(scene, slot);
+    if (!plan) free_motion(object);
+    if (plan && !object->motion) object->motion = ML_NEW(ml_motion);
+    bool corrected = plan && ml_course_change(&object->motion->course, object->plan, plan);
     *(corrected ? &object->fix_version : &object->place_version) = scene->version;
     object->pieces_version = scene->version;
     object->plan = plan;
     object->on_map = on_map;
     scene->spots[slot] = spot;
     scene->due[slot] = ML_NEVER;
-    ml_blocks_remove(&scene->blocks, &object->trail, slot, scene->time);
     if (plan) {
         object->top_speed = ml_plan_top_speed(plan, scene->time);
         locate(scene, slot);
-        ml_blocks_add_plan(&scene->blocks, &object->trail, slot, scene->version, plan, scene->time);
+        ml_blocks_add_plan(&scene->blocks, &object->motion->trail, slot, scene->version, plan,
+                           scene->time);
     } else if (on_map) {
-        ml_blocks_add_spot(&scene->blocks, &object->trail, slot, scene->version, spot);
+        ml_blocks_add_post(&scene->blocks, (ml_post){spot, slot, scene->version});
     }
     touch(scene, slot);
 }
@@ -264,12 +284,11 @@ static void adopt_policy(ml_scene *scene) {
     forget_policy(scene);
     ml_policy_read(&scene->policy, scene->world);
     scene->policy_epoch++;
-    scene->field_versions = ml_alloc(scene->policy.kind_count, sizeof *scene->field_versions);
+    scene->rows = ml_alloc(scene->policy.kind_count, sizeof *scene->rows);
     for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
         ml_object *object = object_at(scene, slot);
-        if (object->removed)
-            *object = (ml_object){.id = object->id, .trail = object->trail, .removed = true};
-        if (object->id && !object->removed) clear_field_versions(scene, object);
+        if (object->removed) *object = (ml_object){.id = object->id, .removed = true};
+        if (object->id && !object->removed) begin_row(scene, slot);
     }
     ml_vision_rebuild(scene);
 }
@@ -300,12 +319,11 @@ static bool apply_change(ml_scene *scene, const ml_change *change, ml_error *err
         settle_all(scene);
     }
     if (change->type == ML_CHANGE_RULES) return true;
+    bool alters = change->type == ML_CHANGE_SET || change->type == ML_CHANGE_REMOVE;
+    uint32_t slot = alters ? ml_scene_slot(scene, change->id) : 0;
     if (!ml_world_apply_change(scene->world, change, error)) return false;
     if (change->type == ML_CHANGE_SCHEMA) adopt_schema(scene);
     if (change->type == ML_CHANGE_SPAWN) add_object(scene, change->id);
-    if (change->type != ML_CHANGE_SET && change->type != ML_CHANGE_REMOVE) return true;
-
-    uint32_t slot = ml_scene_slot(scene, change->id);
     if (!slot || object_at(scene, slot)->removed) return true;
     if (change->type == ML_CHANGE_SET)
         note_field(scene, slot, (uint32_t)change->number);
@@ -331,8 +349,7 @@ static void release_removed(ml_scene *scene) {
     ml_numbers *removed = &scene->removed;
     for (size_t i = 0; i < scene->removed_before; i++) {
         ml_object *object = object_at(scene, removed->items[i]);
-        ml_idmap_remove(&scene->slots, object->id);
-        free(object->trail.items);
+        ml_idmap_remove(&scene->removed_slots, object->id);
         *object = (ml_object){0};
         ML_PUSH(scene->free_slots, removed->items[i]);
     }

@@ -19,6 +19,12 @@ typedef struct {
     uint32_t first; /* of those listed under this object */
 } ml_tie;
 
+/** Only an object with a plan has one, since most of a large world stands still. */
+typedef struct {
+    ml_course course;
+    ml_trail trail;
+} ml_motion;
+
 /** What views read most comes first. */
 typedef struct {
     ml_id id; /* 0 in a free slot */
@@ -36,9 +42,7 @@ typedef struct {
 
     uint32_t row;
     uint32_t cached_frame, cached; /* see record.c */
-    ml_course course;
-    ml_trail trail;
-    ml_sight sight;
+    ml_motion *motion;
     ml_tie ties[ML_TIES];
 } ml_object;
 
@@ -75,10 +79,10 @@ struct ml_scene {
     ml_time *due; /* when the spot may next change */
     ml_mark *marks;
 
-    ml_idmap slots; /* by id */
+    ml_numbers *rows;       /* for each kind: by row, a slot and its pushed fields' versions */
+    ml_idmap removed_slots; /* by id, since the world has no row for them */
     ml_numbers free_slots, unsettled, removed;
-    size_t removed_before;      /* how many of those a step has already seen */
-    ml_numbers *field_versions; /* for each kind, by row and then field */
+    size_t removed_before; /* how many of those a step has already seen */
     ml_blocks blocks;
     ml_vision vision;
     ml_summary summary;
@@ -90,14 +94,21 @@ struct ml_scene {
 
     /* Scratch space. */
     uint32_t pass;
-    ml_numbers touched;
+    ml_numbers touched, changed_blocks;
     ML_VEC(uint64_t) entering;
     ml_waypoints clipped;
     ml_buffer message;
 };
 
+static inline uint32_t *ml_scene_row(const ml_scene *scene, size_t kind, size_t row) {
+    return scene->rows[kind].items + row * (1 + scene->policy.kinds[kind].pushed.count);
+}
+
 static inline uint32_t ml_scene_slot(const ml_scene *scene, ml_id id) {
-    const uint64_t *slot = ml_idmap_find(&scene->slots, id);
+    ml_record record = ml_world_find(scene->world, id);
+    if (record.kind)
+        return *ml_scene_row(scene, (size_t)(record.kind - scene->world->kinds), record.row);
+    const uint64_t *slot = ml_idmap_find(&scene->removed_slots, id);
     return slot ? (uint32_t)*slot : 0;
 }
 
@@ -105,9 +116,9 @@ static inline ml_record ml_object_record(const ml_scene *scene, const ml_object 
     return (ml_record){&scene->world->kinds[object->kind], object->row};
 }
 
+/** In the order of its kind's `pushed`. */
 static inline uint32_t *ml_object_field_versions(const ml_scene *scene, const ml_object *object) {
-    size_t width = scene->policy.kinds[object->kind].field_count;
-    return scene->field_versions[object->kind].items + object->row * width;
+    return ml_scene_row(scene, object->kind, object->row) + 1;
 }
 
 /** A reader over the refs in a list field; empty if the field is -1. */

@@ -2,6 +2,7 @@
 
 enum {
     FULL_MESSAGE_BYTES = 256 << 10,
+    CACHE_LINE_BYTES = 64,
     PAN_PAUSE_MS = 400,
     SLACK_MS = 25, /* ticks jitter, and what is nearly due should not wait for the next */
 };
@@ -28,6 +29,21 @@ void ml_viewer_free(ml_viewer *viewer) {
 }
 
 size_t ml_viewer_held(const ml_viewer *viewer) { return viewer->held; }
+
+void ml_viewer_prefetch(const ml_viewer *viewer) {
+    for (size_t at = 0; at < sizeof *viewer; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)viewer + at);
+}
+
+/* The block's place on a Z-order curve. */
+uint32_t ml_viewer_locality(const ml_viewer *viewer) {
+    ml_cells block =
+        ml_lattice_cover(&viewer->scene->blocks.lattice, ml_box_at(viewer->camera.asked.focus));
+    uint32_t place = 0;
+    for (uint32_t bit = 1; bit < ML_LATTICE_MAX_SIDE; bit *= 2)
+        place |= ((block.x0 & bit) | (block.y0 & bit) * 2) * bit;
+    return place;
+}
 
 static void aim(ml_viewer *viewer, const ml_camera_request *request, ml_slice id, bool answer) {
     ml_camera camera = ml_camera_grant(request, &viewer->scene->policy);
@@ -72,7 +88,7 @@ static void follow_schema(ml_viewer *viewer) {
 }
 
 static void write_leave(ml_viewer *viewer, ml_candidate *candidate, ml_buffer *out) {
-    bool seen_to_go = candidate->gone && !candidate->standing.fogged;
+    bool seen_to_go = candidate->gone && !candidate->standing.fogged && !candidate->standing.hidden;
     ml_buffer_varint(out, candidate->id);
     ml_buffer_byte(out, seen_to_go ? ML_WIRE_GONE : ML_WIRE_LEAVE);
     candidate->held = candidate->held_clipped = candidate->restate = false;

@@ -25,6 +25,10 @@ void ml_viewer_update(ml_viewer *viewer, bool urgent);
 /** Whether a notice to this id is for the viewer: it is the player or its team, or an entity that
  *  the player owns, follows or has on screen. */
 bool ml_viewer_hears(ml_viewer *viewer, ml_id id);
+/** Starts to fetch from memory what an update reads first. */
+void ml_viewer_prefetch(const ml_viewer *viewer);
+/** Viewers with close numbers look at close places, and so read the same memory. */
+uint32_t ml_viewer_locality(const ml_viewer *viewer);
 /** How many entities the client holds. */
 size_t ml_viewer_held(const ml_viewer *viewer);
 #endif

@@ -36,7 +36,7 @@ static void each_block(ml_scene *scene, ml_sight sight, ml_seer seer,
 
 void ml_vision_update(ml_scene *scene, uint32_t slot) {
     if (!scene->policy.fog) return;
-    ml_object *object = &scene->objects.items[slot];
+    const ml_object *object = &scene->objects.items[slot];
     ml_sight sight = {0};
     ml_seer seer = {slot, scene->policy.kinds[object->kind].vision};
     if (object->on_map && !object->removed && seer.radius > 0) {
@@ -48,24 +48,25 @@ void ml_vision_update(ml_scene *scene, uint32_t slot) {
         sight.side = object->team ? object->team : object->owner;
         sight.cells = ml_lattice_cover(&scene->blocks.lattice, box);
     }
-    if (!memcmp(&sight, &object->sight, sizeof sight)) return;
-    each_block(scene, object->sight, seer, unlist_seer);
+    while (scene->vision.sights.count <= slot) ML_PUSH(scene->vision.sights, (ml_sight){0});
+    ml_sight *listed = &scene->vision.sights.items[slot];
+    if (!memcmp(&sight, listed, sizeof sight)) return;
+    each_block(scene, *listed, seer, unlist_seer);
     each_block(scene, sight, seer, list_seer);
-    object->sight = sight;
+    *listed = sight;
 }
 
 void ml_vision_rebuild(ml_scene *scene) {
     ml_vision_free(&scene->vision);
-    for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
-        scene->objects.items[slot].sight = (ml_sight){0};
+    for (uint32_t slot = 1; slot < scene->objects.count; slot++)
         if (scene->objects.items[slot].id) ml_vision_update(scene, slot);
-    }
 }
 
 void ml_vision_free(ml_vision *vision) {
     for (size_t i = 0; i < vision->lists.count; i++) free(vision->lists.items[i].items);
     free(vision->lists.items);
     free(vision->free_lists.items);
+    free(vision->sights.items);
     ml_idmap_free(&vision->places);
     *vision = (ml_vision){0};
 }

@@ -22,6 +22,7 @@ typedef struct {
     ml_idmap places; /* side << 16 | block -> an index into `lists`, plus 1 */
     ML_VEC(ml_seers) lists;
     ML_VEC(uint32_t) free_lists;
+    ML_VEC(ml_sight) sights; /* by slot; empty without fog */
 } ml_vision;
 
 typedef ML_VEC(ml_waypoint) ml_waypoints;
