@@ -16,6 +16,7 @@ local FIELDS = {
 ml.entity("player", { rank = "int" })
 for _, kind in ipairs({ "army", "city", "mine", "spy" }) do ml.entity(kind, FIELDS) end
 ml.march("go", { speed = 4 })
+ml.command("name", { args = { it = "ref" }, run = function() end })
 ml.sync({ layers = { 30, 60, 200 }, enters = 9, fog = FOG,
   rules = { { kind = "spy", relation = "stranger", hidden = true } } })
 ]]
@@ -291,6 +292,27 @@ function Oracle:check_message(client, message)
   end
 end
 
+-- A command may name, and a pull may find, just what the player may know of.
+local function check_naming(world, client, oracle, tally)
+  local player, results = oracle.by_id[client.player], {}
+  for index, entity in ipairs(oracle.list) do
+    if entity.fields and math.random(3) == 1 then
+      assert(client.viewer:pull({ items = { { id = entity.id } } }))
+      local found = not client.viewer:take()[1]:find('"missing"')
+      assert(found == (oracle:may_know(player, entity) or false), "a pull of " .. entity.id)
+      results[index] = world:send(world:get(client.player), "name", { it = entity.id })
+    end
+  end
+  world:tick()
+  local later = Oracle.new(world, oracle.shape, oracle.fog)
+  for index, result in pairs(results) do
+    local id = oracle.list[index].id
+    local known = later:may_know(later.by_id[client.player], later.by_id[id]) or false
+    assert(result().ok == known, "a command that names " .. id)
+    tally.concealed = tally.concealed + (known and 0 or 1)
+  end
+end
+
 local function pump(client, oracle, urgent)
   repeat
     local more = false
@@ -336,7 +358,7 @@ local function run(seed, shape, fog)
   end
   world:eval(STIR, SIZE, 500)
 
-  local tally = { held = 0, fixes = 0, partial = 0 }
+  local tally = { held = 0, fixes = 0, partial = 0, concealed = 0 }
   for round = 1, tonumber(os.getenv("MARCHLAND_ROUNDS")) or 64 do
     world:eval(STIR, SIZE, math.random(0, 12))
     if round % 3 == 0 then world:advance(math.random(20) / 10) end
@@ -357,6 +379,7 @@ local function run(seed, shape, fog)
       if settle or index > 1 then pump(client, oracle, settle) end -- the first is a slow one
       if settle then oracle:check(client, tally) end
     end
+    if round % 8 == 0 then check_naming(world, clients[math.random(#clients)], oracle, tally) end
   end
   world:close()
   return tally
@@ -366,11 +389,11 @@ describe("views, against brute force", function()
   for seed, shape in ipairs({ "hex", "square8" }) do
     it("hold what they should on a " .. shape .. " map", function()
       local tally = run(seed, shape, false)
-      assert.is_true(tally.held > 500 and tally.fixes > 3)
+      assert.is_true(tally.held > 500 and tally.fixes > 3 and tally.concealed > 3)
     end)
     it("hold no more than vision allows under fog on a " .. shape .. " map", function()
       local tally = run(seed + 10, shape, true)
-      assert.is_true(tally.held > 500 and tally.partial > 5)
+      assert.is_true(tally.held > 500 and tally.partial > 5 and tally.concealed > 20)
     end)
   end
 end)

@@ -18,6 +18,7 @@ ml.entity("city", {
 ml.entity("mine", { stock = { "int", see = "all" } })
 ml.entity("army", { troops = { "int", see = "all", layer = 1 }, wood = "int" })
 ml.march("go", { speed = 1, algo = "astar" })
+ml.command("aim", { args = { at = "ref army?", mines = "list ref mine?" }, run = function() end })
 ]]
 local WHOLE = { rect = { 0, 0, 63, 63 } }
 local world, li, wu
@@ -388,8 +389,11 @@ describe("a pull", function()
       return cjson.decode(viewer:take()[1]).items
     end
     assert.equal(1, #pulled(li))
-    assert.near(3000, pulled(li)[1].changes_ms, 100)
-    assert.near(1000, pulled(wu)[1].changes_ms, 100)
+    assert.equal(3000, pulled(li)[1].changes_ms)
+    assert.equal(1000, pulled(wu)[1].changes_ms)
+    put("city", 40, 40, wu) -- one more, far away, must not show in the figure
+    scene:step(0, 70000, (world.engine:changes()))
+    assert.equal(3000, pulled(li)[1].changes_ms)
   end)
 
   it("lets a returning client fetch only the structures that changed", function()
@@ -426,6 +430,21 @@ describe("fog", function()
     assert.same({ { x = 7, y = 7, counts = { mine = 1 } } }, messages[#messages].blocks)
     world:eval("(...):place({ x = 15, y = 10 })", army)
     assert.truthy(watcher:sees(army) and watcher:pull(army).fields and watcher:hears(army))
+  end)
+
+  it("answers a command that names a stranger out of sight as if there were none", function()
+    local army = put("army", 16, 10, wu)
+    local function answers()
+      return {
+        world:command(li, "aim", { at = army.id }).error,
+        world:command(li, "aim", { mines = { army.id } }).error,
+      }
+    end
+    local fogged = answers()
+    world:eval("(...):place({ x = 15, y = 10 })", army)
+    assert.same({ nil, fogged[2] }, answers())
+    world:eval("(...):remove()", army)
+    assert.same(answers(), fogged)
   end)
 
   it("shows only the part of a path that is in sight, and more as sight grows", function()
@@ -473,7 +492,7 @@ describe("ml.sync", function()
     ["fog = {}"] = "vision",
   }) do
     it("refuses " .. policy .. ", at its line", function()
-      assert.matches("^rules/spec.lua:15: .*" .. pattern, (select(2, pcall(start, policy))))
+      assert.matches("^rules/spec.lua:16: .*" .. pattern, (select(2, pcall(start, policy))))
     end)
   end
 end)

@@ -4,7 +4,6 @@
 #include "view/viewer_state.h"
 
 enum { MAX_ASPECT_BYTES = 64, FULL_ANSWER_BYTES = 1 << 20 };
-static const double SLOWEST_CHANGE_MS = 600000;
 
 typedef struct {
     ml_id id;
@@ -70,6 +69,14 @@ static void put_details(const ml_scene *scene, uint32_t slot, uint16_t aspect, m
     ml_group_end(&fields);
 }
 
+/* The exact mean would let a client count, and time, the changes that it may not see. */
+static double coarse_interval_ms(double exposure_ms, double changes) {
+    static const double steps[] = {100, 300, 1000, 3000, 10000, 30000, 100000, 600000};
+    size_t i = 0;
+    while (i + 1 < ML_COUNT(steps) && exposure_ms >= changes * sqrt(steps[i] * steps[i + 1])) i++;
+    return steps[i];
+}
+
 static void put_answer(const ml_viewer *viewer, const pull_item *item, ml_group *answer) {
     const ml_scene *scene = viewer->scene;
     ml_put_number(answer, "id", (double)item->id);
@@ -84,10 +91,9 @@ static void put_answer(const ml_viewer *viewer, const pull_item *item, ml_group 
     const ml_object *object = &scene->objects.items[slot];
     const ml_shown_kind *kind = &scene->policy.kinds[object->kind];
     double changes = kind->aspects.items[aspect].changes[audience];
-    double between_ms = changes > 0 ? kind->exposure_ms / changes : SLOWEST_CHANGE_MS;
     double version = (double)ml_object_version(scene, object, (uint16_t)aspect, audience);
     ml_put_number(answer, "version", version);
-    ml_put_number(answer, "changes_ms", round(fmin(between_ms, SLOWEST_CHANGE_MS)));
+    ml_put_number(answer, "changes_ms", coarse_interval_ms(kind->exposure_ms, changes));
     if (version == item->version)
         ml_put_bool(answer, "unchanged", true);
     else

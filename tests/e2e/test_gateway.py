@@ -5,6 +5,7 @@ import socket
 import struct
 import unittest
 
+import jwt
 import websockets
 
 import harness
@@ -28,6 +29,7 @@ ml.command("count", { args = { by = "int>0?" }, run = function(player, args)
 end })
 ml.command("echo", { args = { value = "any" }, run = function(_, args) return args.value end })
 ml.command("essay", { run = function() return ("x"):rep(50000) end })
+ml.command("blurt", { run = function() error("the vault holds 4711") end })
 ml.command("break", { run = function() ml.after(0, "break") end })
 """
 WHOLE = {"op": "view", "rect": [0, 0, 47, 31]}
@@ -106,6 +108,19 @@ class Gateway(harness.TestCase):
         for message in {"op": "login", "name": "li"}, {"op": "login", "spectate": True}, WHOLE:
             client.send(message)
             self.assertEqual(client.expect("error")["error"]["code"], "unauthorized")
+
+    def test_keeps_a_fault_s_text_from_players_unless_under_dev(self):
+        self.assertIn("4711", self.start().login("li").command("blurt")["error"]["message"])
+        keys, secret = self.folder(), "0123456789abcdef" * 2
+        harness.write_files(keys, {"login.key": secret})
+        server = self.start("--token-keys", keys, dev=False)
+        client = server.connect()
+        client.send({"op": "login", "token": jwt.encode({"sub": "li", "exp": 2**32}, secret)})
+        error = client.command("blurt")["error"]
+        self.assertEqual(error["code"], "error")
+        self.assertNotIn("4711", error["message"])
+        server.wait_for_log("4711")
+        self.assertIn("by", client.command("count", by=0)["error"]["message"])
 
     def test_checks_origins(self):
         server = self.start("--origin", "https://game.example")

@@ -18,6 +18,8 @@ local types = require("marchland.schema.types")
 
 local commands = {
   by_name = {}, ---@type table<string, marchland.Command>
+  ---Set by the sync policy: whether the player may not know of the entity.
+  conceals = nil, ---@type fun(player: marchland.Entity, entity: marchland.Entity): boolean
 }
 
 local builtin = {} ---@type table<string, marchland.Command>
@@ -98,19 +100,25 @@ function commands.find(name)
   return commands.by_name[name] or builtin[name]
 end
 
----Clients name entities by id.
----@type marchland.Resolver
-local function resolve(value)
-  local entity = type(value) == "number" and native.entity(value) or value
-  local kind = fields.kind_of(entity)
-  if kind and not kind.internal then return entity, kind.name end
-  return nil
+---Clients name entities by id. What a player may not know of is as good as absent.
+---@param player? marchland.Entity
+---@return marchland.Resolver
+local function resolver(player)
+  return function(value)
+    local entity = type(value) == "number" and native.entity(value) or value
+    local kind = fields.kind_of(entity)
+    if not kind or kind.internal or (player and commands.conceals(player, entity)) then
+      return nil
+    end
+    return entity, kind.name
+  end
 end
 
 ---@param command marchland.Command
 ---@param given any
+---@param player? marchland.Entity The sender, unless it is a service call.
 ---@return table
-function commands.check_args(command, given)
+function commands.check_args(command, given, player)
   if type(given) ~= "table" then commands.reject("bad_argument", "args must be an object") end
   for name in pairs(given) do
     if not command.args[name] then
@@ -120,7 +128,7 @@ function commands.check_args(command, given)
       )
     end
   end
-  local args = {}
+  local args, resolve = {}, resolver(player)
   for _, name in ipairs(command.names) do
     local expected, value = command.args[name], given[name]
     if value == nil then value = expected.default end
@@ -153,7 +161,7 @@ function commands.run(player, name, args)
   end
   ---@cast command -nil
   native.label(command.label)
-  return command.run(player, commands.check_args(command, args == nil and {} or args))
+  return command.run(player, commands.check_args(command, args == nil and {} or args, player))
 end
 
 registry.extend_manifest(function(manifest)

@@ -273,8 +273,8 @@ end
 function checks.ref(expected, value, resolve)
   local wanted = expected.kind and "an entity of kind " .. expected.kind or "an entity"
   local entity, kind = (resolve or function() end)(value)
-  if not entity then return mismatch(wanted, value) end
-  if expected.kind and kind ~= expected.kind then return mismatch(wanted, entity) end
+  -- The message repeats what was given, so it tells a client nothing of what an id names.
+  if not entity or kind ~= (expected.kind or kind) then return mismatch(wanted, value) end
   return entity
 end
 

@@ -1,5 +1,7 @@
 -- `ml.sync`: who is sent what. It becomes the manifest's `sync`, which src/view/policy.h describes.
+local commands = require("marchland.rules.commands")
 local kinds = require("marchland.rules.kinds")
+local knowledge = require("marchland.sync.knowledge")
 local registry = require("marchland.rules.registry")
 local rules = require("marchland.sync.rules")
 local suggest = require("marchland.util.suggest")
@@ -46,6 +48,11 @@ local DEFAULT_CAP, SLOWEST_BEAT_MS = 500, 200
 local settings = assert(types.check(POLICY, {}))
 local where ---@type string?
 local declared = {}
+local secrecy = { hidden = {}, landmarks = {} } ---@type marchland.Secrecy
+
+function commands.conceals(player, entity)
+  return knowledge.conceals(secrecy, player, entity)
+end
 
 ---`ml.sync`
 ---@param given marchland.SyncPolicy
@@ -120,6 +127,7 @@ local function kind_entries(rule_table)
   local tagged = settings.tagged and kind_set("tagged", settings.tagged)
   local landmarks = kind_set("fog.landmarks", fog.landmarks)
   kind_set("fog.vision", fog.vision)
+  secrecy = { hidden = {}, vision = settings.fog and fog.vision, landmarks = landmarks }
   local usual_cases, usual_hidden = rule_table:expand(settings.rules)
   for name, kind in pairs(kinds.by_name) do
     for _, field in pairs(kind.fields) do
@@ -135,6 +143,7 @@ local function kind_entries(rule_table)
     if named[name] then
       entry.rules, entry.hidden = rule_table:expand(settings.rules, name)
     end
+    secrecy.hidden[name] = entry.hidden[1] and rules.relation_set(entry.hidden)
     entries[name] = not kind.internal and entry or nil
   end
   return entries

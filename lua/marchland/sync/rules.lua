@@ -202,4 +202,14 @@ function RuleTable:expand(own, kind)
   return cases, hidden
 end
 
+---@param numbers integer[] Relations, from 0.
+---@return table<string, true> names
+function rules.relation_set(numbers)
+  local names = {}
+  for _, number in ipairs(numbers) do
+    names[RELATIONS[number + 1]] = true
+  end
+  return names
+end
+
 return rules
