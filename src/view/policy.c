@@ -27,9 +27,10 @@ static void read_field(const ml_policy *policy, ml_shown_kind *kind, uint16_t nu
                        ml_slice entry) {
     ml_slice name = text(entry, "name"), alias = text(entry, "alias"), see = text(entry, "see");
     bool runtime = name.size && name.data[0] == '$';
+    ml_shown_field *field = &kind->fields[number];
+    field->ignored = runtime && !alias.size && number != kind->follows;
     if (!name.size || ml_slice_is(see, "none") || (runtime && !alias.size)) return;
 
-    ml_shown_field *field = &kind->fields[number];
     field->name = alias.size ? alias : name;
     field->see = ml_slice_is(see, "all")    ? ML_SEE_ALL
                  : ml_slice_is(see, "team") ? ML_SEE_TEAM

@@ -46,6 +46,7 @@ typedef struct {
     uint8_t see;
     uint8_t layer;   /* the farthest on which it shows, from 0 */
     bool pushed;     /* otherwise it only comes with its aspect */
+    bool ignored;    /* one of the runtime's that views never read, so the scene does not keep it */
     uint16_t aspect; /* 0 for none */
     uint16_t place;  /* in its kind's `pushed` */
 } ml_shown_field;

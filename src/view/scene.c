@@ -312,6 +312,12 @@ static void settle_all(ml_scene *scene) {
     scene->unsettled.count = 0;
 }
 
+static bool ignores(const ml_scene *scene, uint32_t slot, uint64_t field) {
+    if (!slot) return false;
+    const ml_shown_kind *kind = &scene->policy.kinds[object_at(scene, slot)->kind];
+    return field < kind->field_count && kind->fields[field].ignored;
+}
+
 static bool apply_change(ml_scene *scene, const ml_change *change, ml_error *error) {
     /* Closing frees the plans that were replaced, and settling still needs them. */
     if (change->type == ML_CHANGE_CLOSE) {
@@ -321,6 +327,7 @@ static bool apply_change(ml_scene *scene, const ml_change *change, ml_error *err
     if (change->type == ML_CHANGE_RULES) return true;
     bool alters = change->type == ML_CHANGE_SET || change->type == ML_CHANGE_REMOVE;
     uint32_t slot = alters ? ml_scene_slot(scene, change->id) : 0;
+    if (change->type == ML_CHANGE_SET && ignores(scene, slot, change->number)) return true;
     if (!ml_world_apply_change(scene->world, change, error)) return false;
     if (change->type == ML_CHANGE_SCHEMA) adopt_schema(scene);
     if (change->type == ML_CHANGE_SPAWN) add_object(scene, change->id);
