@@ -76,7 +76,9 @@ static void note_changes(ml_viewer *viewer) {
 static void take_piece(ml_viewer *viewer, const ml_piece *piece) {
     const ml_camera *camera = &viewer->camera;
     if (piece->until <= viewer->scene->time) return;
-    ml_overlap overlap = ml_quad_overlap(&camera->quad, piece->box);
+    ml_overlap overlap = ml_box_contains(camera->quad.core, piece->box)
+                             ? ML_INSIDE
+                             : ml_quad_overlap(&camera->quad, piece->box);
     if (overlap == ML_OUTSIDE && ml_quad_overlap(&camera->outskirts, piece->box) == ML_OUTSIDE)
         return;
     ml_candidate *candidate = candidate_for(viewer, piece->slot);

@@ -6,6 +6,20 @@ static double turn(ml_spot a, ml_spot b, ml_spot c) {
     return ((double)b.x - a.x) * ((double)c.y - a.y) - ((double)b.y - a.y) * ((double)c.x - a.x);
 }
 
+static int by_value(const void *a, const void *b) {
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+/* The box between the middle two of the corners' xs and ys fits an upright trapezoid. */
+static ml_box find_core(const ml_quad *quad, const ml_spot corners[4]) {
+    float xs[4], ys[4];
+    for (int i = 0; i < 4; i++) xs[i] = corners[i].x, ys[i] = corners[i].y;
+    qsort(xs, 4, sizeof *xs, by_value);
+    qsort(ys, 4, sizeof *ys, by_value);
+    ml_box core = {xs[1], ys[1], xs[2], ys[2]};
+    return ml_quad_overlap(quad, core) == ML_INSIDE ? core : (ml_box){1, 1, 0, 0};
+}
+
 bool ml_quad_from_corners(const ml_spot corners[4], ml_quad *quad) {
     bool left = false, right = false;
     *quad = (ml_quad){.box = ml_box_at(corners[0])};
@@ -26,6 +40,7 @@ bool ml_quad_from_corners(const ml_spot corners[4], ml_quad *quad) {
         quad->ny[i] = (float)ny;
         quad->limit[i] = (float)(nx * a.x + ny * a.y + slack);
     }
+    quad->core = find_core(quad, corners);
     return !(left && right);
 }
 
@@ -39,8 +54,7 @@ ml_quad ml_quad_grow(const ml_quad *quad, float margin) {
 
 ml_overlap ml_quad_overlap(const ml_quad *quad, ml_box box) {
     if (!ml_box_overlaps(quad->box, box)) return ML_OUTSIDE;
-    int outside = 0, astride = (box.x0 < quad->box.x0) | (box.x1 > quad->box.x1) |
-                               (box.y0 < quad->box.y0) | (box.y1 > quad->box.y1);
+    int outside = 0, astride = !ml_box_contains(quad->box, box);
     for (int i = 0; i < 4; i++) {
         float x0 = quad->nx[i] * box.x0, x1 = quad->nx[i] * box.x1;
         float y0 = quad->ny[i] * box.y0, y1 = quad->ny[i] * box.y1;

@@ -16,6 +16,7 @@ typedef struct {
 /** The points of `box` for which nx * x + ny * y <= limit on all four sides. */
 typedef struct {
     ml_box box;
+    ml_box core; /* wholly inside, and perhaps empty: most tests end with it */
     float nx[4], ny[4], limit[4];
 } ml_quad;
 
@@ -51,6 +52,11 @@ static inline float ml_quad_beyond(const ml_quad *quad, ml_spot at) {
 typedef enum { ML_OUTSIDE, ML_ASTRIDE, ML_INSIDE } ml_overlap;
 
 ml_overlap ml_quad_overlap(const ml_quad *quad, ml_box box);
+
+static inline bool ml_box_contains(ml_box outer, ml_box inner) {
+    return (outer.x0 <= inner.x0) & (inner.x1 <= outer.x1) & (outer.y0 <= inner.y0) &
+           (inner.y1 <= outer.y1);
+}
 
 /** The part of the line from `a` to `b` that is inside, as shares of its length; false if none. */
 bool ml_quad_clip(const ml_quad *quad, ml_spot a, ml_spot b, float *enters, float *leaves);

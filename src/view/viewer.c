@@ -3,6 +3,7 @@
 enum {
     FULL_MESSAGE_BYTES = 256 << 10,
     CACHE_LINE_BYTES = 64,
+    PREFETCHED_BYTES = 1024, /* of a list; the processor follows a longer one by itself */
     PAN_PAUSE_MS = 400,
     SLACK_MS = 25, /* ticks jitter, and what is nearly due should not wait for the next */
 };
@@ -30,10 +31,12 @@ void ml_viewer_free(ml_viewer *viewer) {
 
 size_t ml_viewer_held(const ml_viewer *viewer) { return viewer->held; }
 
-void ml_viewer_prefetch(const ml_viewer *viewer) {
-    for (size_t at = 0; at < sizeof *viewer; at += CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)viewer + at);
+static void prefetch(const void *start, size_t size) {
+    for (size_t at = 0; at < size; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)start + at);
 }
+
+void ml_viewer_prefetch(const ml_viewer *viewer) { prefetch(viewer, sizeof *viewer); }
 
 /* The block's place on a Z-order curve. */
 uint32_t ml_viewer_locality(const ml_viewer *viewer) {
@@ -195,6 +198,9 @@ void ml_viewer_update(ml_viewer *viewer, bool urgent) {
         viewer->beat_ms = scene->clock_ms + scene->policy.every_ms;
     viewer->panning &= scene->clock_ms < viewer->panning_until_ms;
     bool review = scene->clock_ms >= viewer->review_ms;
+    size_t list_bytes = ML_MIN(viewer->slots.count * sizeof(uint32_t), PREFETCHED_BYTES);
+    if (viewer->seen != scene->version) prefetch(viewer->slots.items, list_bytes);
+    if (review) prefetch(viewer->reviews.items, list_bytes);
     ml_viewer_choose(viewer, ml_viewer_gather(viewer), review);
     if (review) viewer->review_ms = next_review(viewer);
     if (urgent || scene->clock_ms + SLACK_MS >= viewer->deadline_ms) flush(viewer, urgent);
