@@ -1,61 +1,25 @@
 -- 5,000 real clients on a real server with 50,000 marches, held against the project's goals.
--- Usage: ./dev bench load [SECONDS]
-local cjson = require("cjson")
+-- Usage: ./dev bench load [SECONDS | --soak MINUTES]
+local report = require("marchland.cli.load.report")
+local rig = dofile("tests/bench/load/rig.lua")
 
-local SECONDS, CLIENTS, CAP = tonumber(arg[1] or "") or 30, 5000, 200
 local NAIVE_BYTES_PER_SECOND = 500 / 2 -- for each army in view
-local program = os.getenv("MARCHLAND") or "build/marchland"
 
-local function output(format, ...)
-  local pipe = assert(io.popen(format:format(...)))
-  local text = pipe:read("*a")
-  pipe:close()
-  return text
+local soaking = arg[1] == "--soak"
+local length = tonumber(soaking and (arg[2] or "") or arg[1] or 30)
+if not length or length < 1 or length % 1 ~= 0 then
+  error("usage: ./dev bench load [SECONDS | --soak MINUTES]", 0)
 end
-
-local folder = output("mktemp -d"):match("%S+")
-local game, data, key = folder .. "/game", folder .. "/data", folder .. "/login.key"
-
--- The server also stops by itself, in case this script does not get to stop it.
-local function with_server(action)
-  local serve = "echo $$; exec timeout %d %s serve %s --port 0 --data %s --token-keys %s 2>>%s/log"
-  local server = assert(io.popen(serve:format(SECONDS + 600, program, game, data, key, folder)))
-  local pid, line = server:read("*l"), server:read("*l")
-  local url = line and line:match("^listening on (%S+)")
-  local ok, result = pcall(function()
-    return action(url or error("the server did not start: " .. output("cat %s/log", folder), 0))
+local result = soaking and dofile("tests/bench/load/soak.lua")(rig, length)
+  or rig.run(length, function(server)
+    return server:start_load()()
   end)
-  output("kill %s 2>&1", pid)
-  server:close()
-  return ok and result or error(result, 0)
+
+local groups, bytes, in_view, marching = {}, 0, 0, 0
+for _, group in ipairs(result.groups) do
+  groups[group.name] = group
 end
-
-local function bots(url, options)
-  local text =
-    output("%s bots %s --clients %d --key %s --json %s", program, url, CLIENTS, key, options)
-  return text ~= "" and cjson.decode(text) or error("the bots failed", 0)
-end
-
-local function measure()
-  output("cp -r tests/bench/load %s; od -An -N32 -tx1 /dev/urandom | tr -d ' \\n' >%s", game, key)
-  output("%s map generate %s/world.tmj --size 1500 --free-gates 100", program, game)
-  -- The players are created by one server and measured on the next, so that its ticks are all play.
-  local crowd = with_server(function(url)
-    bots(url, "--seconds 0 --warmup 1 --rate 0 --view 1x1 --panning 0")
-    return cjson.decode(output([[%s eval 'ml.map.objects("spawn")[1]' --data %s]], program, data))
-  end)
-  local options = "--seconds %d --warmup 15 --rate 1000 --panning 0.1 --script %s/bots.lua --data %s"
-    .. " --crowd 1000 --crowd-at %d,%d --crowd-cap %d --crowd-cap 5000"
-  return with_server(function(url)
-    return bots(url, options:format(SECONDS, game, data, crowd.x, crowd.y, CAP))
-  end)
-end
-
-local ok, result = pcall(measure)
-output("rm -rf %s", folder)
-if not ok then error(result, 0) end
-
-local groups, bytes, naive = {}, 0, 0
+local capped, uncapped = groups["crowd, cap " .. rig.CAP], groups["crowd, cap 5000"]
 print(
   ("%d clients, %d marches, %.0f commands a second, %.0f s; %d objects checked in %d views\n"):format(
     result.clients,
@@ -67,9 +31,10 @@ print(
   )
 )
 for _, group in ipairs(result.groups) do
-  groups[group.name] = group
+  local seen = (group == capped and uncapped or group).on_screen -- the cap hides some of its view
   bytes = bytes + group.clients * group.bytes_per_second
-  naive = naive + group.clients * group.marching_on_screen * NAIVE_BYTES_PER_SECOND
+  in_view = in_view + group.clients * ((seen.army or 0) + (seen.raider or 0))
+  marching = marching + group.clients * group.marching_on_screen
   print(
     ("%-16s %5d clients %6d B/s %5d objects %4d marching on screen"):format(
       group.name,
@@ -81,7 +46,13 @@ for _, group in ipairs(result.groups) do
   )
 end
 
-local faults = 0
+print("\nResults: " .. report.list(result.results) .. "; faults: " .. report.list(result.faults))
+
+local function percent_of_naive(armies)
+  return 100 * bytes / (armies * NAIVE_BYTES_PER_SECOND)
+end
+
+local faults, checked = 0, result.objects_checked > 0
 for _, count in pairs(result.faults) do
   faults = faults + count
 end
@@ -92,14 +63,11 @@ for _, row in ipairs({
   { "Tick, p99 (ms)", result.server.tick_p99_ms, 50 },
   { "Command to observer, p99 (ms)", result.observer_ms.p99 or math.huge, 300 },
   { "Command to result, p99 (ms)", result.result_ms.p99 or math.huge },
-  {
-    "Crowded viewer, capped at 200 (KB/s)",
-    groups["crowd, cap " .. CAP].bytes_per_second / 1000,
-    1.5,
-  },
-  { "Crowded viewer, uncapped (KB/s)", groups["crowd, cap 5000"].bytes_per_second / 1000, 4 },
-  { "Bytes, against 500 B an army every 2 s (%)", 100 * bytes / naive, 4 },
-  { "Objects that no rule calls for", result.faults.uncalled_for, 0 },
+  { "Crowded viewer, capped at 200 (KB/s)", capped.bytes_per_second / 1000, 1.5 },
+  { "Crowded viewer, uncapped (KB/s)", uncapped.bytes_per_second / 1000, 4 },
+  { "Bytes, against 500 B an army every 2 s (%)", percent_of_naive(in_view), 4 },
+  { "  counting only held armies on the march", percent_of_naive(marching) },
+  { "Objects that no rule calls for", checked and result.faults.uncalled_for or math.huge, 0 },
   { "Faults of any kind", faults, 0 },
   { "Memory (MB)", result.server.memory_bytes / 1e6, 1000 },
 }) do
@@ -108,3 +76,4 @@ for _, row in ipairs({
     ("%-44s %9.4g %9s%s"):format(name, value, goal or "", goal and value > goal and "  over" or "")
   )
 end
+return faults == 0 and 0 or 1

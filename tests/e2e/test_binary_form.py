@@ -170,7 +170,8 @@ class BinaryForm(harness.TestCase):
         self.assertEqual(spectators[0].kinds, spectators[1].kinds)
 
         server.eval(GO_ON)
-        self.assertEqual(set(self.assert_alike(spectators, "update", 5)), {"leave", "gone", "update"})
+        changed = self.assert_alike(spectators, "update", 5)
+        self.assertEqual(set(changed), {"leave", "gone", "update"})
         for each in spectators:
             each.look(layer=2)
         server.eval('ml.find("city")[1].notes = 1')

@@ -291,7 +291,8 @@ class Gateway(harness.TestCase):
         report = json.loads(harness.output(
             "bots", server.url, "--clients", 12, "--seconds", 4, "--warmup", 0.5, "--rate", 20,
             "--command", "go", "--view", "20x14", "--crowd", 4, "--samples", 1, "--data",
-            server.data, "--json"))
+            server.data, "--reconnects", 5, "--json"))
+        self.assertGreater(report["reconnects"], 0)
         self.assertEqual([group["clients"] for group in report["groups"]], [4, 2, 6])
         self.assertEqual(set(report["faults"].values()), {0})
         self.assertEqual(server.eval('#ml.find("player")'), 12)

@@ -74,6 +74,13 @@ local function declare_options(command)
   option("--view", "WxH", "The size of each camera's view.", "60x40", pair("--view", "60x40"))
   option("--cap", "N", "The cap that clients state. (default: the game's)", nil, whole("--cap", 0))
   option("--panning", "SHARE", "The share of cameras that pan.", "0.1", between("--panning", 0, 1))
+  option(
+    "--reconnects",
+    "N",
+    "Bots a second that hang up and return.",
+    "0",
+    between("--reconnects", 0, 1000)
+  )
   option("--crowd", "N", "How many watch one place.", "0", whole("--crowd", 0))
   option(
     "--crowd-at",

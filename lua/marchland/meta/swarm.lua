@@ -16,6 +16,12 @@ function swarm.new(host, port, tcp) end
 ---@return string? problem
 function Swarm:connect() end
 
+---Hangs up, and starts the bot afresh on a new connection.
+---@param bot integer
+---@return true? ok
+---@return string? problem
+function Swarm:reconnect(bot) end
+
 ---@param bot integer
 ---@param text string
 function Swarm:send(bot, text) end

@@ -36,6 +36,15 @@ static int swarm_connect(lua_State *L) {
     return 1;
 }
 
+static int swarm_reconnect(lua_State *L) {
+    ml_swarm *swarm = check_swarm(L)->swarm;
+    ml_error error;
+    if (!ml_swarm_reconnect(swarm, check_bot(L, swarm), &error))
+        return ml_lua_failure(L, error.message);
+    lua_pushboolean(L, true);
+    return 1;
+}
+
 static int swarm_send(lua_State *L) {
     ml_swarm *swarm = check_swarm(L)->swarm;
     ml_swarm_send(swarm, check_bot(L, swarm), ml_slice_of(luaL_checkstring(L, 3)));
@@ -89,9 +98,9 @@ static int swarm_pick(lua_State *L) {
 
 static int swarm_new(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"connect", swarm_connect}, {"send", swarm_send}, {"poll", swarm_poll},
-        {"facts", swarm_facts},     {"pick", swarm_pick}, {"close", swarm_close},
-        {"__gc", swarm_close},      {NULL, NULL},
+        {"connect", swarm_connect}, {"reconnect", swarm_reconnect}, {"send", swarm_send},
+        {"poll", swarm_poll},       {"facts", swarm_facts},         {"pick", swarm_pick},
+        {"close", swarm_close},     {"__gc", swarm_close},          {NULL, NULL},
     };
     const char *host = luaL_checkstring(L, 1), *port = luaL_checkstring(L, 2);
     bool tcp = lua_toboolean(L, 3);

@@ -101,18 +101,35 @@ static void send_handshake(const ml_swarm *swarm, int descriptor) {
     ml_buffer_free(&request);
 }
 
-bool ml_swarm_connect(ml_swarm *swarm, ml_error *error) {
+/* The socket, or -1. */
+static int open_connection(ml_swarm *swarm, size_t number, ml_error *error) {
     int descriptor = dial(swarm->address);
     while (descriptor < 0 && !swarm->bots.count && swarm->address->ai_next)
         descriptor = dial(swarm->address = swarm->address->ai_next);
-    if (descriptor < 0)
-        return ml_fail(error, "cannot connect to %s:%s: %s", swarm->host, swarm->port,
-                       strerror(errno));
+    if (descriptor < 0) {
+        ml_fail(error, "cannot connect to %s:%s: %s", swarm->host, swarm->port, strerror(errno));
+        return -1;
+    }
     if (!swarm->tcp) send_handshake(swarm, descriptor);
-    struct epoll_event event = {EPOLLIN, {.u64 = swarm->bots.count}};
+    struct epoll_event event = {EPOLLIN, {.u64 = number}};
     epoll_ctl(swarm->poller, EPOLL_CTL_ADD, descriptor, &event);
-    ML_PUSH(swarm->bots, (bot){descriptor, .open = swarm->tcp});
-    return true;
+    return descriptor;
+}
+
+bool ml_swarm_connect(ml_swarm *swarm, ml_error *error) {
+    int descriptor = open_connection(swarm, swarm->bots.count, error);
+    if (descriptor >= 0) ML_PUSH(swarm->bots, (bot){descriptor, .open = swarm->tcp});
+    return descriptor >= 0;
+}
+
+bool ml_swarm_reconnect(ml_swarm *swarm, size_t number, ml_error *error) {
+    bot *self = &swarm->bots.items[number];
+    hang_up(self);
+    self->in.size = self->out.size = 0;
+    self->open = swarm->tcp;
+    ml_idmap_clear(&self->held);
+    self->socket = open_connection(swarm, number, error);
+    return self->socket >= 0;
 }
 
 static void consume(ml_buffer *buffer, size_t used) {

@@ -63,6 +63,15 @@ function Bot:log_in()
   self:send(login)
 end
 
+---Drops its connection without a word, and comes back to the same view.
+function Bot:reconnect()
+  local _, problem = self.run.swarm:reconnect(self.number)
+  if problem then error(problem, 0) end
+  self.player = nil
+  self:log_in()
+  self:look_at(self.x, self.y)
+end
+
 ---@param x number
 ---@param y number
 function Bot:look_at(x, y)

@@ -20,11 +20,14 @@ end
 
 ---@param run marchland.LoadRun
 ---@param groups table<string, table>
-local function count_armies(run, groups)
+local function count_on_screen(run, groups)
   for _, bot in ipairs(run.samples) do
     local group = groups[bot.group]
     for _, entity in pairs(bot.mirror.entities) do
-      group.marching = group.marching + (entity.plan and run:on_screen(bot, entity) and 1 or 0)
+      if run:on_screen(bot, entity) then
+        group.marching = group.marching + (entity.plan and 1 or 0)
+        group.kinds[entity.kind] = (group.kinds[entity.kind] or 0) + 1
+      end
     end
     group.looks = group.looks + 1
   end
@@ -37,7 +40,7 @@ end
 local function count_bytes(run, groups, sign)
   for _, bot in ipairs(run.bots) do
     local group = groups[bot.group]
-      or { clients = 0, binary = 0, bytes = 0, held = 0, marching = 0, looks = 0 }
+      or { clients = 0, binary = 0, bytes = 0, held = 0, marching = 0, looks = 0, kinds = {} }
     local bytes, held = run.swarm:facts(bot.number)
     groups[bot.group] = group
     group.bytes = group.bytes + (bot.mirror and 0 or sign * bytes)
@@ -54,7 +57,12 @@ end
 local function describe_groups(groups, seconds)
   local list = codec.list()
   for name, group in pairs(groups) do
+    local on_screen = {}
+    for kind, count in pairs(group.kinds) do
+      on_screen[kind] = math.floor(count / group.looks)
+    end
     list[#list + 1] = {
+      on_screen = on_screen,
       name = name,
       clients = group.clients,
       bytes_per_second = group.binary > 0 and math.floor(group.bytes / group.binary / seconds)
@@ -119,6 +127,7 @@ function report.measure(run)
   run:connect()
   run:spawn(run.send_commands)
   run:spawn(run.pan_cameras)
+  run:spawn(run.reconnect_bots)
   run:wait(run.options.warmup)
   local groups, before, began = {}, server_status(run), system.now()
   run:begin_measuring()
@@ -128,7 +137,7 @@ function report.measure(run)
   end
   repeat
     run:wait(math.min(1, run.options.seconds))
-    count_armies(run, groups)
+    count_on_screen(run, groups)
   until system.now() - began >= run.options.seconds
   local seconds, tally = system.now() - began, run.tally
   count_bytes(run, groups, 1)
@@ -137,6 +146,7 @@ function report.measure(run)
     clients = #run.bots,
     seconds = seconds,
     commands_per_second = tally.commands / seconds,
+    reconnects = tally.reconnects,
     result_ms = percentiles(tally.result_seconds),
     observer_ms = percentiles(tally.observer_seconds),
     groups = describe_groups(groups, seconds),
@@ -174,6 +184,7 @@ function report.text(result)
     result.commands_per_second
   )
   add("results              %s", report.list(result.results))
+  if result.reconnects > 0 then add("reconnects           %d", result.reconnects) end
   for _, name in ipairs({ "result", "observer" }) do
     local times = result[name .. "_ms"]
     if times.p50 then
@@ -186,7 +197,7 @@ function report.text(result)
       "server               %.2f cores (gateway %.2f), %.0f MB, tick p99 %.1f ms, %d marches",
       server.cores,
       server.gateway_cores,
-      server.memory_bytes / 2 ^ 20,
+      server.memory_bytes / 1e6,
       server.tick_p99_ms,
       server.marches
     )

@@ -29,7 +29,9 @@ local NO_LIST = {}
 local function new_tally()
   local tally = { results = {}, result_seconds = {}, observer_seconds = {} } ---@type table<string, any>
   for name in
-    ("commands views_checked objects_checked missing misplaced uncalled_for leaks"):gmatch("%S+")
+    ("commands reconnects views_checked objects_checked missing misplaced uncalled_for leaks"):gmatch(
+      "%S+"
+    )
   do
     tally[name] = 0
   end
@@ -273,8 +275,9 @@ function Run:send_commands()
   local prefix, choose = ("%x-"):format(system.wall_ms()), self.options.script or Bot.improvise
   pace(self.options.rate, function(count)
     local bot = self.bots[math.random(#self.bots)]
+    if bot.closed or not bot.player then return end
     local name, args = choose(bot)
-    if not name or bot.closed then return end
+    if not name then return end
     local id = prefix .. count
     self.awaited[id] = { sent = system.now(), sightings = self:expect_sightings(bot, args or {}) }
     self.tally.commands = self.tally.commands + 1
@@ -290,6 +293,17 @@ function Run:pan_cameras()
   end
   pace(#panning / PAN_SECONDS, function(count)
     panning[count % #panning + 1]:pan(PAN_SECONDS)
+  end)
+end
+
+---Sampled bots stay, so that their checks go on.
+---@async
+function Run:reconnect_bots()
+  pace(self.options.reconnects, function()
+    local bot = self.bots[math.random(#self.bots)]
+    if bot.mirror or bot.closed or not (bot.player and bot.quad) then return end
+    bot:reconnect()
+    self.tally.reconnects = self.tally.reconnects + 1
   end)
 end
 

@@ -1,2 +1,2 @@
--- tests/bench/load.lua generates the map.
+-- ../rig.lua generates the map.
 return { name = "Load", map = "world.tmj" }
