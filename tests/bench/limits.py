@@ -37,12 +37,12 @@ def measure(name, run):
         wall_ms = (time.monotonic() - began) * 1000
         cpu_ms = (case.live.status()["cpu_seconds"] - cpu_seconds) * 1000
         grown_mb = (case.peak_kb() - case.peak_before) / 1024
-        print(f"{name:<28}{wall_ms:>9.0f}{cpu_ms:>12.0f}{grown_mb:>10.1f}{slowest:>19.0f}")
+        print(f"{name:<28}{wall_ms:>9.0f}{cpu_ms:>12.0f}{grown_mb:>10.1f}{slowest:>14.0f}")
     finally:
         case.doCleanups()
 
 
-print(f"{'Ten times past':<28}{'wall ms':>9}{'server CPU':>12}{'MB more':>10}{'player waits, ms':>19}")
+print(f"{'Ten times past':<28}{'wall ms':>9}{'CPU ms':>12}{'MB more':>10}{'longest wait':>14}")
 measure("(nothing, for a second)", lambda case: time.sleep(1))
 for name, test in vars(Overload).items():
     if name.startswith("test_"):

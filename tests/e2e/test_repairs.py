@@ -125,6 +125,8 @@ class Jobs(RepairCase):
         self.assertEqual(self.paid(), [1] * 300 + [0] * 300)
 
     def test_a_faulty_script_starts_nothing(self):
+        self.write("\0")
+        self.assertIn("amends.lua:2: it holds a NUL", self.live.admin("job", self.script).stderr)
         for source, reason in [("return {", "amends.lua:1:"), ("", "must end with a table"),
                                ('return { kind = "armi", run = print }', 'Did you mean "army"')]:
             self.script.write_text(source)
@@ -187,7 +189,8 @@ class DryRun(harness.TestCase):
             harness.write_files(game, {"rules/main.lua": rules})
             return server.admin("reload", "--dry-run", *flags)
         generous = MENDED.replace("player.wood + 1 end", "player.wood + 2 end")
-        done = rehearse(generous.replace('paid = "int"', 'pay = { "int", was = "paid" }, x2 = "int"')
+        done = rehearse(generous.replace('paid = "int"',
+                                         'pay = { "int", was = "paid" }, x2 = "int"')
                         + 'ml.migrate("m", function() end)', "--json")
         report = json.loads(done.stdout)
         self.assertEqual((done.returncode, report["changed"]), (0, ["rules/main.lua"]))

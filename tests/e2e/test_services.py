@@ -66,6 +66,7 @@ class Services(ServiceCase):
             answers = list(pool.map(lambda _: grant(server, 5), range(8)))
         self.assertEqual({(status, body["value"]["gold"]) for status, body in answers}, {(200, 5)})
         self.assertEqual(sum(not body["repeated"] for _, body in answers), 1)
+        self.assertTrue(call(server, '"order-5"', good)[1]["repeated"])
         for (status, body), expected in [
             (call(server, "a", good, secret=None), (401, "unauthorized")),
             (call(server, "a", good, secret=SECRET[:-1]), (401, "unauthorized")),

@@ -53,6 +53,6 @@ class Values(harness.TestCase):
             for number = 1, 50 do ores["ore " .. number] = true end
             for ore in pairs(ores) do ml.spawn("mine", { ore = ore }) end
           end)"""})
-        runs = [harness.output("sim", game, "--bots", 0, "--minutes", 0.01, "--workers", 1, "--json")
-                for _ in range(20)]
+        flags = "--bots", 0, "--minutes", 0.01, "--workers", 1, "--json"
+        runs = [harness.output("sim", game, *flags) for _ in range(20)]
         self.assertEqual(len({json.loads(run)["state_hash"] for run in runs}), 1)

@@ -16,7 +16,10 @@ local function read_script(path)
   file:close()
   if #bytes > MOST_BYTES then return nil, path .. ": it is larger than 64 KB" end
   local source, problem = encoding.decode(bytes)
-  return source, problem and path .. ":" .. problem
+  if not source then return nil, path .. ":" .. problem end
+  local before_nul = source:match("^(%Z*)%z")
+  if not before_nul then return source end
+  return nil, ("%s:%d: it holds a NUL byte"):format(path, select(2, before_nul:gsub("\n", "")) + 1)
 end
 
 local function describe_jobs(jobs)

@@ -124,7 +124,8 @@ function Services:perform(request)
   if type(args) ~= "table" or args[1] ~= nil or not pcall(codec.encode, { { { { args } } } }) then
     return failure("bad_request", "the body must be a JSON object, nested at most 28 deep")
   end
-  local call = { key = request.key, name = request.name, args = args, mark = self.mark }
+  local key = request.key:match('^"(.+)"$') or request.key -- some libraries quote the header
+  local call = { key = key, name = request.name, args = args, mark = self.mark }
   local reply = self.host.tasks:await("submit", "service", codec.encode(call))
   if not reply then return failure("busy", "the server is overloaded") end
   if not reply.ok then return reply end

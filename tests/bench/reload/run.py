@@ -1,4 +1,4 @@
-"""run.py MARCHES CLIENTS RELOADS: how long a reload holds up the ticks, and what memory it keeps."""
+"""run.py MARCHES CLIENTS RELOADS: how long a reload holds the ticks, and what memory it keeps."""
 import json
 import random
 import resource
@@ -150,6 +150,8 @@ def measure(case, marches, clients, reloads):
             memory.append(server.status()["memory_bytes"] >> 20)
     report("reloads", swaps, server.status())
     print("memory after each tenth of them, in MB:", *memory)
+    commands = server.status()["gateway"]["commands"]
+    print(f"  that includes the receipts of {commands} commands; run with 0 clients to have none")
 
     swaps = [reload(server, rules(0, step, True)) for step in range(1, MIGRATIONS + 1)]
     report("migrations of every army", swaps, server.status())
