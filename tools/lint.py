@@ -40,12 +40,12 @@ def cached_install(name, install):
     with open(CACHE / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "installed").exists():
-            print(f"lint: installing into {folder}", flush=True)
+            print(f"installing into {folder}", flush=True)
             shutil.rmtree(folder, ignore_errors=True)
             try:
                 install(folder)
             except (OSError, subprocess.CalledProcessError) as error:
-                print(f"lint: {error}")
+                print(f"cannot install {name}: {error}")
                 return None
             (folder / "installed").touch()
     return folder
@@ -66,12 +66,17 @@ def npm_tool(name):
     return folder / "node_modules/.bin" / name
 
 
-def lua_type_check():
+def conda_package(package):
+    """The folder that has this NAME=VERSION from conda-forge, or None."""
     def install(folder):
         subprocess.run(["micromamba", "create", "--quiet", "--yes", "--prefix", folder,
-                        "--channel", "conda-forge", LUA_LANGUAGE_SERVER], check=True)
+                        "--channel", "conda-forge", package], check=True)
 
-    folder = cached_install(LUA_LANGUAGE_SERVER.replace("=", "-"), install)
+    return cached_install(package.replace("=", "-"), install)
+
+
+def lua_type_check():
+    folder = conda_package(LUA_LANGUAGE_SERVER)
     program = folder / "bin/lua-language-server" if folder else shutil.which("lua-language-server")
     if program:
         yield [program, "--check=lua", "--checklevel=Warning", "--check_format=pretty",

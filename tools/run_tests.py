@@ -62,7 +62,8 @@ def count_unittest(output):
 def find_tests(build):
     """Yields (path, command, counter), the slowest kinds first so that the cores end together."""
     for path in sorted(Path("tests/e2e").glob("test_*.py")):
-        command = [sys.executable, "-m", "unittest", "discover", "-s", path.parent, "-p", path.name]
+        command = [sys.executable, "-m", "unittest", "discover", "-v", "-s", path.parent,
+                   "-p", path.name]
         yield path, command, count_unittest
     for path in sorted(Path("examples").glob("*/spec")):
         yield path, [build / "marchland", "test", path.parent], count_busted
@@ -116,7 +117,8 @@ def run_test(path, command, counter):
     line = f"{path} ({tally}; {time.monotonic() - started:.1f} s)"
     if tally.failed:
         return tally, f"FAIL {line}: {problem or 'see below'}\n{output}{reports}"
-    return tally, f"ok   {line}"
+    skips = re.findall(r"^(\w+) \(.*\) \.\.\. skipped ['\"](.*)['\"]$", output, re.M)
+    return tally, f"ok   {line}" + "".join(f"\n     skipped {name}: {why}" for name, why in skips)
 
 
 def main():

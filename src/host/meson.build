@@ -1,5 +1,7 @@
 host_deps = [engine_dep, net_dep, luajit_dep, cc.find_library('ev')]
 host_deps += [dependency('libcurl'), dependency('libedit', include_type: 'system')]
+mariadb_dep = dependency('libmariadb', required: get_option('mysql'), include_type: 'system')
+mysql_absent = files('mysql_absent.c')
 host_lib = static_library('host',
   files(
     'admin.c',
@@ -21,6 +23,7 @@ host_lib = static_library('host',
     'system_module.c',
     'twins.c',
   ),
-  dependencies: host_deps,
+  mariadb_dep.found() ? files('mysql_module.c') : mysql_absent,
+  dependencies: [host_deps, mariadb_dep],
 )
 host_dep = declare_dependency(link_with: host_lib, dependencies: host_deps)

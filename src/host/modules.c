@@ -15,6 +15,7 @@
     X(engine)                                                                                      \
     X(codec)                                                                                       \
     X(courier)                                                                                     \
+    X(mysql)                                                                                       \
     X(prompt)                                                                                      \
     X(path)                                                                                        \
     X(server)                                                                                      \

@@ -380,6 +380,11 @@ static void push_store_status(lua_State *L, ml_store *store) {
     if (status.failing) ml_lua_set_text(L, "problem", status.problem.message);
     if (*status.checkpoint_problem.message)
         ml_lua_set_text(L, "checkpoint_problem", status.checkpoint_problem.message);
+    if (status.mongodb.deposed) ml_lua_set_flag(L, "deposed", true);
+    if (status.mongodb.mirrored_sequence)
+        ml_lua_set_number(L, "documents_tick", (double)status.mongodb.mirrored_sequence);
+    if (*status.mongodb.mirror_problem.message)
+        ml_lua_set_text(L, "documents_problem", status.mongodb.mirror_problem.message);
 }
 
 static int server_store_status(lua_State *L) {
@@ -441,9 +446,10 @@ static int server_open(lua_State *L) {
         {"submit", server_submit},
         {NULL, NULL},
     };
-    ml_lua_check_settings(L, 1, ML_LUA_NAMES("folder", "history_ms", "checkpoint_bytes"));
+    ml_lua_check_settings(L, 1, ML_LUA_NAMES("folder", "url", "history_ms", "checkpoint_bytes"));
     ml_store_options options = {
         .folder = ml_lua_text_option(L, 1, "folder"),
+        .url = ml_lua_text_option(L, 1, "url"),
         .history_ms = (int64_t)ml_lua_number_setting(L, 1, "history_ms", 0),
         .checkpoint_bytes =
             (size_t)ml_lua_number_setting(L, 1, "checkpoint_bytes", DEFAULT_CHECKPOINT_BYTES),

@@ -273,21 +273,38 @@ static int store_publish(lua_State *L) {
                    &error);
 }
 
+typedef struct {
+    int folder;
+    ml_database *claimed; /* NULL unless it has a URL */
+} lock;
+
 static int lock_release(lua_State *L) {
-    int *held = luaL_checkudata(L, 1, LOCK);
-    if (*held >= 0) close(*held);
-    *held = -1;
+    lock *self = luaL_checkudata(L, 1, LOCK);
+    if (self->claimed) self->claimed->close(self->claimed);
+    if (self->folder >= 0) close(self->folder);
+    *self = (lock){-1, NULL};
     return 0;
+}
+
+static int lock_replace(lua_State *L) {
+    lock *self = luaL_checkudata(L, 1, LOCK);
+    luaL_argcheck(L, self->claimed, 1, "it holds no URL");
+    ml_error error;
+    bool ok =
+        ml_mongodb_replace(self->claimed, ml_lua_check_database(L, 2), lua_toboolean(L, 3), &error);
+    return outcome(L, ok, &error);
 }
 
 static int store_lock(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"__gc", lock_release}, {"release", lock_release}, {NULL, NULL}};
-    const char *folder = luaL_checkstring(L, 1);
-    int *held = ml_lua_new_object(L, sizeof *held, LOCK, methods);
+        {"__gc", lock_release}, {"release", lock_release}, {"replace", lock_replace}, {NULL, NULL}};
+    const char *folder = luaL_checkstring(L, 1), *url = luaL_optstring(L, 2, NULL);
+    lock *self = ml_lua_new_object(L, sizeof *self, LOCK, methods);
     ml_error error;
-    *held = ml_folder_lock(folder, &error);
-    return *held >= 0 ? 1 : ml_lua_failure(L, error.message);
+    self->folder = ml_folder_lock(folder, &error);
+    if (url && self->folder >= 0) self->claimed = ml_mongodb_claim(url, self->folder, &error);
+    bool ok = url ? self->claimed != NULL : self->folder >= 0;
+    return ok ? 1 : ml_lua_failure(L, error.message);
 }
 
 int luaopen_marchland_store(lua_State *L) {

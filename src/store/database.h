@@ -12,6 +12,7 @@
 #ifndef ML_STORE_DATABASE_H
 #define ML_STORE_DATABASE_H
 #include "base/buffer.h"
+#include "base/hash.h"
 #include "marchland/error.h"
 
 enum { ML_STORE_FORMAT = 1 };
@@ -36,6 +37,11 @@ typedef struct {
     int64_t wall_ms; /* since 1970, UTC */
     ml_slice bytes;
 } ml_row;
+
+static inline int64_t ml_row_checksum(const ml_row *row) {
+    uint64_t place = ml_hash_pair(ml_hash_pair(row->shelf, row->key), (uint64_t)row->wall_ms);
+    return (int64_t)ml_hash_pair(place, ml_hash_bytes(row->bytes.data, row->bytes.size));
+}
 
 typedef struct {
     ml_shelf shelf;

@@ -1,4 +1,16 @@
 store_deps = [world_dep, threads_dep, dependency('sqlite3', include_type: 'system')]
+mongoc_dep = dependency('libmongoc-1.0', version: '>=1.21', required: get_option('mongodb'),
+  include_type: 'system')
+mongodb_sources = files(
+  'mongodb/chore.c',
+  'mongodb/document.c',
+  'mongodb/lease.c',
+  'mongodb/link.c',
+  'mongodb/mirror.c',
+  'mongodb/open.c',
+  'mongodb/shelves.c',
+)
+mongodb_absent = files('mongodb/absent.c')
 store_lib = static_library('store',
   files(
     'folder.c',
@@ -8,6 +20,7 @@ store_lib = static_library('store',
     'store.c',
     'tagged.c',
   ),
-  dependencies: store_deps,
+  mongoc_dep.found() ? mongodb_sources : mongodb_absent,
+  dependencies: [store_deps, mongoc_dep],
 )
 store_dep = declare_dependency(link_with: store_lib, dependencies: store_deps)

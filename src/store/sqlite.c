@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/hash.h"
 #include "store/database.h"
 #include "store/folder.h"
 
@@ -20,11 +19,6 @@ typedef struct {
     char *path;
     sqlite3_stmt *inserts[ML_SHELF_COUNT];
 } connection;
-
-static int64_t checksum(const ml_row *row) {
-    uint64_t place = ml_hash_pair(ml_hash_pair(row->shelf, row->key), (uint64_t)row->wall_ms);
-    return (int64_t)ml_hash_pair(place, ml_hash_bytes(row->bytes.data, row->bytes.size));
-}
 
 static bool fail(const connection *self, ml_error *error) {
     int code = sqlite3_errcode(self->handle), cause = sqlite3_system_errno(self->handle);
@@ -72,7 +66,7 @@ static bool insert(connection *self, const ml_row *row, ml_error *error) {
     if (!*statement) return fail(self, error);
     sqlite3_bind_int64(*statement, 1, (int64_t)row->key);
     sqlite3_bind_int64(*statement, 2, row->wall_ms);
-    sqlite3_bind_int64(*statement, 3, checksum(row));
+    sqlite3_bind_int64(*statement, 3, ml_row_checksum(row));
     bool ok = (sqlite3_bind_blob64(*statement, 4, row->bytes.data, row->bytes.size,
                                    SQLITE_STATIC) == SQLITE_OK &&
                sqlite3_step(*statement) == SQLITE_DONE) ||
@@ -110,7 +104,7 @@ static bool read_rows(ml_database *base, ml_range range, ml_row_visitor visit, v
                       sqlite3_column_int64(select, 1),
                       {sqlite3_column_blob(select, 3), 0}};
         row.bytes.size = (size_t)sqlite3_column_bytes(select, 3);
-        ok = checksum(&row) == sqlite3_column_int64(select, 2)
+        ok = ml_row_checksum(&row) == sqlite3_column_int64(select, 2)
                  ? visit(context, &row, error)
                  : ml_fail(error, "%s is damaged: row %" PRIu64 " of its %s fails its checksum",
                            self->path, row.key, ml_shelf_names[row.shelf]);

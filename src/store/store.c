@@ -33,6 +33,7 @@ typedef struct {
 struct ml_store {
     ml_store_options options;
     char *path, *mark_path;
+    char *url; /* NULL with SQLite */
     int folder_lock, mark;
     ml_database *database;
     pthread_t writer, checkpointer;
@@ -186,7 +187,8 @@ static bool erase_in_turn(ml_database *self, ml_range range, ml_error *error) {
 static size_t fold(ml_store *store, uint64_t sequence, ml_error *error) {
     turn_taker shared = {{write_in_turn, read_in_turn, narrow_in_turn, erase_in_turn, 0, 0, 0},
                          store};
-    ml_database *reader = ml_sqlite_open(store->path, ML_DATABASE_READ, error);
+    ml_database *reader = store->url ? ml_mongodb_read(store->url, error)
+                                     : ml_sqlite_open(store->path, ML_DATABASE_READ, error);
     if (!reader) return 0;
     ml_restored copy;
     bool ok = ml_history_restore(reader, sequence, ML_WORLD_COPY, &copy, error);
@@ -252,9 +254,8 @@ static bool begin_world(const char *path, ml_restored *restored, ml_error *error
     return true;
 }
 
-static bool restore(const char *path, ml_restored *restored, ml_error *error) {
-    if (access(path, F_OK) != 0) return begin_world(path, restored, error);
-    ml_database *database = ml_sqlite_open(path, ML_DATABASE_INSPECT, error);
+/* Closes the database, which may be NULL after a failure. */
+static bool restore(ml_database *database, ml_restored *restored, ml_error *error) {
     if (!database) return false;
     bool ok = (database->size_bytes(database) > CHECKED_WHOLE_BYTES ||
                ml_history_check_rows(database, error)) &&
@@ -263,12 +264,35 @@ static bool restore(const char *path, ml_restored *restored, ml_error *error) {
     return ok;
 }
 
-static bool reaches_mark(const char *path, uint64_t last, uint64_t marked, ml_error *error) {
+static bool reaches_mark(const char *name, const char *path, uint64_t last, uint64_t marked,
+                         ml_error *error) {
     return marked <= last || ml_fail(error,
                                      "%s is damaged: it ends at tick %" PRIu64 ", but tick %" PRIu64
                                      " was stored. Restore a backup; or, to go on without those "
                                      "ticks, delete %s" ML_MARK_SUFFIX,
-                                     path, last, marked, path);
+                                     name, last, marked, path);
+}
+
+/* It is opened for writing only once it is known to be sound. */
+static ml_database *open_sqlite(const ml_store *store, ml_restored *restored, ml_error *error) {
+    const char *path = store->path;
+    bool ok = access(path, F_OK) == 0
+                  ? restore(ml_sqlite_open(path, ML_DATABASE_INSPECT, error), restored, error)
+                  : begin_world(path, restored, error);
+    ok = ok && reaches_mark(path, path, restored->world->sequence, ml_mark_read(path), error);
+    return ok ? ml_sqlite_open(path, ML_DATABASE_WRITE, error) : NULL;
+}
+
+/* It is read only once it is claimed, and no other writer can add to it. */
+static ml_database *open_mongodb(const ml_store *store, ml_restored *restored, ml_error *error) {
+    ml_database *database = ml_mongodb_claim(store->url, store->folder_lock, error);
+    if (!database) return NULL;
+    if (restore(ml_mongodb_read(store->url, error), restored, error) &&
+        reaches_mark("the store in MongoDB", store->path, restored->world->sequence,
+                     ml_mark_read(store->path), error))
+        return database;
+    database->close(database);
+    return NULL;
 }
 
 static void start_threads(ml_store *store) {
@@ -294,6 +318,7 @@ static void release(ml_store *store) {
         free((void *)store->attached.items[--store->attached.count].bytes.data);
     free(store->attached.items);
     free(store->path);
+    free(store->url);
     free(store->mark_path);
     free(store);
 }
@@ -304,11 +329,11 @@ ml_store *ml_store_open(const ml_store_options *options, ml_restored *restored, 
     store->options = *options;
     store->path = ml_path_with(options->folder, ML_WORLD_FILE);
     store->mark_path = ml_path_with(store->path, ML_MARK_SUFFIX);
+    store->url = options->url && *options->url ? ml_strdup(options->url) : NULL;
     store->mark = -1;
     store->folder_lock = ml_folder_lock(options->folder, error);
-    if (store->folder_lock >= 0 && restore(store->path, restored, error) &&
-        reaches_mark(store->path, restored->world->sequence, ml_mark_read(store->path), error))
-        store->database = ml_sqlite_open(store->path, ML_DATABASE_WRITE, error);
+    if (store->folder_lock >= 0)
+        store->database = (store->url ? open_mongodb : open_sqlite)(store, restored, error);
     if (!store->database ||
         !(restored->world->sequence || ml_history_begin(store->database, error))) {
         ml_world_free(restored->world);
@@ -321,6 +346,7 @@ ml_store *ml_store_open(const ml_store_options *options, ml_restored *restored, 
     store->snapshot_bytes = restored->snapshot_bytes;
     store->unfolded_bytes = restored->tick_bytes;
     start_threads(store);
+    if (store->url) ml_mongodb_start_mirror(store->database);
     return store;
 }
 
@@ -372,26 +398,28 @@ void ml_store_get_status(ml_store *store, ml_store_status *status) {
     pthread_mutex_lock(&store->mutex);
     *status = store->status;
     pthread_mutex_unlock(&store->mutex);
+    if (store->url) ml_mongodb_get_status(store->database, &status->mongodb);
 }
 
-ml_database *ml_store_read(const char *folder_or_file, ml_error *error) {
+ml_database *ml_store_read(const char *place, ml_error *error) {
+    if (ml_is_mongodb(place)) return ml_mongodb_read(place, error);
     struct stat status;
-    if (stat(folder_or_file, &status) != 0 || !S_ISDIR(status.st_mode))
-        return ml_sqlite_open(folder_or_file, ML_DATABASE_INSPECT, error);
-    char *path = ml_path_with(folder_or_file, ML_WORLD_FILE);
+    if (stat(place, &status) != 0 || !S_ISDIR(status.st_mode))
+        return ml_sqlite_open(place, ML_DATABASE_INSPECT, error);
+    char *path = ml_path_with(place, ML_WORLD_FILE);
     ml_database *database = ml_sqlite_open(path, ML_DATABASE_READ, error);
     free(path);
     return database;
 }
 
-bool ml_store_verify(const char *folder_or_file, ml_error *error) {
-    char *path = ml_path_with(folder_or_file, ML_WORLD_FILE);
+bool ml_store_verify(const char *place, ml_error *error) {
+    char *path = ml_path_with(place, ML_WORLD_FILE);
     uint64_t marked = ml_mark_read(path); /* first, since a server may be moving both on */
-    ml_database *database = ml_store_read(folder_or_file, error);
+    ml_database *database = ml_store_read(place, error);
     ml_history history = {0};
     bool ok = database && ml_history_verify(database, error) &&
               ml_history_read(database, &history, error) &&
-              reaches_mark(path, history.last, marked, error);
+              reaches_mark(path, path, history.last, marked, error);
     if (database) database->close(database);
     free(history.checkpoints.items);
     free(path);

@@ -3,6 +3,7 @@
 #ifndef ML_STORE_STORE_H
 #define ML_STORE_STORE_H
 #include "store/history.h"
+#include "store/mongodb.h"
 
 typedef struct ml_store ml_store;
 
@@ -16,6 +17,7 @@ typedef struct {
     /** Takes each tick, in order, on the store's thread. */
     void (*on_durable)(void *context, ml_tick *tick);
     void *context;
+    const char *url; /* of MongoDB; NULL or empty for SQLite, in the folder */
 } ml_store_options;
 
 typedef struct {
@@ -25,6 +27,7 @@ typedef struct {
     bool failing;
     ml_error problem;            /* while it is failing */
     ml_error checkpoint_problem; /* empty unless the last checkpoint failed */
+    ml_mongodb_status mongodb;   /* zeros with SQLite */
 } ml_store_status;
 
 /** Locks the folder and rebuilds its world, which the caller then owns; a new folder gives a world
@@ -44,8 +47,9 @@ void ml_store_attach(ml_store *store, ml_shelf shelf, uint64_t key, ml_slice byt
 bool ml_store_has_room(ml_store *store);
 void ml_store_get_status(ml_store *store, ml_store_status *status);
 
-/** Opens a data folder's database, or a backup, for reading. A server may be running on it. */
-ml_database *ml_store_read(const char *folder_or_file, ml_error *error);
-/** Checks the whole of either. */
-bool ml_store_verify(const char *folder_or_file, ml_error *error);
+/** Opens a data folder's database, a backup or a URL, for reading. A server may be running on it.
+ */
+ml_database *ml_store_read(const char *place, ml_error *error);
+/** Checks the whole of any of them. */
+bool ml_store_verify(const char *place, ml_error *error);
 #endif

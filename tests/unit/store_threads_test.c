@@ -69,7 +69,7 @@ static void on_durable(void *context, ml_tick *tick) {
 }
 
 static void open_store(fixture *self, size_t checkpoint_bytes, int64_t history_ms) {
-    ml_store_options options = {self->folder, history_ms, checkpoint_bytes, on_durable, self};
+    ml_store_options options = {self->folder, history_ms, checkpoint_bytes, on_durable, self, NULL};
     ml_restored restored;
     ml_error error;
     self->store = ml_store_open(&options, &restored, &error);

@@ -22,6 +22,7 @@ return {
   declare = function(command)
     command:description("Lists the newest admin actions: who asked for what, and how it went.")
     operator.declare_world(command)
+    operator.declare_store(command)
     command
       :option("--last", "How many to list.", "50")
       :argname("N")
@@ -29,8 +30,11 @@ return {
     command:flag("--json", "Print them as a JSON list.")
   end,
   run = function(args)
-    local folder = operator.folder(args)
-    channel.ask(folder, { action = "settle" }) -- if a server is running, it may hold newer entries
-    return operator.conclude(args, describe, records.newest(folder, "audit", args.last))
+    channel.ask(operator.folder(args), { action = "settle" }) -- a server may hold newer entries
+    return operator.conclude(
+      args,
+      describe,
+      records.newest(operator.place(args), "audit", args.last)
+    )
   end,
 }

@@ -10,11 +10,12 @@ Copies the world, its history, its rule versions and its audit log into a new fi
 that. The server may be running. The map is not in it: keep the game's folder too.]])
     command:argument("file", "The file to create.")
     operator.declare_data(command)
+    operator.declare_store(command)
     command:flag("--json", "Print the outcome as JSON.")
   end,
   run = function(args)
     return operator.conclude(args, function(summary)
       return ("%s holds %s"):format(args.file, operator.describe_world(summary))
-    end, archive.backup(operator.folder(args), args.file))
+    end, archive.backup(operator.folder(args), operator.place(args), args.file))
   end,
 }

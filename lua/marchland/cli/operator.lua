@@ -1,6 +1,7 @@
 -- What the operators' commands share: finding the data folder, and printing.
 local codec = require("marchland.codec")
 local lfs = require("lfs")
+local location = require("marchland.host.location")
 local options = require("marchland.host.options")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
@@ -28,8 +29,31 @@ end
 function operator.folder(args)
   local folder = args.data or args.game or options.from_environment("data") or "."
   local is_game = folder == "." or lfs.attributes(folder .. "/game.lua")
-  if not is_game or lfs.attributes(folder .. "/world.db") then return folder end
+  if not is_game or location.is_in_use(folder) then return folder end
   return folder:gsub("/+$", "") .. "/.marchland"
+end
+
+local function to_url(written)
+  if location.is_url(written) then return written end
+  return nil, "--store must be a URL that begins with mongodb://"
+end
+
+---For a command that reads or writes the store itself.
+---@param command table argparse's.
+function operator.declare_store(command)
+  command
+    :option("--store", "The world's mongodb:// URL. (default: $MARCHLAND_STORE, or the folder's)")
+    :argname("URL")
+    :convert(to_url)
+end
+
+---Where the world is stored: the data folder, a backup, or a URL.
+---@param args table argparse's.
+---@return string
+function operator.place(args)
+  local mistyped = args.game and not lfs.attributes(args.game)
+  local inherited = not mistyped and options.from_environment("store") or nil
+  return args.store or location.find(operator.folder(args), inherited)
 end
 
 ---An argparse converter for a whole number from `least` up.

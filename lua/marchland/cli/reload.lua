@@ -25,7 +25,7 @@ local function describe_rehearsal(report)
 end
 
 local function rehearse(args)
-  local report, problem = rehearsal.run(operator.folder(args), args.recent)
+  local report, problem = rehearsal.run(operator.folder(args), operator.place(args), args.recent)
   if not report then return nil, problem end
   operator.conclude(args, describe_rehearsal, report)
   if report.specs and not report.specs.ok then return nil, "the game's specs fail" end
@@ -43,6 +43,7 @@ Loads the rules and tables in the game's folder, and swaps them in between two t
 version. No client is dropped. If they do not load, the old rules go on and the exit status is 1.]]
     )
     operator.declare_world(command)
+    operator.declare_store(command)
     command
       :option("--watch", "Roll back if errors jump within this time, such as 5m.")
       :argname("TIME")

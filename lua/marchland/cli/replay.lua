@@ -88,6 +88,7 @@ Runs the stored history again, and checks the state hash after every tick. If on
 the tick, entity and field, and the exit status is 1. With --rules, it shows what the same inputs
 would have done under other rules. It changes nothing, and the server may be running.]])
     operator.declare_world(command)
+    operator.declare_store(command)
     command:option("--rules", "A game whose rules replace the recorded ones."):argname("DIR")
     for _, option in ipairs({
       { "--from", "The first tick. (default: the oldest that is kept)" },
@@ -103,7 +104,7 @@ would have done under other rules. It changes nothing, and the server may be run
   end,
   run = function(args)
     local report, problem = replay.run({
-      folder = operator.folder(args),
+      place = operator.place(args),
       game = args.game and lfs.attributes(args.game .. "/game.lua") and args.game,
       rules = args.rules,
       from = args.from,

@@ -1,10 +1,15 @@
 local archive = require("marchland.host.archive")
+local location = require("marchland.host.location")
 local operator = require("marchland.cli.operator")
 
 local USAGE = 2
 
 local function describe(summary)
   local kept = summary.replaced and "\nthe world that was there is kept in " .. summary.replaced
+  if summary.left_behind then
+    kept = "\nthe world that was there cannot be read, so its history stays in the database: "
+      .. summary.left_behind
+  end
   return "restored " .. operator.describe_world(summary) .. (kept or "")
 end
 
@@ -17,6 +22,7 @@ Replaces the world in the data folder with a backup, or with itself as it was ea
 server first. The world that was there is kept in a subfolder.]])
     command:argument("backup", "A backup, or another data folder. (default: this one)"):args("?")
     operator.declare_data(command)
+    operator.declare_store(command)
     operator.declare_moment(command)
     command:flag("--json", "Print the outcome as JSON.")
   end,
@@ -25,6 +31,8 @@ server first. The world that was there is kept in a subfolder.]])
     if not args.backup and not next(moment) then
       return USAGE, "name a backup, or a point in time with --at, --ago or --tick"
     end
-    return operator.conclude(args, describe, archive.restore(folder, args.backup or folder, moment))
+    local place = operator.place(args)
+    local source = args.backup and location.find(args.backup) or place
+    return operator.conclude(args, describe, archive.restore(folder, place, source, moment))
   end,
 }

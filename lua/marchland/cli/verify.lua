@@ -16,9 +16,10 @@ Checks the database's structure and every row's checksum, applies the whole hist
 every tick and checkpoint with its state hash. The server may be running.]])
     command:argument("path", "A backup, a data folder or a game."):target("game"):args("?")
     operator.declare_data(command)
+    operator.declare_store(command)
     command:flag("--json", "Print the outcome as JSON.")
   end,
   run = function(args)
-    return operator.conclude(args, describe, archive.verify(operator.folder(args)))
+    return operator.conclude(args, describe, archive.verify(operator.place(args)))
   end,
 }

@@ -24,13 +24,10 @@ return {
   declare = function(command)
     command:description("Lists the last 100 versions of the rules. The newest is the one in use.")
     operator.declare_world(command)
+    operator.declare_store(command)
     command:flag("--json", "Print them as a JSON list.")
   end,
   run = function(args)
-    return operator.conclude(
-      args,
-      describe,
-      records.newest(operator.folder(args), "versions", KEPT)
-    )
+    return operator.conclude(args, describe, records.newest(operator.place(args), "versions", KEPT))
   end,
 }

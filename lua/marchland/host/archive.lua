@@ -1,7 +1,9 @@
 -- Stored worlds as files: backups, exports, and putting either in a data folder's place.
+-- A `place` is where that folder's world is stored: the folder itself, or a URL.
 local channel = require("marchland.host.channel")
 local codec = require("marchland.codec")
 local lfs = require("lfs")
+local location = require("marchland.host.location")
 local store = require("marchland.store")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
@@ -90,12 +92,16 @@ local function audit(draft, action, args)
   need(store.put(draft, "audit", number, codec.encode(entry)))
 end
 
+local function folder_aside(folder)
+  return folder .. "/replaced-" .. text.moment(system.wall_ms()):gsub("[:-]", "")
+end
+
 local function set_aside(folder)
   local aside
   for _, suffix in ipairs(COMPANIONS) do
     local name = WORLD .. suffix
     if lfs.attributes(folder .. name) then
-      aside = aside or (folder .. "/replaced-" .. text.moment(system.wall_ms()):gsub("[:-]", ""))
+      aside = aside or folder_aside(folder)
       lfs.mkdir(aside)
       need(os.rename(folder .. name, aside .. name))
     end
@@ -103,43 +109,87 @@ local function set_aside(folder)
   return aside
 end
 
+-- One that cannot be read counts.
+local function holds_world(place)
+  if not location.is_url(place) then return lfs.attributes(place .. WORLD) ~= nil end
+  local database = store.read(place)
+  if not database then return true end
+  local rows = need(database:span("versions"))
+  database:close()
+  return rows.last ~= nil
+end
+
+-- The old world is kept as SQLite would keep it, in a data folder; or, if it is damaged, in place.
+local function send_to_mongodb(lock, folder, url, summary)
+  local draft = folder .. INCOMING
+  if holds_world(url) then
+    local aside = folder_aside(folder)
+    lfs.mkdir(aside)
+    local copied, problem = pcall(drafting, aside .. INCOMING, function()
+      copy(url, {}, aside .. INCOMING)
+      verify_draft(aside .. INCOMING)
+      need(store.publish(aside .. INCOMING, aside .. WORLD))
+    end)
+    if not copied then lfs.rmdir(aside) end
+    summary.replaced, summary.left_behind = copied and aside or nil, problem
+  end
+  local database = need(store.read(draft))
+  os.remove(folder .. WORLD .. "-mark")
+  local ok, problem = lock:replace(database, summary.left_behind ~= nil)
+  database:close()
+  remove_database(draft)
+  need(ok, problem)
+  need(location.remember(folder, url))
+end
+
 -- `build` writes a database at the path that it is given.
-local function replace_world(folder, build)
-  local lock, draft = need(store.lock(folder)), folder .. INCOMING
+local function replace_world(folder, place, build)
+  local url = location.is_url(place) and place or nil
+  local objection = place ~= folder and location.objection(folder, place)
+  if objection then error(objection, 0) end
+  local lock, draft = need(store.lock(folder, url)), folder .. INCOMING
   local summary = drafting(draft, function()
     build(draft)
     return verify_draft(draft)
   end)
-  summary.replaced = set_aside(folder)
-  need(store.publish(draft, folder .. WORLD))
+  if url then
+    send_to_mongodb(lock, folder, url, summary)
+  else
+    summary.replaced = set_aside(folder)
+    need(store.publish(draft, folder .. WORLD))
+  end
   lock:release()
   return summary
 end
 
-local function backup(folder, path)
+local function backup(folder, place, path)
   check_destination(path)
   channel.ask(folder, { action = "backup", file = path })
   local draft = path .. ".partial"
   return drafting(draft, function()
-    copy(folder, {}, draft)
+    copy(place, {}, draft)
     local summary = verify_draft(draft)
     need(store.publish(draft, path))
     return summary
   end)
 end
 
-local function restore(folder, source, moment)
+local function restore(folder, place, source, moment)
   need(store.read(source)):close() -- before a mistyped name gets a data folder
-  return replace_world(folder, function(draft)
+  return replace_world(folder, place, function(draft)
     copy(source, moment, draft)
-    audit(draft, "restore", { from = source, tick = moment.tick, wall_ms = moment.wall_ms })
+    audit(
+      draft,
+      "restore",
+      { from = location.redact(source), tick = moment.tick, wall_ms = moment.wall_ms }
+    )
   end)
 end
 
-local function export(folder, path, moment)
+local function export(folder, place, path, moment)
   if path then check_destination(path) end
   channel.ask(folder, { action = "export", file = path or "-" })
-  local database = need(store.read(folder))
+  local database = need(store.read(place))
   local tick = tick_at(database, moment)
   if not path then return need(database:export(tick)) end
   local draft = path .. ".partial"
@@ -171,15 +221,19 @@ local function check_types(world, manifest, name)
   end)
 end
 
-local function import(folder, path)
-  if lfs.attributes(folder .. WORLD) then
-    error(("%s already holds a world; import into a new data folder"):format(folder), 0)
-  end
+local function import(folder, place, path)
   local world, edited = store.import(path)
   if not world then error(edited, 0) end
   local head, manifest, bundle = world:describe()
   if edited then check_types(world, manifest, path or "standard input") end
-  local summary = replace_world(folder, function(draft)
+  local summary = replace_world(folder, place, function(draft)
+    if holds_world(place) then
+      local instead = place == folder and "data folder" or "database"
+      error(
+        ("%s already holds a world; import into a new %s"):format(location.redact(place), instead),
+        0
+      )
+    end
     local version = { action = "import", by = system.user_name(), changed = codec.list() }
     need(world:save(draft))
     need(store.put(draft, "versions", head.rules_version, codec.encode(version)))
@@ -199,23 +253,23 @@ local function protect(run)
 end
 
 ---Checks every row, and applies the whole history.
----@type fun(folder_or_backup: string): marchland.WorldSummary?, string?
+---@type fun(place: string): marchland.WorldSummary?, string?
 archive.verify = protect(verify)
 
 ---Copies the history as of now into a new file, and verifies that.
----@type fun(folder: string, path: string): marchland.WorldSummary?, string?
+---@type fun(folder: string, place: string, path: string): marchland.WorldSummary?, string?
 archive.backup = protect(backup)
 
----`source` is a backup, or a data folder. The world that was there is kept in a subfolder.
----@type fun(folder: string, source: string, at: marchland.host.Moment): table?, string?
+---`source` is a backup, a data folder or a URL. The world that was there is kept in a subfolder.
+---@type fun(folder: string, place: string, source: string, at: table): table?, string?
 archive.restore = protect(restore)
 
 ---With no path, to standard output.
----@type fun(folder: string, path: string?, at: marchland.host.Moment): table?, string?
+---@type fun(folder: string, place: string, path: string?, at: table): table?, string?
 archive.export = protect(export)
 
 ---With no path, from standard input.
----@type fun(folder: string, path: string?): marchland.WorldSummary?, string?
+---@type fun(folder: string, place: string, path: string?): marchland.WorldSummary?, string?
 archive.import = protect(import)
 
 return archive

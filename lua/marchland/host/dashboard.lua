@@ -51,10 +51,29 @@ local function overview(status, before, meter)
   }
 end
 
+local function add_databases(lines, status)
+  local store, events = status.store, status.event_table
+  if store.url then
+    local lag = store.documents_tick and text.count(store.documents_behind, "tick") .. " behind"
+    lines[#lines + 1] = ("mongodb  %s, documents %s"):format(
+      text.plain(store.url),
+      lag or "being checked"
+    )
+  end
+  if events then
+    lines[#lines + 1] = ("mysql    %s, %s waiting"):format(
+      events.url,
+      text.count(events.backlog_bytes, "byte")
+    )
+  end
+end
+
 local function add_warnings(lines, status)
   for _, warning in ipairs({
     { "the store is failing", status.store.problem },
     { "the last checkpoint failed", status.store.checkpoint_problem },
+    { "the documents are falling behind", status.store.documents_problem },
+    { "the event table is failing", status.event_table and status.event_table.problem },
     { "the rules on disk are not running", status.rules_problem },
   }) do
     if warning[2] then
@@ -117,6 +136,7 @@ end
 function dashboard.render(status, before, most)
   local meter = meter_for(status, before)
   local lines, unit = overview(status, before, meter), meter.unit:upper()
+  add_databases(lines, status)
   add_warnings(lines, status)
   add_table(
     lines,

@@ -1,4 +1,5 @@
--- The event log's folder: a file of JSON Lines for each day, and a bookmark for each webhook.
+-- The event log's folder: a file of JSON Lines for each day, and a bookmark for each webhook,
+-- and for the table in MySQL.
 local codec = require("marchland.codec")
 local lfs = require("lfs")
 
@@ -32,7 +33,7 @@ local function bookmark_path(folder, url)
   for index = 1, #url do
     hash = (hash * 257 + url:byte(index)) % 17592186044399
   end
-  return ("%s/webhook-%.0f.json"):format(folder, hash)
+  return ("%s/%s-%.0f.json"):format(folder, url:match("^mysql") or "webhook", hash)
 end
 
 ---@param folder string
@@ -58,6 +59,18 @@ function event_log.save_bookmark(folder, url, mark)
   file:write(codec.to_json(mark))
   assert(file:close())
   assert(os.rename(path .. ".new", path))
+end
+
+---@param folder string
+---@param mark marchland.host.Bookmark
+---@return integer bytes That follow it.
+function event_log.backlog(folder, mark)
+  local bytes = 0
+  for _, name in ipairs(event_log.files(folder)) do
+    local size = name >= mark.file and lfs.attributes(folder .. "/" .. name, "size") or 0
+    bytes = bytes + size - (name == mark.file and mark.bytes <= size and mark.bytes or 0)
+  end
+  return bytes
 end
 
 ---The whole lines that follow a bookmark, up to so many bytes.

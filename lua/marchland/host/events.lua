@@ -1,8 +1,10 @@
--- Carries what the rules emit from the world to the event log, and from there to the webhooks. Each
--- step is forgotten only once the next has it, so an event may come twice, but is never lost.
+-- Carries what the rules emit from the world to the event log, and from there to the webhooks and
+-- to MySQL. Each step is forgotten only once the next has it, so an event may come twice, but is
+-- never lost.
 local codec = require("marchland.codec")
 local courier = require("marchland.courier")
 local event_log = require("marchland.host.event_log")
+local event_table = require("marchland.host.event_table")
 local lfs = require("lfs")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
@@ -12,10 +14,14 @@ local text = require("marchland.host.text")
 ---@field private folder string
 ---@field private file string The newest of the log's.
 ---@field private writes integer
+---@field private urls string[] Of all that read the log.
+---@field private target? marchland.host.EventTable
+---@field private problems table<string, string> By what is failing.
 local Events = {}
 Events.__index = Events
 
 local PAGE_EVENTS, POLL_SECONDS, LONGEST_WAIT_SECONDS = 5000, 0.2, 60
+local TABLE = "the event table"
 
 ---Runs `step` for as long as the server does, and waits ever longer while it fails.
 ---@private
@@ -35,6 +41,7 @@ function Events:keep_trying(what, step)
     elseif failures > 0 and not problem then
       host.log:write("info", "events", what .. " works again")
     end
+    self.problems[what] = problem
     failures = problem and failures + 1 or 0
     if not more then
       host.tasks:sleep(math.min(POLL_SECONDS * 2 ^ failures, LONGEST_WAIT_SECONDS))
@@ -42,12 +49,12 @@ function Events:keep_trying(what, step)
   end
 end
 
----Removes the files that are past their time, and that every webhook has had.
+---Removes the files that are past their time, and that every reader has had.
 ---@private
 function Events:prune()
   local options = self.host.options
   local oldest = event_log.file_for(system.wall_ms() - options.keep_events * 1000)
-  for _, url in ipairs(options.webhook or {}) do
+  for _, url in ipairs(self.urls) do
     local reached = event_log.bookmark(self.folder, url).file
     if reached < oldest then oldest = reached end
   end
@@ -91,16 +98,26 @@ end
 
 ---@private
 ---@async
-function Events:feed(number, url)
-  local request = { folder = self.folder, url = url, key = self.host.options.webhook_key }
-  local name, delivered = ("webhook %d"):format(number), nil
+---@param name string
+---@param module string Delivers the next stretch of the log, and says if there was one.
+---@param request table
+function Events:feed(name, module, request)
+  local delivered
   self:keep_trying(name, function()
     local writes = self.writes
     if delivered == writes then return false end
-    local sent, problem = self.host:call("marchland.host.webhook", request, name)
+    local sent, problem = self.host:call(module, request, name)
     if not (sent or problem) then delivered = writes end
     return sent, problem
   end)
+end
+
+---@return { url: string, backlog_bytes: integer, problem: string? }? # Nil without --events.
+function Events:table_status()
+  if not self.target then return nil end
+  local url = self.target.name
+  local backlog = event_log.backlog(self.folder, event_log.bookmark(self.folder, url))
+  return { url = url, backlog_bytes = backlog, problem = self.problems[TABLE] }
 end
 
 ---@param host marchland.Host
@@ -112,12 +129,21 @@ function Events.start(host)
   local folder = host.options.data .. "/events"
   local file = table.remove(event_log.files(folder)) or ""
   local self = setmetatable({ host = host, folder = folder, file = file, writes = 0 }, Events)
+  self.urls, self.problems = { unpack(host.options.webhook or {}) }, {}
+  self.target = host.options.events and event_table.parse(host.options.events)
+  self.urls[#self.urls + 1] = self.target and self.target.name
+  host.events = self
   self:prune()
   host.tasks:spawn(self.keep_trying, self, "the event log", function()
     return self:log_page()
   end)
   for number, url in ipairs(host.options.webhook or {}) do
-    host.tasks:spawn(self.feed, self, number, url)
+    local request = { folder = folder, url = url, key = key }
+    host.tasks:spawn(self.feed, self, "webhook " .. number, "marchland.host.webhook", request)
+  end
+  if self.target then
+    local request = { folder = folder, target = self.target }
+    host.tasks:spawn(self.feed, self, TABLE, "marchland.host.fill_table", request)
   end
 end
 

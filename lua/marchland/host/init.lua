@@ -10,6 +10,7 @@ local channel = require("marchland.host.channel")
 local codec = require("marchland.codec")
 local game = require("marchland.game")
 local lfs = require("lfs")
+local location = require("marchland.host.location")
 local metrics = require("marchland.host.metrics")
 local panel = require("marchland.host.panel")
 local records = require("marchland.host.records")
@@ -27,7 +28,9 @@ local AUDITED_BYTES = 4096 -- of each argument
 ---@class marchland.Host
 ---@field game string The game's folder.
 ---@field options table See marchland.host.options.
+---@field place string Where the world is stored: the data folder, or a URL with its secrets.
 ---@field server marchland.Server
+---@field events? marchland.host.Events
 ---@field tasks marchland.host.Tasks
 ---@field log marchland.host.Log
 ---@field alerts marchland.host.Alerts
@@ -109,6 +112,12 @@ function Host:status()
   status.uptime_seconds = math.floor((system.now() - self.started) * 1000) / 1000
   status.faults, status.rules_problem = self.alerts.total, self.rules.problem
   status.handlers = metrics.by_name(status.handlers or {})
+  status.event_table = self.events and self.events:table_status()
+  if self.options.store then
+    local store = status.store
+    store.url = location.redact(self.place)
+    store.documents_behind = math.max(store.durable_sequence - (store.documents_tick or 0), 0)
+  end
   return status
 end
 
@@ -174,6 +183,14 @@ end
 
 ---@private
 function Host:report_store(store, before)
+  if store.deposed then return self:stop(store.problem) end
+  if store.documents_problem and not before.documents_problem and not store.problem then
+    self.log:write(
+      "error",
+      "store",
+      "the documents are falling behind: " .. store.documents_problem
+    )
+  end
   if store.problem and not before.problem then
     local message = "the store is failing, so nothing is acknowledged until it recovers: "
     self.log:write("error", "store", message .. store.problem)
@@ -261,7 +278,8 @@ function Host:start()
   if self.stopping then return end
   if swap then
     self:catch_up()
-    problem = self.services:recover() or Events.start(self) or self:listen()
+    problem = self.options.store and select(2, location.remember(self.options.data, self.place))
+    problem = problem or self.services:recover() or Events.start(self) or self:listen()
   end
   if problem then return self:stop(problem) end
   if self.options.dev then self.tasks:spawn(watch.files, self) end
@@ -311,16 +329,23 @@ local function absolute(dir)
 end
 
 local function open(dir, options)
+  local objection = location.prepare(options)
+  if objection then return nil, objection end
   local server, problem = servers.open({
     folder = options.data,
+    url = options.store,
     history_ms = options.history * 1000,
     checkpoint_bytes = options.checkpoint_kb * 1024,
   })
   if not server then return nil, problem end
-  local last_audited = (records.newest(options.data, "audit", 1) or {})[1]
+  local place = options.store or options.data
+  local audits, fault = records.newest(place, "audit", 1)
+  if not audits then return nil, fault end
+  local last_audited = audits[1]
   local self = setmetatable({
     game = dir,
     options = options,
+    place = place,
     server = server,
     log = Log.new(options.log_format),
     started = system.now(),
@@ -343,7 +368,7 @@ end
 ---@return boolean? ok
 ---@return string? problem
 function Host.serve(dir, options)
-  if not lfs.attributes(dir .. "/game.lua") and not lfs.attributes(options.data .. "/world.db") then
+  if not lfs.attributes(dir .. "/game.lua") and not location.is_in_use(options.data) then
     return nil, select(2, game.read(dir)) -- before a mistyped name gets a data folder
   end
   local self, problem = open(absolute(dir), options)

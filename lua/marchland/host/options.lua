@@ -1,5 +1,7 @@
 -- The settings of `marchland serve`. A flag beats the environment, which beats the --config file.
+local event_table = require("marchland.host.event_table")
 local lfs = require("lfs")
+local location = require("marchland.host.location")
 local suggest = require("marchland.util.suggest")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
@@ -22,6 +24,7 @@ local ROWS = {
   { "port", "int>=0<=65535", "N", "The port for HTTP and WebSocket; 0 picks one.", default = 8080 },
   { "host", "string>0", "ADDRESS", "The address to listen on.", default = "127.0.0.1" },
   { "data", "string>0", "DIR", "Where the world is kept. (default: GAME/.marchland)" },
+  { "store", "string>0", "URL", "Keep the world at mongodb://HOST/DATABASE instead." },
   { "workers", "int>=1<=64", "N", "Threads that run rules. (default: the cores available)" },
   { "dev", "bool", nil, "Allow login by name, reload on save, and report hidden state." },
   { "spectators", "bool", nil, "Let anyone watch what is public, with no login." },
@@ -37,6 +40,7 @@ local ROWS = {
   { "tls_key", "string>0", "FILE", "The certificate's private key." },
   { "webhook", "list<=8 string", "URL", "Post the events that rules emit here. May be repeated." },
   { "webhook_key", "string>0", "FILE", "Sign those posts with this secret." },
+  { "events", "string>0", "URL", "Copy those events to mysql://USER@HOST/DATABASE." },
   { "keep_events", "duration", "TIME", "How long the event log is kept.", default = "30d" },
   { "history", "duration", "TIME", "How far back replay and restore reach.", default = "24h" },
   { "watch", "duration", "TIME", "Undo a reload if errors jump within this time.", default = 0 },
@@ -172,6 +176,9 @@ function options.resolve(args)
       return nil, ("webhook %d must be a URL that begins with http:// or https://"):format(number)
     end
   end
+  problem = settings.store and location.objection(settings.data, settings.store)
+    or settings.events and select(2, event_table.parse(settings.events))
+  if problem then return nil, problem end
   if settings.dev and not is_loopback(settings.host) then
     local message =
       "--dev lets anyone log in as anyone, so it is refused on %s, which is not loopback"

@@ -1,7 +1,6 @@
 -- What the viewer's panels may ask, by the protocol's `admin` op. It is far less than the admin
 -- socket allows: no page can run code or read files.
 local codec = require("marchland.codec")
-local records = require("marchland.host.records")
 local suggest = require("marchland.util.suggest")
 local types = require("marchland.schema.types")
 
@@ -66,7 +65,8 @@ offer("operator", "status", {}, function(host)
 end)
 
 offer("operator", "versions", {}, function(host)
-  return records.newest(host.options.data, "versions", MOST_VERSIONS)
+  local request = { place = host.place, shelf = "versions", newest = MOST_VERSIONS }
+  return host:call("marchland.host.fetch_records", request)
 end)
 
 offer("operator", "rollback", { version = "int>0" }, function(host, args)

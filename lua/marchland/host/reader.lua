@@ -7,7 +7,7 @@ local store = require("marchland.store")
 
 ---@class marchland.host.Reading
 ---@field game string
----@field folder string The data folder.
+---@field place string Of the store.
 ---@field current integer The version that the world runs, or 0.
 ---@field version? integer Fetch this stored version, and not the game's folder.
 ---@field map? string Refuse a game whose map has another fingerprint.
@@ -68,7 +68,7 @@ end
 ---@param reading marchland.host.Reading
 ---@return marchland.host.Candidate
 return function(reading)
-  local database = assert(store.read(reading.folder))
+  local database = assert(store.read(reading.place))
   local bundle, bytes
   if reading.version then
     bundle, bytes = from_store(database, reading.version)

@@ -5,8 +5,8 @@ local text = require("marchland.host.text")
 
 local records = {}
 
-local function fetch(folder, shelf, choose_range)
-  local database, problem = store.read(folder)
+local function fetch(place, shelf, choose_range)
+  local database, problem = store.read(place)
   if not database then return nil, problem end
   local rows, fault = database:rows(shelf, choose_range(database))
   database:close()
@@ -20,24 +20,24 @@ local function fetch(folder, shelf, choose_range)
 end
 
 ---The newest records, oldest first, each with its `number` and the time it was stored `at`.
----@param folder string
+---@param place string
 ---@param shelf "versions"|"audit"
 ---@param count integer
 ---@return table[]?
 ---@return string? problem
-function records.newest(folder, shelf, count)
-  return fetch(folder, shelf, function(database)
+function records.newest(place, shelf, count)
+  return fetch(place, shelf, function(database)
     local last = (database:span(shelf) or {}).last or 0
     return math.max(last - count + 1, 0), last
   end)
 end
 
----@param folder string
+---@param place string
 ---@param shelf "versions"|"audit"
 ---@param number integer
 ---@return table?
-function records.find(folder, shelf, number)
-  local found = fetch(folder, shelf, function()
+function records.find(place, shelf, number)
+  local found = fetch(place, shelf, function()
     return number, number
   end)
   return found and found[1]

@@ -104,12 +104,12 @@ local function first_recent_tick(database, version, seconds)
   return math.max(database:find(since) or 0, oldest, 1) + 1
 end
 
-local function rehearse(folder, seconds)
+local function rehearse(folder, place, seconds)
   need(channel.ask(folder, { action = "rehearse" }))
   local status = need(channel.ask(folder, { action = "status" }))
   local game, version = status.game, status.rules_version
-  local candidate = read_candidate({ game = game, folder = folder, current = version })
-  local database = need(store.read(folder))
+  local candidate = read_candidate({ game = game, place = place, current = version })
+  local database = need(store.read(place))
   local last = need(database:span("ticks")).last or need(database:summary()).sequence
   local copy =
     need(database:replay(last, need(maps.load(game, candidate.settings)), 1, candidate.bundle))
@@ -121,7 +121,7 @@ local function rehearse(folder, seconds)
   report.specs = run_specs(game)
   if from > last then return report end
   report.replay =
-    need(replay.run({ folder = folder, rules = game, from = from, to = last, workers = 1 }))
+    need(replay.run({ place = place, rules = game, from = from, to = last, workers = 1 }))
   for _, trouble in ipairs(report.replay.troubles) do
     if trouble.handler then table.insert(report.faults, trouble) end
   end
@@ -130,11 +130,12 @@ end
 
 ---Fails, with the reason, if a reload would be refused.
 ---@param folder string The data folder of a server that is running.
+---@param place string Where its world is stored.
 ---@param seconds number How much of the past to replay.
 ---@return marchland.host.Rehearsal?
 ---@return string? problem
-function rehearsal.run(folder, seconds)
-  local ok, result = pcall(rehearse, folder, seconds)
+function rehearsal.run(folder, place, seconds)
+  local ok, result = pcall(rehearse, folder, place, seconds)
   if ok then return result end
   return nil, tostring(result)
 end

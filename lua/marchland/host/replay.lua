@@ -9,7 +9,7 @@ local replay = {}
 local TICKS_AT_A_TIME, MOST_EXAMPLES, MOST_TROUBLES = 64, 20, 100
 
 ---@class marchland.host.ReplayRequest
----@field folder string A data folder, or a backup.
+---@field place string A data folder, a backup, or a URL.
 ---@field game? string Where the map is; by default, where the server last found it.
 ---@field rules? string A game whose rules stand in for the recorded ones.
 ---@field from? integer The first tick; by default, the oldest that is kept.
@@ -123,7 +123,7 @@ local function each_tick(database, from, to)
 end
 
 local function run_replay(request)
-  local database = need(store.read(request.folder))
+  local database = need(store.read(request.place))
   local map, other_rules = read_game(database, request)
   local from, to = choose_ticks(database, request)
   local run = need(database:replay(from - 1, map, request.workers, other_rules))

@@ -38,7 +38,7 @@ local ROLLED_BACK = "they are version %d, which was rolled back"
 ---@param host marchland.Host
 ---@return marchland.host.Rules
 function Rules.new(host)
-  local current = records.find(host.options.data, "versions", host.server:rules_version()) or {}
+  local current = records.find(host.place, "versions", host.server:rules_version()) or {}
   local self = { host = host, current = current, exclusively = host.tasks:one_at_a_time() }
   return setmetatable(self, Rules)
 end
@@ -50,7 +50,7 @@ end
 ---@return string? problem
 function Rules:read(reading)
   local host = self.host
-  local request = { game = host.game, folder = host.options.data }
+  local request = { game = host.game, place = host.place }
   request.current = host.server:rules_version()
   for key, value in pairs(reading) do
     request[key] = value
@@ -160,7 +160,8 @@ function Rules:rollback(by, version, only_from)
     if not target then return nil, "there is no earlier version" end
     local candidate, problem = self:read({ version = target })
     if not candidate then return nil, problem end
-    local restored = records.find(self.host.options.data, "versions", target) or {}
+    local request = { place = self.host.place, shelf = "versions", number = target }
+    local restored = self.host:call("marchland.host.fetch_records", request) or {}
     local rejected = self.current.rejected or current
     local swap, refusal = self:install(candidate, {
       action = "rollback",

@@ -7,7 +7,7 @@ local server = {}
 local Server = {}
 
 ---Locks the data folder, restores its world, and opens the admin socket.
----@param options { folder: string, history_ms: number, checkpoint_bytes: integer }
+---@param options { folder: string, url: string?, history_ms: number, checkpoint_bytes: integer }
 ---@return marchland.Server? server
 ---@return string? problem
 function server.open(options) end

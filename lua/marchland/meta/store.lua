@@ -16,11 +16,11 @@ local store = {}
 ---@class marchland.Database
 local Database = {}
 
----@param path string A data folder, or a backup.
+---@param path string A data folder, a backup, or a MongoDB URL.
 ---@return marchland.Database?, string?
 function store.read(path) end
 
----@param path string A data folder, or a backup.
+---@param path string A data folder, a backup, or a MongoDB URL.
 ---@return boolean?, string?
 function store.verify(path) end
 
@@ -136,9 +136,21 @@ function store.put(path, shelf, key, bytes) end
 ---@return boolean?, string?
 function store.publish(draft, path) end
 
----Creates a data folder if need be, and keeps servers off it.
+---@class marchland.Lock
+local Lock = {}
+
+---Creates a data folder if need be, and keeps servers off it. Likewise the store at a URL.
 ---@param folder string
----@return { release: fun(self: table) }?, string?
-function store.lock(folder) end
+---@param url? string
+---@return marchland.Lock?, string?
+function store.lock(folder, url) end
+
+---Puts a database's rows in place of those at the lock's URL, all at once.
+---@param from marchland.Database
+---@param keep_old boolean Leave the old history's collection there, unused.
+---@return boolean?, string?
+function Lock:replace(from, keep_old) end
+
+function Lock:release() end
 
 return store

@@ -1,0 +1,119 @@
+-- The table that `--events mysql://...` fills: its URL, its definition, and how rows get into it.
+local cjson = require("cjson.safe")
+local mysql = require("marchland.mysql")
+
+---@class marchland.host.EventTable: marchland.MysqlAddress
+---@field table string
+---@field name string The URL without its user, password and TLS options.
+
+local event_table = {}
+
+local BATCH_ROWS, NO_SUCH_TABLE = 1000, 1146
+local FORM = "--events must look like mysql://USER:PASSWORD@HOST:PORT/DATABASE, "
+  .. "with any of :/?@% in the password percent-encoded"
+
+-- An id alone is not the key: a restored world may give it to another event.
+local CREATE = [[
+CREATE TABLE IF NOT EXISTS `%s` (
+  `number` BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  `id` VARCHAR(40) NOT NULL,
+  `name` VARCHAR(64) NOT NULL,
+  `time` BIGINT NOT NULL,
+  `at` DATETIME(3) NOT NULL,
+  `data` MEDIUMTEXT,
+  `digest` BINARY(32) NOT NULL,
+  UNIQUE KEY `once` (`id`, `digest`),
+  KEY `by_name` (`name`, `at`)
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin]]
+local INSERT = "INSERT INTO `%s` (`id`, `name`, `time`, `at`, `data`, `digest`) VALUES %s "
+  .. "ON DUPLICATE KEY UPDATE `id` = `id`"
+local ROW, ROW_PARAMETERS = "(?, ?, ?, ?, ?, UNHEX(SHA2(CONCAT_WS(' ', `name`, `data`), 256)))", 5
+
+local function unescape(part)
+  return (part:gsub("%%(%x%x)", function(hex)
+    return string.char(tonumber(hex, 16))
+  end))
+end
+
+local function parse_options(target, query)
+  for option in query:gmatch("[^&]+") do
+    local key, value = option:match("^([%w_]+)=(.+)$")
+    if key == "table" and value:find("^[%a_][%w_]*$") and #value <= 64 then
+      target.table = value
+    elseif key == "tls" and value == "true" then
+      target.tls = true
+    elseif key == "tls_ca" then
+      target.tls, target.tls_ca = true, unescape(value)
+    else
+      return "--events takes only the options table=NAME, tls=true and tls_ca=FILE"
+    end
+  end
+end
+
+---No problem quotes the URL, since it may hold a password.
+---@param url string
+---@return marchland.host.EventTable?
+---@return string? problem
+function event_table.parse(url)
+  if not mysql.connect then
+    return nil,
+      "this Marchland was built without MySQL. Install libmariadb, and build it with -Dmysql=enabled"
+  end
+  local login, place, database, query = url:match("^mysql://([^/?@]+)@([^/?@]+)/([%w_$-]+)(.*)$")
+  if not login or not (query == "" or query:find("^%?")) then return nil, FORM end
+  local host, port = place:match("^%[([%x:.]+)%](.*)$")
+  if not host then
+    host, port = place:match("^([%w._-]+)(.*)$")
+  end
+  port = port == "" and 3306 or tonumber(port and port:match("^:(%d+)$"))
+  if not port or port < 1 or port > 65535 then return nil, FORM end
+  local user, password = login:match("^([^:]*):?(.*)$")
+  local target = { host = host, port = port, database = database, table = "marchland_events" }
+  target.user, target.password = unescape(user), unescape(password)
+  local problem = parse_options(target, query:sub(2))
+  if problem then return nil, problem end
+  target.name = ("mysql://%s/%s?table=%s"):format(place, database, target.table)
+  return target
+end
+
+-- The data is cut from the line, since decoding it would round numbers and lose empty lists.
+local function add_row(values, line)
+  local event = cjson.decode(line)
+  if type(event) ~= "table" then return end -- it was cut short, and is in the log again, whole
+  local count = #values
+  values[count + 1], values[count + 2] = event.id, event.name
+  values[count + 3] = ("%.0f"):format(event.time)
+  values[count + 4] = event.at:gsub("T(.*)Z", " %1")
+  values[count + 5] = line:match('^{"at":"[^"]*","data":(.*),"id":"[^"]*","name":"') or false
+end
+
+local function insert(connection, target, values)
+  local sql = INSERT:format(target.table, ROW:rep(#values / ROW_PARAMETERS, ", "))
+  local ok, problem, code = connection:execute(sql, values)
+  if code ~= NO_SUCH_TABLE then return ok, problem end
+  ok, problem = connection:execute(CREATE:format(target.table), {})
+  if not ok then return nil, problem end
+  return connection:execute(sql, values)
+end
+
+---Adds the events that the table lacks, and creates it if need be.
+---@param connection marchland.MysqlConnection
+---@param target marchland.host.EventTable
+---@param lines string Of the event log.
+---@return boolean? ok
+---@return string? problem
+function event_table.add(connection, target, lines)
+  local values = {}
+  for line in lines:gmatch("[^\n]+") do
+    add_row(values, line)
+    if #values == BATCH_ROWS * ROW_PARAMETERS then
+      local ok, problem = insert(connection, target, values)
+      if not ok then return nil, problem end
+      values = {}
+    end
+  end
+  if #values == 0 then return true end
+  return insert(connection, target, values)
+end
+
+return event_table

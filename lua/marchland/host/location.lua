@@ -1,0 +1,110 @@
+-- Where a data folder's world is: in the folder, or at a MongoDB URL. The folder remembers the URL,
+-- without its secrets, so that forgetting `--store` never starts a new world.
+local courier = require("marchland.courier")
+local lfs = require("lfs")
+local store = require("marchland.store")
+
+local location = {}
+
+local NOTE, WORLD = "/store.url", "/world.db"
+
+---@param place string
+---@return boolean
+function location.is_url(place)
+  return place:find("^mongodb://") ~= nil or place:find("^mongodb%+srv://") ~= nil
+end
+
+---A URL without its password, or any option that may be a secret. A path stays as it is.
+---@param place string
+---@return string
+function location.redact(place)
+  if not location.is_url(place) then return place end
+  local base, query = place:match("^([^?]*)%??(.*)$")
+  local kept = {}
+  for option in query:gmatch("[^&]+") do
+    local name = option:match("^[^=]*"):lower()
+    if not (name:find("password") or name:find("properties")) then kept[#kept + 1] = option end
+  end
+  base = base:gsub("^(.-://[^:@]*):.*@", "%1@")
+  return #kept > 0 and base .. "?" .. table.concat(kept, "&") or base
+end
+
+---@param folder string
+---@return string? url
+function location.remembered(folder)
+  local file = io.open(folder .. NOTE, "rb")
+  local url = file and file:read("*l")
+  if file then file:close() end
+  return url
+end
+
+---@param folder string
+---@return boolean # It has a world, in itself or at a URL.
+function location.is_in_use(folder)
+  return (lfs.attributes(folder .. WORLD) or lfs.attributes(folder .. NOTE)) ~= nil
+end
+
+---@param folder string
+---@param url string
+---@return boolean? ok
+---@return string? problem
+function location.remember(folder, url)
+  local redacted, draft = location.redact(url), folder .. NOTE .. ".new"
+  if location.remembered(folder) == redacted then return true end
+  os.remove(draft)
+  local ok, problem = courier.append(draft, redacted .. "\n")
+  if not ok then return nil, problem end
+  return store.publish(draft, folder .. NOTE)
+end
+
+---Why a world cannot be written at `url` on behalf of this folder.
+---@param folder string
+---@param url string
+---@return string? problem
+function location.objection(folder, url)
+  if not location.is_url(url) then return "the store must be a URL that begins with mongodb://" end
+  if not lfs.attributes(folder .. WORLD) then return nil end
+  local message = "%s holds a world in SQLite, so MongoDB needs another data folder. "
+    .. "`marchland export` and `marchland import --store` move the world"
+  return message:format(folder)
+end
+
+local function same_database(one, other)
+  local function hosts_and_name(url)
+    return (url:match("^[^?]*"):gsub("^.-://", ""):gsub("^.*@", ""))
+  end
+  return hosts_and_name(one) == hosts_and_name(other)
+end
+
+---Where a command finds the world of a folder, or a backup. The environment's URL is not meant for
+---a folder that is known to have another.
+---@param folder string
+---@param inherited? string The URL in the environment.
+---@return string place For `store.read`.
+function location.find(folder, inherited)
+  if location.is_url(folder) or lfs.attributes(folder, "mode") == "file" then return folder end
+  if lfs.attributes(folder .. WORLD) then return folder end
+  local remembered = location.remembered(folder)
+  if inherited and (not remembered or same_database(inherited, remembered)) then
+    return inherited
+  end
+  return remembered or folder
+end
+
+---Gives a server's options the `store` that its folder remembers, unless they have one.
+---@param options table From marchland.host.options.
+---@return string? problem
+function location.prepare(options)
+  local remembered = location.remembered(options.data)
+  options.store = options.store or remembered
+  local problem = options.store and location.objection(options.data, options.store)
+  if problem or not remembered then return problem end
+  local database, fault = store.read(options.store)
+  if database then return database:close() end
+  if not tostring(fault):find("holds no world$") then return fault end
+  local message = "%s, but %s says that one was stored. Check the URL, restore a backup, or delete "
+    .. "that file to start a new world"
+  return message:format(fault, options.data .. NOTE)
+end
+
+return location

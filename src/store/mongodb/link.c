@@ -1,0 +1,291 @@
+#include "store/mongodb/link.h"
+
+#include <pthread.h>
+#include <strings.h>
+
+enum { CONNECT_TIMEOUT_MS = 5000, SOCKET_TIMEOUT_MS = 20000, NAMESPACE_EXISTS = 48 };
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
+
+/* The driver only warns of an option that it does not know, and its words may quote a secret. */
+static _Thread_local bool warned;
+
+static void on_log(mongoc_log_level_t level, const char *domain, const char *text, void *context) {
+    (void)domain, (void)text, (void)context;
+    warned |= level <= MONGOC_LOG_LEVEL_WARNING;
+}
+
+static void start_driver(void) {
+    mongoc_init();
+    mongoc_log_set_handler(on_log, NULL);
+}
+
+/* The driver would crash on it. */
+static bool lacks_password(const mongoc_uri_t *uri) {
+    const char *mechanism = mongoc_uri_get_auth_mechanism(uri);
+    const char *password = mongoc_uri_get_password(uri);
+    return mongoc_uri_get_username(uri) && !(password && *password) &&
+           (!mechanism || !strncasecmp(mechanism, "SCRAM", 5) || !strcasecmp(mechanism, "PLAIN"));
+}
+
+static mongoc_uri_t *parse(const char *url, ml_error *error) {
+    warned = false;
+    mongoc_uri_t *uri = mongoc_uri_new_with_error(url, NULL);
+    const char *database = uri ? mongoc_uri_get_database(uri) : NULL;
+    if (!database || !*database || database[strspn(database, NAME_CHARACTERS)])
+        ml_fail(error, "the store's URL must look like mongodb://USER:PASSWORD@HOST:PORT/DATABASE, "
+                       "with any of :/?@%% in the password percent-encoded");
+    else if (lacks_password(uri))
+        ml_fail(
+            error,
+            "the store's URL has a user: --store or MARCHLAND_STORE must give the password too");
+    else if (warned)
+        ml_fail(error, "the store's URL has an option that is unknown, repeated or malformed");
+    else
+        return uri;
+    mongoc_uri_destroy(uri);
+    return NULL;
+}
+
+static char *name_of(const mongoc_uri_t *uri) {
+    ml_buffer name = {0};
+    const char *service = mongoc_uri_get_srv_hostname(uri);
+    ml_buffer_printf(&name, "mongodb%s://%s", service ? "+srv" : "", service ? service : "");
+    for (const mongoc_host_list_t *host = mongoc_uri_get_hosts(uri); host; host = host->next)
+        ml_buffer_printf(&name, "%s%s", host->host_and_port, host->next ? "," : "");
+    ml_buffer_printf(&name, "/%s", mongoc_uri_get_database(uri));
+    return (char *)ml_buffer_cstring(&name);
+}
+
+static void default_option(mongoc_uri_t *uri, const char *option, int32_t value) {
+    if (!mongoc_uri_has_option(uri, option)) mongoc_uri_set_option_as_int32(uri, option, value);
+}
+
+/* The promise rests on these, so the URL cannot change them. */
+static void insist_on_durability(mongoc_uri_t *uri) {
+    mongoc_write_concern_t *writes = mongoc_write_concern_new();
+    mongoc_read_concern_t *reads = mongoc_read_concern_new();
+    mongoc_read_prefs_t *source = mongoc_read_prefs_new(MONGOC_READ_PRIMARY);
+    mongoc_write_concern_set_wmajority(writes, CONNECT_TIMEOUT_MS);
+    mongoc_write_concern_set_journal(writes, true);
+    mongoc_read_concern_set_level(reads, MONGOC_READ_CONCERN_LEVEL_MAJORITY);
+    mongoc_uri_set_write_concern(uri, writes);
+    mongoc_uri_set_read_concern(uri, reads);
+    mongoc_uri_set_read_prefs_t(uri, source);
+    mongoc_write_concern_destroy(writes);
+    mongoc_read_concern_destroy(reads);
+    mongoc_read_prefs_destroy(source);
+}
+
+bool ml_link_open(ml_link *link, const char *url, ml_error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_driver);
+    mongoc_uri_t *uri = parse(url, error);
+    if (!uri) return false;
+    link->name = name_of(uri);
+    default_option(uri, MONGOC_URI_CONNECTTIMEOUTMS, CONNECT_TIMEOUT_MS);
+    default_option(uri, MONGOC_URI_SOCKETTIMEOUTMS, SOCKET_TIMEOUT_MS);
+    if (!mongoc_uri_get_appname(uri)) mongoc_uri_set_appname(uri, "marchland");
+    insist_on_durability(uri);
+    bson_error_t cause = {0};
+    link->client = mongoc_client_new_from_uri_with_error(uri, &cause);
+    mongoc_uri_destroy(uri);
+    if (!link->client) return ml_link_fail(link, &cause, error);
+    mongoc_client_set_error_api(link->client, MONGOC_ERROR_API_VERSION_2);
+    link->database = mongoc_uri_get_database(mongoc_client_get_uri(link->client));
+    return true;
+}
+
+void ml_link_close(ml_link *link) {
+    mongoc_client_session_destroy(link->session);
+    mongoc_client_destroy(link->client);
+    free(link->name);
+}
+
+bool ml_link_take_snapshot(ml_link *link, ml_error *error) {
+    bson_error_t cause;
+    mongoc_session_opt_t *options = mongoc_session_opts_new();
+    mongoc_session_opts_set_snapshot(options, true);
+    mongoc_client_session_t *session = mongoc_client_start_session(link->client, options, &cause);
+    mongoc_session_opts_destroy(options);
+    if (!session) return ml_link_fail(link, &cause, error);
+    mongoc_client_session_destroy(link->session);
+    link->session = session;
+    mongoc_client_set_read_concern(link->client, NULL); /* or the driver would send both */
+    return true;
+}
+
+bool ml_link_fail(ml_link *link, const bson_error_t *cause, ml_error *error) {
+    link->code = cause->domain == MONGOC_ERROR_SERVER ? cause->code : 0;
+    const char *lead = "", *words = cause->message;
+    if (cause->domain == MONGOC_ERROR_SERVER_SELECTION) {
+        lead = "cannot reach its primary: ";
+        if (strchr(words, '[')) words = strchr(words, '['); /* what each host did */
+    }
+    bool barred =
+        cause->code == MONGOC_ERROR_CLIENT_AUTHENTICATE && cause->domain == MONGOC_ERROR_CLIENT;
+    if (barred) lead = "cannot log in: ";
+    return ml_fail(error, "%s: %s%s", link->name, lead, words);
+}
+
+/* Commands and searches */
+
+static bool conclude(ml_link *link, bool ok, bson_t *command, const bson_error_t *cause,
+                     ml_error *error) {
+    bson_destroy(command);
+    return ok || ml_link_fail(link, cause, error);
+}
+
+bool ml_link_command(ml_link *link, bson_t *command, bson_t *reply, ml_error *error) {
+    bson_error_t cause;
+    bool ok =
+        mongoc_client_command_simple(link->client, link->database, command, NULL, reply, &cause);
+    return conclude(link, ok, command, &cause, error);
+}
+
+bool ml_link_change(ml_link *link, bson_t *command, bson_t *reply, ml_error *error) {
+    bson_error_t cause;
+    bool ok = mongoc_client_write_command_with_opts(link->client, link->database, command, NULL,
+                                                    reply, &cause);
+    return conclude(link, ok, command, &cause, error);
+}
+
+bool ml_link_create(ml_link *link, const char *collection, ml_error *error) {
+    return ml_link_change(link, BCON_NEW("create", BCON_UTF8(collection)), NULL, error) ||
+           link->code == NAMESPACE_EXISTS;
+}
+
+bool ml_link_find(ml_link *link, const char *collection, bson_t *filter, bson_t *options,
+                  ml_document_visitor visit, void *context, ml_error *error) {
+    mongoc_collection_t *source =
+        mongoc_client_get_collection(link->client, link->database, collection);
+    if (link->session && !link->fence) mongoc_client_session_append(link->session, options, NULL);
+    mongoc_cursor_t *cursor = mongoc_collection_find_with_opts(source, filter, options, NULL);
+    bool ok = true;
+    link->code = 0;
+    for (const bson_t *document; ok && mongoc_cursor_next(cursor, &document);)
+        ok = visit(context, document, error);
+    bson_error_t cause;
+    if (ok && mongoc_cursor_error(cursor, &cause)) ok = ml_link_fail(link, &cause, error);
+    mongoc_cursor_destroy(cursor);
+    mongoc_collection_destroy(source);
+    bson_destroy(filter);
+    bson_destroy(options);
+    return ok;
+}
+
+static bool copy_into(void *copy, const bson_t *document, ml_error *error) {
+    (void)error;
+    return bson_concat(copy, document);
+}
+
+bool ml_link_read_head(ml_link *link, const char *name, bson_t *head, ml_error *error) {
+    return ml_link_find(link, ML_MONGO_HEADS, BCON_NEW("_id", BCON_UTF8(name)), bson_new(),
+                        copy_into, head, error);
+}
+
+/* Transactions */
+
+static mongoc_bulk_operation_t *bulk_of(ml_writes *writes) {
+    ml_link *link = writes->link;
+    writes->count++;
+    if (writes->bulk) return writes->bulk;
+    writes->bulk = mongoc_bulk_operation_new(true);
+    mongoc_bulk_operation_set_client(writes->bulk, link->client);
+    mongoc_bulk_operation_set_database(writes->bulk, link->database);
+    mongoc_bulk_operation_set_collection(writes->bulk, writes->collection);
+    mongoc_bulk_operation_set_client_session(writes->bulk, link->session);
+    return writes->bulk;
+}
+
+void ml_writes_put(ml_writes *writes, const bson_t *document) {
+    bson_t filter = BSON_INITIALIZER, options = BSON_INITIALIZER;
+    bson_iter_t id;
+    if (bson_iter_init_find(&id, document, "_id")) bson_append_iter(&filter, NULL, 0, &id);
+    BSON_APPEND_BOOL(&options, "upsert", true);
+    BSON_APPEND_BOOL(&options, "validate", false); /* which would refuse text with a NUL in it */
+    bson_error_t cause;
+    if (!mongoc_bulk_operation_replace_one_with_opts(bulk_of(writes), &filter, document, &options,
+                                                     &cause))
+        writes->refusal = cause;
+    writes->bytes += document->len;
+    bson_destroy(&filter);
+    bson_destroy(&options);
+}
+
+void ml_writes_delete(ml_writes *writes, bson_t *filter) {
+    bson_error_t cause;
+    if (!mongoc_bulk_operation_remove_many_with_opts(bulk_of(writes), filter, NULL, &cause))
+        writes->refusal = cause;
+    bson_destroy(filter);
+}
+
+void ml_writes_discard(ml_writes *writes) {
+    mongoc_bulk_operation_destroy(writes->bulk);
+    *writes = (ml_writes){.link = writes->link, .collection = writes->collection};
+}
+
+/* The count makes it a real write, so that it conflicts with a claim that comes before the commit.
+ */
+static bool pass_fence(ml_link *link, const bson_t *fields, ml_error *error) {
+    bson_t *filter = BCON_NEW("_id", BCON_UTF8(link->fence), "epoch", BCON_INT64(link->epoch));
+    bson_t *update =
+        BCON_NEW("$inc", "{", "commits", BCON_INT64(1), "}", "$set", BCON_DOCUMENT(fields));
+    bson_t options = BSON_INITIALIZER, reply;
+    bson_error_t cause;
+    mongoc_client_session_append(link->session, &options, NULL);
+    mongoc_collection_t *heads =
+        mongoc_client_get_collection(link->client, link->database, ML_MONGO_HEADS);
+    bool ok = mongoc_collection_update_one(heads, filter, update, &options, &reply, &cause) ||
+              ml_link_fail(link, &cause, error);
+    if (ok && !ml_bson_integer(&reply, "matchedCount")) {
+        link->deposed = true;
+        ok = ml_fail(error, "%s was taken over by another server, or dropped", link->name);
+    }
+    mongoc_collection_destroy(heads);
+    bson_destroy(&reply);
+    bson_destroy(&options);
+    bson_destroy(update);
+    bson_destroy(filter);
+    return ok;
+}
+
+static bool transact(ml_writes *writes, const bson_t *fields, ml_error *error) {
+    ml_link *link = writes->link;
+    bson_error_t cause = writes->refusal;
+    if (cause.code || !mongoc_client_session_start_transaction(link->session, NULL, &cause))
+        return ml_link_fail(link, &cause, error);
+    if (!pass_fence(link, fields, error)) return false;
+    return ((!writes->bulk || mongoc_bulk_operation_execute(writes->bulk, NULL, &cause)) &&
+            mongoc_client_session_commit_transaction(link->session, NULL, &cause)) ||
+           ml_link_fail(link, &cause, error);
+}
+
+bool ml_writes_commit(ml_writes *writes, bson_t *fields, ml_error *error) {
+    bool ok = transact(writes, fields, error);
+    if (mongoc_client_session_in_transaction(writes->link->session))
+        mongoc_client_session_abort_transaction(writes->link->session, NULL);
+    ml_writes_discard(writes);
+    bson_destroy(fields);
+    return ok;
+}
+
+/* Looking inside documents */
+
+static bool find_path(const bson_t *document, const char *path, bson_iter_t *found) {
+    bson_iter_t top;
+    return bson_iter_init(&top, document) && bson_iter_find_descendant(&top, path, found);
+}
+
+int64_t ml_bson_integer(const bson_t *document, const char *path) {
+    bson_iter_t found;
+    if (!find_path(document, path, &found)) return 0;
+    return BSON_ITER_HOLDS_DATE_TIME(&found) ? bson_iter_date_time(&found)
+                                             : bson_iter_as_int64(&found);
+}
+
+const char *ml_bson_text(const bson_t *document, const char *path) {
+    bson_iter_t found;
+    return find_path(document, path, &found) && BSON_ITER_HOLDS_UTF8(&found)
+               ? bson_iter_utf8(&found, NULL)
+               : "";
+}

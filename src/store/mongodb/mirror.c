@@ -1,0 +1,255 @@
+/* Nothing is trusted of what `entities` holds at the start, or after the schema changes: every
+ * document is then compared with its entity. That one path covers a crash, a migration, a restore
+ * and another writer's edits. From there on, only the entities that a tick touched are written. */
+#include "store/mongodb/mirror.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "base/monotonic.h"
+#include "store/history.h"
+#include "store/mongodb/chore.h"
+#include "store/mongodb/document.h"
+#include "store/mongodb/shelves.h"
+
+#define ENTITIES "entities"
+
+enum {
+    PAUSE_MS = 500,
+    STOP_SECONDS = 5,
+    BATCH_DOCUMENTS = 1000,
+    BATCH_BYTES = 4 << 20,
+    PAGE_DOCUMENTS = 10000
+};
+
+struct ml_mirror {
+    ml_shelves shelves;
+    const ml_lease *lease;
+    ml_chore *chore;
+    _Atomic double deadline; /* once the server is stopping */
+
+    ml_world *world;          /* NULL until it is restored */
+    ml_document_forms *forms; /* NULL from a change of schema until all has been compared */
+    ml_idmap stale;           /* the entities whose documents are behind `world` */
+    bool fenced, diverged;
+    uint64_t written_sequence;
+
+    pthread_mutex_t mutex;
+    ml_mongodb_status status;
+};
+
+static bool in_time(ml_mirror *self, ml_error *error) {
+    return !self->deadline || ml_monotonic_seconds() < self->deadline ||
+           ml_fail(error, "the server is stopping");
+}
+
+static void forget_forms(ml_mirror *self) {
+    ml_document_forms_free(self->forms);
+    self->forms = NULL;
+    ml_idmap_clear(&self->stale);
+}
+
+/* Following the ticks */
+
+static void note_change(ml_mirror *self, const ml_change *change) {
+    const ml_world *world = self->world;
+    if (!self->forms) return;
+    ml_record record = ml_world_find(world, change->id);
+    bool shown = false;
+    if (change->type == ML_CHANGE_SPAWN)
+        shown = change->number < world->kind_count && !world->kinds[change->number].internal;
+    else if (change->type == ML_CHANGE_REMOVE)
+        shown = record.kind && !record.kind->internal;
+    else if (change->type == ML_CHANGE_SET)
+        shown = record.kind && ml_document_shows(self->forms, record, change->number);
+    else if (change->type == ML_CHANGE_SCHEMA)
+        forget_forms(self);
+    if (shown && change->id) ml_idmap_put(&self->stale, change->id);
+}
+
+static bool apply_tick(void *context, const ml_row *row, ml_error *error) {
+    ml_mirror *self = context;
+    bool ok = row->key == self->world->sequence + 1 ||
+              ml_fail(error, "the history was pruned past tick %" PRIu64, self->world->sequence);
+    ml_reader in = ml_reader_of(row->bytes);
+    for (ml_change change; ok && ml_change_next(&in, &change);) {
+        note_change(self, &change);
+        ok = ml_world_apply_change(self->world, &change, error);
+    }
+    self->diverged = !ok;
+    return ok;
+}
+
+static bool follow(ml_mirror *self, ml_error *error) {
+    ml_database *history = &self->shelves.base;
+    if (self->diverged) {
+        forget_forms(self);
+        ml_world_free(self->world);
+        self->world = NULL;
+        self->diverged = false;
+    }
+    if (!self->world) {
+        ml_restored restored;
+        if (!ml_history_restore(history, ML_LAST_KEY, ML_WORLD_COPY, &restored, error))
+            return false;
+        self->world = restored.world;
+    }
+    /* Up to a fixed end, or a busy world could keep this reading for ever. */
+    ml_range ticks = {ML_SHELF_TICKS, self->world->sequence + 1, ML_LAST_KEY};
+    return history->narrow(history, &ticks, error) &&
+           (ticks.first > ticks.last || history->read(history, ticks, apply_tick, self, error));
+}
+
+/* Writing */
+
+static ml_record shown_entity(const ml_mirror *self, ml_id id) {
+    ml_record record = ml_world_find(self->world, id);
+    return record.kind && !record.kind->internal ? record : (ml_record){0};
+}
+
+static bool commit_part(ml_mirror *self, ml_writes *writes, ml_error *error) {
+    return in_time(self, error) &&
+           ml_writes_commit(writes, BCON_NEW("whole", BCON_BOOL(false)), error);
+}
+
+static int by_id(const void *left, const void *right) {
+    ml_id a = *(const ml_id *)left, b = *(const ml_id *)right;
+    return (a > b) - (a < b);
+}
+
+/* In id order, which is much the cheapest for MongoDB's indexes. */
+static ml_id *sorted_ids(const ml_idmap *set) {
+    ml_id *ids = ml_alloc(set->count + 1, sizeof *ids);
+    for (size_t slot = 0, count = 0; slot < set->capacity; slot++)
+        if (set->slots[slot].key) ids[count++] = set->slots[slot].key;
+    qsort(ids, set->count, sizeof *ids, by_id);
+    return ids;
+}
+
+static bool write_stale(ml_mirror *self, ml_error *error) {
+    ml_writes writes = {.link = &self->shelves.link, .collection = ENTITIES};
+    ml_id *ids = sorted_ids(&self->stale);
+    bson_t document = BSON_INITIALIZER;
+    bool ok = true;
+    for (size_t i = 0, written = 0; ok && ids[i]; i++) {
+        if (writes.count >= BATCH_DOCUMENTS || writes.bytes >= BATCH_BYTES) {
+            ok = commit_part(self, &writes, error);
+            while (ok && written < i) ml_idmap_remove(&self->stale, ids[written++]);
+        }
+        ml_record record = shown_entity(self, ids[i]);
+        if (record.kind) {
+            ml_document_build(self->forms, record, &document);
+            ml_writes_put(&writes, &document);
+        } else {
+            ml_writes_delete(&writes, BCON_NEW("_id", BCON_INT64((int64_t)ids[i])));
+        }
+    }
+    ok = ok && ml_writes_commit(&writes,
+                                BCON_NEW("whole", BCON_BOOL(true), "tick",
+                                         BCON_INT64((int64_t)self->world->sequence), "time",
+                                         BCON_INT64(self->world->time)),
+                                error);
+    ml_writes_discard(&writes);
+    bson_destroy(&document);
+    free(ids);
+    if (!ok) return false;
+    ml_idmap_clear(&self->stale);
+    self->written_sequence = self->world->sequence;
+    return true;
+}
+
+/* Comparing */
+
+typedef struct {
+    ml_mirror *mirror;
+    bson_t *expected;
+} comparison;
+
+static bool compare_document(void *context, const bson_t *document, ml_error *error) {
+    comparison *work = context;
+    ml_mirror *self = work->mirror;
+    ml_id id = (ml_id)ml_bson_integer(document, "_id");
+    ml_record record = shown_entity(self, id);
+    if (record.kind) ml_document_build(self->forms, record, work->expected);
+    if (record.kind && bson_equal(document, work->expected))
+        ml_idmap_remove(&self->stale, id);
+    else
+        ml_idmap_put(&self->stale, id);
+    return in_time(self, error);
+}
+
+static bool compare_all(ml_mirror *self, ml_error *error) {
+    self->forms = ml_document_forms_new(self->world);
+    for (uint32_t number = 0; number < self->world->kind_count; number++) {
+        const ml_kind *kind = &self->world->kinds[number];
+        for (size_t row = 0; !kind->internal && row < kind->rows.count; row++)
+            if (kind->rows.items[row]) ml_idmap_put(&self->stale, kind->rows.items[row]);
+    }
+    comparison work = {self, bson_new()};
+    bool ok = ml_link_find(
+        &self->shelves.link, ENTITIES, BCON_NEW("_id", "{", "$gte", BCON_INT64(1), "}"),
+        BCON_NEW("batchSize", BCON_INT32(PAGE_DOCUMENTS)), compare_document, &work, error);
+    bson_destroy(work.expected);
+    if (!ok) forget_forms(self);
+    return ok;
+}
+
+static bool prepare(ml_mirror *self, ml_error *error) {
+    ml_link *link = &self->shelves.link;
+    return ml_lease_fence(self->lease, link, ENTITIES, error) &&
+           ml_link_create(link, ENTITIES, error);
+}
+
+bool ml_mirror_update(ml_mirror *self, ml_error *error) {
+    self->fenced = self->fenced || prepare(self, error);
+    if (!self->fenced || !follow(self, error) || !(self->forms || compare_all(self, error)))
+        return false;
+    return (!self->stale.count && self->written_sequence == self->world->sequence) ||
+           write_stale(self, error);
+}
+
+/* Its thread */
+
+static void step(void *context) {
+    ml_mirror *self = context;
+    ml_error problem = {""};
+    bool ok = ml_mirror_update(self, &problem);
+    pthread_mutex_lock(&self->mutex);
+    self->status.mirror_problem = ok ? (ml_error){""} : problem;
+    if (ok) self->status.mirrored_sequence = self->world->sequence;
+    pthread_mutex_unlock(&self->mutex);
+}
+
+void ml_mirror_start(ml_mirror *self) {
+    self->chore = ml_chore_start("ml-mirror", PAUSE_MS, step, self);
+}
+
+void ml_mirror_get_status(ml_mirror *self, ml_mongodb_status *status) {
+    pthread_mutex_lock(&self->mutex);
+    *status = self->status;
+    pthread_mutex_unlock(&self->mutex);
+}
+
+ml_mirror *ml_mirror_new(const char *url, const ml_lease *lease, int64_t generation,
+                         ml_error *error) {
+    ml_mirror *self = ML_NEW(ml_mirror);
+    self->lease = lease;
+    pthread_mutex_init(&self->mutex, NULL);
+    ml_shelves_init(&self->shelves);
+    ml_shelves_use(&self->shelves, generation);
+    if (ml_link_open(&self->shelves.link, url, error)) return self;
+    ml_mirror_free(self);
+    return NULL;
+}
+
+void ml_mirror_free(ml_mirror *self) {
+    if (!self) return;
+    self->deadline = ml_monotonic_seconds() + STOP_SECONDS;
+    ml_chore_stop(self->chore);
+    if (self->chore && !*self->status.mirror_problem.message) ml_mirror_update(self, NULL);
+    forget_forms(self);
+    ml_idmap_free(&self->stale);
+    ml_world_free(self->world);
+    ml_link_close(&self->shelves.link);
+    free(self);
+}

@@ -1,0 +1,175 @@
+#include "store/mongodb/shelves.h"
+
+#include <inttypes.h>
+
+enum {
+    PIECE_BYTES = 4 << 20,
+    SNAPSHOT_TRIES = 3, /* in a row, with nothing read */
+    SNAPSHOT_TOO_OLD = 239,
+    SNAPSHOT_UNAVAILABLE = 246,
+};
+
+#define PLACE(shelf, key, piece)                                                                   \
+    "{", "shelf", BCON_UTF8(ml_shelf_names[shelf]), "key", BCON_INT64((int64_t)(key)), "piece",    \
+        BCON_INT32((int32_t)(piece)), "}"
+
+static bson_t *within(ml_range range) {
+    return BCON_NEW("_id", "{", "$gte", PLACE(range.shelf, range.first, 0), "$lte",
+                    PLACE(range.shelf, range.last, INT32_MAX), "}");
+}
+
+/* Writing */
+
+static bool commit(ml_shelves *self, ml_writes *writes, uint64_t last_tick, ml_error *error) {
+    bson_t *fields = BCON_NEW(self->last_tick_key, BCON_INT64((int64_t)last_tick));
+    if (!ml_writes_commit(writes, fields, error)) return false;
+    self->last_tick = last_tick;
+    return true;
+}
+
+static void put_row(ml_writes *writes, const ml_row *row) {
+    size_t pieces = row->bytes.size / PIECE_BYTES + 1;
+    int64_t checksum = ml_row_checksum(row);
+    const uint8_t *bytes = row->bytes.size ? row->bytes.data : (const uint8_t *)"";
+    for (size_t piece = 0; piece < pieces; piece++) {
+        size_t at = piece * PIECE_BYTES, size = ML_MIN((size_t)PIECE_BYTES, row->bytes.size - at);
+        bson_t *document = BCON_NEW(
+            "_id", PLACE(row->shelf, row->key, piece), "pieces", BCON_INT32((int32_t)pieces),
+            "wall_ms", BCON_INT64(row->wall_ms), "checksum", BCON_INT64(checksum), "bytes",
+            BCON_BIN(BSON_SUBTYPE_BINARY, bytes + at, (uint32_t)size));
+        ml_writes_put(writes, document);
+        bson_destroy(document);
+    }
+}
+
+static bool write_rows(ml_database *base, const ml_row *rows, size_t count, ml_error *error) {
+    ml_shelves *self = (ml_shelves *)base;
+    ml_writes writes = {.link = &self->link, .collection = self->collection};
+    uint64_t last_tick = self->last_tick;
+    for (size_t i = 0; i < count; i++) {
+        put_row(&writes, &rows[i]);
+        if (rows[i].shelf == ML_SHELF_TICKS) last_tick = ML_MAX(last_tick, rows[i].key);
+    }
+    return commit(self, &writes, last_tick, error);
+}
+
+/* The erasure may happen even if it is reported to fail, so the last tick is forgotten first. */
+static bool erase(ml_database *base, ml_range range, ml_error *error) {
+    ml_shelves *self = (ml_shelves *)base;
+    ml_writes writes = {.link = &self->link, .collection = self->collection};
+    if (range.shelf == ML_SHELF_TICKS && range.last >= self->last_tick) self->last_tick = 0;
+    ml_writes_delete(&writes, within(range));
+    return commit(self, &writes, self->last_tick, error);
+}
+
+/* Reading */
+
+/* After a failed search: true if that was for its snapshot, and there is now a new one. */
+static bool renew_snapshot(ml_link *link, int *tries, ml_error *error) {
+    return (link->code == SNAPSHOT_TOO_OLD || link->code == SNAPSHOT_UNAVAILABLE) &&
+           link->session && !link->fence && ++*tries <= SNAPSHOT_TRIES &&
+           ml_link_take_snapshot(link, error);
+}
+
+typedef struct {
+    ml_shelves *shelves;
+    ml_range rest; /* what has not been visited */
+    ml_row_visitor visit;
+    void *context;
+    int tries;
+    ml_row row;
+    ml_buffer bytes;
+    int64_t pieces_read; /* of `row`; 0 between rows */
+} reading;
+
+static bool damaged(const reading *self, const char *how, ml_error *error) {
+    return ml_fail(error, "%s is damaged: row %" PRIu64 " of its %s %s", self->shelves->link.name,
+                   self->row.key, ml_shelf_names[self->row.shelf], how);
+}
+
+static bool add_piece(void *context, const bson_t *document, ml_error *error) {
+    reading *self = context;
+    uint64_t key = (uint64_t)ml_bson_integer(document, "_id.key");
+    if (key < self->rest.first) return true; /* left over from a longer row that was replaced */
+    if (!self->pieces_read) {
+        self->row = (ml_row){self->rest.shelf, key, ml_bson_integer(document, "wall_ms"), {0}};
+        self->bytes.size = 0;
+    }
+    bson_iter_t found;
+    if (key != self->row.key || ml_bson_integer(document, "_id.piece") != self->pieces_read++ ||
+        !bson_iter_init_find(&found, document, "bytes") || !BSON_ITER_HOLDS_BINARY(&found))
+        return damaged(self, "lacks a piece", error);
+    const bson_value_t *bytes = bson_iter_value(&found);
+    ml_buffer_add(&self->bytes, bytes->value.v_binary.data, bytes->value.v_binary.data_len);
+    if (self->pieces_read < ml_bson_integer(document, "pieces")) return true;
+    self->row.bytes = ml_buffer_slice(&self->bytes);
+    if (ml_row_checksum(&self->row) != ml_bson_integer(document, "checksum"))
+        return damaged(self, "fails its checksum", error);
+    self->pieces_read = self->tries = 0;
+    self->rest.first = key + 1;
+    return self->visit(self->context, &self->row, error);
+}
+
+static bool read_rows(ml_database *base, ml_range range, ml_row_visitor visit, void *context,
+                      ml_error *error) {
+    ml_shelves *shelves = (ml_shelves *)base;
+    reading self = {.shelves = shelves, .rest = range, .visit = visit, .context = context};
+    bool ok;
+    do {
+        self.pieces_read = 0;
+        ok =
+            ml_link_find(&shelves->link, shelves->collection, within(self.rest),
+                         BCON_NEW("sort", "{", "_id", BCON_INT32(1), "}"), add_piece, &self, error);
+    } while (!ok && renew_snapshot(&shelves->link, &self.tries, error));
+    ml_buffer_free(&self.bytes);
+    return ok && (!self.pieces_read || damaged(&self, "lacks a piece", error));
+}
+
+static bool note_key(void *key, const bson_t *document, ml_error *error) {
+    (void)error;
+    *(uint64_t *)key = (uint64_t)ml_bson_integer(document, "_id.key");
+    return true;
+}
+
+static bool find_end(ml_shelves *self, ml_range range, int order, uint64_t *key, ml_error *error) {
+    for (int tries = 0;;) {
+        bson_t *options = BCON_NEW("sort", "{", "_id", BCON_INT32(order), "}", "limit",
+                                   BCON_INT64(1), "projection", "{", "_id", BCON_INT32(1), "}");
+        if (ml_link_find(&self->link, self->collection, within(range), options, note_key, key,
+                         error))
+            return true;
+        if (!renew_snapshot(&self->link, &tries, error)) return false;
+    }
+}
+
+static bool narrow(ml_database *base, ml_range *range, ml_error *error) {
+    ml_shelves *self = (ml_shelves *)base;
+    ml_range wide = *range;
+    *range = (ml_range){wide.shelf, 1, 0};
+    return find_end(self, wide, 1, &range->first, error) &&
+           find_end(self, wide, -1, &range->last, error);
+}
+
+/* MongoDB checks its own pages as it reads them. */
+static bool check(ml_database *base, ml_error *error) {
+    (void)base, (void)error;
+    return true;
+}
+
+static uint64_t size_bytes(ml_database *base) {
+    ml_shelves *self = (ml_shelves *)base;
+    bson_t reply;
+    ml_link_command(&self->link, BCON_NEW("collStats", BCON_UTF8(self->collection)), &reply, NULL);
+    uint64_t size = (uint64_t)ml_bson_integer(&reply, "size");
+    bson_destroy(&reply);
+    return size;
+}
+
+void ml_shelves_init(ml_shelves *shelves) {
+    shelves->base = (ml_database){write_rows, read_rows, narrow, erase, check, size_bytes, NULL};
+    shelves->last_tick_key = "last_tick";
+}
+
+void ml_shelves_use(ml_shelves *shelves, int64_t generation) {
+    snprintf(shelves->collection, sizeof shelves->collection, "history_%" PRId64, generation);
+}
