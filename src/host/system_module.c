@@ -163,10 +163,20 @@ static int system_connect(lua_State *L) {
     return ml_lua_failure(L, errno == ENOENT || errno == ECONNREFUSED ? "absent" : strerror(errno));
 }
 
+static int system_hand_over(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1), *folder = luaL_checkstring(L, 2);
+    struct stat model;
+    bool ok = geteuid() != 0 ||
+              (stat(folder, &model) == 0 && lchown(path, model.st_uid, model.st_gid) == 0);
+    lua_pushboolean(L, ok);
+    return 1;
+}
+
 int luaopen_marchland_system(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"connect", system_connect},
         {"cores", system_cores},
+        {"hand_over", system_hand_over},
         {"now", system_now},
         {"sleep", system_sleep},
         {"stamp", system_stamp},

@@ -2,8 +2,10 @@
 import contextlib
 import datetime
 import json
+import os
 import sqlite3
 import time
+import unittest
 
 import harness
 import ledger
@@ -99,6 +101,19 @@ class Replaying(HistoryCase):
         changes = {(row["kind"], row["field"]): row["change"]
                    for row in self.world.ask("replay", "--rules", other)["outcome"]}
         self.assertEqual(changes, {("chest", "gold"): 5, ("player", "paid"): 15})
+
+
+@unittest.skipUnless(os.geteuid() == 0, "only root can give a file away")
+class UnderSudo(HistoryCase):
+    def test_a_restored_world_belongs_to_the_folders_owner(self):
+        backup, data = self.folder() / "backup.db", self.world.data
+        self.world.ask("backup", backup)
+        self.world.stop()
+        for path in (data, *data.iterdir()):
+            os.chown(path, 4321, 4322)
+        self.world.ask("restore", backup)
+        owners = {path.name: (path.stat().st_uid, path.stat().st_gid) for path in data.rglob("*")}
+        self.assertEqual(owners, dict.fromkeys(["world.db", *owners], (4321, 4322)))
 
 
 def mix(bits):

@@ -156,8 +156,10 @@ local function replace_world(folder, place, build)
     send_to_mongodb(lock, folder, url, summary)
   else
     summary.replaced = set_aside(folder)
+    system.hand_over(draft, folder) -- or, after a sudo, its server could not write to it
     need(store.publish(draft, folder .. WORLD))
   end
+  if summary.replaced then system.hand_over(summary.replaced, folder) end
   lock:release()
   return summary
 end

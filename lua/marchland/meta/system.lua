@@ -57,4 +57,10 @@ function Connection:receive(seconds) end
 
 function Connection:close() end
 
+---Run as root, gives a file to a folder's owner. Anyone else keeps it.
+---@param path string
+---@param folder string
+---@return boolean ok
+function system.hand_over(path, folder) end
+
 return system
