@@ -191,6 +191,7 @@ static void describe_layers(const ml_policy *policy, ml_buffer *out) {
 
 void ml_policy_describe(const ml_policy *policy, const ml_world *world, ml_group *message) {
     ml_slice manifest = ml_buffer_slice(&world->manifest);
+    ml_put_member(message, "name", ml_codec_get(manifest, "settings"));
     ml_put_member(message, "tick_ms", ml_codec_get(manifest, "settings"));
     ml_put_bool(message, "fog", policy->fog);
     ml_put_number(message, "max_cap", policy->max_cap);

@@ -82,8 +82,10 @@ class ViewerTest(harness.TestCase):
 @unittest.skipIf(harness.SANITIZER, "a sanitizer sees nothing of the clients")
 class Playing(ViewerTest):
     def test_march_reload_and_recover(self):
-        server, page = self.serve(self.game({"rules/main.lua": RULES})), self.page
+        game = self.game({"rules/main.lua": RULES}, settings=f'tick_ms = 10, name = "{MARKUP}"')
+        server, page = self.serve(game), self.page
         relay = self.visit(server, "x=13&y=13&zoom=26")
+        page.until_text("h1", MARKUP)
         self.click_piece("mine")
         page.until_text("#card", "9,000")
         self.assertEqual(0, page.run("document.querySelectorAll('#card form').length"))

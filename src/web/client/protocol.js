@@ -52,6 +52,7 @@
 
 /**
  * @typedef {object} Schema
+ * @property {string} [name] The game's title.
  * @property {number} tick_ms
  * @property {boolean} dev
  * @property {number} max_cap

@@ -28,6 +28,9 @@ export class Account {
   /** @param {Viewer} viewer */
   constructor(viewer) {
     this.viewer = viewer;
+    viewer.client.on("schema", ({ name }) => {
+      document.title = byId("title").textContent = name ?? "Marchland";
+    });
     viewer.client.on("status", (status, error) => {
       if (status === "online") this.#byName = !!viewer.client.schema?.dev;
       if (error?.code === "replaced") toast("You have logged in somewhere else.", "bad");
