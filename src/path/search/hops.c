@@ -10,17 +10,18 @@
  * cheapest. */
 enum { GREED = 105, LONG_GREED = 108, LONG_TILES = 1200 };
 /* A cell passes on a second, better cost only if it saves this many of the cheapest tiles. */
-enum { MARGIN_TILES = 3 };
+enum { MARGIN_TILES = 3, LONG_MARGIN_TILES = 10 };
 enum { SIDE_MASK = (1 << ML_SIDE_LANES) - 1 };
+#define NO_ENTRY UINT64_MAX
 
-static uint16_t margin(const ml_searcher *searcher) {
-    return (uint16_t)(MARGIN_TILES * searcher->router->cells.cheapest_price);
-}
-
-static void choose_greed(ml_searcher *searcher) {
-    bool is_long = ml_guide_bound(&searcher->guide, searcher->from) >=
-                   LONG_TILES * searcher->board->cheapest[0];
-    double percent = searcher->guide.landmarks->prices_per_unit * 65536 / 100;
+static void choose_haste(ml_searcher *searcher) {
+    const ml_guide *guide = &searcher->guide;
+    bool is_long =
+        ml_guide_bound(guide, searcher->from) >= LONG_TILES * searcher->board->cheapest[0];
+    int32_t price = searcher->router->cells.cheapest_price;
+    searcher->margin = (uint16_t)((is_long ? LONG_MARGIN_TILES : MARGIN_TILES) * price);
+    if (!guide->landmarks) return;
+    double percent = guide->landmarks->prices_per_unit * 65536 / 100;
     searcher->greed = (ml_scales){.by_exits = (uint32_t)(percent * (is_long ? LONG_GREED : GREED)),
                                   .within = (uint32_t)(percent * GREED)};
 }
@@ -49,14 +50,22 @@ static ml_hop *enter(ml_searcher *searcher, int32_t number) {
     return cell;
 }
 
+/* The best side is often the next to be taken, so it is held back from the heap. */
 static void queue_sides(ml_searcher *searcher, int32_t number, ml_hop *cell, uint32_t improved) {
     uint16_t least[ML_SIDES];
     searcher->router->cells.kernels->least_of_eights(least, &cell->labels.costs, &cell->bounds,
                                                      improved);
     cell->unsent |= improved;
-    for (uint32_t side = 0; side < ML_SIDES; side++)
-        if (least[side] < searcher->best)
-            ml_cell_heap_push(&searcher->hops.open, least[side], side, number);
+    ml_cell_entry entries[ML_SIDES], held = NO_ENTRY;
+    uint32_t worthwhile = 0;
+    for (uint32_t side = 0; side < ML_SIDES; side++) {
+        entries[side] = ml_cell_entry_of(least[side], side, number);
+        held = ML_MIN(held, entries[side]);
+        worthwhile |= (uint32_t)(least[side] < searcher->best) << side;
+    }
+    searcher->held = held;
+    for (worthwhile &= ~(1U << ml_entry_tag(held)); worthwhile; worthwhile &= worthwhile - 1)
+        ml_cell_heap_add(&searcher->hops.open, entries[__builtin_ctz(worthwhile)]);
 }
 
 /* Takes what all four neighbours have to offer, and returns the lanes worth going on from. */
@@ -74,7 +83,7 @@ static uint32_t take_offers(ml_searcher *searcher, int32_t number, ml_hop *cell)
         other->unsent &= ~((uint32_t)SIDE_MASK << there);
     }
     return cells->kernels->adopt(&cell->labels, &offers, offered, ML_FROM_NEIGHBOUR,
-                                 margin(searcher));
+                                 searcher->margin);
 }
 
 void ml_hops_sweep(ml_searcher *searcher, int32_t number, uint32_t lanes) {
@@ -98,12 +107,12 @@ void ml_hops_sweep(ml_searcher *searcher, int32_t number, uint32_t lanes) {
 static uint32_t cross(ml_searcher *searcher, int32_t number, ml_hop *cell, uint32_t entered) {
     const ml_kernels *kernels = searcher->router->cells.kernels;
     if (cell->ways.costs)
-        return kernels->cross(&cell->labels, cell->ways.costs, entered, margin(searcher));
+        return kernels->cross(&cell->labels, cell->ways.costs, entered, searcher->margin);
     ml_row swept;
     ml_hops_sweep(searcher, number, entered);
     ml_junction_gather(&searcher->router->overlay->junctions[number], &searcher->scratch->distances,
                        &swept);
-    return kernels->adopt(&cell->labels, &swept, UINT32_MAX, ML_FROM_SWEEP, margin(searcher));
+    return kernels->adopt(&cell->labels, &swept, UINT32_MAX, ML_FROM_SWEEP, searcher->margin);
 }
 
 static void try_finishing(ml_searcher *searcher, const ml_hop *cell) {
@@ -160,7 +169,7 @@ static void begin(ml_searcher *searcher) {
     locate_end(searcher->router, searcher->from, start);
     locate_end(searcher->router, searcher->to, goal);
     ml_searcher_aim(searcher, ML_BOUNDS_ROUGH);
-    if (searcher->guide.landmarks) choose_greed(searcher);
+    choose_haste(searcher);
     ml_visits_reset(&searcher->hops, cells, sizeof(ml_hop));
     sweep_end(searcher, searcher->from, start);
     sweep_end(searcher, searcher->to, goal);
@@ -192,10 +201,18 @@ static void prefetch_beyond(const ml_searcher *searcher, int32_t number, int sid
     ml_prefetch(&junction->closed[(side ^ 1) * ML_SIDE_LANES], ML_SIDE_LANES * sizeof(ml_row));
 }
 
-static ml_step step(ml_searcher *searcher) {
+static ml_cell_entry take_best(ml_searcher *searcher) {
     ml_cell_heap *open = &searcher->hops.open;
-    while (open->count && ml_entry_priority(open->items[0]) < searcher->best) {
-        ml_cell_entry entry = ml_cell_heap_pop(open);
+    ml_cell_entry held = searcher->held;
+    searcher->held = NO_ENTRY;
+    if (!open->count || held <= open->items[0]) return held;
+    if (ml_entry_priority(held) < searcher->best) ml_cell_heap_add(open, held);
+    return ml_cell_heap_pop(open);
+}
+
+static ml_step step(ml_searcher *searcher) {
+    const ml_cell_heap *open = &searcher->hops.open;
+    for (ml_cell_entry entry; ml_entry_priority(entry = take_best(searcher)) < searcher->best;) {
         int side = ml_entry_tag(entry);
         const ml_hop *cell = searcher->hops.of[ml_entry_cell(entry)];
         if (!(cell->unsent >> side * ML_SIDE_LANES & SIDE_MASK)) continue;

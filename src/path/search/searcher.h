@@ -69,7 +69,11 @@ struct ml_searcher {
     ML_VEC(ml_reached) reached;
 
     ml_guide guide;
-    ml_scales greed; /* what the fast overlay multiplies its bounds by */
+
+    /* The fast overlay's. */
+    ml_scales greed;    /* what it multiplies its bounds by */
+    uint16_t margin;    /* the least saving that a cell passes on a second time */
+    ml_cell_entry held; /* part of its open list, outside the heap */
 };
 
 /** Makes `guide` ready. */

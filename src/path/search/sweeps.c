@@ -81,8 +81,8 @@ static void offer_side(ml_searcher *searcher, int32_t number, visit *cell, int s
     next->fresh[side ^ 1] |= cells->kernels->lower(&next->borders[side ^ 1], &found, 0, improved);
     if (priority >= next->priority) return;
     next->priority = priority;
-    ml_cell_heap_push(&searcher->sweeps.open, priority, cell->bounds[side].at[best % ML_LANES],
-                      neighbour);
+    uint16_t remaining = cell->bounds[side].at[best % ML_LANES];
+    ml_cell_heap_add(&searcher->sweeps.open, ml_cell_entry_of(priority, remaining, neighbour));
 }
 
 static void prefetch_bounds(const ml_searcher *searcher, int32_t number) {

@@ -13,9 +13,8 @@ static inline uint16_t ml_entry_priority(ml_cell_entry entry) { return (uint16_t
 static inline uint16_t ml_entry_tag(ml_cell_entry entry) { return (uint16_t)(entry >> 32); }
 static inline int32_t ml_entry_cell(ml_cell_entry entry) { return (int32_t)(uint32_t)entry; }
 
-static inline void ml_cell_heap_push(ml_cell_heap *heap, uint64_t priority, uint64_t tag,
-                                     int32_t cell) {
-    ml_cell_heap_add(heap, priority << 48 | tag << 32 | (uint32_t)cell);
+static inline ml_cell_entry ml_cell_entry_of(uint64_t priority, uint64_t tag, int32_t cell) {
+    return priority << 48 | tag << 32 | (uint32_t)cell;
 }
 
 typedef struct {
