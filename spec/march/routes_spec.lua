@@ -61,6 +61,19 @@ describe("a march's route", function()
     assert.equal("0,0 0,1 0,2 1,2 2,2 2,1 2,0", select(2, walk(world, army)))
   end)
 
+  it("names an option that would have no effect, or make no sense", function()
+    local world = field.new({ "..." })
+    for cause, options in pairs({
+      ["tolerance needs a path"] = { tolerance = 0.1 },
+      ["via or path, but not both"] = { via = { at(1, 0) }, path = { at(0, 0) } },
+      ["ml.route: speed"] = { speed = 0 },
+    }) do
+      assert.error_matches(function()
+        world:read("return ml.route({ x = 0, y = 0 }, { x = 2, y = 0 }, ...)", options)
+      end, cause)
+    end
+  end)
+
   it("ends as near as can be, if asked", function()
     local world = field.new({ "...#." })
     local army = world:spawn("army", { at = at(0, 0) })

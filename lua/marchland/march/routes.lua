@@ -30,6 +30,7 @@ local CHOICES = {
   turn_cost = types.parse("number>=0<=1000000"),
   tolerance = types.parse("number>=0"),
 }
+local SPEED = types.parse("number>0")
 local REASONS = {
   off_map = "it is off the map",
   start_blocked = "the start is on ground that nobody can cross",
@@ -63,6 +64,8 @@ function routes.check_values(what, options)
     local problem = options[name] ~= nil and select(2, types.check(expected, options[name]))
     if problem then fail("%s: %s%s", what, name, problem) end
   end
+  if options.tolerance and not options.path then fail("%s: tolerance needs a path", what) end
+  if options.via and options.path then fail("%s takes via or path, but not both", what) end
   if options.free then places.need_free_movement(what .. ": free") end
   local classes = registry.settings.classes
   if options.class and not classes[options.class] then
@@ -210,6 +213,8 @@ local PREVIEW_OPTIONS = routes.option_types({
 local function preview_request(what, from, to, options)
   registry.check_options(what, options, PREVIEW_OPTIONS)
   routes.check_values(what, options)
+  local problem = options.speed and select(2, types.check(SPEED, options.speed))
+  if problem then fail("%s: speed%s", what, problem) end
   local x, y = places.locate(from, "the start")
   local who = options.as or (type(from) == "userdata" and from or nil) --[[@as marchland.Entity?]]
   if who then fields.expect(who, what .. ": as") end
