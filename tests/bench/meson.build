@@ -5,11 +5,12 @@ executable('vm_bench', 'vm_bench.c', dependencies: [vm_dep, luajit_dep], build_b
 if add_languages('cpp', required: false, native: false)
   detour_dep = meson.get_compiler('cpp').find_library('Detour', required: false)
   if detour_dep.found()
-    executable('mesh_bench', 'mesh_bench.c', 'mesh/detour.cpp',
+    mesh_contest = static_library('mesh_contest', 'mesh/contest.c', 'mesh/detour.cpp',
       cpp_args: '-isystem/usr/include/recastnavigation',
       dependencies: [path_dep, detour_dep], build_by_default: false)
+    executable('mesh_bench', 'mesh_bench.c', link_with: mesh_contest, build_by_default: false)
+    executable('route_bench', 'route_bench.c', 'route/textbook.c',
+      link_with: mesh_contest, dependencies: path_dep, build_by_default: false)
   endif
 endif
 executable('aoi_bench', 'aoi_bench.c', dependencies: aoi_dep, build_by_default: false)
-executable('route_bench', 'route_bench.c', 'route/textbook.c', dependencies: path_dep,
-  build_by_default: false)

@@ -1,5 +1,5 @@
-/* The router beside textbook A*, on generated kingdoms and on a folder of Moving AI maps. Each
- * query runs once, and is timed in thread CPU time with its tile path. */
+/* The router beside textbook A*, on generated kingdoms and on Moving AI maps, and beside Detour on
+ * navmeshes. On a grid each query runs once, and is timed in thread CPU time with its tile path. */
 #include <glob.h>
 #include <malloc.h>
 #include <math.h>
@@ -11,10 +11,11 @@
 #include "base/hash.h"
 #include "marchland/kingdom.h"
 #include "marchland/path.h"
+#include "mesh/contest.h"
 #include "route/textbook.h"
 
 enum { SHORT, MEDIUM, LONG, UNREACHABLE, CLASSES };
-enum { KINGDOM_QUERIES = 300, SCENARIO_QUERIES = 100, CHANGES = 400 };
+enum { KINGDOM_QUERIES = 300, SCENARIO_QUERIES = 100, CHANGES = 400, FOLDER_DEPTH = 3 };
 static const char *const class_names[] = {"short", "medium", "long", "unreachable"};
 
 typedef struct {
@@ -247,17 +248,37 @@ static double bench_outside_map(const settings *chosen, const char *path) {
     return baseline.micros / sum.micros;
 }
 
-static void bench_folder(const settings *chosen) {
-    char pattern[4096];
-    snprintf(pattern, sizeof pattern, "%s/*.map", chosen->folder);
-    glob_t found;
-    if (glob(pattern, 0, NULL, &found) != 0) die(chosen->folder, "holds no .map files");
-    puts("Moving AI maps");
+/* The files, in the folder or a little below it, that end like this and have a scenario. */
+static glob_t find_outside(const settings *chosen, const char *ending) {
+    glob_t found = {0};
+    for (int depth = 0; chosen->folder && depth < FOLDER_DEPTH; depth++) {
+        char pattern[4096];
+        snprintf(pattern, sizeof pattern, "%s/%.*s*%s.scen", chosen->folder, 2 * depth, "*/*/",
+                 ending);
+        glob(pattern, depth ? GLOB_APPEND : 0, NULL, &found);
+    }
+    for (size_t i = 0; i < found.gl_pathc; i++) *strrchr(found.gl_pathv[i], '.') = '\0';
+    return found;
+}
+
+static void bench_outside_maps(const settings *chosen, const glob_t *maps) {
+    puts("Moving AI maps, exact");
     double logs = 0;
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        logs += log(bench_outside_map(chosen, found.gl_pathv[i]));
-    printf("  geometric mean: %.0fx textbook A*\n", exp(logs / (double)found.gl_pathc));
-    globfree(&found);
+    for (size_t i = 0; i < maps->gl_pathc; i++)
+        logs += log(bench_outside_map(chosen, maps->gl_pathv[i]));
+    printf("  geometric mean: %.0fx textbook A*\n", exp(logs / (double)maps->gl_pathc));
+}
+
+static void bench_meshes(const glob_t *meshes) {
+    for (size_t i = 0; i < meshes->gl_pathc; i++) {
+        char scenario_file[4096];
+        snprintf(scenario_file, sizeof scenario_file, "%s.scen", meshes->gl_pathv[i]);
+        printf("Navmesh %s\n", strrchr(meshes->gl_pathv[i], '/') + 1);
+        mesh_contest(meshes->gl_pathv[i], scenario_file);
+    }
+    if (meshes->gl_pathc) return;
+    puts("Navmesh of small obstacles");
+    mesh_contest(NULL, NULL);
 }
 
 int main(int argc, char **argv) {
@@ -270,14 +291,21 @@ int main(int argc, char **argv) {
         } else if (argv[i][0] != '-' && !chosen.folder) {
             chosen.folder = argv[i];
         } else {
-            fputs("usage: ./dev bench route [--seed N] [--portable] [FOLDER of .map and .map.scen "
-                  "files]\n",
+            fputs("usage: ./dev bench route [--seed N] [--portable] [FOLDER]\n"
+                  "FOLDER holds .map or .mesh files, each with its .scen.\n",
                   stderr);
             return 2;
         }
     }
-    if (chosen.folder) bench_folder(&chosen);
+    glob_t maps = find_outside(&chosen, ".map"), meshes = find_outside(&chosen, ".mesh");
+    if (chosen.folder && !maps.gl_pathc && !meshes.gl_pathc)
+        die(chosen.folder, "holds no .map.scen or .mesh.scen files");
+    setvbuf(stdout, NULL, _IOLBF, 0);
     bench_kingdom(&chosen, false);
     bench_kingdom(&chosen, true);
+    if (maps.gl_pathc) bench_outside_maps(&chosen, &maps);
+    bench_meshes(&meshes);
+    globfree(&maps);
+    globfree(&meshes);
     return 0;
 }

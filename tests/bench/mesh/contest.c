@@ -1,13 +1,13 @@
-/* ./dev bench mesh [MESH SCEN]: routes over a navmesh, against Detour in the same run. Without a
- * mesh it makes its own, and takes the exact search's lengths as the optimum. */
+#include "contest.h"
+
 #include <stdio.h>
 #include <time.h>
 
-#include "../unit/mesh_field.h"
+#include "../../unit/mesh_field.h"
 #include "base/buffer.h"
+#include "detour.h"
 #include "map/mesh/geometry.h"
 #include "marchland/mesh_path.h"
-#include "mesh/detour.h"
 
 enum { ROUNDS = 5, OWN_QUERIES = 2000 };
 
@@ -120,10 +120,10 @@ static void compete(const bench *self) {
                100 * who->mean_excess, 100 * who->worst_excess, who->missed);
 }
 
-int main(int argc, char **argv) {
-    if (argc != 1 && argc != 3) give_up("usage", "./dev bench mesh [MESH SCEN]");
+void mesh_contest(const char *mesh_file, const char *scenario_file) {
     double started = cpu_seconds();
-    ml_mesh *mesh = argc == 3 ? load_mesh(argv[1]) : mesh_field_build((mesh_field){56, .25, .2, 1});
+    ml_mesh *mesh =
+        mesh_file ? load_mesh(mesh_file) : mesh_field_build((mesh_field){56, .25, .2, 1});
     double loaded = cpu_seconds();
     ml_mesh_router *router = ml_mesh_router_new(mesh, ML_ALGO_AUTO, NULL);
     printf("%d triangles in %d islands: loaded in %.0f ms, indexed in %.0f ms\n",
@@ -131,8 +131,8 @@ int main(int argc, char **argv) {
            (cpu_seconds() - loaded) * 1e3);
     bench self = {.searcher = ml_mesh_searcher_new(router), .peer = detour_new(mesh)};
     if (!self.peer) give_up("mesh", "too large for one tile of Detour's");
-    if (argc == 3)
-        load_trips(&self, argv[2]);
+    if (mesh_file)
+        load_trips(&self, scenario_file);
     else
         make_trips(&self, mesh);
     compete(&self);
@@ -141,5 +141,4 @@ int main(int argc, char **argv) {
     ml_mesh_router_free(router);
     ml_mesh_free(mesh);
     free(self.trips.items);
-    return 0;
 }
