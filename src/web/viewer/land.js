@@ -26,7 +26,7 @@ const GROUNDS = [
   [/forest|wood|tree|jungle|林/, "forest", 0x4f8444],
   [/mountain|rock|cliff|peak|山/, "mountain", 0x86836f],
   [/hill|rough|丘/, "hill", 0xa3ac62],
-  [/swamp|marsh|bog|mud|沼/, "swamp", 0x648668],
+  [/swamp|marsh|bog|mud|沼/, "swamp", 0x6f9f74],
   [/desert|sand|beach|沙/, "bare", 0xe0cb8e],
   [/snow|ice|tundra|雪/, "bare", 0xe6eef0],
   [/wall|墙/, "wall", 0x8b8778],

@@ -20,6 +20,11 @@ const FIGURE_SCALE = 13;
 const SIMPLE_SCALE = 7;
 const SITE_SCALE = 3.2;
 const ICON_PIXELS = { town: 22, mover: 14, site: 15, territory: 0 };
+const MIN_CROWD_PIXELS = 14;
+/** Buildings stand a little askew, so that two of their walls show. */
+const BUILDING_HEADING = -0.45;
+/** Under the player's own, so that they can be found in a crowd. */
+const OWN_MARK = 0xa8dcff;
 const TURN_MS = 120;
 const PICK_PIXELS = 16;
 
@@ -116,7 +121,7 @@ export class Scene {
       mine: names.isMine(entity),
       size: look.size + 1.15 * (kind?.radius ?? 0),
       docked: state === "docked" || state === "fighting",
-      fighting: state === "fighting",
+      fighting: state === "fighting" || entity.fields.flames > 0,
     });
     client.motion.position(entity, undefined, piece);
     if (look.role === "town" || look.role === "site") this.#settle(piece);
@@ -239,10 +244,14 @@ export class Scene {
     const { look, colour, track } = piece;
     const { role } = look;
     if (role === "territory") {
-      territory.add(DECAL.tile, piece, Math.max(0.5, 1 / scale), colour, 0.6);
+      territory.add(DECAL.tile, piece, Math.max(0.5, 1 / scale), colour, 0.85);
       return scale;
     }
-    const heading = Number.isNaN(piece.heading) ? (role === "mover" ? 1 : 0) : piece.heading;
+    const heading = Number.isNaN(piece.heading)
+      ? role === "mover"
+        ? 1
+        : BUILDING_HEADING
+      : piece.heading;
     if (scale >= SIMPLE_SCALE) {
       const size =
         piece.size *
@@ -252,6 +261,7 @@ export class Scene {
       const walking = track && time < track.arrival ? 1 : 0;
       figures.batches[model].add(piece.x, piece.y, size, heading, colour, colour, 1, walking);
       if (role === "town") territory.add(DECAL.disc, piece, size * 0.95 + 0.4, colour, 0.6);
+      else if (piece.mine) decals.add(DECAL.disc, piece, size * 0.62, OWN_MARK, 0.9);
       decals.add(DECAL.shadow, piece, size * (role === "mover" ? 0.45 : 0.62), 0, 0.3);
       if (piece.fighting) icons.add(ICON.swords, piece, 24, HOSTILE, 0, size * scale + 10);
       return size * scale;
@@ -269,7 +279,7 @@ export class Scene {
    */
   #arrangeGate({ figures, icons }, gate, scale) {
     if (scale >= SIMPLE_SCALE) {
-      figures.batches.gate.add(gate.x, gate.y, GATE.size, 0, GATE.colour, 0, 1, 0);
+      figures.batches.gate.add(gate.x, gate.y, GATE.size, BUILDING_HEADING, GATE.colour, 0, 1, 0);
     } else icons.add(GATE.icon, gate, Math.min(20, 11 + 3 * scale), GATE.colour);
   }
 
@@ -292,12 +302,12 @@ export class Scene {
       for (const kind in block.counts) count += block.counts[kind];
 
       if (colour === undefined) continue;
-      territory.add(DECAL.shadow, at, size * 0.7, colour, Math.min(0.5, 0.1 * Math.sqrt(count)));
+      territory.add(DECAL.shadow, at, size * 0.7, colour, Math.min(0.26, 0.06 * Math.sqrt(count)));
       const pixels = Math.min(20, size * camera.scale * 0.075 * Math.sqrt(count));
       // Off the middle, or the marks would stand in rows.
       at.x += (scatter(block.x, block.y) - 0.5) * size * 0.5;
       at.y += (scatter(block.y, block.x, 1) - 0.5) * size * 0.5;
-      if (pixels >= 9 && at.x < camera.bounds.right && at.y < camera.bounds.bottom) {
+      if (pixels >= MIN_CROWD_PIXELS && at.x < camera.bounds.right && at.y < camera.bounds.bottom) {
         icons.add(ICON.castle, at, pixels, colour);
       }
     }

@@ -111,7 +111,8 @@ void main() {
   if (inside) {
     vec2 border = field.gb * 32.0 * frame.w / max(size, 0.12);
     vec2 lines = 1.0 - smoothstep(vec2(0.3, 0.0), vec2(1.5, 0.9), border);
-    float strength = mix(0.2, 0.75, smoothstep(0.04, 0.4, size));
+    float strength = mix(0.2, 0.95, smoothstep(0.04, 0.4, size));
+    colour *= 1.0 - 0.55 * smoothstep(0.15, 0.6, size) * (1.0 - smoothstep(1.0, 4.5, border.x));
     colour = mix(colour, vec3(1.0, 0.93, 0.72), max(lines.x, lines.y * 0.4) * strength);
   }
   pixel = vec4(mix(colour, haze(colour, depth), smoothstep(0.12, 0.2, colour.g)), 1.0);

@@ -168,6 +168,11 @@ function city() {
   for (const side of [-0.4, 0.4]) {
     model.box(STONE, [0, side, 0], [0.8, 0.07, 0.17]).box(STONE, [side, 0, 0], [0.07, 0.8, 0.17]);
     model.tower(side, -0.4, 0.09, 0.28).tower(side, 0.4, 0.09, 0.28);
+    for (const along of [-0.26, -0.17, 0.17, 0.26]) {
+      model.box(STONE, [along, side * 1.05, 0.17], [0.05, 0.03, 0.04]);
+      model.box(STONE, [side * 1.05, along, 0.17], [0.03, 0.05, 0.04]);
+    }
+    model.box(TINT, [side * 0.24, 0.468, 0.09], [0.04, 0.004, 0.13]);
   }
   model
     .box(DARK_STONE, [0, 0.41, 0], [0.26, 0.11, 0.24])
@@ -175,6 +180,9 @@ function city() {
   model
     .box(STONE, [0, -0.1, 0], [0.36, 0.3, 0.38])
     .gable(TINT, [0, -0.1, 0.38], [0.42, 0.38, 0.16]);
+  model.gable(TINT, [0, 0.41, 0.24], [0.31, 0.17, 0.07]);
+  for (const x of [-0.1, 0, 0.1]) model.box(DOOR, [x, -0.1, 0.25], [0.04, 0.305, 0.08]);
+  model.box(DOOR, [0, -0.1, 0.25], [0.365, 0.04, 0.08]);
   model.house(-0.2, 0.2, 0.19, 0xb5623c).house(0.21, 0.19, 0.17, 0xc98148);
   return model.tower(0.13, -0.16, 0.085, 0.62).flag([0.13, -0.16, 0.76], 0.22, 0.2);
 }
