@@ -8,8 +8,8 @@ export const ALLY = 0x25c9c0;
 export const HOSTILE = 0xff3b30;
 /** Blues are left to the player's own side. */
 const BANNERS = [
-  0xe0463c, 0xf08a24, 0x9b59d6, 0xe8559f, 0xf2cc2f, 0x7a2f8f, 0xa8323e, 0x33302e, 0x4a4fb8,
-  0x1f7a5c, 0xb5733a, 0xff9d8a, 0x56616f,
+  0xe0463c, 0xf08a24, 0x9b59d6, 0xe8559f, 0xf2cc2f, 0x7a2f8f, 0xa8323e, 0x33302e, 0xf6f1e4,
+  0x1fa363, 0xb5733a, 0xff9d8a, 0x56616f,
 ];
 const MAX_NAMES = 5000;
 
@@ -64,18 +64,26 @@ export class Names {
     if (!this.#pulled.has(id)) {
       if (this.#pulled.size >= MAX_NAMES) this.#pulled.clear();
       this.#pulled.set(id, "");
-      this.client
-        .pull(id)
-        .then((found) => this.#pulled.set(id, found ? this.#identify(found) : `#${id}`));
+      this.find(id).then((name) => this.#pulled.set(id, name));
     }
     return this.#pulled.get(id) ?? "";
   }
 
   /**
-   * Its name, or else what it is.
+   * As `of`, but it waits for the pull.
+   * @param {number} id
+   */
+  async find(id) {
+    const found = this.client.entities.get(id) ?? (await this.client.pull(id));
+    return found ? this.#identify(found) : `#${id}`;
+  }
+
+  /**
+   * Its name or its hero's, or else what it is.
    * @param {Entity} entity
    */
-  describe({ kind, fields: { name } }) {
+  describe({ kind, fields }) {
+    const name = fields.name ?? fields.hero;
     return typeof name === "string" && name ? name : title(kind);
   }
 

@@ -16,6 +16,8 @@ import { DECAL } from "./render/decals.js";
 /** Arguments that name who acts, and those that name whom it is done to. */
 const ACTOR = /^(army|armies|unit|units|ship|ships|fleet|from|source)$/;
 const VICTIM = /^(target|enemy|to|at)$/;
+/** Commands that take a place, but send nobody there. */
+const STATIONARY = /^(set|use|abandon|teleport|upgrade|rename|demolish|open|close)(_|$)/;
 const PREVIEW_COLOUR = 0xffe9a8;
 const WINDUP_MS = 600;
 
@@ -26,6 +28,9 @@ const WINDUP_MS = 600;
  */
 export const accepts = (type, entity) =>
   type.base === "ref" && (!type.kind || type.kind === entity.kind);
+
+/** @param {string} name A command's. */
+export const travels = (name) => !STATIONARY.test(name);
 
 export class Orders {
   /** @type {Preview | undefined} For the order being written. */
@@ -42,12 +47,12 @@ export class Orders {
   constructor(viewer) {
     const { client } = viewer;
     this.viewer = viewer;
-    client.on("windup", ({ id, args }) => {
-      const preview = this.plot(args);
+    client.on("windup", ({ id, name, args }) => {
+      const preview = this.plot({ name, args });
       if (preview) this.#sent.set(id, { ...preview, since: performance.now() });
     });
     client.on("result", ({ id, name }, error) => {
-      if (!error) this.#learnPace(name, this.#sent.get(id));
+      if (!error && travels(name)) this.#learnPace(name, this.#sent.get(id));
       this.#sent.delete(id);
     });
     client.on("status", (status) => status === "closed" && this.#sent.clear());
@@ -55,7 +60,7 @@ export class Orders {
 
   /**
    * The orders that a choice fits into, with the army last selected where one is wanted. `exact`
-   * marks those that name its very kind, which come first.
+   * marks those that name its very kind. The likeliest come first.
    * @param {Choice} choice
    * @returns {(Order & { exact: boolean })[]}
    */
@@ -74,7 +79,9 @@ export class Orders {
       );
       return unmanned ? [] : [{ ...order, subject: slot, exact: !!args[slot].kind }];
     });
-    return orders.sort((a, b) => Number(b.exact) - Number(a.exact) || (a.name < b.name ? -1 : 1));
+    const rank = (/** @type {(typeof orders)[0]} */ { name, exact }) =>
+      !travels(name) ? 2 : exact ? 0 : 1;
+    return orders.sort((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1));
   }
 
   /**
@@ -139,10 +146,10 @@ export class Orders {
 
   /**
    * Where an order would probably send an army, and by which way.
-   * @param {Record<string, any>} args
+   * @param {Order} order
    * @returns {Preview | undefined}
    */
-  plot(args) {
+  plot({ name, args }) {
     const { client, map } = this.viewer;
     /** @param {any} value */
     const tileOf = (value) => {
@@ -157,7 +164,7 @@ export class Orders {
         .find(Boolean);
     const to = find(false);
     const from = find(true) ?? tileOf(this.viewer.home()?.entity.id);
-    if (!to || !from) return to && { to, visited: [] };
+    if (!to || !from || !travels(name)) return to && { to, visited: [] };
     const taken = this.#footprints(from, to);
     /** @type {Point[]} */
     const visited = [];

@@ -218,7 +218,7 @@ export class Viewer {
     const entity = this.client.entities.get(id);
     const at = entity && this.client.motion.position(entity);
     if (at) this.camera.flyTo(at, Math.min(this.camera.span, 2 * CLOSE_SPAN));
-    this.select({ id });
+    this.select({ id, tile: entity && this.client.motion.tile(entity) });
   }
 
   /**

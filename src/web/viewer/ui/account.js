@@ -9,6 +9,7 @@ import { complain, toast } from "./toast.js";
 /** @import { Viewer } from "../viewer.js" */
 
 const MAX_STOCKS = 6;
+const LOGIN_TRIES = 4;
 /** Kept for the life of the tab, so that reloading the page does not log the player out. */
 const SAVED = "marchland.login";
 
@@ -50,9 +51,25 @@ export class Account {
     await (given ? this.#login(given) : this.#watch());
   }
 
+  /**
+   * On a slow device the first frames can stall the page for longer than a login may take.
+   * @param {Credentials} credentials
+   */
+  async #connect(credentials) {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.viewer.client.login(credentials);
+      } catch (error) {
+        const late =
+          error instanceof ServerError && ["unreachable", "timeout"].includes(error.code);
+        if (!late || tries === LOGIN_TRIES) throw error;
+      }
+    }
+  }
+
   async #watch() {
     sessionStorage.removeItem(SAVED);
-    await this.viewer.client.login({ spectate: true }).catch((error) => {
+    await this.#connect({ spectate: true }).catch((error) => {
       // A server that takes no spectators still shows its terrain.
       if (error.code === "unreachable") complain(error);
     });
@@ -62,7 +79,7 @@ export class Account {
   /** @param {Credentials} credentials */
   async #login(credentials) {
     try {
-      await this.viewer.client.login(credentials);
+      await this.#connect(credentials);
       sessionStorage.setItem(SAVED, JSON.stringify(credentials));
     } catch (error) {
       if (error instanceof ServerError && error.code === "closed") return;

@@ -1,13 +1,33 @@
 // What is selected, and the orders that can be given about it.
+import { GATE } from "../looks.js";
 import { title } from "../names.js";
-import { box, button, byId, element, facts, fill, heading, note, refill } from "./dom.js";
+import { travels } from "../orders.js";
+import { box, brief, button, byId, element, facts, fill, heading, note, refill } from "./dom.js";
 import { orderForm } from "./form.js";
 import { duration, number, place, show, showAll } from "./format.js";
+import { table } from "./parts.js";
 
 /** @import { Point } from "../../client/layout.js" */
 /** @import { Entity } from "../../client/protocol.js" */
 /** @import { Choice, Order } from "../orders.js" */
 /** @import { Viewer } from "../viewer.js" */
+
+/**
+ * A list of records is a table, and one record is a list of facts.
+ * @param {any} value
+ * @param {import("../names.js").Names} names
+ */
+function answer(value, names) {
+  const isRecord = (/** @type {any} */ item) =>
+    !!item && typeof item === "object" && !Array.isArray(item);
+  if (isRecord(value)) return facts(showAll(value, names));
+  if (!Array.isArray(value) || !value.length || !value.every(isRecord)) {
+    return note(show(value, names), "");
+  }
+  const columns = [...new Set(value.flatMap(Object.keys))];
+  const rows = value.map((record) => columns.map((column) => show(record[column], names)));
+  return table(columns.map(title), rows);
+}
 
 export class Card {
   #root = byId("card");
@@ -48,7 +68,8 @@ export class Card {
       button(title(offered.name), () => this.#write(offered), { name: offered.name }),
     );
     fill(this.#actions, ...(orders.length > 1 ? buttons : []));
-    const likely = orders.length === 1 ? orders : orders.filter(({ exact }) => exact);
+    const likely =
+      orders.length === 1 ? orders : orders.filter(({ exact, name }) => exact && travels(name));
     this.#write(order ?? (likely.length === 1 ? likely[0] : undefined));
     this.refresh();
   }
@@ -75,15 +96,7 @@ export class Card {
   #conclude(value) {
     const { viewer } = this;
     if (value == null || viewer.selection || viewer.orders.preview) return viewer.select(undefined);
-    const listed = typeof value === "object" && !Array.isArray(value);
-    fill(
-      this.#form,
-      element(
-        "article",
-        {},
-        listed ? facts(showAll(value, viewer.names)) : note(show(value, viewer.names), ""),
-      ),
-    );
+    fill(this.#form, element("article", {}, answer(value, viewer.names)));
   }
 
   /** @param {number} id */
@@ -116,7 +129,12 @@ export class Card {
     const tile = client.motion.tile(entity);
     const track = client.motion.track(entity);
     const fields = Object.assign({}, ...this.#pulled.values(), entity.fields);
-    delete fields.name;
+    const name = names.describe(entity);
+    // Every blocker has `open`, but only a gate's tells the player anything.
+    const gate = this.viewer.scene.piece(entity.id)?.look === GATE;
+    for (const [field, value] of Object.entries(fields)) {
+      if (value === name || (field === "open" && !value && !gate)) delete fields[field];
+    }
     const about = [
       owner !== undefined && names.of(owner),
       team !== undefined && names.of(team),
@@ -129,13 +147,13 @@ export class Card {
       client.schema?.kinds.find(({ name }) => name === entity.kind)?.fields,
     );
     if (track) {
-      rows.push([
+      rows.unshift([
         entity.plan?.partial ? "In sight for" : "Arrives in",
         duration(track.arrival - client.clock.now()),
       ]);
     }
-    refill(this.#title, names.describe(entity));
-    refill(this.#facts, element("small", {}, about.filter(Boolean).join(" · ")), facts(rows));
+    refill(this.#title, name);
+    refill(this.#facts, element("small", {}, about.filter(Boolean).join(" · ")), brief(rows));
   }
 
   /** @param {Point} tile */

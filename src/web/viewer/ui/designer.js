@@ -55,7 +55,7 @@ export class DesignerPanel {
         "Tiles that a route preview searched",
         viewer.overlay(() => this.#drawSearch()),
       ),
-      toggle("Hold the view, and show its outline and rings", this.#viewToggle()),
+      toggle("The view, held still, with its rings", this.#viewToggle()),
       section("Traffic", this.#traffic),
       this.#chart.canvas,
     );
@@ -95,9 +95,12 @@ export class DesignerPanel {
       );
     }
     const { id, kind, ...fields } = (await admin.ask("inspect", { entity: selection.id })) ?? {};
-    const rows = Object.entries(fields).map(
-      ([name, value]) => /** @type {[string, string]} */ ([name, show(value, names)]),
-    );
+    // Numbers are as the rules see them, so that an id can be copied.
+    /** @type {[string, string][]} */
+    const rows = Object.entries(fields).map(([name, value]) => [
+      name,
+      typeof value === "number" ? String(value) : show(value, names),
+    ]);
     refill(
       this.#inspector,
       element(

@@ -88,5 +88,16 @@ export const facts = (pairs) =>
     ...pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
   );
 
+/**
+ * As `facts`, but side by side, in far less height.
+ * @param {[string, Child][]} pairs
+ */
+export const brief = (pairs) =>
+  element(
+    "dl",
+    { className: "brief" },
+    ...pairs.map(([name, value]) => box("", element("dt", {}, name), element("dd", {}, value))),
+  );
+
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));

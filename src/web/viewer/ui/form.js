@@ -54,6 +54,7 @@ function numberInput({ viewer, name, type, value, set }) {
     set(input.value === "" ? undefined : input.valueAsNumber);
   };
   if (!slider) return input;
+  input.placeholder = `≤ ${number(Number(most))}`;
   slider.oninput = () => set((input.valueAsNumber = slider.valueAsNumber));
   return box("row", slider, input);
 }
@@ -123,8 +124,10 @@ function refInput({ viewer, name, type, value, set }) {
  * @param {Slot} slot
  */
 function offMapInput({ viewer, name, type, value, set }) {
-  const sides = [...viewer.client.entities.values()].map(
-    ({ owner, team }) => ({ player: owner, team })[type.kind ?? ""],
+  const { client, names } = viewer;
+  const sides = [...client.entities.values(), ...client.blocks.values()].map(
+    (/** @type {{ owner?: number, team?: number }} */ { owner, team }) =>
+      type.kind === "team" ? team : owner,
   );
   const ids = [...new Set([...candidates(viewer, type), ...sides])]
     .filter((id) => id !== undefined)
@@ -132,16 +135,20 @@ function offMapInput({ viewer, name, type, value, set }) {
   const list = element("datalist", { id: `known-${name}` });
   const input = element("input", {
     name,
-    inputMode: "numeric",
-    pattern: "\\d+",
-    placeholder: "Its id",
+    autocomplete: "off",
+    placeholder: "A name in sight, or an id",
     value: String(value ?? ""),
     required: !type.optional,
   });
-  const label = () => fill(list, ...ids.map((id) => new Option(viewer.names.of(id), String(id))));
+  const label = () => fill(list, ...ids.map((id) => new Option(names.of(id))));
   input.setAttribute("list", label().id);
   input.onfocus = label;
-  input.oninput = () => set(Number(input.value) || undefined);
+  input.oninput = () => {
+    const text = input.value.trim();
+    const id = text ? (ids.find((id) => names.of(id) === text) ?? Number(text)) : undefined;
+    input.setCustomValidity(Number.isNaN(id) ? `No ${type.kind} of that name is in sight.` : "");
+    set(id || undefined);
+  };
   return box("row", input, list);
 }
 
@@ -292,7 +299,13 @@ function rows(viewer, types, values, changed) {
     if (!input.matches(".group")) {
       return element("label", {}, element("span", {}, title(name)), input);
     }
-    return element("details", { open: !type.optional }, element("summary", {}, title(name)), input);
+    const summary = element(
+      "summary",
+      {},
+      title(name),
+      !!type.optional && element("small", {}, "optional"),
+    );
+    return element("details", { open: !type.optional }, summary, input);
   });
 }
 
@@ -301,7 +314,7 @@ function rows(viewer, types, values, changed) {
  * @param {Order} order
  */
 function describeRoute({ orders, map }, { name, args }) {
-  const { from, to, route } = (orders.preview = orders.plot(args)) ?? {};
+  const { from, to, route } = (orders.preview = orders.plot({ name, args })) ?? {};
   if (!from || !to) return "";
   if (!route && map.layout.tiled) return "No short route: the server will look for one";
   const steps = route ? route.tiles.length - 1 : map.layout.distance(from, to);

@@ -51,7 +51,7 @@ export function show(value, names, type) {
       : `${type?.key?.base === "ref" ? names.of(Number(key)) : key} ${nested}`;
   });
   if (entries.length > MAX_ITEMS) shown.push(`and ${entries.length - MAX_ITEMS} more`);
-  const records = Array.isArray(value) && typeof value[0] === "object";
+  const records = typeof entries[0]?.[1] === "object";
   return shown.join(records ? "\n" : ", ") || "none";
 }
 

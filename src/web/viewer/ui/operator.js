@@ -4,9 +4,9 @@ import { ServerError } from "../../client/protocol.js";
 import { everySecond } from "../admin.js";
 import { title } from "../names.js";
 import { Chart } from "./chart.js";
-import { box, button, element, facts, fill, note, refill, toggle } from "./dom.js";
+import { box, brief, button, element, fill, note, refill, toggle } from "./dom.js";
 import { number } from "./format.js";
-import { failure, section } from "./parts.js";
+import { failure, section, table } from "./parts.js";
 import { complain, messageOf, toast } from "./toast.js";
 
 /** @import { Viewer } from "../viewer.js" */
@@ -20,18 +20,6 @@ import { complain, messageOf, toast } from "./toast.js";
 const MAX_HANDLERS = 5;
 const AREA_COLOUR = 0x6ff0ff;
 const MIN_LABELLED_PIXELS = 56;
-
-/**
- * @param {string[]} headings
- * @param {string[][]} rows
- */
-const table = (headings, rows) =>
-  element(
-    "table",
-    {},
-    element("tr", {}, ...headings.map((text) => element("th", {}, text))),
-    ...rows.map((row) => element("tr", {}, ...row.map((text) => element("td", {}, text)))),
-  );
 
 export class OperatorPanel {
   name = "Operate";
@@ -152,11 +140,12 @@ export class OperatorPanel {
     );
     refill(
       this.#figures,
-      facts([
-        ["World", `${number(status.entities)} entities, ${number(status.marches)} marching`],
+      brief([
+        ["Entities", number(status.entities)],
+        ["Marching", number(status.marches)],
         ["Areas", number(status.areas.length)],
         ["Workers", number(status.workers)],
-        ["Connections", number(status.gateway.connections)],
+        ["Clients", number(status.gateway.connections)],
       ]),
     );
     this.#showHandlers(status.handlers);
@@ -229,7 +218,7 @@ export class OperatorPanel {
             what,
             version === current ? element("span", { className: "good" }, "In use") : back,
           ),
-          element("small", {}, at),
+          element("small", {}, new Date(at).toLocaleString()),
         );
       }),
     );

@@ -24,3 +24,15 @@ export const entry = (name, aside, ...content) =>
  */
 export const failure = ({ handler, message }, aside) =>
   entry(handler, aside, element("pre", { className: "bad" }, message));
+
+/**
+ * @param {string[]} headings
+ * @param {string[][]} rows
+ */
+export const table = (headings, rows) =>
+  element(
+    "table",
+    {},
+    element("tr", {}, ...headings.map((text) => element("th", {}, text))),
+    ...rows.map((row) => element("tr", {}, ...row.map((text) => element("td", {}, text)))),
+  );

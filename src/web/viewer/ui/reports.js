@@ -1,7 +1,8 @@
 // Reports: the notices of this session, and the letters that the server keeps for the player.
 import { title } from "../names.js";
 import { box, button, element, facts, fill, note } from "./dom.js";
-import { duration, show, showAll } from "./format.js";
+import { duration, place, show } from "./format.js";
+import { entry } from "./parts.js";
 import { complain, toast } from "./toast.js";
 
 /** @import { Notice } from "../../client/protocol.js" */
@@ -9,6 +10,8 @@ import { complain, toast } from "./toast.js";
 /** @typedef {{ id: number, name: string, time: number, read: boolean }} Letter */
 
 const MAX_NOTICES = 100;
+/** The least time between toasts of news that is not for the player alone. */
+const NEWS_MS = 20000;
 
 export class ReportsPanel {
   name = "Reports";
@@ -17,22 +20,25 @@ export class ReportsPanel {
   #empty = note("Nothing yet. What the game tells you will be listed here.");
   body = box("stack", this.#letters, this.#notices, this.#empty);
   #unreadNotices = 0;
-  /** How many letters were unread when they were listed; more means that new ones have come. */
-  #listedUnread = -1;
+  /** Whether letters may have come since they were listed. */
+  #stale = true;
+  #lastNews = -Infinity;
 
   /** @param {Viewer} viewer */
-  constructor({ client, names }) {
+  constructor(viewer) {
+    const { client, names } = (this.viewer = viewer);
     this.client = client;
     this.names = names;
     client.on("notice", (notice) => this.#addNotice(notice));
     client.on("change", ({ id, fields }, _, before) => {
       if (id === client.player && (fields.unread_mail ?? 0) > (before.fields.unread_mail ?? 0)) {
+        this.#stale = true;
         toast("A report has come.");
       }
     });
     client.on("status", (status) => {
       if (status !== "connecting") return;
-      [this.#unreadNotices, this.#listedUnread] = [0, -1];
+      [this.#unreadNotices, this.#stale] = [0, true];
       for (const list of [this.#notices, this.#letters]) fill(list);
     });
   }
@@ -50,8 +56,8 @@ export class ReportsPanel {
   }
 
   refresh() {
-    if (this.#unreadLetters > this.#listedUnread) this.#list().catch(complain);
-    [this.#unreadNotices, this.#listedUnread] = [0, this.#unreadLetters];
+    if (this.#stale) this.#list().catch(complain);
+    [this.#unreadNotices, this.#stale] = [0, false];
     this.#empty.hidden = this.#notices.hasChildNodes() || this.#letters.hasChildNodes();
   }
 
@@ -60,35 +66,55 @@ export class ReportsPanel {
     if (data == null) return [];
     if (typeof data !== "object" || Array.isArray(data)) return [note(show(data, this.names), "")];
     const { text, ...rest } = data;
+    const placed = typeof rest.x === "number" && typeof rest.y === "number";
+    // A snapshot's own id and kind say nothing to a player.
+    const left = [...(placed ? ["x", "y"] : []), ...(rest.kind && rest.id ? ["id", "kind"] : [])];
+    const rows = Object.entries(rest).filter(([name]) => !left.includes(name));
+    const look = () => this.viewer.camera.flyTo(this.viewer.map.layout.toPlane(data));
     return [
       text !== undefined && note(show(text, this.names), ""),
-      facts(showAll(rest, this.names)),
+      facts(rows.map(([name, value]) => [title(name), this.#value(name, value)])),
+      placed && box("row", button(`Go to ${place(data)}`, look)),
     ];
+  }
+
+  /**
+   * Reports have no declared types, so a number is an id if it is named after a kind.
+   * @param {string} name
+   * @param {any} value
+   */
+  #value(name, value) {
+    const isId = name === "owner" || this.client.schema?.kinds.some((kind) => kind.name === name);
+    if (!isId || !Number.isInteger(value) || value < 1) return show(value, this.names);
+    const link = element("span", {}, `#${value}`);
+    this.names.find(value).then((found) => fill(link, found));
+    return link;
   }
 
   /** @param {Notice} notice */
   #addNotice({ name, data, time, to }) {
-    const heading = box(
-      "heading",
-      element("b", {}, title(name)),
-      element("small", {}, duration(time)),
-    );
-    this.#notices.prepend(element("article", {}, heading, ...this.#content(data)));
+    const when = element("small", {}, duration(time));
+    this.#notices.prepend(entry(title(name), when, ...this.#content(data)));
     if (this.#notices.children.length > MAX_NOTICES) this.#notices.lastElementChild?.remove();
     // What merely happens in sight is listed, but does not call for attention.
     if (to !== undefined && to !== this.client.player && to !== this.names.me?.team) return;
-    this.#unreadNotices++;
+    if (to !== undefined && to === this.client.player) this.#unreadNotices++;
+    else if (performance.now() < this.#lastNews + NEWS_MS) return;
+    else this.#lastNews = performance.now();
     toast(typeof data?.text === "string" ? data.text : title(name));
   }
 
-  /** @param {number} [before] The page to add to those listed; without it, they start afresh. */
+  /** @param {number} [before] The page to add; without it, the newest. */
   async #list(before) {
+    /** @type {{ letters: Letter[], before?: number }} */
     const page = await this.client.command("mail.list", { before });
-    // One that is listed already is kept, since the player may be reading it.
-    const envelopes = page.letters.map(
-      (/** @type {Letter} */ letter) =>
-        this.#letters.querySelector(`#letter-${letter.id}`) ?? this.#envelope(letter),
-    );
+    // Those listed already are left alone, since the player may be reading one.
+    const envelopes = page.letters
+      .filter(({ id }) => !this.#letters.querySelector(`#letter-${id}`))
+      .map((letter) => this.#envelope(letter));
+    if (!before && envelopes.length < page.letters.length) {
+      return this.#letters.prepend(...envelopes);
+    }
     if (!before) fill(this.#letters);
     this.#letters.append(...envelopes);
     if (!page.before) return;
@@ -115,6 +141,8 @@ export class ReportsPanel {
     const open = async () => {
       const { data } = await client.command("mail.read", { id });
       summary.className = "";
+      // One that came in the same moment would leave the unread count as it was.
+      this.#stale ||= !read;
       fill(content, ...this.#content(data), box("row", button("Delete", discard)));
     };
     envelope.addEventListener("toggle", () => open().catch(complain), { once: true });

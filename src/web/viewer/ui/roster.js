@@ -1,7 +1,7 @@
 // The player's towns and armies, and whatever is marching on them.
 import { title } from "../names.js";
 import { box, button, byId, element, fill, refill } from "./dom.js";
-import { duration } from "./format.js";
+import { duration, place } from "./format.js";
 
 /** @import { Piece } from "../scene.js" */
 /** @import { Viewer } from "../viewer.js" */
@@ -40,18 +40,23 @@ export class Roster {
     this.#rows = rows;
   }
 
+  /** @param {Piece["entity"]} entity */
+  #activity(entity) {
+    const { client } = this.viewer;
+    const { state, mission } = entity.fields;
+    if (mission && ["moving", "docked", "waiting"].includes(state)) return title(mission);
+    if (state && state !== "waiting") return title(state);
+    const tile = client.motion.tile(entity);
+    return tile ? place(tile) : "";
+  }
+
   /** @param {Piece} piece */
   #row({ entity, track, hostile }) {
     const { viewer } = this;
     const { clock } = viewer.client;
-    const {
-      id,
-      fields: { state, mission },
-    } = entity;
+    const { id } = entity;
     const row = this.#rows.get(id) ?? button("", () => viewer.visit(id));
-    const doing = hostile
-      ? "Incoming"
-      : title(state === "moving" && mission ? mission : (state ?? ""));
+    const doing = hostile ? "Incoming" : this.#activity(entity);
     const status = [doing, track && duration(track.arrival - clock.now())]
       .filter(Boolean)
       .join(" ");
