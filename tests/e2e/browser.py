@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import harness
@@ -16,7 +17,10 @@ FLAGS = [
     "--disable-quic", "--disable-extensions", "--disable-dev-shm-usage", "--disable-breakpad",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--use-angle=swiftshader", "--enable-unsafe-swiftshader",  # WebGL with no graphics card
+    # For all but WebGL, plain software is cheaper than an emulated card.
+    "--disable-gpu-compositing", "--disable-gpu-rasterization", "--disable-accelerated-2d-canvas",
 ]
+POLL_SECONDS = 0.08  # each question wakes three processes
 KEY_CODES = {"Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowRight": 39}
 
 
@@ -99,7 +103,7 @@ class Browser:
     def until(self, source):
         """Waits until an expression is true, and returns its value."""
         try:
-            return harness.wait_for(lambda: self.run(source), source)
+            return harness.wait_for(lambda: self.run(source) or time.sleep(POLL_SECONDS), source)
         except AssertionError as error:
             page = self.run("document.body.innerText")
             raise AssertionError(f"{error}\n{self.take_errors()}\n{page}") from None

@@ -42,23 +42,52 @@ ml.march("gather", { speed = 20, on_home = come_home })
 ml.march("move", { speed = 20, on_home = come_home })
 ml.march("creep", { speed = 0.01 })
 """
+# The processor paints here, at a great cost, so draw calls are only counted unless a test asks.
+SPARE_PAINT = """{
+  const gl = WebGL2RenderingContext.prototype, draw = gl.drawArraysInstanced;
+  Object.assign(globalThis, { drawCalls: 0, painting: false });
+  gl.drawArraysInstanced = function (...args) {
+    drawCalls++;
+    if (painting) draw.apply(this, args);
+  };
+}"""
+ONE_FRAME = """new Promise((done) => {
+  const { gl } = viewer.stage, middle = new Uint8Array(4);
+  const once = () => {
+    viewer.overlays.delete(once);
+    [drawCalls, painting] = [0, %s];
+    queueMicrotask(() => {
+      gl.readPixels(gl.canvas.width / 2, gl.canvas.height / 2, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE,
+                    middle);
+      painting = false;
+      done({ calls: drawCalls, middle: [...middle], error: gl.getError() });
+    });
+  };
+  viewer.overlays.add(once);
+})"""
 
 
 class ViewerTest(harness.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.page = cls.enterClassContext(Browser(760, 480, density=0.25))
+        cls.page.call("Page.addScriptToEvaluateOnNewDocument", source=SPARE_PAINT)
 
     def visit(self, server, address):
         """Returns the relay that the page connects through, for a test to cut."""
         relay = Relay(server.port, delay=0, jitter=0)
         self.addCleanup(relay.close)
-        # Few frames, since each is drawn by the processor.
         self.page.open(f"http://127.0.0.1:{relay.port}/#fps=2&{address}")
         self.addCleanup(self.page.call, "Page.navigate", url="about:blank")
         self.page.until("globalThis.viewer?.client.status === 'online'")
         self.page.take_errors()
         return relay
+
+    def frame(self, painted):
+        """The next frame's draw calls, and the colour of its middle."""
+        frame = self.page.run(ONE_FRAME % json.dumps(painted))
+        self.assertEqual(0, frame["error"])
+        return frame
 
     def pixel_of(self, x, y):
         point = self.page.run(f"viewer.camera.toScreen(viewer.map.layout.toPlane({{x:{x},y:{y}}}))")
@@ -135,13 +164,7 @@ class Playing(ViewerTest):
         server, page = self.serve(self.game({"rules/main.lua": RULES}), dev=False), self.page
         page.open(f"{server.url}/#fps=2&x=20&y=16&zoom=20")
         page.until("document.querySelector('[name=login][type=password]') !== null")
-        red, green, blue, _ = page.run("""new Promise((done) => {
-            viewer.overlays.add(() => queueMicrotask(() => {
-              const { gl } = viewer.stage, pixel = new Uint8Array(4);
-              gl.readPixels(95, 60, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, pixel);
-              done([...pixel]);
-            }));
-        })""")
+        red, green, blue, _ = self.frame(painted=True)["middle"]
         self.assertGreater(green, max(red, blue, 120), "the plain is green")
 
         page.touch([(380, 240)], [(330, 240)], [(304, 240)])
@@ -166,12 +189,8 @@ class Playing(ViewerTest):
                 :march("creep", {{ x = 40, y = 30 }}) end""")
             self.page.until(f"viewer.scene.pieces.filter((p) => p.track && p.pixels)[{total - 1}]"
                             " !== undefined")
-            calls.append(self.page.run("""new Promise((done) => {
-              const { gl } = viewer.stage, draw = gl.drawArraysInstanced;
-              let calls = 0;
-              gl.drawArraysInstanced = (...args) => (calls++, draw.apply(gl, args));
-              viewer.overlays.add(() => calls && done(calls));
-            })"""))
+            calls.append(self.frame(painted=False)["calls"])
+        self.assertGreater(calls[0], 0)
         self.assertEqual(calls[0], calls[1])
 
     def test_kingdom(self):
@@ -186,9 +205,23 @@ class Playing(ViewerTest):
         page.type("[name=infantry]", "40")
         relay.cut()
         page.press("Enter")
-        page.click("#roster button", "Army")
+        page.click("#roster button", "Guan Yu")
         page.until_text("#card", "infantry 40")
+        self.assertGreater(sum(self.frame(painted=True)["middle"][:3]), 0)
         self.assertEqual(1, len(server.eval(f"ml.find('army', {{ target = ml.get({mine}) }})")))
+
+        server.eval(f"""local li, team = ml.find("player")[1], ml.spawn("team", {{ name = "Shu" }})
+            ml.spawn("army", {{ near = ml.get({mine}), team = team }})
+            ml.notify(li, "muster", {{ team = team, x = li.city.x, y = li.city.y }})""")
+        page.click("#tabs button", "Reports")
+        page.until_text("#drawer", "Shu")
+        page.until("viewer.scene.pieces.some(({ entity: { team } }) => "
+                   "team && viewer.names.of(team) === 'Shu')")
+        page.click("#tabs button", "Orders")
+        page.click("#drawer button", "Join team")
+        page.type("[name=team]", "Shu")
+        page.press("Enter")
+        self.stock("Shu", "li")
 
         harness.write_files(server.game, {"rules/motto.lua": """require("marchland")
             .command("motto", { run = function() return { words = "Hold fast" } end })"""})
