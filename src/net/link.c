@@ -13,11 +13,34 @@ static void enqueue(ml_link *link) {
     link->queued = true;
 }
 
+static void empty(ml_buffer *buffer) {
+    if (buffer->capacity > KEPT_BUFFER_BYTES) ml_buffer_free(buffer);
+    buffer->size = 0;
+}
+
+/* libwebsockets keeps what the kernel does not take, and calls back once that has gone. */
+static bool write_outbox(ml_link *link) {
+    if (link->unsent || !link->outbox.size) return true;
+    ml_socket_facts *facts = &link->sockets->facts;
+    size_t size = link->outbox.size - LWS_PRE;
+    bool ok = lws_write(link->wsi, link->outbox.data + LWS_PRE, size, LWS_WRITE_RAW) >= 0;
+    facts->bytes_sent += size;
+    facts->writes++;
+    empty(&link->outbox);
+    if (ok && lws_partial_buffered(link->wsi)) {
+        link->unsent = size;
+        if (!link->close_code)
+            link->deadline_ms = link->sockets->hub->clock_ms + ML_STALL_TIMEOUT_MS;
+        lws_callback_on_writable(link->wsi);
+    }
+    return ok;
+}
+
 static void send_frame(void *context, ml_slice message, bool binary) {
     ml_link *link = context;
     enqueue(link);
     link->overflowed |= link->unsent + link->outbox.size > ML_MAX_BACKLOG_BYTES;
-    if (link->overflowed) return;
+    if (link->overflowed || link->broken) return;
     if (!link->outbox.size) ml_buffer_extend(&link->outbox, LWS_PRE);
     if (link->tcp)
         ml_add_big_endian(&link->outbox, message.size, ML_TCP_PREFIX_BYTES);
@@ -25,6 +48,8 @@ static void send_frame(void *context, ml_slice message, bool binary) {
         ml_add_websocket_header(&link->outbox, binary ? ML_OPCODE_BINARY : ML_OPCODE_TEXT,
                                 message.size, false);
     ml_buffer_add(&link->outbox, message.data, message.size);
+    /* After a reload every client is sent its whole view, which is too much to hold at once. */
+    if (link->outbox.size > KEPT_BUFFER_BYTES) link->broken = !write_outbox(link);
 }
 
 static void close_link(void *context, ml_close_code code) {
@@ -41,11 +66,6 @@ void ml_link_begin_session(ml_link *link) {
     link->outbox.size = 0;
     link->session =
         ml_session_begin(link->sockets->hub, (ml_peer){send_frame, close_link, behind, link});
-}
-
-static void empty(ml_buffer *buffer) {
-    if (buffer->capacity > KEPT_BUFFER_BYTES) ml_buffer_free(buffer);
-    buffer->size = 0;
 }
 
 static bool fits(ml_link *link, size_t frame_bytes) {
@@ -88,24 +108,6 @@ void ml_link_receive(ml_link *link, ml_slice bytes) {
     (link->tcp ? receive_tcp : receive_websocket)(link, bytes);
 }
 
-/* libwebsockets keeps what the kernel does not take, and calls back once that has gone. */
-static bool write_outbox(ml_link *link) {
-    if (link->unsent || !link->outbox.size) return true;
-    ml_socket_facts *facts = &link->sockets->facts;
-    size_t size = link->outbox.size - LWS_PRE;
-    bool ok = lws_write(link->wsi, link->outbox.data + LWS_PRE, size, LWS_WRITE_RAW) >= 0;
-    facts->bytes_sent += size;
-    facts->writes++;
-    empty(&link->outbox);
-    if (ok && lws_partial_buffered(link->wsi)) {
-        link->unsent = size;
-        if (!link->close_code)
-            link->deadline_ms = link->sockets->hub->clock_ms + ML_STALL_TIMEOUT_MS;
-        lws_callback_on_writable(link->wsi);
-    }
-    return ok;
-}
-
 int ml_link_writable(ml_link *link) {
     if (!link->session) return 0;
     if (lws_partial_buffered(link->wsi)) return lws_callback_on_writable(link->wsi) < 0 ? -1 : 0;
@@ -123,7 +125,7 @@ int ml_link_writable(ml_link *link) {
 void ml_link_flush(ml_link *link) {
     link->queued = false;
     link->sockets->facts.dropped += link->overflowed;
-    if (link->overflowed || !write_outbox(link))
+    if (link->overflowed || link->broken || !write_outbox(link))
         ml_link_drop(link);
     else if (link->close_code)
         lws_callback_on_writable(link->wsi);

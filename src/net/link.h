@@ -18,7 +18,7 @@ typedef struct {
     struct lws *wsi;
     size_t index; /* in the list of links */
     ml_session *session;
-    bool tcp, overflowed;
+    bool tcp, overflowed, broken;
     bool queued;         /* for the next flush */
     int close_code;      /* once the outbox has gone; 0 to stay open */
     int64_t deadline_ms; /* when it is dropped, unless it gets on; 0 for never */

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -195,6 +196,7 @@ static size_t fold(ml_store *store, uint64_t sequence, ml_error *error) {
     reader->close(reader);
     size_t size = ok ? ml_history_checkpoint(&shared.base, copy.world, copy.wall_ms, error) : 0;
     ml_world_free(copy.world);
+    malloc_trim(0); /* or this thread keeps a world's worth of memory until the next fold */
     /* Even after a failure, which may be a full disk that this relieves. */
     ok = ml_history_prune(&shared.base, ml_wall_ms(), store->options.history_ms,
                           size ? error : NULL);

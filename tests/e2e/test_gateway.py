@@ -237,7 +237,9 @@ class Gateway(harness.TestCase):
         slow, other = self.tcp(server, receive_bytes=4096), server.login("wu")
         slow.send({"op": "login", "name": "li"}, WHOLE,
                   *({"op": "command", "id": n, "name": "essay"} for n in range(20)))
-        harness.wait_for(lambda: server.status()["gateway"]["bytes_sent"] > 500000, "a backlog")
+        harness.wait_for(lambda: server.status()["gateway"]["commands"] == 20, "the commands")
+        for _ in "ab":  # a tick later, so their results have made a backlog
+            other.command("count")
         for stock in range(10, 15):
             server.eval(f'ml.find("mine")[1].stock = {stock}')
         other.command("count")

@@ -110,9 +110,12 @@ local function watch(rig, server, minutes)
       return format:format(samples[minute][key])
     end)
   end
-  print_row("Last / first", function(key)
-    return ("%.2fx"):format(samples[minutes][key] / samples[1][key])
-  end)
+  -- Receipts build up until each player has 256, which at this rate takes over 20 minutes.
+  for _, minute in ipairs({ 1, minutes >= 8 and math.ceil(0.8 * minutes) or nil }) do
+    print_row("Last / " .. minute, function(key)
+      return ("%.2fx"):format(samples[minutes][key] / samples[minute][key])
+    end)
+  end
   return areas, before
 end
 
