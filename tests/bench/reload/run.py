@@ -137,6 +137,7 @@ def measure(case, marches, clients, reloads):
     server = populate(case, marches)
     crowd = Crowd(int(server.printed().split(":")[-1]), clients)
     crowd.start()
+    harness.wait_for(lambda: server.status()["gateway"]["players"] == clients, "the logins")
     time.sleep(20)
     status = server.status()
     print(f"{status['marches']} marches, {status['gateway']['players']} clients with "
