@@ -300,7 +300,7 @@ local function check_naming(world, client, oracle, tally)
       assert(client.viewer:pull({ items = { { id = entity.id } } }))
       local found = not client.viewer:take()[1]:find('"missing"')
       assert(found == (oracle:may_know(player, entity) or false), "a pull of " .. entity.id)
-      results[index] = world:send(world:get(client.player), "name", { it = entity.id })
+      results[index] = world:queue(world:get(client.player), "name", { it = entity.id })
     end
   end
   world:tick()

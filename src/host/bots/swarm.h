@@ -26,12 +26,12 @@ size_t ml_swarm_count(const ml_swarm *swarm);
 /** Adds a bot, whose number is the count before. It can be sent to at once. */
 bool ml_swarm_connect(ml_swarm *swarm, ml_error *error);
 /** Hangs up, and starts the bot afresh on a new connection. Its counts go on. */
-bool ml_swarm_reconnect(ml_swarm *swarm, size_t bot, ml_error *error);
-void ml_swarm_send(ml_swarm *swarm, size_t bot, ml_slice text);
+bool ml_swarm_reconnect(ml_swarm *swarm, size_t number, ml_error *error);
+void ml_swarm_send(ml_swarm *swarm, size_t number, ml_slice text);
 /** Reads what has arrived, waiting for up to `wait_ms` if nothing has. */
 void ml_swarm_poll(ml_swarm *swarm, int wait_ms, ml_swarm_handler *handler, void *context);
 
-ml_bot_facts ml_swarm_facts(const ml_swarm *swarm, size_t bot);
+ml_bot_facts ml_swarm_facts(const ml_swarm *swarm, size_t number);
 /** A random entity that the bot holds, of a kind (-1 for any) and its own or not; 0 if none. */
-ml_id ml_swarm_pick(ml_swarm *swarm, size_t bot, int64_t kind, bool own);
+ml_id ml_swarm_pick(ml_swarm *swarm, size_t number, int64_t kind, bool own);
 #endif
