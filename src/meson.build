@@ -16,7 +16,8 @@ lua_module_dep = core_bind_dep
 if get_option('server')
   subdir('vm')
   subdir('engine')
-  subdir('host')
+  subdir('cluster')
+subdir('host')
   lua_module_libs += [bind_lib, vm_lib, engine_lib]
   lua_module_dep = engine_dep
 endif

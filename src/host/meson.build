@@ -1,8 +1,11 @@
 host_deps = [engine_dep, net_dep, luajit_dep, cc.find_library('ev')]
 host_deps += [dependency('libcurl'), dependency('libedit', include_type: 'system')]
+host_deps += [cluster_dep]
 mariadb_dep = dependency('libmariadb', required: get_option('mysql'), include_type: 'system')
 mysql_absent = files('mysql_absent.c')
+cluster_absent = files('cluster_absent.c')
 host_lib = static_library('host',
+  nats_dep.found() ? files('cluster_module.c') : cluster_absent,
   files(
     'admin.c',
     'bots/module.c',

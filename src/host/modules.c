@@ -12,6 +12,7 @@
 #define MODULES(X)                                                                                 \
     X(aoi)                                                                                         \
     X(areas)                                                                                       \
+    X(cluster)                                                                                     \
     X(engine)                                                                                      \
     X(codec)                                                                                       \
     X(courier)                                                                                     \

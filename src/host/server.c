@@ -15,9 +15,16 @@ enum {
 /* Ticks */
 
 static void announce_clock(ml_server *server) {
-    if (server->gateway)
-        ml_gateway_set_clock(server->gateway, (ml_time)ml_clock_now(&server->clock),
-                             ml_clock_rate(&server->clock));
+    if (!server->gateway) return;
+    ml_time now = (ml_time)ml_clock_now(&server->clock);
+    double rate = ml_clock_rate(&server->clock);
+    ml_gateway_set_clock(server->gateway, now, rate);
+    if (server->relay.context) server->relay.set_clock(server->relay.context, now, rate);
+}
+
+static bool has_room(const ml_server *server) {
+    return ml_store_has_room(server->store) &&
+           (!server->relay.context || server->relay.has_room(server->relay.context));
 }
 
 static void set_clock(ml_server *server, double time, bool paused) {
@@ -39,6 +46,7 @@ static void run_tick(ml_server *server, ml_time time) {
     server->must_store = false;
     server->last_stored = time;
     if (server->scenery) ml_scenery_follow(server->scenery, ml_buffer_slice(&tick->changes));
+    if (server->relay.context) server->relay.ticked(server->relay.context, tick);
     ml_store_append(server->store, tick);
 }
 
@@ -86,7 +94,7 @@ static void on_tick_timer(struct ev_loop *loop, ev_timer *timer, int events) {
     (void)loop, (void)events;
     ml_server *server = timer->data;
     ml_clock *clock = &server->clock;
-    bool room = ml_store_has_room(server->store);
+    bool room = has_room(server);
     server->accepting = room;
     if (clock->paused != (!room && !clock->catches_up))
         set_clock(server, ml_clock_now(clock), !clock->paused);
@@ -118,7 +126,7 @@ void ml_server_set_speed(ml_server *server, double speed) {
 }
 
 bool ml_server_step(ml_server *server) {
-    if (server->clock.speed != 0 || !ml_store_has_room(server->store)) return false;
+    if (server->clock.speed != 0 || !has_room(server)) return false;
     run_tick_while_held(server, ml_clock_tick_after(&server->clock, server->last_tick));
     return true;
 }
@@ -137,10 +145,16 @@ void ml_server_settle(ml_server *server, uint64_t ticket) {
     server->must_store = true;
 }
 
+void ml_server_attach(ml_server *server, ml_shelf shelf, uint64_t key, ml_slice bytes) {
+    ml_store_attach(server->store, shelf, key, bytes);
+    if (server->relay.context)
+        ml_note_add(&server->answers, (ml_note){ML_NOTE_ROW, key * ML_NOTE_SHELVES + shelf, bytes});
+    server->must_store = true;
+}
+
 /* On the store's thread */
 
-static void on_durable(void *context, ml_tick *tick) {
-    ml_server *server = context;
+void ml_server_release(ml_server *server, ml_tick *tick) {
     ml_reader notes = ml_reader_of(ml_buffer_slice(&tick->notes));
     for (ml_note note; ml_note_next(&notes, &note);) {
         ml_event event = {ML_EVENT_DONE, note.to, note.body};
@@ -159,10 +173,17 @@ static void on_durable(void *context, ml_tick *tick) {
         ml_tick_free(tick);
 }
 
+static void on_durable(void *context, ml_tick *tick) {
+    ml_server *server = context;
+    if (server->relay.context)
+        server->relay.durable(server->relay.context, tick);
+    else
+        ml_server_release(server, tick);
+}
+
 /* On the gateway's thread */
 
-static bool on_request(void *context, const ml_request *request) {
-    ml_server *server = context;
+bool ml_server_request(ml_server *server, const ml_request *request) {
     if (!server->accepting) return false;
     if (ml_slice_is(request->name, "admin")) {
         ml_mailbox_post(server->mailbox,
@@ -170,7 +191,12 @@ static bool on_request(void *context, const ml_request *request) {
         return true;
     }
     ml_input input = {request->ticket, request->player, request->name, request->payload};
+    if (server->relay.context) input.ticket = server->relay.ticket(request);
     return ml_inbox_add(&server->inbox, &input, false);
+}
+
+static bool on_request(void *server, const ml_request *request) {
+    return ml_server_request(server, request);
 }
 
 static void on_service(void *context, uint64_t ticket, ml_slice call) {
@@ -187,28 +213,8 @@ static void on_gateway_failure(void *context, const char *message) {
 
 static int on_page(void *context, const char *path, ml_buffer *body, const char **content_type) {
     ml_server *server = context;
-    *content_type = "text/plain; charset=utf-8";
-    if (!strcmp(path, "/metrics")) {
-        *content_type = "text/plain; version=0.0.4; charset=utf-8";
-        pthread_mutex_lock(&server->metrics_mutex);
-        ml_buffer_add(body, server->metrics.data, server->metrics.size);
-        pthread_mutex_unlock(&server->metrics_mutex);
-        return 200;
-    }
-    bool readiness = !strcmp(path, "/readyz");
-    if (!readiness && strcmp(path, "/healthz") != 0) return 0;
-    const char *trouble = ml_monotonic_seconds() > server->alive_until ? "the ticks have stopped\n"
-                          : readiness && !server->accepting ? "commands are being turned away\n"
-                                                            : NULL;
-    ml_buffer_text(body, trouble ? trouble : "ok\n");
-    return trouble ? 503 : 200;
-}
-
-void ml_server_set_metrics(ml_server *server, ml_slice text) {
-    pthread_mutex_lock(&server->metrics_mutex);
-    server->metrics.size = 0;
-    ml_buffer_add(&server->metrics, text.data, text.size);
-    pthread_mutex_unlock(&server->metrics_mutex);
+    return ml_probes_page(&server->probes, path, ml_monotonic_seconds() <= server->alive_until,
+                          server->accepting, body, content_type);
 }
 
 /* Starting and stopping */
@@ -286,7 +292,7 @@ ml_server *ml_server_open(ml_store_options options, ml_event_handler handle, voi
     server->errands = ml_errands_new();
     server->inbox = ML_INBOX_EMPTY;
     server->clock.speed = 1;
-    pthread_mutex_init(&server->metrics_mutex, NULL);
+    server->probes = ML_PROBES_EMPTY;
     ev_init(&server->tick_timer, on_tick_timer);
     ev_init(&server->alarm, on_alarm);
     ev_set_priority(&server->tick_timer, EV_MAXPRI);
@@ -314,6 +320,7 @@ static bool drain(ml_server *server, ml_error *error) {
         run_tick(server, ml_clock_tick_after(&server->clock, server->last_tick));
     }
     bool ok = ml_store_drain(server->store, error);
+    if (server->relay.context) ok &= server->relay.finish(server->relay.context, ok ? error : NULL);
     if (server->gateway) ml_gateway_stop(server->gateway);
     server->gateway = NULL;
     ml_mailbox_deliver(server->mailbox);
@@ -337,7 +344,7 @@ bool ml_server_close(ml_server *server, ml_error *error) {
     ml_mailbox_free(server->mailbox);
     ev_loop_destroy(server->loop);
     ml_inbox_free(&server->inbox);
-    ml_buffer_free(&server->metrics);
+    ml_probes_free(&server->probes);
     ml_buffer_free(&server->answers);
     free(server->settling.items);
     free(server);

@@ -16,6 +16,7 @@
 #include "host/inbox.h"
 #include "host/scenery.h"
 #include "net/gateway.h"
+#include "net/probes.h"
 #include "store/store.h"
 
 enum { ML_MAX_LANES = 16, ML_TIMED_TICKS = 1024 };
@@ -27,6 +28,19 @@ typedef struct {
     uint64_t count;
     double seconds; /* of work, in all */
 } ml_tick_times;
+
+/** What stands between the store and the gateway in a cluster; see cluster/primary.h. */
+typedef struct {
+    void (*ticked)(void *context, const ml_tick *tick);
+    /** Takes the tick, and in time passes it to ml_server_release. */
+    void (*durable)(void *context, ml_tick *tick);
+    void (*set_clock)(void *context, ml_time now, double rate);
+    bool (*has_room)(void *context);
+    /** What the engine is to know a client's request by. */
+    uint64_t (*ticket)(const ml_request *request);
+    bool (*finish)(void *context, ml_error *error);
+    void *context; /* NULL for a server that is alone */
+} ml_relay;
 
 typedef struct {
     struct ev_loop *loop;
@@ -50,13 +64,13 @@ typedef struct {
     ml_tick_times times;
 
     /* Other threads use the rest. */
+    ml_relay relay; /* set before the first tick */
     ml_inbox inbox;
     ml_gateway *_Atomic gateway;
     uint64_t gateway_sequence;  /* what its scene began with; set before `gateway` */
     atomic_bool accepting;      /* inputs */
     _Atomic double alive_until; /* monotonic seconds; by then the loop will have turned again */
-    pthread_mutex_t metrics_mutex;
-    ml_buffer metrics;
+    ml_probes probes;
 } ml_server;
 
 /** Restores the world and opens the admin socket. Fills in the store options' callback. */
@@ -84,6 +98,12 @@ void ml_server_settle(ml_server *server, uint64_t ticket);
 void ml_server_answer(ml_server *server, uint64_t ticket, ml_slice reply);
 /** An ML_EVENT_ALARM follows, in place of any that is pending. */
 void ml_server_set_alarm(ml_server *server, double seconds);
-/** What /metrics answers from now on. */
-void ml_server_set_metrics(ml_server *server, ml_slice text);
+/** Stores a row with the next tick, here and at any standby. */
+void ml_server_attach(ml_server *server, ml_shelf shelf, uint64_t key, ml_slice bytes);
+
+/* A relay may call these two from any thread. */
+/** Takes a tick that clients may now see; they must come in order. */
+void ml_server_release(ml_server *server, ml_tick *tick);
+/** As a gateway's `submit`. */
+bool ml_server_request(ml_server *server, const ml_request *request);
 #endif

@@ -1,11 +1,12 @@
 /* `marchland.server`: server.h for lua/marchland/host. Described in meta/server.lua. */
+#include "host/server_module.h"
+
 #include <math.h>
 #include <stdio.h>
 
 #include "bind/path/args.h"
 #include "bind/settings.h"
 #include "host/modules.h"
-#include "host/server.h"
 
 #define SERVER "marchland.Server"
 enum { MAX_MESSAGE_BYTES = 64 << 20, DEFAULT_CHECKPOINT_BYTES = 8 << 20 };
@@ -29,6 +30,13 @@ static ml_server *check_running(lua_State *L) {
     ml_server *server = check_server(L);
     if (!server->engine) luaL_error(L, "the server has no engine yet");
     return server;
+}
+
+ml_server *ml_lua_check_server(lua_State *L, int index, const ml_map **map) {
+    const bound_server *self = luaL_checkudata(L, index, SERVER);
+    luaL_argcheck(L, self->server && self->server->engine, index, "it is not running");
+    *map = self->map;
+    return self->server;
 }
 
 static ml_slice check_bytes(lua_State *L, int index) {
@@ -56,14 +64,17 @@ static int call_handler(lua_State *L) {
     return 0;
 }
 
-static void on_event(void *context, const ml_event *event) {
-    lua_State *L = ((bound_server *)context)->L;
+void ml_lua_handle_event(lua_State *L, const ml_event *event) {
     lua_pushcfunction(L, call_handler);
     lua_pushvalue(L, 2);
     lua_pushlightuserdata(L, (void *)event);
     if (lua_pcall(L, 2, 0, 0) == 0) return;
     fprintf(stderr, "marchland: %s\n", lua_tostring(L, -1));
     lua_pop(L, 1);
+}
+
+static void on_event(void *context, const ml_event *event) {
+    ml_lua_handle_event(((bound_server *)context)->L, event);
 }
 
 static void free_rules(void *rules) { ml_rules_free(rules); }
@@ -262,10 +273,8 @@ static int server_settle(lua_State *L) {
 }
 
 static int server_attach(lua_State *L) {
-    ml_server *server = check_server(L);
-    ml_store_attach(server->store, (ml_shelf)ml_lua_check_name(L, 2, "shelf", ml_shelf_names),
-                    ml_lua_check_id(L, 3, "key"), check_bytes(L, 4));
-    server->must_store = true;
+    ml_server_attach(check_server(L), (ml_shelf)ml_lua_check_name(L, 2, "shelf", ml_shelf_names),
+                     ml_lua_check_id(L, 3, "key"), check_bytes(L, 4));
     return 0;
 }
 
@@ -276,9 +285,7 @@ static const char *optional_text(lua_State *L, const char *key) {
     return *text ? text : NULL;
 }
 
-static int server_listen(lua_State *L) {
-    ml_server *server = check_running(L);
-    luaL_argcheck(L, server->scenery, 1, "it can listen only once");
+ml_gateway_options ml_lua_check_gateway_options(lua_State *L) {
     ml_lua_check_settings(L, 2,
                           ML_LUA_NAMES("host", "port", "tcp_port", "dev", "spectators", "origins",
                                        "max_connections", "token_keys", "token_issuer",
@@ -299,7 +306,6 @@ static int server_listen(lua_State *L) {
         .service_keys = optional_text(L, "service_keys"),
         .tls_cert = optional_text(L, "tls_cert"),
         .tls_key = optional_text(L, "tls_key"),
-        .map = check_bound(L)->map,
     };
     int list = ml_lua_option(L, 2, "origins");
     int count = list ? ml_lua_check_list(L, list, "origins") : 0;
@@ -310,12 +316,25 @@ static int server_listen(lua_State *L) {
         lua_pop(L, 1);
     }
     options.origins = origins;
+    return options;
+}
+
+int ml_lua_push_ports(lua_State *L, const ml_gateway *gateway) {
+    lua_createtable(L, 0, 2);
+    ml_lua_set_number(L, "port", ml_gateway_port(gateway));
+    if (ml_gateway_tcp_port(gateway))
+        ml_lua_set_number(L, "tcp_port", ml_gateway_tcp_port(gateway));
+    return 1;
+}
+
+static int server_listen(lua_State *L) {
+    ml_server *server = check_running(L);
+    luaL_argcheck(L, server->scenery, 1, "it can listen only once");
+    ml_gateway_options options = ml_lua_check_gateway_options(L);
+    options.map = check_bound(L)->map;
     ml_error error;
     if (!ml_server_listen(server, options, &error)) return ml_lua_failure(L, error.message);
-    lua_createtable(L, 0, 2);
-    ml_lua_set_number(L, "port", ml_gateway_port(server->gateway));
-    if (options.tcp) ml_lua_set_number(L, "tcp_port", ml_gateway_tcp_port(server->gateway));
-    return 1;
+    return ml_lua_push_ports(L, server->gateway);
 }
 
 static int server_send(lua_State *L) {
@@ -338,7 +357,7 @@ static int server_respond(lua_State *L) {
 }
 
 static int server_set_metrics(lua_State *L) {
-    ml_server_set_metrics(check_server(L), check_bytes(L, 2));
+    ml_probes_set_metrics(&check_server(L)->probes, check_bytes(L, 2));
     return 0;
 }
 
@@ -419,6 +438,17 @@ static int server_status(lua_State *L) {
     return 1;
 }
 
+ml_store_options ml_lua_check_store_options(lua_State *L, int index) {
+    ml_lua_check_settings(L, index, ML_LUA_NAMES("folder", "url", "history_ms", "checkpoint_bytes"));
+    return (ml_store_options){
+        .folder = ml_lua_text_option(L, index, "folder"),
+        .url = ml_lua_text_option(L, index, "url"),
+        .history_ms = (int64_t)ml_lua_number_setting(L, index, "history_ms", 0),
+        .checkpoint_bytes =
+            (size_t)ml_lua_number_setting(L, index, "checkpoint_bytes", DEFAULT_CHECKPOINT_BYTES),
+    };
+}
+
 static int server_open(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"adopt", server_adopt},
@@ -446,14 +476,7 @@ static int server_open(lua_State *L) {
         {"submit", server_submit},
         {NULL, NULL},
     };
-    ml_lua_check_settings(L, 1, ML_LUA_NAMES("folder", "url", "history_ms", "checkpoint_bytes"));
-    ml_store_options options = {
-        .folder = ml_lua_text_option(L, 1, "folder"),
-        .url = ml_lua_text_option(L, 1, "url"),
-        .history_ms = (int64_t)ml_lua_number_setting(L, 1, "history_ms", 0),
-        .checkpoint_bytes =
-            (size_t)ml_lua_number_setting(L, 1, "checkpoint_bytes", DEFAULT_CHECKPOINT_BYTES),
-    };
+    ml_store_options options = ml_lua_check_store_options(L, 1);
     bound_server *self = ml_lua_new_object(L, sizeof *self, SERVER, methods);
     ml_error error;
     self->server = ml_server_open(options, on_event, self, &error);

@@ -11,8 +11,10 @@
 static const double IDLE_STEP_SECONDS = 0.11;
 
 typedef struct {
-    ml_tick *ticks[ML_GATEWAY_MAX_TICKS];
+    ml_scene *scene;
+    ml_tick *ticks[ML_GATEWAY_MAX_TICKS + 1]; /* the replies go as one more */
     size_t tick_count;
+    ml_tick *replies;
     bool clock_set, stopping;
     ml_time time;
     int64_t time_at_ms;
@@ -60,6 +62,8 @@ static void record_figures(ml_gateway *gateway) {
 static void step(ml_gateway *gateway) {
     pthread_mutex_lock(&gateway->lock);
     mail taken = gateway->inbox;
+    gateway->inbox.scene = NULL;
+    gateway->inbox.replies = NULL;
     gateway->inbox.tick_count = 0;
     gateway->inbox.clock_set = false;
     pthread_cond_broadcast(&gateway->has_room);
@@ -68,6 +72,8 @@ static void step(ml_gateway *gateway) {
     ml_hub *hub = gateway->hub;
     ev_timer_again(gateway->loop, &gateway->idle);
     hub->clock_ms = ml_monotonic_ms();
+    if (taken.scene) ml_hub_replace_scene(hub, taken.scene);
+    if (taken.replies) taken.ticks[taken.tick_count++] = taken.replies;
     if (taken.clock_set) ml_hub_set_clock(hub, taken.time, taken.time_at_ms, taken.rate);
     ml_error error;
     if (!gateway->failed && !ml_hub_step(hub, taken.ticks, taken.tick_count, &error)) {
@@ -174,6 +180,23 @@ void ml_gateway_publish(ml_gateway *gateway, ml_tick *tick) {
     while (gateway->inbox.tick_count == ML_GATEWAY_MAX_TICKS)
         pthread_cond_wait(&gateway->has_room, &gateway->lock);
     gateway->inbox.ticks[gateway->inbox.tick_count++] = tick;
+    wake_and_unlock(gateway);
+}
+
+void ml_gateway_reply(ml_gateway *gateway, uint64_t ticket, ml_slice reply) {
+    pthread_mutex_lock(&gateway->lock);
+    if (!gateway->inbox.replies) gateway->inbox.replies = ML_NEW(ml_tick);
+    ml_note_add(&gateway->inbox.replies->notes, (ml_note){ML_NOTE_REPLY, ticket, reply});
+    wake_and_unlock(gateway);
+}
+
+void ml_gateway_replace_scene(ml_gateway *gateway, ml_scene *scene) {
+    pthread_mutex_lock(&gateway->lock);
+    mail *inbox = &gateway->inbox;
+    while (inbox->tick_count) ml_tick_free(inbox->ticks[--inbox->tick_count]);
+    if (inbox->scene) ml_scene_free(inbox->scene);
+    inbox->scene = scene;
+    inbox->clock_set = false;
     wake_and_unlock(gateway);
 }
 

@@ -68,6 +68,11 @@ int ml_gateway_tcp_port(const ml_gateway *gateway);
 
 /** Takes over a durable tick; they must come in order. Waits while the queue is full. */
 void ml_gateway_publish(ml_gateway *gateway, ml_tick *tick);
+/** Answers a request that no tick will, with the body of an ML_NOTE_REPLY. Never waits. */
+void ml_gateway_reply(ml_gateway *gateway, uint64_t ticket, ml_slice reply);
+/** Takes over a scene on the same map, in place of its own and of the ticks that are queued. Every
+ *  client is closed, to connect again, and the clock stands still until it is set. */
+void ml_gateway_replace_scene(ml_gateway *gateway, ml_scene *scene);
 /** Answers a service call with an HTTP status and JSON. */
 void ml_gateway_respond(ml_gateway *gateway, uint64_t ticket, int status, ml_slice json);
 /** Says that game time is `now`, and from here on runs at `rate` times the monotonic clock: 1 as a

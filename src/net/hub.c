@@ -21,15 +21,29 @@ bool ml_hub_open_keys(ml_hub *hub, ml_error *error) {
            (!given->service_keys || ml_keys_open(&hub->service_keys, given->service_keys, error));
 }
 
+static void forget_tickets(ml_hub *hub) {
+    for (size_t i = 0; i < hub->tickets.capacity; i++)
+        if (hub->tickets.slots[i].key) free(ml_awaited_at(hub->tickets.slots[i].value));
+    ml_idmap_free(&hub->tickets);
+}
+
+void ml_hub_replace_scene(ml_hub *hub, ml_scene *scene) {
+    for (size_t i = 0; i < hub->sessions.count; i++)
+        ml_session_close(hub->sessions.items[i], ML_CLOSE_SHUTDOWN, "shutdown",
+                         "the server has lost its place in the world; connect again");
+    forget_tickets(hub);
+    ml_scene_free(hub->scene);
+    hub->scene = scene;
+    ml_hub_set_clock(hub, ml_scene_time(scene), hub->clock_ms, 0);
+}
+
 void ml_hub_free(ml_hub *hub) {
     if (!hub) return;
     ml_keys_close(&hub->token_keys);
     ml_keys_close(&hub->service_keys);
     free(hub->token_issuer);
     free(hub->token_audience);
-    for (size_t i = 0; i < hub->tickets.capacity; i++)
-        if (hub->tickets.slots[i].key) free(ml_awaited_at(hub->tickets.slots[i].value));
-    ml_idmap_free(&hub->tickets);
+    forget_tickets(hub);
     ml_idmap_free(&hub->by_serial);
     ml_idmap_free(&hub->by_player);
     ml_buffer_free(&hub->request);
@@ -101,6 +115,7 @@ static ml_awaited *find_awaited(const ml_hub *hub, const ml_note *note) {
 
 /* A welcome goes before the step's sync, and a result after it. */
 static void before_sync(ml_hub *hub, const ml_note *note) {
+    if (note->type == ML_NOTE_ELSEWHERE) ml_hub_oust(hub, note->to);
     ml_awaited *awaited = find_awaited(hub, note);
     ml_session *session = awaited ? ml_hub_find(hub, &hub->by_serial, awaited->session) : NULL;
     if (!session) return;

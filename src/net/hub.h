@@ -85,6 +85,8 @@ ml_hub *ml_hub_new(const ml_gateway_options *options, ml_scene *scene, int64_t c
 bool ml_hub_open_keys(ml_hub *hub, ml_error *error);
 /** End its sessions first. */
 void ml_hub_free(ml_hub *hub);
+/** Closes every session, and takes over the scene, with the clock stopped at its time. */
+void ml_hub_replace_scene(ml_hub *hub, ml_scene *scene);
 
 ml_time ml_hub_time(const ml_hub *hub);
 void ml_hub_set_clock(ml_hub *hub, ml_time time, int64_t at_ms, double rate);

@@ -122,11 +122,15 @@ static bool submit(ml_session *session, const char *name, ml_slice id) {
     return true;
 }
 
-static void welcome(ml_session *session, ml_id player) {
-    ml_hub *hub = session->hub;
+void ml_hub_oust(ml_hub *hub, ml_id player) {
     ml_session *earlier = ml_hub_find(hub, &hub->by_player, player);
     if (earlier)
         ml_session_close(earlier, ML_CLOSE_REPLACED, "replaced", "this player logged in elsewhere");
+}
+
+static void welcome(ml_session *session, ml_id player) {
+    ml_hub *hub = session->hub;
+    ml_hub_oust(hub, player);
     log_out(session);
     session->player = player;
     session->viewer = ml_viewer_new(hub->scene, player, ml_session_sink(session));

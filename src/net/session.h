@@ -25,6 +25,8 @@ static inline ml_session *ml_hub_find(const ml_hub *hub, const ml_idmap *index, 
 void ml_session_set_index(ml_session *session, size_t index);
 /** Sends messages in the form that the session asked for. */
 ml_sink ml_session_sink(ml_session *session);
+/** Closes the player's session, if there is one, for a newer login. */
+void ml_hub_oust(ml_hub *hub, ml_id player);
 /** Each takes the body of an ML_NOTE_REPLY. */
 void ml_session_finish_login(ml_session *session, ml_slice reply);
 void ml_session_finish_command(ml_session *session, const ml_awaited *awaited, ml_slice reply);

@@ -190,6 +190,7 @@ typedef struct {
     ml_database *to;
     ML_VEC(ml_row) rows;
     size_t bytes;
+    uint64_t last_tick;
 } copier;
 
 /* With no database, only lets go of the rows. */
@@ -226,6 +227,47 @@ bool ml_history_copy(ml_database *from, ml_database *to, uint64_t sequence, ml_e
     for (size_t i = 0; copy.to && i < ML_COUNT(ranges); i++)
         if (!from->read(from, ranges[i], copy_row, &copy, error)) copy.to = NULL;
     bool ok = flush(&copy, error);
+    free(copy.rows.items);
+    return ok;
+}
+
+static bool moved_on(ml_error *error) {
+    return ml_fail(error, "the history was pruned while it was copied");
+}
+
+static bool copy_next_tick(void *context, const ml_row *row, ml_error *error) {
+    copier *copy = context;
+    return row->key == ++copy->last_tick ? copy_row(copy, row, error) : moved_on(error);
+}
+
+/* Its head is the first to be pruned, so if that is still there after the parts, so were they. */
+static bool copy_checkpoint(ml_database *from, copier *copy, uint64_t sequence, ml_error *error) {
+    ml_history history;
+    bool ok = ml_history_read(from, &history, error) && resolve(&history, &sequence, error);
+    for (size_t i = 0; ok && i < history.checkpoints.count; i++)
+        if (history.checkpoints.items[i].sequence <= sequence)
+            copy->last_tick = history.checkpoints.items[i].sequence;
+    free(history.checkpoints.items);
+    uint64_t at = copy->last_tick;
+    if (!ok || !at) return ok;
+    return from->read(from, parts_of(at, at), copy_row, copy, error) && flush(copy, error) &&
+           from->read(from, (ml_range){ML_SHELF_CHECKPOINTS, at, at}, copy_row, copy, error) &&
+           (copy->rows.count || moved_on(error)) && flush(copy, error) &&
+           copy->to->erase(copy->to, (ml_range){ML_SHELF_CHECKPOINTS, 0, 0}, error);
+}
+
+bool ml_history_catch_up(ml_database *from, ml_database *to, uint64_t last, uint64_t sequence,
+                         ml_error *error) {
+    copier copy = {.to = to, .last_tick = last};
+    bool ok = from->read(from, ml_whole_shelf(ML_SHELF_VERSIONS), copy_row, &copy, error) &&
+              from->read(from, ml_whole_shelf(ML_SHELF_BUNDLES), copy_row, &copy, error) &&
+              from->read(from, ml_whole_shelf(ML_SHELF_AUDIT), copy_row, &copy, error) &&
+              (last || copy_checkpoint(from, &copy, sequence, error)) &&
+              from->read(from, (ml_range){ML_SHELF_TICKS, copy.last_tick + 1, sequence},
+                         copy_next_tick, &copy, error) &&
+              (copy.last_tick == sequence || moved_on(error));
+    if (!ok) copy.to = NULL;
+    ok = flush(&copy, error);
     free(copy.rows.items);
     return ok;
 }
@@ -282,6 +324,21 @@ static bool drop_checkpoints(ml_database *database, uint64_t first, uint64_t las
                              ml_error *error) {
     return first > last || (erase(database, (ml_range){ML_SHELF_CHECKPOINTS, first, last}, error) &&
                             erase(database, parts_of(first, last), error));
+}
+
+/* Checkpoints go before the ticks that lead to them, unless that would leave no beginning. */
+bool ml_history_truncate(ml_database *database, uint64_t sequence, ml_error *error) {
+    const uint64_t end = (ML_LAST_KEY >> PART_BITS) - 1;
+    ml_range ticks = {ML_SHELF_TICKS, sequence + 1, ML_LAST_KEY};
+    ml_restored last = {0};
+    bool ok = sequence ? ml_history_restore(database, sequence, ML_WORLD_COPY, &last, error)
+                       : database->erase(database, ticks, error);
+    uint64_t unused = last.world ? last.world->rules_version + 1 : 0;
+    ml_world_free(last.world);
+    return ok && drop_checkpoints(database, sequence + 1, end, error) &&
+           database->erase(database, ticks, error) &&
+           erase(database, (ml_range){ML_SHELF_VERSIONS, unused, ML_LAST_KEY}, error) &&
+           erase(database, (ml_range){ML_SHELF_BUNDLES, unused, ML_LAST_KEY}, error);
 }
 
 static bool keep_newest(ml_database *database, ml_shelf shelf, uint64_t count, ml_error *error) {

@@ -40,6 +40,13 @@ bool ml_history_verify(ml_database *database, ml_error *error);
 /** Copies the history up to tick `sequence`, the rule versions it had by then, and the audit log.
  */
 bool ml_history_copy(ml_database *from, ml_database *to, uint64_t sequence, ml_error *error);
+/** Adds the ticks after `last`, which `to` has, up to `sequence`, and all versions and audit
+ * entries. With a `last` of 0, `to` is empty, and gets the newest checkpoint that will do. Cut
+ * short, it leaves a sound history that ends earlier. */
+bool ml_history_catch_up(ml_database *from, ml_database *to, uint64_t last, uint64_t sequence,
+                         ml_error *error);
+/** Drops the ticks after `sequence`, with their checkpoints and rule versions. */
+bool ml_history_truncate(ml_database *database, uint64_t sequence, ml_error *error);
 
 /** Writes checkpoint 0, in a database that has no ticks. */
 bool ml_history_begin(ml_database *database, ml_error *error);

@@ -13,6 +13,7 @@ mongodb_sources = files(
 mongodb_absent = files('mongodb/absent.c')
 store_lib = static_library('store',
   files(
+    'edit.c',
     'folder.c',
     'history.c',
     'jsonl.c',

@@ -38,6 +38,11 @@ bool ml_store_drain(ml_store *store, ml_error *error);
 /** Drains it, if that has not been done, and lets go of the folder. */
 void ml_store_close(ml_store *store);
 
+/** Locks the folder of a store that was closed cleanly, and lets `edit` write to its database. */
+bool ml_store_edit(const ml_store_options *options,
+                   bool (*edit)(void *context, ml_database *database, ml_error *error),
+                   void *context, ml_error *error);
+
 /** Takes the tick. The caller keeps the queue bounded, by making none while there is no room. */
 void ml_store_append(ml_store *store, ml_tick *tick);
 /** Copies a row, to be written in the same commit as the next tick. From the thread that appends.

@@ -66,6 +66,12 @@ void ml_world_snapshot(const ml_world *world, ml_buffer *out) {
     ml_log_close(out, world);
 }
 
+uint64_t ml_changes_hash(ml_slice changes) {
+    ml_reader in = ml_reader_of(changes);
+    ml_read_bytes(&in, ML_MAX(changes.size, sizeof(uint64_t)) - sizeof(uint64_t));
+    return ml_read_u64(&in);
+}
+
 bool ml_change_next(ml_reader *in, ml_change *change) {
     if (!ml_reader_more(in)) return false;
     *change = (ml_change){.type = (ml_change_type)ml_read_byte(in)};

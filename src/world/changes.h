@@ -41,6 +41,8 @@ bool ml_world_apply_change(ml_world *world, const ml_change *change, ml_error *e
 bool ml_world_apply(ml_world *world, ml_slice changes, ml_error *error);
 /** Appends a change set that turns a new world into this one. Equal worlds give equal bytes. */
 void ml_world_snapshot(const ml_world *world, ml_buffer *out);
+/** The state hash that a change set closes with. */
+uint64_t ml_changes_hash(ml_slice changes);
 
 void ml_log_spawn(ml_buffer *log, ml_id id, uint32_t kind);
 void ml_log_set(ml_buffer *log, ml_id id, uint32_t field, ml_value value);
@@ -60,7 +62,12 @@ typedef enum {
                      */
     ML_NOTE_FAULT,  /* to: the entity concerned, or 0; { handler, message, parked } */
     ML_NOTE_LOG,    /* to: 0; { message } */
+    /* Only a cluster has these two. */
+    ML_NOTE_ELSEWHERE, /* to: a player who has logged in at another gateway; no body */
+    ML_NOTE_ROW,       /* to: key * ML_NOTE_SHELVES + shelf; a row that is stored with the tick */
 } ml_note_type;
+
+enum { ML_NOTE_SHELVES = 16 };
 
 typedef struct {
     ml_note_type type;

@@ -152,11 +152,14 @@ class Server:
         self._clients = []
         self._stdout, self._stderr = (tempfile.TemporaryFile(buffering=0) for _ in range(2))
 
+    def arguments(self):
+        return ["serve", self.game, "--port", 0, "--data", self.data]
+
     def launch(self):
         """Starts the process, and does not wait for it."""
         self._stdout.seek(0)
         self._stdout.truncate()
-        command = [MARCHLAND, "serve", self.game, "--port", 0, "--data", self.data, *self.flags]
+        command = [MARCHLAND, *self.arguments(), *self.flags]
         options = {"stdin": subprocess.DEVNULL, "stdout": self._stdout, "stderr": self._stderr}
         self.process = subprocess.Popen(list(map(str, command)), **{**options, **self._popen})
 

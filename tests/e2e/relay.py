@@ -27,6 +27,8 @@ class Relay:
         self._target, self._delay, self._jitter = target_port, delay, jitter
         self._random = random.Random(1)
         self._connections = []
+        self.passing = threading.Event()  # while it is clear, bytes wait and nobody is told
+        self.passing.set()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         in_background(self._accept)
@@ -62,5 +64,6 @@ class Relay:
     def _write(self, in_flight, sink):
         for due, data in iter(in_flight.get, None):
             time.sleep(max(0, due - time.monotonic()))
+            self.passing.wait()
             sink.sendall(data)
         hang_up(sink)

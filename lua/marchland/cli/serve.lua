@@ -20,7 +20,8 @@ Each option may also be set in the environment, as MARCHLAND_PORT, MARCHLAND_TCP
   run = function(args)
     local settings, mistake = options.resolve(args)
     if not settings then return USAGE, mistake end
-    local ok, problem = require("marchland.host").serve(args.game, settings)
+    local host = require(settings.nats and "marchland.host.cluster" or "marchland.host")
+    local ok, problem = host.serve(args.game, settings)
     return ok and 0 or nil, problem
   end,
 }

@@ -93,6 +93,33 @@ local function add_table(lines, headings, rows, most)
   if #rows > most then lines[#lines + 1] = ("and %d more"):format(#rows - most) end
 end
 
+local function add_cluster(lines, status, most)
+  local cluster, rows = status.cluster, {}
+  lines[#lines + 1] = ('cluster  primary of "%s", epoch %d, %s unpublished, %s'):format(
+    cluster.world,
+    cluster.epoch,
+    text.count(cluster.lag_ticks, "tick"),
+    cluster.guarded and "guarded for a standby" or "no standby"
+  )
+  if not cluster.connected then lines[#lines + 1] = "WARNING  there is no connection to NATS" end
+  for index, node in ipairs(cluster.nodes or {}) do
+    local clients = node.role == "edge" and node.connections or ""
+    rows[index] = { text.plain(node.name), node.role, node.lag_ticks, node.silent_ms, clients }
+    rows[index].weight = math.floor(node.silent_ms / 1000) + math.floor(node.lag_ticks / 10)
+  end
+  add_table(lines, { "NODE", "ROLE", ">TICKS BEHIND", ">SILENT MS", ">CLIENTS" }, rows, most)
+end
+
+local function describe_standby(status)
+  local cluster = status.cluster
+  local contact = cluster.in_touch
+      and text.count(cluster.lag_ticks, "tick") .. " behind the primary"
+    or cluster.connected and "no primary answers"
+    or "there is no connection to NATS"
+  local form = "standby  %s, pid %d, %s\nworld    tick %d; %s"
+  return form:format(cluster.node, status.pid, cluster.state, cluster.sequence, contact)
+end
+
 local function area_rows(status)
   local rows, total = {}, 0
   for _, area in ipairs(status.areas) do
@@ -134,10 +161,13 @@ end
 ---@param most integer Rows of areas, and of handlers.
 ---@return string
 function dashboard.render(status, before, most)
+  if not status.store then return describe_standby(status) end
+  before = before and before.store and before or nil -- it may have taken over since
   local meter = meter_for(status, before)
   local lines, unit = overview(status, before, meter), meter.unit:upper()
   add_databases(lines, status)
   add_warnings(lines, status)
+  if status.cluster then add_cluster(lines, status, most) end
   add_table(
     lines,
     { ">AREA", "AT", "SIZE", ">ENTITIES", ">WORK", ">SHARE" },

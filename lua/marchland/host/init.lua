@@ -10,6 +10,7 @@ local channel = require("marchland.host.channel")
 local codec = require("marchland.codec")
 local game = require("marchland.game")
 local lfs = require("lfs")
+local listening = require("marchland.host.listening")
 local location = require("marchland.host.location")
 local metrics = require("marchland.host.metrics")
 local panel = require("marchland.host.panel")
@@ -31,6 +32,7 @@ local AUDITED_BYTES = 4096 -- of each argument
 ---@field place string Where the world is stored: the data folder, or a URL with its secrets.
 ---@field server marchland.Server
 ---@field events? marchland.host.Events
+---@field term? marchland.host.Term As the primary of a cluster.
 ---@field tasks marchland.host.Tasks
 ---@field log marchland.host.Log
 ---@field alerts marchland.host.Alerts
@@ -111,6 +113,7 @@ function Host:status()
   status.game, status.url, status.workers = self.game, self.url, self.options.workers
   status.uptime_seconds = math.floor((system.now() - self.started) * 1000) / 1000
   status.faults, status.rules_problem = self.alerts.total, self.rules.problem
+  status.cluster = self.term and self.term.node:status()
   status.handlers = metrics.by_name(status.handlers or {})
   status.event_table = self.events and self.events:table_status()
   if self.options.store then
@@ -242,30 +245,21 @@ end
 ---@private
 ---@return string? problem
 function Host:listen()
-  local options = self.options
-  local ports, problem = self.server:listen({
-    host = options.host,
-    port = options.port,
-    tcp_port = options.tcp_port,
-    dev = options.dev,
-    spectators = options.spectators,
-    admin_token = options.admin_token,
-    origins = options.origin,
-    max_connections = options.max_connections,
-    token_keys = options.token_keys,
-    token_issuer = options.token_issuer,
-    token_audience = options.token_audience,
-    service_keys = options.service_keys,
-    tls_cert = options.tls_cert,
-    tls_key = options.tls_key,
-  })
+  local ports, problem = self.server:listen(listening.settings(self.options))
   if not ports then return problem end
-  local address = options.host:find(":") and "[" .. options.host .. "]" or options.host
-  self.url = ("%s://%s:%d"):format(options.tls_cert and "https" or "http", address, ports.port)
+  self.url = listening.url(self.options, ports)
   self.tasks:spawn(self.keep_house, self)
-  io.stdout:write("listening on ", self.url, "\n")
-  if ports.tcp_port then io.stdout:write(("tcp on %s:%d\n"):format(address, ports.tcp_port)) end
-  io.stdout:flush()
+  listening.announce(self.options, ports)
+end
+
+---@private
+---@async
+function Host:watch_cluster()
+  while true do
+    local failure = self.term.hear_news()
+    if failure or self.term.node:is_deposed() then self:stop(failure) end
+    self.tasks:sleep(0.1)
+  end
 end
 
 ---@package
@@ -273,6 +267,7 @@ end
 function Host:start()
   self.tasks:sleep(0) -- until the loop runs
   self.tasks:spawn(self.watch_store, self)
+  if self.term then self.tasks:spawn(self.watch_cluster, self) end
   self.stamp_read = watch.stamp(self)
   local swap, problem = self.rules:start()
   if self.stopping then return end
@@ -318,6 +313,7 @@ function Host:on_event(event, number, body)
     self.hangup = "pending"
     if idle then self.tasks:spawn(self.reload_on_hangup, self) end
   elseif event == "stop" then
+    if self.term then self.term.stopped = true end
     self:stop(body)
   end
 end
@@ -328,15 +324,19 @@ local function absolute(dir)
   return ((path .. "/"):gsub("/%./", "/"):gsub("(.)/+$", "%1"))
 end
 
-local function open(dir, options)
-  local objection = location.prepare(options)
-  if objection then return nil, objection end
-  local server, problem = servers.open({
+---@param options table From marchland.host.options.
+---@return table
+function Host.store_settings(options)
+  return {
     folder = options.data,
     url = options.store,
     history_ms = options.history * 1000,
     checkpoint_bytes = options.checkpoint_kb * 1024,
-  })
+  }
+end
+
+local function open(dir, options, term)
+  local server, problem = servers.open(Host.store_settings(options))
   if not server then return nil, problem end
   local place = options.store or options.data
   local audits, fault = records.newest(place, "audit", 1)
@@ -347,6 +347,7 @@ local function open(dir, options)
     options = options,
     place = place,
     server = server,
+    term = term,
     log = Log.new(options.log_format),
     started = system.now(),
     audited = last_audited and last_audited.number or 0,
@@ -362,16 +363,27 @@ local function open(dir, options)
   return self
 end
 
----Serves a game until it is told to stop.
+---Refuses a mistyped name before it gets a data folder, and settles where the store is.
 ---@param dir string
 ---@param options table From marchland.host.options.
+---@return string? problem
+function Host.check(dir, options)
+  if not lfs.attributes(dir .. "/game.lua") and not location.is_in_use(options.data) then
+    return (select(2, game.read(dir)))
+  end
+  return location.prepare(options)
+end
+
+---Serves a game until it is told to stop, or is deposed.
+---@param dir string
+---@param options table From marchland.host.options.
+---@param term? marchland.host.Term
 ---@return boolean? ok
 ---@return string? problem
-function Host.serve(dir, options)
-  if not lfs.attributes(dir .. "/game.lua") and not location.is_in_use(options.data) then
-    return nil, select(2, game.read(dir)) -- before a mistyped name gets a data folder
-  end
-  local self, problem = open(absolute(dir), options)
+function Host.serve(dir, options, term)
+  local mistake = not term and Host.check(dir, options)
+  if mistake then return nil, mistake end
+  local self, problem = open(absolute(dir), options, term)
   if not self then return nil, problem end
   self.tasks:spawn(self.start, self)
   local drained, fault = self.server:run(function(...)
@@ -379,6 +391,7 @@ function Host.serve(dir, options)
   end)
   self.alerts:flush()
   if self.failure then return nil, self.failure end
+  if term and term.node:is_deposed() then return true end
   if not drained then return nil, "the last ticks were not stored, nor acknowledged: " .. fault end
   self.log:write("info", "stop", "stopped; the world is stored")
   return true

@@ -43,6 +43,30 @@ local PLAIN = {
   { "cpu_seconds_total", "cpu_seconds", "Processor time of all threads." },
 }
 
+-- Of a node in a cluster. Each has those that its status does.
+-- stylua: ignore
+local CLUSTER = {
+  { "nats_connected", "connected", "1 while there is a connection to NATS." },
+  { "cluster_lag_ticks", "lag_ticks", "Durable ticks that the stream, or this edge, lacks." },
+  { "cluster_epoch", "epoch", "Rises each time that a primary starts or takes over." },
+  { "cluster_guarded", "guarded", "1 while results wait for NATS, for a standby's sake." },
+  { "cluster_published_bytes_total", "published_bytes", "Bytes written to the stream." },
+  { "cluster_seats", "seats", "Workers that are being given work." },
+  { "cluster_answers_total", "answers", "Answers that workers gave in time." },
+  { "cluster_late_answers_total", "late_answers", "Answers that workers did not give in time." },
+  { "cluster_in_touch", "in_touch", "1 while the primary answers." },
+  { "cluster_requests", "requests", "Logins and commands that await their results." },
+  { "cluster_snapshots_total", "snapshots", "Times that the world was copied from the primary." },
+}
+
+local BY_NODE = {
+  { "node_lag_ticks", "lag_ticks", "Durable ticks that a node lacks." },
+  { "node_silent_seconds", "silent_ms", "The time since a node last reported.", 0.001 },
+  { "node_connections", "connections", "A node's open client connections." },
+}
+
+local ON_EDGES = { ready = true, memory_bytes = true, cpu_seconds = true }
+
 local BY_HANDLER = {
   { "handler_events_total", "events", "Events run, by handler, since the last reload." },
   { "handler_failures_total", "failures", "Events that failed, by handler." },
@@ -75,6 +99,47 @@ local function add_sample(lines, name, value, label, label_value)
   lines[#lines + 1] = ("marchland_%s %.15g"):format(name, value)
 end
 
+-- A node that was started again under its name is listed twice for a while, the newer last.
+local function add_nodes(lines, nodes)
+  local newest = {}
+  for _, node in ipairs(nodes) do
+    newest[node.role .. " " .. node.name] = node
+  end
+  for _, row in ipairs(BY_NODE) do
+    add_family(lines, row[1], row[3])
+    for _, node in ipairs(nodes) do
+      local label = node.role .. " " .. node.name
+      if newest[label] == node then
+        add_sample(lines, row[1], node[row[2]] * (row[4] or 1), "node", label)
+      end
+    end
+  end
+end
+
+local function add_cluster(lines, cluster)
+  for _, row in ipairs(CLUSTER) do
+    if cluster[row[2]] ~= nil then
+      add_family(lines, row[1], row[3])
+      add_sample(lines, row[1], number_at(cluster, row[2]))
+    end
+  end
+  if cluster.nodes then add_nodes(lines, cluster.nodes) end
+end
+
+---@param status table An edge's.
+---@return string
+function metrics.render_edge(status)
+  local lines = {}
+  for _, row in ipairs(PLAIN) do
+    if ON_EDGES[row[2]] or row[2]:find("^gateway%.") then
+      add_family(lines, row[1], row[3])
+      add_sample(lines, row[1], number_at(status, row[2]))
+    end
+  end
+  add_cluster(lines, status.cluster)
+  return table.concat(lines, "\n") .. "\n"
+end
+
 ---@param status table
 ---@return string
 function metrics.render(status)
@@ -83,6 +148,7 @@ function metrics.render(status)
     add_family(lines, row[1], row[3])
     add_sample(lines, row[1], number_at(status, row[2]) * (row[4] or 1))
   end
+  add_cluster(lines, status.cluster or {})
   add_family(lines, "tick_seconds", "How long ticks take.", "summary")
   add_sample(lines, "tick_seconds", status.tick_p50_ms / 1000, "quantile", "0.5")
   add_sample(lines, "tick_seconds", status.tick_p99_ms / 1000, "quantile", "0.99")

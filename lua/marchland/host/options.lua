@@ -1,4 +1,5 @@
--- The settings of `marchland serve`. A flag beats the environment, which beats the --config file.
+-- The settings of `marchland serve`, and of a cluster's other nodes. A flag beats the environment,
+-- which beats the --config file.
 local event_table = require("marchland.host.event_table")
 local lfs = require("lfs")
 local location = require("marchland.host.location")
@@ -46,7 +47,39 @@ local ROWS = {
   { "watch", "duration", "TIME", "Undo a reload if errors jump within this time.", default = 0 },
   { "checkpoint_kb", "int>=1", "N", "The least log to fold into a checkpoint.", default = 8192 },
   { "log_format", "enum text json", "FORMAT", "text or json.", default = "text" },
+  { "nats", "string>0", "URL", "Join a cluster at nats://HOST:PORT. Commas part several." },
+  { "world", "string>0<=64", "NAME", "The world's name there. (default: the only one, or main)" },
+  { "node", "string>0<=64", "NAME", "This node's name in the status. (default: HOST-PID)" },
+  { "nats_creds", "string>0", "FILE", "Log in to NATS with this credentials file." },
+  { "nats_ca", "string>0", "FILE", "Use TLS to NATS, and trust these certificates." },
+  { "nats_cert", "string>0", "FILE", "Show NATS this certificate chain, in PEM." },
+  { "nats_key", "string>0", "FILE", "That certificate's private key." },
+  { "lease", "duration", "TIME", "How long a standby waits for the primary.", default = "3s" },
+  { "stream_mb", "int>=1<=1000000", "N", "The most that NATS keeps of the ticks.", default = 256 },
+  { "stream_replicas", "int>=1<=5", "N", "Its copies of them. (default: 3, or 1 if it is alone)" },
+  { "take_over", "bool", nil, "Go on from this data folder, whatever NATS holds." },
 }
+
+local EVERY_NODE = " log_format nats world node nats_creds nats_ca nats_cert nats_key "
+local ONLY = {
+  edge = EVERY_NODE
+    .. "port host dev spectators admin_token tcp_port origin max_connections "
+    .. "token_keys token_issuer token_audience tls_cert tls_key ",
+  worker = EVERY_NODE .. "workers ",
+}
+
+---@alias marchland.host.Role "edge"|"worker"|"standby" Or nil, for `serve`.
+
+---@param role? marchland.host.Role
+local function rows_for(role)
+  local rows = {}
+  for _, row in ipairs(ROWS) do
+    local wanted = not role or row[1] ~= "take_over"
+    if ONLY[role] then wanted = ONLY[role]:find(" " .. row[1] .. " ", 1, true) ~= nil end
+    rows[#rows + 1] = wanted and row or nil
+  end
+  return rows
+end
 
 local function flag_of(row)
   return "--" .. row[1]:gsub("_", "-")
@@ -58,8 +91,9 @@ end
 
 ---Adds a flag for each setting.
 ---@param command table argparse's.
-function options.declare(command)
-  for _, row in ipairs(ROWS) do
+---@param role? marchland.host.Role
+function options.declare(command, role)
+  for _, row in ipairs(rows_for(role)) do
     local help = row[4] .. (row.default and (" (default: %s)"):format(row.default) or "")
     if row[3] then
       command:option(flag_of(row), help):argname(row[3]):count(is_list(row) and "*" or "0-1")
@@ -154,22 +188,47 @@ local function is_loopback(host)
   return host == "localhost" or host == "::1" or host:find("^127%.%d+%.%d+%.%d+$") ~= nil
 end
 
----@param args table argparse's, with `game`.
+-- No message quotes the URL, which may hold a password.
+local function check_cluster(settings, role)
+  if not settings.nats then
+    local needs = role or settings.take_over and "--take-over" or settings.world and "--world"
+    return needs and needs .. " needs --nats URL"
+  end
+  for url in (settings.nats .. ","):gmatch("(.-),") do
+    local place = url:gsub("^nats://", ""):gsub("^tls://", ""):gsub("^.*@", ""):gsub(":%d+$", "")
+    if not (place:find("^[%w._-]+$") or place:find("^%[[%x:.]+%]$")) or url:find("%s") then
+      return "--nats must look like nats://HOST:PORT, tls://HOST:PORT or nats://USER:PASSWORD@HOST"
+    end
+  end
+  for _, name in ipairs({ "world", "node" }) do
+    if (settings[name] or ""):find(name == "node" and "[^%w._-]" or "[^%w_-]") then
+      return ("--%s may have only letters, digits, - and _"):format(name)
+    end
+  end
+  if not settings.nats_cert ~= not settings.nats_key then
+    return "--nats-cert and --nats-key go together"
+  elseif settings.lease and (settings.lease < 0.5 or settings.lease > 3600) then
+    return "--lease must be from 500ms to 1h"
+  end
+end
+
+---@param args table argparse's, with `game` unless it is for an edge or a worker.
+---@param role? marchland.host.Role
 ---@return table? settings By name; durations are in seconds.
 ---@return string? problem
-function options.resolve(args)
+function options.resolve(args, role)
   local config_name = args.config or options.from_environment("config")
   local config, problem = read_config(config_name)
   if not config then return nil, problem end
   local settings = {}
-  for _, row in ipairs(ROWS) do
+  for _, row in ipairs(rows_for(role)) do
     local value, origin = choose(row, args, config, config_name)
     if value ~= nil then
       settings[row[1]], problem = check(row, value)
       if problem then return nil, origin .. problem end
     end
   end
-  settings.data = settings.data or args.game:gsub("/+$", "") .. "/.marchland"
+  settings.data = settings.data or args.game and args.game:gsub("/+$", "") .. "/.marchland"
   settings.workers = settings.workers or math.min(system.cores(), MOST_WORKERS)
   for number, url in ipairs(settings.webhook or {}) do
     if not url:find("^https?://[^/%s]+%S*$") then
@@ -178,6 +237,7 @@ function options.resolve(args)
   end
   problem = settings.store and location.objection(settings.data, settings.store)
     or settings.events and select(2, event_table.parse(settings.events))
+    or check_cluster(settings, role)
   if problem then return nil, problem end
   if settings.dev and not is_loopback(settings.host) then
     local message =

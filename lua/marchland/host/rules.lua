@@ -189,9 +189,21 @@ function Rules:start_with(candidate)
     local map, problem = maps.load(host.game, candidate.settings, host.server:map_fingerprint())
     if not map then return nil, problem end
     host.server:start_engine(map, host.options.workers, host.options.dev)
+    if host.term then host.term.node:serve(host.server, host.place) end
     self.has_engine = true
   end
   return self:install(candidate, { action = "start", by = system.user_name() })
+end
+
+---@private
+---@async
+---@param version integer
+---@return marchland.host.Swap?
+---@return string? problem
+function Rules:start_on(version)
+  local candidate, problem = self:read({ version = version })
+  if not candidate then return nil, problem end
+  return self:start_with(candidate)
 end
 
 ---Starts on the rules in the game's folder, or failing that on the version that last ran.
@@ -200,6 +212,7 @@ end
 ---@return string? problem
 function Rules:start()
   local stored, swap = self.host.server:rules_version(), nil
+  if self.host.term and self.host.term.keeps_rules then return self:start_on(stored) end
   local candidate, problem = self:read({ rejected = self.current.rejected })
   if candidate and candidate.rejected and #candidate.changed > 0 then
     problem = ROLLED_BACK:format(self.current.rejected)
@@ -208,10 +221,8 @@ function Rules:start()
   end
   if swap or stored == 0 then return swap, problem end
 
-  local last_good, fault = self:read({ version = stored })
-  if last_good then
-    swap, fault = self:start_with(last_good)
-  end
+  local fault
+  swap, fault = self:start_on(stored)
   if not swap then return nil, fault end
   self.problem = problem
   local message = "starting on the last good version, %d, and not on the rules in %s: %s"

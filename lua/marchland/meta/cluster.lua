@@ -1,0 +1,75 @@
+---@meta marchland.cluster
+---A process's part in a cluster, for marchland.host.cluster. In a build without NATS it is empty.
+local cluster = {}
+
+---@class marchland.Node
+local Node = {}
+
+---Checks the options, and does not connect yet. Once for a process.
+---@param options table As ml_bus_options, in src/cluster/bus.h.
+---@return marchland.Node? node
+---@return string? problem
+function cluster.open(options) end
+
+---Stops whatever it does. A server that it was given must be closed first.
+function Node:close() end
+
+---What it has had to say since the last call, and why it must stop, if it must.
+---@return { lines: [ "info"|"warning"|"error", string ][], failure: string? }
+function Node:news() end
+
+---@return table
+function Node:status() end
+
+---@param dev? boolean
+function Node:start_edge(dev) end
+
+---@param threads integer
+function Node:start_worker(threads) end
+
+---@param options { store: table, founds: boolean?, insists: boolean?, map: string? }
+function Node:start_standby(options) end
+
+---While it follows: passes on the events "stop" and "request" for a time.
+---@param on_event fun(event: string, number: integer, body: any)
+---@param seconds number
+function Node:wait(on_event, seconds) end
+
+---Opens a standby's admin socket, unless it is open.
+---@param folder string
+---@return boolean? ok
+---@return string? problem
+function Node:open_admin(folder) end
+
+---As a server's.
+---@param caller integer
+---@param line string
+---@param last? boolean
+---@return boolean heard
+function Node:send(caller, line, last) end
+
+---Opens an edge to clients, once its state is "loaded".
+---@param options table As a server's.
+---@return { port: integer, tcp_port: integer? }? ports
+---@return string? problem
+function Node:listen(options) end
+
+---@param text string What an edge's /metrics answers from now on.
+function Node:set_metrics(text) end
+
+---Makes the primary of a standby whose state is "elected".
+---@return boolean succeeds It goes on from another folder's term.
+function Node:take_office() end
+
+---Publishes a server that has an engine and has not ticked.
+---@param server marchland.Server
+---@param source string Where its store is.
+function Node:serve(server, source) end
+
+---@return boolean
+function Node:is_deposed() end
+
+---Ends its term, once the server is closed.
+function Node:resign() end
+
+return cluster

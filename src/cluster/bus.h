@@ -1,0 +1,131 @@
+/* A node's connection to NATS, and the names that one world uses there:
+ *
+ *   stream marchland-WORLD              the journal; see journal.h
+ *   bucket marchland-WORLD              the lease; see lease.h
+ *   marchland.WORLD.live                each message of the journal, once it is stored
+ *   marchland.WORLD.desk.TERM           reports and requests to a primary; see desk.h
+ *   marchland.WORLD.library.TERM        its store and map; see library.h
+ *   marchland.WORLD.seat-NODE.TERM      its work for one worker, and
+ *   marchland.WORLD.answers.TERM        what comes back; see seats.h
+ *
+ * Any thread may use a bus. What talks to NATS may block for a second or two, so the tick thread
+ * never does. No message quotes the URL, which may hold a password. */
+#ifndef ML_CLUSTER_BUS_H
+#define ML_CLUSTER_BUS_H
+#include <nats/nats.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/codec.h"
+#include "base/monotonic.h"
+#include "marchland/error.h"
+
+enum {
+    ML_BUS_FORMAT = 1, /* of every message; nodes that differ in it refuse each other */
+    ML_BUS_PIECE_BYTES = 448 << 10, /* the most that one message carries, besides its head */
+    ML_BUS_WAIT_MS = 1000,          /* for an answer */
+    ML_BUS_POLL_MS = 100,           /* between two tries, and two looks at a flag */
+    ML_BUS_NAME_BYTES = 64,
+};
+
+typedef struct {
+    const char *url;                     /* commas part several */
+    const char *world;                   /* "" finds the only one */
+    const char *node;                    /* its name in the primary's status; "" for HOST-PID */
+    const char *creds, *ca, *cert, *key; /* files, or "" */
+    int lease_ms;
+    int replicas; /* 0 for three on a NATS cluster, and else one */
+    int64_t stream_bytes;
+} ml_bus_options;
+
+typedef struct {
+    natsOptions *settings;
+    natsConnection *connection; /* these two are set by ml_bus_connect */
+    jsCtx *js;
+    char world[ML_BUS_NAME_BYTES + 1], node[ML_BUS_NAME_BYTES + 1];
+    uint64_t id;
+    int lease_ms, replicas;
+    int64_t stream_bytes;
+    atomic_bool connected, stopping;
+
+    pthread_mutex_t mutex; /* guards the rest */
+    ml_buffer news;
+    size_t news_count;
+    struct {
+        uint64_t hash;
+        double at;
+    } complaints[8];
+    size_t complaint_count;
+    ml_error failure;
+} ml_bus;
+
+typedef struct {
+    char text[192];
+} ml_name;
+
+/** Checks the options and reads their files, but does not connect. */
+ml_bus *ml_bus_new(const ml_bus_options *options, ml_error *error);
+/** Once for a process, after every thread that uses it has ended. */
+void ml_bus_free(ml_bus *bus);
+/** Waits for NATS, and for a world if none was named. False if the node is to stop instead. */
+bool ml_bus_connect(ml_bus *bus);
+
+ml_name ml_bus_stream(const ml_bus *bus);
+/** With a `term` of 0, the subject has none. */
+ml_name ml_bus_subject(const ml_bus *bus, const char *topic, uint64_t term);
+/** Keeps up to 64 MB of messages for natsSubscription_NextMsg. NULL only if the bus has failed. */
+natsSubscription *ml_bus_subscribe(ml_bus *bus, ml_name subject);
+/** NULL if none comes in time. */
+natsMsg *ml_bus_next(natsSubscription *subscription, int wait_ms);
+/** Replaces the contents of `answer`. */
+natsStatus ml_bus_ask(ml_bus *bus, ml_name subject, ml_slice request, ml_buffer *answer);
+void ml_bus_reply(ml_bus *bus, const natsMsg *request, ml_slice answer);
+/** True for NATS_OK. Otherwise says what could not be done, and why. */
+bool ml_bus_check(natsStatus status, const char *what, ml_error *error);
+
+/** For the node's log. `level` is "info", "warning" or "error". */
+void ml_bus_say(ml_bus *bus, const char *level, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/** A warning, unless the same was given in the last minute. Then waits a little, for a retry. */
+void ml_bus_complain(ml_bus *bus, const char *message);
+/** Has the node stop, for this reason. */
+void ml_bus_fail(ml_bus *bus, const char *message);
+/** Appends an encoded { failure?, lines = { { level, message }... } }, and forgets the lines. */
+void ml_bus_take_news(ml_bus *bus, ml_buffer *out);
+
+/** Never 0. */
+uint64_t ml_random_id(void);
+/** Signals are left to the main thread. */
+pthread_t ml_thread_start(const char *name, void *(*run)(void *), void *context);
+/** Waits on a condition that has the default attributes. */
+void ml_wait_ms(pthread_cond_t *signal, pthread_mutex_t *mutex, double ms);
+
+static inline ml_slice ml_message_bytes(const natsMsg *message) {
+    return (ml_slice){(const uint8_t *)natsMsg_GetData(message),
+                      (size_t)natsMsg_GetDataLength(message)};
+}
+
+static inline ml_slice ml_read_rest(ml_reader *in) {
+    return ml_read_bytes(in, (uint64_t)(in->end - in->at));
+}
+
+static inline uint64_t ml_piece_count(ml_slice whole) {
+    return ML_MAX((whole.size + ML_BUS_PIECE_BYTES - 1) / ML_BUS_PIECE_BYTES, 1);
+}
+
+static inline ml_slice ml_piece(ml_slice whole, uint64_t index) {
+    size_t at = index * ML_BUS_PIECE_BYTES;
+    if (at >= whole.size) return (ml_slice){0};
+    return (ml_slice){whole.data + at, ML_MIN(whole.size - at, (size_t)ML_BUS_PIECE_BYTES)};
+}
+
+/** Puts pieces together again. All zeros is empty. */
+typedef struct {
+    ml_buffer bytes;
+    uint64_t number, pieces;
+} ml_assembly;
+
+/** True once the whole with this `number` is complete. One that lacks a piece never is. */
+bool ml_assembly_add(ml_assembly *assembly, uint64_t number, uint64_t index, uint64_t count,
+                     ml_slice piece);
+#endif

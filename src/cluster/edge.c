@@ -1,0 +1,209 @@
+#include "cluster/edge.h"
+
+#include "cluster/library.h"
+#include "cluster/tail.h"
+#include "net/probes.h"
+
+typedef struct {
+    ml_follower base;
+    bool dev;
+    ml_map *map;
+    ml_buffer fingerprint; /* of the map, as the world's manifest has it */
+    ml_scene *scene;       /* until it listens */
+    ml_gateway *_Atomic gateway;
+    ml_probes probes;
+    ml_tail tail;
+    uint64_t term;
+} edge;
+
+/* Following */
+
+static bool have_map(edge *self, const ml_world *world, uint64_t term, ml_error *error) {
+    ml_slice fingerprint = ml_codec_get(ml_buffer_slice(&world->manifest), "map");
+    if (!self->map && (self->map = ml_library_map(self->base.bus, term, error)))
+        ml_buffer_add(&self->fingerprint, fingerprint.data, fingerprint.size);
+    if (!self->map) return false;
+    if (ml_slice_equal(fingerprint, ml_buffer_slice(&self->fingerprint))) return true;
+    ml_fail(error, "the world is now on another map. Start the edge again");
+    ml_bus_fail(self->base.bus, error->message);
+    return false;
+}
+
+static ml_scene *copy_scene(edge *self, ml_stamp *head, ml_error *error) {
+    ml_world *world = ml_library_world(self->base.bus, ML_WORLD_COPY, head, error);
+    ml_buffer snapshot = {0};
+    if (world && have_map(self, world, head->term, error)) ml_world_snapshot(world, &snapshot);
+    ml_world_free(world);
+    ml_scene *scene = snapshot.size ? ml_scene_new(ml_map_bounds(self->map), self->dev) : NULL;
+    if (scene && !ml_scene_apply(scene, ml_buffer_slice(&snapshot), error)) {
+        ml_scene_free(scene);
+        scene = NULL;
+    }
+    ml_buffer_free(&snapshot);
+    return scene;
+}
+
+static bool join(edge *self) {
+    ml_follower *base = &self->base;
+    ml_stamp head;
+    ml_error error;
+    base->state = ML_FOLLOWER_JOINING;
+    ml_scene *scene = copy_scene(self, &head, &error);
+    if (!scene) {
+        ml_bus_complain(base->bus, error.message);
+        return false;
+    }
+    base->snapshots++;
+    ml_liaison_set_sequence(base->liaison, ml_stamp_point(&head).sequence);
+    if (self->gateway) {
+        ml_liaison_clear(base->liaison);
+        ml_gateway_replace_scene(self->gateway, scene);
+    } else {
+        self->scene = scene;
+        base->state = ML_FOLLOWER_LOADED;
+        while (!self->gateway && !base->bus->stopping) nats_Sleep(2);
+    }
+    ml_liaison_set_term(base->liaison, self->term = head.term);
+    ml_tail_start(&self->tail, head.world, head.epoch, ml_stamp_point(&head));
+    base->state = ML_FOLLOWER_FOLLOWING;
+    return true;
+}
+
+static void pass_on(edge *self, const ml_journal_tick *stored) {
+    ml_tick *tick = ml_journal_copy_tick(stored);
+    uint64_t node;
+    ml_note note;
+    for (ml_reader in = ml_reader_of(stored->notes); ml_journal_next_note(&in, &node, &note);) {
+        bool own = node == self->base.bus->id;
+        if (note.type == ML_NOTE_REPLY && own) ml_liaison_settle(self->base.liaison, note.to);
+        if (note.type == ML_NOTE_REPLY ? own : note.type != ML_NOTE_ROW && !own)
+            ml_note_add(&tick->notes, note);
+    }
+    ml_gateway_publish(self->gateway, tick);
+    ml_liaison_set_sequence(self->base.liaison, stored->sequence);
+}
+
+static void follow(edge *self) {
+    ml_slice ticks;
+    for (ml_tail_outcome outcome; (outcome = ml_tail_next(&self->tail, &ticks)) != ML_TAIL_LOST;) {
+        if (self->base.bus->stopping) return;
+        if (outcome != ML_TAIL_ENTRY) continue;
+        if (self->tail.stamp.term != self->term) {
+            ml_bus_say(self->base.bus, "info", "there is a new primary");
+            ml_liaison_set_term(self->base.liaison, self->term = self->tail.stamp.term);
+        }
+        ml_journal_tick tick;
+        for (ml_reader in = ml_reader_of(ticks); ml_journal_next_tick(&in, &tick);)
+            pass_on(self, &tick);
+    }
+    ml_bus_say(self->base.bus, "warning",
+               "the stream does not go on from this edge's tick, so it copies the world again");
+}
+
+static void *run(void *context) {
+    edge *self = context;
+    if (!ml_bus_connect(self->base.bus)) return NULL;
+    self->tail = ml_tail_open(self->base.bus);
+    while (!self->base.bus->stopping)
+        if (join(self)) follow(self);
+    ml_tail_close(&self->tail);
+    return NULL;
+}
+
+/* For the liaison */
+
+static void on_clock(void *context, ml_time now, double rate) {
+    ml_gateway *gateway = ((edge *)context)->gateway;
+    if (gateway) ml_gateway_set_clock(gateway, now, rate);
+}
+
+static void on_refusal(void *context, uint64_t ticket, const char *code, const char *why) {
+    ml_buffer body = {0};
+    ml_group reply = ml_map_begin(&body);
+    ml_group error = ml_map_begin(ml_map_key(&reply, "error"));
+    ml_put_text(&error, "code", code);
+    ml_put_text(&error, "message", why);
+    ml_group_end(&error);
+    ml_put_bool(&reply, "ok", false);
+    ml_group_end(&reply);
+    ml_gateway_reply(((edge *)context)->gateway, ticket, ml_buffer_slice(&body));
+    ml_buffer_free(&body);
+}
+
+/* For the gateway */
+
+static bool on_request(void *context, const ml_request *request) {
+    return ml_liaison_submit(((edge *)context)->base.liaison, request);
+}
+
+static void on_failure(void *context, const char *message) {
+    ml_bus_fail(((edge *)context)->base.bus, message);
+}
+
+static bool is_ready(edge *self) {
+    return self->base.state == ML_FOLLOWER_FOLLOWING &&
+           ml_liaison_get_status(self->base.liaison).accepting;
+}
+
+static int on_page(void *context, const char *path, ml_buffer *body, const char **content_type) {
+    edge *self = context;
+    return ml_probes_page(&self->probes, path, true, is_ready(self), body, content_type);
+}
+
+/* Starting and stopping */
+
+static void add_status(ml_follower *base, ml_group *status) {
+    edge *self = (edge *)base;
+    ml_put_bool(status, "ready", is_ready(self));
+    ml_put_number(status, "requests", (double)ml_liaison_get_status(base->liaison).requests);
+    if (!self->gateway) return;
+    ml_buffer figures = {0};
+    ml_gateway_status(self->gateway, &figures);
+    ml_slice connections = ml_codec_get(ml_buffer_slice(&figures), "connections");
+    ml_liaison_set_connections(base->liaison, (uint64_t)ml_codec_number(connections, 0));
+    ml_put_encoded(status, "gateway", ml_buffer_slice(&figures));
+    ml_buffer_free(&figures);
+}
+
+static void release(ml_follower *base) {
+    edge *self = (edge *)base;
+    ml_gateway_stop(self->gateway);
+    if (self->scene) ml_scene_free(self->scene);
+    ml_map_free(self->map);
+    ml_buffer_free(&self->fingerprint);
+    ml_probes_free(&self->probes);
+}
+
+ml_follower *ml_edge_start(ml_bus *bus, bool dev) {
+    edge *self = ML_NEW(edge);
+    self->base = (ml_follower){
+        .bus = bus, .role = ML_NODE_EDGE, .add_status = add_status, .release = release};
+    self->dev = dev;
+    self->probes = ML_PROBES_EMPTY;
+    self->base.liaison =
+        ml_liaison_open(bus, ML_NODE_EDGE, &(ml_liaison_owner){on_clock, on_refusal, self});
+    self->base.thread = ml_thread_start("ml-follower", run, self);
+    return &self->base;
+}
+
+ml_gateway *ml_edge_listen(ml_follower *base, ml_gateway_options options, ml_error *error) {
+    edge *self = (edge *)base;
+    ml_scene *scene = base->state == ML_FOLLOWER_LOADED ? self->scene : NULL;
+    if (!scene) {
+        ml_fail(error, "the edge has no world to serve");
+        return NULL;
+    }
+    self->scene = NULL;
+    options.map = self->map;
+    options.submit = on_request;
+    options.failed = on_failure;
+    options.page = on_page;
+    options.context = self;
+    ml_liaison_clear(base->liaison);
+    self->gateway = ml_gateway_start(&options, scene, error);
+    return self->gateway;
+}
+
+void ml_edge_set_metrics(ml_follower *base, ml_slice text) {
+    ml_probes_set_metrics(&((edge *)base)->probes, text);
+}

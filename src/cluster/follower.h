@@ -1,0 +1,33 @@
+/* What edges, standbys and workers share: a thread that follows the primary until the bus stops. */
+#ifndef ML_CLUSTER_FOLLOWER_H
+#define ML_CLUSTER_FOLLOWER_H
+#include "cluster/liaison.h"
+#include "view/message.h"
+
+typedef enum {
+    ML_FOLLOWER_STARTING,
+    ML_FOLLOWER_JOINING, /* waiting for a primary, or copying its world */
+    ML_FOLLOWER_LOADED,  /* an edge that is yet to listen */
+    ML_FOLLOWER_FOLLOWING,
+    ML_FOLLOWER_ELECTED, /* a standby that has become the primary */
+} ml_follower_state;
+
+/** The first member of each. */
+typedef struct ml_follower ml_follower;
+struct ml_follower {
+    ml_bus *bus;
+    ml_node_role role;
+    ml_liaison *liaison;
+    pthread_t thread;
+    _Atomic ml_follower_state state;
+    _Atomic uint64_t snapshots; /* how often it has copied the world from a primary */
+    void (*add_status)(ml_follower *self, ml_group *status); /* may be NULL */
+    /** Frees what the role has added, once the thread has ended. */
+    void (*release)(ml_follower *self);
+};
+
+/** Appends an encoded map; see `cluster` in docs/cluster.md. */
+void ml_follower_status(ml_follower *self, ml_buffer *out);
+/** Stops the bus, unless the follower was elected, and frees. */
+void ml_follower_close(ml_follower *self);
+#endif

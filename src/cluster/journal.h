@@ -1,0 +1,69 @@
+/* The journal: a world's recent ticks, in a JetStream stream that one primary at a time writes.
+ *
+ * An entry is any number of ticks, cut into pieces, and each piece is one message with a stamp
+ * before it. Every write names the position that it must take, so a writer that has missed
+ * another's message can add nothing. That is the fence, and safety rests on it alone.
+ *
+ *   tick   sequence, time, sized change set, sized notes
+ *   note   node (0 for all), then as in ml_note_add
+ */
+#ifndef ML_CLUSTER_JOURNAL_H
+#define ML_CLUSTER_JOURNAL_H
+#include "cluster/bus.h"
+#include "world/changes.h"
+
+/** A state of the world. */
+typedef struct {
+    uint64_t sequence, hash;
+} ml_point;
+
+typedef struct {
+    uint64_t position; /* in the stream */
+    uint64_t world;    /* tells apart worlds that were given one name */
+    uint64_t author;   /* the writer's data folder */
+    uint64_t term;     /* one unbroken spell of writing; 0 if there is no message */
+    uint64_t epoch;    /* rises with each term */
+    uint64_t entry;    /* within the term, which opens with an empty entry 0 */
+    uint64_t index, count;
+    ml_point from, to; /* before and after the whole entry */
+    bool guarded;      /* nothing is acknowledged that the journal lacks, so a standby may go on */
+    bool succeeds;     /* the term went on from a guarded journal */
+} ml_stamp;
+
+static inline bool ml_point_equal(ml_point a, ml_point b) {
+    return a.sequence == b.sequence && a.hash == b.hash;
+}
+static inline bool ml_stamp_ends_entry(const ml_stamp *stamp) {
+    return stamp->index + 1 == stamp->count;
+}
+/** Where a reader is who has read up to this message. */
+static inline ml_point ml_stamp_point(const ml_stamp *stamp) {
+    return ml_stamp_ends_entry(stamp) ? stamp->to : stamp->from;
+}
+
+typedef struct {
+    uint64_t sequence;
+    ml_time time;
+    ml_slice changes, notes;
+} ml_journal_tick;
+
+void ml_journal_add_tick(ml_buffer *entry, const ml_journal_tick *tick);
+bool ml_journal_next_tick(ml_reader *entry, ml_journal_tick *tick);
+/** A copy with no notes. */
+ml_tick *ml_journal_copy_tick(const ml_journal_tick *tick);
+bool ml_journal_next_note(ml_reader *notes, uint64_t *node, ml_note *note);
+
+/** Makes the stream unless it is there, and gives it the bus's bound. */
+bool ml_journal_create(ml_bus *bus, ml_error *error);
+/** Stores a message at the stamp's position. After a failure it may or may not be there. */
+bool ml_journal_put(ml_bus *bus, const ml_stamp *stamp, ml_slice piece, ml_error *error);
+/** The stamp of the last message. With no message, it has only the last position used. */
+bool ml_journal_last(ml_bus *bus, ml_stamp *stamp, ml_error *error);
+/** The positions held, both included. */
+bool ml_journal_span(ml_bus *bus, uint64_t *first, uint64_t *last, ml_error *error);
+/** Sets `*message` to NULL if there is none at that position. The caller destroys it. */
+bool ml_journal_get(ml_bus *bus, uint64_t position, natsMsg **message, ml_error *error);
+/** Reads a message that was fetched or came live. One of another format fails the bus. */
+bool ml_journal_read(ml_bus *bus, natsMsg *message, ml_stamp *stamp, ml_slice *piece,
+                     ml_error *error);
+#endif

@@ -1,0 +1,69 @@
+#include "cluster/lease.h"
+
+#include <stdio.h>
+
+#define KEY "lease"
+enum { LONGEST_LOOK_MS = 500 }; /* a watcher that was itself held up has seen nothing meanwhile */
+
+void ml_lease_close(ml_lease *lease) {
+    kvStore_Destroy(lease->bucket);
+    lease->bucket = NULL;
+}
+
+/* The bucket is made beside the stream, with as many replicas. */
+static natsStatus open_bucket(ml_lease *lease) {
+    if (lease->bucket) return NATS_OK;
+    ml_bus *bus = lease->bus;
+    ml_name name = ml_bus_stream(bus);
+    natsStatus status = js_KeyValue(&lease->bucket, bus->js, name.text);
+    if (status != NATS_NOT_FOUND) return status;
+    jsStreamInfo *stream = NULL;
+    status = js_GetStreamInfo(&stream, bus->js, name.text, NULL, NULL);
+    if (status != NATS_OK) return status;
+    kvConfig config;
+    kvConfig_Init(&config);
+    config.Bucket = name.text;
+    config.Replicas = (int)stream->Config->Replicas;
+    jsStreamInfo_Destroy(stream);
+    return js_CreateKeyValue(&lease->bucket, bus->js, &config);
+}
+
+/* NATS may have lost the bucket, so a failure has it opened anew. */
+static bool check(ml_lease *lease, natsStatus status, const char *what, ml_error *error) {
+    if (ml_bus_check(status, what, error)) return true;
+    ml_lease_close(lease);
+    ml_lease_doubt(lease);
+    return false;
+}
+
+bool ml_lease_look(ml_lease *lease, ml_error *error) {
+    if (!check(lease, open_bucket(lease), "open the lease", error)) return false;
+    kvEntry *entry = NULL;
+    natsStatus status = kvStore_Get(&entry, lease->bucket, KEY);
+    if (status != NATS_NOT_FOUND && !check(lease, status, "read the lease", error)) return false;
+    uint64_t revision = entry ? kvEntry_Revision(entry) : 0;
+    const char *value = entry ? kvEntry_ValueString(entry) : NULL;
+    double now = ml_monotonic_seconds();
+    if (revision != lease->revision) ml_lease_doubt(lease);
+    if (lease->seen_at)
+        lease->unchanged_ms += ML_MIN((now - lease->seen_at) * 1000, LONGEST_LOOK_MS);
+    lease->seen_at = now;
+    lease->revision = revision;
+    lease->length_ms = value ? (int)strtol(value, NULL, 10) : lease->bus->lease_ms;
+    kvEntry_Destroy(entry);
+    return true;
+}
+
+bool ml_lease_write(ml_lease *lease, int length_ms, ml_error *error) {
+    char value[ML_BUS_NAME_BYTES + 32];
+    snprintf(value, sizeof value, "%d ms for %s", length_ms, lease->bus->node);
+    uint64_t revision = 0;
+    natsStatus status = open_bucket(lease);
+    if (status == NATS_OK)
+        status = kvStore_UpdateString(&revision, lease->bucket, KEY, value, lease->revision);
+    if (!check(lease, status, "write the lease", error)) return false;
+    lease->revision = revision;
+    lease->length_ms = length_ms;
+    ml_lease_doubt(lease);
+    return true;
+}

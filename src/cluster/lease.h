@@ -1,0 +1,26 @@
+/* The lease: one key in a NATS bucket, which a primary keeps rewriting. It has lapsed when a
+ * watcher has seen it unchanged for its length, by the watcher's own clock. It only says when to
+ * try a takeover; the journal decides who writes. Use one from one thread at a time. */
+#ifndef ML_CLUSTER_LEASE_H
+#define ML_CLUSTER_LEASE_H
+#include "cluster/bus.h"
+
+/** Start it with a bus and zeros. */
+typedef struct {
+    ml_bus *bus;
+    kvStore *bucket;
+    uint64_t revision; /* as last read or written; 0 if there is no key */
+    int length_ms;     /* as its holder wrote it; 0 if that has let go */
+    double unchanged_ms, seen_at;
+} ml_lease;
+
+void ml_lease_close(ml_lease *lease);
+bool ml_lease_look(ml_lease *lease, ml_error *error);
+/** Counts from nothing again, when there is a sign that the holder lives or cannot renew. */
+static inline void ml_lease_doubt(ml_lease *lease) { lease->unchanged_ms = lease->seen_at = 0; }
+static inline bool ml_lease_lapsed(const ml_lease *lease) {
+    return lease->unchanged_ms >= lease->length_ms;
+}
+/** Takes or renews it, or with a length of 0 lets go, unless it has changed since it was seen. */
+bool ml_lease_write(ml_lease *lease, int length_ms, ml_error *error);
+#endif

@@ -1,0 +1,281 @@
+#include "cluster/liaison.h"
+
+#include <math.h>
+
+enum {
+    REPORT_MS = 200,
+    GATHER_MS = 10, /* between two batches, so that their number does not grow with the load */
+    DRIFT_MS = 20,  /* of the clock, before clients are told */
+    LONGEST_TIMED_TRIP_MS = 100,
+};
+
+typedef struct {
+    uint64_t ticket;
+    bool repeatable;
+    ml_buffer bytes; /* as in a report; empty once it is settled */
+} pending;
+
+struct ml_liaison {
+    ml_bus *bus;
+    ml_node_role role;
+    ml_liaison_owner owner;
+    pthread_t thread;
+    _Atomic uint64_t sequence, connections;
+
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t wake;
+    uint64_t term, latest;
+    bool closing, in_touch;
+    double taken_at;
+    ML_VEC(pending) requests; /* by ticket */
+    size_t unsettled, bytes;
+    uint64_t last_batched; /* a ticket */
+    ml_buffer batch;       /* on its way, unless it is empty */
+    uint64_t batch_number;
+    struct {
+        double time, at, rate;
+        bool told;
+    } clock;
+};
+
+/* Requests */
+
+static size_t first_from(const ml_liaison *self, uint64_t ticket) {
+    size_t low = 0;
+    for (size_t high = self->requests.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (self->requests.items[middle].ticket < ticket)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool settle(ml_liaison *self, uint64_t ticket) {
+    size_t at = first_from(self, ticket);
+    pending *found = at < self->requests.count ? &self->requests.items[at] : NULL;
+    if (!found || found->ticket != ticket || !found->bytes.size) return false;
+    self->unsettled--;
+    self->bytes -= found->bytes.size;
+    ml_buffer_free(&found->bytes);
+    return true;
+}
+
+static void sweep(ml_liaison *self) {
+    size_t kept = 0;
+    for (size_t i = 0; i < self->requests.count; i++)
+        if (self->requests.items[i].bytes.size)
+            self->requests.items[kept++] = self->requests.items[i];
+    self->requests.count = kept;
+}
+
+static bool has_unbatched(const ml_liaison *self) {
+    return first_from(self, self->last_batched + 1) < self->requests.count;
+}
+
+static void fill_batch(ml_liaison *self) {
+    sweep(self);
+    for (size_t i = first_from(self, self->last_batched + 1); i < self->requests.count; i++) {
+        const pending *next = &self->requests.items[i];
+        if (self->batch.size + next->bytes.size > ML_BUS_PIECE_BYTES) break;
+        ml_buffer_add(&self->batch, next->bytes.data, next->bytes.size);
+        self->last_batched = next->ticket;
+    }
+    self->batch_number++;
+}
+
+static bool is_accepting(const ml_liaison *self) {
+    return (ml_monotonic_seconds() - self->taken_at) * 1000 < ML_LIAISON_PATIENCE_MS;
+}
+
+bool ml_liaison_submit(ml_liaison *self, const ml_request *request) {
+    pending added = {request->ticket, !ml_slice_is(request->name, "admin"), {0}};
+    ml_buffer_varint(&added.bytes, request->ticket);
+    ml_buffer_varint(&added.bytes, request->player);
+    ml_buffer_sized(&added.bytes, request->name);
+    ml_buffer_sized(&added.bytes, request->payload);
+    pthread_mutex_lock(&self->mutex);
+    bool room = is_accepting(self) && self->unsettled < ML_LIAISON_MAX_REQUESTS &&
+                added.bytes.size <= ML_BUS_PIECE_BYTES &&
+                self->bytes + added.bytes.size <= ML_LIAISON_MAX_BYTES;
+    if (room) {
+        if (!has_unbatched(self)) pthread_cond_signal(&self->wake);
+        ML_PUSH(self->requests, added);
+        self->unsettled++;
+        self->bytes += added.bytes.size;
+    }
+    pthread_mutex_unlock(&self->mutex);
+    if (!room) ml_buffer_free(&added.bytes);
+    return room;
+}
+
+void ml_liaison_settle(ml_liaison *self, uint64_t ticket) {
+    pthread_mutex_lock(&self->mutex);
+    settle(self, ticket);
+    pthread_mutex_unlock(&self->mutex);
+}
+
+/* The answer to a batch that is on its way then counts for nothing. */
+static void abandon_batch(ml_liaison *self) {
+    self->batch.size = 0;
+    self->batch_number++;
+}
+
+void ml_liaison_clear(ml_liaison *self) {
+    pthread_mutex_lock(&self->mutex);
+    while (self->requests.count)
+        ml_buffer_free(&self->requests.items[--self->requests.count].bytes);
+    self->unsettled = self->bytes = 0;
+    self->taken_at = ml_monotonic_seconds();
+    abandon_batch(self);
+    pthread_mutex_unlock(&self->mutex);
+}
+
+/* Receipts make logins and commands safe to repeat. An operator's action has none. */
+void ml_liaison_set_term(ml_liaison *self, uint64_t term) {
+    pthread_mutex_lock(&self->mutex);
+    self->clock.told = false;
+    if (term != self->term) {
+        for (size_t i = 0, end = first_from(self, self->last_batched + 1); i < end; i++) {
+            uint64_t ticket = self->requests.items[i].ticket;
+            if (!self->requests.items[i].repeatable && settle(self, ticket))
+                self->owner.refuse(self->owner.context, ticket, "shutdown",
+                                   "the primary stopped; it may or may not have done this");
+        }
+        self->term = term;
+        self->last_batched = 0;
+        abandon_batch(self);
+        pthread_cond_signal(&self->wake);
+    }
+    pthread_mutex_unlock(&self->mutex);
+}
+
+/* Reports */
+
+static double clock_now(const ml_liaison *self, double now) {
+    return self->clock.time + (now - self->clock.at) * 1000 * self->clock.rate;
+}
+
+static void set_clock(ml_liaison *self, double time, double rate, double now) {
+    self->clock.time = time;
+    self->clock.at = now;
+    self->clock.rate = rate;
+    self->clock.told = true;
+    if (self->owner.clock) self->owner.clock(self->owner.context, (ml_time)time, rate);
+}
+
+static void take_answer(ml_liaison *self, ml_slice answer, uint64_t number, double asked_at) {
+    ml_reader in = ml_reader_of(answer);
+    bool taken = ml_read_byte(&in), timed = ml_read_byte(&in);
+    double time = (double)ml_read_varint(&in), rate = (double)ml_read_varint(&in) / 1e6;
+    uint64_t latest = ml_read_varint(&in);
+    double now = ml_monotonic_seconds(), trip_ms = (now - asked_at) * 1000;
+    self->in_touch = !in.failed;
+    if (in.failed || !timed) {
+        if (self->clock.rate != 0) set_clock(self, clock_now(self, now), 0, now);
+        return;
+    }
+    self->latest = latest;
+    time += ML_MIN(trip_ms / 2, LONGEST_TIMED_TRIP_MS) * rate;
+    if (rate != self->clock.rate || !self->clock.told ||
+        fabs(time - clock_now(self, now)) > (DRIFT_MS + trip_ms) * rate)
+        set_clock(self, time, rate, now);
+    if (!taken || number != self->batch_number) return;
+    self->taken_at = now;
+    self->batch.size = 0;
+    while (ml_reader_more(&in)) {
+        uint64_t ticket = ml_read_varint(&in);
+        if (settle(self, ticket))
+            self->owner.refuse(self->owner.context, ticket, "busy", "the server is overloaded");
+    }
+}
+
+static void write_report(const ml_liaison *self, ml_buffer *report) {
+    report->size = 0;
+    ml_buffer_byte(report, ML_BUS_FORMAT);
+    ml_buffer_varint(report, self->bus->id);
+    ml_buffer_byte(report, (uint8_t)self->role);
+    ml_buffer_byte(report, self->closing);
+    ml_buffer_sized(report, ml_slice_of(self->bus->node));
+    ml_buffer_sized(report, ml_slice_of(ML_VERSION));
+    ml_buffer_varint(report, self->sequence);
+    ml_buffer_varint(report, self->connections);
+    ml_buffer_varint(report, self->batch_number);
+    ml_buffer_add(report, self->batch.data, self->batch.size);
+}
+
+static void exchange(ml_liaison *self, ml_buffer *report, ml_buffer *answer) {
+    if (!self->batch.size) fill_batch(self);
+    write_report(self, report);
+    uint64_t term = self->term, number = self->batch_number;
+    double asked_at = ml_monotonic_seconds();
+    pthread_mutex_unlock(&self->mutex);
+    ml_bus_ask(self->bus, ml_bus_subject(self->bus, "desk", term), ml_buffer_slice(report), answer);
+    pthread_mutex_lock(&self->mutex);
+    if (term == self->term) take_answer(self, ml_buffer_slice(answer), number, asked_at);
+}
+
+static void *run(void *context) {
+    ml_liaison *self = context;
+    ml_buffer report = {0}, answer = {0};
+    pthread_mutex_lock(&self->mutex);
+    while (!self->closing) {
+        if (self->term) exchange(self, &report, &answer);
+        int pause_ms = self->batch.size || !self->term ? ML_BUS_POLL_MS / 2 : GATHER_MS;
+        pthread_mutex_unlock(&self->mutex);
+        nats_Sleep(pause_ms);
+        pthread_mutex_lock(&self->mutex);
+        if (!self->closing && !self->batch.size && !has_unbatched(self))
+            ml_wait_ms(&self->wake, &self->mutex, REPORT_MS);
+    }
+    write_report(self, &report);
+    ml_name desk = ml_bus_subject(self->bus, "desk", self->term);
+    bool known = self->term;
+    pthread_mutex_unlock(&self->mutex);
+    if (known)
+        natsConnection_Publish(self->bus->connection, desk.text, report.data, (int)report.size);
+    ml_buffer_free(&report);
+    ml_buffer_free(&answer);
+    return NULL;
+}
+
+ml_liaison *ml_liaison_open(ml_bus *bus, ml_node_role role, const ml_liaison_owner *owner) {
+    ml_liaison *self = ML_NEW(ml_liaison);
+    self->bus = bus;
+    self->role = role;
+    if (owner) self->owner = *owner;
+    self->taken_at = ml_monotonic_seconds();
+    pthread_mutex_init(&self->mutex, NULL);
+    pthread_cond_init(&self->wake, NULL);
+    self->thread = ml_thread_start("ml-liaison", run, self);
+    return self;
+}
+
+void ml_liaison_leave(ml_liaison *self) {
+    pthread_mutex_lock(&self->mutex);
+    self->closing = true;
+    pthread_cond_signal(&self->wake);
+    pthread_mutex_unlock(&self->mutex);
+    pthread_join(self->thread, NULL);
+}
+
+void ml_liaison_free(ml_liaison *self) {
+    ml_liaison_clear(self);
+    free(self->requests.items);
+    ml_buffer_free(&self->batch);
+    free(self);
+}
+
+void ml_liaison_set_sequence(ml_liaison *self, uint64_t sequence) { self->sequence = sequence; }
+
+void ml_liaison_set_connections(ml_liaison *self, uint64_t count) { self->connections = count; }
+
+ml_liaison_status ml_liaison_get_status(ml_liaison *self) {
+    uint64_t sequence = self->sequence;
+    pthread_mutex_lock(&self->mutex);
+    ml_liaison_status status = {sequence, self->latest - ML_MIN(sequence, self->latest),
+                                self->unsettled, self->in_touch, is_accepting(self)};
+    pthread_mutex_unlock(&self->mutex);
+    return status;
+}

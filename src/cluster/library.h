@@ -1,0 +1,21 @@
+/* How a node that joins gets its snapshot: the primary lends its store and its map, a page at a
+ * time, from a thread and a connection of their own. So the ticks never wait for it. */
+#ifndef ML_CLUSTER_LIBRARY_H
+#define ML_CLUSTER_LIBRARY_H
+#include "cluster/journal.h"
+#include "marchland/map.h"
+#include "store/database.h"
+
+typedef struct ml_library ml_library;
+
+/** `source` is for ml_store_read. The map must outlive the library. */
+ml_library *ml_library_open(ml_bus *bus, uint64_t term, const char *source, const ml_map *map);
+void ml_library_close(ml_library *self);
+
+/** The store of this term's primary, which can only be read and narrowed. It may hold ticks that
+ *  are not yet in the journal. */
+ml_database *ml_library_borrow(ml_bus *bus, uint64_t term);
+ml_map *ml_library_map(ml_bus *bus, uint64_t term, ml_error *error);
+/** The world as of the journal's last whole entry. `head` gets the journal's last stamp. */
+ml_world *ml_library_world(ml_bus *bus, ml_world_role role, ml_stamp *head, ml_error *error);
+#endif

@@ -1,0 +1,26 @@
+nats_dep = dependency('libnats', include_type: 'system', required: get_option('nats'))
+cluster_dep = declare_dependency()
+if nats_dep.found()
+  cluster_deps = [engine_dep, net_dep, nats_dep]
+  cluster_lib = static_library('cluster',
+    files(
+      'bus.c',
+      'desk.c',
+      'edge.c',
+      'follower.c',
+      'journal.c',
+      'lease.c',
+      'liaison.c',
+      'library.c',
+      'primary.c',
+      'publisher.c',
+      'replica.c',
+      'seats.c',
+      'standby.c',
+      'tail.c',
+      'worker.c',
+    ),
+    dependencies: cluster_deps,
+  )
+  cluster_dep = declare_dependency(link_with: cluster_lib, dependencies: cluster_deps)
+endif

@@ -1,0 +1,214 @@
+#include "cluster/publisher.h"
+
+#include "cluster/desk.h"
+
+struct ml_publisher {
+    ml_bus *bus;
+    ml_stamp opening;
+    ml_stamp last; /* the thread's: its last message that is in the journal */
+    ml_release release;
+    void *context;
+    pthread_t thread;
+    _Atomic uint64_t sequence, published_sequence, published_bytes, entries, waiting_bytes;
+    _Atomic double standby_heard_at, held_since, give_up_at;
+    atomic_bool guarding, deposed;
+
+    pthread_mutex_t mutex; /* guards the rest, and keeps releases in order */
+    pthread_cond_t wake;
+    ml_buffer waiting;
+    ml_point from, to; /* of what waits */
+    ML_VEC(ml_tick *) held;
+};
+
+bool ml_publisher_yield_to(ml_publisher *self, const ml_stamp *last) {
+    const ml_stamp *own = &self->opening;
+    /* An older term is last only if NATS has lost this one's messages. */
+    if (last->term && last->term != own->term &&
+        (last->epoch >= own->epoch || last->world != own->world))
+        self->deposed = true;
+    return self->deposed;
+}
+
+static bool goes_on(const ml_publisher *self) {
+    return !self->deposed && !(self->give_up_at && ml_monotonic_seconds() > self->give_up_at);
+}
+
+/* After a write that failed or was not answered: where does the journal stand? */
+static bool find_footing(ml_publisher *self, ml_stamp *next, ml_error *error) {
+    ml_stamp last;
+    if (!ml_journal_last(self->bus, &last, error) || ml_publisher_yield_to(self, &last))
+        return false;
+    if (last.term == next->term && last.entry == next->entry) {
+        next->position = last.position + 1;
+        next->index = last.index + 1;
+        return true;
+    }
+    if (!last.term && !ml_journal_create(self->bus, error)) return false;
+    if (last.position + 1 == next->position) return false;
+    ml_bus_say(self->bus, "warning", "NATS has lost the end of the world's stream; going on there");
+    next->position = last.position + 1;
+    next->index = 0;
+    return true;
+}
+
+/* Half an entry promises nothing that the one before it did not. */
+static bool publish(ml_publisher *self, ml_stamp next, ml_slice entry) {
+    bool guarded = next.guarded;
+    while (next.index < next.count && goes_on(self)) {
+        ml_error error;
+        next.guarded = guarded && (self->last.guarded || ml_stamp_ends_entry(&next));
+        if (ml_journal_put(self->bus, &next, ml_piece(entry, next.index), &error)) {
+            next.position++;
+            next.index++;
+        } else if (!find_footing(self, &next, &error) && !self->deposed) {
+            ml_bus_complain(self->bus, error.message);
+        }
+    }
+    if (next.index < next.count) return false;
+    self->last = next;
+    self->last.position--;
+    self->last.guarded = guarded;
+    self->published_sequence = next.to.sequence;
+    self->published_bytes += entry.size;
+    self->entries++;
+    return true;
+}
+
+static void release_through(ml_publisher *self, uint64_t sequence) {
+    size_t count = 0;
+    while (count < self->held.count && self->held.items[count]->sequence <= sequence)
+        self->release(self->context, self->held.items[count++]);
+    self->held.count -= count;
+    if (count)
+        memmove(self->held.items, self->held.items + count, self->held.count * sizeof(void *));
+    self->held_since = self->held.count ? ml_monotonic_seconds() : 0;
+}
+
+static bool wants_guard(const ml_publisher *self) {
+    return self->standby_heard_at && (ml_monotonic_seconds() - self->standby_heard_at) * 1000 <
+                                         (double)ML_MEMORY_LEASES * self->bus->lease_ms;
+}
+
+/* The guard goes up before the journal says so, and comes down after. An entry takes all that
+ * waits, so the first guarded one has every tick that was released without it. */
+static void publish_waiting(ml_publisher *self, ml_buffer *spare) {
+    ml_buffer entry = self->waiting;
+    ml_stamp next = self->last;
+    next.position++;
+    next.entry++;
+    next.index = 0;
+    next.count = ml_piece_count(ml_buffer_slice(&entry));
+    next.from = self->from;
+    next.to = self->from = self->to;
+    next.guarded = wants_guard(self);
+    self->guarding = self->guarding || next.guarded;
+    self->waiting = *spare;
+    self->waiting.size = self->waiting_bytes = 0;
+    *spare = entry;
+    bool changed = next.guarded != self->last.guarded;
+
+    pthread_mutex_unlock(&self->mutex);
+    bool published = publish(self, next, ml_buffer_slice(&entry));
+    if (spare->capacity > ML_BUS_PIECE_BYTES) ml_buffer_free(spare);
+    pthread_mutex_lock(&self->mutex);
+    if (!published) return;
+    self->guarding = next.guarded;
+    release_through(self, next.guarded ? next.to.sequence : UINT64_MAX);
+    if (changed)
+        ml_bus_say(self->bus, next.guarded ? "info" : "warning", "%s",
+                   next.guarded
+                       ? "there is a standby, so results now wait for NATS too"
+                       : "there is no standby any more, so results no longer wait for NATS");
+}
+
+static void *run(void *context) {
+    ml_publisher *self = context;
+    ml_buffer spare = {0};
+    pthread_mutex_lock(&self->mutex);
+    while (goes_on(self)) {
+        if (self->waiting.size || wants_guard(self) != self->last.guarded)
+            publish_waiting(self, &spare);
+        else if (self->give_up_at)
+            break;
+        else
+            ml_wait_ms(&self->wake, &self->mutex, ML_BUS_POLL_MS);
+    }
+    pthread_mutex_unlock(&self->mutex);
+    ml_buffer_free(&spare);
+    return NULL;
+}
+
+ml_publisher *ml_publisher_start(ml_bus *bus, const ml_stamp *opening, ml_release release,
+                                 void *context) {
+    ml_publisher *self = ML_NEW(ml_publisher);
+    self->bus = bus;
+    self->opening = self->last = *opening;
+    self->release = release;
+    self->context = context;
+    self->from = self->to = opening->to;
+    self->sequence = self->published_sequence = opening->to.sequence;
+    self->guarding = opening->guarded;
+    if (opening->guarded) ml_publisher_hear_standby(self);
+    pthread_mutex_init(&self->mutex, NULL);
+    pthread_cond_init(&self->wake, NULL);
+    self->thread = ml_thread_start("ml-publisher", run, self);
+    return self;
+}
+
+bool ml_publisher_finish(ml_publisher *self) {
+    if (self->give_up_at) return !self->held.count;
+    pthread_mutex_lock(&self->mutex);
+    self->give_up_at = ml_monotonic_seconds() + self->bus->lease_ms / 1000.0;
+    pthread_cond_signal(&self->wake);
+    pthread_mutex_unlock(&self->mutex);
+    pthread_join(self->thread, NULL);
+    return !self->held.count;
+}
+
+void ml_publisher_free(ml_publisher *self) {
+    ml_publisher_finish(self);
+    for (size_t i = 0; i < self->held.count; i++) ml_tick_free(self->held.items[i]);
+    free(self->held.items);
+    ml_buffer_free(&self->waiting);
+    free(self);
+}
+
+void ml_publisher_add(ml_publisher *self, ml_tick *tick, ml_slice notes) {
+    ml_slice changes = ml_buffer_slice(&tick->changes);
+    pthread_mutex_lock(&self->mutex);
+    if (!self->guarding && self->waiting.size > ML_PUBLISHER_MAX_BYTES) {
+        ml_bus_say(self->bus, "warning", "NATS is too far behind; other nodes will start afresh");
+        self->waiting.size = 0;
+        self->from = self->to;
+    }
+    ml_journal_add_tick(&self->waiting,
+                        &(ml_journal_tick){tick->sequence, tick->time, changes, notes});
+    self->to = (ml_point){tick->sequence, ml_changes_hash(changes)};
+    self->sequence = tick->sequence;
+    self->waiting_bytes = self->waiting.size;
+    pthread_cond_signal(&self->wake);
+    if (self->guarding || self->deposed) {
+        if (!self->held.count) self->held_since = ml_monotonic_seconds();
+        ML_PUSH(self->held, tick);
+    } else {
+        self->release(self->context, tick);
+    }
+    pthread_mutex_unlock(&self->mutex);
+}
+
+void ml_publisher_hear_standby(ml_publisher *self) {
+    self->standby_heard_at = ml_monotonic_seconds();
+}
+
+bool ml_publisher_has_room(const ml_publisher *self) {
+    double since = self->held_since;
+    return !self->deposed &&
+           (!since || ((ml_monotonic_seconds() - since) * 1000 < ML_PUBLISHER_MAX_HOLD_MS &&
+                       self->waiting_bytes < ML_PUBLISHER_MAX_BYTES));
+}
+
+ml_publisher_status ml_publisher_get_status(const ml_publisher *self) {
+    return (ml_publisher_status){self->sequence, self->published_sequence, self->published_bytes,
+                                 self->entries,  self->waiting_bytes,      self->guarding,
+                                 self->deposed};
+}

@@ -1,0 +1,151 @@
+#include "cluster/replica.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "store/folder.h"
+
+#define IDENTITY_FILE "/cluster"
+#define IDENTITY_FORM "world %016" PRIx64 "\nepoch %" PRIu64 "\nauthor %016" PRIx64 "\n"
+
+static bool read_number(FILE *file, const char *name, int base, uint64_t *number) {
+    char line[64], *end;
+    if (!fgets(line, sizeof line, file) || strncmp(line, name, strlen(name)) != 0) return false;
+    *number = strtoull(line + strlen(name), &end, base);
+    return *end == '\n';
+}
+
+static bool read_identity(ml_replica *self, ml_error *error) {
+    char *path = ml_path_with(self->options.folder, IDENTITY_FILE);
+    FILE *file = fopen(path, "re");
+    ml_identity *own = &self->identity;
+    bool ok = file ? read_number(file, "world ", 16, &own->world) &&
+                         read_number(file, "epoch ", 10, &own->epoch) &&
+                         read_number(file, "author ", 16, &own->author)
+                   : errno == ENOENT;
+    if (!ok) ml_fail(error, "cannot read %s: %s", path, file ? "it is damaged" : strerror(errno));
+    if (file) fclose(file);
+    free(path);
+    return ok;
+}
+
+bool ml_replica_identify(ml_replica *self, ml_identity identity, ml_error *error) {
+    if (!memcmp(&identity, &self->identity, sizeof identity)) return true;
+    char *path = ml_path_with(self->options.folder, IDENTITY_FILE);
+    char *draft = ml_path_with(path, ML_INCOMING_SUFFIX);
+    FILE *file = fopen(draft, "we");
+    bool ok =
+        file && fprintf(file, IDENTITY_FORM, identity.world, identity.epoch, identity.author) > 0;
+    if (file && fclose(file)) ok = false;
+    ok = ok ? ml_file_publish(draft, path, error)
+            : ml_fail(error, "cannot write %s: %s", draft, strerror(errno));
+    if (ok) self->identity = identity;
+    free(draft);
+    free(path);
+    return ok;
+}
+
+bool ml_replica_open(ml_replica *self, ml_error *error) {
+    ml_restored restored;
+    self->store = ml_store_open(&self->options, &restored, error);
+    if (!self->store) return false;
+    const ml_world *world = restored.world;
+    ml_slice map = ml_codec_string(ml_codec_get(ml_buffer_slice(&world->manifest), "map"));
+    snprintf(self->map, sizeof self->map, "%.*s", (int)map.size, map.size ? (char *)map.data : "");
+    self->point = (ml_point){world->sequence, world->hash};
+    ml_world_free(restored.world);
+    return read_identity(self, error);
+}
+
+bool ml_replica_close(ml_replica *self, ml_error *error) {
+    if (!self->store) return true;
+    bool ok = ml_store_drain(self->store, error);
+    ml_store_close(self->store);
+    self->store = NULL;
+    return ok;
+}
+
+void ml_replica_append(ml_replica *self, const ml_journal_tick *tick) {
+    uint64_t node;
+    ml_note note;
+    for (ml_reader in = ml_reader_of(tick->notes); ml_journal_next_note(&in, &node, &note);)
+        if (note.type == ML_NOTE_ROW && note.to % ML_NOTE_SHELVES < ML_SHELF_COUNT)
+            ml_store_attach(self->store, (ml_shelf)(note.to % ML_NOTE_SHELVES),
+                            note.to / ML_NOTE_SHELVES, note.body);
+    ml_store_append(self->store, ml_journal_copy_tick(tick));
+    self->point = (ml_point){tick->sequence, ml_changes_hash(tick->changes)};
+}
+
+/* Mending */
+
+typedef struct {
+    uint64_t hash;
+    bool found;
+} search;
+
+static bool compare_hash(void *context, const ml_row *row, ml_error *error) {
+    (void)error;
+    search *sought = context;
+    sought->found = ml_changes_hash(row->bytes) == sought->hash;
+    return true;
+}
+
+static bool has_point(ml_database *database, ml_point point, bool *found, ml_error *error) {
+    search sought = {point.hash, !point.sequence};
+    ml_range tick = {ML_SHELF_TICKS, point.sequence, point.sequence};
+    bool ok = database->read(database, tick, compare_hash, &sought, error);
+    *found = sought.found;
+    return ok;
+}
+
+static bool rewind_to(void *context, ml_database *own, ml_error *error) {
+    const ml_point *point = context;
+    bool found;
+    return has_point(own, *point, &found, error) &&
+           (found ||
+            ml_fail(error, "this store does not have the tick that the stream goes on from")) &&
+           ml_history_truncate(own, point->sequence, error);
+}
+
+bool ml_replica_rewind(ml_replica *self, ml_point point, ml_error *error) {
+    return ml_replica_close(self, error) && ml_store_edit(&self->options, rewind_to, &point, error);
+}
+
+typedef struct {
+    ml_database *from;
+    ml_point own, wanted;
+    const char *aside;
+    bool used_aside;
+} copying;
+
+static bool set_aside(copying *copy, ml_database *own, ml_error *error) {
+    ml_database *aside = ml_sqlite_open(copy->aside, ML_DATABASE_WRITE, error);
+    copy->used_aside = aside && ml_history_copy(own, aside, ML_LAST_KEY, error);
+    if (aside) aside->close(aside);
+    return copy->used_aside;
+}
+
+static bool copy_into(void *context, ml_database *own, ml_error *error) {
+    copying *copy = context;
+    bool behind = copy->own.sequence <= copy->wanted.sequence, alike;
+    ml_point shared = behind ? copy->own : copy->wanted;
+    ml_range theirs = ml_whole_shelf(ML_SHELF_TICKS);
+    if (!has_point(behind ? copy->from : own, shared, &alike, error) ||
+        !copy->from->narrow(copy->from, &theirs, error))
+        return false;
+    uint64_t kept = alike ? shared.sequence : 0;
+    bool only_old = behind && copy->own.sequence < theirs.first;
+    if (kept < copy->own.sequence && !only_old && !set_aside(copy, own, error)) return false;
+    return ((kept && behind) || ml_history_truncate(own, kept, error)) &&
+           ml_history_catch_up(copy->from, own, kept, copy->wanted.sequence, error);
+}
+
+bool ml_replica_copy(ml_replica *self, ml_database *from, ml_point point, const char *aside,
+                     bool *used_aside, ml_error *error) {
+    copying copy = {from, self->point, point, aside, false};
+    bool ok =
+        ml_replica_close(self, error) && ml_store_edit(&self->options, copy_into, &copy, error);
+    *used_aside = copy.used_aside;
+    return ok;
+}

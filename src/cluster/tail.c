@@ -1,0 +1,121 @@
+#include "cluster/tail.h"
+
+enum { SILENCE_MS = 200 };
+
+ml_tail ml_tail_open(ml_bus *bus) {
+    return (ml_tail){.bus = bus, .live = ml_bus_subscribe(bus, ml_bus_subject(bus, "live", 0))};
+}
+
+void ml_tail_close(ml_tail *tail) {
+    natsSubscription_Destroy(tail->live);
+    ml_buffer_free(&tail->entry.bytes);
+}
+
+void ml_tail_start(ml_tail *tail, uint64_t world, uint64_t epoch, ml_point point) {
+    tail->world = world;
+    tail->epoch = tail->seen_epoch = epoch;
+    tail->point = point;
+    tail->seen_sequence = point.sequence;
+    tail->next = tail->entry.pieces = 0;
+    for (natsMsg *stale; (stale = ml_bus_next(tail->live, 0));) natsMsg_Destroy(stale);
+}
+
+/* Epochs never fall along the journal, nor do sequences within one. */
+static bool is_news(const ml_tail *tail, const ml_stamp *stamp) {
+    return stamp->epoch != tail->seen_epoch ? stamp->epoch > tail->seen_epoch
+                                            : stamp->to.sequence > tail->seen_sequence;
+}
+
+static bool seek(ml_tail *tail, ml_error *error) {
+    uint64_t low, last;
+    ml_tail_start(tail, tail->world, tail->epoch, tail->point);
+    if (!ml_journal_span(tail->bus, &low, &last, error)) return false;
+    for (uint64_t high = last + 1; low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        natsMsg *message;
+        ml_stamp stamp = {0}; /* one that has just been dropped is no news */
+        bool ok = ml_journal_get(tail->bus, middle, &message, error) &&
+                  (!message || ml_journal_read(tail->bus, message, &stamp, NULL, error));
+        natsMsg_Destroy(message);
+        if (!ok) return false;
+        if (is_news(tail, &stamp))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    tail->next = low;
+    tail->stored = last;
+    return true;
+}
+
+/* A reader that was stopped may have some of an entry's ticks already. */
+static ml_tail_outcome finish_entry(ml_tail *tail, ml_slice *ticks) {
+    ml_reader in = ml_reader_of(ml_buffer_slice(&tail->entry.bytes));
+    ml_point at = tail->stamp.from;
+    for (ml_journal_tick tick; !ml_point_equal(at, tail->point);) {
+        if (!ml_journal_next_tick(&in, &tick)) return ML_TAIL_LOST;
+        at = (ml_point){tick.sequence, ml_changes_hash(tick.changes)};
+    }
+    *ticks = ml_read_rest(&in);
+    tail->epoch = tail->stamp.epoch;
+    tail->point = tail->stamp.to;
+    return ML_TAIL_ENTRY;
+}
+
+/* Whether the piece completes an entry. */
+static bool take(ml_tail *tail, ml_slice piece) {
+    const ml_stamp *stamp = &tail->stamp;
+    if (stamp->position != tail->next) {
+        if (!is_news(tail, stamp) && stamp->position < tail->next) return false;
+        tail->stored = stamp->position;
+        if (stamp->position < tail->next) tail->next = 0; /* NATS has lost messages */
+        return false;
+    }
+    tail->next++;
+    tail->seen_epoch = stamp->epoch;
+    tail->seen_sequence = stamp->to.sequence;
+    return ml_assembly_add(&tail->entry, stamp->term + stamp->entry, stamp->index, stamp->count,
+                           piece);
+}
+
+static ml_tail_outcome step(ml_tail *tail, ml_slice *ticks, bool *more, ml_error *error) {
+    ml_bus *bus = tail->bus;
+    natsMsg *message = NULL;
+    if (!tail->next && !seek(tail, error)) return ML_TAIL_TROUBLE;
+    if (tail->next <= tail->stored) {
+        if (!ml_journal_get(bus, tail->next, &message, error)) return ML_TAIL_TROUBLE;
+        if (!message) tail->next = 0;
+    } else if (!(message = ml_bus_next(tail->live, SILENCE_MS))) {
+        if (!ml_journal_last(bus, &tail->stamp, error)) return ML_TAIL_TROUBLE;
+        if (tail->stamp.term && tail->stamp.world != tail->world) return ML_TAIL_LOST;
+        tail->stored = tail->stamp.position;
+        if (!tail->stamp.term || (tail->stored < tail->next && !is_news(tail, &tail->stamp)))
+            return ML_TAIL_END;
+        if (tail->stored < tail->next) tail->next = 0;
+    }
+    ml_slice piece;
+    ml_tail_outcome outcome = ML_TAIL_TROUBLE;
+    if (!message)
+        *more = true;
+    else if (!ml_journal_read(bus, message, &tail->stamp, &piece, error))
+        outcome = ML_TAIL_TROUBLE;
+    else if (tail->stamp.world != tail->world)
+        outcome = ML_TAIL_LOST;
+    else if (take(tail, piece))
+        outcome = finish_entry(tail, ticks);
+    else
+        *more = true;
+    natsMsg_Destroy(message);
+    return outcome;
+}
+
+ml_tail_outcome ml_tail_next(ml_tail *tail, ml_slice *ticks) {
+    ml_error error = {""};
+    ml_tail_outcome outcome = ML_TAIL_TROUBLE;
+    for (bool more = true; more && !tail->bus->stopping;) {
+        more = false;
+        outcome = step(tail, ticks, &more, &error);
+    }
+    if (outcome == ML_TAIL_TROUBLE) ml_bus_complain(tail->bus, error.message);
+    return outcome;
+}

@@ -1,0 +1,151 @@
+#include "cluster/worker.h"
+
+#include "cluster/library.h"
+#include "cluster/seats.h"
+
+enum { SILENCE_MS = 300 }; /* then it looks for a new primary */
+
+typedef struct {
+    ml_follower base;
+    int threads;
+    uint64_t term;
+    ml_map *map;
+    ml_engine *engine; /* NULL once it has failed */
+    ml_buffer answer;
+} worker;
+
+static uint64_t sequence_of(const worker *self) { return ml_engine_world(self->engine)->sequence; }
+
+static void drop_engine(worker *self) {
+    if (self->engine) ml_engine_free(self->engine);
+    self->engine = NULL;
+}
+
+static bool apply(worker *self, ml_slice changes, ml_error *error) {
+    if (!ml_engine_follow(self->engine, changes, error)) {
+        drop_engine(self);
+        return false;
+    }
+    ml_liaison_set_sequence(self->base.liaison, sequence_of(self));
+    return true;
+}
+
+static bool join(worker *self, ml_error *error) {
+    ml_bus *bus = self->base.bus;
+    ml_stamp head;
+    ml_world *world = ml_library_world(bus, ML_WORLD_FULL, &head, error);
+    ml_map_free(self->map);
+    self->map = world ? ml_library_map(bus, head.term, error) : NULL;
+    if (!self->map) {
+        ml_world_free(world);
+        return false;
+    }
+    self->term = head.term;
+    self->base.snapshots++;
+    self->engine = ml_engine_new(world, self->map, &(ml_engine_options){.workers = self->threads});
+    return apply(self, (ml_slice){0}, error);
+}
+
+static bool apply_row(void *context, const ml_row *row, ml_error *error) {
+    worker *self = context;
+    if (row->key == sequence_of(self) + 1) return apply(self, row->bytes, error);
+    drop_engine(self);
+    return ml_fail(error, "the primary no longer has the ticks that this worker missed");
+}
+
+/* Those that are not yet durable are fetched when the next change set comes. */
+static void fetch_missed(worker *self, uint64_t last) {
+    ml_database *store = ml_library_borrow(self->base.bus, self->term);
+    ml_error error;
+    if (!store->read(store, (ml_range){ML_SHELF_TICKS, sequence_of(self) + 1, last}, apply_row,
+                     self, &error))
+        ml_bus_complain(self->base.bus, error.message);
+    store->close(store);
+}
+
+static void send_back(worker *self, ml_seat_message message) {
+    ml_seat_send(self->base.bus, ml_bus_subject(self->base.bus, "answers", self->term), message);
+}
+
+static void take_changes(worker *self, ml_seat_message changes) {
+    enum { TRIES = 3 };
+    for (int i = 0; i < TRIES && self->engine && changes.number > sequence_of(self) + 1; i++) {
+        nats_Sleep(i * ML_BUS_POLL_MS / 5);
+        fetch_missed(self, changes.number - 1);
+    }
+    if (!self->engine || changes.number != sequence_of(self) + 1) return;
+    ml_error error;
+    if (apply(self, changes.bytes, &error))
+        send_back(self, (ml_seat_message){ML_SEAT_CHANGES, changes.number, {0}});
+    else
+        ml_bus_complain(self->base.bus, error.message);
+}
+
+/* With more behind it, a request is one that the primary has given up on. */
+static void take_request(worker *self, ml_seat_message request, natsSubscription *seat) {
+    uint64_t waiting = 0;
+    natsSubscription_QueuedMsgs(seat, &waiting);
+    ml_error error;
+    self->answer.size = 0;
+    if (waiting || !ml_engine_answer(self->engine, request.bytes, &self->answer, &error))
+        self->answer.size = 0;
+    send_back(self,
+              (ml_seat_message){ML_SEAT_WORK, request.number, ml_buffer_slice(&self->answer)});
+}
+
+static bool has_new_primary(worker *self) {
+    ml_stamp head;
+    ml_error error;
+    return ml_journal_last(self->base.bus, &head, &error) && head.term && head.term != self->term;
+}
+
+/* It may have ticks that a primary never published, so it starts afresh with the next. */
+static void work(worker *self) {
+    ml_bus *bus = self->base.bus;
+    natsSubscription *seat = ml_bus_subscribe(bus, ml_seat_subject(bus, self->term, bus->id));
+    ml_assembly incoming = {0};
+    ml_liaison_set_term(self->base.liaison, self->term);
+    self->base.state = ML_FOLLOWER_FOLLOWING;
+    while (self->engine && !bus->stopping) {
+        natsMsg *piece = ml_bus_next(seat, SILENCE_MS);
+        if (!piece && has_new_primary(self)) break;
+        if (!piece) continue;
+        ml_reader in = ml_reader_of(ml_message_bytes(piece));
+        ml_seat_message message;
+        bool whole = ml_read_varint(&in) && ml_seat_receive(&incoming, &in, &message);
+        natsMsg_Destroy(piece);
+        if (whole && message.kind == ML_SEAT_CHANGES) take_changes(self, message);
+        if (whole && message.kind == ML_SEAT_WORK) take_request(self, message, seat);
+    }
+    natsSubscription_Destroy(seat);
+    ml_buffer_free(&incoming.bytes);
+}
+
+static void *run(void *context) {
+    worker *self = context;
+    while (ml_bus_connect(self->base.bus)) {
+        ml_error error;
+        self->base.state = ML_FOLLOWER_JOINING;
+        if (join(self, &error))
+            work(self);
+        else
+            ml_bus_complain(self->base.bus, error.message);
+        drop_engine(self);
+    }
+    return NULL;
+}
+
+static void release(ml_follower *base) {
+    worker *self = (worker *)base;
+    ml_map_free(self->map);
+    ml_buffer_free(&self->answer);
+}
+
+ml_follower *ml_worker_start(ml_bus *bus, int threads) {
+    worker *self = ML_NEW(worker);
+    self->base = (ml_follower){.bus = bus, .role = ML_NODE_WORKER, .release = release};
+    self->threads = threads;
+    self->base.liaison = ml_liaison_open(bus, ML_NODE_WORKER, NULL);
+    self->base.thread = ml_thread_start("ml-follower", run, self);
+    return &self->base;
+}
