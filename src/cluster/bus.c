@@ -1,5 +1,6 @@
 #include "cluster/bus.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -148,6 +149,10 @@ static bool set_files(natsOptions *settings, const ml_bus_options *given, ml_err
     if ((*given->ca || *given->cert) &&
         !ml_bus_check(natsOptions_SetSecure(settings, true), "use TLS", error))
         return false;
+    const char *const files[] = {given->creds, given->ca, given->cert, given->key};
+    for (size_t i = 0; i < ML_COUNT(files); i++)
+        if (*files[i] && access(files[i], R_OK) != 0)
+            return ml_fail(error, "cannot read %s: %s", files[i], strerror(errno));
     if (*given->ca && !ml_bus_check(natsOptions_LoadCATrustedCertificates(settings, given->ca),
                                     "use --nats-ca", error))
         return false;
@@ -207,6 +212,7 @@ void ml_bus_free(ml_bus *bus) {
     natsConnection_Destroy(bus->connection);
     natsOptions_Destroy(bus->settings);
     if (nats_CloseAndWait(CLOSE_MS) == NATS_TIMEOUT) return; /* a callback may yet need it */
+    nats_Open(-1); /* at exit, a closed nats.c 3.4 frees a list that OpenSSL then frees again */
     ml_buffer_free(&bus->news);
     free(bus);
 }

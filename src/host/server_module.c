@@ -439,7 +439,8 @@ static int server_status(lua_State *L) {
 }
 
 ml_store_options ml_lua_check_store_options(lua_State *L, int index) {
-    ml_lua_check_settings(L, index, ML_LUA_NAMES("folder", "url", "history_ms", "checkpoint_bytes"));
+    ml_lua_check_settings(L, index,
+                          ML_LUA_NAMES("folder", "url", "history_ms", "checkpoint_bytes"));
     return (ml_store_options){
         .folder = ml_lua_text_option(L, index, "folder"),
         .url = ml_lua_text_option(L, index, "url"),

@@ -9,7 +9,9 @@ bool ml_store_edit(const ml_store_options *options,
     int lock = ml_folder_lock(options->folder, error);
     if (lock < 0) return false;
     char *path = ml_path_with(options->folder, ML_WORLD_FILE);
-    ml_database *database = options->url && *options->url ? ml_mongodb_claim(options->url, lock, error) : ml_sqlite_open(path, ML_DATABASE_WRITE, error);
+    ml_database *database = options->url && *options->url
+                                ? ml_mongodb_claim(options->url, lock, error)
+                                : ml_sqlite_open(path, ML_DATABASE_WRITE, error);
     bool ok = database && edit(context, database, error);
     if (database) database->close(database);
     free(path);

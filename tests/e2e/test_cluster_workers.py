@@ -1,0 +1,51 @@
+"""Remote workers run a live world's handlers, and change nothing about its history."""
+import unittest
+
+import harness
+import nodes
+
+BUSY = """
+local ml = require("marchland")
+ml.entity("army", { laps = "int" })
+local function roam(army)
+  army.laps = army.laps + %d
+  army:try_march("roam", { x = math.random(90), y = math.random(90) })
+end
+ml.march("roam", { speed = 200, on_arrive = roam })
+ml.on("world_created", function()
+  for i = 1, 60 do roam(ml.spawn("army", { at = { x = i, y = 90 - i } })) end
+end)
+"""
+
+
+class Workers(nodes.TestCase):
+    def test_a_run_with_workers_that_come_and_go_replays_to_the_same_hash(self):
+        url = self.nats().url
+        game = self.game({"rules/main.lua": BUSY % 1, "world.tmj": harness.open_map(96, 96)},
+                         settings="tick_ms = 100")
+        primary = self.primary(url, game, "--workers", 1)
+        first, second = self.worker(url), self.worker(url, "--workers", 1)
+
+        def await_work(seats):
+            harness.wait_for(lambda: primary.status()["cluster"]["seats"] == seats, f"{seats} seats")
+            before = primary.status()["remote_events"]
+            harness.wait_for(lambda: primary.status()["remote_events"] > before + 20, "remote work")
+        await_work(2)
+        harness.write_files(game, {"rules/main.lua": BUSY % 2})
+        primary.wait_for_log("version 2 is running")
+        await_work(2)
+        with nodes.paused(first):
+            harness.wait_for(lambda: any(node["silent_ms"] > 3500 for node in primary.nodes("worker")))
+            await_work(1)
+        second.kill()
+        harness.wait_for(lambda: any(node["silent_ms"] > 1000 and node["name"].endswith(
+            f"-{second.process.pid}") for node in primary.nodes("worker")))
+        await_work(1)
+
+        self.assertEqual(0, primary.stop())
+        self.assertIn("every tick gave the recorded state",
+                      harness.output("replay", "--workers", 1, "--data", primary.data))
+
+
+if __name__ == "__main__":
+    unittest.main()
