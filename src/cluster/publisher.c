@@ -103,7 +103,8 @@ static void publish_waiting(ml_publisher *self, ml_buffer *spare) {
     next.guarded = wants_guard(self);
     self->guarding = self->guarding || next.guarded;
     self->waiting = *spare;
-    self->waiting.size = self->waiting_bytes = 0;
+    self->waiting.size = 0;
+    self->waiting_bytes = 0;
     *spare = entry;
     bool changed = next.guarded != self->last.guarded;
 

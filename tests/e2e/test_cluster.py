@@ -73,13 +73,15 @@ class Edges(nodes.TestCase):
         west, east = early.as_server(), self.edge(url, "--token-keys", key)
 
         li, wang = look(west.login("li")), east.connect()
-        wang.send({"op": "login", "token": jwt.encode({"sub": "w", "exp": time.time() + 600}, SECRET)})
+        token = jwt.encode({"sub": "wang", "exp": time.time() + 600}, SECRET)
+        wang.send({"op": "login", "token": token})
         self.assertEqual(1, look(wang).command("carve", text="one")["value"])
         stone = await_stone(li, "one")["enter"][-1]["id"]
         self.assertEqual({"count": 1}, li.expect("notice", name="carved")["data"])
         self.assertEqual("bad_argument", li.command("carve", text=5)["error"]["code"])
         orders = [li.order("carve", text="many") for _ in range(100)]
-        self.assertEqual(list(range(1, 101)), [li.expect("result", id=id)["value"] for id in orders])
+        self.assertEqual(list(range(1, 101)),
+                         [li.expect("result", id=id)["value"] for id in orders])
 
         harness.write_files(game, rules("new "))
         primary.wait_for_log("version 2 is running")

@@ -47,9 +47,9 @@ class Takeover(nodes.TestCase):
         self.assertTrue(li.command("pay", amount=1)["ok"])
         link.passing.clear()
         unheard = li.order("pay", amount=100)
-        harness.wait_for(lambda: '"paid":101' in harness.output("export", "--data", self.copy(primary)),
-                         "the payment to be on the primary's disk")
-        self.assertEqual(2, standby.as_server().login("li").command("pay", amount=2)["value"]["number"])
+        harness.wait_for(lambda: '"paid":101' in self.stored(primary), "it to be on disk")
+        result = standby.as_server().login("li").command("pay", amount=2)
+        self.assertEqual(2, result["value"]["number"])
         link.passing.set()
         self.assertEqual("shutdown", li.expect("error")["error"]["code"])
         self.assertNotIn(unheard, [message.get("id") for message in li.received])
@@ -58,11 +58,11 @@ class Takeover(nodes.TestCase):
         standby.stop()
         self.assertEqual({"li": [2, 3, 3]}, primary.as_server().eval(ledger.BALANCES))
 
-    def copy(self, node):
-        """Its store, in a folder with no server to wait for."""
+    def stored(self, node):
+        """Exports a copy, since a live folder's export waits for NATS."""
         folder = self.folder() / "data"
         harness.output("restore", node.data, "--data", folder)
-        return folder
+        return harness.output("export", "--data", folder)
 
     def test_a_standby_whose_primary_has_a_failing_disk_takes_over(self):
         url, game, switch = self.nats().url, self.ledger_game(), self.folder() / "switch"

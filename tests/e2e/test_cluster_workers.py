@@ -24,22 +24,26 @@ class Workers(nodes.TestCase):
         game = self.game({"rules/main.lua": BUSY % 1, "world.tmj": harness.open_map(96, 96)},
                          settings="tick_ms = 100")
         primary = self.primary(url, game, "--workers", 1)
-        first, second = self.worker(url), self.worker(url, "--workers", 1)
+        first = self.worker(url, "--node", "first")
+        second = self.worker(url, "--node", "second", "--workers", 1)
 
         def await_work(seats):
-            harness.wait_for(lambda: primary.status()["cluster"]["seats"] == seats, f"{seats} seats")
+            harness.wait_for(lambda: primary.status()["cluster"]["seats"] == seats, "the seats")
             before = primary.status()["remote_events"]
             harness.wait_for(lambda: primary.status()["remote_events"] > before + 20, "remote work")
+
+        def await_silence(name, ms):
+            harness.wait_for(lambda: any(node["name"] == name and node["silent_ms"] > ms
+                                         for node in primary.nodes("worker")), "silence")
         await_work(2)
         harness.write_files(game, {"rules/main.lua": BUSY % 2})
         primary.wait_for_log("version 2 is running")
         await_work(2)
         with nodes.paused(first):
-            harness.wait_for(lambda: any(node["silent_ms"] > 3500 for node in primary.nodes("worker")))
+            await_silence("first", 3500)  # so that it is sent nothing, and has a gap to mend
             await_work(1)
         second.kill()
-        harness.wait_for(lambda: any(node["silent_ms"] > 1000 and node["name"].endswith(
-            f"-{second.process.pid}") for node in primary.nodes("worker")))
+        await_silence("second", 1000)
         await_work(1)
 
         self.assertEqual(0, primary.stop())

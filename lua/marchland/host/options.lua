@@ -205,7 +205,7 @@ local function check_cluster(settings, role)
       return ("--%s may have only letters, digits, - and _"):format(name)
     end
   end
-  if not settings.nats_cert ~= not settings.nats_key then
+  if (settings.nats_cert == nil) ~= (settings.nats_key == nil) then
     return "--nats-cert and --nats-key go together"
   elseif settings.lease and (settings.lease < 0.5 or settings.lease > 3600) then
     return "--lease must be from 500ms to 1h"
