@@ -13,13 +13,12 @@ architecture=$(dpkg --print-architecture)
 version=$("$build/marchland" --version | cut -d' ' -f2)
 maintainer="${DEBFULLNAME:-Marchland} <${DEBEMAIL:-marchland@example.org}>"
 
-# An installed tree can be moved, so a build for any prefix will do.
+# An installed tree can be moved, so a build for any prefix and libdir will do.
 DESTDIR=$work/staged meson install -C "$build" --no-rebuild --strip --quiet >&2
 program=$(find "$work/staged" -path '*/bin/marchland')
 mkdir -p "$root/DEBIAN"
 mv "${program%/bin/marchland}" "$root/usr"
 cd "$root"
-# Meson's libdir depends on what was installed when the build was set up.
 mkdir -p "$libdir"
 find usr/lib* -path "$libdir" -prune -o \( -name 'libmarchland.so*' -o -name pkgconfig -o -name lua \) \
   -prune -exec mv -t "$libdir" {} +
