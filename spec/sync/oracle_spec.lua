@@ -308,7 +308,7 @@ local function check_naming(world, client, oracle, tally)
   for index, result in pairs(results) do
     local id = oracle.list[index].id
     local known = later:may_know(later.by_id[client.player], later.by_id[id]) or false
-    assert(result().ok == known, "a command that names " .. id)
+    assert.equal(known, result().ok, "a command that names " .. id)
     tally.concealed = tally.concealed + (known and 0 or 1)
   end
 end

@@ -25,11 +25,11 @@ end
 ---@return string
 local function relation_to(player, entity)
   local ours, theirs = player.team, entity.team
-  if not theirs then return entity.owner and "other" or "unowned" end
-  if not ours then return "other" end
+  if not theirs then return entity.owner and "neutral" or "unowned" end
+  if not ours then return "neutral" end
   if ours == theirs then return "team" end
   if lists(ours["$allies"], theirs) then return "ally" end
-  return lists(ours["$enemies"], theirs) and "enemy" or "other"
+  return lists(ours["$enemies"], theirs) and "enemy" or "neutral"
 end
 
 ---@param vision table<string, number>
