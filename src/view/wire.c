@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { FORM_FLOAT = 1, FORM_PARTIAL = 2, PROGRESS_UNITS = 65536 };
+enum { FORM_FLOAT = 1, FORM_PARTIAL = 2, FORMS = 4, PROGRESS_UNITS = 65536 };
 enum { LOOK_BACK = 15 }; /* routes zigzag, so a leg is often like one of the last few */
 
 static void write_signed(ml_buffer *out, int64_t number) {
@@ -62,9 +62,8 @@ void ml_wire_write_plan(ml_buffer *out, const ml_wire_plan *plan, ml_time now) {
     uint8_t form = plan->partial ? FORM_PARTIAL : 0;
     for (uint32_t i = 0; i < plan->count; i++)
         if (!is_small_whole(points[i].x) || !is_small_whole(points[i].y)) form |= FORM_FLOAT;
-    ml_buffer_byte(out, form);
+    ml_buffer_varint(out, (uint64_t)plan->count * FORMS + form);
     write_signed(out, plan->start + points[0].after_ms - now);
-    ml_buffer_varint(out, plan->count);
     write_spot(out, form, points[0].x, points[0].y);
     for (uint32_t i = 1; i < plan->count; i++) write_leg(out, form, points, i);
 }
@@ -131,9 +130,9 @@ static ml_waypoint read_point(ml_wire_reader *reader, uint8_t form) {
 
 static ml_wire_plan read_plan(ml_wire_reader *reader) {
     ml_reader *in = &reader->in;
-    uint8_t form = ml_read_byte(in);
+    uint64_t head = ml_read_varint(in), count = head / FORMS;
+    uint8_t form = head % FORMS;
     ml_time start = reader->time + read_signed(in);
-    uint64_t count = ml_read_varint(in);
     in->failed |= !count;
     ml_spot at = read_spot(in, form);
     reader->points.count = 0;

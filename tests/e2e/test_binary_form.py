@@ -63,7 +63,7 @@ class Reader(io.BytesIO):
         return [self.float() if form & 1 else self.signed() for _ in "xy"]
 
     def plan(self, time):
-        form, start, count = self.byte(), time + self.signed(), self.varint()
+        (count, form), start = divmod(self.varint(), 4), time + self.signed()
         points, legs = [self.place(form) + [0]], []
         for _ in range(count - 1):
             code = self.byte()

@@ -13,7 +13,7 @@
 /* An enter with a side, a plan and fields; an update with a fix and a drop; and a leave. */
 static const ml_slice SYNC = BYTES("\x01\xe8\x07"
                                    "\x15\x96\x01\x11\x00"
-                                   "\x02\x13\x05\x14\x14\xc8\xdf\x0f\x00\x28\x01\x73\x02\x89\x01"
+                                   "\x16\x13\x14\x14\xc8\xdf\x0f\x00\x28\x01\x73\x02\x89\x01"
                                    "\x02\x05\x03\x0e\x06\x10"
                                    "\x16\xa3\x01\x00\x01\x80\x80\x01\x00\x00\x00\x3f\x01\x05\x0f"
                                    "\x08\x00");
