@@ -47,9 +47,12 @@ def commits(case, name, seconds, mongod=None):
     flags = ("--store", mongod.new_database()[0]) if mongod else ()
     server = case.serve(case.game(RULES, settings="tick_ms = 1"), *flags)
     client = server.login("li")
+    cpu = database_cpu(mongod)
     server.eval(f'for _ = 1, {CELLS // 1000} do ml.send("fill") end')
+    harness.wait_for(lambda: server.status()["entities"] > CELLS)
     if mongod:
         wait_for_documents(server)
+    filling = database_cpu(mongod) - cpu
     for load, command, args in (("1 field", "chop", {}), ("1,000 fields", "stir", {"count": 1000})):
         before, cpu, waits = server.status(), database_cpu(mongod), []
         end = time.monotonic() + seconds
@@ -65,6 +68,8 @@ def commits(case, name, seconds, mongod=None):
               f"{statistics.quantiles(waits, n=100)[98]:>8.1f}{len(waits) / seconds:>12.0f}"
               f"{1000 * cpu / len(waits):>8.1f}{lag:>13}", flush=True)
     server.stop()
+    if mongod:
+        print(f"\nMongoDB wrote {CELLS / filling:.0f} documents to a second of its CPU")
 
 
 def events(case, mariadb):
@@ -76,12 +81,13 @@ def events(case, mariadb):
     server.stop()
     url, name = mariadb.new_database()
     server = case.serve(server.game, "--events", url, data=server.data)
-    began = time.monotonic()
+    began, cpu = time.monotonic(), database_cpu(mariadb)
     while server.status()["event_table"]["backlog_bytes"]:
         time.sleep(0.1)
-    seconds = time.monotonic() - began
+    seconds, cpu = time.monotonic() - began, database_cpu(mariadb) - cpu
     (rows,), = mariadb.query(f"SELECT COUNT(*) FROM {name}.marchland_events")
-    print(f"\nMariaDB took a backlog of {rows} events at {rows / seconds:.0f} a second")
+    print(f"MariaDB took a backlog of {rows} events at {rows / seconds:.0f} a second, and "
+          f"{rows / cpu:.0f} to a second of its CPU")
 
 
 def main(seconds=5):

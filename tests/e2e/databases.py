@@ -134,6 +134,18 @@ class MongoDB(Daemon):
             self.client.close()
         super().__exit__()
 
+    @contextlib.contextmanager
+    def failing(self, command, mode="alwaysOn", **how):
+        """Gives a list, which afterwards holds how many times the command failed."""
+        def switch(mode):
+            return self.client.admin.command("configureFailPoint", "failCommand", mode=mode,
+                                             data={"failCommands": [command], **how})["count"]
+        before, failures = switch(mode), []
+        try:
+            yield failures
+        finally:
+            failures.append(switch("off") - before)
+
     def new_database(self):
         """Its URL, for a user who may only read and write it; and a handle on it."""
         database = self.client[f"world{next(self._numbers)}"]

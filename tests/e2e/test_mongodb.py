@@ -12,6 +12,7 @@ import harness
 import ledger
 
 PAID = 'ml.account("li").paid'
+INTERNAL_ERROR, SNAPSHOT_TOO_OLD = 1, 239
 ZOO = """
 local ml = require("marchland")
 ml.entity("player", { wood = "int" })
@@ -125,22 +126,35 @@ class Outages(Case):
                          {("majority", True)})
 
     def test_a_commit_that_is_not_confirmed_is_not_acknowledged(self):
-        def fail(mode):
-            mongod.client.admin.command("configureFailPoint", "failCommand", mode=mode, data={
-                "failCommands": ["commitTransaction"],
-                "writeConcernError": {"code": 64, "errmsg": "no majority"}})
         server = self.paid_world()
         client = server.login("li")
-        self.addCleanup(fail, "off")
-        fail("alwaysOn")
-        waiting = client.order("pay", amount=10)
-        server.wait_for_log("the store is failing.*no majority")
-        self.assertEqual(client.command("pay", amount=100)["error"]["code"], "busy")
-        self.assertFalse(any(m.get("id") == waiting and m["ok"] for m in client.received))
-        fail("off")
+        with mongod.failing("commitTransaction",
+                            writeConcernError={"code": 64, "errmsg": "no majority"}):
+            waiting = client.order("pay", amount=10)
+            server.wait_for_log("the store is failing.*no majority")
+            harness.wait_for(lambda: server.get("/readyz")[0] == 503)
+            self.assertEqual(client.command("pay", amount=100)["error"]["code"], "busy")
+            self.assertFalse(any(m.get("id") == waiting and m["ok"] for m in client.received))
         harness.wait_for(lambda: client.command("pay", waiting, amount=10)["ok"])
         server.kill()
         self.assertEqual(server.start().eval(PAID), 133)
+
+    def test_a_transaction_that_a_crash_leaves_open_holds_up_no_start(self):
+        server = self.paid_world()
+        with mongod.failing("commitTransaction", errorCode=INTERNAL_ERROR):
+            server.wait_for_log("the store is failing")
+            server.kill()
+        self.assertEqual(server.start().eval(PAID), 123)
+
+    def test_a_reader_goes_on_when_its_snapshot_expires(self):
+        rules = 'require("marchland").every(0.001, "beat", function() end)'
+        server = self.serve(self.game({"rules/beat.lua": rules}, settings="tick_ms = 1"))
+        harness.wait_for(lambda: server.status()["store"]["durable_sequence"] > 150)  # two batches
+        server.stop()
+        expected = server.admin("export").stdout
+        with mongod.failing("getMore", errorCode=SNAPSHOT_TOO_OLD, mode={"times": 1}) as failures:
+            self.assertEqual(harness.output("export", "--data", server.data), expected)
+        self.assertEqual(failures, [1])
 
 
 class Owners(Case):
