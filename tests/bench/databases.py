@@ -38,7 +38,11 @@ def database_cpu(daemon):
 
 def wait_for_documents(server):
     began, tick = time.monotonic(), server.status()["store"]["durable_sequence"]
-    harness.wait_for(lambda: server.status()["store"].get("documents_tick", 0) >= tick)
+
+    def caught_up():
+        time.sleep(0.1)  # asking takes a process, and CPU from the database
+        return server.status()["store"].get("documents_tick", 0) >= tick
+    harness.wait_for(caught_up)
     return time.monotonic() - began
 
 

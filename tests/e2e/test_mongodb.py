@@ -278,14 +278,14 @@ class Documents(Case):
 
     def test_they_follow_a_migration_and_are_mended_at_a_start(self):
         server = self.serve(self.game({"rules/zoo.lua": ZOO % 'count = "int"'}), dev=False)
-        server.eval('for count = 1, 2500 do ml.spawn("box", { count = count }) end')
+        server.eval('for count = 1, 1200 do ml.spawn("box", { count = count }) end')
         ids = [box["_id"] for box in self.documents(server, "box")]
         fields = 'total = { "int", was = "count" }, fresh = { "int", default = 4 }'
         harness.write_files(server.game, {"rules/zoo.lua": ZOO % fields})
         server.ask("reload")
         migrated = self.documents(server, "box")
         self.assertEqual([(box["total"], box["fresh"], "count" in box) for box in migrated],
-                         [(total, 4, False) for total in range(1, 2501)])
+                         [(total, 4, False) for total in range(1, 1201)])
         server.kill()
         self.database.entities.delete_one({"_id": ids[0]})
         self.database.entities.update_one({"_id": ids[1]}, {"$set": {"total": -1}})

@@ -11,8 +11,8 @@ enum {
     LEASE_MS = 10000,
     RENEW_MS = 1000,
     WATCH_US = 100000,
-    FENCE_TRIES = 20,
-    FENCE_WAIT_MS = 1000,
+    FENCE_TRIES = 2,
+    HEAD_WAIT_MS = 15000, /* for a transaction that holds it, and then for the journals */
     TIME_LIMIT_EXCEEDED = 50,
     DUPLICATE_KEY = 11000,
 };
@@ -40,7 +40,7 @@ static bool update_head(ml_link *link, bson_t *filter, bson_t *update, bool upse
                         ml_error *error) {
     bson_t *command = BCON_NEW("findAndModify", ML_MONGO_HEADS, "query", BCON_DOCUMENT(filter),
                                "update", BCON_DOCUMENT(update), "upsert", BCON_BOOL(upsert),
-                               "maxTimeMS", BCON_INT32(upsert ? FENCE_WAIT_MS : LEASE_MS));
+                               "maxTimeMS", BCON_INT32(HEAD_WAIT_MS));
     bson_destroy(filter);
     bson_destroy(update);
     return ml_link_change(link, command, NULL, error);

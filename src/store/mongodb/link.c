@@ -3,7 +3,12 @@
 #include <pthread.h>
 #include <strings.h>
 
-enum { CONNECT_TIMEOUT_MS = 5000, SOCKET_TIMEOUT_MS = 20000, NAMESPACE_EXISTS = 48 };
+enum {
+    CONNECT_TIMEOUT_MS = 5000,
+    MAJORITY_TIMEOUT_MS = 15000,
+    SOCKET_TIMEOUT_MS = 20000,
+    NAMESPACE_EXISTS = 48,
+};
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
 /* The driver only warns of an option that it does not know, and its words may quote a secret. */
@@ -65,7 +70,7 @@ static void insist_on_durability(mongoc_uri_t *uri) {
     mongoc_write_concern_t *writes = mongoc_write_concern_new();
     mongoc_read_concern_t *reads = mongoc_read_concern_new();
     mongoc_read_prefs_t *source = mongoc_read_prefs_new(MONGOC_READ_PRIMARY);
-    mongoc_write_concern_set_wmajority(writes, CONNECT_TIMEOUT_MS);
+    mongoc_write_concern_set_wmajority(writes, MAJORITY_TIMEOUT_MS);
     mongoc_write_concern_set_journal(writes, true);
     mongoc_read_concern_set_level(reads, MONGOC_READ_CONCERN_LEVEL_MAJORITY);
     mongoc_uri_set_write_concern(uri, writes);

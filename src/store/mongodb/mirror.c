@@ -33,6 +33,7 @@ struct ml_mirror {
     ml_idmap stale;           /* the entities whose documents are behind `world` */
     bool fenced, diverged;
     uint64_t written_sequence;
+    size_t batch; /* in documents; it shrinks after a failure, in case that was for time */
 
     pthread_mutex_t mutex;
     ml_mongodb_status status;
@@ -132,7 +133,7 @@ static bool write_stale(ml_mirror *self, ml_error *error) {
     bson_t document = BSON_INITIALIZER;
     bool ok = true;
     for (size_t i = 0, written = 0; ok && ids[i]; i++) {
-        if (writes.count >= BATCH_DOCUMENTS || writes.bytes >= BATCH_BYTES) {
+        if (writes.count >= self->batch || writes.bytes >= BATCH_BYTES) {
             ok = commit_part(self, &writes, error);
             while (ok && written < i) ml_idmap_remove(&self->stale, ids[written++]);
         }
@@ -152,6 +153,7 @@ static bool write_stale(ml_mirror *self, ml_error *error) {
     ml_writes_discard(&writes);
     bson_destroy(&document);
     free(ids);
+    self->batch = ok ? BATCH_DOCUMENTS : self->batch / 4 + 1;
     if (!ok) return false;
     ml_idmap_clear(&self->stale);
     self->written_sequence = self->world->sequence;
@@ -234,6 +236,7 @@ ml_mirror *ml_mirror_new(const char *url, const ml_lease *lease, int64_t generat
                          ml_error *error) {
     ml_mirror *self = ML_NEW(ml_mirror);
     self->lease = lease;
+    self->batch = BATCH_DOCUMENTS;
     pthread_mutex_init(&self->mutex, NULL);
     ml_shelves_init(&self->shelves);
     ml_shelves_use(&self->shelves, generation);
