@@ -22,13 +22,27 @@ export class Track {
       // At a pace of 0 it stands still, as if the rest of the way took for ever.
       timeOf = (after) => fix.time + (after - reached) / Math.max(fix.pace, 1e-12);
     }
-    /** The waypoints, each with the game time at which it is reached. */
-    this.points = plan.points.map(([x, y, after]) => {
+    /**
+     * The x, y and game time of each waypoint in turn. Flat, since thousands are read in a frame.
+     * @type {number[]}
+     */
+    this.path = [];
+    for (const [x, y, after] of plan.points) {
       const at = layout.toPlane({ x, y });
-      return { x: at.x, y: at.y, time: timeOf(after) };
-    });
-    this.departure = this.points[0].time;
-    this.arrival = this.points[this.points.length - 1].time;
+      this.path.push(at.x, at.y, timeOf(after));
+    }
+    this.departure = this.path[2];
+    this.arrival = this.path[this.path.length - 1];
+  }
+
+  /** The waypoints, each with the game time at which it is reached. */
+  get points() {
+    const { path } = this;
+    return Array.from({ length: path.length / 3 }, (_, i) => ({
+      x: path[3 * i],
+      y: path[3 * i + 1],
+      time: path[3 * i + 2],
+    }));
   }
 
   /**
@@ -36,9 +50,9 @@ export class Track {
    * @param {number} time
    */
   segmentAt(time) {
-    const { points } = this;
-    let segment = points[this.#segment].time <= time ? this.#segment : 0;
-    while (segment + 1 < points.length && points[segment + 1].time <= time) segment++;
+    const { path } = this;
+    let segment = path[3 * this.#segment + 2] <= time ? this.#segment : 0;
+    while (3 * segment + 5 < path.length && path[3 * segment + 5] <= time) segment++;
     return (this.#segment = segment);
   }
 
@@ -47,12 +61,13 @@ export class Track {
    * @param {Point} out Is filled in and returned.
    */
   positionAt(time, out) {
-    const segment = this.segmentAt(time);
-    const from = this.points[segment];
-    const to = this.points[segment + 1] ?? from;
-    const share = to === from || time <= from.time ? 0 : (time - from.time) / (to.time - from.time);
-    out.x = from.x + (to.x - from.x) * share;
-    out.y = from.y + (to.y - from.y) * share;
+    const { path } = this;
+    const from = 3 * this.segmentAt(time);
+    const to = from + 3 < path.length ? from + 3 : from;
+    const elapsed = time - path[from + 2];
+    const share = to === from || elapsed <= 0 ? 0 : elapsed / (path[to + 2] - path[from + 2]);
+    out.x = path[from] + (path[to] - path[from]) * share;
+    out.y = path[from + 1] + (path[to + 1] - path[from + 1]) * share;
     return out;
   }
 }

@@ -64,33 +64,27 @@ export class Marches {
   #write({ track, colour, hostile }, bold, { left, top, right, bottom }) {
     if (!track) return;
     const { batch } = bold ? this.bold : this.faint;
-    const { points } = track;
+    const { path } = track;
     const epoch = this.#epoch;
-    const first = track.segmentAt(epoch);
-    const last = points.length - 1;
+    const first = 3 * track.segmentAt(epoch);
+    const paint = hostile ? HOSTILE : colour;
     const before = batch.count;
     // Lengths count back from the goal, so that the dashes stay put as the line is written again.
-    for (let i = last - 1, to = points[last], length = 0; i >= first; i--) {
-      const from = points[i];
-      const step = Math.sqrt((to.x - from.x) ** 2 + (to.y - from.y) ** 2);
-      if (!step || (step < this.#tolerance && i > first)) continue;
+    for (let to = path.length - 3, from = to - 3, length = 0; from >= first; from -= 3) {
+      const x = path[from];
+      const y = path[from + 1];
+      const toX = path[to];
+      const toY = path[to + 1];
+      const step = Math.sqrt((toX - x) ** 2 + (toY - y) ** 2);
+      if (!step || (step < this.#tolerance && from > first)) continue;
       length -= step;
       const hidden =
-        Math.max(from.x, to.x) < left ||
-        Math.min(from.x, to.x) > right ||
-        Math.max(from.y, to.y) < top ||
-        Math.min(from.y, to.y) > bottom;
+        Math.max(x, toX) < left ||
+        Math.min(x, toX) > right ||
+        Math.max(y, toY) < top ||
+        Math.min(y, toY) > bottom;
       if (!hidden) {
-        batch.add(
-          from.x,
-          from.y,
-          to.x,
-          to.y,
-          hostile ? HOSTILE : colour,
-          from.time - epoch,
-          to.time - epoch,
-          length,
-        );
+        batch.add(x, y, toX, toY, paint, path[from + 2] - epoch, path[to + 2] - epoch, length);
       }
       to = from;
     }

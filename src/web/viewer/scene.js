@@ -222,11 +222,14 @@ export class Scene {
       piece.y += Math.sin(angle) * reach;
       piece.heading = angle + Math.PI;
     }
-    const segment = track?.segmentAt(time) ?? 0;
-    const from = track?.points[segment];
-    const to = track?.points[segment + 1];
-    if (!from || !to || (from.x === to.x && from.y === to.y)) return;
-    const wanted = Math.atan2(to.y - from.y, to.x - from.x);
+    if (!track) return;
+    const { path } = track;
+    const from = 3 * track.segmentAt(time);
+    if (from + 3 === path.length) return;
+    const across = path[from + 3] - path[from];
+    const down = path[from + 4] - path[from + 1];
+    if (!across && !down) return;
+    const wanted = Math.atan2(down, across);
     const off = wanted - piece.heading;
     piece.heading = Number.isNaN(off)
       ? wanted
