@@ -55,7 +55,7 @@ class NavmeshTest(unittest.TestCase):
         self.assertTrue(0 < math.dist(*stroll["path"]) <= 0.5, stroll)
         (self.folder / "p.csv").write_text("0,1\n5,1\n5,5.5\n")
         self.assertEqual(self.routes("--check p.csv"), [{"cost": 9.5, "status": "ok"}])
-        self.assertEqual(self.routes("--check p.csv --tolerance 0")[0]["status"], "too_long")
+        self.assertEqual(self.routes("--check p.csv --tolerance 0")[0]["status"], "too_costly")
 
     def test_refuses_what_a_mesh_cannot_do(self):
         route = "route yard.obj --from 1,1 --to 5,5 "

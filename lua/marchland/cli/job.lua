@@ -109,7 +109,7 @@ on if this command ends, and after a crash. A name runs only once. The script lo
 With no script, it lists the jobs.]])
     command:argument("script", "A Lua file."):args("?")
     operator.declare_data(command)
-    command:option("--name", "The job's name. (default: the file's)")
+    command:option("--name", "The job's name. (default: the file's)"):argname("NAME")
     command
       :option("--rate", "Entities a second.", "1000")
       :argname("N")

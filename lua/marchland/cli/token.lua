@@ -15,7 +15,7 @@ For example:
   marchland token account-17 --key login.key --name li]])
     command:argument("account", "The account's id, which is the token's subject.")
     command:option("--key", "A secret, or a private key in PEM."):argname("FILE"):count(1)
-    command:option("--name", "A new player's name. (default: the account)")
+    command:option("--name", "A new player's name. (default: the account)"):argname("NAME")
     command
       :option("--expires", "How long it lasts.", "1h")
       :argname("TIME")
