@@ -66,6 +66,13 @@ class Cluster:
         self.primary.as_standby()
         self.settle()
 
+    def reconnect_directly(self):
+        """The one that was cut off knows only the relay, and so only one NATS server."""
+        self.standby.stop()
+        self.standby.flags = self.primary.flags
+        self.standby.start()
+        self.settle()
+
     def kill(self, what, node):
         node.kill()
         self.outage(what + " killed")
@@ -92,6 +99,25 @@ class Cluster:
             self.await_stall()
         self.outage("NATS paused, from its return")
         self.settle()
+
+    def lose_each_node(self):
+        self.kill_primary()
+        self.pause_primary()
+        self.stop_primary()
+        for fault in (self.kill, self.pause):
+            fault("standby", self.standby)
+            fault("worker", self.worker)
+            fault("edge", self.edges[0])
+        self.kill_nats()
+        self.pause_nats()
+
+    def lose_each_nats(self):
+        """Of three, so play goes on without it. One of them leads the stream."""
+        self.reconnect_directly()
+        for server in self.servers:
+            self.kill("one NATS of three", server)
+        for server in self.servers:
+            self.pause("one NATS of three", server)
 
     def check(self):
         """Every payment counts once, and both stores hold a history that gives their state."""

@@ -8,15 +8,7 @@ import nodes
 class Faults(nodes.TestCase):
     def test_each_kind_of_node_is_killed_and_paused_in_turn(self):
         cluster = mishaps.Cluster(self)
-        cluster.kill_primary()
-        cluster.pause_primary()
-        cluster.stop_primary()
-        for fault in (cluster.kill, cluster.pause):
-            fault("standby", cluster.standby)
-            fault("worker", cluster.worker)
-            fault("edge", cluster.edges[0])
-        cluster.kill_nats()
-        cluster.pause_nats()
+        cluster.lose_each_node()
         cluster.check()
 
     def test_the_primary_is_cut_off_from_three_nats_servers(self):

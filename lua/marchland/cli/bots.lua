@@ -99,7 +99,10 @@ local function declare_options(command)
     "3",
     whole("--samples", 0)
   )
-  option("--data", "DIR", "The server's data folder: check views against it, and measure it.")
+  command:mutex(
+    option("--data", "DIR", "The server's data folder: check views against it, and measure it."),
+    command:flag("--spectate", "Only watch, as spectators, and make no players.")
+  )
   option("--key", "FILE", "Sign login tokens with this, for a server without --dev.")
   option("--name", "PREFIX", "The start of the players' names.", "load")
   option("--seed", "N", "For the bots' choices.", "1", whole("--seed", 0))

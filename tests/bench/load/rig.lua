@@ -5,6 +5,7 @@ local rig = { CLIENTS = 5000, CAP = 200, WARMUP_SECONDS = 15 }
 
 local SPARE_SECONDS = 900
 local program = os.getenv("MARCHLAND") or "build/marchland"
+rig.program = program
 
 ---@class marchland.Rig
 ---@field folder string
@@ -57,31 +58,45 @@ function Rig:start_load(more)
   )
 end
 
----The server also stops by itself, in case this script does not get to stop it.
----@param action fun(self: marchland.Rig): any
+---Runs `action` while a program does, which also stops by itself in case this script cannot stop it.
+---@param command string
+---@param ready string A pattern for the line that it prints when it is ready.
+---@param action fun(process: { pid: string, found: string, output: file* }): any
 ---@return any
-function Rig:with_server(action)
-  local serve = "echo $$; exec timeout %d %s serve %s --port 0 --data %s"
-    .. " --token-keys %s/login.key 2>>%s/log"
-  local limit, folder = self.seconds + SPARE_SECONDS, self.folder
-  local server =
-    assert(io.popen(serve:format(limit, program, self.game, self.data, folder, folder)))
-  local pid, line = server:read("*l"), server:read("*l")
+function Rig:with_process(command, ready, action)
+  local shell = "exec 2>>%s/log timeout %d sh -c 'echo $$; exec %s'"
+  local output = assert(io.popen(shell:format(self.folder, self.seconds + SPARE_SECONDS, command)))
+  local process = { pid = output:read("*l"), output = output }
   local ok, result = pcall(function()
-    self.url = line and line:match("^listening on (%S+)")
-      or error("the server did not start: " .. rig.output("cat %s/log", folder), 0)
-    return action(self)
+    while not process.found do
+      local line = output:read("*l")
+        or error(command .. " did not start: " .. rig.output("cat %s/log", self.folder), 0)
+      process.found = line:match(ready)
+    end
+    return action(process)
   end)
-  rig.output("kill %s 2>&1", pid)
-  server:close()
+  rig.output("kill %s 2>&1", process.pid)
+  output:close()
   return ok and result or error(result, 0)
 end
 
----One server creates the players, and `action` gets the next, so that its ticks are all play.
+---@param action fun(self: marchland.Rig, process: table): any
+---@param flags? string
+---@return any
+function Rig:with_server(action, flags)
+  local serve = "%s serve %s --port 0 --data %s --token-keys %s/login.key %s"
+  local command = serve:format(program, self.game, self.data, self.folder, flags or "")
+  return self:with_process(command, "^listening on (%S+)", function(process)
+    self.url = process.found
+    return action(self, process)
+  end)
+end
+
+---A server creates the players and stops, so that the next one's ticks are all play.
 ---@param seconds number Of load.
 ---@param action fun(self: marchland.Rig): table
 ---@return table
-function rig.run(seconds, action)
+function rig.with_world(seconds, action)
   local folder = rig.output("mktemp -d"):match("%S+")
   local self = { folder = folder, game = folder .. "/game", data = folder .. "/data" }
   setmetatable(self, Rig).seconds = seconds
@@ -93,10 +108,19 @@ function rig.run(seconds, action)
       self:start_bots("--seconds 0 --warmup 1 --rate 0 --view 1x1 --panning 0")()
       return self:ask([[eval 'ml.map.objects("spawn")[1]']])
     end)
-    return self:with_server(action)
+    return action(self)
   end)
   rig.output("rm -rf %s", folder)
   return ok and result or error(result, 0)
+end
+
+---@param seconds number Of load.
+---@param action fun(self: marchland.Rig): table Gets a server on that world.
+---@return table
+function rig.run(seconds, action)
+  return rig.with_world(seconds, function(self)
+    return self:with_server(action)
+  end)
 end
 
 return rig

@@ -53,7 +53,9 @@ function Bot:log_in()
   local options = self.run.options
   local login = { op = "login", encoding = self.mirror and "json" or "binary" }
   local name = options.name .. self.number
-  if options.key then
+  if options.spectate then
+    login.spectate = true
+  elseif options.key then
     local claims = codec.to_json({ sub = name, exp = os.time() + TOKEN_SECONDS })
     local token, problem = courier.token(options.key, claims)
     login.token = token or error(problem, 0)
