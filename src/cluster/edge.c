@@ -1,5 +1,7 @@
 #include "cluster/edge.h"
 
+#include <malloc.h>
+
 #include "cluster/library.h"
 #include "cluster/tail.h"
 #include "net/probes.h"
@@ -40,6 +42,7 @@ static ml_scene *copy_scene(edge *self, ml_stamp *head, ml_error *error) {
         scene = NULL;
     }
     ml_buffer_free(&snapshot);
+    malloc_trim(0);
     return scene;
 }
 

@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 
 #include "store/folder.h"
 
 #define IDENTITY_FILE "/cluster"
-#define IDENTITY_FORM "world %016" PRIx64 "\nepoch %" PRIu64 "\nauthor %016" PRIx64 "\n"
+#define IDENTITY_FORM "world %016" PRIx64 "\nepoch %" PRIu64 "\nauthor %016" PRIx64 "\n%s"
 
 static bool read_number(FILE *file, const char *name, int base, uint64_t *number) {
     char line[64], *end;
@@ -24,6 +25,7 @@ static bool read_identity(ml_replica *self, ml_error *error) {
                          read_number(file, "epoch ", 10, &own->epoch) &&
                          read_number(file, "author ", 16, &own->author)
                    : errno == ENOENT;
+    own->alone = file && fgetc(file) != EOF; /* marchland.host adds a line */
     if (!ok) ml_fail(error, "cannot read %s: %s", path, file ? "it is damaged" : strerror(errno));
     if (file) fclose(file);
     free(path);
@@ -31,12 +33,15 @@ static bool read_identity(ml_replica *self, ml_error *error) {
 }
 
 bool ml_replica_identify(ml_replica *self, ml_identity identity, ml_error *error) {
-    if (!memcmp(&identity, &self->identity, sizeof identity)) return true;
+    const ml_identity *own = &self->identity;
+    if (identity.world == own->world && identity.epoch == own->epoch &&
+        identity.author == own->author && identity.alone == own->alone)
+        return true;
     char *path = ml_path_with(self->options.folder, IDENTITY_FILE);
     char *draft = ml_path_with(path, ML_INCOMING_SUFFIX);
     FILE *file = fopen(draft, "we");
-    bool ok =
-        file && fprintf(file, IDENTITY_FORM, identity.world, identity.epoch, identity.author) > 0;
+    bool ok = file && fprintf(file, IDENTITY_FORM, identity.world, identity.epoch, identity.author,
+                              identity.alone ? "alone\n" : "") > 0;
     if (file && fclose(file)) ok = false;
     ok = ok ? ml_file_publish(draft, path, error)
             : ml_fail(error, "cannot write %s: %s", draft, strerror(errno));
@@ -55,6 +60,7 @@ bool ml_replica_open(ml_replica *self, ml_error *error) {
     snprintf(self->map, sizeof self->map, "%.*s", (int)map.size, map.size ? (char *)map.data : "");
     self->point = (ml_point){world->sequence, world->hash};
     ml_world_free(restored.world);
+    malloc_trim(0);
     return read_identity(self, error);
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t world;
     uint64_t epoch;  /* the store has no tick of a later one */
     uint64_t author; /* 0 unless the folder was the primary's when it was last used */
+    bool alone;      /* it has served outside the cluster since, so any tick may be its own */
 } ml_identity;
 
 /** Start it with the options, and zeros. */

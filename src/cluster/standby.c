@@ -73,6 +73,7 @@ static bool claim(standby *self, const ml_stamp *head, bool succeeds, ml_error *
         !write_opening(bus, &opening, error))
         return false;
     own.epoch = opening.epoch;
+    own.alone = false;
     if (!ml_replica_identify(replica, own, error)) return give_up(self, error);
     self->succeeds = succeeds;
     self->primary = ml_primary_new(self->lease, &opening);
@@ -113,7 +114,8 @@ static bool copy_from_primary(standby *self, ml_error *error) {
     bool ok = from->narrow(from, &ticks, error) && /* before the store is closed for nothing */
               ml_replica_copy(replica, from, ml_stamp_point(&head), ml_buffer_cstring(&aside),
                               &used_aside, error) &&
-              ml_replica_identify(replica, (ml_identity){head.world, head.epoch, 0}, error);
+              ml_replica_identify(replica, (ml_identity){.world = head.world, .epoch = head.epoch},
+                                  error);
     if (used_aside)
         ml_bus_say(bus, "warning", "this store had ticks that the primary lacks; it is kept as %s",
                    ml_buffer_cstring(&aside));
@@ -139,9 +141,11 @@ static bool find_place(standby *self, ml_error *error) {
     return have_store(self, error) && copy_from_primary(self, error);
 }
 
-static void join_term(standby *self, uint64_t term) {
-    if (self->term != term) ml_liaison_set_term(self->base.liaison, self->term = term);
-    self->base.state = ML_FOLLOWER_FOLLOWING;
+/* Its reports bring the guard up, and until then it could not take over. */
+static void join_term(standby *self, const ml_stamp *stamp) {
+    if (self->term != stamp->term)
+        ml_liaison_set_term(self->base.liaison, self->term = stamp->term);
+    self->base.state = stamp->guarded ? ML_FOLLOWER_FOLLOWING : ML_FOLLOWER_JOINING;
 }
 
 static bool store_entry(standby *self, ml_slice ticks, ml_error *error) {
@@ -149,7 +153,8 @@ static bool store_entry(standby *self, ml_slice ticks, ml_error *error) {
     const ml_stamp *stamp = &self->tail.stamp;
     ml_lease_doubt(&self->lease);
     self->placed = false;
-    if (!ml_replica_identify(replica, (ml_identity){stamp->world, stamp->epoch, 0}, error))
+    if (!ml_replica_identify(replica, (ml_identity){.world = stamp->world, .epoch = stamp->epoch},
+                             error))
         return false;
     ml_journal_tick tick;
     for (ml_reader in = ml_reader_of(ticks); ml_journal_next_tick(&in, &tick);) {
@@ -160,14 +165,14 @@ static bool store_entry(standby *self, ml_slice ticks, ml_error *error) {
         }
         ml_replica_append(replica, &tick);
     }
-    join_term(self, stamp->term);
+    join_term(self, stamp);
     return self->placed = true;
 }
 
 /* Until the journal falls silent. */
 static bool follow(standby *self, ml_error *error) {
     ml_replica *replica = &self->replica;
-    if (!replica->point.sequence) return copy_from_primary(self, error);
+    if (!replica->point.sequence || replica->identity.alone) return copy_from_primary(self, error);
     if (!self->placed)
         ml_tail_start(&self->tail, replica->identity.world, replica->identity.epoch,
                       replica->point);
@@ -182,7 +187,7 @@ static bool follow(standby *self, ml_error *error) {
         return true;
     }
     ml_stamp head = self->tail.stamp;
-    if (head.term) join_term(self, head.term);
+    if (head.term) join_term(self, &head);
     return take_over_if_due(self, &head, error);
 }
 

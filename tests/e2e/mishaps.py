@@ -23,13 +23,13 @@ class Cluster:
     def settle(self):
         """Finds out who is who: on a slow machine a lease may lapse at any time."""
         def role(node):
-            done = node.admin("status", "--json")
-            return '"role":"primary"' in done.stdout, '"state":"following"' in done.stdout
+            cluster = node.status().get("cluster", {})
+            return cluster.get("state") or cluster.get("role")
 
         def in_order():
-            if role(self.standby)[0]:
+            if role(self.standby) == "primary":
                 self.primary, self.standby = self.standby, self.primary
-            return role(self.primary)[0] and role(self.standby)[1]
+            return (role(self.primary), role(self.standby)) == ("primary", "following")
         harness.wait_for(in_order, "a primary and a standby")
         self.primary.as_server().await_guard()
         self.players.await_play()

@@ -110,6 +110,16 @@ class Node(harness.Server):
         self.await_line(r"^standing by\n\Z")
         return self
 
+    def status(self):
+        """Straight from the admin socket, which is cheap enough to poll. Empty if none answers."""
+        with contextlib.suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as link:
+            link.settimeout(harness.PATIENCE_SECONDS)
+            link.connect(str(self.data / "admin.sock"))
+            link.sendall(b'{"action":"status"}\n')
+            with link.makefile() as answer:
+                return json.loads(answer.readline()).get("value", {})
+        return {}
+
     def metric(self, name):
         found = re.search(rf"^marchland_{re.escape(name)} (\S+)$", self.get("/metrics")[2].decode(),
                           re.M)
@@ -120,12 +130,10 @@ class Node(harness.Server):
 
     def await_guard(self):
         """Waits until a standby that is alive could take over from this primary."""
-        def caught_up(cluster):
-            return any(node["role"] == "standby" and node["sequence"] > sequence
-                       for node in cluster["nodes"])
         harness.wait_for(lambda: self.status()["cluster"]["guarded"], "the guard")
-        sequence = self.status()["sequence"] + 1
-        harness.wait_for(lambda: self.eval("return 1") and caught_up(self.status()["cluster"]),
+        self.eval("return 1")
+        sequence = self.status()["store"]["durable_sequence"]
+        harness.wait_for(lambda: any(node["sequence"] >= sequence for node in self.nodes("standby")),
                          "a standby to catch up")
 
     def close(self):
@@ -203,6 +211,8 @@ class Players:
                 account.sent += 1
                 await pay(account.sent)
             message = json.loads(await asyncio.wait_for(link.recv(), self.PATIENCE_SECONDS))
+            if message["op"] == "error":
+                return
             if message["op"] == "result":
                 account.hear(message)
                 if not message["ok"]:

@@ -1,20 +1,16 @@
 """A primary and its edges, on a real NATS server."""
-import datetime
-import ipaddress
 import json
 import shutil
 import time
 import unittest
 
+import credentials
 import databases
 import harness
 import jwt
 import nodes
 import relay
 import websockets
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 SECRET = "hush4711" * 4  # must never be shown
 RULES = """
@@ -47,19 +43,6 @@ def look(client):
 def await_stone(client, text):
     return client.expect("sync", where=lambda sync: any(
         record.get("fields", {}).get("text") == text for record in sync.get("enter", ())))
-
-
-def certify(folder):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.utcnow()
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "127.0.0.1")])
-    day, address = datetime.timedelta(1), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
-    signed = (x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-              .add_extension(x509.SubjectAlternativeName([address]), False)
-              .sign(key, hashes.SHA256()))
-    pem = serialization.Encoding.PEM
-    harness.write_files(folder, {"cert": signed.public_bytes(pem), "key": key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())})
-    return folder / "cert", folder / "key"
 
 
 class Edges(nodes.TestCase):
@@ -172,7 +155,7 @@ class Edges(nodes.TestCase):
 
 class Connecting(nodes.TestCase):
     def test_a_password_and_tls_are_used_and_never_shown(self):
-        cert, key = certify(self.folder())
+        cert, key = credentials.certify(self.folder())
         nats = self.nats(f"""authorization {{ user: game, password: "{SECRET}" }}
             tls {{ cert_file: "{cert}", key_file: "{key}", ca_file: "{cert}", verify: true }}""")
         url = f"tls://game:{SECRET}@127.0.0.1:{nats.port}"
@@ -180,7 +163,7 @@ class Connecting(nodes.TestCase):
         primary, edge = self.primary(url, self.game(rules()), *files), self.edge(url, *files)
         self.assertTrue(edge.login("li").command("carve", text="")["ok"])
         shown = [primary.log(), edge.log(), json.dumps(primary.status())]
-        stranger = certify(self.folder())[0]
+        stranger = credentials.certify(self.folder())[0]
         for flags, why in (((url.replace("game:", "game:x"), *files), "Authorization Violation"),
                            ((url, *files[2:], "--nats-ca", stranger), "SSL|certificate"),
                            ((url, "--nats-ca", self.folder() / "none"), "cannot read .*none")):
@@ -189,6 +172,13 @@ class Connecting(nodes.TestCase):
             self.assertRegex(refused.stderr, why)
             shown.append(refused.stderr)
         self.assertNotIn(SECRET[:8], "".join(shown))
+
+    def test_a_credentials_file_is_used(self):
+        config, creds = credentials.for_one_user()
+        url, file = self.nats(config).url, self.folder() / "creds"
+        file.write_text(creds)
+        self.primary(url, self.game(), "--nats-creds", file)
+        self.assertRegex(harness.run("worker", "--nats", url).stderr, "(?i)authorization")
 
     def test_a_token_is_used_and_tls_is_not_waived(self):
         nats = self.nats(f'authorization {{ token: "{SECRET}" }}')

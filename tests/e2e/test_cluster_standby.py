@@ -132,6 +132,29 @@ class ByHand(nodes.TestCase):
         harness.output("restore", kept, "--data", rescued := self.folder() / "data")
         self.assertIn('"paid":3', harness.output("export", "--data", rescued))
 
+    def test_what_a_folder_did_alone_is_kept_when_it_rejoins(self):
+        url, game = self.nats().url, self.ledger_game()
+        primary, standby = self.primary(url, game), self.standby(url, game)
+        primary.stop()
+        standby.as_server()
+        alone = self.serve(game, data=primary.data)
+        alone.login("li").command("pay", amount=7)
+        alone.stop()
+        kept = primary.start().as_standby().wait_for_log(r"it is kept as (\S+)")[1]
+        harness.output("restore", kept, "--data", rescued := self.folder() / "data")
+        self.assertIn('"paid":7', harness.output("export", "--data", rescued))
+        standby.stop()
+        self.assertFalse(primary.as_server().eval(ledger.BALANCES))
+
+    def test_the_guard_ends_when_no_standby_is_heard(self):
+        nats, game = self.nats(), self.ledger_game()
+        self.lease = "500ms"
+        primary = self.primary(nats.url, game)
+        self.standby(nats.url, game).kill()
+        primary.wait_for_log("there is no standby any more")
+        nats.kill()
+        self.assertTrue(primary.login("li").command("pay", amount=1)["ok"])
+
     def test_a_restore_reaches_every_node(self):
         url, game, backup = self.nats().url, self.ledger_game(), self.folder() / "backup"
         primary, standby, edge = self.primary(url, game), self.standby(url, game), self.edge(url)

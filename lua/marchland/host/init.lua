@@ -8,6 +8,7 @@ local Tasks = require("marchland.host.tasks")
 local actions = require("marchland.host.actions")
 local channel = require("marchland.host.channel")
 local codec = require("marchland.codec")
+local courier = require("marchland.courier")
 local game = require("marchland.game")
 local lfs = require("lfs")
 local listening = require("marchland.host.listening")
@@ -335,9 +336,18 @@ function Host.store_settings(options)
   }
 end
 
+-- If the folder goes back to its cluster, what it does now must not pass for the cluster's ticks.
+local function note_running_alone(folder)
+  local path = folder .. "/cluster"
+  if lfs.attributes(path, "mode") == "file" then
+    return select(2, courier.append(path, "alone\n"))
+  end
+end
+
 local function open(dir, options, term)
   local server, problem = servers.open(Host.store_settings(options))
-  if not server then return nil, problem end
+  problem = problem or not term and note_running_alone(options.data)
+  if not server or problem then return nil, problem or nil end
   local place = options.store or options.data
   local audits, fault = records.newest(place, "audit", 1)
   if not audits then return nil, fault end
