@@ -12,7 +12,8 @@ declare -A pids
 stop() {
   for name in edge-1 edge-2 worker standby primary nats; do
     [[ ${pids[$name]-} ]] || continue
-    kill "${pids[$name]}" 2>/dev/null && kill -CONT "${pids[$name]}" 2>/dev/null || true
+    kill "${pids[$name]}" 2>/dev/null || continue
+    kill -CONT "${pids[$name]}" 2>/dev/null || true
     wait "${pids[$name]}" 2>/dev/null || true
   done
 }

@@ -123,10 +123,11 @@ local function in_a_cluster(world)
     local door = ("%s --port 0 --spectators --token-keys %s/login.key"):format(url, world.folder)
     return world:with_server(function(_, primary)
       local processes = { nats = server, primary = primary }
+      local standby = ("standby %s --data %s/standby "):format(world.game, world.folder)
       return with_processes(world, processes, {
         { "first", "edge " .. door, "^listening on (%S+)" },
         { "second", "edge " .. door, "^listening on (%S+)" },
-        { "standby", ("standby %s --data %s/standby %s"):format(world.game, world.folder, door), "by" },
+        { "standby", standby .. door, "^standing by" },
       }, function()
         world.url = processes.first.found
         local runs = { edges = under_load(world, processes, 0) }
@@ -197,7 +198,7 @@ print_row("Faults", "%s", function(run)
 end)
 
 local run = runs.edges
-local counts = run.counts
+local counts, writing = run.counts, run.primary.store + run.primary.publisher
 print(("\nAt %.0f events and %.1f change sets a second:"):format(counts.events, counts.ticks))
 for _, cost in ipairs({
   { "A client, on its edge (us a second)", (run.first.all - run.second.all) / rig.CLIENTS * 1e6 },
@@ -205,7 +206,7 @@ for _, cost in ipairs({
   { "  on its tick thread (us)", run.primary.marchland / counts.events * 1e6 },
   { "  in the stream (bytes)", counts.bytes / counts.events },
   { "A change set (KB)", counts.bytes / counts.ticks / 1000 },
-  { "  to store and publish (us)", (run.primary.store + run.primary.publisher) / counts.ticks * 1e6 },
+  { "  to store and publish (us)", writing / counts.ticks * 1e6 },
   { "  to follow, on each edge (us)", run.second.all / counts.ticks * 1e6 },
   { "  to keep, on a standby (us)", run.standby.all / counts.ticks * 1e6 },
 }) do

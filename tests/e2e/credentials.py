@@ -63,6 +63,7 @@ def for_one_user():
         system_account: {system.public}
         resolver: MEMORY
         resolver_preload {{ {accounts} }}"""
-    blocks = {"NATS USER JWT": account.vouch(user, type="user", **free), "USER NKEY SEED": user.seed}
+    blocks = {"NATS USER JWT": account.vouch(user, type="user", **free),
+              "USER NKEY SEED": user.seed}
     return config, "".join(f"-----BEGIN {name}-----\n{text}\n------END {name}------\n"
                            for name, text in blocks.items())

@@ -133,8 +133,8 @@ class Node(harness.Server):
         harness.wait_for(lambda: self.status()["cluster"]["guarded"], "the guard")
         self.eval("return 1")
         sequence = self.status()["store"]["durable_sequence"]
-        harness.wait_for(lambda: any(node["sequence"] >= sequence for node in self.nodes("standby")),
-                         "a standby to catch up")
+        harness.wait_for(lambda: any(node["sequence"] >= sequence
+                                     for node in self.nodes("standby")), "a standby to catch up")
 
     def close(self):
         if self.process and self.running():

@@ -346,8 +346,8 @@ end
 
 local function open(dir, options, term)
   local server, problem = servers.open(Host.store_settings(options))
-  problem = problem or not term and note_running_alone(options.data)
-  if not server or problem then return nil, problem or nil end
+  if server and not term then problem = note_running_alone(options.data) end
+  if not server or problem then return nil, problem end
   local place = options.store or options.data
   local audits, fault = records.newest(place, "audit", 1)
   if not audits then return nil, fault end
