@@ -2,6 +2,7 @@
 local codec = require("marchland.codec")
 local mesh_commands = require("marchland.cli.routing.mesh")
 local path = require("marchland.path")
+local problems = require("marchland.util.problems")
 local setup = require("marchland.cli.routing.setup")
 
 local map_command = { summary = "Describe, generate or draw a map." }
@@ -109,14 +110,14 @@ function actions.info(args)
 end
 
 local function write_table(file, header, rows, format_row)
-  local handle = setup.need(io.open(file, "wb"))
+  local handle = problems.need(io.open(file, "wb"))
   local lines = { header }
   for index, row in ipairs(rows) do
     lines[index + 1] = format_row(row)
   end
   local written, problem = handle:write(table.concat(lines, "\n"), "\n")
   local closed, late_problem = handle:close()
-  setup.need(written and closed, ("%s: %s"):format(file, problem or late_problem))
+  problems.need(written and closed, ("%s: %s"):format(file, problem or late_problem))
 end
 
 local function blocker_row(blocker)
@@ -135,7 +136,7 @@ function actions.generate(args)
   if args.output:lower():find("%.tmx$") then
     return USAGE, "the map is written as JSON, so name it .tmj or .json"
   end
-  local kingdom = setup.need(path.kingdom({
+  local kingdom = problems.need(path.kingdom({
     save = args.output,
     seed = args.seed,
     size = args.size,
@@ -185,7 +186,7 @@ function actions.render(args)
     local outcome = found and ("cost %.10g"):format(found.cost) or ("no route (%s)"):format(status)
     print(("%s; %d tiles searched"):format(outcome, #picture.searched / 2))
   end
-  setup.need(setup.call(map.render, map, args.output, picture))
+  problems.need(setup.call(map.render, map, args.output, picture))
 end
 
 map_command.run = setup.runner(function(args)

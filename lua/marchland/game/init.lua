@@ -2,6 +2,7 @@
 local codec = require("marchland.codec")
 local encoding = require("marchland.game.encoding")
 local lfs = require("lfs")
+local problems = require("marchland.util.problems")
 local settings = require("marchland.game.settings")
 local sheets = require("marchland.game.sheets")
 local vm = require("marchland.vm")
@@ -25,9 +26,7 @@ local EVALUATE = [[
   return ((chunk or error(problem, 0))())
 ]]
 
-local function fail(format, ...)
-  error(format:format(...), 0)
-end
+local fail = problems.raise
 
 local function read_bytes(folder, path, max_bytes)
   local full = folder.dir .. "/" .. path
@@ -164,9 +163,7 @@ end
 ---@return marchland.Bundle? bundle
 ---@return string? problem Names the file and, where there is one, the line.
 function game.read(dir)
-  local ok, result = pcall(read_bundle, dir)
-  if ok then return result end
-  return nil, tostring(result)
+  return problems.try(read_bundle, dir)
 end
 
 return game

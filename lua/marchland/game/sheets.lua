@@ -2,6 +2,7 @@
 -- is settled later, by marchland.data, which knows the columns to look for.
 local codec = require("marchland.codec")
 local encoding = require("marchland.game.encoding")
+local problems = require("marchland.util.problems")
 
 ---@class marchland.Worksheet
 ---@field name? string
@@ -22,9 +23,7 @@ local sheets = {}
 
 local MAX_CELLS = 1000000
 
-local function fail(format, ...)
-  error(format:format(...), 0)
-end
+local fail = problems.raise
 
 local function line_at(text, offset)
   return select(2, text:sub(1, offset):gsub("\n", "")) + 1

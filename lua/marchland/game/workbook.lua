@@ -1,6 +1,7 @@
 -- Reads the cells of an xlsx file. Raises, with no position, if it is malformed.
 local lxp = require("lxp")
 local member = require("marchland.unpack").member
+local problems = require("marchland.util.problems")
 
 local workbook = {}
 
@@ -8,9 +9,7 @@ local MAX_XML_BYTES, MAX_XML_DEPTH, PIECE_BYTES = 64 * 2 ^ 20, 64, 2 ^ 20
 local DAYS_BEFORE_1970, DAYS_BEFORE_1904, DAY_SECONDS = 25569, 1462, 86400
 local BUILT_IN_DATES = { { 14, 22 }, { 27, 36 }, { 45, 47 }, { 50, 58 } }
 
-local function fail(format, ...)
-  error(format:format(...), 0)
-end
+local fail = problems.raise
 
 local function spend(book, what, amount)
   book[what] = book[what] - amount

@@ -4,6 +4,7 @@ local channel = require("marchland.host.channel")
 local codec = require("marchland.codec")
 local lfs = require("lfs")
 local location = require("marchland.host.location")
+local problems = require("marchland.util.problems")
 local store = require("marchland.store")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
@@ -18,9 +19,7 @@ local COMPANIONS = { "", "-wal", "-shm", "-mark" }
 ---@field tick? integer
 ---@field wall_ms? number The last tick stored by then. With neither, the newest.
 
-local function need(value, problem)
-  return value or error(problem, 0)
-end
+local need = problems.need
 
 local function remove_database(path)
   for _, suffix in ipairs(COMPANIONS) do
@@ -248,9 +247,7 @@ end
 
 local function protect(run)
   return function(...)
-    local ok, result = pcall(run, ...)
-    if ok then return result end
-    return nil, tostring(result)
+    return problems.try(run, ...)
   end
 end
 

@@ -2,12 +2,11 @@
 local event_log = require("marchland.host.event_log")
 local event_table = require("marchland.host.event_table")
 local mysql = require("marchland.mysql")
+local problems = require("marchland.util.problems")
 
 local MOST_BYTES = 1024 * 1024 -- an event's 64 KB can swell elevenfold in JSON
 
-local function need(value, problem)
-  return value or error(problem, 0)
-end
+local need = problems.need
 
 ---@param request { folder: string, target: marchland.host.EventTable }
 ---@return boolean sent False if it has had everything.

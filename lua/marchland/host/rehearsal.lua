@@ -3,6 +3,7 @@ local channel = require("marchland.host.channel")
 local codec = require("marchland.codec")
 local lfs = require("lfs")
 local maps = require("marchland.game.maps")
+local problems = require("marchland.util.problems")
 local read_candidate = require("marchland.host.reader")
 local replay = require("marchland.host.replay")
 local store = require("marchland.store")
@@ -19,9 +20,7 @@ local system = require("marchland.system")
 
 local rehearsal = {}
 
-local function need(value, problem)
-  return value or error(problem, 0)
-end
+local need = problems.need
 
 local function is_the_games(name)
   return not name:find("^%$")
@@ -135,9 +134,7 @@ end
 ---@return marchland.host.Rehearsal?
 ---@return string? problem
 function rehearsal.run(folder, place, seconds)
-  local ok, result = pcall(rehearse, folder, place, seconds)
-  if ok then return result end
-  return nil, tostring(result)
+  return problems.try(rehearse, folder, place, seconds)
 end
 
 return rehearsal

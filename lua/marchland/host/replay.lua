@@ -2,6 +2,7 @@
 local codec = require("marchland.codec")
 local game = require("marchland.game")
 local maps = require("marchland.game.maps")
+local problems = require("marchland.util.problems")
 local store = require("marchland.store")
 
 local replay = {}
@@ -25,9 +26,7 @@ local TICKS_AT_A_TIME, MOST_EXAMPLES, MOST_TROUBLES = 64, 20, 100
 ---@field outcome? table[] With other rules: how the ends differ, by kind and field.
 ---@field troubles? table[] With other rules: what failed or was refused, and how often.
 
-local function need(value, problem)
-  return value or error(problem, 0)
-end
+local need = problems.need
 
 local function newest(database, shelf)
   local last = need(database:span(shelf)).last
@@ -153,9 +152,7 @@ end
 ---@return marchland.host.ReplayReport? report
 ---@return string? problem
 function replay.run(request)
-  local ok, result = pcall(run_replay, request)
-  if ok then return result end
-  return nil, tostring(result)
+  return problems.try(run_replay, request)
 end
 
 return replay

@@ -2,12 +2,11 @@
 local cjson = require("cjson.safe")
 local courier = require("marchland.courier")
 local event_log = require("marchland.host.event_log")
+local problems = require("marchland.util.problems")
 
 local MOST_BYTES = 1024 * 1024 -- an event's 64 KB can swell elevenfold in JSON
 
-local function need(value, problem)
-  return value or error(problem, 0)
-end
+local need = problems.need
 
 local function hex(byte)
   return ("%02x"):format(byte:byte())

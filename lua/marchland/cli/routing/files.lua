@@ -2,6 +2,7 @@
 local columns = require("marchland.data.columns")
 local layout = require("marchland.data.layout")
 local numbers = require("marchland.data.numbers")
+local problems = require("marchland.util.problems")
 local sheets = require("marchland.game.sheets")
 local text = require("marchland.data.text")
 
@@ -16,9 +17,7 @@ local MAX_BYTES, MAX_COORDINATE, MAX_TEAM = 256 * 2 ^ 20, 2 ^ 24, 1e14 - 1
 local QUERY_NAMES, BLOCKER_NAMES = { "sx", "sy", "gx", "gy", "alliance" }, { "x", "y", "alliance" }
 local POINT_NAMES = { "x", "y" }
 
-local function fail(format, ...)
-  error(format:format(...), 0)
-end
+local fail = problems.raise
 
 local function read_bytes(file)
   local handle, problem = io.open(file, "rb")

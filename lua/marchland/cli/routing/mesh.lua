@@ -4,6 +4,7 @@ local codec = require("marchland.codec")
 local errands = require("marchland.cli.routing.errands")
 local files = require("marchland.cli.routing.files")
 local path = require("marchland.path")
+local problems = require("marchland.util.problems")
 local setup = require("marchland.cli.routing.setup")
 
 local mesh_commands = {}
@@ -66,7 +67,7 @@ end
 function mesh_commands.route(mesh, args, errand)
   refuse_tile_options(args)
   local trips = errand and {} or read_trips(args)
-  local router = setup.need(path.router(mesh, { algo = args.algo }))
+  local router = problems.need(path.router(mesh, { algo = args.algo }))
   local tell, flush = answers.printer(args)
   if errand then tell(errands.on_mesh[errand](router, args)) end
   for _, trip in ipairs(trips) do
@@ -108,7 +109,7 @@ end
 ---@param args table
 function mesh_commands.render(mesh, args)
   refuse_tile_options(args)
-  local router = setup.need(path.router(mesh, { algo = not args.from and "fast" or args.algo }))
+  local router = problems.need(path.router(mesh, { algo = not args.from and "fast" or args.algo }))
   local picture = { size = args.scale and picture_size(mesh, args.scale) }
   if args.from then
     local route, status = search(router, args.from, args.to, args)
@@ -116,10 +117,10 @@ function mesh_commands.render(mesh, args)
     print(answers.outcome(route, status))
   end
   local png = setup.call(router.render, router, picture)
-  local handle = setup.need(io.open(args.output, "wb"))
+  local handle = problems.need(io.open(args.output, "wb"))
   local written, problem = handle:write(png)
   local closed, late_problem = handle:close()
-  setup.need(written and closed, ("%s: %s"):format(args.output, problem or late_problem))
+  problems.need(written and closed, ("%s: %s"):format(args.output, problem or late_problem))
 end
 
 return mesh_commands

@@ -1,6 +1,7 @@
 -- What `route` and `map` share: their options, and the map and router that those describe.
 local files = require("marchland.cli.routing.files")
 local path = require("marchland.path")
+local problems = require("marchland.util.problems")
 local suggest = require("marchland.util.suggest")
 
 local setup = {}
@@ -110,15 +111,6 @@ function setup.declare_router(command)
   command:flag("--portable", "Use no SIMD. The routes are the same.")
 end
 
----Raises the message of a call that returned `nil, message`.
----@generic T
----@param value T?
----@param problem? string
----@return T
-function setup.need(value, problem)
-  return value or error(problem, 0)
-end
-
 ---@param args table
 ---@param name string
 ---@return boolean given Whether an option was, even one that may be repeated.
@@ -149,7 +141,7 @@ end
 function setup.map(args)
   local options = { blocking_layers = args.blocking_layer, moves = tonumber(args.moves or "") }
   options.weld, options.step = args.weld, args.step
-  return setup.need(path.load(args.file, options))
+  return problems.need(path.load(args.file, options))
 end
 
 ---Calls a function of `marchland.path`, whose errors are then the user's and need no position.
@@ -170,7 +162,7 @@ function setup.router(map, args, blockers)
   for _, given in ipairs(args.cost) do
     costs[given.terrain] = given.cost
   end
-  local router = setup.need(setup.call(path.router, map, {
+  local router = problems.need(setup.call(path.router, map, {
     algo = args.algo,
     costs = costs,
     astar_within = args.astar_within,
