@@ -1,5 +1,6 @@
 -- `marchland map`: describes, generates and draws maps.
 local codec = require("marchland.codec")
+local files = require("marchland.util.files")
 local mesh_commands = require("marchland.cli.routing.mesh")
 local path = require("marchland.path")
 local problems = require("marchland.util.problems")
@@ -110,14 +111,11 @@ function actions.info(args)
 end
 
 local function write_table(file, header, rows, format_row)
-  local handle = problems.need(io.open(file, "wb"))
   local lines = { header }
   for index, row in ipairs(rows) do
     lines[index + 1] = format_row(row)
   end
-  local written, problem = handle:write(table.concat(lines, "\n"), "\n")
-  local closed, late_problem = handle:close()
-  problems.need(written and closed, ("%s: %s"):format(file, problem or late_problem))
+  problems.need(files.save(file, table.concat(lines, "\n") .. "\n"))
 end
 
 local function blocker_row(blocker)

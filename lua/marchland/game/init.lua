@@ -1,6 +1,7 @@
 -- Reads a game's folder into a bundle: plain data, from which any number of sandboxes load it.
 local codec = require("marchland.codec")
 local encoding = require("marchland.game.encoding")
+local files = require("marchland.util.files")
 local lfs = require("lfs")
 local problems = require("marchland.util.problems")
 local settings = require("marchland.game.settings")
@@ -31,12 +32,8 @@ local fail = problems.raise
 local function read_bytes(folder, path, max_bytes)
   local full = folder.dir .. "/" .. path
   if lfs.attributes(full, "mode") ~= "file" then fail("%s: it is not a readable file", path) end
-  local file, problem = io.open(full, "rb")
-  if not file then error(path .. tostring(problem):sub(#full + 1), 0) end
-  local bytes, fault = file:read(max_bytes + 1)
-  file:close()
-  if fault then fail("%s: %s", path, fault) end
-  bytes = bytes or ""
+  local bytes, cause = files.read(full, max_bytes)
+  if not bytes then error(("%s: %s"):format(path, cause), 0) end
   if #bytes > max_bytes then fail("%s: it is larger than %d MB", path, max_bytes / MB) end
   folder.bytes = folder.bytes + #bytes
   if folder.bytes > MAX_GAME_BYTES then

@@ -2,6 +2,7 @@
 -- version of the rules replays the same after tzdata has changed.
 local civil = require("marchland.util.civil")
 local codec = require("marchland.codec")
+local files = require("marchland.util.files")
 local suggest = require("marchland.util.suggest")
 
 local zones = {}
@@ -12,11 +13,7 @@ local FIRST_KEPT, LAST_YEAR = civil.days(1999, 1, 1) * civil.DAY, 2200
 ---@param name string
 ---@return string?
 local function read_file(name)
-  local file = io.open((os.getenv("TZDIR") or "/usr/share/zoneinfo") .. "/" .. name, "rb")
-  if not file then return nil end
-  local bytes = file:read(MAX_BYTES)
-  file:close()
-  return bytes
+  return (files.read((os.getenv("TZDIR") or "/usr/share/zoneinfo") .. "/" .. name, MAX_BYTES))
 end
 
 ---Signed, with the highest byte first.

@@ -1,6 +1,7 @@
 -- The event log's folder: a file of JSON Lines for each day, and a bookmark for each webhook,
 -- and for the table in MySQL.
 local codec = require("marchland.codec")
+local files = require("marchland.util.files")
 local lfs = require("lfs")
 
 ---@class marchland.host.Bookmark
@@ -40,9 +41,7 @@ end
 ---@param url string
 ---@return marchland.host.Bookmark # Before all that is kept, if it has none.
 function event_log.bookmark(folder, url)
-  local file = io.open(bookmark_path(folder, url), "rb")
-  local mark = file and codec.from_json(file:read("*a"))
-  if file then file:close() end
+  local mark = codec.from_json(files.read(bookmark_path(folder, url)) or "null")
   local sound = type(mark) == "table"
     and type(mark.file) == "string"
     and type(mark.bytes) == "number"
@@ -55,9 +54,7 @@ end
 ---@param mark marchland.host.Bookmark
 function event_log.save_bookmark(folder, url, mark)
   local path = bookmark_path(folder, url)
-  local file = assert(io.open(path .. ".new", "wb"))
-  file:write(codec.to_json(mark))
-  assert(file:close())
+  assert(files.save(path .. ".new", codec.to_json(mark)))
   assert(os.rename(path .. ".new", path))
 end
 

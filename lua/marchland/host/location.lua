@@ -1,6 +1,7 @@
 -- Where a data folder's world is: in the folder, or at a MongoDB URL. The folder remembers the URL,
 -- without its secrets, so that forgetting `--store` never starts a new world.
 local courier = require("marchland.courier")
+local files = require("marchland.util.files")
 local lfs = require("lfs")
 local store = require("marchland.store")
 
@@ -32,10 +33,7 @@ end
 ---@param folder string
 ---@return string? url
 function location.remembered(folder)
-  local file = io.open(folder .. NOTE, "rb")
-  local url = file and file:read("*l")
-  if file then file:close() end
-  return url
+  return (files.read(folder .. NOTE) or ""):match("^[^\n]+")
 end
 
 ---@param folder string

@@ -5,6 +5,7 @@ local numbers = require("marchland.data.numbers")
 local problems = require("marchland.util.problems")
 local sheets = require("marchland.game.sheets")
 local text = require("marchland.data.text")
+local whole_files = require("marchland.util.files")
 
 ---@class marchland.cli.Rows
 ---@field count integer
@@ -20,17 +21,10 @@ local POINT_NAMES = { "x", "y" }
 local fail = problems.raise
 
 local function read_bytes(file)
-  local handle, problem = io.open(file, "rb")
-  if not handle then error(problem, 0) end
-  local pieces, size = {}, 0
-  repeat
-    local piece, fault = handle:read(2 ^ 20)
-    pieces[#pieces + 1], size, problem = piece, size + #(piece or ""), fault
-  until not piece or size > MAX_BYTES
-  handle:close()
-  if problem then fail("%s: %s", file, problem) end
-  if size > MAX_BYTES then fail("%s: the file is larger than %d MB", file, MAX_BYTES / 2 ^ 20) end
-  return table.concat(pieces)
+  local bytes, cause = whole_files.read(file, MAX_BYTES)
+  if not bytes then error(("%s: %s"):format(file, cause), 0) end
+  if #bytes > MAX_BYTES then fail("%s: the file is larger than %d MB", file, MAX_BYTES / 2 ^ 20) end
+  return bytes
 end
 
 local function new_rows(names)

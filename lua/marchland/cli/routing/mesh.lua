@@ -6,6 +6,7 @@ local files = require("marchland.cli.routing.files")
 local path = require("marchland.path")
 local problems = require("marchland.util.problems")
 local setup = require("marchland.cli.routing.setup")
+local whole_files = require("marchland.util.files")
 
 local mesh_commands = {}
 
@@ -117,10 +118,7 @@ function mesh_commands.render(mesh, args)
     print(answers.outcome(route, status))
   end
   local png = setup.call(router.render, router, picture)
-  local handle = problems.need(io.open(args.output, "wb"))
-  local written, problem = handle:write(png)
-  local closed, late_problem = handle:close()
-  problems.need(written and closed, ("%s: %s"):format(args.output, problem or late_problem))
+  problems.need(whole_files.save(args.output, png))
 end
 
 return mesh_commands
