@@ -124,6 +124,12 @@ class Jobs(RepairCase):
         self.assertEqual(self.live.ask("job", self.script, "--rate", 5000)["done"], 300)
         self.assertEqual(self.paid(), [1] * 300 + [0] * 300)
 
+    def test_a_script_in_utf8_is_never_taken_for_gbk(self):
+        self.script.write_text('return { kind = "army", run = function(army)\n'
+                               'army.paid = #" × " end }', encoding="utf-8")
+        self.assertEqual(self.live.ask("job", self.script, "--rate", 10000)["done"], 300)
+        self.assertEqual(self.paid(), [4] * 300)
+
     def test_a_faulty_script_starts_nothing(self):
         self.write("\0")
         self.assertIn("amends.lua:2: it holds a NUL", self.live.admin("job", self.script).stderr)

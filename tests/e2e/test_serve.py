@@ -122,7 +122,7 @@ class Serving(harness.TestCase):
 
 class Settings(harness.TestCase):
     def test_a_flag_beats_the_environment_which_beats_the_file(self):
-        game = self.game({**NOISY, "server.lua": "return { workers = 3 }"})
+        game = self.game({**NOISY, "server.lua": "return { workers = 3 } -- 1 × 3"})
         config = ("--config", game / "server.lua")
         unset, four = ({**os.environ, "MARCHLAND_WORKERS": value} for value in ("", "4"))
         servers = [self.serve(game, *config, env=unset), self.serve(game, *config, env=four),

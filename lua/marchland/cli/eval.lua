@@ -8,7 +8,7 @@ local MOST_BYTES = 1000000
 local function read_input()
   local bytes = io.stdin:read(MOST_BYTES + 1) or ""
   if #bytes > MOST_BYTES then return nil, "the code is larger than 1 MB" end
-  local source, problem = encoding.decode(bytes, codec.is_utf8(bytes) and "utf-8" or nil)
+  local source, problem = encoding.decode_source(bytes)
   return source, problem and "standard input:" .. problem
 end
 

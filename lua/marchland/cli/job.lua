@@ -1,26 +1,12 @@
 local channel = require("marchland.host.channel")
 local codec = require("marchland.codec")
-local encoding = require("marchland.game.encoding")
-local lfs = require("lfs")
 local operator = require("marchland.cli.operator")
+local read_script = require("marchland.host.read_script")
 local suggest = require("marchland.util.suggest")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
 
-local MOST_BYTES, STDERR = 65536, 2
-
-local function read_script(path)
-  local file = lfs.attributes(path, "mode") == "file" and io.open(path, "rb")
-  if not file then return nil, path .. ": it is not a readable file" end
-  local bytes = file:read(MOST_BYTES + 1) or ""
-  file:close()
-  if #bytes > MOST_BYTES then return nil, path .. ": it is larger than 64 KB" end
-  local source, problem = encoding.decode(bytes)
-  if not source then return nil, path .. ":" .. problem end
-  local before_nul = source:match("^(%Z*)%z")
-  if not before_nul then return source end
-  return nil, ("%s:%d: it holds a NUL byte"):format(path, select(2, before_nul:gsub("\n", "")) + 1)
-end
+local STDERR = 2
 
 local function describe_jobs(jobs)
   if #jobs == 0 then return "no job has been run" end

@@ -117,4 +117,13 @@ function encoding.decode(bytes, declared)
   return read_legacy(bytes)
 end
 
+---For Lua, which is taken as UTF-8 whenever it can be.
+---@param bytes string
+---@param declared? string For sources that are not Unicode.
+---@return string? text
+---@return string? problem Begins with the line's number.
+function encoding.decode_source(bytes, declared)
+  return encoding.decode(bytes, codec.is_utf8(bytes) and "utf-8" or declared)
+end
+
 return encoding

@@ -1,5 +1,4 @@
 -- Reads a game's folder into a bundle: plain data, from which any number of sandboxes load it.
-local codec = require("marchland.codec")
 local encoding = require("marchland.game.encoding")
 local files = require("marchland.util.files")
 local lfs = require("lfs")
@@ -45,7 +44,7 @@ end
 local function read_script(folder, path)
   local bytes = read_bytes(folder, path, MAX_SCRIPT_BYTES)
   if bytes:byte() == 27 then fail("%s: it is compiled Lua, and only source can be loaded", path) end
-  local text, problem = encoding.decode(bytes, codec.is_utf8(bytes) and "utf-8" or folder.encoding)
+  local text, problem = encoding.decode_source(bytes, folder.encoding)
   return text or error(path .. ":" .. problem, 0)
 end
 
@@ -104,11 +103,11 @@ local function read_settings(folder)
 end
 
 local function read_scripts(folder)
-  local files = {}
+  local sources = {}
   for _, path in ipairs(list_files(folder, "lib", list_files(folder, "rules", {}))) do
-    if path:find("%.lua$") then files[path] = read_script(folder, path) end
+    if path:find("%.lua$") then sources[path] = read_script(folder, path) end
   end
-  return files
+  return sources
 end
 
 local function read_sheet(folder, path, extension)

@@ -1,8 +1,8 @@
 -- The settings of `marchland serve`, and of a cluster's other nodes. A flag beats the environment,
 -- which beats the --config file.
 local event_table = require("marchland.host.event_table")
-local lfs = require("lfs")
 local location = require("marchland.host.location")
+local read_script = require("marchland.host.read_script")
 local suggest = require("marchland.util.suggest")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
@@ -11,7 +11,7 @@ local vm = require("marchland.vm")
 
 local options = {}
 
-local MOST_WORKERS, MOST_FILE_BYTES, LONGEST_SECONDS = 64, 65536, 100 * 365 * 86400
+local MOST_WORKERS, LONGEST_SECONDS = 64, 100 * 365 * 86400
 local WORDS = { ["true"] = true, ["1"] = true, ["false"] = false, ["0"] = false }
 local EVALUATE = [[
   local file = ...
@@ -131,15 +131,10 @@ local function check(row, value)
 end
 
 local function read_file(name)
-  local file = lfs.attributes(name, "mode") == "file" and io.open(name, "rb")
-  if not file then return nil, name .. ": it is not a readable file" end
-  local source = file:read(MOST_FILE_BYTES + 1) or ""
-  file:close()
-  if #source > MOST_FILE_BYTES then return nil, name .. ": it is larger than 64 KB" end
-  local text_of, fault = require("marchland.game.encoding").decode(source)
-  if not text_of then return nil, name .. ":" .. fault end
+  local source, problem = read_script(name)
+  if not source then return nil, problem end
   local sandbox = vm.new()
-  local outcome = sandbox:run(EVALUATE, { source = text_of, name = name })
+  local outcome = sandbox:run(EVALUATE, { source = source, name = name })
   sandbox:close()
   if outcome.message then return nil, outcome.message end
   if type(outcome.value) == "table" then return outcome.value end
