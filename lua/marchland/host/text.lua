@@ -1,4 +1,5 @@
 -- Text for operators' terminals and logs.
+local civil = require("marchland.util.civil")
 local codec = require("marchland.codec")
 
 local text = {}
@@ -41,15 +42,6 @@ function text.moment(wall_ms)
     .. (".%03dZ"):format(wall_ms % 1000)
 end
 
--- Days since 1970, by Howard Hinnant's days_from_civil.
-local function days_of(year, month, day)
-  if month <= 2 then
-    year, month = year - 1, month + 12
-  end
-  local leaps = math.floor(year / 4) - math.floor(year / 100) + math.floor(year / 400)
-  return 365 * year + leaps + math.floor((153 * (month - 3) + 2) / 5) + day - 719469
-end
-
 local function offset_seconds(zone)
   if zone == "Z" or zone == "UTC" then return 0 end
   local sign, hours, minutes = zone:match("^([+-])(%d%d):?(%d?%d?)$")
@@ -66,9 +58,7 @@ function text.parse_moment(written)
   second = second == "" and 0 or tonumber(second)
   if not offset or not second or second >= 61 then return nil end
   local year, month, day = date:match("(%d+)%-(%d+)%-(%d+)")
-  local whole = days_of(tonumber(year), tonumber(month), tonumber(day)) * 86400
-    + hour * 3600
-    + minute * 60
+  local whole = civil.days(year + 0, month + 0, day + 0) * civil.DAY + hour * 3600 + minute * 60
   if os.date("!%Y-%m-%d %H:%M", whole) ~= ("%s %s:%s"):format(date, hour, minute) then
     return nil
   end
