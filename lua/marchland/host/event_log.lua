@@ -10,6 +10,8 @@ local lfs = require("lfs")
 
 local event_log = {}
 
+local STRETCH_BYTES = 1024 * 1024 -- an event's 64 KB can swell elevenfold in JSON
+
 ---@param folder string
 ---@return string[] names Oldest first.
 function event_log.files(folder)
@@ -48,11 +50,8 @@ function event_log.bookmark(folder, url)
   return sound and mark or { file = "", bytes = 0 }
 end
 
----Not synced: a bookmark that is lost only has events sent again.
----@param folder string
----@param url string
----@param mark marchland.host.Bookmark
-function event_log.save_bookmark(folder, url, mark)
+-- Not synced: a bookmark that is lost only has events sent again.
+local function save_bookmark(folder, url, mark)
   local path = bookmark_path(folder, url)
   assert(files.save(path .. ".new", codec.to_json(mark)))
   assert(os.rename(path .. ".new", path))
@@ -70,24 +69,36 @@ function event_log.backlog(folder, mark)
   return bytes
 end
 
----The whole lines that follow a bookmark, up to so many bytes.
+---The next stretch of whole lines after a bookmark.
 ---@param folder string
 ---@param mark marchland.host.Bookmark
----@param most_bytes integer More than any line.
 ---@return string? lines Nil if there are none.
 ---@return marchland.host.Bookmark? next
-function event_log.read(folder, mark, most_bytes)
+local function read(folder, mark)
   for _, name in ipairs(event_log.files(folder)) do
     if name >= mark.file then
       local file = assert(io.open(folder .. "/" .. name, "rb"))
       local start = name == mark.file and mark.bytes <= file:seek("end") and mark.bytes or 0
       file:seek("set", start)
-      local lines = (file:read(most_bytes) or ""):match("^.*\n")
+      local lines = (file:read(STRETCH_BYTES) or ""):match("^.*\n")
       file:close()
       if lines then return lines, { file = name, bytes = start + #lines } end
     end
   end
   return nil
+end
+
+---Hands a reader its next stretch of the log, and moves its bookmark on unless `take` raises.
+---@param folder string
+---@param url string
+---@param take fun(lines: string)
+---@return boolean taken False if it has had everything.
+function event_log.deliver(folder, url, take)
+  local lines, mark = read(folder, event_log.bookmark(folder, url))
+  if not lines then return false end
+  take(lines)
+  save_bookmark(folder, url, mark)
+  return true
 end
 
 return event_log

@@ -4,8 +4,6 @@ local courier = require("marchland.courier")
 local event_log = require("marchland.host.event_log")
 local problems = require("marchland.util.problems")
 
-local MOST_BYTES = 1024 * 1024 -- an event's 64 KB can swell elevenfold in JSON
-
 local need = problems.need
 
 local function hex(byte)
@@ -26,15 +24,12 @@ end
 ---@param request { folder: string, url: string, key: string? }
 ---@return boolean sent False if it has had everything.
 return function(request)
-  local folder, url = request.folder, request.url
-  local lines, mark = event_log.read(folder, event_log.bookmark(folder, url), MOST_BYTES)
-  if not (lines and mark) then return false end
-  local events = {}
-  for line in lines:gmatch("[^\n]+") do
-    -- A line that was cut short is in the log again, whole.
-    if cjson.decode(line) then events[#events + 1] = line end
-  end
-  if #events > 0 then post(request, events) end
-  event_log.save_bookmark(folder, url, mark)
-  return true
+  return event_log.deliver(request.folder, request.url, function(lines)
+    local events = {}
+    for line in lines:gmatch("[^\n]+") do
+      -- A line that was cut short is in the log again, whole.
+      if cjson.decode(line) then events[#events + 1] = line end
+    end
+    if #events > 0 then post(request, events) end
+  end)
 end
