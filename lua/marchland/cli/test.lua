@@ -4,6 +4,7 @@ local game = require("marchland.game")
 local game_argument = require("marchland.cli.game_argument")
 local headless = require("marchland.cli.headless")
 local lfs = require("lfs")
+local own_command = require("marchland.host.own_command")
 local system = require("marchland.system")
 
 local test = { summary = "Run a game's specs." }
@@ -50,13 +51,9 @@ end
 ---In a process of its own, since busted ends its process and specs may leave anything behind.
 ---@param args table
 local function run_apart(args)
-  local words =
-    { ("/proc/%d/exe"):format(system.usage().pid), "test", args.game, unpack(selection(args)) }
-  for index, word in ipairs(words) do
-    words[index] = "'" .. word:gsub("'", "'\\''") .. "'"
-  end
+  local command = own_command("test", args.game, unpack(selection(args)))
   -- Unlike os.execute, this lets Ctrl-C through to the watcher.
-  assert(io.popen("exec " .. table.concat(words, " "), "w")):close()
+  assert(io.popen("exec " .. command, "w")):close()
 end
 
 ---@param args table

@@ -3,6 +3,7 @@ local channel = require("marchland.host.channel")
 local codec = require("marchland.codec")
 local lfs = require("lfs")
 local maps = require("marchland.game.maps")
+local own_command = require("marchland.host.own_command")
 local problems = require("marchland.util.problems")
 local read_candidate = require("marchland.host.reader")
 local replay = require("marchland.host.replay")
@@ -29,18 +30,13 @@ end
 local function compare_names(changes, noun, before, after)
   before, after = before or {}, after or {}
   for _, name in ipairs(suggest.names(after)) do
-    if is_the_games(name) and codec.encode(before[name]) ~= codec.encode(after[name]) then
-      changes[#changes + 1] = ("%s %s %s"):format(
-        before[name] == nil and "add" or "change",
-        noun,
-        name
-      )
+    if codec.encode(before[name]) ~= codec.encode(after[name]) then
+      local verb = before[name] == nil and "add" or "change"
+      changes[#changes + 1] = ("%s %s %s"):format(verb, noun, name)
     end
   end
   for _, name in ipairs(suggest.names(before)) do
-    if is_the_games(name) and after[name] == nil then
-      changes[#changes + 1] = ("remove %s %s"):format(noun, name)
-    end
+    if after[name] == nil then changes[#changes + 1] = ("remove %s %s"):format(noun, name) end
   end
 end
 
@@ -81,15 +77,10 @@ local function compare_manifests(before, after)
   return changes
 end
 
-local function quoted(word)
-  return "'" .. word:gsub("'", [['\'']]) .. "'"
-end
-
 -- In a process of their own, since busted ends the one that it runs in.
 local function run_specs(game)
   if not lfs.attributes(game .. "/spec") then return nil end
-  local command = ("/proc/%d/exe test %s 2>&1; echo $?"):format(system.usage().pid, quoted(game))
-  local pipe = assert(io.popen(command))
+  local pipe = assert(io.popen(own_command("test", game) .. " 2>&1; echo $?"))
   local output, status = pipe:read("*a"):match("^(.-)(%d+)\n$")
   pipe:close()
   return { ok = status == "0", output = output:gsub("\n$", "") }
