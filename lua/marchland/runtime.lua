@@ -17,6 +17,7 @@ local timers = require("marchland.rules.timers")
 local triggers = require("marchland.rules.triggers")
 local types = require("marchland.schema.types")
 
+require("marchland.rules.eval")
 require("marchland.rules.jobs")
 require("marchland.march.parked")
 require("marchland.introspection")

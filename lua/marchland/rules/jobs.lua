@@ -1,6 +1,7 @@
 -- The inputs behind `marchland job`. A job is an entity that walks a kind in id order, and sends one
 -- message for each entity. So it resumes after a crash, and each entity is done once or parked.
 local codec = require("marchland.codec")
+local eval = require("marchland.rules.eval")
 local fields = require("marchland.rules.fields")
 local inputs = require("marchland.rules.inputs")
 local kinds = require("marchland.rules.kinds")
@@ -149,10 +150,10 @@ end
 function ACTS.try(request)
   local entity = native.entity(request.id)
   if not entity then return {} end
-  local before = native.encode(inputs.describe(entity))
+  local before = native.encode(eval.describe(entity))
   load_script(request).run(entity)
   fields.flush()
-  return { wrote = native.wrote(), before = codec.decode(before), after = inputs.describe(entity) }
+  return { wrote = native.wrote(), before = codec.decode(before), after = eval.describe(entity) }
 end
 
 inputs.define("job", function(_, payload)
