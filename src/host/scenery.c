@@ -46,7 +46,7 @@ void ml_scenery_follow(ml_scenery *self, ml_slice changes) {
     if (self->waiting.size < MOST_WAITING_BYTES) return;
     catch_up(self);
     if (self->scene) /* so that it lets go of what was removed */
-        ml_scene_advance(self->scene, 0, (int64_t)(ml_monotonic_seconds() * 1000));
+        ml_scene_advance(self->scene, 0, ml_monotonic_ms());
 }
 
 ml_scene *ml_scenery_finish(ml_scenery *self, ml_error *error) {

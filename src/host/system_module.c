@@ -14,10 +14,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/cpu_time.h"
 #include "base/hash.h"
+#include "base/monotonic.h"
 #include "bind/path/args.h"
 #include "host/admin.h"
-#include "host/clock.h"
 #include "store/history.h"
 
 #define CONNECTION "marchland.AdminConnection"
@@ -30,12 +31,7 @@ static int push_number(lua_State *L, double number) {
 
 static int system_now(lua_State *L) { return push_number(L, ml_monotonic_seconds()); }
 static int system_wall_ms(lua_State *L) { return push_number(L, (double)ml_wall_ms()); }
-
-static int system_thread_seconds(lua_State *L) {
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return push_number(L, (double)used.tv_sec + (double)used.tv_nsec / 1e9);
-}
+static int system_thread_seconds(lua_State *L) { return push_number(L, ml_thread_seconds()); }
 
 static int system_sleep(lua_State *L) {
     poll(NULL, 0, (int)(ml_lua_check_number(L, 1, "seconds", 0, 86400) * 1000));

@@ -3,8 +3,9 @@
 
 #include <pthread.h>
 #include <signal.h>
-#include <time.h>
 
+#include "base/cpu_time.h"
+#include "base/monotonic.h"
 #include "net/desk.h"
 
 /* A little over the usual tick, so that ticks set the pace whenever there are any. */
@@ -46,11 +47,8 @@ struct ml_gateway {
 
 static void record_figures(ml_gateway *gateway) {
     const ml_hub *hub = gateway->hub;
-    struct timespec cpu;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
     figures now = {*ml_sockets_facts(gateway->sockets), hub->totals, hub->by_player.count,
-                   .steps = ++gateway->steps,
-                   .cpu_ms = (uint64_t)(cpu.tv_sec * 1000 + cpu.tv_nsec / 1000000)};
+                   .steps = ++gateway->steps, .cpu_ms = (uint64_t)(ml_thread_seconds() * 1000)};
     for (size_t i = 0; i < hub->sessions.count; i++)
         if (hub->sessions.items[i]->viewer)
             now.objects_in_view += ml_viewer_held(hub->sessions.items[i]->viewer);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/monotonic.h"
 #include "net/desk.h"
 
 enum {
@@ -16,12 +17,6 @@ enum {
     RECEIVE_BYTES = 1024,
     FAREWELL_MS = 1000,
 };
-
-int64_t ml_monotonic_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
                     size_t size) {

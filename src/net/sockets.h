@@ -20,6 +20,4 @@ void ml_sockets_close(ml_sockets *sockets);
 /** Writes what sessions have sent, with one write to each client. */
 void ml_sockets_flush(ml_sockets *sockets);
 const ml_socket_facts *ml_sockets_facts(const ml_sockets *sockets);
-
-int64_t ml_monotonic_ms(void);
 #endif

@@ -1,7 +1,7 @@
 /* Routes and free movement on a navmesh. */
 #include <math.h>
-#include <time.h>
 
+#include "base/cpu_time.h"
 #include "bind/path/mesh.h"
 #include "map/mesh/picture.h"
 #include "marchland/mesh_path.h"
@@ -40,12 +40,6 @@ static double number_option(lua_State *L, int options, const char *key, double o
     return given ? ml_lua_check_number(L, given, key, 0, INFINITY) : otherwise;
 }
 
-static double cpu_micros(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
-
 static int push_route(lua_State *L, ml_path_status status, const ml_mesh_path *path) {
     check_router(L)->work = (double)path->work;
     if (status != ML_PATH_OK) return ml_lua_failure(L, ml_path_status_name(status));
@@ -78,9 +72,9 @@ static int router_find(lua_State *L) {
     ml_mesh_query query = check_query(L, self);
     bool timed = ml_lua_flag_option(L, 4, "timed");
     ml_mesh_path path;
-    double started = timed ? cpu_micros() : 0;
+    double started = timed ? ml_thread_seconds() : 0;
     ml_path_status status = ml_mesh_find(self->searcher, &query, &path);
-    self->micros = timed ? cpu_micros() - started : 0;
+    self->micros = timed ? (ml_thread_seconds() - started) * 1e6 : 0;
     return push_route(L, status, &path);
 }
 

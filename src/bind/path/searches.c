@@ -1,16 +1,10 @@
 /* The router's methods that make or judge a route. */
-#include <time.h>
 
+#include "base/cpu_time.h"
 #include "bind/path/router.h"
 
 #define SEARCH_CLASS "marchland.Search"
 enum { MAX_WANDER_STEPS = 1 << 16, MAX_PATH_TILES = 1 << 22 };
-
-static double thread_micros(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
 
 /* Only a call that is one whole search has tiles to show. */
 static void note_search(ml_lua_router *self, int64_t work, bool single) {
@@ -28,9 +22,9 @@ int ml_lua_router_find(lua_State *L) {
     ml_lua_form form = ml_lua_check_form(L, 4);
     bool timed = ml_lua_flag_option(L, 4, "timed");
     ml_path path;
-    double start = timed ? thread_micros() : 0;
+    double start = timed ? ml_thread_seconds() : 0;
     ml_path_status status = ml_path_find(self->searcher, &query, &path);
-    double micros = timed ? thread_micros() - start : 0;
+    double micros = timed ? (ml_thread_seconds() - start) * 1e6 : 0;
     note_search(self, path.work, true);
     self->micros = micros;
     return ml_lua_answer(L, self, &query, status, &path, form);
