@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "bind/path/args.h"
+#include "bind/args.h"
 #include "bind/settings.h"
 
 #define TYPE "marchland.aoi"

@@ -5,6 +5,7 @@ core_bind_lib = static_library('core_bind',
   files(
     'aoi.c',
     'areas.c',
+    'args.c',
     'settings.c',
     'value.c',
     'path/args.c',

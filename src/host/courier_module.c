@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "bind/path/args.h"
+#include "bind/args.h"
 #include "net/token.h"
 
 enum { POST_TIMEOUT_MS = 5000 };

@@ -2,7 +2,7 @@
 #include <mysql.h>
 #include <pthread.h>
 
-#include "bind/path/args.h"
+#include "bind/args.h"
 
 #define CONNECTION "marchland.MysqlConnection"
 

@@ -1,5 +1,6 @@
 /* `database:replay`, a part of `marchland.store`. */
 #include "base/json.h"
+#include "bind/map.h"
 #include "bind/settings.h"
 #include "host/replay.h"
 #include "host/store_module.h"

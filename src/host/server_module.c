@@ -44,12 +44,6 @@ static ml_slice check_bytes(lua_State *L, int index) {
     return ml_lua_to_slice(L, index);
 }
 
-static int push_outcome(lua_State *L, bool ok, const ml_error *error) {
-    if (!ok) return ml_lua_failure(L, error->message);
-    lua_pushboolean(L, true);
-    return 1;
-}
-
 /* The loop */
 
 static int call_handler(lua_State *L) {
@@ -93,7 +87,7 @@ static int server_run(lua_State *L) {
     ml_error error;
     bool ok = ml_server_close(self->server, &error);
     self->server = NULL;
-    return push_outcome(L, ok, &error);
+    return ml_lua_outcome(L, ok, &error);
 }
 
 static int server_stop(lua_State *L) {
@@ -213,7 +207,7 @@ static int server_adopt(lua_State *L) {
     bool ok = ml_engine_adopt(server->engine, &rules, &error);
     if (rules) ml_errands_add(server->errands, free_rules, rules);
     server->must_store |= ok;
-    return push_outcome(L, ok, &error);
+    return ml_lua_outcome(L, ok, &error);
 }
 
 static int server_rules_version(lua_State *L) {

@@ -20,7 +20,8 @@ ml_database *ml_lua_check_database(lua_State *L, int index) {
     return *database;
 }
 
-uint64_t ml_lua_opt_sequence(lua_State *L, int index) {
+/* ML_LAST_KEY for nil. */
+static uint64_t opt_sequence(lua_State *L, int index) {
     return lua_isnoneornil(L, index) ? ML_LAST_KEY : ml_lua_check_id(L, index, "sequence");
 }
 
@@ -36,12 +37,6 @@ void ml_lua_push_world_summary(lua_State *L, const ml_world *world) {
     ml_lua_set_number(L, "rules_version", (double)world->rules_version);
     ml_lua_set_number(L, "entities", (double)entities);
     ml_lua_set_text(L, "state_hash", hash);
-}
-
-static int outcome(lua_State *L, bool ok, const ml_error *error) {
-    if (!ok) return ml_lua_failure(L, error->message);
-    lua_pushboolean(L, true);
-    return 1;
 }
 
 static ml_shelf check_shelf(lua_State *L, int index) {
@@ -71,7 +66,7 @@ static bool push_row(void *context, const ml_row *row, ml_error *error) {
 
 static int database_rows(lua_State *L) {
     ml_database *database = ml_lua_check_database(L, 1);
-    ml_range range = {check_shelf(L, 2), ml_lua_check_id(L, 3, "first"), ml_lua_opt_sequence(L, 4)};
+    ml_range range = {check_shelf(L, 2), ml_lua_check_id(L, 3, "first"), opt_sequence(L, 4)};
     ml_error error;
     lua_newtable(L);
     return database->read(database, range, push_row, L, &error) ? 1
@@ -101,7 +96,7 @@ static int database_find(lua_State *L) {
 }
 
 static bool restore_copy(lua_State *L, ml_restored *restored, ml_error *error) {
-    if (!ml_history_restore(ml_lua_check_database(L, 1), ml_lua_opt_sequence(L, 2), ML_WORLD_COPY,
+    if (!ml_history_restore(ml_lua_check_database(L, 1), opt_sequence(L, 2), ML_WORLD_COPY,
                             restored, error))
         return false;
     if (restored->world->sequence) return true;
@@ -137,27 +132,21 @@ static int database_export(lua_State *L) {
 
 static int database_copy(lua_State *L) {
     ml_database *from = ml_lua_check_database(L, 1);
-    uint64_t sequence = ml_lua_opt_sequence(L, 2);
+    uint64_t sequence = opt_sequence(L, 2);
     ml_error error;
     ml_database *to = ml_sqlite_open(luaL_checkstring(L, 3), ML_DATABASE_WRITE, &error);
     bool ok = to && ml_history_copy(from, to, sequence, &error);
     if (to) to->close(to);
-    return outcome(L, ok, &error);
+    return ml_lua_outcome(L, ok, &error);
 }
 
 static int store_read(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"__gc", database_close},
-        {"close", database_close},
-        {"copy", database_copy},
-        {"export", database_export},
-        {"find", database_find},
-        {"replay", ml_lua_replay},
-        {"rows", database_rows},
-        {"span", database_span},
-        {"summary", database_summary},
-
-        {NULL, NULL},
+        {"__gc", database_close},      {"close", database_close},
+        {"copy", database_copy},       {"export", database_export},
+        {"find", database_find},       {"replay", ml_lua_replay},
+        {"rows", database_rows},       {"span", database_span},
+        {"summary", database_summary}, {NULL, NULL},
     };
     const char *path = luaL_checkstring(L, 1);
     ml_database **database = ml_lua_new_object(L, sizeof(ml_database *), DATABASE, methods);
@@ -224,7 +213,7 @@ static int import_save(lua_State *L) {
     ml_database *to = ml_sqlite_open(luaL_checkstring(L, 2), ML_DATABASE_WRITE, &error);
     bool ok = to && ml_history_checkpoint(to, world, ml_wall_ms(), &error);
     if (to) to->close(to);
-    return outcome(L, ok, &error);
+    return ml_lua_outcome(L, ok, &error);
 }
 
 static int store_import(lua_State *L) {
@@ -259,18 +248,18 @@ static int store_put(lua_State *L) {
     ml_database *to = ml_sqlite_open(luaL_checkstring(L, 1), ML_DATABASE_WRITE, &error);
     bool ok = to && to->write(to, &row, 1, &error);
     if (to) to->close(to);
-    return outcome(L, ok, &error);
+    return ml_lua_outcome(L, ok, &error);
 }
 
 static int store_verify(lua_State *L) {
     ml_error error;
-    return outcome(L, ml_store_verify(luaL_checkstring(L, 1), &error), &error);
+    return ml_lua_outcome(L, ml_store_verify(luaL_checkstring(L, 1), &error), &error);
 }
 
 static int store_publish(lua_State *L) {
     ml_error error;
-    return outcome(L, ml_file_publish(luaL_checkstring(L, 1), luaL_checkstring(L, 2), &error),
-                   &error);
+    return ml_lua_outcome(
+        L, ml_file_publish(luaL_checkstring(L, 1), luaL_checkstring(L, 2), &error), &error);
 }
 
 typedef struct {
@@ -292,7 +281,7 @@ static int lock_replace(lua_State *L) {
     ml_error error;
     bool ok =
         ml_mongodb_replace(self->claimed, ml_lua_check_database(L, 2), lua_toboolean(L, 3), &error);
-    return outcome(L, ok, &error);
+    return ml_lua_outcome(L, ok, &error);
 }
 
 static int store_lock(lua_State *L) {

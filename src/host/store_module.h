@@ -1,12 +1,10 @@
 /* What the files of `marchland.store` need from each other. See meta/store.lua. */
 #ifndef ML_HOST_STORE_MODULE_H
 #define ML_HOST_STORE_MODULE_H
-#include "bind/path/args.h"
+#include "bind/args.h"
 #include "store/history.h"
 
 ml_database *ml_lua_check_database(lua_State *L, int index);
-/** ML_LAST_KEY for nil. */
-uint64_t ml_lua_opt_sequence(lua_State *L, int index);
 /** Pushes a table of its sequence, time, state_hash, rules_version and entities. */
 void ml_lua_push_world_summary(lua_State *L, const ml_world *world);
 

@@ -17,7 +17,7 @@
 #include "base/cpu_time.h"
 #include "base/hash.h"
 #include "base/monotonic.h"
-#include "bind/path/args.h"
+#include "bind/args.h"
 #include "host/admin.h"
 #include "store/history.h"
 

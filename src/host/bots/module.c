@@ -1,5 +1,5 @@
 /* `marchland.swarm`, which lua/marchland/meta/swarm.lua describes. Bots count from 1 here. */
-#include "bind/path/args.h"
+#include "bind/args.h"
 #include "host/bots/swarm.h"
 #include "view/message.h"
 
