@@ -8,6 +8,7 @@ host_lib = static_library('host',
   nats_dep.found() ? files('cluster_module.c') : cluster_absent,
   files(
     'admin.c',
+    'admin_module.c',
     'bots/module.c',
     'bots/swarm.c',
     'clock.c',
