@@ -2,12 +2,12 @@
 #include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "bind/args.h"
 #include "net/token.h"
+#include "store/folder.h"
 
 enum { POST_TIMEOUT_MS = 5000 };
 
@@ -41,20 +41,11 @@ static bool write_all(int file, ml_slice bytes) {
     return true;
 }
 
-static bool sync_folder_of(const char *path) {
-    char *copy = ml_strdup(path);
-    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    free(copy);
-    bool ok = folder >= 0 && fsync(folder) == 0;
-    if (folder >= 0) close(folder);
-    return ok;
-}
-
 /* A line that a crash or a full disk cut short is ended first, so that it spoils no other. */
 static bool append_lines(int file, const char *path, ml_slice lines) {
     off_t size = lseek(file, 0, SEEK_END);
     char last = '\n';
-    if (size < 0 || (size ? pread(file, &last, 1, size - 1) != 1 : !sync_folder_of(path)))
+    if (size < 0 || (size ? pread(file, &last, 1, size - 1) != 1 : !ml_file_sync_folder(path)))
         return false;
     return (last == '\n' || write_all(file, ml_slice_of("\n"))) && write_all(file, lines) &&
            fdatasync(file) == 0;

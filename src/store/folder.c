@@ -26,7 +26,7 @@ static bool sync_path(const char *path) {
     return ok;
 }
 
-static bool sync_parent(const char *path) {
+bool ml_file_sync_folder(const char *path) {
     char *copy = ml_strdup(path);
     bool ok = sync_path(dirname(copy));
     free(copy);
@@ -37,7 +37,7 @@ static void make_folders(const char *folder) {
     char *path = ml_strdup(folder);
     for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')) && slash[1];) {
         *slash = '\0';
-        if (mkdir(path, 0777) == 0) sync_parent(path);
+        if (mkdir(path, 0777) == 0) ml_file_sync_folder(path);
         *slash = '/';
     }
     free(path);
@@ -55,7 +55,7 @@ static bool take_lock(int folder) {
 int ml_folder_lock(const char *folder, ml_error *error) {
     make_folders(folder);
     bool made = mkdir(folder, 0700) == 0;
-    if (made) sync_parent(folder);
+    if (made) ml_file_sync_folder(folder);
     int held = made || errno == EEXIST ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (held >= 0 && take_lock(held)) return held;
     if (errno == EWOULDBLOCK)
@@ -68,7 +68,7 @@ int ml_folder_lock(const char *folder, ml_error *error) {
 }
 
 bool ml_file_publish(const char *draft, const char *path, ml_error *error) {
-    return (sync_path(draft) && rename(draft, path) == 0 && sync_parent(path)) ||
+    return (sync_path(draft) && rename(draft, path) == 0 && ml_file_sync_folder(path)) ||
            ml_fail(error, "cannot write %s: %s", path, strerror(errno));
 }
 

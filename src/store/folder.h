@@ -20,6 +20,8 @@ char *ml_path_with(const char *path, const char *suffix);
  *  holds the lock until it is closed or the process dies, or -1. */
 int ml_folder_lock(const char *folder, ml_error *error);
 
+/** Syncs the folder that holds `path`, so that its name there lasts. */
+bool ml_file_sync_folder(const char *path);
 /** Syncs `draft`, renames it to `path`, and syncs the folder. */
 bool ml_file_publish(const char *draft, const char *path, ml_error *error);
 
