@@ -196,17 +196,6 @@ void ml_cell_holders(const ml_cell *cell, ml_field *holders) {
                     cell->owners.items[i] ? (uint16_t)(i + 1) : ML_FAR;
 }
 
-bool ml_cells_cleared(const ml_cells *cells, int32_t number, const ml_mover *mover) {
-    ml_point corner = cells->sites[number].corner;
-    for (int i = 0; i < 2; i++) {
-        ml_clearing clearing = mover->clearings[i];
-        int32_t q = clearing.centre.q - corner.q, r = clearing.centre.r - corner.r;
-        int32_t gap = ML_MAX(ML_MAX(-q, q - ML_CELL_PITCH), ML_MAX(-r, r - ML_CELL_PITCH));
-        if (ML_MAX(gap, 0) < clearing.steps) return true;
-    }
-    return false;
-}
-
 static void open_clearings(const ml_cell *cell, const ml_cell_site *site, const ml_mover *mover,
                            ml_mask *shut) {
     for (int i = 0; i < 2; i++) {

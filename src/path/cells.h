@@ -54,8 +54,6 @@ void ml_cells_forget_changes(ml_cells *cells);
 /** Writes the one to four cells that have an open point, its home first, and returns how many. */
 int ml_cells_sharing(const ml_cells *cells, ml_point point, int32_t numbers[4]);
 
-/** Whether one of the mover's clearings may reach into the cell. */
-bool ml_cells_cleared(const ml_cells *cells, int32_t number, const ml_mover *mover);
 /** What each tile of a cell costs the mover. */
 void ml_cells_lay(const ml_cells *cells, int32_t number, const ml_mover *mover, ml_field *costs);
 /** The distance of every tile from one. */
@@ -81,10 +79,6 @@ static inline ml_point ml_cell_point(const ml_cell_site *site, int spot) {
 static inline int ml_side_spot(int side, int along) {
     int edge = side & 1 ? ML_CELL_PITCH : 0;
     return side < ML_LEFT ? edge * ML_LANES + along : along * ML_LANES + edge;
-}
-
-static inline bool ml_mask_has(const ml_mask *mask, int spot) {
-    return mask->rows[spot >> 5] >> (spot & 31) & 1;
 }
 
 /** Writes for each spot 0 if it is free, 1 + the place of its owner, or ML_FAR if nobody passes. */
