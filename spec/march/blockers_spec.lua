@@ -114,6 +114,26 @@ describe("a gate", function()
 end)
 
 describe("on_relation", function()
+  it("may pause and resume an army at its goal, which still arrives once", function()
+    local row = field.new(
+      { "...." },
+      [[
+      function go.on_relation(army) log("relation") army.state = "waiting" army:resume() end
+      ml.on("join", function(mine, team) mine.team = team end)
+    ]]
+    )
+    local side, mine = row:spawn("team"), row:spawn("mine", at(3, 0))
+    local comer = row:spawn("army", { at = at(0, 0), team = side })
+    comer:march("go", mine)
+    row:eval(
+      'local mine, army = ... mine:after(army.arrives_in - 0.05, "join", army.team)',
+      mine,
+      comer
+    )
+    row:advance(10)
+    assert.same({ "relation", "arrive 3 0" }, field.log(row))
+  end)
+
   local world, red, li, city, guard, relief
 
   before_each(function()

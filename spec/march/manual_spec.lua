@@ -39,6 +39,15 @@ describe("the listings of docs/marches.md", function()
     assert.same({ 4, 0, 8 }, { army.y, member.y, foe.y })
   end)
 
+  it("release an intercepted army that had no order", function()
+    world:spawn("army", { at = at(0, 0) }):march("intercept", army)
+    world:advance_until(function()
+      return army.state == "fighting"
+    end)
+    world:advance(11)
+    assert.entity(army, { state = "waiting" })
+  end)
+
   it("bring a garrison home when its city changes hands", function()
     army:march("garrison", city)
     world:advance(60)

@@ -220,6 +220,36 @@ describe("a docked army", function()
     assert.same({ "waiting", 2, {} }, { army.state, army.x, log(world) })
   end)
 
+  for mistake, message in pairs({
+    ["next_host:dock(army)"] = "at what it carries",
+    ["next_host:place({ x = 4, y = 0 })"] = "which is 4 away",
+  }) do
+    it("cannot dock at a new host after on_leave does " .. mistake, function()
+      local hooks = 'function go.on_leave(army) local next_host = ml.find("mine")[2] %s end'
+      local row = field.new({ "....." }, hooks:format(mistake))
+      local first, second = row:spawn("mine", at(0, 0)), row:spawn("mine", at(0, 0))
+      local guest = row:spawn("army", at(0, 0))
+      guest:march("go", first)
+      guest:dock(first)
+      assert.error_matches(function()
+        guest:dock(second)
+      end, message)
+      assert.army(guest, { state = "docked", host = first })
+    end)
+  end
+
+  it("does not wait to set out for a target that its on_leave removed", function()
+    local hooks =
+      'function go.on_leave(_, host) host:remove() end function go.on_lost() log("lost") end'
+    local row = field.new({ "..." }, hooks)
+    local host, guest = row:spawn("mine", at(0, 0)), row:spawn("army", at(0, 0))
+    guest:march("go", host, { wait = true })
+    guest:dock(host)
+    guest:march("go", host, { wait = true })
+    row:advance(1)
+    assert.same({ "lost" }, log(row))
+  end)
+
   it("cannot dock afar, in a ring, or as it leaves", function()
     dock("function go.on_leave(army, host) army:dock(host) end")
     local far = world:spawn("mine", { at = at(5, 1) })
@@ -310,6 +340,9 @@ describe("going home", function()
     assert.error_matches(function()
       army:march("go", at(4, 0))
     end, "cut off")
+    assert.is_false(army:go_home())
+    army:wander("go", 1)
+    assert.equal("returning", army.state)
     walk(world, army)
     assert.equal("home 0 0", log(world)[2])
   end)

@@ -103,6 +103,7 @@ local function try_march(army, name, target, options)
   if options.via then marks.set_waypoints(army, routes.points(options.via, "via")) end
   if options.wait then
     journey.pause(army)
+    if not journey.target(army, order) then armies.alert(army) end -- `on_leave` removed it
   else
     depart(army, request, way)
   end
@@ -124,7 +125,7 @@ function methods.wander(army, name, radius)
   if type(radius) ~= "number" or not (radius > 0 and radius <= WIDEST_WANDER) then
     fail("wander takes a march and a radius up to %d, not %s", WIDEST_WANDER, types.show(radius))
   end
-  if not armies.leave(army) then return end
+  if army["$leg"] == "straggling" or not armies.leave(army) then return end
   local request = journey.request(army, armies.home(army) or army, order)
   local way = native.wander(request, radius, math.random(2 ^ 30))
   local x, y = native.way_end(way)
@@ -180,7 +181,10 @@ function methods.dock(army, host)
   fields.expect(host, "the host")
   if army["$dock"] == host then return end
   check_berth(army, host)
-  if not armies.leave(army) then return end
+  if army["$dock"] then
+    if not armies.leave(army) then return end
+    check_berth(army, host) -- its `on_leave` may have moved either of them
+  end
   if army["$leg"] then armies.cancel_order(army) end
   armies.enter(army, host)
   news.note_relation(army)

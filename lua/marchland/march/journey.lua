@@ -246,7 +246,8 @@ end
 ---@return boolean changed False if it was on its way home already.
 function journey.go_home(army)
   local last = army["$order"] or armies.definition(army)
-  if last.homeward and army["$leg"] == "going" and army["$state"] ~= "parked" then return false end
+  local leg = last.homeward and army["$state"] ~= "parked" and army["$leg"]
+  if leg and leg ~= "paused" then return false end
   local order = {
     homeward = true,
     class = last.class,

@@ -100,7 +100,8 @@ local function reached(army, order)
     local goes_on
     native.remove(pending)
     goes_on, goal_moved = hear(army)
-    if not goes_on then return nil end
+    -- A hook that pauses and resumes it gives it a new plan, with an arrival of its own.
+    if not goes_on or army["$arrival"] then return nil end
   end
   local target = journey.target(army, order)
   if order.goal or (target and is_at(army, target)) then return target end
