@@ -284,6 +284,18 @@ describe("layers and rings", function()
 end)
 
 describe("movement", function()
+  it("tells a client that meets a march halfway when it departed", function()
+    start()
+    local army = put("army", 0, 0, wu)
+    march(army, { x = 30, y = 11 })
+    local whole = world:watch(li, WHOLE):sees(army).plan
+    assert.is_nil(whole.departed)
+    world:advance(whole.points[2][3] / 1000 + 0.1)
+    local rest = world:watch(li, WHOLE):sees(army).plan
+    assert.is_true(#rest.points > 1 and rest.start > whole.start)
+    assert.equal(whole.start, rest.departed)
+  end)
+
   it("sends a correction, not a plan, when only the speed changes", function()
     start()
     local army = put("army", 0, 0, wu)
@@ -455,6 +467,7 @@ describe("fog", function()
     world:advance(6)
     local plan = watcher:sees(army).plan
     assert.same({ { { 6, 10, 0 }, { 15, 10, 9000 } }, true }, { plan.points, plan.partial })
+    assert.is_nil(plan.departed)
     put("city", 20, 12, li)
     assert.same({ 25, 10, 19000 }, watcher:sees(army).plan.points[2])
   end)

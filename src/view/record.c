@@ -93,7 +93,8 @@ static int write_course(const subject *about, bool replaced, ml_buffer *out) {
     if (replaced) {
         const ml_plan *plan = ml_course_plan(&object->motion->course, object->plan);
         ml_wire_plan rest = {plan->start, plan->points + fix.segment, plan->count - fix.segment,
-                             false};
+                             .passed_ms =
+                                 plan->points[fix.segment].after_ms - plan->points[0].after_ms};
         ml_wire_write_plan(out, &rest, now);
         candidate->first_point = fix.segment;
     }

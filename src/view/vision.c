@@ -118,5 +118,6 @@ ml_wire_plan ml_vision_clip(ml_scene *scene, ml_id side, const ml_plan *plan) {
         corner = plan->points[ml_plan_segment(plan, next)].after_ms == point.after_ms;
         time = next;
     }
-    return (ml_wire_plan){plan->start, points->items, (uint32_t)points->count, time < arrival};
+    return (ml_wire_plan){plan->start, points->items, (uint32_t)points->count,
+                          .partial = time < arrival};
 }

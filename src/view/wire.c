@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { FORM_FLOAT = 1, FORM_PARTIAL = 2, FORMS = 4, PROGRESS_UNITS = 65536 };
+enum { FORM_FLOAT = 1, FORM_PARTIAL = 2, FORM_PASSED = 4, FORMS = 8, PROGRESS_UNITS = 65536 };
 enum { LOOK_BACK = 15 }; /* routes zigzag, so a leg is often like one of the last few */
 
 static void write_signed(ml_buffer *out, int64_t number) {
@@ -59,11 +59,12 @@ static void write_leg(ml_buffer *out, uint8_t form, const ml_waypoint *points, u
 
 void ml_wire_write_plan(ml_buffer *out, const ml_wire_plan *plan, ml_time now) {
     const ml_waypoint *points = plan->points;
-    uint8_t form = plan->partial ? FORM_PARTIAL : 0;
+    uint8_t form = (plan->partial ? FORM_PARTIAL : 0) | (plan->passed_ms ? FORM_PASSED : 0);
     for (uint32_t i = 0; i < plan->count; i++)
         if (!is_small_whole(points[i].x) || !is_small_whole(points[i].y)) form |= FORM_FLOAT;
     ml_buffer_varint(out, (uint64_t)plan->count * FORMS + form);
     write_signed(out, plan->start + points[0].after_ms - now);
+    if (plan->passed_ms) ml_buffer_varint(out, plan->passed_ms);
     write_spot(out, form, points[0].x, points[0].y);
     for (uint32_t i = 1; i < plan->count; i++) write_leg(out, form, points, i);
 }
@@ -133,7 +134,8 @@ static ml_wire_plan read_plan(ml_wire_reader *reader) {
     uint64_t head = ml_read_varint(in), count = head / FORMS;
     uint8_t form = head % FORMS;
     ml_time start = reader->time + read_signed(in);
-    in->failed |= !count;
+    uint64_t passed_ms = form & FORM_PASSED ? ml_read_varint(in) : 0;
+    in->failed |= !count || passed_ms > UINT32_MAX;
     ml_spot at = read_spot(in, form);
     reader->points.count = 0;
     ML_PUSH(reader->points, (ml_waypoint){at.x, at.y, 0});
@@ -143,7 +145,7 @@ static ml_wire_plan read_plan(ml_wire_reader *reader) {
         ML_PUSH(reader->points, point);
     }
     return (ml_wire_plan){start, reader->points.items, (uint32_t)reader->points.count,
-                          form & FORM_PARTIAL};
+                          form & FORM_PARTIAL, (uint32_t)passed_ms};
 }
 
 static ml_wire_fix read_fix(ml_wire_reader *reader) {

@@ -38,6 +38,7 @@ typedef struct {
     const ml_waypoint *points;
     uint32_t count;
     bool partial;
+    uint32_t passed_ms; /* from the departure to the first point; 0 if that is not told */
 } ml_wire_plan;
 
 /* Writing. `now` is the message's time. */

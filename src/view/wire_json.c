@@ -22,6 +22,7 @@ static void put_holder(ml_buffer *out, const char *key, ml_id id, bool entering)
 
 static void put_plan(ml_buffer *out, const ml_wire_plan *plan) {
     put_number(out, ",\"plan\":{\"start\":", (double)plan->start);
+    if (plan->passed_ms) put_number(out, ",\"departed\":", (double)(plan->start - plan->passed_ms));
     ml_buffer_text(out, ",\"points\":[");
     for (uint32_t i = 0; i < plan->count; i++) {
         put_float(out, i ? "],[" : "[", plan->points[i].x);

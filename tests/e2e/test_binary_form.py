@@ -63,7 +63,8 @@ class Reader(io.BytesIO):
         return [self.float() if form & 1 else self.signed() for _ in "xy"]
 
     def plan(self, time):
-        (count, form), start = divmod(self.varint(), 4), time + self.signed()
+        (count, form), start = divmod(self.varint(), 8), time + self.signed()
+        departure = {"departed": start - self.varint()} if form & 4 else {}
         points, legs = [self.place(form) + [0]], []
         for _ in range(count - 1):
             code = self.byte()
@@ -74,7 +75,7 @@ class Reader(io.BytesIO):
                 duration = self.varint()
                 legs.append(offset + [duration - 15 if duration >= 15 else legs[-duration - 1][2]])
             points.append([a + b for a, b in zip(points[-1], legs[-1])])
-        return {"start": start, "points": points}
+        return {"start": start, "points": points, **departure}
 
     def fields(self, kind, record):
         by_number = {field["number"]: field for field in kind["fields"]}

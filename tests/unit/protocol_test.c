@@ -11,12 +11,13 @@
     { (const uint8_t *)(literal), sizeof(literal) - 1 }
 
 /* An enter with a side, a plan and fields; an update with a fix and a drop; and a leave. */
-static const ml_slice SYNC = BYTES("\x01\xe8\x07"
-                                   "\x15\x96\x01\x11\x00"
-                                   "\x16\x13\x14\x14\xc8\xdf\x0f\x00\x28\x01\x73\x02\x89\x01"
-                                   "\x02\x05\x03\x0e\x06\x10"
-                                   "\x16\xa3\x01\x00\x01\x80\x80\x01\x00\x00\x00\x3f\x01\x05\x0f"
-                                   "\x08\x00");
+static const ml_slice SYNC =
+    BYTES("\x01\xe8\x07"
+          "\x15\x96\x01\x11\x00"
+          "\x2e\x13\xac\x02\x14\x14\xc8\xdf\x0f\x00\x28\x01\x73\x02\x89\x01"
+          "\x02\x05\x03\x0e\x06\x10"
+          "\x16\xa3\x01\x00\x01\x80\x80\x01\x00\x00\x00\x3f\x01\x05\x0f"
+          "\x08\x00");
 
 static void reads_the_binary_form_as_documented(void **state) {
     (void)state;
@@ -27,6 +28,7 @@ static void reads_the_binary_form_as_documented(void **state) {
         ml_buffer_cstring(&text),
         "{\"op\":\"sync\",\"time\":1000,\"leave\":[8],"
         "\"enter\":[{\"id\":21,\"kind\":\"army\",\"owner\":17,\"plan\":{\"start\":990,"
+        "\"departed\":690,"
         "\"points\":[[10,10,0],[14,10,2000],[34,9,2100],[38,9,4100],[38,10,4200]],"
         "\"partial\":true},\"fields\":{\"size\":7,\"mood\":\"calm\"}}],"
         "\"update\":[{\"id\":22,\"kind\":\"army\",\"fix\":{\"time\":1000,\"segment\":1,"
@@ -41,7 +43,7 @@ static void keeps_fractions_on_a_navmesh(void **state) {
     const ml_waypoint points[] = {{-0.1f, 2, 500}, {3e7f, 7.25f, 4000000000u}};
     ml_buffer out = {0};
     ml_buffer_add(&out, "\x01\x00\x01\x13\x01", 5);
-    ml_wire_write_plan(&out, &(ml_wire_plan){100, points, 2, false}, 0);
+    ml_wire_write_plan(&out, &(ml_wire_plan){100, points, 2, .partial = false}, 0);
     ml_wire_reader reader = {0};
     ml_wire_record record;
     assert_true(ml_wire_open(&reader, ml_buffer_slice(&out)) && ml_wire_next(&reader, &record));

@@ -46,7 +46,8 @@ local function lay_out(layout, plan, fix)
     local x, y = layout:to_plane(point[1], point[2])
     points[index] = { x = x, y = y, time = start + (point[3] - reached) / pace }
   end
-  return { points = points, departure = points[1].time, arrival = points[#points].time }
+  local departure = plan.departed and start + (plan.departed - plan.start - reached) / pace
+  return { points = points, departure = departure or points[1].time, arrival = points[#points].time }
 end
 
 ---@param entity marchland.client.Entity

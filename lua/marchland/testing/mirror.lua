@@ -9,7 +9,7 @@ local cjson = require("cjson")
 ---@field team? integer
 ---@field x? number
 ---@field y? number
----@field plan? { start: integer, points: number[][], partial: boolean? }
+---@field plan? { start: integer, departed: integer?, points: number[][], partial: boolean? }
 ---@field fix? { time: integer, segment: integer, progress: number, pace: number }
 ---@field tag? integer
 ---@field fields table<string, any>

@@ -31,7 +31,8 @@ export class Track {
       const at = layout.toPlane({ x, y });
       this.path.push(at.x, at.y, timeOf(after));
     }
-    this.departure = this.path[2];
+    this.departure =
+      plan.departed === undefined ? this.path[2] : timeOf(plan.departed - plan.start);
     this.arrival = this.path[this.path.length - 1];
   }
 

@@ -3,6 +3,7 @@
 /**
  * @typedef {object} Plan
  * @property {number} start
+ * @property {number} [departed] When it set out, if points that it has passed are left out.
  * @property {number[][]} points Each is x, y and milliseconds after the start.
  * @property {boolean} [partial]
  */
