@@ -15,6 +15,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -248,6 +249,12 @@ class TestCase(unittest.TestCase):
         path = Path(tempfile.mkdtemp(prefix="marchland-"))
         self.addCleanup(shutil.rmtree, path)
         return path
+
+    def dead_end(self):
+        """A HOST:PORT of this test's own that refuses connections: bound, but not listening."""
+        unanswered = self.enterContext(socket.socket())
+        unanswered.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{unanswered.getsockname()[1]}"
 
     def game(self, files=None, like=None, settings="tick_ms = 10"):
         """A copy of the game `like` (such as "examples/starter"), or else an open 48x32 hex map

@@ -224,7 +224,7 @@ class TestCase(harness.TestCase):
     lease = LEASE
 
     def setUp(self):
-        if "built without NATS" in harness.run("worker", "--nats", "nats://127.0.0.1:1",
+        if "built without NATS" in harness.run("worker", "--nats", f"nats://{self.dead_end()}",
                                                "--nats-ca", os.devnull + "/none").stderr:
             self.skipTest("the build has no NATS")
 

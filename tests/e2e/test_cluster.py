@@ -188,10 +188,11 @@ class Connecting(nodes.TestCase):
         self.assertRegex(refused.stderr, "(?i)secure connection")
 
     def test_mistakes_in_the_settings_are_named(self):
-        game, url = self.game(), ("--nats", "nats://127.0.0.1:1")
+        game, url = self.game(), ("--nats", f"nats://{self.dead_end()}")
         for args, why in ((("edge",), "edge needs --nats URL"),
                           (("serve", game, "--world", "x"), "--world needs --nats URL"),
-                          (("edge", "--nats", f"http://a:{SECRET}@127.0.0.1/x"), "must look like"),
+                          (("edge", "--nats", f"http://a:{SECRET}@{self.dead_end()}/x"),
+                           "must look like"),
                           (("edge", *url, "--world", "a.b"), "--world may have only"),
                           (("edge", *url, "--nats-key", "key"), "go together"),
                           (("standby", game, *url, "--lease", "1ms"), "--lease must be")):
@@ -204,7 +205,7 @@ class Connecting(nodes.TestCase):
         self.addCleanup(setattr, harness, "MARCHLAND", harness.MARCHLAND)
         harness.MARCHLAND, game = databases.WITHOUT_DATABASES, self.game()
         for args in (("serve", game), ("standby", game), ("edge",), ("worker",)):
-            refused = harness.run(*args, "--nats", "nats://127.0.0.1:1")
+            refused = harness.run(*args, "--nats", f"nats://{self.dead_end()}")
             self.assertEqual(1, refused.returncode)
             self.assertIn("built without NATS", refused.stderr)
 

@@ -394,7 +394,7 @@ class WithoutTheFeature(harness.TestCase):
         game = self.game(ledger.files())
         for command in (["serve", game], ["verify"]):
             done = subprocess.run([databases.WITHOUT_DATABASES, *command, "--data", self.folder(),
-                                   "--store", "mongodb://127.0.0.1/none"],
+                                   "--store", f"mongodb://{self.dead_end()}/none"],
                                   capture_output=True, text=True, timeout=harness.PATIENCE_SECONDS)
             self.assertEqual(done.returncode, 1)
             self.assertIn("built without MongoDB", done.stderr)

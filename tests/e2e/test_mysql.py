@@ -181,14 +181,14 @@ class EventTable(harness.TestCase):
 
 class Mistakes(harness.TestCase):
     def test_a_bad_url_is_refused_and_not_quoted(self):
-        game, login = self.game(RULES), f"game:{databases.SECRET}"
+        game, login, host = self.game(RULES), f"game:{databases.SECRET}", self.dead_end()
         for url, reason in {
-            f"postgres://{login}@127.0.0.1/a": "must look like",
-            f"mysql://{login}@127.0.0.1": "must look like",
-            f"mysql://{login}/x@127.0.0.1/a": "percent-encoded",
+            f"postgres://{login}@{host}/a": "must look like",
+            f"mysql://{login}@{host}": "must look like",
+            f"mysql://{login}/x@{host}/a": "percent-encoded",
             f"mysql://{login}@127.0.0.1:99999/a": "must look like",
-            f"mysql://{login}@127.0.0.1/a?tsl=true": "takes only the options",
-            f"mysql://{login}@127.0.0.1/a?table=a`b": "takes only the options",
+            f"mysql://{login}@{host}/a?tsl=true": "takes only the options",
+            f"mysql://{login}@{host}/a?table=a`b": "takes only the options",
         }.items():
             done = harness.run("serve", game, "--port", 0, "--events", url)
             self.assertEqual(done.returncode, 2, url)
@@ -197,7 +197,7 @@ class Mistakes(harness.TestCase):
 
     def test_a_build_without_the_feature_says_so(self):
         done = subprocess.run([databases.WITHOUT_DATABASES, "serve", self.game(RULES), "--events",
-                               "mysql://game@127.0.0.1/none"],
+                               f"mysql://game@{self.dead_end()}/none"],
                               capture_output=True, text=True, timeout=harness.PATIENCE_SECONDS)
         self.assertEqual(done.returncode, 2)
         self.assertIn("built without MySQL", done.stderr)
