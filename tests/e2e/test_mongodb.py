@@ -305,6 +305,16 @@ class Documents(Case):
         self.database.command("collMod", "entities", validator={})
         self.assertEqual([box["note"] for box in self.documents(server, "box")], ["a", "b"])
 
+    def test_a_stop_just_after_a_failure_still_writes_them(self):
+        server = self.serve(self.game({"rules/zoo.lua": ZOO % 'count = "int"'}))
+        self.documents(server, "box")
+        self.database.command("collMod", "entities", validator={"kind": {"$ne": "box"}})
+        self.assertTrue(server.login("li").command("label", text="a")["ok"])
+        server.wait_for_log("the documents are falling behind")
+        self.database.command("collMod", "entities", validator={})
+        self.assertEqual(server.stop(), 0)
+        self.assertEqual(self.database.entities.count_documents({"note": "a"}), 1)
+
 
 class Commands(Case):
     def test_export_and_import_move_a_world_there_and_back(self):

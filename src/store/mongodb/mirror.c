@@ -249,7 +249,7 @@ void ml_mirror_free(ml_mirror *self) {
     if (!self) return;
     self->deadline = ml_monotonic_seconds() + STOP_SECONDS;
     ml_chore_stop(self->chore);
-    if (self->chore && !*self->status.mirror_problem.message) ml_mirror_update(self, NULL);
+    if (self->chore && in_time(self, NULL)) ml_mirror_update(self, NULL);
     forget_forms(self);
     ml_idmap_free(&self->stale);
     ml_world_free(self->world);

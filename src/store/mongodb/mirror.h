@@ -17,6 +17,6 @@ bool ml_mirror_update(ml_mirror *self, ml_error *error);
 void ml_mirror_start(ml_mirror *self);
 /** Fills in its part. */
 void ml_mirror_get_status(ml_mirror *self, ml_mongodb_status *status);
-/** Unless it is failing, it has a few seconds to write the last ticks first. Takes NULL. */
+/** It has a few seconds to write the last ticks first. Takes NULL. */
 void ml_mirror_free(ml_mirror *self);
 #endif
