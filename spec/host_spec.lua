@@ -1,6 +1,31 @@
 local text = require("marchland.host.text")
 local watch = require("marchland.host.watch")
 
+describe("the host's Lua", function()
+  -- A call with `...` leaves compiled code, so that the outer `pairs` is compiled on its own.
+  local COUNT_RANKS = [[
+    local ranks, rounds = ...
+    local function spin(...) for _ = 1, 100 do end end
+    local short = 0
+    for _ = 1, rounds do
+      spin()
+      local seen = 0
+      for _, rank in pairs(ranks) do
+        for _ in pairs(rank) do end
+        seen = seen + 1
+      end
+      if seen ~= 3 then short = short + 1 end
+    end
+    return short
+  ]]
+
+  it("visits every key in nested loops, however hot", function()
+    jit.flush()
+    local ranks = { foot = { 1, 2 }, horse = { 3, 4 }, ship = { 5, 6 } }
+    assert.equal(0, assert(loadstring(COUNT_RANKS))(ranks, 300000))
+  end)
+end)
+
 describe("marchland.host.text", function()
   it("reads back the moments that it writes", function()
     math.randomseed(1)

@@ -1,6 +1,7 @@
 #include "host/modules.h"
 
 #include <lauxlib.h>
+#include <luajit.h>
 #include <lualib.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -50,6 +51,8 @@ lua_State *ml_host_new_state(void) {
     lua_State *L = luaL_newstate();
     if (!L) abort();
     luaL_openlibs(L);
+    /* Debian 12's LuaJIT can end a compiled `pairs` loop early. What is hot here is C anyway. */
+    luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_OFF);
     ml_library_install(L);
     lua_getglobal(L, "package");
     ignore_current_folder(L, "path", ";./?.lua;");

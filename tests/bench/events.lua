@@ -40,14 +40,12 @@ local function plain_rate()
     local mine = player.mine
     mine.stock, player.wood = mine.stock - 1, player.wood + 1
   end
-  jit.off()
   local began = os.clock()
   for _ = 1, TICKS do
     for _, player in ipairs(players) do
       pcall(haul, player)
     end
   end
-  jit.on()
   return PLAYERS * TICKS / (os.clock() - began)
 end
 
