@@ -74,12 +74,12 @@ function cli.parser(names)
   parser:command_target("command"):help_max_width(100)
   parser:flag("--version", "Show the version and exit."):action(function()
     print("marchland " .. MARCHLAND_VERSION)
-    os.exit(0)
+    os.exit(0, true)
   end)
   -- argparse calls this with the subcommand at fault, and would exit with 1.
   function parser.error(at_fault, message)
     io.stderr:write(at_fault:get_usage(), "\n\nError: ", message, "\n")
-    os.exit(USAGE)
+    os.exit(USAGE, true)
   end
   for _, name in ipairs(names or COMMANDS) do
     local command = require("marchland.cli." .. name)
