@@ -46,7 +46,8 @@ static void keeps_fractions_on_a_navmesh(void **state) {
     ml_wire_write_plan(&out, &(ml_wire_plan){100, points, 2, .partial = false}, 0);
     ml_wire_reader reader = {0};
     ml_wire_record record;
-    assert_true(ml_wire_open(&reader, ml_buffer_slice(&out)) && ml_wire_next(&reader, &record));
+    assert_true(ml_wire_open(&reader, ml_buffer_slice(&out)));
+    assert_true(ml_wire_next(&reader, &record));
     const ml_waypoint expected[] = {{-0.1f, 2, 0}, {3e7f, 7.25f, 3999999500u}};
     assert_int_equal(record.plan.start, 600);
     assert_memory_equal(record.plan.points, expected, sizeof expected);

@@ -55,7 +55,7 @@ local function verify(path)
   local summary, fault = database:summary()
   local first = first_checkpoint(database)
   database:close()
-  need(summary, fault)
+  summary = need(summary, fault)
   summary.stored_at, summary.wall_ms = text.moment(summary.wall_ms), nil
   summary.history_from = first and { sequence = first.key, stored_at = text.moment(first.wall_ms) }
   return summary

@@ -136,7 +136,7 @@ local function run_replay(request)
       if not other_rules then break end
     end
   end
-  local report = run:state()
+  local report = run:state() --[[@as marchland.host.ReplayReport]]
   report.from, report.to = from, report.recorded.sequence
   report.same, report.first_difference = not first, first
   if other_rules then

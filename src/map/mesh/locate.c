@@ -55,8 +55,9 @@ static bool clearly_outside(const ml_mesh *mesh, int32_t triangle, ml_mesh_point
                   b = ml_point_minus(ml_edge_start(mesh, 3 * triangle + 1), point),
                   c = ml_point_minus(ml_edge_start(mesh, 3 * triangle + 2), point);
     double limit = -mesh->epsilon * (mesh->max.x - mesh->min.x + mesh->max.y - mesh->min.y);
-    return (ml_point_cross(a, b) < limit) | (ml_point_cross(b, c) < limit) |
-           (ml_point_cross(c, a) < limit);
+    int outside = ml_point_cross(a, b) < limit; /* with no branch, which would be mispredicted */
+    outside |= ml_point_cross(b, c) < limit;
+    return outside | (ml_point_cross(c, a) < limit);
 }
 
 static bool preferred(const ml_mesh *mesh, int32_t triangle, int32_t rival, ml_mesh_point point) {
