@@ -18,9 +18,8 @@ print(("%d bots play examples/kingdom for %g minutes"):format(bots, minutes))
 print("workers  commands  refused    events  x real time  x real time, by CPU time  state hash")
 for workers = 1, 2 do
   local began = os.clock()
-  local summary = assert(
-    simulation.run("examples/kingdom", { bots = bots, minutes = minutes, workers = workers })
-  )
+  local options = { bots = bots, minutes = minutes, workers = workers, samples = 1 }
+  local summary = assert(simulation.run("examples/kingdom", options))
   local sent, refused = commands_in(summary)
   assert(#summary.faults == 0, "a handler failed")
   print(
