@@ -1,5 +1,6 @@
 """A primary and its edges, on a real NATS server."""
 import json
+import re
 import shutil
 import time
 import unittest
@@ -88,7 +89,8 @@ class Edges(nodes.TestCase):
             self.assertEqual((200, primary.get(path)[2]), west.get(path)[::2])
         harness.wait_for(lambda: west.metric("commands_total") == 101, "the edge's metrics")
         harness.wait_for(lambda: primary.metric('node_connections{node="edge west"}') == 1)
-        self.assertRegex(primary.admin("status").stdout, r"\nwest +edge +\d+ +\d+ +1\n")
+        row = re.compile(r"\nwest +edge +\d+ +\d+ +1\n")
+        harness.wait_for(lambda: row.search(primary.admin("status").stdout), "the edge's report")
         self.assertEqual(0, east.stop())
         harness.wait_for(lambda: len(primary.nodes("edge")) == 1, "the edge to be struck off")
 
