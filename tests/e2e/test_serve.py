@@ -1,4 +1,5 @@
 """`marchland serve`, its settings, and the admin channel."""
+import glob
 import json
 import os
 import re
@@ -6,6 +7,7 @@ import signal
 import socket
 import stat
 import subprocess
+import time
 
 import harness
 import ledger
@@ -62,6 +64,13 @@ class Serving(harness.TestCase):
         self.assertTrue(all(client.expect("result", id=id)["ok"] for id in ids))
         self.assertEqual(os.listdir(server.data), ["world.db"])
         self.assertEqual(server.start().eval('ml.find("player")[1].paid'), 20)
+
+    def test_a_crash_leaves_nothing_in_shared_memory(self):
+        began, server = time.time(), self.serve(self.game(NOISY))
+        pid = server.process.pid
+        server.kill()
+        self.assertEqual([], [path for path in glob.glob(f"/dev/shm/*-{pid}")
+                              if os.path.getmtime(path) > began - 1])
 
     def test_a_second_server_is_refused_and_the_first_goes_on(self):
         server = self.serve(self.game(NOISY))

@@ -1,7 +1,10 @@
 #include "store/mongodb/link.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <strings.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     CONNECT_TIMEOUT_MS = 5000,
@@ -17,6 +20,14 @@ static _Thread_local bool warned;
 static void on_log(mongoc_log_level_t level, const char *domain, const char *text, void *context) {
     (void)domain, (void)text, (void)context;
     warned |= level <= MONGOC_LOG_LEVEL_WARNING;
+}
+
+/* On loading, the driver publishes counters under the process's id. A crash would leave them
+ * behind, and the next process with that id would print a warning. */
+__attribute__((constructor)) static void withdraw_counters(void) {
+    char name[32];
+    snprintf(name, sizeof name, "/mongoc-%d", (int)getpid());
+    shm_unlink(name);
 }
 
 static void start_driver(void) {
