@@ -334,28 +334,8 @@ bool ml_assembly_add(ml_assembly *assembly, uint64_t number, uint64_t index, uin
     return ++assembly->pieces == count;
 }
 
-/* Threads */
-
 uint64_t ml_random_id(void) {
     uint64_t id = 0;
     while (getrandom(&id, sizeof id, 0) != sizeof id || !id) continue;
     return id;
-}
-
-pthread_t ml_thread_start(const char *name, void *(*run)(void *), void *context) {
-    pthread_t thread;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&thread, NULL, run, context)) abort();
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_setname_np(thread, name);
-    return thread;
-}
-
-void ml_wait_ms(pthread_cond_t *signal, pthread_mutex_t *mutex, double ms) {
-    double seconds = ml_monotonic_seconds() + ms / 1000;
-    struct timespec deadline = {.tv_sec = (time_t)seconds};
-    deadline.tv_nsec = (long)((seconds - (double)deadline.tv_sec) * 1e9);
-    pthread_cond_clockwait(signal, mutex, CLOCK_MONOTONIC, &deadline);
 }

@@ -13,12 +13,12 @@
 #ifndef ML_CLUSTER_BUS_H
 #define ML_CLUSTER_BUS_H
 #include <nats/nats.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/codec.h"
 #include "base/monotonic.h"
 #include "marchland/error.h"
+#include "store/thread.h"
 
 enum {
     ML_BUS_FORMAT = 1, /* of every message; nodes that differ in it refuse each other */
@@ -95,10 +95,6 @@ void ml_bus_take_news(ml_bus *bus, ml_buffer *out);
 
 /** Never 0. */
 uint64_t ml_random_id(void);
-/** Signals are left to the main thread. */
-pthread_t ml_thread_start(const char *name, void *(*run)(void *), void *context);
-/** Waits on a condition that has the default attributes. */
-void ml_wait_ms(pthread_cond_t *signal, pthread_mutex_t *mutex, double ms);
 
 static inline ml_slice ml_message_bytes(const natsMsg *message) {
     return (ml_slice){(const uint8_t *)natsMsg_GetData(message),

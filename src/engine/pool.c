@@ -1,12 +1,11 @@
 #include "engine/pool.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <signal.h>
 
 #include "base/alloc.h"
+#include "store/thread.h"
 
 typedef struct {
     ml_pool *pool;
@@ -45,18 +44,13 @@ ml_pool *ml_pool_new(int workers) {
     ml_pool *pool = ML_NEW(ml_pool);
     pool->members = ml_alloc((size_t)workers, sizeof *pool->members);
     sem_init(&pool->done, 0, 0);
-    sigset_t all, before; /* signals are the host's */
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
     for (; pool->count < workers - 1; pool->count++) {
         member *added = &pool->members[pool->count];
         *added = (member){.pool = pool, .worker = pool->count + 1};
         sem_init(&added->wake, 0, 0);
-        if (pthread_create(&added->thread, NULL, serve, added))
+        if (ml_thread_try_start(&added->thread, "ml-worker", serve, added))
             break; /* fewer give the same result */
-        pthread_setname_np(added->thread, "ml-worker");
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return pool;
 }
 

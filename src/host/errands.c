@@ -1,10 +1,9 @@
 #include "host/errands.h"
 
-#include <pthread.h>
-#include <stdbool.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "store/thread.h"
 
 typedef struct {
     void (*run)(void *context); /* NULL ends the thread */
@@ -29,7 +28,6 @@ static errand take(ml_errands *errands) {
 }
 
 static void *run_errands(void *errands) {
-    pthread_setname_np(pthread_self(), "ml-errands");
     for (errand next; (next = take(errands)).run;) next.run(next.context);
     return NULL;
 }
@@ -38,7 +36,7 @@ ml_errands *ml_errands_new(void) {
     ml_errands *errands = ML_NEW(ml_errands);
     pthread_mutex_init(&errands->mutex, NULL);
     pthread_cond_init(&errands->added, NULL);
-    if (pthread_create(&errands->thread, NULL, run_errands, errands)) abort();
+    errands->thread = ml_thread_start("ml-errands", run_errands, errands);
     return errands;
 }
 

@@ -1,12 +1,12 @@
 /* The gateway's thread, and all that crosses into it or out. */
 #include "net/gateway.h"
 
-#include <pthread.h>
 #include <signal.h>
 
 #include "base/cpu_time.h"
 #include "base/monotonic.h"
 #include "net/desk.h"
+#include "store/thread.h"
 
 /* A little over the usual tick, so that ticks set the pace whenever there are any. */
 static const double IDLE_STEP_SECONDS = 0.11;
@@ -100,7 +100,6 @@ static void on_idle(struct ev_loop *loop, ev_timer *watcher, int events) {
 
 static void *run(void *context) {
     ml_gateway *gateway = context;
-    pthread_setname_np(pthread_self(), "gateway");
     ev_run(gateway->loop, 0);
     ev_timer_stop(gateway->loop, &gateway->idle);
     ev_async_stop(gateway->loop, &gateway->wake);
@@ -123,11 +122,7 @@ static bool start_thread(ml_gateway *gateway, ml_error *error) {
     ev_async_start(gateway->loop, &gateway->wake);
     ev_timer_start(gateway->loop, &gateway->idle);
 
-    sigset_t all, before; /* signals are for the thread that started it */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int status = pthread_create(&gateway->thread, NULL, run, gateway);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int status = ml_thread_try_start(&gateway->thread, "gateway", run, gateway);
     if (status) ml_sockets_close(gateway->sockets);
     return !status || ml_fail(error, "cannot start the gateway's thread: %s", strerror(status));
 }

@@ -1,6 +1,6 @@
 net_deps = [
   view_dep,
-  threads_dep,
+  store_dep,
   cc.find_library('ev'),
   dependency('libwebsockets', include_type: 'system'),
   dependency('openssl', version: '>=3', include_type: 'system'),

@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/monotonic.h"
 #include "store/folder.h"
+#include "store/thread.h"
 
 enum {
     RETRY_MS = 100,
@@ -49,16 +49,9 @@ struct ml_store {
     bool closing;
 };
 
-/* False once the deadline has passed. */
-static bool wait_until(ml_store *store, pthread_cond_t *signal, double seconds) {
-    struct timespec deadline = {.tv_sec = (time_t)seconds};
-    deadline.tv_nsec = (long)((seconds - (double)deadline.tv_sec) * 1e9);
-    return pthread_cond_timedwait(signal, &store->mutex, &deadline) == 0;
-}
-
 static void pause_unless_closing(ml_store *store, pthread_cond_t *signal, int ms) {
     double deadline = ml_monotonic_seconds() + ms / 1000.0;
-    while (!store->closing && wait_until(store, signal, deadline)) continue;
+    while (!store->closing && ml_wait_until(signal, &store->mutex, deadline)) continue;
 }
 
 /* Trades the mutex for the database. */
@@ -126,7 +119,6 @@ static void hand_on(ml_store *store, batch *rows) {
 
 static void *run_writer(void *context) {
     ml_store *store = context;
-    pthread_setname_np(pthread_self(), "ml-store");
     pthread_mutex_lock(&store->mutex);
     while (!store->status.failing && (store->waiting.ticks.count || !store->closing)) {
         if (!store->waiting.ticks.count) {
@@ -223,14 +215,13 @@ static void fold_and_account(ml_store *store) {
 /* A quiet world is folded by the clock, or its old ticks would never go. */
 static void *run_checkpointer(void *context) {
     ml_store *store = context;
-    pthread_setname_np(pthread_self(), "ml-checkpoint");
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + FOLD_NICENESS);
     double period = (double)ML_MAX(store->options.history_ms / 4, SHORTEST_FOLD_PERIOD_MS) / 1000;
     pthread_mutex_lock(&store->mutex);
     while (!store->closing) {
         double deadline = ml_monotonic_seconds() + period;
         while (!store->closing && !fold_is_due(store) &&
-               wait_until(store, &store->wake_checkpointer, deadline))
+               ml_wait_until(&store->wake_checkpointer, &store->mutex, deadline))
             continue;
         if (!store->closing && store->unfolded_bytes) fold_and_account(store);
     }
@@ -298,17 +289,12 @@ static ml_database *open_mongodb(const ml_store *store, ml_restored *restored, m
 }
 
 static void start_threads(ml_store *store) {
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_mutex_init(&store->mutex, NULL);
-    pthread_cond_init(&store->wake_writer, &monotonic);
-    pthread_cond_init(&store->wake_checkpointer, &monotonic);
+    pthread_cond_init(&store->wake_writer, NULL);
+    pthread_cond_init(&store->wake_checkpointer, NULL);
     pthread_cond_init(&store->turn_ended, NULL);
-    pthread_condattr_destroy(&monotonic);
-    if (pthread_create(&store->writer, NULL, run_writer, store) ||
-        pthread_create(&store->checkpointer, NULL, run_checkpointer, store))
-        abort();
+    store->writer = ml_thread_start("ml-store", run_writer, store);
+    store->checkpointer = ml_thread_start("ml-checkpoint", run_checkpointer, store);
 }
 
 static void release(ml_store *store) {

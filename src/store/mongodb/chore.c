@@ -1,13 +1,10 @@
 #include "store/mongodb/chore.h"
 
-#include <pthread.h>
-#include <stdbool.h>
-#include <time.h>
-
 #include "base/alloc.h"
+#include "base/monotonic.h"
+#include "store/thread.h"
 
 struct ml_chore {
-    const char *name;
     int pause_ms;
     void (*step)(void *context);
     void *context;
@@ -19,13 +16,9 @@ struct ml_chore {
 
 /* False if it is to stop. */
 static bool rest(ml_chore *chore) {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    long nanoseconds = until.tv_nsec + chore->pause_ms * 1000000L;
-    until = (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    double until = ml_monotonic_seconds() + chore->pause_ms / 1000.0;
     pthread_mutex_lock(&chore->mutex);
-    while (!chore->stopping && !pthread_cond_timedwait(&chore->wake, &chore->mutex, &until))
-        continue;
+    while (!chore->stopping && ml_wait_until(&chore->wake, &chore->mutex, until)) continue;
     bool goes_on = !chore->stopping;
     pthread_mutex_unlock(&chore->mutex);
     return goes_on;
@@ -33,7 +26,6 @@ static bool rest(ml_chore *chore) {
 
 static void *run(void *context) {
     ml_chore *chore = context;
-    pthread_setname_np(pthread_self(), chore->name);
     do chore->step(chore->context);
     while (rest(chore));
     return NULL;
@@ -42,14 +34,10 @@ static void *run(void *context) {
 ml_chore *ml_chore_start(const char *name, int pause_ms, void (*step)(void *context),
                          void *context) {
     ml_chore *chore = ML_NEW(ml_chore);
-    *chore = (ml_chore){.name = name, .pause_ms = pause_ms, .step = step, .context = context};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&chore->wake, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    *chore = (ml_chore){.pause_ms = pause_ms, .step = step, .context = context};
+    pthread_cond_init(&chore->wake, NULL);
     pthread_mutex_init(&chore->mutex, NULL);
-    if (pthread_create(&chore->thread, NULL, run, chore)) abort();
+    chore->thread = ml_thread_start(name, run, chore);
     return chore;
 }
 

@@ -1,0 +1,15 @@
+/* Starting and pausing the server's threads. The store is the lowest layer that may have any. */
+#ifndef ML_STORE_THREAD_H
+#define ML_STORE_THREAD_H
+#include <pthread.h>
+#include <stdbool.h>
+
+/** Signals are left to the main thread. Returns 0, or an error number. */
+int ml_thread_try_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context);
+/** The same, for a thread that the process cannot do without. */
+pthread_t ml_thread_start(const char *name, void *(*run)(void *), void *context);
+
+/** False once the deadline, in `ml_monotonic_seconds`, has passed. */
+bool ml_wait_until(pthread_cond_t *signal, pthread_mutex_t *mutex, double seconds);
+void ml_wait_ms(pthread_cond_t *signal, pthread_mutex_t *mutex, double ms);
+#endif
