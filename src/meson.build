@@ -17,7 +17,7 @@ if get_option('server')
   subdir('vm')
   subdir('engine')
   subdir('cluster')
-subdir('host')
+  subdir('host')
   lua_module_libs += [bind_lib, vm_lib, engine_lib]
   lua_module_dep = engine_dep
 endif

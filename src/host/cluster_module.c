@@ -135,8 +135,7 @@ static int node_open_admin(lua_State *L) {
     ml_error error;
     if (!self->admin)
         self->admin = ml_admin_listen(self->loop, luaL_checkstring(L, 2), self->mailbox, &error);
-    lua_pushboolean(L, true);
-    return self->admin ? 1 : ml_lua_failure(L, error.message);
+    return ml_lua_outcome(L, self->admin != NULL, &error);
 }
 
 static int node_send(lua_State *L) {

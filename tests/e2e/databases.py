@@ -6,7 +6,6 @@ import itertools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import unittest
@@ -37,17 +36,12 @@ def needs(program, module):
     return unittest.skipIf(lack, f"{lack}; ./dev databases installs it")
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 class Daemon:
     """Use it in a `with`. A subclass has `command()`, `answers()` and `prepare()`."""
 
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="marchland-database-"))
-        self.port, self.process, self._numbers = free_port(), None, itertools.count(1)
+        self.port, self.process, self._numbers = harness.free_ports(1)[0], None, itertools.count(1)
 
     def __enter__(self):
         with contextlib.ExitStack() as failure:

@@ -9,6 +9,7 @@
 The client is built on the websockets package, and shares no code with the server.
 """
 import asyncio
+import contextlib
 import itertools
 import json
 import os
@@ -55,6 +56,12 @@ def wait_for(check, what="the condition"):
             raise AssertionError(f"gave up waiting for {what}")
         time.sleep(0.02)
     return result
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in held]
 
 
 def open_map(width=48, height=32):

@@ -20,12 +20,6 @@ NATS_SERVER = shutil.which("nats-server", path=os.environ["PATH"] + ":/usr/sbin"
 LEASE = "1s"
 
 
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in held]
-
-
 @contextlib.contextmanager
 def paused(*nodes):
     for node in nodes:
@@ -234,7 +228,7 @@ class TestCase(harness.TestCase):
         return server.start()
 
     def three_nats(self):
-        ports = free_ports(3)
+        ports = harness.free_ports(3)
         routes = ", ".join(f'"nats://127.0.0.1:{port}"' for port in ports)
         return [self.nats(f"""server_name: n{port}
             cluster {{ name: test, listen: "127.0.0.1:{port}", routes: [{routes}],

@@ -39,10 +39,7 @@ static int swarm_connect(lua_State *L) {
 static int swarm_reconnect(lua_State *L) {
     ml_swarm *swarm = check_swarm(L)->swarm;
     ml_error error;
-    if (!ml_swarm_reconnect(swarm, check_bot(L, swarm), &error))
-        return ml_lua_failure(L, error.message);
-    lua_pushboolean(L, true);
-    return 1;
+    return ml_lua_outcome(L, ml_swarm_reconnect(swarm, check_bot(L, swarm), &error), &error);
 }
 
 static int swarm_send(lua_State *L) {
