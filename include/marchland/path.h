@@ -3,8 +3,8 @@
  * A router holds one movement class: the grid's costs, the blockers, and what it has worked out
  * from them. A searcher holds one thread's scratch memory. Any number of searchers may use a router
  * at once, between changes. An answer, and the work counted for it, depend only on the grid, the
- * options, the blockers and passages now in force, and the query: never on the order of earlier
- * changes, on earlier queries, or on the CPU. */
+ * options, the terrain, blockers and passages now in force, and the query: never on the order of
+ * earlier changes, on earlier queries, on a cache, or on the CPU. */
 #ifndef ML_PATH_H
 #define ML_PATH_H
 #include "marchland/grid.h"
@@ -42,23 +42,35 @@ typedef struct {
     int32_t astar_within; /* up to here it tries plain A* first */
     int32_t exact_within; /* up to here its routes are the cheapest */
     bool portable;        /* use no SIMD beyond the compiler's baseline; the routes are the same */
+    const char *cache; /* a folder for the tables of large maps, or NULL; it is made if missing */
 } ml_router_options;
 
-/** The grid must outlive the router, unchanged. NULL if the algorithm cannot serve this grid. */
+/** The grid is the router's terrain generation, from which its tables are built. It must outlive
+ *  the router, unchanged. NULL if the algorithm cannot serve this grid. */
 ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, ml_error *error);
 void ml_router_free(ml_router *router);
 
+/** The generation, which has none of the changes made by ml_router_set_terrain. */
 const ml_grid *ml_router_grid(const ml_router *router);
 
 /* Changes are noted at once and take effect together, at ml_router_commit. Until the first commit,
  * every search is ML_PATH_UNSUPPORTED. That one builds every cell, so add the first blockers before
- * it. A blocker off the map, or where terrain blocks, is ignored. */
+ * it. A blocker off the map is ignored. One where terrain blocks counts if the tile opens. */
 void ml_router_block(ml_router *router, ml_tile tile, ml_team team);
 void ml_router_unblock(ml_router *router, ml_tile tile);
 /** Lets `mover` through the blockers of `owner`, or stops that. A team always passes its own. */
 void ml_router_allow(ml_router *router, ml_team mover, ml_team owner, bool allowed);
+/** `terrain` is any index into the grid's `terrains`. Ignored off the map, for an index that the
+ *  grid lacks, and from or to the void. */
+void ml_router_set_terrain(ml_router *router, ml_tile tile, uint8_t terrain);
 void ml_router_commit(ml_router *router);
 
+/** Whether the terrain in force is so far from the generation that a new router, on a grid with the
+ *  changes in it, would search faster. It is cheap, and depends only on what answers depend on. */
+bool ml_router_wants_rebuild(const ml_router *router);
+
+/** The terrain in force, as an index into the grid's `terrains`; the void off the map. */
+uint8_t ml_router_terrain(const ml_router *router, ml_tile tile);
 /** The cost of entering a tile, blockers aside; 0 where terrain blocks, or off the map. */
 double ml_router_cost(const ml_router *router, ml_tile tile);
 /** Whether terrain and blockers both let the team onto the tile. */
@@ -109,6 +121,9 @@ typedef struct {
 
 ml_searcher *ml_searcher_new(const ml_router *router);
 void ml_searcher_free(ml_searcher *searcher);
+/** Points a searcher at another router, cheaply, and forgets its last search. The router that it
+ *  had may have been freed. */
+void ml_searcher_use(ml_searcher *searcher, const ml_router *router);
 
 ml_path_status ml_path_find(ml_searcher *searcher, const ml_path_query *query, ml_path *path);
 /** After ML_PATH_OVER_BUDGET, goes on for `budget` more work. The route is the one that a single

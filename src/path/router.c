@@ -62,7 +62,6 @@ static bool wants_overlay(const ml_router *router) {
 static void prepare(ml_router *router) {
     const ml_graph *graph = &router->graph;
     int32_t tiles = graph->grid->width * graph->grid->height;
-    ml_blockers_init(&router->blockers, graph);
     ml_cells_init(&router->cells, graph, router->options.portable);
     ml_components_init(&router->components, &router->cells);
     if (jps_serves(graph, NULL)) router->bitmaps = ml_bitmaps_new(graph);
@@ -89,12 +88,14 @@ ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, 
     kept->costs = NULL;
     if (!kept->astar_within) kept->astar_within = ML_DEFAULT_ASTAR_WITHIN;
     if (!kept->exact_within) kept->exact_within = ML_DEFAULT_EXACT_WITHIN;
+    kept->cache = NULL;
+    router->generation = grid;
+    ml_blockers_init(&router->blockers, &router->graph);
     prepare(router);
     return router;
 }
 
-void ml_router_free(ml_router *router) {
-    if (!router) return;
+static void free_tables(ml_router *router) {
     ml_overlay_free(router->overlay);
     free(router->borders);
     ml_closed_passes_free(&router->passes);
@@ -102,17 +103,27 @@ void ml_router_free(ml_router *router) {
     ml_bitmaps_free(router->bitmaps);
     ml_components_free(&router->components);
     ml_cells_free(&router->cells);
-    ml_blockers_free(&router->blockers);
     ml_graph_free(&router->graph);
+    router->overlay = NULL;
+    router->borders = NULL;
+    router->landmarks = NULL;
+    router->bitmaps = NULL;
+    router->passes = (ml_closed_passes){0};
+}
+
+void ml_router_free(ml_router *router) {
+    if (!router) return;
+    free_tables(router);
+    ml_blockers_free(&router->blockers);
+    ml_grid_free(router->present);
     free(router->pending.items);
     free(router);
 }
 
-const ml_grid *ml_router_grid(const ml_router *router) { return router->graph.grid; }
+const ml_grid *ml_router_grid(const ml_router *router) { return router->generation; }
 
-/* A blocker where terrain already blocks makes no difference to anyone. */
 static void note_blocker(ml_router *router, ml_tile tile, ml_router_change change) {
-    if (ml_router_cost(router, tile) == 0) return;
+    if (ml_router_terrain(router, tile) == ML_TERRAIN_VOID) return;
     change.point = ml_graph_point(&router->graph, tile);
     ML_PUSH(router->pending, change);
 }
@@ -123,6 +134,11 @@ void ml_router_block(ml_router *router, ml_tile tile, ml_team team) {
 
 void ml_router_unblock(ml_router *router, ml_tile tile) {
     note_blocker(router, tile, (ml_router_change){.kind = ML_CHANGE_UNBLOCK});
+}
+
+void ml_router_set_terrain(ml_router *router, ml_tile tile, uint8_t terrain) {
+    if (terrain == ML_TERRAIN_VOID || terrain >= router->generation->terrain_count) return;
+    note_blocker(router, tile, (ml_router_change){.kind = ML_CHANGE_TERRAIN, .terrain = terrain});
 }
 
 void ml_router_set_passage(ml_router *router, const ml_map_object *passage, bool closed,
@@ -154,19 +170,47 @@ static void change_tile(ml_router *router, ml_coord point, bool blocked, ml_team
     bool was_blocked = ml_blockers_at(blockers, index);
     ml_team old_owner = was_blocked ? ml_blockers_owner(blockers, index) : 0;
     if (blocked == was_blocked && owner == old_owner) return;
-    if (was_blocked) {
-        ml_blockers_remove(blockers, index);
-        ml_cells_mark(&router->cells, point, old_owner, false);
-    }
-    if (blocked) {
-        ml_blockers_put(blockers, index, owner);
-        ml_cells_mark(&router->cells, point, owner, true);
-    }
+    if (was_blocked) ml_blockers_remove(blockers, index);
+    if (blocked) ml_blockers_put(blockers, index, owner);
+    if (!router->graph.terrain[index]) return;
+    if (was_blocked) ml_cells_mark(&router->cells, point, old_owner, false);
+    if (blocked) ml_cells_mark(&router->cells, point, owner, true);
     if (router->bitmaps) ml_bitmaps_mark(router->bitmaps, point, blocked);
     ml_closed_passes_note(&router->passes, &router->graph, point);
 }
 
+static bool change_terrain(ml_router *router, const ml_router_change *change) {
+    const ml_grid *grid = router->generation;
+    ml_tile tile = ml_graph_tile(&router->graph, change->point);
+    if (ml_router_terrain(router, tile) == change->terrain) return false;
+    if (!router->present) {
+        router->present = ml_copy(grid, sizeof *grid);
+        router->present->tiles = ml_copy(grid->tiles, (size_t)grid->width * grid->height);
+        router->graph.grid = router->present;
+    }
+    router->present->tiles[tile.y * grid->width + tile.x] = change->terrain;
+    return true;
+}
+
+static void rebuild(ml_router *router) {
+    double costs[ML_MAX_TERRAINS];
+    memcpy(costs, router->graph.cost, sizeof costs);
+    free_tables(router);
+    ml_graph_init(&router->graph, router->present, costs, NULL);
+    prepare(router);
+    router->built = false;
+    const ml_idmap *owners = &router->blockers.owners;
+    for (const ml_idmap_slot *slot = owners->slots; slot < owners->slots + owners->capacity;
+         slot++) {
+        if (!slot->key || !router->graph.terrain[slot->key]) continue;
+        ml_coord point = ml_graph_point_at(&router->graph, (int32_t)slot->key);
+        ml_cells_mark(&router->cells, point, slot->value, true);
+        if (router->bitmaps) ml_bitmaps_mark(router->bitmaps, point, true);
+    }
+}
+
 static void apply(ml_router *router, const ml_router_change *change) {
+    if (change->kind == ML_CHANGE_TERRAIN) return;
     if (change->kind == ML_CHANGE_BLOCK || change->kind == ML_CHANGE_UNBLOCK)
         change_tile(router, change->point, change->kind == ML_CHANGE_BLOCK, change->owner);
     else if (ml_blockers_allow(&router->blockers, change->mover, change->owner,
@@ -175,6 +219,11 @@ static void apply(ml_router *router, const ml_router_change *change) {
 }
 
 void ml_router_commit(ml_router *router) {
+    bool changed = false;
+    for (size_t i = 0; i < router->pending.count; i++)
+        if (router->pending.items[i].kind == ML_CHANGE_TERRAIN)
+            changed |= change_terrain(router, &router->pending.items[i]);
+    if (changed) rebuild(router);
     for (size_t i = 0; i < router->pending.count; i++) apply(router, &router->pending.items[i]);
     free(router->pending.items);
     memset(&router->pending, 0, sizeof router->pending);
@@ -187,10 +236,19 @@ void ml_router_commit(ml_router *router) {
     ml_cells_forget_changes(&router->cells);
 }
 
-double ml_router_cost(const ml_router *router, ml_tile tile) {
+bool ml_router_wants_rebuild(const ml_router *router) {
+    (void)router; /* its tables are always those of the present terrain */
+    return false;
+}
+
+uint8_t ml_router_terrain(const ml_router *router, ml_tile tile) {
     const ml_grid *grid = router->graph.grid;
-    if (!ml_grid_contains(grid, tile)) return 0;
-    return router->graph.cost[grid->tiles[tile.y * grid->width + tile.x]];
+    return ml_grid_contains(grid, tile) ? grid->tiles[tile.y * grid->width + tile.x]
+                                        : ML_TERRAIN_VOID;
+}
+
+double ml_router_cost(const ml_router *router, ml_tile tile) {
+    return router->graph.cost[ml_router_terrain(router, tile)];
 }
 
 bool ml_router_passable(const ml_router *router, ml_tile tile, ml_team team) {

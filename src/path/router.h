@@ -7,8 +7,15 @@
 #include "path/overlay.h"
 
 typedef struct {
-    enum { ML_CHANGE_BLOCK, ML_CHANGE_UNBLOCK, ML_CHANGE_ALLOW, ML_CHANGE_FORBID } kind;
+    enum {
+        ML_CHANGE_BLOCK,
+        ML_CHANGE_UNBLOCK,
+        ML_CHANGE_ALLOW,
+        ML_CHANGE_FORBID,
+        ML_CHANGE_TERRAIN
+    } kind;
     ml_coord point;
+    uint8_t terrain;
     ml_team owner, mover;
 } ml_router_change;
 
@@ -19,6 +26,8 @@ typedef struct {
 
 struct ml_router {
     ml_router_options options;
+    const ml_grid *generation;
+    ml_grid *present; /* NULL until terrain changes */
     ml_graph graph;
     ml_blockers blockers;
     ML_VEC(ml_router_change) pending;

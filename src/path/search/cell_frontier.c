@@ -12,9 +12,12 @@ void ml_cell_frontier_clear(ml_cell_frontier *frontier) {
 
 void ml_cell_frontier_reset(ml_cell_frontier *frontier, const ml_cell_grid *cells,
                             size_t record_size) {
-    if (!frontier->of) frontier->of = ml_alloc((size_t)cells->count, sizeof *frontier->of);
-    frontier->record_size = record_size;
     ml_cell_frontier_clear(frontier);
+    frontier->record_size = record_size;
+    if (cells->count <= frontier->capacity) return;
+    frontier->capacity = cells->count;
+    free(frontier->of);
+    frontier->of = ml_alloc((size_t)cells->count, sizeof *frontier->of);
 }
 
 void ml_cell_frontier_free(ml_cell_frontier *frontier) {

@@ -19,6 +19,7 @@ static inline ml_cell_entry ml_cell_entry_of(uint64_t priority, uint64_t tag, in
 
 typedef struct {
     void **of; /* by cell; NULL until it is entered */
+    int32_t capacity;
     ML_VEC(int32_t) entered;
     ML_VEC(char *) blocks; /* of records, which therefore never move */
     size_t record_size;

@@ -8,12 +8,12 @@ void ml_frontier_clear(ml_frontier *frontier) {
 
 void ml_frontier_reset(ml_frontier *frontier, const ml_graph *graph, uint32_t layers) {
     ml_frontier_clear(frontier);
-    if (layers <= frontier->layers) return;
-    frontier->layers = layers;
     frontier->chunks_across = (uint32_t)graph->columns / 8 + 1;
     frontier->chunks_per_layer = frontier->chunks_across * ((uint32_t)graph->rows / 8 + 1);
+    if (frontier->chunks_per_layer * layers <= frontier->slots) return;
+    frontier->slots = frontier->chunks_per_layer * layers;
     free(frontier->directory);
-    frontier->directory = ml_alloc((size_t)frontier->chunks_per_layer * layers, sizeof(uint32_t));
+    frontier->directory = ml_alloc(frontier->slots, sizeof(uint32_t));
 }
 
 void ml_frontier_start(ml_frontier *frontier, const ml_graph *graph, uint32_t layers,

@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     uint32_t *directory; /* by slot: a chunk's number plus 1, or 0 */
-    uint32_t chunks_across, chunks_per_layer, layers;
+    uint32_t chunks_across, chunks_per_layer, slots;
     ML_VEC(ml_node_chunk) chunks;
     ML_VEC(ml_node) nodes;
     ml_heap open;

@@ -8,11 +8,7 @@ enum { CHECKED_WITHIN = 300 };
 
 ml_searcher *ml_searcher_new(const ml_router *router) {
     ml_searcher *searcher = ML_NEW(ml_searcher);
-    searcher->router = router;
-    searcher->graph = &router->graph;
-    searcher->connectivity =
-        (ml_connectivity){.all = &router->components, .agent = &searcher->agent};
-    searcher->status = ML_PATH_UNSUPPORTED;
+    ml_searcher_use(searcher, router);
     return searcher;
 }
 
@@ -70,6 +66,14 @@ static void reset(ml_searcher *searcher) {
     ml_frontier_clear(&searcher->frontiers[1]);
     ml_cell_frontier_clear(&searcher->blocks);
     ml_cell_frontier_clear(&searcher->hpa);
+}
+
+void ml_searcher_use(ml_searcher *searcher, const ml_router *router) {
+    reset(searcher);
+    searcher->router = router;
+    searcher->graph = &router->graph;
+    searcher->connectivity.all = &router->components;
+    searcher->connectivity.agent = &searcher->agent;
 }
 
 static ml_clearance clearance_at(ml_coord centre, int32_t steps) {
