@@ -1,5 +1,7 @@
-/* A map: a grid, and the objects that a designer placed on it. A finished map never changes, so any
- * number of threads may read it. */
+/* A map: a grid or a navmesh, and the objects that a designer placed on it. Any number of threads
+ * may read a finished map.
+ *
+ * Where this header speaks of tiles, a navmesh counts as one row of them: face f is tile (f, 0). */
 #ifndef ML_MAP_H
 #define ML_MAP_H
 #include <stddef.h>
@@ -58,10 +60,14 @@ typedef struct ml_map_object {
     uint64_t team;      /* 0 for nobody */
     const char *level;  /* of a region: "state", "county" or any other word */
     const struct ml_map_object *parent; /* the smallest larger region around a region's `at` */
+
+    /* On a navmesh, an object is some faces or, if `is_point`, the `position` that it was given. */
+    bool is_point;
+    ml_mesh_point position; /* where `at` is, in the coordinates that entities have */
 } ml_map_object;
 
 typedef struct {
-    ml_grid *grid;          /* NULL for a navmesh, which has no objects either */
+    ml_grid *grid;          /* NULL for a navmesh */
     ml_mesh *mesh;          /* NULL for a grid */
     ml_map_object *objects; /* in the order of the file */
     int32_t object_count;
@@ -72,6 +78,27 @@ typedef struct {
     int64_t placed_tiles;    /* non-empty cells, summed over the layers */
     struct ml_map_index *index;
 } ml_map;
+
+static inline int32_t ml_map_width(const ml_map *map) {
+    return map->grid ? map->grid->width : map->mesh->face_count;
+}
+static inline int32_t ml_map_height(const ml_map *map) { return map->grid ? map->grid->height : 1; }
+static inline size_t ml_map_tile_count(const ml_map *map) {
+    return (size_t)ml_map_width(map) * (size_t)ml_map_height(map);
+}
+static inline bool ml_map_contains(const ml_map *map, ml_tile tile) {
+    return tile.x >= 0 && tile.y >= 0 && tile.x < ml_map_width(map) && tile.y < ml_map_height(map);
+}
+/** An index into ml_map_terrains for each tile, row by row. */
+static inline uint8_t *ml_map_tiles(const ml_map *map) {
+    return map->grid ? map->grid->tiles : map->mesh->areas;
+}
+static inline ml_terrain *ml_map_terrains(const ml_map *map) {
+    return map->grid ? map->grid->terrains : map->mesh->terrains;
+}
+static inline int ml_map_terrain_count(const ml_map *map) {
+    return map->grid ? map->grid->terrain_count : map->mesh->terrain_count;
+}
 
 typedef struct {
     const char *const *blocking_layers; /* besides `wall` and its like; each must exist */
@@ -88,6 +115,11 @@ ml_map *ml_map_load(const char *path, const ml_map_options *options, ml_error *e
 ml_map *ml_map_parse(const void *bytes, size_t size, const char *folder,
                      const ml_map_options *options, ml_error *error);
 void ml_map_free(ml_map *map);
+
+/** Gives `cost`, of which 0 blocks, to every terrain with this name, and adds one if there is none.
+ *  On a navmesh, the faces whose material has the name become that terrain. Call it before the map
+ *  is shared, or has a router. A failure changes nothing. */
+bool ml_map_define_terrain(ml_map *map, const char *name, double cost, ml_error *error);
 
 /** A hash of what affects play: the layout, each tile's terrain, and the objects. The file's
  *  format, encoding and art do not count. Visits every tile. */
@@ -127,6 +159,8 @@ bool ml_map_class_costs(const ml_map *map, const ml_terrain *changes, int change
 
 /** Takes over the grid, which may be changed until the map is finished. */
 ml_map *ml_map_new(ml_grid *grid);
+/** The same for a navmesh. */
+ml_map *ml_map_of_mesh(ml_mesh *mesh);
 
 typedef struct {
     char symbol[5]; /* one UTF-8 character */

@@ -1,12 +1,13 @@
 /* A navigation mesh: the walkable ground, as triangles. Positions are (x, y) on the ground plane;
- * in a file whose y is up, they are its (x, z). Nothing changes a mesh once it is made, so any
- * number of threads may read it. */
+ * in a file whose y is up, they are its (x, z). Its unit of terrain is the face: a polygon as the
+ * designer drew it, or an off-mesh link. Any number of threads may read a mesh while nothing
+ * changes it. */
 #ifndef ML_MESH_H
 #define ML_MESH_H
 #include <stddef.h>
 #include <stdint.h>
 
-#include "marchland/error.h"
+#include "marchland/grid.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,7 +19,9 @@ enum {
     ML_MESH_MAX_TRIANGLES = 1000000,
     ML_MESH_MAX_FACE_SIDES = 256,
     ML_MESH_MAX_COORDINATE = 100000000, /* in either direction */
-    ML_MESH_NONE = -1,                  /* no triangle, edge or island */
+    ML_MESH_MAX_LINKS = 65536,
+    ML_MESH_NONE = -1,  /* no triangle, edge, face or island */
+    ML_MESH_GROUND = 1, /* the terrain of every face at first: "ground", at a cost of 1 */
 };
 
 typedef struct {
@@ -37,6 +40,19 @@ typedef struct {
     int32_t twin;   /* the same edge in the triangle beyond, or ML_MESH_NONE for a wall */
 } ml_mesh_edge;
 
+/** An off-mesh link: a jump, a ladder or a ferry, taken in a straight line whatever lies below. */
+typedef struct {
+    ml_mesh_point ends[2];
+    int32_t triangles[2]; /* that hold the ends */
+    bool two_way;         /* or else it leads only from the first end to the second */
+} ml_mesh_link;
+
+/** What a file calls some faces: an OBJ's material, or "area_3" for Unity's or Detour's area 3. It
+ *  means nothing until ml_map_define_terrain makes a terrain of it. */
+typedef struct {
+    char name[64];
+} ml_mesh_material;
+
 typedef struct ml_quadtree ml_quadtree;
 
 typedef struct {
@@ -49,12 +65,23 @@ typedef struct {
     double epsilon; /* a point this near a triangle is on it */
     ml_quadtree *quadtree;
     struct {
-        const char *format; /* "unity", "obj", "polyanya" or "arrays" */
+        const char *format; /* "unity", "obj", "polyanya", "detour" or "arrays" */
         int32_t vertices, faces;
         int32_t welded;                /* vertices merged into another */
         int32_t t_junctions;           /* vertices found on another face's edge, and joined to it */
         int32_t pieces, welded_pieces; /* of faces that share edges, before welding and after */
     } source;
+
+    /* Faces are numbered as in the file, and the links are the last `link_count` of them. */
+    int32_t *faces;          /* of each triangle */
+    int32_t *face_triangles; /* each face's largest; ML_MESH_NONE for a link, or one with no area */
+    uint8_t *areas;          /* of each face: an index into `terrains` */
+    int32_t *materials;      /* of each face: an index into `material_names`, or ML_MESH_NONE */
+    ml_mesh_material *material_names;
+    ml_mesh_link *links;
+    int32_t face_count, material_count, link_count;
+    ml_terrain terrains[ML_MAX_TERRAINS]; /* a cost is of one unit of distance */
+    int terrain_count;
 } ml_mesh;
 
 /** A 0 asks for the default, and so does a NULL in place of the whole. */
@@ -86,6 +113,10 @@ int32_t ml_mesh_locate(const ml_mesh *mesh, ml_mesh_point point);
  *  triangle; or ML_MESH_NONE if there is none within `radius`, which may be INFINITY. */
 int32_t ml_mesh_nearest(const ml_mesh *mesh, ml_mesh_point point, double radius, int32_t island,
                         ml_mesh_point *nearest);
+/** The face under a point, or else the nearest within `snap`, or else ML_MESH_NONE. */
+int32_t ml_mesh_face_at(const ml_mesh *mesh, ml_mesh_point point, double snap);
+/** Writes a point well inside a face, or a link's first end. False for a face with no area. */
+bool ml_mesh_face_point(const ml_mesh *mesh, int32_t face, ml_mesh_point *point);
 /** The height of a triangle's plane above a point. */
 double ml_mesh_height(const ml_mesh *mesh, int32_t triangle, ml_mesh_point point);
 

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/error.h"
+#include "map/terrains.h"
 
 ml_grid *ml_grid_new(ml_layout layout, int32_t width, int32_t height, ml_error *error) {
     if (width < 1 || height < 1 || width > ML_GRID_MAX_SIDE || height > ML_GRID_MAX_SIDE)
@@ -22,13 +23,16 @@ void ml_grid_free(ml_grid *grid) {
     free(grid);
 }
 
-int ml_grid_add_terrain(ml_grid *grid, const char *name, double cost) {
+int ml_terrains_add(ml_terrain *terrains, int *count, const char *name, double cost) {
     ml_terrain wanted = {.cost = cost};
     snprintf(wanted.name, sizeof wanted.name, "%s", name);
-    for (int i = ML_TERRAIN_VOID + 1; i < grid->terrain_count; i++)
-        if (grid->terrains[i].cost == cost && !strcmp(grid->terrains[i].name, wanted.name))
-            return i;
-    if (grid->terrain_count == ML_MAX_TERRAINS) return -1;
-    grid->terrains[grid->terrain_count] = wanted;
-    return grid->terrain_count++;
+    for (int i = ML_TERRAIN_VOID + 1; i < *count; i++)
+        if (terrains[i].cost == cost && !strcmp(terrains[i].name, wanted.name)) return i;
+    if (*count == ML_MAX_TERRAINS) return -1;
+    terrains[*count] = wanted;
+    return (*count)++;
+}
+
+int ml_grid_add_terrain(ml_grid *grid, const char *name, double cost) {
+    return ml_terrains_add(grid->terrains, &grid->terrain_count, name, cost);
 }

@@ -11,7 +11,7 @@ static int by_first_column(const void *left, const void *right) {
 }
 
 static void gather_covers(ml_map *map) {
-    int32_t height = map->grid->height, *starts = ml_alloc((size_t)height + 1, sizeof *starts);
+    int32_t height = ml_map_height(map), *starts = ml_alloc((size_t)height + 1, sizeof *starts);
     for (int32_t i = 0; i < map->object_count; i++)
         for (int32_t s = 0; indexed(&map->objects[i]) && s < map->objects[i].span_count; s++)
             starts[map->objects[i].spans[s].y]++;
@@ -56,7 +56,7 @@ static bool outranks(const ml_map_object *a, const ml_map_object *b) {
 
 int ml_map_objects_at(const ml_map *map, ml_tile tile,
                       const ml_map_object *out[ML_MAP_MAX_OVERLAP]) {
-    if (!ml_grid_contains(map->grid, tile)) return 0;
+    if (!map->index->covers || !ml_map_contains(map, tile)) return 0;
     const ml_cover *covers = map->index->covers;
     int32_t start = map->index->row_starts[tile.y];
     int32_t low = start, high = map->index->row_starts[tile.y + 1];
@@ -92,7 +92,7 @@ static void find_parent(const ml_map *map, ml_map_object *region) {
 bool ml_map_build_index(ml_map *map, ml_error *error) {
     gather_covers(map);
     const int32_t *starts = map->index->row_starts;
-    for (int32_t y = 0; y < map->grid->height; y++)
+    for (int32_t y = 0; y < ml_map_height(map); y++)
         if (!order_row(map->index->covers + starts[y], starts[y + 1] - starts[y], y, error))
             return false;
     for (int32_t i = 0; i < map->object_count; i++)

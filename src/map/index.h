@@ -25,8 +25,6 @@ struct ml_map_index {
     int32_t *row_starts;                /* into `covers`, with one more for the end */
 };
 
-/** Takes over the mesh. */
-ml_map *ml_map_of_mesh(ml_mesh *mesh);
 /** A copy that is freed with the map. */
 void *ml_map_keep(ml_map *map, const void *bytes, size_t size);
 const char *ml_map_keep_text(ml_map *map, const char *text);
@@ -50,6 +48,9 @@ bool ml_property_flag(const ml_property *property, bool *flag);
 /** Like ml_grid_add_terrain, but says why it failed. */
 bool ml_map_add_terrain(ml_grid *grid, const char *name, double cost, uint8_t *index,
                         ml_error *error);
+/** The same on either kind of map. */
+bool ml_map_intern_terrain(ml_map *map, const char *name, double cost, uint8_t *index,
+                           ml_error *error);
 /** Builds the covers and nests the regions. */
 bool ml_map_build_index(ml_map *map, ml_error *error);
 #endif

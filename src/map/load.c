@@ -26,7 +26,7 @@ ml_map *ml_map_parse(const void *bytes, size_t size, const char *folder,
     ML_SCOPED_BUFFER(spare);
     ml_slice text = ml_map_plain_text((ml_slice){bytes, size}, &spare);
     ml_map *map = read_any(text, folder, options ? options : &(ml_map_options){0}, error);
-    if (!map || map->mesh || ml_map_finish(map, error)) return map;
+    if (!map || ml_map_finish(map, error)) return map;
     ml_map_free(map);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "map/index.h"
+#include "map/mesh/geometry.h"
 
 enum { MAX_SPANS = 1 << 22, MAX_OBJECT_BYTES = 128 << 20 }; /* in a whole map */
 
@@ -123,9 +124,10 @@ static bool read_access(ml_map_object *passage, ml_error *error) {
     return true;
 }
 
-static void add_clipped(ml_span_list *spans, const ml_grid *grid, ml_span span) {
-    int64_t first = ML_MAX(span.x, 0), end = ML_MIN((int64_t)span.x + span.length, grid->width);
-    if (span.y >= 0 && span.y < grid->height && first < end)
+static void add_clipped(ml_span_list *spans, const ml_map *map, ml_span span) {
+    int64_t first = ML_MAX(span.x, 0),
+            end = ML_MIN((int64_t)span.x + span.length, ml_map_width(map));
+    if (span.y >= 0 && span.y < ml_map_height(map) && first < end)
         ML_PUSH(*spans, (ml_span){(int32_t)first, span.y, (int32_t)(end - first)});
 }
 
@@ -139,7 +141,7 @@ static bool add_polyline(ml_span_list *spans, ml_map *map, const ml_map_object *
         if ((map->index->span_count += steps + 1) > MAX_SPANS) return false;
         for (int32_t step = 0; step <= steps; step++) {
             ml_tile tile = ml_layout_line_tile(layout, from, to, step);
-            add_clipped(spans, map->grid, (ml_span){tile.x, tile.y, 1});
+            add_clipped(spans, map, (ml_span){tile.x, tile.y, 1});
         }
     }
     return true;
@@ -166,9 +168,10 @@ static void merge_spans(ml_span_list *spans) {
 static bool copy_tiles(ml_map *map, ml_map_object *copy, const ml_map_object *object) {
     if ((map->index->span_count += object->span_count) > MAX_SPANS) return false;
     ml_span_list spans = {0};
-    for (int32_t i = 0; i < object->span_count; i++)
-        add_clipped(&spans, map->grid, object->spans[i]);
-    bool fits = add_polyline(&spans, map, object);
+    for (int32_t i = 0; i < object->span_count; i++) add_clipped(&spans, map, object->spans[i]);
+    if (copy->is_point)
+        add_clipped(&spans, map, (ml_span){ml_mesh_face_at(map->mesh, object->position, 0), 0, 1});
+    bool fits = map->mesh || add_polyline(&spans, map, object);
     merge_spans(&spans);
     copy->spans = ml_map_keep(map, spans.items, spans.count * sizeof(ml_span));
     copy->span_count = (int32_t)spans.count;
@@ -187,6 +190,29 @@ static void find_middle(ml_map_object *object) {
         before -= span.length;
     }
     if (object->point_count) object->at = object->points[0];
+    object->position = (ml_mesh_point){object->at.x, object->at.y};
+}
+
+/* Faces are numbered in no order of place, so the middle is the one nearest to their mean. */
+static void find_middle_face(const ml_mesh *mesh, ml_map_object *object) {
+    const ml_span *end = object->spans + object->span_count;
+    ml_mesh_point sum = {0, 0}, at;
+    for (const ml_span *span = object->spans; span < end; span++)
+        for (int32_t face = span->x; face < span->x + span->length; face++) {
+            if (!ml_mesh_face_point(mesh, face, &at)) continue;
+            sum = (ml_mesh_point){sum.x + at.x, sum.y + at.y};
+            object->tile_count++;
+        }
+    double least = INFINITY, count = (double)object->tile_count;
+    for (const ml_span *span = object->spans; span < end; span++)
+        for (int32_t face = span->x; face < span->x + span->length; face++) {
+            if (!ml_mesh_face_point(mesh, face, &at)) continue;
+            double distance = ml_point_distance(at, (ml_mesh_point){sum.x / count, sum.y / count});
+            if (distance >= least) continue;
+            least = distance;
+            object->at = (ml_tile){face, 0};
+            object->position = at;
+        }
 }
 
 static void copy_properties(ml_map *map, ml_map_object *copy, const ml_map_object *object) {
@@ -215,15 +241,22 @@ static bool check_role(const ml_grid *grid, ml_map_object *object, ml_error *err
 bool ml_map_add_object(ml_map *map, const ml_map_object *object, ml_error *error) {
     if (map->object_count == ML_MAP_MAX_OBJECTS)
         return ml_fail(error, "the map has more than %d objects", ML_MAP_MAX_OBJECTS);
+    if (map->mesh && object->point_count)
+        return ml_fail(error, "an object on a navmesh cannot be a polyline");
     ml_map_object copy = {.name = ml_map_keep_text(map, object->name),
                           .class_name = ml_map_keep_text(map, object->class_name),
-                          .layer = ml_map_keep_text(map, object->layer)};
+                          .layer = ml_map_keep_text(map, object->layer),
+                          .is_point = map->mesh && object->is_point};
     if (!copy_tiles(map, &copy, object))
         return ml_fail(error, "the map's objects cover more than %d runs of tiles", MAX_SPANS);
     copy_properties(map, &copy, object);
     if (map->index->owned_bytes > MAX_OBJECT_BYTES)
         return ml_fail(error, "the map's objects take more than %d MB", MAX_OBJECT_BYTES >> 20);
-    find_middle(&copy);
+    if (map->mesh)
+        find_middle_face(map->mesh, &copy);
+    else
+        find_middle(&copy);
+    if (copy.is_point) copy.position = object->position;
     assign_role(&copy);
     ml_error cause;
     if (!check_role(map->grid, &copy, &cause))
@@ -236,7 +269,7 @@ bool ml_map_add_object(ml_map *map, const ml_map_object *object, ml_error *error
 }
 
 /* A gate drawn on a wall, or a dock drawn across a river, makes those tiles passable. */
-static bool open_passage(ml_grid *grid, const ml_map_object *passage, ml_error *error) {
+static bool open_passage(ml_map *map, const ml_map_object *passage, ml_error *error) {
     const ml_property *given = ml_map_property(passage, "cost");
     double cost = 1;
     if (given && !(ml_property_number(given, &cost) && ml_map_cost_valid(cost)))
@@ -245,12 +278,12 @@ static bool open_passage(ml_grid *grid, const ml_map_object *passage, ml_error *
     uint8_t terrain = ML_TERRAIN_VOID;
     for (const ml_span *span = passage->spans; span < passage->spans + passage->span_count;
          span++) {
-        uint8_t *tiles = grid->tiles + (size_t)span->y * (size_t)grid->width + span->x;
+        uint8_t *tiles = ml_map_tiles(map) + (size_t)span->y * (size_t)ml_map_width(map) + span->x;
         for (int32_t i = 0; i < span->length; i++) {
-            if (tiles[i] == ML_TERRAIN_VOID || (grid->terrains[tiles[i]].cost > 0 && !given))
+            if (tiles[i] == ML_TERRAIN_VOID || (ml_map_terrains(map)[tiles[i]].cost > 0 && !given))
                 continue;
             if (terrain == ML_TERRAIN_VOID &&
-                !ml_map_add_terrain(grid, ml_role_name(passage->role), cost, &terrain, error))
+                !ml_map_intern_terrain(map, ml_role_name(passage->role), cost, &terrain, error))
                 return false;
             tiles[i] = terrain;
         }
@@ -261,8 +294,7 @@ static bool open_passage(ml_grid *grid, const ml_map_object *passage, ml_error *
 bool ml_map_finish(ml_map *map, ml_error *error) {
     if (!ml_map_build_index(map, error)) return false;
     for (int32_t i = 0; i < map->object_count; i++)
-        if (ml_map_is_passage(&map->objects[i]) &&
-            !open_passage(map->grid, &map->objects[i], error))
+        if (ml_map_is_passage(&map->objects[i]) && !open_passage(map, &map->objects[i], error))
             return false;
     return true;
 }

@@ -129,7 +129,7 @@ static void push_properties(lua_State *L, const ml_map_object *object) {
 
 void ml_lua_push_map_object(lua_State *L, const ml_map *map, const ml_map_object *object) {
     if (object->tile_count)
-        ml_lua_push_tile(L, object->at);
+        ml_lua_push_point(L, object->position);
     else
         lua_newtable(L);
     ml_lua_set_number(L, "index", (double)(object - map->objects + 1));

@@ -50,6 +50,20 @@ ml_terrain ml_lua_check_terrain(lua_State *L, const char *name, int cost) {
     return terrain;
 }
 
+ml_terrain *ml_lua_check_terrains(lua_State *L, int index, const char *name, int *count) {
+    if (!lua_istable(L, index)) luaL_error(L, "'%s' must be a table of costs by terrain", name);
+    ml_terrain *terrains = ml_lua_scratch(L, ML_MAX_TERRAINS, sizeof *terrains);
+    int key = lua_gettop(L) + 1;
+    *count = 0;
+    for (lua_pushnil(L); lua_next(L, index); lua_settop(L, key)) {
+        if (*count == ML_MAX_TERRAINS)
+            luaL_error(L, "'%s' names more than %d terrains", name, ML_MAX_TERRAINS);
+        const char *terrain = ml_lua_check_text(L, key, "a terrain's name");
+        terrains[(*count)++] = ml_lua_check_terrain(L, terrain, key + 1);
+    }
+    return terrains;
+}
+
 static void describe_terrains(lua_State *L, const ml_grid *grid) {
     int64_t counts[ML_MAX_TERRAINS] = {0}, blocked = 0;
     int64_t area = (int64_t)grid->width * grid->height;

@@ -1,6 +1,7 @@
 /* `marchland.path`, and its functions that make maps: from a file, from rows, or a kingdom. */
 #include <math.h>
 
+#include "base/error.h"
 #include "base/utf8.h"
 #include "bind/path/parts.h"
 #include "marchland/kingdom.h"
@@ -20,11 +21,30 @@ static const char **check_texts(lua_State *L, int index, const char *name, int32
     return texts;
 }
 
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const ml_terrain *)a)->name, ((const ml_terrain *)b)->name);
+}
+
+/* They are defined in the order of their names, so that each has the same index in every process.
+ */
+static bool define_terrains(lua_State *L, ml_map *map, int options, ml_error *error) {
+    int top = lua_gettop(L), given = ml_lua_option(L, options, "terrains"), count = 0;
+    ml_terrain *terrains = given ? ml_lua_check_terrains(L, given, "terrains", &count) : NULL;
+    if (count) qsort(terrains, (size_t)count, sizeof *terrains, by_name);
+    ml_error cause;
+    for (int i = 0; i < count; i++)
+        if (!ml_map_define_terrain(map, terrains[i].name, terrains[i].cost, &cause))
+            return ml_fail(error, "terrains: %s", cause.message);
+    lua_settop(L, top);
+    return true;
+}
+
 static int path_load(lua_State *L) {
     lua_settop(L, 2);
     const char *file = ml_lua_check_text(L, 1, "file");
     ml_map_options options = {0};
-    ML_READ_OPTIONS(L, 2, {.key = "blocking_layers"}, ML_OPTION("moves", options.moves),
+    ML_READ_OPTIONS(L, 2, {.key = "blocking_layers"}, {.key = "terrains"},
+                    ML_OPTION("moves", options.moves),
                     ML_OPTION("weld", options.mesh.weld, .high = 1e12),
                     ML_OPTION("step", options.mesh.step, .high = 1e12));
     int layers = ml_lua_option(L, 2, "blocking_layers");
@@ -35,7 +55,7 @@ static int path_load(lua_State *L) {
     ml_map *map = ml_map_load(file, &options, &error);
     if (!map) return ml_lua_fail(L, &error);
     ml_lua_push_map(L, map);
-    return 1;
+    return define_terrains(L, map, 2, &error) ? 1 : ml_lua_fail(L, &error);
 }
 
 /* `{ name = "hill", cost = 3 }`, `{ name = "cliff", blocked = true }`, or just a cost or false. */
@@ -123,7 +143,7 @@ static void add_objects(lua_State *L, ml_map *map, int list) {
 
 static int path_from_rows(lua_State *L) {
     lua_settop(L, 2);
-    ml_lua_check_options(L, 2, ML_LUA_NAMES("shape", "stagger", "legend", "objects"));
+    ml_lua_check_options(L, 2, ML_LUA_NAMES("shape", "stagger", "legend", "objects", "terrains"));
     int32_t row_count;
     const char **rows = check_texts(L, 1, "rows", &row_count);
     int shape = ml_lua_option(L, 2, "shape"), stagger = ml_lua_option(L, 2, "stagger");
@@ -137,7 +157,8 @@ static int path_from_rows(lua_State *L) {
     ml_lua_push_map(L, map);
     int result = lua_gettop(L), objects = ml_lua_option(L, 2, "objects");
     if (objects) add_objects(L, map, objects);
-    if (!ml_map_finish(map, &error)) return luaL_error(L, "%s", error.message);
+    if (!ml_map_finish(map, &error) || !define_terrains(L, map, 2, &error))
+        return luaL_error(L, "%s", error.message);
     lua_settop(L, result);
     return 1;
 }

@@ -22,6 +22,8 @@ void ml_lua_push_map(lua_State *L, ml_map *map);
 const ml_map_object *ml_lua_check_map_object(lua_State *L, const ml_map *map, int index);
 /** A terrain whose cost is the number, or `false` for blocked, at `cost`. */
 ml_terrain ml_lua_check_terrain(lua_State *L, const char *name, int cost);
+/** Copies a table of costs by terrain into a userdata, which it pushes. */
+ml_terrain *ml_lua_check_terrains(lua_State *L, int index, const char *name, int *count);
 /** Tells the collector of the memory that a map or a router holds outside Lua. */
 void ml_lua_account_map(lua_State *L, const ml_map *map);
 

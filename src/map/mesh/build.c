@@ -8,7 +8,10 @@ void ml_raw_mesh_free(ml_raw_mesh *raw) {
     free(raw->vertices.items);
     free(raw->indices.items);
     free(raw->sides.items);
+    free(raw->materials.items);
+    free(raw->material_names.items);
     ml_idmap_free(&raw->walls);
+    ml_idmap_free(&raw->material_numbers);
 }
 
 void ml_mesh_free(ml_mesh *mesh) {
@@ -16,6 +19,12 @@ void ml_mesh_free(ml_mesh *mesh) {
     free(mesh->vertices);
     free(mesh->edges);
     free(mesh->islands);
+    free(mesh->faces);
+    free(mesh->face_triangles);
+    free(mesh->areas);
+    free(mesh->materials);
+    free(mesh->material_names);
+    free(mesh->links);
     ml_quadtree_free(mesh->quadtree);
     free(mesh);
 }
@@ -63,13 +72,16 @@ static bool resolve_options(const ml_mesh *mesh, ml_mesh_options *options, ml_er
 
 static bool triangulate(ml_mesh *mesh, const ml_raw_mesh *raw, ml_error *error) {
     ml_edge_list edges = {0};
+    ML_VEC(int32_t) faces = {0};
     const int32_t *face = raw->indices.items;
     bool ok = true;
     for (size_t i = 0; ok && i < raw->sides.count; face += raw->sides.items[i++]) {
         ml_mesh_point at = mesh->vertices[*face].at;
         if (!ml_face_triangulate(mesh, face, raw->sides.items[i], &edges))
             ok = ml_fail(error, "the outline of the face at (%g, %g) crosses itself", at.x, at.y);
+        while (faces.count < edges.count / 3) ML_PUSH(faces, (int32_t)i);
     }
+    mesh->faces = faces.items;
     mesh->edges = edges.items;
     mesh->triangle_count = (int32_t)(edges.count / 3);
     if (ok && !edges.count)
@@ -86,6 +98,7 @@ static void drop_repeats(ml_mesh *mesh) {
         uint64_t key = 0;
         for (int32_t i = 0; i < 3; i++) key += ml_mix(ml_edge_key_of(edges, first + i));
         if ((*ml_idmap_put(&seen, key | 1))++) continue;
+        mesh->faces[kept / 3] = mesh->faces[first / 3];
         for (int32_t i = 0; i < 3; i++) edges[kept++] = edges[first + i];
     }
     mesh->triangle_count = kept / 3;
@@ -133,6 +146,8 @@ static bool build(ml_mesh *mesh, ml_raw_mesh *raw, ml_mesh_options options, ml_e
     if (!ml_mesh_split_junctions(mesh, &raw->walls, &options, error)) return false;
     if (mesh->source.t_junctions) connect_triangles(mesh, &raw->walls);
     ml_mesh_find_islands(mesh);
+    ml_mesh_set_faces(mesh, raw);
+    ml_mesh_index_faces(mesh);
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* The steps from a file's faces to a mesh. */
 #ifndef ML_MAP_MESH_BUILD_H
 #define ML_MAP_MESH_BUILD_H
+#include "base/buffer.h"
 #include "base/idmap.h"
 #include "map/mesh/geometry.h"
 
@@ -10,6 +11,9 @@ typedef struct {
     ML_VEC(int32_t) indices, sides;
     bool joined;    /* the file says which faces meet, so nothing is welded */
     ml_idmap walls; /* the edges that it says cannot be crossed, by ml_edge_key both ways */
+    ML_VEC(int32_t) materials; /* of the first faces, or of all; the rest have none */
+    ML_VEC(ml_mesh_material) material_names;
+    ml_idmap material_numbers; /* by the hash of a name: its index, plus 1 */
 } ml_raw_mesh;
 
 typedef ML_VEC(ml_mesh_edge) ml_edge_list;
@@ -29,6 +33,15 @@ static inline void ml_edges_add_triangle(ml_edge_list *edges, int32_t a, int32_t
 void ml_raw_mesh_free(ml_raw_mesh *raw);
 /** Checks the faces and builds a mesh. It welds `raw` in place. */
 ml_mesh *ml_raw_mesh_build(ml_raw_mesh *raw, const ml_mesh_options *options, ml_error *error);
+
+/** The number of a material, added if new. ML_MESH_NONE for a name that no terrain could have. */
+int32_t ml_raw_mesh_material(ml_raw_mesh *raw, ml_slice name);
+/** The same for one of Unity's or Detour's numbered areas. */
+int32_t ml_raw_mesh_area(ml_raw_mesh *raw, int area);
+/** Gives the mesh its faces, all of plain ground, and their materials. */
+void ml_mesh_set_faces(ml_mesh *mesh, const ml_raw_mesh *raw);
+/** Works out `face_triangles` from `faces`. */
+void ml_mesh_index_faces(ml_mesh *mesh);
 
 /** Merges vertices that are within the options' distances, and renumbers the faces. */
 void ml_raw_mesh_weld(ml_raw_mesh *raw, const ml_mesh_options *options);

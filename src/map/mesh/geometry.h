@@ -76,6 +76,12 @@ static inline ml_mesh_point ml_triangle_centre(const ml_mesh *mesh, int32_t tria
     return (ml_mesh_point){(a.x + b.x + c.x) / 3, (a.y + b.y + c.y) / 3};
 }
 
+static inline double ml_triangle_area(const ml_mesh *mesh, int32_t triangle) {
+    return ml_point_side(ml_edge_start(mesh, 3 * triangle), ml_edge_start(mesh, 3 * triangle + 1),
+                         ml_edge_start(mesh, 3 * triangle + 2)) /
+           2;
+}
+
 /** `point` itself, if the triangle holds it. */
 ml_mesh_point ml_triangle_nearest(const ml_mesh *mesh, int32_t triangle, ml_mesh_point point);
 /** Moves a point that is on or near the triangle's rim just clear of it, to the inside. */

@@ -101,8 +101,14 @@ static bool split(const ml_mesh *mesh, ml_edge_list *edges, int32_t edge, ml_idm
 static void apply_cuts(ml_mesh *mesh, ml_idmap *splits) {
     size_t count = 3 * (size_t)mesh->triangle_count;
     ml_edge_list edges = {mesh->edges, count, count};
-    for (int32_t edge = 0; splits->count && edge < (int32_t)edges.count; edge++)
-        mesh->source.t_junctions += split(mesh, &edges, edge, splits);
+    ML_VEC(int32_t) faces = {mesh->faces, count / 3, count / 3};
+    for (int32_t edge = 0; splits->count && edge < (int32_t)edges.count; edge++) {
+        if (!split(mesh, &edges, edge, splits)) continue;
+        int32_t face = faces.items[edge / 3];
+        ML_PUSH(faces, face);
+        mesh->source.t_junctions++;
+    }
+    mesh->faces = faces.items;
     mesh->edges = edges.items;
     mesh->triangle_count = (int32_t)(edges.count / 3);
 }

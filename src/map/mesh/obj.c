@@ -1,4 +1,4 @@
-/* Wavefront OBJ, with y up. Only the vertices and faces matter. */
+/* Wavefront OBJ, with y up. Only the vertices, the faces and their materials matter. */
 #include "map/mesh/formats.h"
 
 static bool read_vertex(ml_raw_mesh *raw, ml_words *words) {
@@ -40,11 +40,23 @@ static bool read_face(ml_raw_mesh *raw, ml_words *words) {
     return true;
 }
 
+/* A name may hold spaces. */
+static ml_slice rest_of_line(ml_words *words) {
+    ml_slice name = ml_words_on_line(words);
+    for (ml_slice word; (word = ml_words_on_line(words)).size;)
+        name.size = (size_t)(word.data + word.size - name.data);
+    return name;
+}
+
 bool ml_obj_read(ml_raw_mesh *raw, ml_slice text, ml_error *error) {
     ml_words words = ml_words_of(text, error);
+    int32_t material = ML_MESH_NONE;
     for (ml_slice keyword; (keyword = ml_words_next(&words)).size;) {
         if (ml_slice_is(keyword, "v") && !read_vertex(raw, &words)) return false;
         if (ml_slice_is(keyword, "f") && !read_face(raw, &words)) return false;
+        if (ml_slice_is(keyword, "f")) ML_PUSH(raw->materials, material);
+        if (ml_slice_is(keyword, "usemtl"))
+            material = ml_raw_mesh_material(raw, rest_of_line(&words));
         while (ml_words_on_line(&words).size) continue;
     }
     return true;

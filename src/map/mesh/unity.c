@@ -1,6 +1,6 @@
 /* Unity-style JSON, with y up: "pathVertices" of {x, y, z} and "pathTriangles" of index triples, or
- * the same under the names of Unity's own NavMeshTriangulation, "vertices" and "indices". Other
- * keys are ignored, and exporters do repeat them. */
+ * the same under the names of Unity's own NavMeshTriangulation, "vertices" and "indices", with
+ * its "areas". Other keys are ignored, and exporters do repeat them. */
 #include <cJSON.h>
 
 #include "base/json.h"
@@ -62,6 +62,17 @@ static bool read_triangles(ml_raw_mesh *raw, const cJSON *root, ml_error *error)
                    raw->indices.count);
 }
 
+/* Exporters use the key for other things too, so only an area for each triangle counts. */
+static void read_areas(ml_raw_mesh *raw, const cJSON *root) {
+    const cJSON *list = cJSON_GetObjectItem(root, "areas");
+    if (!cJSON_IsArray(list) || (size_t)cJSON_GetArraySize(list) != raw->sides.count) return;
+    for (const cJSON *entry = list->child; entry; entry = entry->next) {
+        double area = cJSON_GetNumberValue(entry);
+        bool valid = area >= 0 && area < ML_MAX_TERRAINS && area == floor(area);
+        ML_PUSH(raw->materials, valid ? ml_raw_mesh_area(raw, (int)area) : ML_MESH_NONE);
+    }
+}
+
 static bool screen(ml_slice text, ml_error *error) {
     size_t values = 0;
     for (size_t i = 0; i < text.size; i++) values += text.data[i] == ',' || text.data[i] == '[';
@@ -84,6 +95,7 @@ bool ml_unity_read(ml_raw_mesh *raw, ml_slice text, ml_error *error) {
                    : ml_fail(error, "line %d: the JSON ends early; is it truncated?", line);
     }
     bool ok = read_vertices(raw, root, error) && read_triangles(raw, root, error);
+    if (ok) read_areas(raw, root);
     cJSON_Delete(root);
     return ok;
 }
