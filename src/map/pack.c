@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "map/index.h"
+#include "map/mesh/build.h"
 #include "map/mesh/quadtree.h"
 
 /* Strings keep their NUL, and arrays their layout in memory. A checksum follows the whole. */
@@ -37,6 +38,8 @@ static void put_object(ml_buffer *out, const ml_map_object *object) {
     put_text(out, object->layer);
     put_array(out, object->spans, object->span_count, sizeof *object->spans);
     put_array(out, object->points, object->point_count, sizeof *object->points);
+    ml_buffer_byte(out, object->is_point);
+    put_array(out, &object->position, 1, sizeof object->position);
     ml_buffer_varint(out, (uint64_t)object->property_count);
     for (int32_t i = 0; i < object->property_count; i++) {
         const ml_property *property = &object->properties[i];
@@ -53,6 +56,8 @@ static bool get_object(ml_reader *in, ml_map *map, ml_error *error) {
     object.layer = get_text(in);
     ML_SCOPED ml_span *spans = get_array(in, &object.span_count, sizeof *spans);
     ML_SCOPED ml_tile *points = get_array(in, &object.point_count, sizeof *points);
+    object.is_point = ml_read_byte(in);
+    get_exactly(in, &object.position, sizeof object.position);
     ML_VEC(ml_property) properties = {0};
     for (uint64_t left = ml_read_varint(in); left && !in->failed; left--) {
         ml_property property = {.name = get_text(in)};
@@ -70,6 +75,21 @@ static bool get_object(ml_reader *in, ml_map *map, ml_error *error) {
     return ok;
 }
 
+static void put_objects(ml_buffer *out, const ml_map *map) {
+    ml_buffer_varint(out, (uint64_t)map->object_count);
+    for (int32_t i = 0; i < map->object_count; i++) put_object(out, &map->objects[i]);
+}
+
+/* Frees the map if it fails. */
+static ml_map *get_objects(ml_reader *in, ml_map *map, ml_error *error) {
+    bool ok = true;
+    for (uint64_t left = ml_read_varint(in); ok && left && !in->failed; left--)
+        ok = get_object(in, map, error);
+    if (ok && ml_map_build_index(map, error)) return map; /* its passages are open already */
+    ml_map_free(map);
+    return NULL;
+}
+
 static void put_grid(ml_buffer *out, const ml_map *map) {
     const ml_grid *grid = map->grid;
     put_array(out, &grid->layout, 1, sizeof grid->layout);
@@ -82,8 +102,6 @@ static void put_grid(ml_buffer *out, const ml_map *map) {
     ml_buffer_varint(out, map->index->terrain_names.count);
     for (size_t i = 0; i < map->index->terrain_names.count; i++)
         put_text(out, map->index->terrain_names.items[i]);
-    ml_buffer_varint(out, (uint64_t)map->object_count);
-    for (int32_t i = 0; i < map->object_count; i++) put_object(out, &map->objects[i]);
 }
 
 static ml_map *get_grid(ml_reader *in, ml_error *error) {
@@ -102,12 +120,7 @@ static ml_map *get_grid(ml_reader *in, ml_error *error) {
     map->placed_tiles = (int64_t)ml_read_varint(in);
     for (uint64_t left = ml_read_varint(in); left && !in->failed; left--)
         ml_map_declare_terrain(map, get_text(in));
-    bool ok = true;
-    for (uint64_t left = ml_read_varint(in); ok && left && !in->failed; left--)
-        ok = get_object(in, map, error);
-    if (ok && ml_map_build_index(map, error)) return map; /* its passages are open already */
-    ml_map_free(map);
-    return NULL;
+    return map;
 }
 
 static void put_mesh(ml_buffer *out, const ml_mesh *mesh) {
@@ -118,6 +131,13 @@ static void put_mesh(ml_buffer *out, const ml_mesh *mesh) {
     put_array(out, mesh->edges, mesh->triangle_count, 3 * sizeof *mesh->edges);
     put_array(out, mesh->islands, mesh->triangle_count, sizeof *mesh->islands);
     ml_buffer_varint(out, (uint64_t)mesh->island_count);
+    put_array(out, mesh->faces, mesh->triangle_count, sizeof *mesh->faces);
+    put_array(out, mesh->areas, mesh->face_count, sizeof *mesh->areas);
+    put_array(out, mesh->materials, mesh->face_count, sizeof *mesh->materials);
+    put_array(out, mesh->material_names, mesh->material_count, sizeof *mesh->material_names);
+    put_array(out, mesh->links, mesh->link_count, sizeof *mesh->links);
+    put_array(out, mesh->terrains, 1, sizeof mesh->terrains);
+    ml_buffer_varint(out, (uint64_t)mesh->terrain_count);
 }
 
 static ml_map *get_mesh(ml_reader *in) {
@@ -133,6 +153,14 @@ static ml_map *get_mesh(ml_reader *in) {
     mesh->edges = get_array(in, &mesh->triangle_count, 3 * sizeof *mesh->edges);
     mesh->islands = get_array(in, &mesh->triangle_count, sizeof *mesh->islands);
     mesh->island_count = (int32_t)ml_read_varint(in);
+    mesh->faces = get_array(in, &mesh->triangle_count, sizeof *mesh->faces);
+    mesh->areas = get_array(in, &mesh->face_count, sizeof *mesh->areas);
+    mesh->materials = get_array(in, &mesh->face_count, sizeof *mesh->materials);
+    mesh->material_names = get_array(in, &mesh->material_count, sizeof *mesh->material_names);
+    mesh->links = get_array(in, &mesh->link_count, sizeof *mesh->links);
+    get_exactly(in, mesh->terrains, sizeof mesh->terrains);
+    mesh->terrain_count = (int)ml_read_varint(in);
+    ml_mesh_index_faces(mesh);
     mesh->quadtree = ml_quadtree_new(mesh);
     return ml_map_of_mesh(mesh);
 }
@@ -144,6 +172,7 @@ void ml_map_pack(const ml_map *map, ml_buffer *out) {
         put_mesh(out, map->mesh);
     else
         put_grid(out, map);
+    put_objects(out, map);
     put_text(out, map->format);
     put_text(out, map->orientation);
     ml_buffer_u64(out, ml_map_fingerprint(map));
@@ -157,6 +186,7 @@ ml_map *ml_map_unpack(ml_slice bytes, ml_error *error) {
         return ML_FAIL_NULL(error, "the packed map is damaged");
     ml_reader in = ml_reader_of(body);
     ml_map *map = ml_read_byte(&in) ? get_mesh(&in) : get_grid(&in, error);
+    if (map) map = get_objects(&in, map, error);
     if (!map) return NULL;
     map->format = ml_map_keep_text(map, get_text(&in));
     map->orientation = ml_map_keep_text(map, get_text(&in));
