@@ -88,7 +88,7 @@ describe("the reference", function()
     in_step(keys(testing), documented("testing"))
     -- The harness and the command line share these among themselves.
     local internal =
-      all("amend chunk peek start submit take tick_after tick_at tick_seconds value_of", "%S+")
+      all("chunk peek start submit take tick_after tick_at tick_seconds value_of", "%S+")
     local members = without(methods(world), internal)
     for _, list in ipairs({ "notices", "overloads", "printed", "faults" }) do
       members[#members + 1] = world[list] and list

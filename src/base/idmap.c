@@ -46,6 +46,13 @@ bool ml_idmap_remove(ml_idmap *map, uint64_t key) {
     return true;
 }
 
+void ml_idmap_set(ml_idmap *map, uint64_t key, uint64_t value) {
+    if (value)
+        *ml_idmap_put(map, key) = value;
+    else
+        ml_idmap_remove(map, key);
+}
+
 void ml_idmap_clear(ml_idmap *map) {
     if (!map->count) return;
     if (map->capacity > CHEAP_TO_CLEAR && map->count * 16 < map->capacity) {
@@ -59,4 +66,30 @@ void ml_idmap_clear(ml_idmap *map) {
 void ml_idmap_free(ml_idmap *map) {
     free(map->slots);
     *map = (ml_idmap){0};
+}
+
+ml_idmap ml_idmap_copy(const ml_idmap *map) {
+    if (!map->count) return (ml_idmap){0};
+    return (ml_idmap){ml_copy(map->slots, map->capacity * sizeof *map->slots), map->count,
+                      map->capacity};
+}
+
+static bool holds_at(const ml_idmap *map, size_t index, ml_idmap_slot slot) {
+    return index < map->capacity && map->slots[index].key == slot.key &&
+           map->slots[index].value == slot.value;
+}
+
+void ml_idmap_diff(const ml_idmap *from, const ml_idmap *to, ml_idmap_visitor *visit,
+                   void *context) {
+    for (size_t i = 0; i < from->capacity; i++) {
+        ml_idmap_slot slot = from->slots[i];
+        if (slot.key && !holds_at(to, i, slot) && !ml_idmap_find(to, slot.key))
+            visit(context, slot.key, 0);
+    }
+    for (size_t i = 0; i < to->capacity; i++) {
+        ml_idmap_slot slot = to->slots[i];
+        if (!slot.key || holds_at(from, i, slot)) continue;
+        const uint64_t *before = ml_idmap_find(from, slot.key);
+        if (!before || *before != slot.value) visit(context, slot.key, slot.value);
+    }
 }

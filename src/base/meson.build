@@ -33,7 +33,7 @@ base_dep = declare_dependency(link_with: base_lib, dependencies: base_deps)
 if get_option('server')
   base_threads_deps = [base_dep, threads_dep, cc.find_library('ev')]
   base_threads_lib = static_library('base_threads',
-    files('channel.c', 'periodic_task.c', 'thread.c', 'wait.c', 'watchdog.c'),
+    files('channel.c', 'periodic_task.c', 'task_queue.c', 'thread.c', 'wait.c', 'watchdog.c'),
     dependencies: base_threads_deps)
   base_threads_dep = declare_dependency(link_with: base_threads_lib, dependencies: base_threads_deps)
 endif

@@ -1,8 +1,8 @@
 #include "bind/background.h"
 
 #include "base/builder.h"
+#include "base/task_queue.h"
 #include "bind/state.h"
-#include "host/task_queue.h"
 #include "marshal/value.h"
 
 enum { MAX_RESULT_BYTES = 64 << 20, MAX_IDLE_HEAP_KB = 2048 };

@@ -4,6 +4,7 @@
 
 #include "bind/path/map.h"
 #include "engine/remote.h"
+#include "map/pack.h"
 
 #define CLASS "marchland.engine"
 enum { MAX_BYTES = 128 << 20 };
@@ -44,7 +45,8 @@ static int engine_close(lua_State *L) {
 static int engine_adopt(lua_State *L) {
     bound_engine *self = check_engine(L);
     ml_error error;
-    return ml_lua_outcome(L, ml_engine_reload(self->engine, check_encoded(L, self, 2), &error),
+    ml_slice bundle = check_encoded(L, self, 2);
+    return ml_lua_outcome(L, ml_engine_reload(self->engine, bundle, lua_toboolean(L, 3), &error),
                           &error);
 }
 
@@ -203,15 +205,18 @@ static const luaL_Reg methods[] = {
 };
 
 static int engine_new(lua_State *L) {
-    const ml_map *map = ml_lua_check_any_map(L, 1);
+    const ml_map *map = lua_isnil(L, 1) ? NULL : ml_lua_check_any_map(L, 1);
     lua_settop(L, 2);
     ml_engine_options options = {0};
     ML_READ_OPTIONS(L, 2, ML_OPTION("workers", options.workers, .high = ML_MAX_WORKERS),
                     ML_OPTION("watch_state", options.watch_state),
-                    ML_OPTION("shuffle", options.shuffle, .high = INT32_MAX), {.key = "snapshot"});
-    int snapshot = ml_lua_option(L, 2, "snapshot");
+                    ML_OPTION("shuffle", options.shuffle, .high = INT32_MAX), {.key = "snapshot"},
+                    {.key = "cache"});
+    int snapshot = ml_lua_option(L, 2, "snapshot"), cache = ml_lua_option(L, 2, "cache");
     bound_engine *self = ml_lua_new_object(L, sizeof *self, CLASS, methods);
-    ml_lua_anchor(L, 1);
+    lua_newtable(L); /* for `ask` */
+    lua_setfenv(L, -2);
+    options.cache = cache ? luaL_checkstring(L, cache) : NULL;
     ml_world *world = ml_world_new(ML_WORLD_FULL);
     ml_error error;
     if (snapshot && !ml_world_apply(world, ml_lua_to_slice(L, snapshot), &error)) {
@@ -222,8 +227,17 @@ static int engine_new(lua_State *L) {
     return 1;
 }
 
+static int engine_pack(lua_State *L) {
+    const ml_map *map = ml_lua_check_any_map(L, 1);
+    ml_buffer packed = {0};
+    ml_map_pack(map, &packed);
+    ml_lua_push_slice(L, ml_buffer_slice(&packed));
+    ml_buffer_free(&packed);
+    return 1;
+}
+
 int luaopen_marchland_engine(lua_State *L) {
-    static const luaL_Reg functions[] = {{"new", engine_new}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"new", engine_new}, {"pack", engine_pack}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

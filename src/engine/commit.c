@@ -37,7 +37,8 @@ void ml_outcome_commit(ml_engine *engine, const ml_event *event, const ml_outcom
     stats->events++;
     stats->failures += outcome->failed;
     if (!event->system) stats->mean_spent += ((double)outcome->spent - stats->mean_spent) / 64;
-    if (event->placed) ml_space_add_work(&engine->space, event->at, outcome->spent);
+    if (event->placed)
+        ml_world_areas_add_work(&engine->areas, event->instance, event->at, outcome->spent);
 }
 
 void ml_engine_run_now(ml_engine *engine, ml_event event) {

@@ -4,8 +4,17 @@
 
 #include "base/builder.h"
 #include "engine/schedule.h"
+#include "map/pack.h"
 
 enum { MOST_RECORDS = 20000000 }; /* of the runtime's, unless limits.entities is higher */
+
+static void pack_default(const ml_map *map, ml_buffer *out) {
+    ML_SCOPED_BUFFER(packed);
+    ml_map_pack(map, &packed);
+    ml_builder maps = ml_build_map(out);
+    ml_put_string(&maps, "", ml_buffer_slice(&packed));
+    ml_builder_end(&maps);
+}
 
 ml_engine *ml_engine_new(ml_world *world, const ml_map *map, const ml_engine_options *options) {
     ml_engine *engine = ML_NEW(ml_engine);
@@ -15,11 +24,12 @@ ml_engine *ml_engine_new(ml_world *world, const ml_map *map, const ml_engine_opt
     engine->stats.mean_spent = 1000;
     engine->tick.pace.share = 1;
     world->log = &engine->changes;
-    ml_space_init(&engine->space, world, map);
+    if (options->cache) engine->options.cache = ml_strdup(options->cache);
+    if (map) pack_default(map, &engine->default_maps);
     ml_inbox_init(&engine->inbox, options->live);
     engine->workers = ml_alloc((size_t)engine->options.workers, sizeof *engine->workers);
     for (int i = 0; i < engine->options.workers; i++)
-        engine->workers[i] = (ml_worker){world, &engine->space, .txn = ml_txn_new(world)};
+        engine->workers[i] = (ml_worker){world, &engine->routing, .txn = ml_txn_new(world)};
     engine->remote_results.txn = ml_txn_new(world);
     engine->pool = ml_thread_pool_new(engine->options.workers);
     engine->schedule = ML_NEW(ml_schedule);
@@ -50,14 +60,26 @@ void ml_engine_free(ml_engine *engine) {
     free_worker(&engine->remote_results);
     ml_inbox_free(&engine->inbox);
     ml_schedule_free(engine->schedule);
-    ml_space_free(&engine->space);
+    ml_generations_free(&engine->generations);
+    ml_triggers_free(&engine->triggers);
+    ml_routing_free(&engine->routing);
+    ml_areas_free(engine->areas.tree);
     ml_world_free(engine->world);
-    void *arrays[] = {
-        engine->workers,           engine->changes.data,        engine->notes.data,
-        engine->tick.events.items, engine->tick.outcomes.items, engine->tick.cuts.items,
-        engine->tick.batches.items};
+    void *arrays[] = {engine->workers,
+                      engine->changes.data,
+                      engine->notes.data,
+                      engine->tick.events.items,
+                      engine->tick.outcomes.items,
+                      engine->tick.cuts.items,
+                      engine->tick.batches.items,
+                      engine->default_maps.data,
+                      (void *)engine->options.cache};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     free(engine);
+}
+
+static size_t instance_count(const ml_world *world) {
+    return world->instances ? world->instances->by_id.count : 0;
 }
 
 const ml_world *ml_engine_world(const ml_engine *engine) { return engine->world; }
@@ -73,6 +95,7 @@ void ml_engine_read_limits(ml_engine *engine) {
     for (int i = 0; i < engine->options.workers; i++) {
         engine->workers[i].world_full = world->locations.count - records >= most;
         engine->workers[i].records_full = records >= ML_MAX(most, MOST_RECORDS);
+        engine->workers[i].instances_full = instance_count(world) >= engine->rules->max_instances;
     }
     ml_throttle_read(engine);
 }
@@ -124,7 +147,7 @@ void ml_engine_status(const ml_engine *engine, ml_buffer *out) {
     char hash[17];
     snprintf(hash, sizeof hash, "%016" PRIx64, world->hash);
     ml_builder map = ml_build_map(out);
-    ml_space_describe_areas(&engine->space, ml_builder_key(&map, "areas"));
+    ml_world_areas_describe(&engine->areas, ml_builder_key(&map, "areas"));
     ml_put_number(&map, "busy_seconds", (double)engine->stats.busy_nanos / 1e9);
     ml_put_number(&map, "entities", (double)ml_world_entity_count(world));
     ml_put_number(&map, "events", (double)engine->stats.events);
@@ -132,7 +155,9 @@ void ml_engine_status(const ml_engine *engine, ml_buffer *out) {
     for (int i = 0; i < engine->options.workers; i++)
         ml_encode_number(out, (double)engine->workers[i].events);
     ml_put_number(&map, "failures", (double)engine->stats.failures);
+    ml_put_number(&map, "generations", (double)engine->generations.adopted);
     put_handlers(engine, ml_builder_key(&map, "handlers"));
+    ml_put_number(&map, "instances", (double)instance_count(world));
     ml_put_number(&map, "marches", (double)world->places->movers.count);
     ml_put_number(&map, "missed_answers", (double)engine->stats.missed_answers);
     ml_put_number(&map, "overloads", (double)engine->stats.overloads);

@@ -17,24 +17,28 @@ enum {
 };
 
 typedef struct {
-    int workers;      /* at least 1 */
-    bool watch_state; /* report rules that keep state in globals or upvalues; slow */
-    uint64_t shuffle; /* if not 0, seeds forced splits and groupings, which must change nothing */
-    bool live;        /* it serves clients, so it rations their inputs; see inbox.h */
-    bool replays;     /* it is given all of a history's inputs, so it adds none of its own */
+    int workers;       /* at least 1 */
+    bool watch_state;  /* report rules that keep state in globals or upvalues; slow */
+    uint64_t shuffle;  /* if not 0, seeds forced splits and groupings, which must change nothing */
+    bool live;         /* it serves clients, so it rations their inputs; see inbox.h */
+    bool replays;      /* it is given all of a history's inputs, so it adds none of its own */
+    const char *cache; /* a folder for routers' tables, which is copied; or NULL */
 } ml_engine_options;
 
-/** Takes a world in the full role, new or restored. The map must outlive the engine. Nothing runs
- *  until it has adopted rules. */
+/** Takes a world in the full role, new or restored. Nothing runs until it has adopted rules. Maps
+ *  come in bundles (world/maps.h): `map`, which may be NULL, is copied for those that have none. */
 ml_engine *ml_engine_new(ml_world *world, const ml_map *map, const ml_engine_options *options);
 void ml_engine_free(ml_engine *engine);
 const ml_world *ml_engine_world(const ml_engine *engine);
 
-/** Loads an encoded bundle (see marchland.game) into fresh Lua states, to succeed `manifest`, which
- *  is the world's or a copy. This is the slow half of a reload, and any thread may do it while the
- *  engine runs. NULL if the rules are broken. */
-ml_rules *ml_rules_load(const ml_engine *engine, ml_slice bundle, ml_slice manifest,
-                        ml_error *error);
+/** Begins a reload to an encoded bundle (see marchland.game), which must last until it is loaded.
+ *  With `displace`, what an edited map leaves on blocked ground is moved, and is no reason to
+ *  refuse it. NULL if a first bundle's maps are broken. */
+ml_rules *ml_rules_new(ml_engine *engine, ml_slice bundle, bool displace, ml_error *error);
+/** Loads them into fresh Lua states, and builds any new routers. This is the slow part of a reload,
+ *  and any thread may do it while the engine runs. After a failure, free them. */
+bool ml_rules_load(ml_rules *rules, ml_error *error);
+/** Any thread may call it, before the engine is freed. */
 void ml_rules_free(ml_rules *rules);
 
 /** Swaps the rules in, between two ticks, or refuses and changes nothing. A new world is created
@@ -42,8 +46,8 @@ void ml_rules_free(ml_rules *rules);
  *  gets the next version. Either way `*rules` becomes the set that is not in use (NULL at first),
  *  for the caller to free on any thread. */
 bool ml_engine_adopt(ml_engine *engine, ml_rules **rules, ml_error *error);
-/** Both halves at once, for a caller that has no ticks to hold up. */
-bool ml_engine_reload(ml_engine *engine, ml_slice bundle, ml_error *error);
+/** All three at once, for a caller that has no ticks to hold up. */
+bool ml_engine_reload(ml_engine *engine, ml_slice bundle, bool displace, ml_error *error);
 
 /** How much a tick is to do. It is recorded as the input "pace", which gets no reply. Without one,
  * throttled handlers share a whole tick's budget. */
@@ -57,7 +61,7 @@ void ml_engine_set_pace(ml_engine *engine, ml_pace pace);
 bool ml_engine_has_backlog(const ml_engine *engine);
 
 /** Copies the input for the next tick that may take it. False if the queue is full. Any thread may
- *  call it, with any input but "pace". */
+ *  call it, with any input but "pace" and "generation". */
 bool ml_engine_submit(ml_engine *engine, const ml_input *input);
 /** Whether any input waits, other than for a later tick that it names. */
 bool ml_engine_has_inputs(const ml_engine *engine);

@@ -18,8 +18,9 @@ static ml_record add_hint(const ml_engine *engine, ml_event *event, ml_id id) {
     ml_record record = ml_world_find(engine->world, id);
     if (!record.kind) return record;
     add_key(event, id);
-    if (!event->placed)
-        event->placed = ml_record_position(engine->world, record, ML_NEVER, &event->at);
+    if (event->placed) return record;
+    event->placed = ml_record_position(engine->world, record, ML_NEVER, &event->at);
+    event->instance = ml_record_instance(record);
     return record;
 }
 

@@ -51,6 +51,10 @@ bool ml_engine_submit(ml_engine *engine, const ml_input *input) {
                                       ml_codec_true(ml_codec_get(input->payload, "paused"))};
         return true;
     }
+    if (entry.type->adopts_generation) {
+        ml_buffer_sized(&engine->generations.inputs, input->payload);
+        return true;
+    }
     entry.size = (UINT64_C(1) << COUNT_SHIFT) + input->name.size + input->payload.size +
                  (inbox->live ? OVERHEAD_BYTES : 0);
     if (inbox->live && entry.type->is_command)

@@ -24,9 +24,9 @@ static uint64_t write_request(const ml_engine *engine, ml_group_range range, ml_
     const ml_group_node *nodes = engine->schedule->nodes.items;
     out->size = 0;
     ml_buffer_varint(out, engine->world->sequence);
-    ml_buffer_varint(out, ml_space_digest(&engine->space));
-    ml_buffer_varint(out, (uint64_t)engine->space.places->from);
-    ml_buffer_varint(out, (uint64_t)engine->space.places->to);
+    ml_buffer_varint(out, ml_routing_digest(&engine->routing));
+    ml_buffer_varint(out, (uint64_t)engine->world->places->from);
+    ml_buffer_varint(out, (uint64_t)engine->world->places->to);
     for (size_t group = range.first; group < range.end; group++) {
         uint32_t event = (uint32_t)engine->schedule->groups.items[group];
         ml_buffer_varint(out, nodes[event].size);

@@ -16,12 +16,13 @@ static void hash_build(void) {
         build_hash = ml_hash_pair(build_hash, ml_hash_bytes(file->bytes, file->size));
 }
 
-uint64_t ml_space_digest(const ml_space *space) {
+uint64_t ml_routing_digest(const ml_routing *routing) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, hash_build);
-    const uint64_t parts[] = {ml_hash_bytes(space->fingerprint, sizeof space->fingerprint),
-                              space->world->rules_version, space->world->hash,
-                              space->world->next_id, space->routing->hash};
+    const ml_world *world = routing->world;
+    const uint64_t parts[] = {routing->setup->key, world->rules_version,
+                              world->hash,         world->next_id,
+                              routing->hash,       routing->main->obstacles.hash};
     uint64_t digest = build_hash;
     for (size_t i = 0; i < ML_COUNT(parts); i++) digest = ml_hash_pair(digest, parts[i]);
     return digest;

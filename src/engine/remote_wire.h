@@ -10,9 +10,9 @@
 #include "engine/worker.h"
 #include "world/txn_wire.h"
 
-/** Equal only where a handler would do the same: it covers the build, the map, the rules, the
+/** Equal only where a handler would do the same: it covers the build, the maps, the rules, the
  *  entities and what the routers know. */
-uint64_t ml_space_digest(const ml_space *space);
+uint64_t ml_routing_digest(const ml_routing *routing);
 
 /** Appends the checksum of what `out` holds from `start` on, and returns it. */
 uint64_t ml_append_checksum(ml_buffer *out, size_t start);

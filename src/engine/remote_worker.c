@@ -13,9 +13,10 @@ bool ml_engine_follow(ml_engine *engine, ml_slice changes, ml_error *error) {
                      !ml_slice_equal(ml_buffer_slice(&engine->rules->previous_manifest),
                                      ml_buffer_slice(&world->manifest));
     if (new_rules && world->rules.size && !ml_engine_load_stored_rules(engine, error)) return false;
-    if (engine->space.routing) ml_routing_sync(engine->space.routing, world, false, NULL);
-    if (new_rules && engine->space.routing) ml_routing_commit(engine->space.routing);
-    ml_places_clean(engine->space.places);
+    if (engine->rules) ml_routing_sync(&engine->routing, NULL, NULL);
+    if (engine->rules && new_rules) ml_routing_commit(&engine->routing);
+    ml_idmap_clear(&engine->routing.changed);
+    ml_places_clean(world->places);
     return true;
 }
 
@@ -46,7 +47,7 @@ bool ml_engine_answer(ml_engine *engine, ml_slice request, ml_buffer *answer, ml
     if (!engine->rules || sequence != engine->world->sequence)
         return ml_fail(error, "the request follows tick %" PRIu64 ", and this is at tick %" PRIu64,
                        sequence, engine->world->sequence);
-    if (digest != ml_space_digest(&engine->space))
+    if (digest != ml_routing_digest(&engine->routing))
         return ml_fail(error, "the primary has another build of Marchland, or another world");
 
     ml_world_open_window(engine->world, from, to);

@@ -5,6 +5,7 @@
 
 enum { PROGRAM_BYTES = 16 << 20, PRINT_BYTES = 4096 };
 enum { DEFAULT_TICK_MB = 16, TICK_NOTICES = 1000 * ML_NOTICE_TO_ALL, USUAL_TICK_MS = 100 };
+enum { DEFAULT_INSTANCES = 10000 };
 enum { LEAST_SYSTEM_WORK = 100000000 }; /* however low instructions_per_tick is */
 static const ml_vm_limits load_limits = {.instructions = 200000000, .memory_bytes = 768 << 20};
 
@@ -24,8 +25,8 @@ static int keep_function(lua_State *L, const char *name) {
 }
 
 /* Leaves the program and the parsed bundle on the stack; see lua/marchland/rules/runtime.lua. */
-static bool load_script(ml_script *script, const ml_engine *engine, const ml_rules *rules,
-                        const ml_buffer *bundle, ml_error *error) {
+static bool load_script(ml_script *script, const ml_rules *rules, const ml_buffer *bundle,
+                        ml_error *error) {
     lua_State *L = ml_vm_state(script->vm);
     ml_native_open(script);
     ml_vm_push_require(script->vm);
@@ -38,9 +39,8 @@ static bool load_script(ml_script *script, const ml_engine *engine, const ml_rul
     lua_getfield(L, 1, "load");
     ml_lua_decode(L, ml_buffer_slice(bundle));
     ml_lua_decode(L, ml_buffer_slice(&rules->previous_manifest));
-    lua_pushstring(L, engine->space.fingerprint);
-    lua_pushboolean(L, engine->options.watch_state);
-    return ml_vm_call(script->vm, 4, 2, &load_limits, error) == ML_VM_OK;
+    lua_pushboolean(L, rules->engine->options.watch_state);
+    return ml_vm_call(script->vm, 3, 2, &load_limits, error) == ML_VM_OK;
 }
 
 static uint64_t read_bits(ml_slice numbers) {
@@ -133,42 +133,94 @@ static void read_program(ml_rules *rules) {
     rules->receipt_ms = setting(program, "receipt_ms");
     rules->max_receipts = (size_t)setting(program, "max_receipts");
     rules->max_entities = (size_t)setting(limits, "entities");
+    rules->max_instances =
+        (size_t)ml_codec_number(ml_codec_get(limits, "instances"), DEFAULT_INSTANCES);
     rules->handler_route_work = setting(limits, "route_work_per_handler");
     rules->tick_route_work = setting(limits, "route_work_per_tick");
     rules->task_route_work = setting(limits, "route_work_per_search");
 }
 
-ml_rules *ml_rules_load(const ml_engine *engine, ml_slice bundle, ml_slice manifest,
-                        ml_error *error) {
+ml_slice ml_engine_maps_of(const ml_engine *engine, ml_slice bundle) {
+    ml_slice maps = ml_codec_get(bundle, "maps");
+    return maps.size ? maps : ml_buffer_slice(&engine->default_maps);
+}
+
+/* A stored world starts on its own maps and settings, so that those of `bundle` are an edit. */
+static bool start_routing(ml_engine *engine, ml_slice bundle, ml_error *error) {
+    ml_slice stored = engine->world->rules.size ? ml_buffer_slice(&engine->world->rules) : bundle,
+             maps = ml_codec_get(stored, "maps");
+    ml_route_setup *setup =
+        ml_route_setup_new(maps.size ? maps : ml_engine_maps_of(engine, bundle),
+                           ml_codec_get(stored, "settings"), engine->options.cache, error);
+    if (!setup) return false;
+    ml_routing_free(&engine->routing);
+    ml_routing_start(&engine->routing, engine->world, setup);
+    ml_routing_sync_all(&engine->routing);
+    ml_world_areas_init(&engine->areas, engine->world, setup->route_maps->named);
+    ml_places_clean(engine->world->places);
+    return true;
+}
+
+static uint64_t setup_key(const ml_engine *engine, ml_slice bundle) {
+    return ml_route_setup_key(ml_engine_maps_of(engine, bundle), ml_codec_get(bundle, "settings"));
+}
+
+ml_rules *ml_rules_new(ml_engine *engine, ml_slice bundle, bool displace, ml_error *error) {
+    if (!engine->rules && !start_routing(engine, bundle, error)) return NULL;
+    const ml_routing *routing = &engine->routing;
     ml_rules *rules = ML_NEW(ml_rules);
-    ml_buffer_add(&rules->bundle, bundle.data, bundle.size);
-    ml_buffer_add(&rules->previous_manifest, manifest.data, manifest.size);
+    *rules = (ml_rules){.engine = engine, .given = bundle, .displace = displace};
+    ml_buffer_add(&rules->previous_manifest, engine->world->manifest.data,
+                  engine->world->manifest.size);
+    if (setup_key(engine, bundle) == routing->setup->key)
+        rules->setup = ml_route_setup_retain(routing->setup);
+    if (rules->setup && routing->main->routers) return rules;
+    rules->rebuild = ml_rebuild_new(routing);
+    ML_EACH_SPACE(routing, space) ml_rebuild_add(rules->rebuild, space);
+    rules->holds_generation = true;
+    engine->generations.reloads++;
+    return rules;
+}
+
+static bool load_scripts(ml_rules *rules, ml_error *error) {
+    const ml_engine *engine = rules->engine;
     rules->scripts = ml_alloc((size_t)engine->options.workers, sizeof *rules->scripts);
     ML_SCOPED_BUFFER(parsed); /* the bundle as the first state leaves it, for the others */
     while (rules->script_count < engine->options.workers) {
         bool first = !rules->script_count;
         ml_script *script = &rules->scripts[rules->script_count++];
-        *script = (ml_script){.vm = ml_vm_new(), .space = &engine->space};
+        *script = (ml_script){.vm = ml_vm_new(), .setup = rules->setup};
         lua_State *L = ml_vm_state(script->vm);
         if (!first) ml_vm_on_print(script->vm, on_print, script); /* a print at load shows once */
-        bool ok = load_script(script, engine, rules, first ? &rules->bundle : &parsed, error) &&
+        bool ok = load_script(script, rules, first ? &rules->bundle : &parsed, error) &&
                   (!first || ml_lua_encode(L, -2, &rules->program, PROGRAM_BYTES, error));
         if (ok && first && engine->options.workers > 1)
             ok = ml_lua_encode(L, -1, &parsed, INT32_MAX, error);
-        if (!ok) {
-            ml_rules_free(rules);
-            return NULL;
-        }
+        if (!ok) return false;
         lua_settop(L, 0);
         ml_vm_set_baseline(script->vm);
         ml_vm_on_print(script->vm, on_print, script);
     }
     read_program(rules);
-    return rules;
+    return true;
+}
+
+bool ml_rules_load(ml_rules *rules, ml_error *error) {
+    ml_buffer_add(&rules->bundle, rules->given.data, rules->given.size);
+    if (!rules->setup)
+        rules->setup = ml_route_setup_new(ml_engine_maps_of(rules->engine, rules->given),
+                                          ml_codec_get(rules->given, "settings"),
+                                          rules->engine->options.cache, error);
+    return rules->setup && load_scripts(rules, error) &&
+           (!rules->rebuild ||
+            ml_rebuild_run(rules->rebuild, ml_route_setup_retain(rules->setup), error));
 }
 
 void ml_rules_free(ml_rules *rules) {
     if (!rules) return;
+    if (rules->holds_generation) rules->engine->generations.reloads--;
+    ml_rebuild_free(rules->rebuild);
+    ml_route_setup_release(rules->setup);
     for (ml_script *script = rules->scripts; script < rules->scripts + rules->script_count;
          script++) {
         ml_vm_free(script->vm);

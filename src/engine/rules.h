@@ -2,7 +2,7 @@
 #ifndef ML_ENGINE_RULES_H
 #define ML_ENGINE_RULES_H
 #include "engine/engine.h"
-#include "engine/space.h"
+#include "engine/routing/rebuild.h"
 #include "engine/usage.h"
 #include "vm/vm.h"
 
@@ -36,7 +36,7 @@ typedef ML_VEC(ml_access) ml_kind_access;
 /** One Lua state with the rules loaded. */
 typedef struct {
     ml_vm *vm;
-    const ml_space *space;
+    const ml_route_setup *setup;       /* has the rules' maps */
     ml_worker *worker;                 /* NULL while the rules load */
     int handle, fail, forget, changed; /* registry references to the runtime's entry points */
     ML_VEC(ml_kind_access) access;
@@ -71,6 +71,14 @@ typedef struct {
 struct ml_rules {
     ml_script *scripts; /* one for each worker */
     int script_count;
+    ml_engine *engine;
+    ml_slice given; /* the bundle, until it is loaded */
+    bool displace;
+    ml_route_setup *setup;
+    /* If they need other routers: the new ones until the adoption, which hands the old ones to the
+     * rules that go. */
+    ml_rebuild *rebuild;
+    bool holds_generation; /* it counts among ml_generations' `reloads` */
     ml_buffer bundle, previous_manifest;
     ml_buffer program; /* what the runtime made of the rules; the slices point into it */
     ml_slice manifest, interim, settings;
@@ -84,7 +92,7 @@ struct ml_rules {
     ml_time receipt_ms;                                 /* how long a receipt is kept */
     size_t max_receipts;
     ml_time tick_ms;
-    size_t max_entities;
+    size_t max_entities, max_instances;
     int64_t handler_route_work, tick_route_work, task_route_work;
 };
 

@@ -3,8 +3,8 @@
  *
  * A search is a `$search` entity, and the first few by rank share each tick's work. Its `credit` is
  * the work granted so far, and it ends on the tick when that covers the whole search, so the
- * searchers here are only caches: after a restart one call catches up. New blockers void the credit
- * and double the slice, so that no amount of building can starve it. */
+ * searchers here are only caches: after a restart one call catches up. New blockers or terrain void
+ * the credit and double the slice, so that no amount of building can starve it. */
 #include "base/builder.h"
 #include "engine/state.h"
 
@@ -38,11 +38,17 @@ static ml_item stored_member(void *request, const char *key, const char *inner) 
     return ml_codec_head(inner ? ml_codec_get(value, inner) : value);
 }
 
+static ml_id instance_of(ml_record search) {
+    ml_slice request = ml_value_bytes(ml_role_get(search, ML_SEARCH_REQUEST));
+    return (ml_id)ml_codec_head(ml_codec_get(request, "instance")).number;
+}
+
 static void search_up_to(ml_engine *engine, ml_active_search *cache, ml_record search,
                          int64_t credit) {
     ml_slice stored = ml_value_bytes(ml_role_get(search, ML_SEARCH_REQUEST));
-    if (!ml_finder_read_request(&cache->finder, engine->space.routing, stored_member, &stored,
-                                NULL)) {
+    const ml_space *space = ml_routing_space(&engine->routing, instance_of(search));
+    if (!space || !ml_finder_read_request(&cache->finder, &engine->routing, space, stored_member,
+                                          &stored, NULL)) {
         cache->status = ML_PATH_UNSUPPORTED; /* a reload took its class away */
         cache->finder.work = 0;
     } else if (!cache->credit) {
@@ -73,7 +79,7 @@ static void finish(ml_engine *engine, ml_active_search *cache, ml_path_status st
 void ml_search_queue_advance(ml_engine *engine, ml_time time) {
     ml_id active[ML_ACTIVE_SEARCHES];
     size_t count = front_of_queue(engine, active);
-    if (count) ml_routing_commit(engine->space.routing);
+    if (count) ml_routing_commit(&engine->routing);
     int64_t most = engine->rules->task_route_work;
     for (size_t i = 0; i < count; i++) {
         ml_record search = ml_world_find(engine->world, active[i]);
@@ -93,13 +99,19 @@ void ml_search_queue_advance(ml_engine *engine, ml_time time) {
 }
 
 void ml_search_queue_restart(ml_engine *engine) {
+    ml_idmap *changed = &engine->routing.changed;
+    if (!changed->count) return;
     ml_cursor cursor = ml_ordered_seek(&engine->world->searches->by_id, 0, 0);
     for (const ml_entry *entry; (entry = ml_cursor_next(&cursor));) {
         ml_record search = ml_world_find(engine->world, entry->id);
-        if (!(int64_t)ml_role_number(search, ML_SEARCH_CREDIT)) continue;
+        if (!(int64_t)ml_role_number(search, ML_SEARCH_CREDIT) ||
+            !ml_idmap_find(changed, ml_space_key(instance_of(search))))
+            continue;
         ml_role_set_number(engine->world, search, ML_SEARCH_CREDIT, 0);
         ml_role_set_number(engine->world, search, ML_SEARCH_RESTARTS,
                            ml_role_number(search, ML_SEARCH_RESTARTS) + 1);
+        for (size_t i = 0; i < ML_ACTIVE_SEARCHES; i++)
+            if (engine->searches[i].id == entry->id) engine->searches[i].id = 0;
     }
-    for (size_t i = 0; i < ML_ACTIVE_SEARCHES; i++) engine->searches[i].id = 0;
+    ml_idmap_clear(changed);
 }

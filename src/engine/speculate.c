@@ -79,8 +79,9 @@ static void list_groups(const ml_engine *engine, ml_schedule *schedule) {
     for (uint32_t i = 0; i < schedule->nodes.count; i++) {
         uint32_t root = ml_union_root(schedule->parents.items, i);
         const ml_event *event = &engine->tick.events.items[i];
-        uint64_t area =
-            root == i && event->placed ? ml_space_area_at(&engine->space, event->at) : 0;
+        uint64_t area = root == i && event->placed
+                            ? ml_world_area_at(&engine->areas, event->instance, event->at)
+                            : 0;
         if (root == i)
             ML_PUSH(schedule->groups, area << 32 | i);
         else
@@ -178,7 +179,7 @@ static void run_tasks(ml_engine *engine, size_t tasks, const ml_step_batch *batc
     if (!tasks) return;
     engine->schedule->batch = batch;
     size_t calls = ML_MIN(tasks, (size_t)engine->options.workers);
-    ml_routing_commit(engine->space.routing);
+    ml_routing_commit(&engine->routing);
     engine->schedule->task_count = tasks;
     atomic_store(&engine->schedule->next_task, calls);
     atomic_store(&engine->schedule->work, 0);
@@ -235,7 +236,7 @@ static size_t find_cut(ml_engine *engine, const ml_step_batch *batch) {
 
 void ml_run_step_batches(ml_engine *engine) {
     ml_clear_outcomes(engine);
-    ml_routing_commit(engine->space.routing);
+    ml_routing_commit(&engine->routing);
     for (size_t i = 0; i < engine->tick.batches.count; i++) {
         ml_step_batch *batch = &engine->tick.batches.items[i];
         size_t tasks = (batch->end - batch->first + STEPS_A_TASK - 1) / STEPS_A_TASK;

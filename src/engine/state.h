@@ -2,9 +2,12 @@
 #ifndef ML_ENGINE_STATE_H
 #define ML_ENGINE_STATE_H
 #include "base/clock.h"
+#include "base/task_queue.h"
+#include "engine/areas.h"
 #include "engine/inbox.h"
 #include "engine/remote.h"
 #include "engine/thread_pool.h"
+#include "engine/triggers.h"
 #include "engine/worker.h"
 
 enum {
@@ -46,13 +49,27 @@ typedef struct {
     ml_finder finder;
 } ml_active_search;
 
+typedef struct {
+    ml_task_queue *thread; /* once a live engine needs it */
+    ml_rebuild *rebuild;   /* that is under way or built, or NULL */
+    atomic_bool built;
+    atomic_int reloads; /* that are building routers of their own */
+    double rests_until; /* by ml_monotonic_seconds */
+    ml_buffer inputs;   /* the sized payloads that a replay has given it for the next tick */
+    uint64_t adopted;
+} ml_generations;
+
 typedef struct ml_schedule ml_schedule;
 
 struct ml_engine {
     ml_engine_options options;
     ml_world *world;
-    ml_rules *rules; /* NULL until some are adopted */
-    ml_space space;
+    ml_rules *rules;        /* NULL until some are adopted */
+    ml_buffer default_maps; /* a bundle's `maps`, for one that has none */
+    ml_routing routing;
+    ml_generations generations;
+    ml_world_areas areas;
+    ml_triggers triggers;
     ml_inbox inbox;
     ml_active_search searches[ML_ACTIVE_SEARCHES];
     ml_buffer changes, notes; /* that the coming tick will hand over */
@@ -75,8 +92,10 @@ static inline bool ml_may_speculate(const ml_engine *engine) {
 /* engine.c */
 /** Notes what the world allows of the coming tick: who is throttled, and whether it is full. */
 void ml_engine_read_limits(ml_engine *engine);
-/** Call it before the routing is freed. */
 void ml_engine_drop_searchers(ml_engine *engine);
+
+/* rules.c: a bundle's `maps`. */
+ml_slice ml_engine_maps_of(const ml_engine *engine, ml_slice bundle);
 
 /* adopt.c: loads the rules that the world holds, and changes nothing in it. */
 bool ml_engine_load_stored_rules(ml_engine *engine, ml_error *error);
@@ -96,6 +115,14 @@ void ml_number_events(ml_engine *engine, uint32_t ids_each, bool spares);
 ml_event ml_timer_event(const ml_engine *engine, ml_id id);
 /** The throttled or disabled handler that this timer must wait for, or NULL. */
 const ml_handler *ml_timer_throttle(const ml_engine *engine, ml_id id);
+
+/* generations.c */
+/** Begins to build routers for the spaces that are outdated, unless some are being built. */
+void ml_generations_begin(ml_engine *engine);
+bool ml_generations_are_due(const ml_generations *generations);
+/** At the start of a tick, adopts any that are due. */
+void ml_generations_adopt(ml_engine *engine);
+void ml_generations_free(ml_generations *generations);
 
 /* systems.c */
 void ml_run_systems(ml_engine *engine, ml_time time);
@@ -124,8 +151,10 @@ void ml_triggers_fire(ml_engine *engine, ml_time time);
 
 /* search_queue.c */
 void ml_search_queue_advance(ml_engine *engine, ml_time time);
+/** Those in the routing's `changed` spaces, which it empties. */
 void ml_search_queue_restart(ml_engine *engine);
 
-/* tick.c: brings the space up to date with a tick or a reload, and runs the events that follow. */
-void ml_engine_sync_space(ml_engine *engine, ml_time time);
+/* tick.c: brings routing, areas and triggers up to date with a tick or a reload, and runs the
+ * events that follow. `edits` are as for ml_routing_sync. */
+void ml_engine_sync_space(ml_engine *engine, const ml_map_edit *edits, ml_time time);
 #endif

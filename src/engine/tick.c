@@ -117,12 +117,13 @@ static void report_cuts(ml_engine *engine, ml_time time) {
     }
 }
 
-void ml_engine_sync_space(ml_engine *engine, ml_time time) {
-    if (ml_routing_sync(engine->space.routing, engine->world, false, &engine->tick.cuts))
-        ml_search_queue_restart(engine);
-    ml_space_balance_areas(&engine->space, engine->options.shuffle);
-    ml_triggers_follow(&engine->space, time);
-    ml_places_clean(engine->space.places);
+void ml_engine_sync_space(ml_engine *engine, const ml_map_edit *edits, ml_time time) {
+    ml_routing_sync(&engine->routing, edits, &engine->tick.cuts);
+    ml_search_queue_restart(engine);
+    ml_generations_begin(engine);
+    ml_world_areas_balance(&engine->areas, engine->options.shuffle);
+    ml_triggers_follow(&engine->triggers, &engine->routing, time);
+    ml_places_clean(engine->world->places);
     engine->tick.spare_id = 0;
     report_cuts(engine, time);
     ml_triggers_fire(engine, time);
@@ -157,7 +158,8 @@ static void expire_receipts(ml_engine *engine) {
 ml_time ml_engine_next_due(const ml_engine *engine) {
     if (!engine->rules) return ML_NEVER;
     if (engine->changes.size || engine->world->searches->by_id.count ||
-        ml_triggers_busy(&engine->space) || ml_engine_has_backlog(engine))
+        ml_triggers_busy(&engine->triggers) || ml_generations_are_due(&engine->generations) ||
+        ml_engine_has_backlog(engine))
         return engine->world->time;
     ml_time timer = first_due(engine), system = ml_next_system(engine),
             expiry = next_expiry(engine);
@@ -187,7 +189,7 @@ static ml_tick *close_tick(ml_engine *engine, ml_time time) {
     return tick;
 }
 
-/* Remote workers have not seen a reload until its tick has closed. */
+/* Remote workers have not seen a reload or a new generation until its tick has closed. */
 static int usable_remote_workers(const ml_engine *engine) {
     if (!engine->remote.count || engine->changes.size) return 0;
     int count = engine->remote.count(engine->remote.context, engine->world->sequence);
@@ -197,6 +199,7 @@ static int usable_remote_workers(const ml_engine *engine) {
 static void run_tick(ml_engine *engine, ml_time time) {
     uint64_t began = ml_monotonic_ns();
     ml_world *world = engine->world;
+    ml_generations_adopt(engine);
     ml_time earliest = first_due(engine);
     ml_world_open_window(world, ML_MAX(world->time, ML_MIN(earliest, time)), time);
     ml_engine_read_limits(engine);
@@ -210,7 +213,7 @@ static void run_tick(ml_engine *engine, ml_time time) {
     engine->tick.spare_id = 0;
     if (!engine->tick.pace.paused) ml_search_queue_advance(engine, time);
     engine->tick.pace = (ml_pace){.share = 1};
-    ml_engine_sync_space(engine, time);
+    ml_engine_sync_space(engine, NULL, time);
     for (int i = 0; engine->options.watch_state && i < engine->options.workers; i++)
         ml_worker_check_hidden_state(&engine->workers[i], &engine->notes);
     ml_throttle_read(engine); /* for the status */

@@ -2,6 +2,7 @@
  * only reads what it shares with other workers, so any number may run at once. */
 #ifndef ML_ENGINE_WORKER_H
 #define ML_ENGINE_WORKER_H
+#include "engine/routing/finder.h"
 #include "engine/rules.h"
 #include "world/txn.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     /* Hints for choosing its worker: they never affect the result. */
     ml_id keys[ML_EVENT_KEYS];
     bool placed;
+    ml_id instance;
     ml_position at;
 } ml_event;
 
@@ -42,10 +44,11 @@ typedef struct {
 
 struct ml_worker {
     const ml_world *world;
-    const ml_space *space;
+    ml_routing *routing;
     const ml_rules *rules;
     ml_script *script;
     bool world_full, records_full; /* no more of the game's entities, or the runtime's, may spawn */
+    bool instances_full;
     ml_txn *txn;
     const ml_event *event;
     uint32_t label;

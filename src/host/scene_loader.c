@@ -1,7 +1,7 @@
 #include "host/scene_loader.h"
 
 #include "base/clock.h"
-#include "host/task_queue.h"
+#include "base/task_queue.h"
 #include "world/changes.h"
 
 enum { MAX_WAITING_BYTES = 16 << 20 };

@@ -60,12 +60,13 @@ void ml_server_set_metrics(ml_server *server, ml_slice text) {
 
 /* Reloads */
 
-/* The task's body is the world's manifest. */
 static void load_rules(const ml_task *task) {
     ml_server *server = task->context;
     ml_error error;
-    ml_rules_free(server->loaded);
-    server->loaded = ml_rules_load(server->engine, server->bundle, task->body, &error);
+    if (!ml_rules_load(server->loaded, &error)) {
+        ml_rules_free(server->loaded);
+        server->loaded = NULL;
+    }
     post_text(server, ML_HOST_DONE, task->ticket, server->loaded ? NULL : error.message);
 }
 
@@ -73,9 +74,17 @@ static void free_rules(const ml_task *task) { ml_rules_free(task->context); }
 
 /* The queue cannot be full: it holds one load, and the freeing of the rules before. */
 void ml_server_load_rules(ml_server *server, uint64_t ticket, ml_slice bundle) {
-    server->bundle = bundle;
-    ml_slice manifest = ml_buffer_slice(&server->world->manifest);
-    ml_task_queue_add(server->rules_queue, (ml_task){load_rules, server, ticket, manifest, NULL});
+    ml_error error;
+    if (server->loaded)
+        ml_task_queue_add(server->rules_queue,
+                          (ml_task){.run = free_rules, .context = server->loaded});
+    ml_watchdog_beat(ML_WATCHDOG_BULK);
+    server->loaded = ml_rules_new(server->engine, bundle, false, &error);
+    if (server->loaded)
+        ml_task_queue_add(server->rules_queue,
+                          (ml_task){.run = load_rules, .context = server, .ticket = ticket});
+    else
+        post_text(server, ML_HOST_DONE, ticket, error.message);
 }
 
 bool ml_server_adopt_rules(ml_server *server, ml_error *error) {

@@ -3,11 +3,11 @@
 #define ML_HOST_SERVER_STATE_H
 #include <stdatomic.h>
 
+#include "base/task_queue.h"
 #include "host/admin.h"
 #include "host/game_clock.h"
 #include "host/scene_loader.h"
 #include "host/server.h"
-#include "host/task_queue.h"
 #include "net/probes.h"
 
 enum { ML_TIMED_TICKS = 1024 };
@@ -26,8 +26,7 @@ struct ml_server {
     ml_scene_loader *scene_loader; /* from then until it listens */
     int64_t stored_ms;             /* the wall time of the last tick before this run */
 
-    ml_task_queue *rules_queue; /* loads and frees rules; it has the next two during a load */
-    ml_slice bundle;
+    ml_task_queue *rules_queue; /* loads and frees rules; it has the next during a load */
     ml_rules *loaded;
 
     ev_timer tick_timer;

@@ -51,6 +51,8 @@ bool ml_map_add_terrain(ml_grid *grid, const char *name, double cost, uint8_t *i
 /** The same on either kind of map. */
 bool ml_map_intern_terrain(ml_map *map, const char *name, double cost, uint8_t *index,
                            ml_error *error);
+/** Like ml_map_fingerprint, but of the objects alone. */
+uint64_t ml_map_objects_hash(const ml_map *map);
 /** Builds the covers and nests the regions. */
 bool ml_map_build_index(ml_map *map, ml_error *error);
 #endif

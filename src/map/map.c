@@ -209,6 +209,12 @@ static uint64_t hash_object(uint64_t hash, const ml_map_object *object) {
     return ml_hash_pair(hash, properties);
 }
 
+uint64_t ml_map_objects_hash(const ml_map *map) {
+    uint64_t hash = 0;
+    for (int32_t i = 0; i < map->object_count; i++) hash = hash_object(hash, &map->objects[i]);
+    return hash;
+}
+
 uint64_t ml_map_fingerprint(const ml_map *map) {
     uint64_t hash = map->mesh ? hash_mesh(map->mesh) : hash_grid(map->grid);
     for (int32_t i = 0; i < map->object_count; i++) hash = hash_object(hash, &map->objects[i]);

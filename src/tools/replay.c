@@ -15,7 +15,7 @@ bool ml_replay_begin(ml_replay *replay, ml_database *database, uint64_t sequence
     replay->engine = ml_engine_new(full.world, map, &options);
     if (bundle.size) replay->ids = ml_replay_id_map_new(copy.world, full.world);
     if (!bundle.size) bundle = ml_buffer_slice(&copy.world->rules);
-    return !bundle.size || ml_engine_reload(replay->engine, bundle, error);
+    return !bundle.size || ml_engine_reload(replay->engine, bundle, true, error);
 }
 
 void ml_replay_end(ml_replay *replay) {
@@ -43,7 +43,7 @@ static bool submit_inputs(ml_replay *replay, ml_slice changes, ml_error *error) 
         if (change.type == ML_CHANGE_INPUT) submit(replay, &change);
         if (change.type != ML_CHANGE_RULES || replay->ids) continue;
         ml_error cause;
-        if (!ml_engine_reload(replay->engine, change.bytes, &cause))
+        if (!ml_engine_reload(replay->engine, change.bytes, true, &cause))
             return ml_fail(error, "version %" PRIu64 " of the rules no longer loads: %s",
                            change.number, cause.message);
     }

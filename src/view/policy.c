@@ -116,7 +116,8 @@ void ml_policy_read(ml_policy *policy, const ml_world *world) {
     policy->summary_size = (float)bounded(ml_codec_get(summary, "size"), 0, 0, 1e9);
     policy->fog = ml_codec_true(ml_codec_get(sync, "fog"));
     /* The tile that a march is on may lie this far from the line between its waypoints. */
-    policy->margin = (float)bounded(ml_codec_get(sync, "margin"), 0, world->tiled ? 2 : 0, 1e6);
+    policy->margin =
+        (float)bounded(ml_codec_get(sync, "margin"), 0, world->geometry.tiled ? 2 : 0, 1e6);
 
     ml_reader layers = ml_codec_contents(ml_codec_get(sync, "layers"));
     do policy->spans[policy->layer_count++] = (float)bounded(ml_decode_value(&layers), 512, 1, 1e9);

@@ -213,7 +213,7 @@ static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
 static void locate(ml_scene *scene, uint32_t slot) {
     const ml_plan *plan = object_at(scene, slot)->plan;
     ml_time now = scene->time;
-    ml_step step = ml_plan_step(plan, scene->world->layout, now);
+    ml_step step = ml_plan_step(plan, scene->world->geometry.layout, now);
     ml_time halfway = step.left + (step.due - step.left + 1) / 2;
     ml_position at = now < halfway ? step.from : step.to;
     scene->positions[slot] = (ml_vec2){(float)at.x, (float)at.y};

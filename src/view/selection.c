@@ -35,7 +35,7 @@ static float leeway_ms(const ml_viewer *viewer, const ml_candidate *candidate, d
         float to_ring = fabsf(where.distance - rings[i]);
         room = ML_MIN(room, to_ring);
     }
-    room -= viewer->scene->world->tiled ? TILE_WOBBLE : 0;
+    room -= viewer->scene->world->geometry.tiled ? TILE_WOBBLE : 0;
     float ms = room > 0 ? room / (candidate->top_speed + 1e-9f) : 0;
     return ML_MIN(ms, viewer->full ? (float)RERANK_MS : 1e9f);
 }

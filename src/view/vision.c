@@ -58,7 +58,7 @@ void ml_vision_update(ml_scene *scene, uint32_t slot) {
     ml_vision_coverage covered = {0};
     ml_vision_source source = {slot, .radius = scene->policy.kinds[object->kind].vision};
     if (object->on_map && !object->removed && source.radius > 0) {
-        ml_layout layout = scene->world->layout;
+        ml_layout layout = scene->world->geometry.layout;
         bool diamonds = layout.stagger != ML_STAGGER_NONE && layout.shape != ML_SHAPE_HEX;
         float reach = diamonds ? 2 * source.radius : source.radius;
         ml_vec2 at = scene->positions[slot];
@@ -90,8 +90,8 @@ void ml_vision_free(ml_vision *vision) {
 }
 
 static bool covers(const ml_scene *scene, ml_circle circle, ml_vec2 at) {
-    return ml_world_distance(scene->world, (ml_position){circle.at.x, circle.at.y},
-                             (ml_position){at.x, at.y}) <= circle.radius;
+    return ml_distance(scene->world->geometry, (ml_position){circle.at.x, circle.at.y},
+                       (ml_position){at.x, at.y}) <= circle.radius;
 }
 
 /* Adds one circle for all the sources that share a position, and returns their range. */
@@ -143,7 +143,8 @@ bool ml_vision_sees(ml_view_scratch *scratch, ml_id side, ml_vec2 at) {
 
 /* When the march is next on a whole tile, or has gone one unit more, within its segment. */
 static ml_time next_stop(const ml_scene *scene, const ml_plan *plan, ml_time time) {
-    if (plan->flags & ML_PLAN_TILED) return ml_plan_step(plan, scene->world->layout, time + 1).due;
+    if (plan->flags & ML_PLAN_TILED)
+        return ml_plan_step(plan, scene->world->geometry.layout, time + 1).due;
     const ml_waypoint *from = &plan->points[ml_plan_segment(plan, time)], *to = from + 1;
     double length = fmax(hypotf(to->x - from->x, to->y - from->y), 1);
     ml_time stride = (ml_time)ceil((to->after_ms - from->after_ms) / length);
@@ -151,7 +152,7 @@ static ml_time next_stop(const ml_scene *scene, const ml_plan *plan, ml_time tim
 }
 
 static ml_waypoint point_at(const ml_scene *scene, const ml_plan *plan, ml_time time) {
-    ml_position at = ml_plan_position(plan, scene->world->layout, time);
+    ml_position at = ml_plan_position(plan, scene->world->geometry.layout, time);
     return (ml_waypoint){(float)at.x, (float)at.y, (uint32_t)(time - plan->start)};
 }
 
@@ -159,7 +160,7 @@ ml_wire_plan ml_vision_clip(ml_view_scratch *scratch, ml_id side, const ml_plan 
     const ml_scene *scene = scratch->scene;
     ml_time arrival = ml_plan_arrival(plan);
     ml_time time = ML_MIN(ML_MAX(scene->time, plan->start), arrival);
-    ml_step step = ml_plan_step(plan, scene->world->layout, time);
+    ml_step step = ml_plan_step(plan, scene->world->geometry.layout, time);
     time = time - step.left < step.due - time ? ML_MAX(step.left, plan->start) : step.due;
 
     scratch->clipped.count = 0;

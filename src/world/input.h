@@ -44,6 +44,7 @@ typedef struct {
     bool logs_in;      /* its reply names the player that the session becomes */
     bool for_host;     /* the host answers it, and it never reaches the engine */
     bool sets_pace;    /* see ml_pace; it never reaches the rules */
+    bool adopts_generation; /* see engine/generations.c; nor does this */
 } ml_input_type;
 
 /** Never NULL: an undeclared input gets a type with no name, and the rules refuse it. */

@@ -16,16 +16,20 @@ static bool term_holds(const ml_term *term, ml_value value) {
            ml_to_number(value) <= term->max;
 }
 
-/* Infinite for what is not on the map. */
+/* Infinite for what is not on the query's map. */
 static double distance_to(const ml_world *world, const ml_query *query, ml_field_source *get,
                           void *context) {
+    int field = world->kinds[query->kind].roles[ML_ROLE_INSTANCE];
+    if ((field == ML_NO_FIELD ? 0 : ml_to_ref(get(context, (uint32_t)field))) != query->instance)
+        return INFINITY;
     const ml_plan *plan = ml_to_plan(get(context, ML_FIELD_PLAN));
     if (plan)
-        return ml_world_distance(world, query->centre,
-                                 ml_plan_position(plan, world->layout, query->time));
+        return ml_distance(query->geometry, query->centre,
+                           ml_plan_position(plan, query->geometry.layout, query->time));
     ml_value x = get(context, ML_FIELD_X), y = get(context, ML_FIELD_Y);
     if (!ml_is_number(x) || !ml_is_number(y)) return INFINITY;
-    return ml_world_distance(world, query->centre, (ml_position){ml_to_number(x), ml_to_number(y)});
+    return ml_distance(query->geometry, query->centre,
+                       (ml_position){ml_to_number(x), ml_to_number(y)});
 }
 
 bool ml_query_matches(const ml_world *world, const ml_query *query, ml_field_source *get,
@@ -113,8 +117,8 @@ static void scan_near(search *self) {
     for (int32_t radius = widen ? FIRST_RADIUS : LAST_RADIUS;; radius *= 2) {
         self->query.radius = radius < LAST_RADIUS ? fmin(radius, widest) : widest;
         self->hits->count = 0;
-        ml_world_visit_near(self->world, self->kind, self->query.centre, self->query.radius, visit,
-                            self);
+        ml_world_visit_near(self->world, self->kind, self->query.instance, self->query.centre,
+                            self->query.radius, visit, self);
         if (self->query.radius == widest || self->hits->count >= self->query.limit) return;
     }
 }

@@ -19,6 +19,8 @@ typedef struct {
     uint32_t term_count;
     ml_term terms[ML_MAX_TERMS];
     bool near;
+    ml_id instance;       /* that `centre` is in */
+    ml_geometry geometry; /* of that */
     ml_position centre;
     double radius;  /* may be infinite */
     ml_time time;   /* at which movers are placed; within the world's window */

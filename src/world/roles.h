@@ -11,6 +11,14 @@
     X(ML_ROLE_ENEMIES, "$enemies")                                                                 \
     X(ML_ROLE_OPEN, "$open")     /* a blocker lets everyone through; affects routing */            \
     X(ML_ROLE_PASSES, "$passes") /* whom a team's blockers let through; affects routing */         \
+    X(ML_ROLE_ORDER, "$order")                                                                     \
+    X(ML_ROLE_INSTANCE, "$instance") /* that it is in; nil on the main map, and off any */         \
+    X(ML_INSTANCE_MAP, "$map")                                                                     \
+    X(ML_INSTANCE_SHAPE, "$shape") /* an ml_shape; nil on a navmesh */                             \
+    X(ML_INSTANCE_STAGGER, "$stagger")                                                             \
+    X(ML_INSTANCE_ADMITTED, "$admitted") /* the players and teams that may see into it */          \
+    X(ML_TERRAIN_NAME, "$name")          /* see world/terrain.h, for this and the next */          \
+    X(ML_TERRAIN_GENERATION, "$generation")                                                        \
     X(ML_TIMER_NAME, "name")                                                                       \
     X(ML_TIMER_ENTITY, "entity")                                                                   \
     X(ML_TIMER_ARGS, "args")                                                                       \

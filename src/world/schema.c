@@ -101,6 +101,7 @@ static void adopt_field(ml_world *world, ml_kind *kind, uint32_t number, ml_slic
         world->hash += column_hash(kind, field);
     }
     field->details = entry;
+    field->affects_place |= number < ML_BUILTIN_FIELDS;
     set_indexed(kind, number,
                 world->role == ML_WORLD_FULL && ml_codec_true(ml_codec_get(entry, "index")));
 }
@@ -126,15 +127,7 @@ static void adopt_kind(ml_world *world, ml_kind *kind, ml_slice entry) {
     kind->details = entry;
     kind->internal = ml_codec_true(ml_codec_get(entry, "internal"));
 
-    uint32_t count = (uint32_t)count_of(entry, "fields"), most = ML_MAX(count, kind->field_count);
-    kind->fields = ml_realloc(kind->fields, most, sizeof *kind->fields);
-    ml_reader fields = list_of(entry, "fields");
-    for (uint32_t i = 0; i < most; i++) {
-        if (i >= kind->field_count) kind->fields[i] = (ml_field){.zero = ML_NIL};
-        adopt_field(world, kind, i, i < count ? ml_decode_value(&fields) : (ml_slice){0});
-    }
-    kind->field_count = count;
-
+    /* This comes first, since it reads fields that may be going. */
     bool blocks = ml_codec_true(ml_codec_get(entry, "blocks"));
     int32_t radius = (int32_t)ml_codec_number(ml_codec_get(entry, "radius"), 0);
     if (ml_codec_true(ml_codec_get(entry, "ground"))) radius = -1;
@@ -143,6 +136,15 @@ static void adopt_kind(ml_world *world, ml_kind *kind, ml_slice entry) {
             if (kind->places[row]) ml_world_unindex(world, (ml_record){kind, row}, ML_FIELD_X);
     kind->blocks = blocks;
     kind->radius = radius;
+
+    uint32_t count = (uint32_t)count_of(entry, "fields"), most = ML_MAX(count, kind->field_count);
+    kind->fields = ml_realloc(kind->fields, most, sizeof *kind->fields);
+    ml_reader fields = list_of(entry, "fields");
+    for (uint32_t i = 0; i < most; i++) {
+        if (i >= kind->field_count) kind->fields[i] = (ml_field){.zero = ML_NIL};
+        adopt_field(world, kind, i, i < count ? ml_decode_value(&fields) : (ml_slice){0});
+    }
+    kind->field_count = count;
 }
 
 static ml_kind *kind_named(const ml_world *world, const char *name) {
@@ -150,18 +152,25 @@ static ml_kind *kind_named(const ml_world *world, const char *name) {
     return number < 0 ? NULL : &world->kinds[number];
 }
 
+static void note_role(const ml_world *world, ml_kind *kind, ml_field_role role) {
+    int number = kind->roles[role] = (int16_t)ml_kind_field_number(kind, role_names[role]);
+    if (number == ML_NO_FIELD) return;
+    ml_field *field = &kind->fields[number];
+    field->affects_routing |=
+        role == ML_ROLE_OPEN || role == ML_ROLE_PASSES || role == ML_INSTANCE_MAP;
+    field->affects_place |= role == ML_ROLE_INSTANCE || kind == world->terrain;
+}
+
 static void find_roles(ml_world *world) {
-    for (ml_kind *kind = world->kinds; kind < world->kinds + world->kind_count; kind++)
-        for (int role = 0; role < ML_ROLES; role++) {
-            int field = kind->roles[role] = (int16_t)ml_kind_field_number(kind, role_names[role]);
-            if (field != ML_NO_FIELD && (role == ML_ROLE_OPEN || role == ML_ROLE_PASSES))
-                kind->fields[field].affects_routing = true;
-        }
     world->players = kind_named(world, "player");
     world->timers = kind_named(world, "$timer");
     world->handlers = kind_named(world, "$handler");
     world->receipts = kind_named(world, "$receipt");
     world->searches = kind_named(world, "$search");
+    world->instances = kind_named(world, "$instance");
+    world->terrain = kind_named(world, "$terrain");
+    for (ml_kind *kind = world->kinds; kind < world->kinds + world->kind_count; kind++)
+        for (int role = 0; role < ML_ROLES; role++) note_role(world, kind, (ml_field_role)role);
 }
 
 bool ml_world_set_schema(ml_world *world, ml_slice manifest, ml_error *error) {
@@ -172,9 +181,9 @@ bool ml_world_set_schema(ml_world *world, ml_slice manifest, ml_error *error) {
     manifest = ml_buffer_slice(&world->manifest);
 
     ml_slice space = ml_codec_get(manifest, "space");
-    world->tiled = space.size > 0;
-    world->layout.shape = (ml_shape)ml_codec_number(ml_codec_get(space, "shape"), 0);
-    world->layout.stagger = (ml_stagger)ml_codec_number(ml_codec_get(space, "stagger"), 0);
+    world->geometry.tiled = space.size > 0;
+    world->geometry.layout.shape = (ml_shape)ml_codec_number(ml_codec_get(space, "shape"), 0);
+    world->geometry.layout.stagger = (ml_stagger)ml_codec_number(ml_codec_get(space, "stagger"), 0);
 
     uint32_t count = (uint32_t)count_of(manifest, "kinds"), most = ML_MAX(count, world->kind_count);
     world->kinds = ml_realloc(world->kinds, most, sizeof *world->kinds);

@@ -17,7 +17,7 @@ void ml_txn_free(ml_txn *txn) {
                       txn->queries.items, txn->query_hits.items,  txn->garbage.items,
                       txn->touched.items, txn->chain_nodes.items, txn->moved.items,
                       txn->hits.items,    txn->shared.slots,      txn->own.slots,
-                      txn->chains.slots,  txn->taken.slots};
+                      txn->chains.slots,  txn->taken.slots,       txn->terrain.slots};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     free(txn);
 }
@@ -42,6 +42,8 @@ void ml_txn_begin(ml_txn *txn, ml_id_range ids, bool speculative) {
     ml_idmap_clear(&txn->own);
     ml_idmap_clear(&txn->chains);
     ml_idmap_clear(&txn->taken);
+    ml_idmap_clear(&txn->terrain);
+    txn->read_no_terrain = false;
     for (size_t i = 0; i < ML_COUNT(txn->cache); i++) txn->cache[i].id = 0;
 }
 
@@ -198,10 +200,26 @@ void ml_txn_remove(ml_txn *txn, ml_id id) {
     *cache_line(txn, id) = (ml_cached_entity){.id = id, .kind = ML_NO_KIND};
 }
 
+ml_value ml_txn_role(ml_txn *txn, ml_id id, ml_field_role role) {
+    int kind = ml_txn_kind(txn, id),
+        field = kind == ML_NO_KIND ? ML_NO_FIELD : txn->world->kinds[kind].roles[role];
+    return field == ML_NO_FIELD ? ML_NIL : ml_txn_get(txn, id, (uint32_t)field);
+}
+
+ml_id ml_txn_instance(ml_txn *txn, ml_id id) {
+    return txn->world->instances ? ml_to_ref(ml_txn_role(txn, id, ML_ROLE_INSTANCE)) : 0;
+}
+
+ml_geometry ml_txn_geometry(ml_txn *txn, ml_id instance) {
+    if (!instance) return txn->world->geometry;
+    return ml_geometry_of(ml_txn_role(txn, instance, ML_INSTANCE_SHAPE),
+                          ml_txn_role(txn, instance, ML_INSTANCE_STAGGER));
+}
+
 bool ml_txn_position(ml_txn *txn, ml_id id, ml_time time, ml_position *at) {
     const ml_plan *plan = ml_to_plan(ml_txn_get(txn, id, ML_FIELD_PLAN));
     if (plan) {
-        *at = ml_plan_position(plan, txn->world->layout, time);
+        *at = ml_plan_position(plan, ml_txn_geometry(txn, ml_txn_instance(txn, id)).layout, time);
         return true;
     }
     ml_value x = ml_txn_get(txn, id, ML_FIELD_X), y = ml_txn_get(txn, id, ML_FIELD_Y);
@@ -236,15 +254,20 @@ static bool read_holds(const ml_world *world, const ml_read *read, ml_record rec
            ml_value_equal(ml_record_get(record, read->slot), read->value);
 }
 
+static bool site_read_holds(const ml_places *places, const ml_read *read) {
+    if (read->slot == ML_SLOT_NO_TERRAIN) return !places->terrain.count;
+    const ml_idmap *sites = read->slot == ML_SLOT_TAKEN ? &places->taken : &places->terrain;
+    return ml_idmap_get(sites, read->id) == read->value;
+}
+
 static bool reads_hold(const ml_txn *txn, const ml_run *run) {
     const ml_world *world = txn->world;
     ml_id id = 0;
     ml_record record = {0};
     for (size_t i = run->first_read; i < run->end_read; i++) {
         const ml_read *read = &txn->reads.items[i];
-        if (read->slot == ML_SLOT_TAKEN) {
-            const uint64_t *count = ml_idmap_find(&world->places->taken, read->id);
-            if ((count ? *count : 0) != read->value) return false;
+        if (read->slot >= ML_SLOT_NO_TERRAIN && read->slot != ML_SLOT_KIND) {
+            if (!site_read_holds(world->places, read)) return false;
             continue;
         }
         if (read->id != id) record = ml_world_find(world, id = read->id);

@@ -5,6 +5,7 @@
  * would have done the same had it waited for its turn. */
 #ifndef ML_WORLD_TXN_H
 #define ML_WORLD_TXN_H
+#include "world/place.h"
 #include "world/query.h"
 
 typedef struct ml_txn ml_txn;
@@ -43,12 +44,18 @@ void ml_txn_reset(ml_txn *txn);
 int ml_txn_kind(ml_txn *txn, ml_id id);
 /* These need an entity that exists, and a field of its kind. Values read last until the reset. */
 ml_value ml_txn_get(ml_txn *txn, ml_id id, uint32_t field);
+/** Nil if its kind has no field in that role. */
+ml_value ml_txn_role(ml_txn *txn, ml_id id, ml_field_role role);
 /** Takes ownership of the value. */
 void ml_txn_set(ml_txn *txn, ml_id id, uint32_t field, ml_value value);
 /** Adds without reading, so that adders do not conflict. False, and no change, unless the field
  *  holds a number and the sum is within [min, max]. */
 bool ml_txn_add(ml_txn *txn, ml_id id, uint32_t field, double amount, double min, double max);
 void ml_txn_remove(ml_txn *txn, ml_id id);
+/** 0 on the main map, and off any. */
+ml_id ml_txn_instance(ml_txn *txn, ml_id id);
+/** That of an instance, or with 0 the main map's. */
+ml_geometry ml_txn_geometry(ml_txn *txn, ml_id instance);
 bool ml_txn_position(ml_txn *txn, ml_id id, ml_time time, ml_position *at);
 
 /** 0 once ids have run out. */
@@ -58,7 +65,7 @@ void ml_txn_keep(ml_txn *txn, ml_value value);
 /** The hits last until the next query. The terms' values must last until the reset. */
 const ml_hits *ml_txn_query(ml_txn *txn, const ml_query *query, size_t *work);
 /** How many standing entities' footprints cover the tile. */
-uint64_t ml_txn_occupants(ml_txn *txn, ml_tile tile);
+uint64_t ml_txn_occupants(ml_txn *txn, ml_site site);
 
 /** Lists the entity as dirty at the commit (see place.h), though it has not moved. */
 void ml_txn_mark_dirty(ml_txn *txn, ml_id id);

@@ -20,7 +20,10 @@ static void index_writes(ml_txn *txn) {
         ml_write write = txn->writes.items[txn->indexed_writes];
         size_t index = touch(txn, write.id);
         int kind = txn->touched.items[index].kind;
-        if (write.slot == ML_SLOT_KIND || (write.slot >= ML_FIELD_X && write.slot <= ML_FIELD_PLAN))
+        if (write.slot == ML_SLOT_KIND ||
+            (write.slot >= ML_FIELD_X && write.slot <= ML_FIELD_PLAN) ||
+            (kind != ML_NO_KIND &&
+             (int)write.slot == txn->world->kinds[kind].roles[ML_ROLE_INSTANCE]))
             ML_PUSH(txn->moved, index);
         if (write.slot == ML_SLOT_KIND || ml_is_number(write.value)) continue;
         uint64_t *head = ml_idmap_put(&txn->chains, chain_key(kind, write.slot, write.value));
@@ -125,33 +128,39 @@ static void discount_stored(ml_txn *txn, ml_id id) {
     }
     for (uint32_t field = ML_FIELD_X; field <= ML_FIELD_PLAN; field++)
         ml_txn_note_read(txn, id, field, ml_record_get(record, field));
-    ml_tile tile;
-    if (ml_record_standing(txn->world, record, &tile))
-        ml_footprint_count(&txn->taken, txn->world->layout, tile, record.kind->radius, -1);
+    ml_site site = {.instance = ml_record_instance(record)};
+    int field = record.kind->roles[ML_ROLE_INSTANCE];
+    if (field != ML_NO_FIELD)
+        ml_txn_note_read(txn, id, (uint32_t)field, ml_from_ref(site.instance));
+    if (record.kind != txn->world->terrain && ml_record_standing(txn->world, record, &site.tile))
+        ml_footprint_count(&txn->taken, ml_world_geometry(txn->world, site.instance).layout, site,
+                           record.kind->radius, -1);
 }
 
 static void recount(ml_txn *txn, ml_touch *touched) {
     const ml_world *world = txn->world;
-    int32_t radius = touched->kind == ML_NO_KIND ? 0 : world->kinds[touched->kind].radius;
+    const ml_kind *kind = touched->kind == ML_NO_KIND ? NULL : &world->kinds[touched->kind];
+    int32_t radius = kind ? kind->radius : 0;
     if (!touched->discounted) discount_stored(txn, touched->id);
-    if (touched->counted) ml_footprint_count(&txn->taken, world->layout, touched->tile, radius, -1);
+    if (touched->counted)
+        ml_footprint_count(&txn->taken, touched->layout, touched->site, radius, -1);
     ml_position at;
     touched->discounted = true;
-    touched->counted = ml_txn_kind(txn, touched->id) != ML_NO_KIND &&
+    touched->counted = kind != world->terrain && ml_txn_kind(txn, touched->id) != ML_NO_KIND &&
                        ml_txn_get(txn, touched->id, ML_FIELD_PLAN) == ML_NIL &&
                        ml_txn_position(txn, touched->id, 0, &at);
     if (!touched->counted) return;
-    touched->tile = ml_position_tile(at);
-    ml_footprint_count(&txn->taken, world->layout, touched->tile, radius, 1);
+    touched->site = (ml_site){ml_txn_instance(txn, touched->id), ml_position_tile(at)};
+    touched->layout = ml_txn_geometry(txn, touched->site.instance).layout;
+    ml_footprint_count(&txn->taken, touched->layout, touched->site, radius, 1);
 }
 
-uint64_t ml_txn_occupants(ml_txn *txn, ml_tile tile) {
+uint64_t ml_txn_occupants(ml_txn *txn, ml_site site) {
     index_writes(txn);
     while (txn->moved.count)
         recount(txn, &txn->touched.items[txn->moved.items[--txn->moved.count]]);
-    uint64_t key = ml_tile_key(tile);
-    const uint64_t *stored = ml_idmap_find(&txn->world->places->taken, key),
-                   *change = ml_idmap_find(&txn->taken, key);
-    ml_txn_note_read(txn, key, ML_SLOT_TAKEN, stored ? *stored : 0);
-    return (stored ? *stored : 0) + (change ? *change : 0);
+    uint64_t key = ml_site_key(site.instance, site.tile),
+             stored = ml_idmap_get(&txn->world->places->taken, key);
+    ml_txn_note_read(txn, key, ML_SLOT_TAKEN, stored);
+    return stored + ml_idmap_get(&txn->taken, key);
 }

@@ -6,9 +6,11 @@
 /* Reads and writes of things that are not fields. */
 enum {
     ML_SLOT_KIND = 0xffff,  /* the kind's number, or nil for no entity */
-    ML_SLOT_TAKEN = 0xfffe, /* the id is a tile's key, and the value its count */
+    ML_SLOT_TAKEN = 0xfffe, /* the id is a site's key, and the value its count */
     ML_SLOT_TOUCH = 0xfffd, /* only a key of `own`: the entity's place in `touched` */
     ML_SLOT_DIRTY = 0xfffc,
+    ML_SLOT_TERRAIN = 0xfffb,    /* the id is a site's key, and the value its `$terrain` or 0 */
+    ML_SLOT_NO_TERRAIN = 0xfffa, /* the world has no `$terrain` at all */
 };
 
 typedef struct {
@@ -36,12 +38,13 @@ typedef struct {
 } ml_query_read;
 
 /** An entity that the run wrote. In `taken` it is discounted where the world has it, and counted
- *  at `tile`. */
+ *  at `site`. */
 typedef struct {
     ml_id id;
     int kind;
     bool counted, discounted;
-    ml_tile tile;
+    ml_site site;
+    ml_layout layout;
 } ml_touch;
 
 typedef struct {
@@ -73,6 +76,8 @@ struct ml_txn {
     ml_id next_id;
     ml_idmap own; /* slot key -> its latest write */
     ml_cached_entity cache[16];
+    ml_idmap terrain; /* site key -> the `$terrain` that it spawned */
+    bool read_no_terrain;
 
     /* An index of its writes, which is built when it first runs a query. */
     size_t indexed_writes;
@@ -80,7 +85,7 @@ struct ml_txn {
     ML_VEC(ml_chain_node) chain_nodes;
     ml_idmap chains;      /* hash of kind, field and value -> 1 + an index in `chain_nodes` */
     ML_VEC(size_t) moved; /* indexes in `touched` that `taken` has yet to count */
-    ml_idmap taken;       /* tile key -> what the run adds to the world's count */
+    ml_idmap taken;       /* site key -> what the run adds to the world's count */
     ml_hits hits;
 };
 

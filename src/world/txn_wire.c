@@ -76,6 +76,11 @@ static void serialize_query(ml_serializer *wire, ml_txn *txn, ml_query *query) {
         serialize_double(wire, &term->max);
     }
     query->near = ml_serialize_varint(wire, query->near);
+    query->instance = ml_serialize_varint(wire, query->instance);
+    ml_geometry *geometry = &query->geometry;
+    geometry->tiled = ml_serialize_varint(wire, geometry->tiled);
+    geometry->layout.shape = (ml_shape)ml_serialize_varint(wire, geometry->layout.shape);
+    geometry->layout.stagger = (ml_stagger)ml_serialize_varint(wire, geometry->layout.stagger);
     serialize_double(wire, &query->centre.x);
     serialize_double(wire, &query->centre.y);
     serialize_double(wire, &query->radius);

@@ -104,7 +104,7 @@ void ml_world_set(ml_world *world, ml_record record, uint32_t number, ml_value v
     }
     if (value == old) return;
     ml_id id = ml_record_id(record);
-    if (number < ML_BUILTIN_FIELDS && world->places) ml_world_unindex(world, record, number);
+    if (field->affects_place && world->places) ml_world_unindex(world, record, number);
     retract(world, field, id, old);
     if (!field->values) fill_zero(field, 0, record.kind->rows.capacity);
     field->values[record.row] = value;

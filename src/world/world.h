@@ -24,7 +24,8 @@ typedef struct {
     ml_value zero;    /* what it holds until written */
     ml_value *values; /* by row; NULL while all are `zero` */
     bool indexed, affects_routing;
-    ml_ordered index; /* (ml_value_key, id) of every value but nil */
+    bool affects_place; /* as the built-in fields do */
+    ml_ordered index;   /* (ml_value_key, id) of every value but nil */
 } ml_field;
 
 typedef struct {
@@ -39,11 +40,17 @@ typedef struct {
     int16_t roles[ML_ROLES]; /* the number of the field that has each, or ML_NO_FIELD */
     ML_VEC(ml_id) rows;      /* 0 marks a free row; an entity keeps its row for life */
     ML_VEC(uint32_t) free_rows;
-    uint32_t *places; /* by row; see place.c */
-    ml_ordered by_id, by_place;
+    uint32_t *places;           /* by row; see place.c */
+    ml_ordered by_id, by_place; /* the latter has those on the main map */
 } ml_kind;
 
 typedef struct ml_places ml_places;
+
+/** How places on one map relate. */
+typedef struct {
+    bool tiled; /* false on a navmesh */
+    ml_layout layout;
+} ml_geometry;
 
 typedef enum {
     ML_WORLD_FULL,   /* runs rules: every index is kept */
@@ -61,14 +68,14 @@ typedef struct {
     ml_buffer manifest; /* see schema.h */
     ml_buffer rules;    /* the game's encoded bundle */
     uint64_t rules_version;
-    bool tiled; /* false on a navmesh */
-    ml_layout layout;
+    ml_geometry geometry; /* the main map's */
 
     ml_kind *kinds;
     uint32_t kind_count;
-    ml_kind *players, *timers, *handlers, *receipts, *searches; /* among `kinds`, or NULL */
-    ml_idmap locations;                                         /* id -> kind << 32 | row */
-    ml_places *places;                                          /* NULL unless the role is full */
+    /* Among `kinds`, or NULL. */
+    ml_kind *players, *timers, *handlers, *receipts, *searches, *instances, *terrain;
+    ml_idmap locations;       /* id -> kind << 32 | row */
+    ml_places *places;        /* NULL unless the role is full */
     ml_buffer *log;           /* if set, each change is appended to it; see changes.h */
     ML_VEC(ml_value) garbage; /* replaced blobs, which readers may hold until the tick closes */
 } ml_world;
@@ -105,7 +112,7 @@ bool ml_record_position(const ml_world *world, ml_record record, ml_time time, m
 /** Whose blockers let it through, and whom it lets through: its team, else its owner, else 0. */
 ml_id ml_record_side(ml_record record);
 /** In steps on a grid, and in a straight line on a navmesh. */
-double ml_world_distance(const ml_world *world, ml_position a, ml_position b);
+double ml_distance(ml_geometry geometry, ml_position a, ml_position b);
 
 /* Changes. The arguments must be valid; ml_world_apply checks those from outside. After some, call
  * ml_world_reindex before the next query by place. */
@@ -120,6 +127,25 @@ void ml_world_sweep(ml_world *world);
 static inline ml_value ml_role_get(ml_record record, ml_field_role role) {
     int field = record.kind->roles[role];
     return field == ML_NO_FIELD ? ML_NIL : ml_record_get(record, (uint32_t)field);
+}
+
+/** 0 on the main map, and off any. */
+static inline ml_id ml_record_instance(ml_record record) {
+    return ml_to_ref(ml_role_get(record, ML_ROLE_INSTANCE));
+}
+
+/** From the values of an instance's fields. */
+static inline ml_geometry ml_geometry_of(ml_value shape, ml_value stagger) {
+    if (!ml_is_number(shape) || !ml_is_number(stagger)) return (ml_geometry){0};
+    return (ml_geometry){true, {(ml_shape)ml_to_number(shape), (ml_stagger)ml_to_number(stagger)}};
+}
+
+/** That of an instance, or with 0 the main map's. */
+static inline ml_geometry ml_world_geometry(const ml_world *world, ml_id instance) {
+    ml_record record = instance ? ml_world_find(world, instance) : (ml_record){0};
+    if (!record.kind) return world->geometry;
+    return ml_geometry_of(ml_role_get(record, ML_INSTANCE_SHAPE),
+                          ml_role_get(record, ML_INSTANCE_STAGGER));
 }
 
 /* These need the field to exist. */

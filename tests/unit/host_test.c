@@ -8,9 +8,9 @@
 #include <cmocka.h>
 
 #include "base/builder.h"
+#include "base/task_queue.h"
 #include "bind/background.h"
 #include "bind/state.h"
-#include "host/task_queue.h"
 #include "marshal/args.h"
 
 typedef struct {

@@ -11,6 +11,7 @@ local time_zones = require("marchland.game.time_zones")
 ---@field settings table
 ---@field files table<string, string> The sources in rules/ and lib/, by path.
 ---@field tables table<string, marchland.Sheet> By path in data/, less the extension.
+---@field maps? table<string, string> Packed, by name; the main one's is "". See src/world/maps.h.
 ---@field parsed_tables? marchland.ParsedTables In their place, after the first state of a load.
 ---@field zones? table<string, marchland.TimeZone> Those that the settings name.
 ---@field measuring? boolean The figures that the rules record are wanted.

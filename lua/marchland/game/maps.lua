@@ -1,4 +1,4 @@
--- The map that a game's settings name.
+-- The maps that a game's settings name.
 local path = require("marchland.path")
 
 local maps = {}
@@ -8,9 +8,11 @@ local CHANGED = "%s: the map has changed since this world began, and what stands
 
 ---@param dir string The game's folder.
 ---@param settings table
+---@param name? string One of its `maps`; by default, the main one.
 ---@return string
-function maps.file(dir, settings)
-  return settings.map:find("^/") and settings.map or dir .. "/" .. settings.map
+function maps.file(dir, settings, name)
+  local file = name and settings.maps[name] or settings.map
+  return file:find("^/") and file or dir .. "/" .. file
 end
 
 ---@param dir string The game's folder.
@@ -28,6 +30,15 @@ function maps.load(dir, settings, fingerprint)
     return nil, CHANGED:format(settings.map)
   end
   return map, problem
+end
+
+---@param dir string The game's folder.
+---@param settings table
+---@param name string One of its `maps`.
+---@return marchland.Map? map
+---@return string? problem
+function maps.load_named(dir, settings, name)
+  return path.load(maps.file(dir, settings, name))
 end
 
 return maps

@@ -20,6 +20,7 @@ settings.ROWS = {
       mb_per_tick = "int>=1<=128?",
       memory_mb = { "int>=1<=1024", default = 64 },
       entities = { "int>=100<=1000000000", default = 20000000 },
+      instances = "int>=1<=1000000?",
       route_work_per_handler = { "int>=1", default = 100000 },
       route_work_per_tick = { "int>=1", default = 200000 },
       route_work_per_search = { "int>=1", default = 200000000 },
@@ -34,6 +35,7 @@ settings.ROWS = {
     default = {},
   },
   map = "string>0",
+  maps = "map<=255 string>0<=64 string>0?",
   routing = {
     record = {
       algo = algorithms.TYPE,
@@ -46,6 +48,7 @@ settings.ROWS = {
   other_time_zones = "list<=32 string>0<=64?",
   seed = { "int>=0", default = 1 },
   start_date = "string?",
+  terrains = "map<=255 string>0 number>=0<=1000000?",
   tick_ms = { "int>=1<=60000", default = 100 },
   time_zone = "string>0<=64?",
 }

@@ -10,17 +10,22 @@ local engine = {}
 ---@class marchland.Engine
 local Engine = {}
 
----@param map marchland.Map
----@param options? { workers?: integer, watch_state?: boolean, shuffle?: integer, snapshot?: string }
+---@param map? marchland.Map For bundles that have no `maps`.
+---@param options? { workers?: integer, watch_state?: boolean, shuffle?: integer, snapshot?: string, cache?: string }
 ---@return marchland.Engine?
 ---@return string? problem
 function engine.new(map, options) end
 
+---@param map marchland.Map
+---@return string packed For a bundle's `maps`.
+function engine.pack(map) end
+
 ---Loads rules and swaps them in, or changes nothing.
 ---@param bundle marchland.Bundle
+---@param displace? boolean Move what an edited map leaves on blocked ground.
 ---@return boolean? ok
 ---@return string? problem
-function Engine:adopt(bundle) end
+function Engine:adopt(bundle, displace) end
 
 ---@param ticket integer
 ---@param player integer 0 for none.

@@ -33,11 +33,14 @@
 ---@field holding_data fun(kind: integer, field: integer, usual: any): integer
 ---One for each value that is committed; of numbers, only the least, the greatest and a fraction.
 ---@field samples fun(kind: integer, field: integer): marchland.Entity[]
----A footprint at the last two counts as free.
----@field free_tile fun(x: integer, y: integer, radius: integer, blocks?: boolean, within?: number, own_x?: number, own_y?: number): integer?, integer?
+---A footprint at the last three counts as free.
+---@field free_tile fun(x: integer, y: integer, instance?: marchland.Entity, radius: integer, blocks?: boolean, within?: number, class?: string, own_x?: number, own_y?: number, own_instance?: marchland.Entity): integer?, integer?
 ---
----@field position fun(entity: any, time?: number): number, number Nothing if it is off the map.
----@field place fun(entity: marchland.Entity, x?: number, y?: number) Drops its plan too.
+---An instance is nil on the main map. `position` gives nothing for what is off any.
+---@field position fun(entity: any, time?: number): x: number, y: number, instance: marchland.Entity?
+---@field instance fun(entity: any): marchland.Entity?
+---Drops its plan too.
+---@field place fun(entity: marchland.Entity, x?: number, y?: number, instance?: marchland.Entity)
 ---Where and when a new route can begin.
 ---@field origin fun(entity: marchland.Entity): number, number, integer
 ---Gives the arrival. With a clearance, new blockers cut the plan.
@@ -65,22 +68,26 @@
 ---@field check fun(request: table, path: table[], tolerance: number): string?, any
 ---@field wander fun(request: table, radius: number, seed: integer): string, number
 ---Whether a blocker keeps the side off that tile.
----@field bars fun(x: number, y: number, side?: marchland.Entity): boolean
+---@field bars fun(x: number, y: number, instance?: marchland.Entity, side?: marchland.Entity): boolean
 ---@field straight fun(x: number, y: number, to_x: number, to_y: number, cost: number): string, number
 ---@field join fun(first: string, second: string): string, number
 ---@field reach fun(request: table, cost: number): table[]?, string?
 ---@field route_points fun(route: string): { x: number, y: number, cost: number }[]
 ---@field route_end fun(route: string): number, number
 ---The numbers of the regions and gates that it enters, and if asked, its tiles.
----@field route_crossings fun(route: string, with_tiles?: boolean): integer[], table[]?
+---@field route_crossings fun(route: string, with_tiles?: boolean, instance?: marchland.Entity): integer[], table[]?
 ---
----@field map_info fun(): table
----@field map_object fun(number: integer): table
----@field objects_at fun(x: number, y: number): any[]
----@field terrain fun(x: number, y: number): string?, number?
----@field onto_mesh fun(x: number, y: number): number, number
----@field distance fun(x: number, y: number, to_x: number, to_y: number): number
----@field ring fun(x: number, y: number, radius: integer): { x: integer, y: integer }[]
+---@field maps fun(): table<string, marchland.MapInfo>
+---@field terrains fun(map: string): { name: string, cost: number }[]
+---@field map_object fun(number: integer, instance?: marchland.Entity): table?
+---@field object_tiles fun(number: integer, instance?: marchland.Entity): table[]
+---@field objects_at fun(x: number, y: number, instance?: marchland.Entity): any[]
+---@field terrain fun(x: number, y: number, instance?: marchland.Entity): string?, number?
+---With no name, the map's own.
+---@field set_terrain fun(x: number, y: number, instance?: marchland.Entity, name?: string)
+---@field onto_mesh fun(x: number, y: number, instance?: marchland.Entity): number, number
+---@field distance fun(x: number, y: number, to_x: number, to_y: number, instance?: marchland.Entity): number
+---@field ring fun(x: number, y: number, instance?: marchland.Entity, radius: integer): { x: integer, y: integer }[]
 local native = {}
 
 return native

@@ -4,6 +4,7 @@ local fields = require("marchland.rules.kernel.fields")
 local handlers = require("marchland.rules.kernel.handlers")
 local hooks = require("marchland.rules.kernel.hooks")
 local inputs = require("marchland.rules.kernel.inputs")
+local instances = require("marchland.rules.features.instances")
 local journey = require("marchland.rules.march.journey")
 local kinds = require("marchland.rules.kernel.kinds")
 local manifest = require("marchland.rules.kernel.manifest")
@@ -45,19 +46,19 @@ end
 
 ---@param bundle marchland.Bundle
 ---@param stored? table The world's manifest.
----@param fingerprint string The map's.
 ---@param watch_state boolean
 ---@return table program
 ---@return marchland.Bundle bundle For the other workers' states: its tables are parsed.
-function runtime.load(bundle, stored, fingerprint, watch_state)
+function runtime.load(bundle, stored, watch_state)
   previous = stored or {}
   registry.settings = bundle.settings
   registry.zones, registry.measuring = bundle.zones or {}, bundle.measuring or false
   tables.open(bundle)
   sandbox.run_game(bundle.files, facade("ml", ml))
-  bundle.tables, bundle.parsed_tables = nil, tables.finish()
+  bundle.tables, bundle.maps, bundle.parsed_tables = nil, nil, tables.finish()
+  instances.declare()
   kinds.finish()
-  local final, interim = manifest.build(previous, fingerprint)
+  local final, interim = manifest.build(previous)
   registry.loading = false
   fields.bind(#interim.kinds)
   if watch_state then sandbox.watch_state() end
@@ -85,10 +86,11 @@ local EVENTS = {
   triggered = triggers.fired,
 }
 
-function EVENTS.adopt(_, is_new)
+---@param adoption marchland.Adoption
+function EVENTS.adopt(_, adoption)
   manifest.check_world(migrations.run(previous))
-  if is_new then timers.emit("world_created") end
-  hooks.adopt(previous)
+  if adoption.is_new then timers.emit("world_created") end
+  hooks.adopt(previous, adoption)
 end
 
 ---@param name string

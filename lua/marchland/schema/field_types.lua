@@ -109,13 +109,22 @@ function checks.enum(expected, value)
   return nil, (" cannot be %s.%s"):format(show(value), suggest.hint(value, expected.choices))
 end
 
-function checks.tile(_, value)
+---@param place any
+---@return any instance False for the main map, and nil for a bare place.
+local function instance_of(place)
+  if type(place) == "userdata" then return place["$instance"] or false end
+  local instance = rawget(place, "$instance")
+  if instance == nil then instance = rawget(place, "instance") end
+  if instance == false or type(instance) == "userdata" then return instance end
+end
+
+function checks.tile(expected, value)
   local holder = type(value) == "table" or type(value) == "userdata"
   local x, y = holder and value.x, holder and value.y
   if type(x) ~= "number" or type(y) ~= "number" or x - x ~= 0 or y - y ~= 0 then
     return mismatch("a place such as { x = 3, y = 4 }", value)
   end
-  return { x = x, y = y }
+  return { x = x, y = y, instance = expected.instance and instance_of(value) }
 end
 
 function checks.any(_, value)

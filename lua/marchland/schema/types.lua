@@ -19,6 +19,7 @@ local suggest = require("marchland.util.suggest")
 ---@field above? boolean The minimum itself is not allowed.
 ---@field below? boolean The maximum itself is not allowed.
 ---@field kind? string What a ref points to; nil for any entity.
+---@field instance? true A tile keeps the instance that it is in.
 ---@field choices? string[]
 ---@field item? marchland.Type
 ---@field key? marchland.Type

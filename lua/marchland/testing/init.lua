@@ -5,9 +5,7 @@ jit.off() -- for plain busted, as in src/bind/modules.c
 local World = require("marchland.testing.world")
 local game = require("marchland.game")
 local lfs = require("lfs")
-local maps = require("marchland.game.maps")
 local matchers = require("marchland.testing.matchers")
-local path = require("marchland.path")
 local game_settings = require("marchland.game.settings")
 local types = require("marchland.schema.types")
 
@@ -21,6 +19,7 @@ local types = require("marchland.schema.types")
 ---@field stagger? marchland.Stagger
 ---@field legend? table
 ---@field objects? table[]
+---@field maps? table<string, marchland.DrawnMap> For instances, beside the game's `maps`.
 ---@field workers? integer
 ---@field shuffle? integer Seeds forced splits, which must change nothing.
 ---@field allow_faults? boolean Without it, a parked event or hidden state fails the spec.
@@ -38,32 +37,11 @@ local OPTIONS = types.options({
   stagger = "any",
   legend = "any",
   objects = "any",
+  maps = "any",
   workers = "any",
   shuffle = "any",
   allow_faults = "any",
 })
-local OPEN_GROUND = {}
-for row = 1, 64 do
-  OPEN_GROUND[row] = ("."):rep(64)
-end
-
----@param options marchland.WorldOptions
----@param folder? string
----@param settings table
----@return marchland.Map
-local function map_of(options, folder, settings)
-  if type(options.map) == "userdata" then
-    return options.map --[[@as marchland.Map]]
-  end
-  if folder and not options.map then return assert(maps.load(folder, settings)) end
-  local drawing = {
-    shape = options.shape,
-    stagger = options.stagger,
-    legend = options.legend,
-    objects = options.objects,
-  }
-  return path.from_rows(options.map or OPEN_GROUND, drawing)
-end
 
 ---The game that the calling spec lies in, wherever busted was started.
 ---@return string
@@ -91,8 +69,7 @@ function testing.world(options)
   local folder = options.game or (not options.rules and game_under_test()) or nil
   local bundle = folder and assert(game.read(folder))
     or { settings = assert(game_settings.check({ map = "drawn" })), files = {}, tables = {} }
-  bundle = World.amend(bundle, options)
-  return World.new(map_of(options, folder, bundle.settings), bundle, options)
+  return World.new(folder, bundle, options)
 end
 
 if package.loaded.busted then matchers.register(require("luassert")) end

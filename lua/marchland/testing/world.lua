@@ -2,6 +2,7 @@
 local Watcher = require("marchland.testing.watcher")
 local engine = require("marchland.engine")
 local game_settings = require("marchland.game.settings")
+local maps = require("marchland.testing.maps")
 local need = require("marchland.util.problems").need
 local proxies = require("marchland.testing.proxies")
 local time_zones = require("marchland.game.time_zones")
@@ -15,6 +16,7 @@ local time_zones = require("marchland.game.time_zones")
 ---@field engine marchland.Engine
 ---@field map marchland.Map
 ---@field package bundle marchland.Bundle
+---@field package folder? string
 ---@field package options marchland.WorldOptions
 ---@field package proxies table
 ---@field package time integer
@@ -41,17 +43,25 @@ end
 ---@field rules? string|table<string, string|false> One more rules file, or sources by path.
 ---@field tables? table<string, string|false> CSV text by name.
 ---@field settings? table
+---@field map? marchland.DrawnMap An edit of the main map.
+---@field objects? table[] Of that map, in place of the world's.
+---@field maps? table<string, marchland.DrawnMap|false>
+---@field displace? boolean Move what an edited map leaves on blocked ground.
 
 ---@param bundle marchland.Bundle
 ---@param changes marchland.Changes|marchland.WorldOptions
 ---@return marchland.Bundle
-function World.amend(bundle, changes)
+local function amend(bundle, changes)
   local rules, tables = changes.rules, {}
   if type(rules) == "string" then rules = { ["rules/spec.lua"] = rules } end
   for name, text in pairs(changes.tables or {}) do
     tables[name] = text and { file = "data/" .. name .. ".csv", text = text }
   end
-  local settings = assert(game_settings.check(merged(bundle.settings, changes.settings)))
+  local settings = merged(bundle.settings, changes.settings)
+  for name, drawn in pairs(changes.maps or {}) do
+    settings.maps = merged(settings.maps or {}, { [name] = drawn and "drawn" })
+  end
+  settings = assert(game_settings.check(settings))
   local named_zones, problem = time_zones.of(settings)
   if problem then error(problem, 0) end
   return {
@@ -59,6 +69,7 @@ function World.amend(bundle, changes)
     tables = merged(bundle.tables, tables),
     settings = settings,
     zones = named_zones,
+    maps = bundle.maps,
   }
 end
 
@@ -66,7 +77,7 @@ end
 ---@param snapshot? string
 function World:start(snapshot)
   local options = self.options
-  self.engine = assert(engine.new(self.map, {
+  self.engine = assert(engine.new(nil, {
     workers = options.workers,
     shuffle = options.shuffle,
     watch_state = true,
@@ -75,13 +86,15 @@ function World:start(snapshot)
   need(self.engine:adopt(self.bundle))
 end
 
----@param map marchland.Map
+---@param folder? string The game's.
 ---@param bundle marchland.Bundle
 ---@param options marchland.WorldOptions
 ---@return marchland.TestWorld
-function World.new(map, bundle, options)
+function World.new(folder, bundle, options)
+  bundle = amend(bundle, options)
   local self = setmetatable({
-    map = map,
+    map = maps.attach(bundle, folder, options, options),
+    folder = folder,
     bundle = bundle,
     options = options,
     time = 0,
@@ -357,17 +370,18 @@ function World:mail(player)
   return proxies.call(self.read, self, "return (ml.mail.list(..., { limit = 100 }))", player)
 end
 
----Swaps in changed rules, as an operator would.
+---Swaps in changed rules or maps, as an operator would.
 ---@param changes string|marchland.Changes A string is `rules`.
 ---@return boolean? ok
 ---@return string? problem
 function World:reload(changes)
   if type(changes) == "string" then changes = { rules = changes } end
-  local bundle = World.amend(self.bundle, changes)
-  local ok, problem = self.engine:adopt(bundle)
+  local bundle = amend(self.bundle, changes)
+  local map = maps.attach(bundle, self.folder, changes, self.options)
+  local ok, problem = self.engine:adopt(bundle, changes.displace)
   if not ok then return nil, problem end
   if bundle.zones and not self.bundle.zones then self:submit("date", { start = true }) end
-  self.bundle = bundle
+  self.bundle, self.map = bundle, map or self.map
   self:tick()
   return true
 end

@@ -97,7 +97,8 @@ static int push_field(lua_State *L, ml_worker *worker, ml_subject subject, uint3
     } else if (how == GET_ID) {
         lua_pushnumber(L, (double)subject.id);
     } else if (how == GET_KIND) {
-        lua_pushstring(L, kind_of(worker, subject)->name);
+        const ml_kind *kind = kind_of(worker, subject);
+        lua_pushstring(L, kind->name + (kind == worker->world->instances));
     } else {
         may_read(L, worker, subject, ML_FIELD_X);
         if (ml_txn_position(worker->txn, subject.id, worker->event->time, &at))
@@ -338,6 +339,9 @@ static int spawn(lua_State *L) {
                         "the world is full: it has %zu entities and timers, which is "
                         "limits.entities in game.lua",
                         worker->rules->max_entities);
+    if (&worker->world->kinds[number] == worker->world->instances && worker->instances_full)
+        ml_native_raise(L, "%zu instances are open, which is limits.instances in game.lua",
+                        worker->rules->max_instances);
     ml_vm_charge(L, SPAWN_INSTRUCTIONS);
     ml_id id = ml_txn_spawn(worker->txn, number);
     if (!id && worker->event->system)

@@ -5,7 +5,10 @@
 enum { FARTHEST = 512, LOOK_INSTRUCTIONS = 2 };
 
 typedef struct {
-    const ml_worker *worker;
+    lua_State *L;
+    ml_txn *txn;
+    ml_native_map on;
+    const double *costs;
     ml_layout layout;
     int32_t radius; /* of the footprint */
     int64_t looked;
@@ -13,18 +16,22 @@ typedef struct {
     ml_tile own;
 } tile_search;
 
+static bool is_taken(const tile_search *self, ml_tile tile) {
+    return ml_txn_occupants(self->txn, (ml_site){self->on.instance, tile}) > 0;
+}
+
 static bool is_open(tile_search *self, ml_tile tile) {
     self->looked++;
-    if (ml_grid_terrain(self->worker->space->map->grid, tile)->cost <= 0) return false;
+    if (self->costs[ml_native_terrain(self->L, &self->on, tile)] <= 0) return false;
     return (self->moving && ml_layout_distance(self->layout, tile, self->own) <= self->radius) ||
-           !ml_txn_occupants(self->worker->txn, tile);
+           !is_taken(self, tile);
 }
 
 static bool has_room(tile_search *self, ml_tile centre) {
     for (int32_t ring = 0; ring <= self->radius; ring++)
         for (int32_t i = 0; i < ml_layout_ring_size(self->layout, ring); i++) {
             ml_tile tile = ml_layout_ring_tile(self->layout, centre, ring, i);
-            if (!is_open(self, tile) || ml_passage_at(self->worker->space->map, tile)) return false;
+            if (!is_open(self, tile) || ml_passage_at(self->on.map, tile)) return false;
         }
     return true;
 }
@@ -60,27 +67,34 @@ static bool walls_nothing_in(tile_search *self, ml_tile centre) {
     if (arcs > 1 || open_tiles < (rim.shape == ML_SHAPE_HEX ? 1 : 2)) return false;
     for (int32_t i = 0; open_tiles < count && i < count; i++) {
         ml_tile tile = ml_layout_ring_tile(rim, centre, reach, i);
-        if (ml_txn_occupants(self->worker->txn, tile) && !keeps_an_exit(self, tile, centre))
-            return false;
+        if (is_taken(self, tile) && !keeps_an_exit(self, tile, centre)) return false;
     }
     return true;
 }
 
 static int free_tile(lua_State *L) {
-    ml_worker *worker = ml_native_worker(L);
-    const ml_grid *grid = worker->space->map->grid;
+    ml_native_map on = ml_native_map_at(L, 3);
+    const ml_grid *grid = on.map->grid;
+    const ml_route_map *source = on.space->source;
+    int class = ml_class_number(source->setup, ml_lua_to_slice(L, 7));
     tile_search self = {
-        worker, grid->layout, (int32_t)lua_tointeger(L, 3), .moving = lua_isnumber(L, 6),
-        .own = ml_position_tile((ml_position){lua_tonumber(L, 6), lua_tonumber(L, 7)})};
+        L,
+        ml_native_worker(L)->txn,
+        on,
+        source->costs[ML_MAX(class, 0)],
+        grid->layout,
+        (int32_t)lua_tointeger(L, 4),
+        .moving = lua_isnumber(L, 8) && ml_lua_to_entity(L, 10) == on.instance,
+        .own = ml_position_tile((ml_position){lua_tonumber(L, 8), lua_tonumber(L, 9)})};
     ml_tile centre = {(int32_t)lua_tointeger(L, 1), (int32_t)lua_tointeger(L, 2)},
             cramped = {-1, -1};
     int32_t farthest =
-        (int32_t)luaL_optinteger(L, 5, ML_MIN(2 * (grid->width + grid->height), FARTHEST));
+        (int32_t)luaL_optinteger(L, 6, ML_MIN(2 * (grid->width + grid->height), FARTHEST));
     for (int32_t ring = 0; ring <= farthest; ring++) {
         for (int32_t i = 0; i < ml_layout_ring_size(self.layout, ring); i++) {
             ml_tile tile = ml_layout_ring_tile(self.layout, centre, ring, i);
             if (!has_room(&self, tile)) continue;
-            if (!ring || !lua_toboolean(L, 4) || walls_nothing_in(&self, tile))
+            if (!ring || !lua_toboolean(L, 5) || walls_nothing_in(&self, tile))
                 return ml_native_push_position(L, (ml_position){tile.x, tile.y});
             if (cramped.x < 0) cramped = tile;
         }

@@ -7,7 +7,8 @@ enum { STEP_INSTRUCTIONS = 2, STEPS_A_UNIT = 4, MOST_STEPS_A_SEGMENT = 256 };
 /* Goes through a plan tile by tile, or off tiles in short strides. */
 typedef struct {
     const ml_plan *plan;
-    ml_layout layout;
+    ml_id instance;
+    ml_geometry geometry;
     uint32_t segment;
     int32_t taken, steps; /* of that segment */
     int64_t work;
@@ -17,8 +18,8 @@ typedef struct {
 
 static int32_t steps_between(const walk *self, ml_waypoint a, ml_waypoint b) {
     if (self->plan->flags & ML_PLAN_TILED)
-        return ML_MAX(1,
-                      ml_layout_distance(self->layout, ml_waypoint_tile(a), ml_waypoint_tile(b)));
+        return ML_MAX(
+            1, ml_layout_distance(self->geometry.layout, ml_waypoint_tile(a), ml_waypoint_tile(b)));
     double dx = b.x - a.x, dy = b.y - a.y;
     return (int32_t)fmin(1 + sqrt(dx * dx + dy * dy) * STEPS_A_UNIT, MOST_STEPS_A_SEGMENT);
 }
@@ -26,8 +27,8 @@ static int32_t steps_between(const walk *self, ml_waypoint a, ml_waypoint b) {
 static ml_position between(const walk *self, ml_waypoint a, ml_waypoint b) {
     if (self->taken == self->steps) return (ml_position){b.x, b.y};
     if (self->plan->flags & ML_PLAN_TILED) {
-        ml_tile tile = ml_layout_line_tile(self->layout, ml_waypoint_tile(a), ml_waypoint_tile(b),
-                                           self->taken);
+        ml_tile tile = ml_layout_line_tile(self->geometry.layout, ml_waypoint_tile(a),
+                                           ml_waypoint_tile(b), self->taken);
         return (ml_position){tile.x, tile.y};
     }
     double share = (double)self->taken / self->steps;
@@ -57,7 +58,9 @@ static walk walk_from(lua_State *L, ml_worker *worker, ml_time time) {
     const ml_plan *plan =
         ml_to_plan(ml_native_read(L, worker, ml_native_subject(L, worker, 1), ML_FIELD_PLAN));
     if (!plan) ml_native_raise(L, "the entity is not moving");
-    walk self = {plan, worker->world->layout, .segment = ml_plan_segment(plan, time - 1)};
+    ml_id instance = ml_txn_instance(worker->txn, ml_lua_to_entity(L, 1));
+    walk self = {plan, instance, ml_txn_geometry(worker->txn, instance),
+                 .segment = ml_plan_segment(plan, time - 1)};
     ml_waypoint start = plan->points[self.segment];
     self.at = (ml_position){start.x, start.y};
     self.left = self.due = plan->start + start.after_ms;
@@ -71,8 +74,7 @@ static int meeting(lua_State *L) {
     ml_time start = (ml_time)luaL_checknumber(L, 4);
     double ms_a_step = luaL_checknumber(L, 5);
     walk mover = walk_from(L, worker, start);
-    while (ml_world_distance(worker->world, from, mover.at) * ms_a_step >
-               (double)(mover.due - start) &&
+    while (ml_distance(mover.geometry, from, mover.at) * ms_a_step > (double)(mover.due - start) &&
            walk_on(&mover))
         continue;
     ml_vm_charge(L, mover.work * STEP_INSTRUCTIONS);
@@ -115,9 +117,9 @@ static bool includes(const surroundings *place, const ml_map_object *object) {
 
 static int entries(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
-    const ml_map *map = worker->space->map;
-    surroundings before = around(map, ml_native_position(L, 2));
     walk mover = walk_from(L, worker, worker->event->time);
+    const ml_map *map = ml_native_map_of(L, mover.instance).map;
+    surroundings before = around(map, ml_native_position(L, 2));
     lua_newtable(L);
     int count = 0;
     do {

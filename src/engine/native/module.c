@@ -15,7 +15,7 @@ static int now(lua_State *L) {
 }
 
 static int tick_time(lua_State *L) {
-    lua_pushnumber(L, (double)ml_native_worker(L)->space->places->to);
+    lua_pushnumber(L, (double)ml_native_worker(L)->world->places->to);
     return 1;
 }
 
@@ -74,9 +74,15 @@ void ml_native_open(ml_script *script) {
         {"encode", encode}, {"now", now},     {"tick_time", tick_time}, {"in_system", in_system},
         {"label", label},   {"wrote", wrote}, {"note", note},           {"input_type", input_type},
         {NULL, NULL}};
-    const luaL_Reg *const parts[] = {
-        events,           ml_native_entities, ml_native_queries,   ml_native_plans,
-        ml_native_routes, ml_native_map,      ml_native_free_tile, ml_native_lookahead};
+    const luaL_Reg *const parts[] = {events,
+                                     ml_native_entities,
+                                     ml_native_queries,
+                                     ml_native_plans,
+                                     ml_native_routes,
+                                     ml_native_maps,
+                                     ml_native_terrains,
+                                     ml_native_free_tile,
+                                     ml_native_lookahead};
     lua_State *L = ml_vm_state(script->vm);
     lua_newtable(L);
     for (size_t i = 0; i < ML_COUNT(parts); i++) {

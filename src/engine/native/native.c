@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "world/terrain.h"
+
 void ml_native_raise(lua_State *L, const char *format, ...) {
     ml_error error;
     va_list args;
@@ -13,6 +15,32 @@ void ml_native_raise(lua_State *L, const char *format, ...) {
     lua_pushstring(L, error.message);
     lua_error(L);
     abort();
+}
+
+ml_native_map ml_native_map_of(lua_State *L, ml_id instance) {
+    const ml_script *script = ml_native_script(L);
+    const ml_worker *worker = script->worker;
+    const ml_space *space = worker ? worker->routing->main : &script->setup->route_maps->blank;
+    if (instance && worker) {
+        ml_value name = ml_txn_role(worker->txn, instance, ML_INSTANCE_MAP);
+        space = name == ML_NIL ? NULL : ml_routing_space_on(worker->routing, instance, name);
+    }
+    if (!space) ml_native_raise(L, "instance %.0f no longer exists", (double)instance);
+    return (ml_native_map){instance, space, space->source->map};
+}
+
+ml_tile ml_native_tile(const ml_map *map, ml_position at) {
+    const double far = 1e8; /* off any map, and far from overflow */
+    if (map->mesh)
+        return (ml_tile){ml_mesh_face_at(map->mesh, (ml_mesh_point){at.x, at.y}, ML_MESH_SNAP), 0};
+    return ml_position_tile(
+        (ml_position){fmax(-far, fmin(at.x, far)), fmax(-far, fmin(at.y, far))});
+}
+
+uint8_t ml_native_terrain(lua_State *L, const ml_native_map *on, ml_tile tile) {
+    const ml_worker *worker = ml_native_script(L)->worker;
+    ml_value name = worker ? ml_txn_terrain(worker->txn, (ml_site){on->instance, tile}) : ML_NIL;
+    return ml_named_map_terrain(on->space->source->named, tile, ml_name_key(name));
 }
 
 ml_slice ml_native_encode(lua_State *L, ml_worker *worker, int index) {
@@ -53,8 +81,11 @@ ml_finder *ml_native_route_request(lua_State *L, ml_worker *worker, int index) {
     request_table table = {L, worker, index, FRAME_BYTES};
     ml_error error;
     worker->scratch.size = 0;
-    ml_routing_commit(worker->space->routing);
-    bool ok = ml_finder_read_request(&worker->finder, worker->space->routing, request_member,
+    lua_getfield(L, index, "instance");
+    const ml_space *space = ml_native_map_at(L, -1).space;
+    lua_pop(L, 1);
+    ml_routing_commit(worker->routing);
+    bool ok = ml_finder_read_request(&worker->finder, worker->routing, space, request_member,
                                      &table, &error);
     ml_vm_charge(L, (int64_t)(table.key_bytes + worker->scratch.size) / ML_BYTES_AN_INSTRUCTION);
     if (!ok) ml_native_raise(L, "%s", error.message);

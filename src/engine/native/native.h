@@ -37,6 +37,24 @@ static inline int ml_native_push_position(lua_State *L, ml_position at) {
     return 2;
 }
 
+/** The map that a place is on. */
+typedef struct {
+    ml_id instance;
+    const ml_space *space; /* while the rules load, one with nothing in it */
+    const ml_map *map;
+} ml_native_map;
+
+/** That of an instance, which must exist, or with 0 the main one. */
+ml_native_map ml_native_map_of(lua_State *L, ml_id instance);
+/** The same for an argument, which is an instance or nil. */
+static inline ml_native_map ml_native_map_at(lua_State *L, int index) {
+    return ml_native_map_of(L, ml_lua_to_entity(L, index));
+}
+/** The tile at a position, or on a navmesh the face. It may be off the map. */
+ml_tile ml_native_tile(const ml_map *map, ml_position at);
+/** The index of a tile's terrain, as the transaction sees it. */
+uint8_t ml_native_terrain(lua_State *L, const ml_native_map *on, ml_tile tile);
+
 /** Raises unless the argument is an entity that exists. */
 ml_subject ml_native_subject(lua_State *L, ml_worker *worker, int index);
 /** These two also check that a system has declared the field's component. */
@@ -50,5 +68,6 @@ ml_finder *ml_native_route_request(lua_State *L, ml_worker *worker, int index);
 ml_value ml_native_value(lua_State *L, ml_worker *worker, int index);
 
 extern const luaL_Reg ml_native_entities[], ml_native_queries[], ml_native_plans[],
-    ml_native_routes[], ml_native_map[], ml_native_free_tile[], ml_native_lookahead[];
+    ml_native_routes[], ml_native_maps[], ml_native_terrains[], ml_native_free_tile[],
+    ml_native_lookahead[];
 #endif

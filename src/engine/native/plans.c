@@ -6,23 +6,55 @@ static const ml_plan *plan_of(lua_State *L, ml_worker *worker, ml_subject subjec
     return ml_to_plan(ml_native_read(L, worker, subject, ML_FIELD_PLAN));
 }
 
+static ml_layout layout_of(ml_worker *worker, ml_id id) {
+    return ml_txn_geometry(worker->txn, ml_txn_instance(worker->txn, id)).layout;
+}
+
+static int instance(lua_State *L) {
+    ml_id id = ml_txn_instance(ml_native_worker(L)->txn, ml_lua_to_entity(L, 1));
+    if (id)
+        ml_lua_push_entity(L, id);
+    else
+        lua_pushnil(L);
+    return 1;
+}
+
 static int position(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     ml_subject subject = ml_native_subject(L, worker, 1);
     ml_time time = (ml_time)fmin(luaL_optnumber(L, 2, (double)worker->event->time), 0x1p62);
     ml_position at;
     plan_of(L, worker, subject); /* checks that a system may read it */
-    return ml_txn_position(worker->txn, subject.id, time, &at) ? ml_native_push_position(L, at) : 0;
+    if (!ml_txn_position(worker->txn, subject.id, time, &at)) return 0;
+    ml_native_push_position(L, at);
+    return 2 + instance(L);
 }
 
 static int place(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     ml_subject subject = ml_native_subject(L, worker, 1);
+    int field = worker->world->kinds[subject.kind].roles[ML_ROLE_INSTANCE];
     ml_native_may_write(L, worker, subject, ML_FIELD_X);
     ml_txn_set(worker->txn, subject.id, ML_FIELD_X, ml_native_value(L, worker, 2));
     ml_txn_set(worker->txn, subject.id, ML_FIELD_Y, ml_native_value(L, worker, 3));
     ml_txn_set(worker->txn, subject.id, ML_FIELD_PLAN, ML_NIL);
+    if (field != ML_NO_FIELD)
+        ml_txn_set(worker->txn, subject.id, (uint32_t)field, ml_from_ref(ml_lua_to_entity(L, 4)));
     return 0;
+}
+
+/* By a blocker, or by terrain that has changed since the plan was made. */
+static bool is_shut_out(lua_State *L, ml_worker *worker, ml_id id, const ml_plan *plan,
+                        ml_tile tile) {
+    ml_txn *txn = worker->txn;
+    const ml_space *space = ml_native_map_of(L, ml_txn_instance(txn, id)).space;
+    ml_id side = ml_to_ref(ml_txn_get(txn, id, ML_FIELD_TEAM));
+    if (!side) side = ml_to_ref(ml_txn_get(txn, id, ML_FIELD_OWNER));
+    if (ml_routing_bars(worker->routing, space, tile, side)) return true;
+    uint8_t terrain = ml_space_terrain(space, tile);
+    if (!(plan->flags & ML_PLAN_ROUTED) || !space->source->blocks_some[terrain]) return false;
+    int class = ml_class_of_order(space->source->setup, ml_txn_role(txn, id, ML_ROLE_ORDER));
+    return space->source->costs[class][terrain] == 0;
 }
 
 /* Where and when a new route can begin. A mover finishes the step that it is taking, unless that
@@ -36,11 +68,8 @@ static bool origin_of(lua_State *L, ml_worker *worker, ml_subject subject, ml_st
         step->to = step->from;
         return placed;
     }
-    *step = ml_plan_step(plan, worker->world->layout, now);
-    ml_id side = ml_to_ref(ml_txn_get(worker->txn, subject.id, ML_FIELD_TEAM));
-    if (!side) side = ml_to_ref(ml_txn_get(worker->txn, subject.id, ML_FIELD_OWNER));
-    if (step->due > now &&
-        ml_routing_bars(worker->space->routing, ml_position_tile(step->to), side))
+    *step = ml_plan_step(plan, layout_of(worker, subject.id), now);
+    if (step->due > now && is_shut_out(L, worker, subject.id, plan, ml_position_tile(step->to)))
         *step = (ml_step){step->from, step->from, now, now + (now - step->left)};
     return true;
 }
@@ -118,9 +147,9 @@ static int retime(lua_State *L) {
     ml_native_may_write(L, worker, subject, ML_FIELD_PLAN);
     const ml_plan *plan = plan_of(L, worker, subject);
     if (!plan) return 0;
-    return set_plan(
-        L, worker, subject,
-        ml_plan_retime(plan, worker->world->layout, worker->event->time, factor, &worker->draft));
+    return set_plan(L, worker, subject,
+                    ml_plan_retime(plan, layout_of(worker, subject.id), worker->event->time, factor,
+                                   &worker->draft));
 }
 
 static int ride(lua_State *L) {
@@ -175,7 +204,7 @@ static bool swerve(ml_worker *worker, ml_id id, const ml_plan *plan, ml_position
     ml_time now = worker->event->time, then = now + duration;
     if (plan->flags & ML_PLAN_TILED || then >= ml_plan_arrival(plan)) return false;
     ml_position from = worker->finder.from,
-                ahead = ml_plan_position(plan, worker->world->layout, then);
+                ahead = ml_plan_position(plan, layout_of(worker, id), then);
     double dx = ahead.x - from.x, dy = ahead.y - from.y,
            along = dx || dy ? (by.x * dx + by.y * dy) / (dx * dx + dy * dy) : 0;
     ml_position aside = {ahead.x + by.x - along * dx, ahead.y + by.y - along * dy};
@@ -206,7 +235,7 @@ static int nudge(lua_State *L) {
 }
 
 const luaL_Reg ml_native_plans[] = {
-    {"position", position},   {"place", place}, {"origin", origin}, {"follow", follow},
-    {"retime", retime},       {"ride", ride},   {"halt", halt},     {"arrival", arrival},
-    {"timetable", timetable}, {"nudge", nudge}, {NULL, NULL},
+    {"position", position},   {"place", place}, {"origin", origin},     {"follow", follow},
+    {"retime", retime},       {"ride", ride},   {"halt", halt},         {"arrival", arrival},
+    {"timetable", timetable}, {"nudge", nudge}, {"instance", instance}, {NULL, NULL},
 };

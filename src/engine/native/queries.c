@@ -17,10 +17,16 @@ static double item(lua_State *L, int table, int index) {
     return value;
 }
 
-static void read_options(lua_State *L, ml_query *query) {
+static void read_options(lua_State *L, ml_txn *txn, ml_query *query) {
     query->radius = option(L, "radius", -1);
     query->near = query->radius >= 0;
-    if (query->near) query->centre = (ml_position){option(L, "x", 0), option(L, "y", 0)};
+    if (query->near) {
+        query->centre = (ml_position){option(L, "x", 0), option(L, "y", 0)};
+        lua_getfield(L, 2, "instance");
+        query->instance = ml_lua_to_entity(L, -1);
+        query->geometry = ml_txn_geometry(txn, query->instance);
+        lua_pop(L, 1);
+    }
     query->order = (ml_order)option(L, "order", ML_ORDER_ID);
     query->order_field = (uint32_t)option(L, "order_field", 0);
     query->after = (ml_id)option(L, "after", 0);
@@ -38,10 +44,10 @@ static void read_options(lua_State *L, ml_query *query) {
 static int find(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     ml_query query = {.kind = (uint32_t)lua_tointeger(L, 1), .limit = SIZE_MAX};
-    query.time = ML_MAX(worker->event->time, worker->space->places->from);
+    query.time = ML_MAX(worker->event->time, worker->world->places->from);
     int top = lua_gettop(L);
     ml_vm_charge(L, QUERY_INSTRUCTIONS);
-    if (lua_istable(L, 2)) read_options(L, &query);
+    if (lua_istable(L, 2)) read_options(L, worker->txn, &query);
     for (int i = 3; i < top && query.term_count < ML_MAX_TERMS; i += 2) {
         ml_value value = ml_native_value(L, worker, i + 1);
         ml_txn_keep(worker->txn, value);

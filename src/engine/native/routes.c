@@ -25,17 +25,17 @@ static int push_outcome(lua_State *L, ml_finder *finder, ml_path_status status) 
     return 3;
 }
 
-static void expand_route(lua_State *L, ml_worker *worker, int index) {
+static void expand_route(lua_State *L, ml_worker *worker, const ml_map *map, int index) {
     ml_slice route = ml_lua_to_slice(L, index);
     if (route.size < sizeof(ml_route_point)) ml_native_raise(L, "expected a route");
-    ml_finder_expand(&worker->finder, worker->world->layout, route);
+    ml_finder_expand(&worker->finder, map->grid->layout, route);
     ml_vm_charge(L, (int64_t)worker->finder.tiles.count * 4);
 }
 
 static int search(lua_State *L) {
     ml_finder *finder = begin(L);
     if (finder->router && lua_isstring(L, 2)) {
-        expand_route(L, ml_native_worker(L), 2);
+        expand_route(L, ml_native_worker(L), finder->space->source->map, 2);
         finder->query.previous = finder->tiles.items;
         finder->query.previous_count = (int32_t)finder->tiles.count;
     }
@@ -152,8 +152,9 @@ static int reach(lua_State *L) {
 
 static int bars(lua_State *L) {
     ml_tile tile = ml_position_tile((ml_position){lua_tonumber(L, 1), lua_tonumber(L, 2)});
-    const ml_routing *routing = ml_native_worker(L)->space->routing;
-    lua_pushboolean(L, ml_routing_bars(routing, tile, ml_lua_to_entity(L, 3)));
+    const ml_routing *routing = ml_native_worker(L)->routing;
+    lua_pushboolean(
+        L, ml_routing_bars(routing, ml_native_map_at(L, 3).space, tile, ml_lua_to_entity(L, 4)));
     return 1;
 }
 
@@ -183,9 +184,9 @@ static int route_end(lua_State *L) {
 /* Gives the tiles too, if the second argument asks. */
 static int route_crossings(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
-    const ml_map *map = worker->space->map;
+    const ml_map *map = ml_native_map_at(L, 3).map;
     bool with_tiles = lua_toboolean(L, 2);
-    expand_route(L, worker, 1);
+    expand_route(L, worker, map, 1);
     const ml_tile *tiles = worker->finder.tiles.items;
     int32_t steps = (int32_t)worker->finder.tiles.count,
             count = ml_map_crossings(map, tiles, steps, NULL, 0);

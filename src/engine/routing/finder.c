@@ -1,22 +1,35 @@
 /* One thread's searchers, and the conversions between what they find and routes. */
-#include "engine/routing/routing.h"
+#include "engine/routing/finder.h"
+
+static ml_map_searchers *searchers_of(ml_finder *finder) {
+    size_t map = (size_t)finder->space->source->number;
+    while (finder->searchers.count <= map) ML_PUSH(finder->searchers, (ml_map_searchers){0});
+    return &finder->searchers.items[map];
+}
 
 ml_searcher *ml_finder_searcher(ml_finder *finder) {
-    if (!finder->searchers[finder->class])
-        finder->searchers[finder->class] = ml_searcher_new(finder->router);
-    return finder->searchers[finder->class];
+    ml_searcher **searcher = &searchers_of(finder)->classes[finder->class];
+    if (*searcher)
+        ml_searcher_use(*searcher, finder->router);
+    else
+        *searcher = ml_searcher_new(finder->router);
+    return *searcher;
 }
 
 ml_mesh_searcher *ml_finder_mesh_searcher(ml_finder *finder) {
-    if (!finder->mesh_searcher)
-        finder->mesh_searcher = ml_mesh_searcher_new(finder->routing->mesh_router);
-    return finder->mesh_searcher;
+    ml_mesh_searcher **searcher = &searchers_of(finder)->mesh;
+    if (!*searcher) *searcher = ml_mesh_searcher_new(finder->space->routers->mesh);
+    return *searcher;
 }
 
 void ml_finder_free(ml_finder *finder) {
-    for (size_t i = 0; i < ML_COUNT(finder->searchers); i++)
-        if (finder->searchers[i]) ml_searcher_free(finder->searchers[i]);
-    if (finder->mesh_searcher) ml_mesh_searcher_free(finder->mesh_searcher);
+    for (size_t map = 0; map < finder->searchers.count; map++) {
+        ml_map_searchers *own = &finder->searchers.items[map];
+        for (size_t i = 0; i < ML_COUNT(own->classes); i++)
+            if (own->classes[i]) ml_searcher_free(own->classes[i]);
+        if (own->mesh) ml_mesh_searcher_free(own->mesh);
+    }
+    free(finder->searchers.items);
     free(finder->tiles.items);
     free(finder->route.items);
     *finder = (ml_finder){0};
@@ -65,7 +78,8 @@ void ml_finder_expand(ml_finder *finder, ml_layout layout, ml_slice route) {
 }
 
 static ml_path_status search_grid(ml_finder *finder, int64_t budget, bool resume) {
-    ml_searcher *searcher = ml_finder_searcher(finder);
+    ml_searcher *searcher =
+        resume ? searchers_of(finder)->classes[finder->class] : ml_finder_searcher(finder);
     finder->query.budget = budget;
     ml_path path = {0};
     ml_path_status status = resume ? ml_path_resume(searcher, budget, &path)
@@ -79,7 +93,8 @@ static ml_path_status search_grid(ml_finder *finder, int64_t budget, bool resume
 }
 
 static ml_path_status search_mesh(ml_finder *finder, int64_t budget, bool resume) {
-    ml_mesh_searcher *searcher = ml_finder_mesh_searcher(finder);
+    ml_mesh_searcher *searcher =
+        resume ? searchers_of(finder)->mesh : ml_finder_mesh_searcher(finder);
     ml_mesh_query query = {{finder->from.x, finder->from.y},
                            {finder->to.x, finder->to.y},
                            finder->query.algo,
@@ -103,7 +118,7 @@ bool ml_finder_sees(ml_finder *finder, ml_position from, ml_position to) {
     if (finder->router) return ml_line_is_clear(finder, from, to);
     ml_mesh_point start;
     ml_mesh_move move;
-    return ml_mesh_nearest(finder->routing->map->mesh, (ml_mesh_point){from.x, from.y},
+    return ml_mesh_nearest(finder->space->source->map->mesh, (ml_mesh_point){from.x, from.y},
                            ML_MESH_SNAP, ML_MESH_NONE, &start) != ML_MESH_NONE &&
            ml_mesh_raycast(ml_finder_mesh_searcher(finder), start, (ml_mesh_point){to.x, to.y},
                            &move) &&

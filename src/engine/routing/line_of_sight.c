@@ -1,6 +1,6 @@
 /* Straight lines over plain squares, for units that move freely. Tile (x, y) reaches half a tile
  * to each side of that point. */
-#include "engine/routing/routing.h"
+#include "engine/routing/finder.h"
 
 enum { LONGEST_SHORTCUT = 128 };
 #define EPSILON 1e-6
@@ -43,9 +43,10 @@ static bool add_tile_cost(void *context, ml_tile tile, double entered, double le
         self->lowest = fmin(self->lowest, cost);
         self->highest = fmax(self->highest, cost);
     }
-    return cost > 0 && (!ml_routing_bars(self->finder->routing, tile, query->team) ||
-                        ml_layout_distance(layout, tile, query->from) < query->from_clearance ||
-                        ml_layout_distance(layout, tile, query->to) < query->to_clearance);
+    return cost > 0 &&
+           (!ml_routing_bars(self->finder->routing, self->finder->space, tile, query->team) ||
+            ml_layout_distance(layout, tile, query->from) < query->from_clearance ||
+            ml_layout_distance(layout, tile, query->to) < query->to_clearance);
 }
 
 /* Negative if the line is blocked. */

@@ -1,162 +1,137 @@
-/* Builds the routers from game.lua's settings, and reads requests for them. */
-#include "engine/routing/routing.h"
-#include "marshal/route_options.h"
+/* The routers of one space, built from its obstacles and then told of each change to them. */
+#include "engine/routing/space.h"
 
-static void relevant_settings(ml_slice settings, ml_buffer *out) {
-    ml_buffer_sized(out, ml_codec_get(settings, "classes"));
-    ml_buffer_sized(out, ml_codec_get(settings, "routing"));
+ml_obstacles ml_obstacles_copy(const ml_obstacles *obstacles) {
+    return (ml_obstacles){ml_idmap_copy(&obstacles->blocked), ml_idmap_copy(&obstacles->terrain),
+                          ml_idmap_copy(&obstacles->generation), obstacles->hash};
 }
 
-bool ml_routing_fits(const ml_routing *routing, ml_slice settings) {
-    ML_SCOPED_BUFFER(wanted);
-    relevant_settings(settings, &wanted);
-    return ml_slice_equal(ml_buffer_slice(&wanted), ml_buffer_slice(&routing->settings));
+void ml_obstacles_free(ml_obstacles *obstacles) {
+    ml_idmap_free(&obstacles->blocked);
+    ml_idmap_free(&obstacles->terrain);
+    ml_idmap_free(&obstacles->generation);
 }
 
-/* Stores an option's value, which Lua has checked, unless it is nil. */
-static bool store_option(const ml_option *option, ml_item value, ml_error *error) {
-    if (value.tag == ML_TAG_NIL) return true;
-    if (option->names) {
-        uint32_t *index = option->to;
-        for (*index = 0; option->names[*index]; ++*index)
-            if (ml_slice_is(value.bytes, option->names[*index])) return true;
-        return ml_fail(error, "there is no %s \"%.*s\"", option->key, (int)value.bytes.size,
-                       value.bytes.data);
+void ml_obstacles_block(ml_obstacles *obstacles, uint64_t tile_key, uint64_t state) {
+    uint64_t before = ml_idmap_get(&obstacles->blocked, tile_key);
+    if (before) obstacles->hash ^= ml_hash_pair(tile_key, before);
+    if (state) obstacles->hash ^= ml_hash_pair(tile_key, state);
+    ml_idmap_set(&obstacles->blocked, tile_key, state);
+}
+
+static ml_grid *generation_grid(const ml_route_map *source, const ml_idmap *generation) {
+    ml_grid *grid = ml_copy(source->map->grid, sizeof *grid);
+    grid->tiles = ml_copy(grid->tiles, ml_map_tile_count(source->map));
+    for (const ml_idmap_slot *slot = generation->slots;
+         slot < generation->slots + generation->capacity; slot++) {
+        ml_tile tile = ml_key_tile(slot->key);
+        if (slot->key && ml_grid_contains(grid, tile))
+            grid->tiles[tile.y * grid->width + tile.x] =
+                ml_named_map_terrain(source->named, tile, slot->value);
     }
-    switch (option->type) {
-    case ML_TO_BOOL: *(bool *)option->to = value.tag == ML_TAG_TRUE; break;
-    case ML_TO_DOUBLE: *(double *)option->to = value.number; break;
-    case ML_TO_64: *(int64_t *)option->to = (int64_t)value.number; break;
-    default: *(int32_t *)option->to = (int32_t)value.number;
+    return grid;
+}
+
+static bool add_classes(ml_routers *routers, const ml_route_map *source, ml_error *error) {
+    ml_router_options options = source->setup->options;
+    const ml_grid *grid = routers->generation ? routers->generation : source->map->grid;
+    /* Jump points need an even map, which rules may have made uneven since. */
+    if (routers->generation && options.algo == ML_ALGO_JPS) options.algo = ML_ALGO_EXACT;
+    for (; routers->class_count < source->setup->class_count; routers->class_count++) {
+        options.costs = source->costs[routers->class_count];
+        routers->classes[routers->class_count] = ml_router_new(grid, &options, error);
+        if (!routers->classes[routers->class_count]) return false;
     }
     return true;
 }
 
-static bool class_costs(const ml_map *map, ml_slice terrains, double *costs, ml_error *error) {
-    ml_terrain changes[ML_MAX_TERRAINS] = {0};
-    int count = 0;
-    for (ml_reader in = ml_codec_contents(terrains); ml_reader_more(&in) && count < ML_MAX_TERRAINS;
-         count++) {
-        ml_slice name = ml_codec_string(ml_decode_value(&in));
-        if (name.size)
-            memcpy(changes[count].name, name.data, ML_MIN(name.size, sizeof changes->name - 1));
-        changes[count].cost = ml_codec_number(ml_decode_value(&in), 0);
-    }
-    return ml_map_class_costs(map, changes, count, costs, error);
-}
-
-/* In game.lua 0 means never. To the router that is -1, and 0 is its default. */
-static int32_t threshold(ml_slice tuning, const char *key) {
-    double steps = ml_codec_number(ml_codec_get(tuning, key), -1);
-    return steps < 0 ? 0 : steps == 0 ? -1 : (int32_t)steps;
-}
-
-static bool add_class(ml_routing *routing, ml_slice name, ml_slice terrains, ml_slice tuning,
-                      ml_error *error) {
-    if (routing->class_count > ML_MAX_CLASSES)
-        return ml_fail(error, "there may be at most %d classes", ML_MAX_CLASSES);
-    ml_class *class = &routing->classes[routing->class_count++];
-    class->name = ml_copy(name.data, name.size);
-    double costs[ML_MAX_TERRAINS];
-    if (!class_costs(routing->map, terrains, costs, error))
-        return ml_fail(error, "classes.%s: %s", class->name, error->message);
-    ml_router_options options = {
-        .algo = routing->algo,
-        .costs = costs,
-        .astar_within = threshold(tuning, "astar_within"),
-        .exact_within = threshold(tuning, "exact_within"),
-    };
-    class->router = ml_router_new(routing->map->grid, &options, error);
-    return class->router != NULL;
-}
-
-static bool build(ml_routing *routing, ml_slice settings, ml_error *error) {
-    ml_slice tuning = ml_codec_get(settings, "routing");
-    ml_reader classes = ml_codec_contents(ml_codec_get(settings, "classes"));
-    ml_option algo = ML_OPTION("algorithm", routing->algo, .names = ml_algo_names);
-    if (!store_option(&algo, ml_codec_head(ml_codec_get(tuning, "algo")), error)) return false;
-    if (!routing->map->grid) {
-        if (ml_reader_more(&classes))
-            return ml_fail(error, "a navmesh has no terrains for classes to price");
-        routing->mesh_router = ml_mesh_router_new(routing->map->mesh, routing->algo, error);
-        return routing->mesh_router != NULL;
-    }
-    bool ok = add_class(routing, (ml_slice){0}, (ml_slice){0}, tuning, error);
-    while (ok && ml_reader_more(&classes)) {
-        ml_slice name = ml_codec_string(ml_decode_value(&classes));
-        ok = add_class(routing, name, ml_decode_value(&classes), tuning, error);
-    }
-    return ok;
-}
-
-ml_routing *ml_routing_new(const ml_map *map, ml_slice settings, ml_error *error) {
-    ml_routing *routing = ML_NEW(ml_routing);
-    routing->map = map;
-    routing->stale = true;
-    relevant_settings(settings, &routing->settings);
+ml_routers *ml_routers_new(const ml_route_map *source, const ml_obstacles *obstacles,
+                           ml_error *error) {
+    ml_routers *routers = ML_NEW(ml_routers);
+    ml_obstacles known = {0};
     ml_error cause;
-    if (build(routing, settings, &cause)) return routing;
-    ml_fail(error, "game.lua: %s", cause.message);
-    ml_routing_free(routing);
-    return NULL;
-}
-
-void ml_routing_free(ml_routing *routing) {
-    if (!routing) return;
-    for (int i = 0; i < routing->class_count; i++) {
-        if (routing->classes[i].router) ml_router_free(routing->classes[i].router);
-        free(routing->classes[i].name);
+    if (source->map->grid && obstacles->generation.count) {
+        routers->generation = generation_grid(source, &obstacles->generation);
+        known.terrain = obstacles->generation;
     }
-    if (routing->mesh_router) ml_mesh_router_free(routing->mesh_router);
-    for (size_t i = 0; i < routing->passes.capacity; i++)
-        if (routing->passes.slots[i].key) ml_value_free(routing->passes.slots[i].value);
-    ml_idmap_free(&routing->blocked);
-    ml_idmap_free(&routing->footprints);
-    ml_idmap_free(&routing->passes);
-    ml_idmap_free(&routing->allowed);
-    ml_buffer_free(&routing->settings);
-    free(routing);
-}
-
-void ml_routing_commit(ml_routing *routing) {
-    if (!routing->stale) return;
-    for (int i = 0; i < routing->class_count; i++) ml_router_commit(routing->classes[i].router);
-    routing->stale = false;
-}
-
-bool ml_routing_bars(const ml_routing *routing, ml_tile tile, ml_id side) {
-    const uint64_t *state = ml_idmap_find(&routing->blocked, ml_tile_key(tile));
-    if (!state) return false;
-    return *state == 1 || (*state != side + 1 &&
-                           !ml_idmap_find(&routing->allowed, ml_allowed_key(side, *state - 1)));
-}
-
-static ml_position read_position(ml_request_source *get, void *context, const char *key) {
-    const double far = 1e9; /* off any map, and still a tile */
-    return (ml_position){fmax(-far, fmin(get(context, key, "x").number, far)),
-                         fmax(-far, fmin(get(context, key, "y").number, far))};
-}
-
-bool ml_finder_read_request(ml_finder *finder, const ml_routing *routing, ml_request_source *get,
-                            void *context, ml_error *error) {
-    finder->routing = routing;
-    finder->from = read_position(get, context, "from");
-    finder->to = read_position(get, context, "to");
-    finder->free = get(context, "free", NULL).tag == ML_TAG_TRUE;
-    finder->query = (ml_path_query){.from = ml_position_tile(finder->from),
-                                    .to = ml_position_tile(finder->to),
-                                    .team = (ml_team)get(context, "side", NULL).number,
-                                    .algo = routing->algo};
-    const ml_option options[] = {ML_ROUTE_OPTIONS(finder->query)};
-    for (size_t i = 0; i < ML_COUNT(options); i++)
-        if (!store_option(&options[i], get(context, options[i].key, NULL), error)) return false;
-    ml_slice class = get(context, "class", NULL).bytes;
-    if (routing->mesh_router) return true;
-    for (int i = 0; i < routing->class_count; i++) {
-        if (!ml_slice_is(class, routing->classes[i].name)) continue;
-        finder->class = i;
-        finder->router = routing->classes[i].router;
-        return ml_router_supports(finder->router, &finder->query, error);
+    if (source->map->mesh)
+        routers->mesh = ml_mesh_router_new(source->map->mesh, source->setup->options.algo, &cause);
+    if (source->map->mesh ? !routers->mesh : !add_classes(routers, source, &cause)) {
+        const char *name = source->named->name;
+        ml_fail(error, "game.lua: %s%s%s%s", *name ? "maps." : "", name, *name ? ": " : "",
+                cause.message);
+        ml_routers_free(routers);
+        return NULL;
     }
-    return ml_fail(error, "there is no movement class \"%.*s\"", (int)class.size, class.data);
+    ml_routers_catch_up(routers, source, &known, obstacles);
+    routers->stale = true;
+    ml_routers_commit(routers);
+    return routers;
+}
+
+void ml_routers_free(ml_routers *routers) {
+    if (!routers) return;
+    for (int i = 0; i < routers->class_count; i++) ml_router_free(routers->classes[i]);
+    if (routers->mesh) ml_mesh_router_free(routers->mesh);
+    ml_grid_free(routers->generation);
+    free(routers);
+}
+
+typedef struct {
+    ml_routers *routers;
+    const ml_named_map *named;
+} catching_up;
+
+static void take_blocker(void *context, uint64_t key, uint64_t state) {
+    ml_routers_block(((catching_up *)context)->routers, ml_key_tile(key), state);
+}
+
+static void take_terrain(void *context, uint64_t key, uint64_t name) {
+    const catching_up *self = context;
+    ml_tile tile = ml_key_tile(key);
+    ml_routers_set_terrain(self->routers, tile, ml_named_map_terrain(self->named, tile, name));
+}
+
+void ml_routers_catch_up(ml_routers *routers, const ml_route_map *source, const ml_obstacles *known,
+                         const ml_obstacles *now) {
+    catching_up self = {routers, source->named};
+    ml_idmap_diff(&known->terrain, &now->terrain, take_terrain, &self);
+    ml_idmap_diff(&known->blocked, &now->blocked, take_blocker, &self);
+}
+
+void ml_routers_block(ml_routers *routers, ml_tile tile, uint64_t state) {
+    for (int i = 0; routers && i < routers->class_count; i++) {
+        if (state == ML_PASSABLE)
+            ml_router_unblock(routers->classes[i], tile);
+        else
+            ml_router_block(routers->classes[i], tile, state - 1);
+        routers->stale = true;
+    }
+}
+
+void ml_routers_set_terrain(ml_routers *routers, ml_tile tile, uint8_t terrain) {
+    for (int i = 0; routers && i < routers->class_count; i++) {
+        ml_router_set_terrain(routers->classes[i], tile, terrain);
+        routers->stale = true;
+    }
+}
+
+void ml_routers_allow(ml_routers *routers, ml_id mover, ml_id owner, bool allowed) {
+    for (int i = 0; routers && i < routers->class_count; i++) {
+        ml_router_allow(routers->classes[i], mover, owner, allowed);
+        routers->stale = true;
+    }
+}
+
+void ml_routers_commit(ml_routers *routers) {
+    if (!routers->stale) return;
+    for (int i = 0; i < routers->class_count; i++) ml_router_commit(routers->classes[i]);
+    routers->stale = false;
+}
+
+bool ml_routers_want_rebuild(ml_routers *routers) {
+    ml_routers_commit(routers);
+    for (int i = 0; i < routers->class_count; i++)
+        if (ml_router_wants_rebuild(routers->classes[i])) return true;
+    return false;
 }

@@ -1,113 +1,98 @@
-/* Routing for a live world: a router for each movement class, or one for a navmesh, kept in step
- * with the world's blockers. Between two syncs, any number of finders may search at once. */
+/* Routing for a live world: its spaces, kept in step with its blockers and terrain. */
 #ifndef ML_ENGINE_ROUTING_ROUTING_H
 #define ML_ENGINE_ROUTING_ROUTING_H
-#include "marchland/map.h"
-#include "marchland/mesh_path.h"
-#include "world/place.h"
+#include "engine/routing/space.h"
 
-enum { ML_MAX_CLASSES = 8 };
-#define ML_MESH_SNAP 0.01 /* plans hold floats, so a stop by a wall may lie just past it */
+/** Never 0, even for the main map. */
+static inline uint64_t ml_space_key(ml_id instance) { return instance + 1; }
 
-/** A route's corners, and the points where its pace changes. Rules hold one as a string. */
-typedef struct __attribute__((packed)) {
-    float x, y;
-    double cost; /* from the start */
-} ml_route_point;
-
-typedef ML_VEC(ml_route_point) ml_route;
-
-static inline void ml_route_add(ml_route *route, double x, double y, double cost) {
-    ML_PUSH(*route, (ml_route_point){(float)x, (float)y, cost});
-}
-
+/** All zeros is ready for ml_routing_start. */
 typedef struct {
-    char *name; /* "" for the map's own costs */
-    ml_router *router;
-} ml_class;
+    const ml_world *world;
+    ml_route_setup *setup;
+    /* ml_space_key -> its ml_space: the main one, and each instance with obstacles of its own. */
+    ml_idmap spaces;
+    ml_space *main;
 
-typedef struct {
-    const ml_map *map;
-    ml_buffer settings; /* those that it was built for */
-    ml_algo algo;
-    ml_class classes[ML_MAX_CLASSES + 1];
-    int class_count;
-    ml_mesh_router *mesh_router;
-    bool stale; /* the routers have changes to commit */
-
-    ml_idmap blocked;    /* tile key -> 1 + the side that it lets through, or 1 for none */
     ml_idmap footprints; /* id -> where the entity blocked at the last sync */
+    ml_idmap inside;     /* id -> the instance that that was in */
     ml_idmap passes;     /* team id -> a copy of its `$passes` */
     ml_idmap allowed;    /* ml_allowed_key of each side that an owner lets through */
-    uint64_t hash;       /* of `blocked` and `allowed` */
+    uint64_t hash;       /* of `allowed` */
+
+    /* Sets of ml_space_key, which their users empty. */
+    ml_idmap changed;  /* searches under way there must begin again */
+    ml_idmap outdated; /* a newer generation would pay */
 } ml_routing;
 
 static inline uint64_t ml_allowed_key(ml_id mover, ml_id owner) {
     return ml_hash_pair(mover, owner) | 1;
 }
 
-/** One thread's searches, as Detour's dtNavMeshQuery is. All zeros is ready. */
-typedef struct {
-    /* The request, from ml_finder_read_request. */
-    const ml_routing *routing;
-    const ml_router *router; /* the class's; NULL on a navmesh */
-    int class;
-    ml_position from, to;
-    bool free;           /* on plain squares: straight lines between exact points */
-    ml_path_query query; /* on a grid, its ends are `from` and `to`, rounded */
+/** Declares `space`, and runs the statement that follows for each one in `spaces`. */
+#define ML_EACH_SPACE(routing, space)                                                              \
+    for (size_t slot_ = 0; slot_ < (routing)->spaces.capacity; slot_++)                            \
+        for (ml_space *space = ml_routing_slot(routing, slot_); space; space = NULL)
 
-    /* The result. */
-    ml_route route;
-    int64_t work;
-    bool partial;
+static inline ml_space *ml_routing_slot(const ml_routing *routing, size_t slot) {
+    uint64_t key = routing->spaces.slots[slot].key;
+    return key ? ml_idmap_pointer(&routing->spaces, key) : NULL;
+}
 
-    ml_searcher *searchers[ML_MAX_CLASSES + 1];
-    ml_mesh_searcher *mesh_searcher;
-    ML_VEC(ml_tile) tiles;
-} ml_finder;
-
-/* routers.c */
-/** `settings` are game.lua's. Follow with ml_routing_sync, asking for everything. */
-ml_routing *ml_routing_new(const ml_map *map, ml_slice settings, ml_error *error);
+/* spaces.c */
+/** Takes over the reference to `setup`. Follow with ml_routing_sync_all. */
+void ml_routing_start(ml_routing *routing, const ml_world *world, ml_route_setup *setup);
+/** It is all zeros again afterwards. */
 void ml_routing_free(ml_routing *routing);
-bool ml_routing_fits(const ml_routing *routing, ml_slice settings);
+/** The space of an instance whose `$map` is `map`, whether or not it has been committed. NULL if
+ *  there is no such map. */
+const ml_space *ml_routing_space_on(const ml_routing *routing, ml_id instance, ml_value map);
+/** That of the main map, or of one of the world's instances; or NULL. */
+const ml_space *ml_routing_space(const ml_routing *routing, ml_id instance);
+/** The same, but never a shared one. One that is new has no routers yet. */
+ml_space *ml_routing_own_space(ml_routing *routing, ml_id instance);
+void ml_routing_drop_space(ml_routing *routing, ml_id instance);
+/** Tells routers whom one side's blockers let through, or that they no longer do. */
+void ml_routing_tell_passes(const ml_routing *routing, ml_routers *routers, ml_id owner,
+                            bool allowed);
+/** The same for all that matter to a space, whose new routers these are, and commits them. */
+void ml_routing_tell_all_passes(const ml_routing *routing, const ml_space *space,
+                                ml_routers *routers);
+/** Notes in `outdated` whether the space, whose terrain or routers have changed, is so. */
+void ml_routing_review(ml_routing *routing, const ml_space *space);
 /** Needed between a sync and the next search. Only its first call after a sync writes. */
-void ml_routing_commit(ml_routing *routing);
+static inline void ml_routing_commit(ml_routing *routing) {
+    ml_routers_commit(routing->main->routers); /* a sync commits those of instances */
+}
 /** Whether a blocker keeps the side off the tile. */
-bool ml_routing_bars(const ml_routing *routing, ml_tile tile, ml_id side);
+bool ml_routing_bars(const ml_routing *routing, const ml_space *space, ml_tile tile, ml_id side);
 
-/** Gives a request's member `key`, or with `inner`, that member's own. A request is a Lua table, or
- *  while it is in the search queue, an encoded one. */
-typedef ml_item ml_request_source(void *context, const char *key, const char *inner);
-/** Reads { from, to, side, class, free }, and the options in marshal/route_options.h. */
-bool ml_finder_read_request(ml_finder *finder, const ml_routing *routing, ml_request_source *get,
-                            void *context, ml_error *error);
+enum { ML_EDIT_BLOCK_SHIFT = 4 };
 
-/* finder.c */
-/** Begins or resumes the request's search. Budgets are as in ml_path_find. */
-ml_path_status ml_finder_search(ml_finder *finder, int64_t budget, bool resume);
-ml_searcher *ml_finder_searcher(ml_finder *finder);
-ml_mesh_searcher *ml_finder_mesh_searcher(ml_finder *finder);
-/** Whether the request's mover could go straight between two points. */
-bool ml_finder_sees(ml_finder *finder, ml_position from, ml_position to);
-/* These two make the finder's route of a walk over neighbouring tiles, or of straight lines. */
-void ml_finder_trace(ml_finder *finder, const ml_tile *tiles, int32_t count);
-void ml_finder_trace_mesh(ml_finder *finder, const ml_mesh_point *points, int32_t count);
-/** Fills `tiles` with every tile of a route. */
-void ml_finder_expand(ml_finder *finder, ml_layout layout, ml_slice route);
-/** Call it before the routing that it searched is freed. It is then ready again. */
-void ml_finder_free(ml_finder *finder);
+/** How a map differs from the one that it replaces. */
+typedef struct {
+    const ml_route_map *before; /* NULL if the map is new */
+    ml_error misfit;            /* why what was on that one cannot stay; or empty */
+    bool edited, objects_edited, loses_terrains;
+    /* By block of tiles, row by row: whether a tile in it or beside it may have closed. */
+    bool *closing;
+    int32_t across, down;
+    ml_buffer renumbered; /* an encoded list of the old and new number of each object that moved */
+} ml_map_edit;
 
-/* line_of_sight.c, for plain squares */
-/** String pulling: makes the route straight lines, from the exact start to the exact end. */
-void ml_finder_straighten(ml_finder *finder);
-bool ml_line_is_clear(const ml_finder *finder, ml_position from, ml_position to);
-/** Gets each square that a line touches, and the shares of the line at which it enters and leaves.
- *  Returning false ends the visit, which then returns false. */
-typedef bool ml_line_visitor(void *context, ml_tile tile, double entered, double left);
-bool ml_line_visit(ml_position from, ml_position to, ml_line_visitor *visit, void *context);
+/** Whether the box between two tiles has a block that is `closing`. */
+static inline bool ml_edit_meets(const ml_map_edit *edit, ml_tile a, ml_tile b) {
+    if (!edit || !edit->closing) return false;
+    int32_t left = ML_MAX(ML_MIN(a.x, b.x), 0) >> ML_EDIT_BLOCK_SHIFT,
+            right = ML_MIN(ML_MAX(a.x, b.x) >> ML_EDIT_BLOCK_SHIFT, edit->across - 1),
+            bottom = ML_MIN(ML_MAX(a.y, b.y) >> ML_EDIT_BLOCK_SHIFT, edit->down - 1);
+    for (int32_t y = ML_MAX(ML_MIN(a.y, b.y), 0) >> ML_EDIT_BLOCK_SHIFT; y <= bottom; y++)
+        for (int32_t x = left; x <= right; x++)
+            if (edit->closing[y * edit->across + x]) return true;
+    return false;
+}
 
-/** A march whose route has been cut, and when it would step onto the blocker. */
+/** A march whose route has been cut, and when it would step onto what cuts it. */
 typedef struct {
     ml_id id;
     ml_time time;
@@ -115,21 +100,23 @@ typedef struct {
 
 typedef ML_VEC(ml_cut) ml_cuts;
 
-/* blockers.c */
-/** Takes in the world's dirty entities, or all of them. Lists the marches that this cuts, most
- *  urgent first, unless `cuts` is NULL. Returns whether routing changed. */
-bool ml_routing_sync(ml_routing *routing, const ml_world *world, bool everything, ml_cuts *cuts);
-/** The passage on a tile, or NULL. */
-const ml_map_object *ml_passage_at(const ml_map *map, ml_tile tile);
+/* sync.c */
+/** Takes in all of the world's entities. */
+void ml_routing_sync_all(ml_routing *routing);
+/** Takes in those that are dirty, and unless NULL the `edits` of the maps just swapped in, by map.
+ *  Lists the marches that this cuts, most urgent first, unless `cuts` is NULL. */
+void ml_routing_sync(ml_routing *routing, const ml_map_edit *edits, ml_cuts *cuts);
 
 /** What a sync has closed. */
 typedef struct {
-    ml_idmap tiles;         /* keys of those with a new blocker */
-    ml_block_filter blocks; /* their blocks */
-    ml_idmap sides;         /* those that lost a passage */
+    ml_idmap sites;           /* keys of those with a new blocker, or terrain that may block */
+    ml_block_filter blocks;   /* their blocks */
+    ml_idmap spaces;          /* their ml_space_key */
+    bool by_terrain;          /* some are closed by terrain */
+    ml_idmap sides;           /* those that lost a passage */
+    const ml_map_edit *edits; /* or NULL */
 } ml_closures;
 
 /* cuts.c */
-void ml_find_cuts(const ml_routing *routing, const ml_world *world, const ml_closures *closures,
-                  ml_cuts *cuts);
+void ml_find_cuts(const ml_routing *routing, const ml_closures *closures, ml_cuts *cuts);
 #endif

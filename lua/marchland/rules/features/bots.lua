@@ -48,7 +48,7 @@ local function guess(player, parsed)
     return any_of(queries.where(kind, "owner", player, options))
       or any_of(native.find(kind.number, options))
   elseif parsed.base == "tile" then
-    local map = places.map
+    local map = places.maps[""]
     return {
       x = map.left + math.floor(math.random() * map.width),
       y = map.top + math.floor(math.random() * map.height),

@@ -35,6 +35,8 @@ local FEATURES = {
   require("marchland.rules.features.outbox"),
   require("marchland.rules.features.services"),
   require("marchland.rules.march.parked"),
+  require("marchland.rules.march.route_events"),
+  require("marchland.rules.features.map_edits"),
 }
 
 local features = {}

@@ -50,9 +50,10 @@ end
 -- The tiles of an entity's plan, or on a navmesh its whole-numbered places.
 function introspection.inputs.trace(_, payload)
   local points, tiles = native.timetable(payload.entity) or {}, codec.list()
+  local instance = native.instance(payload.entity)
   for index = 2, #points do
     local from, to = points[index - 1], points[index]
-    local steps = math.ceil(native.distance(from.x, from.y, to.x, to.y) * STEPS_A_TILE)
+    local steps = math.ceil(native.distance(from.x, from.y, to.x, to.y, instance) * STEPS_A_TILE)
     steps = math.max(1, math.min(steps, MOST_STEPS))
     for step = 0, steps do
       local time = (from.time + (to.time - from.time) * step / steps) * 1000

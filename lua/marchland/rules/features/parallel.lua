@@ -30,7 +30,7 @@ local DEFINITION = types.options({
   step = "lua function",
   finish = "lua function?",
 })
-local map = places.map
+local map = places.maps[""]
 local COLUMNS, ROWS = math.ceil(map.width / BLOCK), math.ceil(map.height / BLOCK)
 local by_name = {}
 

@@ -46,23 +46,29 @@ function tiles.declare(specs, options)
   end
 end
 
-local function key_of(x, y)
-  return ("%d %d"):format(x, y)
+---@param place { x: integer, y: integer }
+---@return string
+local function key_of(place)
+  local instance = rawget(place, "$instance")
+  local key = ("%d %d"):format(place.x, place.y)
+  return instance and ("%s %.0f"):format(key, native.id(instance)) or key
 end
 
+---@param place { x: integer, y: integer }
 ---@return marchland.Entity?
-local function stored_at(x, y)
-  return queries.where(kinds.by_name.tile, "$tile", key_of(x, y))[1]
+local function stored_at(place)
+  return queries.where(kinds.by_name.tile, "$tile", key_of(place))[1]
 end
 
 ---@param place { x: integer, y: integer }
 ---@return marchland.Entity
 local function store(place)
-  local tile = stored_at(place.x, place.y)
+  local tile = stored_at(place)
   if tile then return tile end
+  local x, y, instance = places.locate(place, "the tile")
   tile = entities.create(kinds.by_name.tile, {})
-  tile["$tile"] = key_of(place.x, place.y)
-  native.place(tile, place.x, place.y)
+  tile["$tile"] = key_of(place)
+  native.place(tile, x, y, instance)
   fields.hand_over(tile["$tile"], tile)
   return tile
 end
@@ -83,13 +89,13 @@ end
 local function default_of(place, field)
   local value = types.initial(field.type)
   if type(value) ~= "table" then return value end
-  return fields.lend(key_of(place.x, place.y), field, function()
+  return fields.lend(key_of(place), field, function()
     store(place)
   end)
 end
 
 local function call(place, name, ...)
-  local tile = STORING[name] and store(place) or stored_at(place.x, place.y)
+  local tile = STORING[name] and store(place) or stored_at(place)
   if tile then return tile[name](tile, ...) end
 end
 
@@ -101,17 +107,20 @@ function UNSTORED.__index(place, name)
       return call(place, name, ...)
     end
   end
-  local tile = stored_at(place.x, place.y)
+  local tile = stored_at(place)
   if tile then return tile[name] end
   if name == "kind" then return "tile" end
   if name == "guests" then return codec.list() end
   if name == "id" then return nil end
+  if name == "instance" and not kinds.by_name.tile.fields.instance then
+    return rawget(place, "$instance") or nil
+  end
   return default_of(place, field_of(place, name))
 end
 
 function UNSTORED.__newindex(place, name, value)
   local is_default = value == types.initial(field_of(place, name).type)
-  local tile = is_default and stored_at(place.x, place.y) or not is_default and store(place)
+  local tile = is_default and stored_at(place) or not is_default and store(place)
   if tile then tile[name] = value end
 end
 
@@ -126,10 +135,12 @@ function tiles.get(place)
   if not (kinds.by_name.tile or {}).ground then
     fail('ml.tile needs the tiles\' fields to be declared: ml.tiles({ level = "int" })')
   end
-  local x, y = places.locate(place, "ml.tile: the place")
+  local x, y, instance = places.locate(place, "ml.tile: the place")
+  places.need_tiles("ml.tile", places.map_of(instance))
   local whole = { x = math.floor(x + 0.5), y = math.floor(y + 0.5) }
+  if kinds.instances then whole["$instance"] = instance or false end
   places.on_map(whole, "ml.tile: the place")
-  return stored_at(whole.x, whole.y) or setmetatable(whole, UNSTORED)
+  return stored_at(whole) or setmetatable(whole, UNSTORED)
 end
 
 return tiles

@@ -64,17 +64,28 @@ end
 ---@param values table
 ---@return number? x
 ---@return number? y
+---@return marchland.Entity? instance
 local function spawn_place(kind, values)
-  local at = values.at or ((values.x or values.y) and values)
-  if not (at or values.near) then return nil end
+  local at = values.at or ((values.x or values.y) and { x = values.x, y = values.y })
+  local given = kind.aliases.instance and values.instance
+  if not (at or values.near) then
+    if given then fail("ml.spawn: instance needs a place in it: at, near, or x and y") end
+    return nil
+  end
   if at and values.near then fail("ml.spawn takes at or near, not both") end
   if not kind.placed then fail("a %s is never on the map", kind.name) end
-  if at then return places.on_map(at, "ml.spawn: at") end
-  local x, y = places.nearest_free(values.near, kind.radius, kind.blocks)
-  if not x then
-    fail("ml.spawn: there is no free tile near (%g, %g)", places.locate(values.near, "near"))
+  local within = given and places.instance(given, "ml.spawn: instance") or nil
+  local x, y, instance
+  if at then
+    x, y, instance = places.on_map(at, "ml.spawn: at", within)
+  else
+    local near_x, near_y
+    near_x, near_y, instance = places.locate(values.near, "near", within)
+    x, y = places.nearest_free(near_x, near_y, instance, kind)
+    if not x then fail("ml.spawn: there is no free tile near (%g, %g)", near_x, near_y) end
   end
-  return x, y
+  if within and instance ~= within then fail("ml.spawn: the place is not in %s", within) end
+  return x, y, instance
 end
 
 ---`ml.spawn`
@@ -84,22 +95,25 @@ end
 function entities.spawn(kind_name, values)
   local kind = kinds.get(kind_name)
   if kind.ground then fail("tiles are not spawned: write to ml.tile(place)") end
+  if kind == kinds.instances then fail('instances are not spawned: use ml.instance("name")') end
   values = values or {}
   if type(values) ~= "table" then
     fail("ml.spawn takes a table of fields, not %s", types.show(values))
   end
-  local x, y = spawn_place(kind, values)
+  local x, y, instance = spawn_place(kind, values)
   local entity = entities.create(kind, values, true)
   if kind_name == "player" then native.set(entity, OWNER, entity) end
   if kind_name == "team" then native.set(entity, TEAM, entity) end
   if values.owner ~= nil then entity.owner = values.owner end
   if values.team ~= nil then entity.team = values.team end
   if x then
-    native.place(entity, x, y)
+    native.place(entity, x, y, instance)
     hooks.spawned(entity, values)
   end
   for name, value in pairs(values) do
-    if not PLACEMENT[name] then entity[name] = value end
+    if not (PLACEMENT[name] or name == "instance" and kind.aliases.instance) then
+      entity[name] = value
+    end
   end
   return entity
 end
@@ -163,13 +177,14 @@ end
 ---@param entity marchland.Entity
 ---@param place? marchland.Place
 function entities.place(entity, place)
-  local x, y
+  local own, x, y, instance = native.instance(entity), nil, nil, nil
   if place ~= nil then
-    x, y = places.on_map(place, "the place")
+    x, y, instance = places.on_map(place, "the place", own)
   end
-  hooks.placing(entity)
+  hooks.placing(entity, instance ~= own)
   if not native.kind(entity) then return end
-  native.place(entity, x, y)
+  if instance then places.instance(instance, "the place's instance") end -- a hook may remove it
+  native.place(entity, x, y, instance)
   hooks.placed(entity)
 end
 

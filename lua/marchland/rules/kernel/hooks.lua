@@ -2,13 +2,26 @@
 -- table `hooks`, and features/init.lua attaches them. A call of `hooks.NAME(...)` then runs every
 -- feature's function of that name, in the order of the list of features.
 
+---What the engine says of rules that it is swapping in.
+---@class marchland.Adoption
+---@field is_new boolean The world is being created.
+---The maps that are edited, by name. If its objects are, one has the old and the new number, in
+---turn, of each region or passage whose number differs; 0 for one that has gone.
+---@field edited table<string, { renumbered: integer[]? }>
+---@field stranded? marchland.Entity[] Those that the edits leave on ground that blocks them.
+---@field displace boolean They are to be moved.
+
 ---@class marchland.Hooks
 ---The rules have loaded, and the kinds have their numbers. `previous` is the world's manifest.
 ---@field manifest fun(manifest: table, previous: table)
----@field adopt fun(previous: table) In the transaction that swaps rules in. Raising refuses them.
+---In the transaction that swaps rules in. Raising refuses them.
+---@field adopt fun(previous: table, adoption: marchland.Adoption)
 ---@field spawned fun(entity: marchland.Entity, values: table) Only for one that is put on the map.
----@field placing fun(entity: marchland.Entity) Before `entity:place`.
+---@field placing fun(entity: marchland.Entity, changes_map: boolean) Before `entity:place`.
 ---@field placed fun(entity: marchland.Entity)
+---@field displaced fun(entity: marchland.Entity) An edit of the map has moved it off blocked ground.
+---Its instance has been removed, and it is off the map. This may run the game's code.
+---@field evicted fun(entity: marchland.Entity)
 ---@field side_changed fun(entity: marchland.Entity) One on the map has a new owner or team.
 ---Before `removing`, if its kind may be on the map. Of the two, only this may run the game's code.
 ---@field vacating fun(entity: marchland.Entity)

@@ -24,8 +24,9 @@ local types = require("marchland.schema.types")
 ---@field name string
 ---@field fields table<string, marchland.Field>
 ---@field components table<string, true?>
----@field aliases? table<string, marchland.Field> The runtime's fields, as rules know them.
+---@field aliases table<string, marchland.Field> The runtime's fields, as rules know them.
 ---@field placed boolean It may stand on the map.
+---@field stored_name? string If it is not `name`.
 ---@field internal? boolean
 ---@field ground? boolean The map's tiles, which take up no room on it.
 ---@field blocks? boolean
@@ -38,6 +39,7 @@ local types = require("marchland.schema.types")
 local kinds = {
   by_name = {}, ---@type table<string, marchland.Kind>
   by_number = {}, ---@type table<integer, marchland.Kind>
+  instances = nil, ---@type marchland.Kind? Only in a game that has `maps`.
   placed = {}, ---@type marchland.Kind[] Those that may stand on the map, in number order.
   ---@type table<string, { bit: integer, fields: table, where: string? }>
   components = { position = { bit = 0, fields = {}, where = "the runtime" } },
@@ -137,6 +139,7 @@ local function new_kind(name)
   kinds.by_name[name] = {
     name = name,
     fields = {},
+    aliases = {},
     components = { position = placed or nil },
     internal = internal,
     placed = placed,
@@ -154,7 +157,7 @@ function kinds.component(name, fields)
     fail("there are more than %d components", MAX_COMPONENTS - 1)
   end
   -- Tried on a scratch kind now, so that a mistake is reported at this line.
-  add_fields({ name = name, fields = {}, components = {}, placed = false }, fields)
+  add_fields({ name = name, fields = {}, aliases = {}, components = {}, placed = false }, fields)
   kinds.components[name] = { bit = component_count, fields = fields, where = where }
   component_count = component_count + 1
 end
@@ -187,6 +190,18 @@ end
 function kinds.declare_internal(name, fields)
   local kind = new_kind(name)
   add_runtime_fields(kind, fields)
+  return kind
+end
+
+---Declares the kind of instances. It is public, and so counts against `limits.entities`. Rules know
+---it as "instance", unless they have a kind of that name themselves.
+---@param fields table
+---@return marchland.Kind
+function kinds.declare_instances(fields)
+  local kind = new_kind(kinds.by_name.instance and "$instance" or "instance")
+  kind.stored_name, kind.internal, kind.placed, kind.components = "$instance", nil, false, {}
+  add_runtime_fields(kind, fields)
+  kinds.instances = kind
   return kind
 end
 
@@ -237,15 +252,23 @@ function kinds.check_refs(parsed, where, what)
   end
 end
 
+---@param parsed marchland.Type
+local function keep_instances(parsed)
+  if parsed.base == "tile" then parsed.instance = true end
+  for _, inner in pairs(parsed.fields or { parsed.item }) do
+    keep_instances(inner)
+  end
+end
+
 ---Completes every kind, once all are declared.
 function kinds.finish()
   for _, kind in pairs(kinds.by_name) do
     for _, entry in ipairs(shared) do
       if entry.applies(kind) then add_runtime_fields(kind, entry.fields) end
     end
-    kind.aliases = {}
     for name, field in pairs(kind.fields) do
       kinds.check_refs(field.type, kind.where, kind.name .. "." .. name)
+      if kinds.instances then keep_instances(field.type) end
       if field.alias then kind.aliases[field.alias] = field end
     end
   end

@@ -5,6 +5,7 @@ local fields = require("marchland.rules.kernel.fields")
 local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
+local places = require("marchland.rules.kernel.places")
 local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
@@ -12,7 +13,14 @@ local types = require("marchland.schema.types")
 local manifest = {}
 
 local fail, fail_at = registry.fail, registry.fail_at
-local LATER_KINDS = { ["$handler"] = true, ["$outbox"] = true, ["$trigger_backlog"] = true }
+local LATER_KINDS = {
+  ["$handler"] = true,
+  ["$instance"] = true,
+  ["$map_edit"] = true,
+  ["$outbox"] = true,
+  ["$terrain"] = true,
+  ["$trigger_backlog"] = true,
+}
 local retired_kinds = {} ---@type { name: string, number: integer }[]
 local retired_fields = {} ---@type { kind: marchland.Kind, entry: table, number: integer }[]
 -- Fields whose stored values may not be of their type.
@@ -102,7 +110,7 @@ local function kind_entries(kind, stored)
   end
   local function entry_with(entries)
     return {
-      name = kind.name,
+      name = kind.stored_name or kind.name,
       was = kind.was,
       internal = kind.internal,
       placed = kind.placed,
@@ -122,7 +130,9 @@ local function in_numbering_order()
   local ordered = {}
   for _, is_later in ipairs({ false, true }) do
     for name, kind in pairs(kinds.by_name) do
-      if (LATER_KINDS[name] or false) == is_later then table.insert(ordered, kind) end
+      if (LATER_KINDS[kind.stored_name or name] or false) == is_later then
+        table.insert(ordered, kind)
+      end
     end
   end
   return ordered
@@ -137,7 +147,7 @@ local function number_kinds(stored)
     final[index], interim[index] = false, entry
   end
   for _, kind in ipairs(in_numbering_order()) do
-    local name = kind.name
+    local name = kind.stored_name or kind.name
     local number = numbers[name] or (not kinds.by_name[kind.was or name] and numbers[kind.was])
     kind.number = number and not final[number + 1] and number or #final
     local old = stored[kind.number + 1]
@@ -154,17 +164,19 @@ local function number_kinds(stored)
 end
 
 ---@param previous table The world's manifest; empty for a new world.
----@param fingerprint string The map's.
 ---@return table final
 ---@return table interim For as long as the adoption runs.
-function manifest.build(previous, fingerprint)
-  local info = native.map_info()
+function manifest.build(previous)
+  local main = places.maps[""]
   local final = {
     settings = registry.settings,
-    map = fingerprint,
-    space = info.shape and { shape = info.shape, stagger = info.stagger },
+    map = main.fingerprint,
+    space = main.shape and { shape = main.shape, stagger = main.stagger },
   }
-  if previous.map and previous.map ~= fingerprint then fail("this world began on another map") end
+  -- A world of format 1 holds no map, so there is nothing to tell another from as an edit.
+  if previous.map and not previous.maps and previous.map ~= main.fingerprint then
+    fail("this world began on another map")
+  end
   local interim_kinds
   final.kinds, interim_kinds = number_kinds(previous.kinds or {})
   hooks.manifest(final, previous)

@@ -1,69 +1,187 @@
--- Places on the map, and what the map says of them.
-local codec = require("marchland.codec")
+-- Places, and the maps that they are on. In here a place is x, y and an instance, which is nil on
+-- the main map.
 local fields = require("marchland.rules.kernel.fields")
+local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local registry = require("marchland.rules.kernel.registry")
 local suggest = require("marchland.util.suggest")
 local types = require("marchland.schema.types")
 
----@alias marchland.Place marchland.Entity|{ x: number, y: number }
+---With no `instance` it is bare, and is on whichever map the call is about. False is the main map.
+---@alias marchland.Place marchland.Entity|{ x: number, y: number, instance?: marchland.Entity|false }
 
-local info = native.map_info()
-local places = { tiled = info.shape ~= nil, dearest = info.dearest }
+---@class marchland.MapInfo
+---@field name string "" for the main map.
+---@field fingerprint string
+---@field objects integer A hash of them.
+---@field object_count integer
+---@field revision? integer How many times its objects have been edited, if they have.
+---@field left number
+---@field top number
+---@field width number
+---@field height number
+---@field dearest number
+---@field tiled boolean
+---@field is_free boolean Units can stand between its tiles, if it has any.
+---@field shape? integer
+---@field stagger? integer
+
+local places = { maps = native.maps() }
 
 local fail, abs = registry.fail, math.abs
 local FAR = 1e8
-local FREE_NEAR =
-  types.options({ radius = "lua number?", within = "lua number?", blocks = "bool?" })
+local maps, main, has_instances = places.maps, places.maps[""], false
+for name, map in pairs(maps) do
+  map.name, map.is_free = name, not map.tiled or map.stagger == 0
+  has_instances = has_instances or name ~= ""
+end
+
+---@param kind marchland.Kind
+---@return boolean
+function places.may_be_in_instance(kind)
+  return has_instances and kind.placed
+end
+
+---@param instance? marchland.Entity
+---@return marchland.MapInfo
+function places.map_of(instance)
+  return instance and maps[instance["$map"]] or main
+end
+
+---Raises unless the value is an instance that exists.
+---@param value any
+---@param what string How the message names it.
+---@return marchland.Entity
+function places.instance(value, what)
+  if type(value) ~= "userdata" or fields.expect(value, what) ~= kinds.instances then
+    fail("%s must be an instance, from ml.instance, not %s", what, types.show(value))
+  end
+  return value
+end
+
+---In a game with no `maps`, a table's `instance` is the game's own business.
+---@param place any
+---@return any instance Nil for a bare place.
+local function named_in(place)
+  if not has_instances or type(place) ~= "table" then return nil end
+  local instance = rawget(place, "$instance")
+  if instance == nil then instance = rawget(place, "instance") end
+  return instance
+end
 
 ---@param place any
 ---@param what string How the message names it.
+---@param bare_in? marchland.Entity The instance that a bare place is in.
 ---@return number x
 ---@return number y
-function places.locate(place, what)
+---@return marchland.Entity? instance
+function places.locate(place, what, bare_in)
   if type(place) == "userdata" then
     if not native.kind(place) then fields.expect(place, what) end
-    local x, y = native.position(place)
+    local x, y, instance = native.position(place)
     if not x then fail("%s, %s, is not on the map", what, place) end
-    return x, y
+    return x, y, instance
   end
   local x, y
   if type(place) == "table" then
     x, y = place.x, place.y
   end
-  if type(x) == "number" and type(y) == "number" and abs(x) < FAR and abs(y) < FAR then
-    return x, y
+  if not (type(x) == "number" and type(y) == "number" and abs(x) < FAR and abs(y) < FAR) then
+    local wanted = "an entity or a place such as { x = 3, y = 4 }"
+    error(("%s must be %s, not %s"):format(what, wanted, types.show(place)), 0)
   end
-  local wanted = "an entity or a place such as { x = 3, y = 4 }"
-  error(("%s must be %s, not %s"):format(what, wanted, types.show(place)), 0)
+  if not has_instances then return x, y, nil end
+  local instance = named_in(place)
+  if instance == nil then return x, y, bare_in end
+  return x, y, instance and places.instance(instance, what .. "'s instance") or nil
+end
+
+---Where a bare place is, in a call that has another place too.
+---@param other any
+---@param who? any Whose map it is, if the other is bare as well.
+---@return marchland.Entity? instance
+function places.bare_in(other, who)
+  if not has_instances then return nil end
+  if type(other) == "userdata" then return native.instance(other) end
+  local instance = named_in(other)
+  if instance == nil then return native.instance(who) end
+  return instance and places.instance(instance, "the place's instance") or nil
+end
+
+---Whether a place is on another map than an entity.
+---@param place marchland.Place
+---@param entity marchland.Entity
+---@return boolean
+function places.is_elsewhere(place, entity)
+  if not has_instances then return false end
+  local instance = named_in(place)
+  if type(place) == "userdata" then instance = native.instance(place) or false end
+  return instance ~= nil and (instance or nil) ~= native.instance(entity)
+end
+
+---A place to give the rules. In a game with instances it is never bare, so it keeps its map.
+---@param x number
+---@param y number
+---@param instance? marchland.Entity
+---@return marchland.Place
+function places.at(x, y, instance)
+  if not has_instances then return { x = x, y = y } end
+  return { x = x, y = y, instance = instance or false }
+end
+
+---Does the same for each of a list of places, and returns it.
+---@generic T: table
+---@param list T
+---@param instance? marchland.Entity
+---@return T
+function places.all_in(list, instance)
+  for index = 1, has_instances and #list or 0 do
+    list[index].instance = instance or false
+  end
+  return list
 end
 
 ---Like `locate`, for where something is to stand.
 ---@param place any
 ---@param what string
+---@param bare_in? marchland.Entity
 ---@return number x
 ---@return number y
-function places.on_map(place, what)
-  local x, y = places.locate(place, what)
-  if places.tiled and info.stagger ~= 0 and (x % 1 ~= 0 or y % 1 ~= 0) then
+---@return marchland.Entity? instance
+function places.on_map(place, what, bare_in)
+  local x, y, instance = places.locate(place, what, bare_in)
+  if (x % 1 ~= 0 or y % 1 ~= 0) and not places.map_of(instance).is_free then
     fail("%s, (%g, %g), is not a whole tile", what, x, y)
   end
-  if not native.terrain(x, y) then fail("%s, (%g, %g), is off the map", what, x, y) end
-  return x, y
+  if not native.terrain(x, y, instance) then fail("%s, (%g, %g), is off the map", what, x, y) end
+  return x, y, instance
 end
 
----@param place any
----@param radius integer Of the footprint that needs room.
----@param blocks? boolean If so, the place must not enclose free tiles.
----@param within? integer
+---What needs room.
+---@class marchland.Footprint
+---@field radius? integer
+---@field blocks? boolean If so, its place must not enclose free tiles.
+---@field within? integer The farthest to look.
+---@field class? string Whose costs say what blocks it.
+---@field mover? marchland.Entity Where this stands now counts as free.
+
+---@param x number
+---@param y number
+---@param instance? marchland.Entity
+---@param footprint marchland.Footprint|marchland.Kind
 ---@return number? x
 ---@return number? y
-function places.nearest_free(place, radius, blocks, within)
-  local x, y = places.locate(place, "near")
-  if not places.tiled then return native.onto_mesh(x, y) end
-  x = math.max(0, math.min(math.floor(x + 0.5), info.width - 1))
-  y = math.max(0, math.min(math.floor(y + 0.5), info.height - 1))
-  return native.free_tile(x, y, radius, blocks, within)
+function places.nearest_free(x, y, instance, footprint)
+  local map, own_x, own_y, own_instance = places.map_of(instance), nil, nil, nil
+  if not map.tiled then return native.onto_mesh(x, y, instance) end
+  if footprint.mover then
+    own_x, own_y, own_instance = native.position(footprint.mover)
+  end
+  x = math.max(0, math.min(math.floor(x + 0.5), map.width - 1))
+  y = math.max(0, math.min(math.floor(y + 0.5), map.height - 1))
+  local radius, blocks, within = footprint.radius or 0, footprint.blocks, footprint.within
+  local class = footprint.class
+  return native.free_tile(x, y, instance, radius, blocks, within, class, own_x, own_y, own_instance)
 end
 
 ---`entity:fits`
@@ -71,105 +189,72 @@ end
 ---@param place marchland.Place
 ---@return boolean
 function places.fits(entity, place)
-  local radius, x, y = fields.expect(entity, "the entity").radius, places.locate(place, "the place")
-  if not native.terrain(x, y) then return false end
-  if not places.tiled then return true end
-  x, y = math.floor(x + 0.5), math.floor(y + 0.5)
-  return native.free_tile(x, y, radius or 0, false, 0, native.position(entity)) ~= nil
+  local radius = fields.expect(entity, "the entity").radius
+  local x, y, instance = places.locate(place, "the place", native.instance(entity))
+  if not native.terrain(x, y, instance) then return false end
+  if not places.map_of(instance).tiled then return true end
+  return places.nearest_free(x, y, instance, { radius = radius, within = 0, mover = entity }) ~= nil
+end
+
+---@param property "tiled"|"is_free"
+---@param map? marchland.MapInfo
+---@return boolean
+local function holds(property, map)
+  for _, each in pairs(map and { map } or maps) do
+    if each[property] then return true end
+  end
+  return false
 end
 
 ---@param what string
-function places.need_tiles(what)
-  if not places.tiled then fail("%s needs a map of tiles, and this one is a navmesh", what) end
+---@param map? marchland.MapInfo By default, any of the game's will do.
+function places.need_tiles(what, map)
+  if map and map.tiled or holds("tiled", map) then return end
+  fail("%s needs a map of tiles, and this one is a navmesh", what)
 end
 
+---Any of the game's maps will do.
 ---@param what string
 function places.need_free_movement(what)
-  if places.tiled and info.stagger ~= 0 then
-    fail("%s needs a navmesh or a map of plain squares, where units can stand between tiles", what)
-  end
+  if main.is_free or holds("is_free") then return end
+  fail("%s needs a navmesh or a map of plain squares, where units can stand between tiles", what)
 end
 
----`ml.distance`: in steps on tiles, and in a straight line on a navmesh.
+---`ml.distance`: in steps on tiles, and in a straight line on a navmesh. It is infinite between
+---two maps.
 ---@param a marchland.Place
 ---@param b marchland.Place
 ---@return number
 function places.distance(a, b)
-  local x, y = places.locate(a, "the first place")
-  return native.distance(x, y, places.locate(b, "the second place"))
+  local x, y, instance =
+    places.locate(a, "the first place", has_instances and places.bare_in(b) or nil)
+  local to_x, to_y, to_instance = places.locate(b, "the second place", instance)
+  return instance == to_instance and native.distance(x, y, to_x, to_y, instance) or math.huge
 end
 
----@class marchland.RulesMap
-local map = { left = info.left, top = info.top, width = info.width, height = info.height }
-places.map = map
-
----@param place marchland.Place
----@return string? name Nil off the map.
----@return number? cost 0 where the terrain blocks.
-function map.terrain(place)
-  return native.terrain(places.locate(place, "the place"))
+---@param number integer
+---@param instance? marchland.Entity
+---@return table? object
+function places.object_numbered(number, instance)
+  local object = native.map_object(number, instance)
+  if not (object and has_instances) then return object end
+  object.instance = instance or false
+  places.all_in(object.points or {}, instance)
+  return object
 end
 
----The nearest tile with nothing standing on it, or on those within `radius` of it.
----@param place marchland.Place
----@param options? { radius?: integer, within?: integer, blocks?: boolean }
----@return { x: number, y: number }?
-function map.free_near(place, options)
-  options = types.expect(FREE_NEAR, options or {}, "ml.map.free_near")
-  local within = options.within and math.min(options.within, 4096)
-  local x, y = places.nearest_free(place, math.min(options.radius or 0, 64), options.blocks, within)
-  return x and { x = x, y = y }
-end
-
----The tiles exactly `radius` steps away (1 if left out) that are on the map.
----@param place marchland.Place
----@param radius? integer
----@return { x: integer, y: integer }[]
-function map.ring(place, radius)
-  places.need_tiles("ml.map.ring")
-  local x, y = places.locate(place, "the place")
-  local tiles = codec.list()
-  for _, tile in ipairs(native.ring(x, y, radius or 1)) do
-    if native.terrain(tile.x, tile.y) then tiles[#tiles + 1] = tile end
-  end
-  return tiles
-end
-
----The map's objects, or those of one role ("gate", "dock", "region", "spawn", "route") or class.
----@param which? string
----@return table[]
-function map.objects(which)
-  local found = codec.list()
-  for number = 1, info.object_count do
-    local object = native.map_object(number)
-    if not which or object.role == which or object.class == which then
-      found[#found + 1] = object
-    end
-  end
-  return found
-end
-
+---Raises if there is none of that name.
 ---@param name string
+---@param instance? marchland.Entity
 ---@return table
-function map.object(name)
+function places.object(name, instance)
   local names = {}
-  for number = 1, info.object_count do
-    local object = native.map_object(number)
+  for number = 1, places.map_of(instance).object_count do
+    local object = places.object_numbered(number, instance) --[[@as table]]
     if object.name == name then return object end
     names[number] = object.name
   end
   error(("the map has no object %s.%s"):format(types.show(name), suggest.hint(name, names)), 0)
-end
-
----The regions, gates and docks at a place, largest first.
----@param place marchland.Place
----@return table[]
-function map.objects_at(place)
-  local found = codec.list(native.objects_at(places.locate(place, "the place")))
-  for index, number in ipairs(found) do
-    found[index] = native.map_object(number)
-  end
-  return found
 end
 
 return places

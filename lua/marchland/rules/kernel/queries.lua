@@ -19,13 +19,14 @@ local RANGE = types.parse({ record = { min = "number?", max = "number?" } })
 ---@field kind marchland.Kind
 ---@field options table For `native.find`.
 ---@field terms any[] Field numbers and values, in turn.
+---@field instance? marchland.Entity That a bare place is in.
 ---@field count integer Of items in `terms`, some of which may be nil.
 
 ---@param kind marchland.Kind
 ---@param name any
 ---@return marchland.Field?
 local function field_named(kind, name)
-  return kind.fields[name] or (kind.aliases and kind.aliases[name])
+  return kind.fields[name] or kind.aliases[name]
 end
 
 ---@param expected marchland.Type
@@ -69,7 +70,7 @@ local OPTIONS = {}
 
 function OPTIONS.near(search, place)
   local options = search.options
-  options.x, options.y = places.locate(place, "ml.find: near")
+  options.x, options.y, options.instance = places.locate(place, "ml.find: near", search.instance)
   options.radius, options.order = options.radius or math.huge, options.order or NEAREST
 end
 
@@ -125,6 +126,9 @@ function queries.find(kind_name, filter)
     fail("ml.find takes a table such as { owner = player }, not %s", types.show(filter))
   end
   local search = { kind = kind, options = {}, terms = {}, count = 0 }
+  if filter.instance and kind.aliases.instance then
+    search.instance = places.instance(filter.instance, "ml.find: instance")
+  end
   for name, wanted in pairs(filter) do
     add_filter(search, name, wanted)
   end

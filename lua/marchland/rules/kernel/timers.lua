@@ -21,7 +21,7 @@ local types = require("marchland.schema.types")
 local timers = {
   handlers = {}, ---@type table<string, marchland.Handler>
   hooks = {},
-  EVENTS = { "world_created", "player_created", "player_login", "date_known" },
+  EVENTS = { "world_created", "player_created", "player_login", "date_known", "map_changed" },
 }
 
 local fail = registry.fail
@@ -78,7 +78,8 @@ function timers.on(name, run)
     fail('ml.on("%s") needs a function, not %s', name, types.show(run))
   end
   local nearest = suggest.nearest(name, timers.EVENTS, 2)
-  if nearest and nearest ~= name then
+  -- A game from before "map_changed" may have a handler of its own with a name like that.
+  if nearest and nearest ~= name and nearest ~= "map_changed" then
     fail('ml.on: there is no event "%s". Did you mean "%s"?', name, nearest)
   end
   local earlier = handlers[name] and handlers[name].run

@@ -5,6 +5,7 @@ local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
+local places = require("marchland.rules.kernel.places")
 local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local timers = require("marchland.rules.kernel.timers")
@@ -39,6 +40,8 @@ kinds.declare_builtin(entities.is_placed, {
   ["$search"] = "ref",
   ["$paused"] = "any", -- its state beneath "parked"
 })
+
+kinds.declare_builtin(places.may_be_in_instance, { ["$home_instance"] = "ref" })
 
 ---@param army marchland.Entity
 ---@return marchland.MarchDefinition|table definition Empty if it is on no march.
@@ -113,8 +116,7 @@ end
 ---@param host marchland.Entity
 local function carry(guest, host)
   if native.ride(guest, host) then return end
-  local x, y = native.position(host)
-  native.place(guest, x, y)
+  native.place(guest, native.position(host))
 end
 
 ---Keeps what is docked at an entity with it, whether it moves or stands.
@@ -221,14 +223,21 @@ end
 ---@param place marchland.Place
 function armies.note_home(army, place)
   army["$home_x"], army["$home_y"] = place.x, place.y
+  if not kinds.instances then return end
+  army["$home_instance"] = select(3, places.locate(place, "home", native.instance(army)))
 end
 
 ---@param army marchland.Entity
----@return marchland.Place?
+---@return marchland.Place? home Nil if it never had one, or that was in an instance that has gone.
 function armies.home(army)
   local home = army["$home"]
   if home and home.x then return home end
-  return army["$home_x"] and { x = army["$home_x"], y = army["$home_y"] }
+  local x, instance = army["$home_x"], nil
+  if x and kinds.instances then
+    instance = native.get(army, fields.kind_of(army).fields["$home_instance"].number)
+    if instance and not native.kind(instance) then return nil end
+  end
+  return x and places.at(x, army["$home_y"], instance)
 end
 
 function armies.hooks.order_handler(entity, name)

@@ -33,6 +33,7 @@ local REASONS = {
   start_blocked = "the start is on ground that nobody can cross",
   goal_blocked = "it is on ground that cannot be entered",
   unreachable = "every way there is blocked",
+  other_map = "it is on another map (other_map)",
   over_budget = "the search is too long",
   straggling = "the army is cut off, and takes no orders until it is home",
 }
@@ -56,10 +57,11 @@ end
 ---@param name string
 ---@param order marchland.Order
 ---@param target marchland.Place
+---@param instance? marchland.Entity That the target is in.
 ---@return boolean exists
-local function take_order(army, name, order, target)
+local function take_order(army, name, order, target, instance)
   local entity = type(target) == "userdata" and target or nil --[[@as marchland.Entity?]]
-  if not entity then order.goal = { x = target.x, y = target.y } end
+  if not entity then order.goal = places.at(target.x, target.y, instance) end
   if not journey.take_order(army, name, order, entity) then return false end
   reactions.note_relation(army)
   return true
@@ -107,8 +109,10 @@ local function try_march(army, name, target, options)
   if not route and (status ~= "over_budget" or options.via or options.path) then
     return false, status
   end
-  if not take_order(army, name, order, target) then return true end
-  if options.via then route_events.set_waypoints(army, routes.points(options.via, "via")) end
+  if not take_order(army, name, order, target, request.instance) then return true end
+  if options.via then
+    route_events.set_waypoints(army, routes.points(options.via, "via", request.instance))
+  end
   if options.wait then
     journey.pause(army)
     -- Its `on_leave` may have removed the target.
@@ -120,7 +124,7 @@ local function try_march(army, name, target, options)
   return true
 end
 
-local methods = { try_march = try_march, go_home = journey.go_home }
+local methods = { try_march = try_march, go_home = journey.go_home, stop = journey.stop }
 
 function methods.march(army, name, target, options)
   local started, status = try_march(army, name, target, options)
@@ -136,14 +140,16 @@ function methods.wander(army, name, radius)
     fail("wander takes a march and a radius up to %d, not %s", WIDEST_WANDER, types.show(radius))
   end
   if army["$leg"] == "straggling" or not armies.leave(army) then return end
-  local request = journey.request(army, armies.home(army) or army, order)
+  local home = armies.home(army)
+  local request =
+    journey.request(army, home and not places.is_elsewhere(home, army) and home or army, order)
   local route = native.wander(request, radius, math.random(2 ^ 30))
   local x, y = native.route_end(route)
-  take_order(army, name, order, { x = x, y = y })
+  take_order(army, name, order, { x = x, y = y }, request.instance)
   -- Boxed in, it still takes a step's time, or wandering again on arrival would spin.
   local until_time = native.now() + math.ceil(1000 / army["$speed"])
   journey.set_out(army, { route = route, clearance = 0, until_time = until_time })
-  run_on_start(army, name, { x = x, y = y })
+  run_on_start(army, name, places.at(x, y, request.instance))
 end
 
 function methods.resume(army)
@@ -153,15 +159,6 @@ function methods.resume(army)
   armies.update_speed(army)
   if army["$state"] ~= "parked" then reactions.review(army) end
   return true
-end
-
-function methods.stop(army)
-  if not armies.leave(army) then return end
-  armies.cancel_order(army)
-  armies.halt(army)
-  local order = army["$order"]
-  if order then order.goal = nil end
-  army["$state"], army["$target"], army["$order"] = nil, nil, order
 end
 
 function methods.leave(army)
@@ -175,6 +172,9 @@ end
 ---@param host marchland.Entity
 local function check_dock(army, host)
   local distance = places.distance(army, host)
+  if distance == math.huge then
+    fail("%s cannot dock at %s, which is on another map", army, host)
+  end
   if distance > (fields.expect(host, "the host").radius or 0) + 1 then
     fail("%s cannot dock at %s, which is %g away", army, host, distance)
   end
@@ -211,7 +211,7 @@ for name, method in pairs(methods) do
   entities.add_method(name, entities.is_placed, method)
 end
 
-local getters = { state = armies.state, home = armies.home, waypoints = native.timetable }
+local getters = { state = armies.state, home = armies.home }
 local setters = {}
 
 function setters.state(army, state)
@@ -226,12 +226,17 @@ function setters.state(army, state)
 end
 
 function setters.home(army, home)
-  places.on_map(home, "home")
+  places.on_map(home, "home", native.instance(army))
   army["$home"] = type(home) == "userdata" and home or nil
   armies.note_home(army, home)
   if not (army["$leg"] and army["$order"].homeward) then return end
   armies.set_goal(army, home)
   if army["$leg"] ~= "paused" and army["$state"] ~= "parked" then journey.reroute(army) end
+end
+
+function getters.waypoints(army)
+  local points = native.timetable(army)
+  return points and places.all_in(points, native.instance(army))
 end
 
 function getters.target(army)
@@ -263,9 +268,19 @@ function march.hooks.spawned(entity, values)
   armies.note_home(entity, entity)
 end
 
-function march.hooks.placing(entity)
+function march.hooks.placing(entity, changes_map)
   local leg = entity["$leg"]
-  if entity["$dock"] or (leg and leg ~= "paused") then methods.stop(entity) end
+  local ends = leg and leg ~= "paused" or changes_map and entity["$order"]
+  if entity["$dock"] or ends then methods.stop(entity) end
+end
+
+function march.hooks.evicted(entity)
+  armies.review_followers(entity)
+  if not (entity["$dock"] or entity["$leg"]) then
+    return entity["$order"] and methods.stop(entity)
+  end
+  methods.leave(entity)
+  if native.kind(entity) and not entity.x then journey.lose(entity) end
 end
 
 ---@param host marchland.Entity

@@ -40,11 +40,15 @@ local SEARCH = kinds.declare_internal("$search", {
 
 ---@param army marchland.Entity
 ---@param order marchland.Order
----@return marchland.Place? target Nil if it has gone.
+---@return marchland.Place? target Nil if it has gone, or is on another map.
 function journey.target(army, order)
-  if order.homeward then return armies.home(army) end
   local target = army["$target"]
-  return order.goal or (target and target.x and target) or nil
+  if order.homeward then
+    target = armies.home(army)
+  else
+    target = order.goal or (target and target.x and target) or nil
+  end
+  return target and not places.is_elsewhere(target, army) and target or nil
 end
 
 ---@param army marchland.Entity
@@ -54,7 +58,7 @@ end
 function journey.request(army, target, order)
   local x, y = native.origin(army)
   if not x then fail("%s is not on the map, so it cannot march. Spawn it with at or near", army) end
-  return routes.request(army, x, y, routes.clearance_at(x, y, army), target, order)
+  return routes.request(army, x, y, native.instance(army), target, order)
 end
 
 ---@param army marchland.Entity
@@ -77,9 +81,10 @@ end
 ---@param army marchland.Entity
 ---@param departure marchland.Departure
 function journey.set_out(army, departure)
-  local x, y = native.position(army)
-  local order, clearance = army["$order"], places.tiled and departure.clearance or nil
-  local tiled = places.tiled and not order.free
+  local x, y, instance = native.position(army)
+  local map, order = places.map_of(instance), army["$order"]
+  local clearance = map.tiled and departure.clearance or nil
+  local tiled = map.tiled and not (order.free and map.is_free)
   local arrival =
     native.follow(army, departure.route, army["$speed"], tiled, clearance, departure.keep_walked)
   army["$leg"] = departure.clearance and "going" or "straggling"
@@ -125,8 +130,27 @@ end
 ---@param request table
 local function straggle(army, request)
   local from, to = request.from, request.to
-  local cost = native.distance(from.x, from.y, to.x, to.y) * places.dearest
+  local steps = native.distance(from.x, from.y, to.x, to.y, request.instance)
+  local cost = steps * places.map_of(request.instance).dearest
   journey.set_out(army, { route = (native.straight(from.x, from.y, to.x, to.y, cost)) })
+end
+
+---What an army does when its march has no handler for what befell it: it goes home, or if home is
+---on another map, stops.
+---@param army marchland.Entity
+function journey.give_up(army)
+  if select(2, journey.go_home(army)) then journey.stop(army) end
+end
+
+---`army:stop`
+---@param army marchland.Entity
+function journey.stop(army)
+  if not armies.leave(army) then return end
+  armies.cancel_order(army)
+  armies.halt(army)
+  local order = army["$order"]
+  if order then order.goal = nil end
+  army["$state"], army["$target"], army["$order"] = nil, nil, order
 end
 
 ---Ends an order whose target or host has gone.
@@ -134,7 +158,7 @@ end
 function journey.lose(army)
   local on_lost = armies.definition(army).on_lost
   armies.cancel_order(army)
-  if not on_lost then return journey.go_home(army) end
+  if not on_lost then return journey.give_up(army) end
   armies.halt(army)
   armies.set_state(army, nil)
   on_lost(army)
@@ -150,7 +174,7 @@ function journey.no_route(army, request, status)
   if order.homeward then return straggle(army, request) end
   local target = journey.target(army, order)
   if not target then return journey.lose(army) end
-  if not on_blocked then return journey.go_home(army) end
+  if not on_blocked then return journey.give_up(army) end
   journey.pause(army)
   on_blocked(army, target)
 end
@@ -184,8 +208,8 @@ end
 ---@return boolean
 local function has_same_end(army, departure)
   if not (army["$leg"] == "going" and army["$arrival"]) then return false end
-  local x, y = native.position(army, math.huge)
-  return native.distance(x, y, native.route_end(departure.route)) == 0
+  local x, y = native.route_end(departure.route)
+  return native.distance(x, y, native.position(army, math.huge)) == 0
 end
 
 local function is_arrival(timer)
@@ -239,8 +263,13 @@ end
 
 ---`army:go_home`
 ---@param army marchland.Entity
----@return boolean changed False if it was on its way home already.
+---@return boolean changed False if it was on its way home already, or cannot be.
+---@return "other_map"? status
 function journey.go_home(army)
+  if kinds.instances and army["$home_x"] then
+    local home = armies.home(army)
+    if not home or army.x and places.is_elsewhere(home, army) then return false, "other_map" end
+  end
   local last = army["$order"] or armies.definition(army)
   local leg = last.homeward and army["$state"] ~= "parked" and army["$leg"]
   if leg and leg ~= "paused" then return false end
@@ -254,7 +283,7 @@ function journey.go_home(army)
   if not journey.take_order(army, nil, order) then return true end
   local home = armies.home(army) or fail("%s has never been on the map", army)
   ---@cast home -nil
-  if not army.x then native.place(army, home.x, home.y) end
+  if not army.x then native.place(army, places.locate(home, "home")) end
   armies.note_home(army, home)
   armies.set_goal(army, home)
   journey.start(army)
@@ -319,6 +348,13 @@ end
 
 local function is_pending_for_plan(timer)
   return not timer.parked and belongs_to_plan(timer)
+end
+
+function journey.hooks.displaced(army)
+  armies.moved(army)
+  if army["$leg"] ~= "going" or army["$state"] == "parked" then return end
+  drop_route(army)
+  timers.for_order(timers.next_tick(), army, "$reroute")
 end
 
 function journey.hooks.order_parked(army, timer)

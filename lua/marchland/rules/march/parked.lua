@@ -88,7 +88,7 @@ function parked.inputs.send_home(_, payload)
     return false
   end
   hooks.order_unparked(timer.entity, timers.next_tick())
-  journey.go_home(timer.entity)
+  journey.give_up(timer.entity)
   return true
 end
 

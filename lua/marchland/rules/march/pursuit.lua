@@ -31,7 +31,10 @@ function pursuit.intercept(army, target, request, previous)
     end
     if cost == 0 then break end
     previous = route
-    cost_a_step = cost / native.distance(x, y, native.route_end(route)) * (arrives and 1 or MARGIN)
+    local end_x, end_y = native.route_end(route)
+    cost_a_step = cost
+      / native.distance(x, y, end_x, end_y, request.instance)
+      * (arrives and 1 or MARGIN)
   end
   request.to = present
   return best, best_meets

@@ -87,7 +87,8 @@ end)
 local function is_at(army, target)
   local distance = places.distance(army, target)
   if armies.is_moving(target) then return distance <= CONTACT end
-  return distance < (places.tiled and routes.clearance(target) or MESH_MARGIN)
+  return distance
+    < (places.map_of(native.instance(army)).tiled and routes.clearance(target) or MESH_MARGIN)
 end
 
 ---@param army marchland.Entity

@@ -76,14 +76,16 @@ end
 ---As `clearance`, for a spot that may lie inside the footprints of other sides.
 ---@param x number
 ---@param y number
+---@param instance? marchland.Entity
 ---@param who? marchland.Entity
 ---@return integer
-function routes.clearance_at(x, y, who)
+function routes.clearance_at(x, y, instance, who)
   local clearance = 1
-  if not native.bars(x, y, routes.side(who)) then return clearance end
+  if not native.bars(x, y, instance, routes.side(who)) then return clearance end
   for _, kind in ipairs(kinds.placed) do
     if kind.blocks and kind.radius > 0 then
-      for _, building in ipairs(native.find(kind.number, { x = x, y = y, radius = kind.radius })) do
+      local near = { x = x, y = y, instance = instance, radius = kind.radius }
+      for _, building in ipairs(native.find(kind.number, near)) do
         local off_centre = native.distance(x, y, native.position(building))
         clearance = math.max(clearance, kind.radius + 1 + off_centre)
       end
@@ -95,25 +97,27 @@ end
 ---@param who? marchland.Entity Whose blockers let the mover through.
 ---@param x number
 ---@param y number
----@param from_clearance integer
+---@param instance? marchland.Entity
 ---@param to marchland.Place
 ---@param options marchland.RouteOptions
----@return table
-function routes.request(who, x, y, from_clearance, to, options)
-  local to_x, to_y = places.locate(to, "the target")
+---@return table request It has `other_map` if the target is on one.
+function routes.request(who, x, y, instance, to, options)
+  local to_x, to_y, to_instance = places.locate(to, "the target", instance)
   local is_army = type(to) == "userdata" and to["$orders"] > 0 -- and so may be in a building
   return {
     from = { x = x, y = y },
     to = { x = to_x, y = to_y },
+    instance = instance,
+    other_map = to_instance ~= instance or nil,
     side = routes.side(who),
-    from_clearance = from_clearance,
+    from_clearance = routes.clearance_at(x, y, instance, who),
     to_clearance = math.max(
       routes.clearance(to),
-      is_army and routes.clearance_at(to_x, to_y, who) or 0
+      is_army and routes.clearance_at(to_x, to_y, to_instance, who) or 0
     ),
     class = registry.settings.classes[options.class] and options.class, -- a reload may drop one
     algo = options.algo,
-    free = options.free,
+    free = options.free and places.map_of(instance).is_free,
     turn_cost = options.turn_cost,
     nearest = options.nearest,
   }
@@ -121,16 +125,19 @@ end
 
 ---@param list any
 ---@param what string
----@return { x: number, y: number }[]
-function routes.points(list, what)
+---@param instance? marchland.Entity
+---@return marchland.Place[]? points Nil if one is on another map.
+function routes.points(list, what, instance)
   if type(list) == "string" then
-    list = places.map.object(list).points or fail('%s: the map\'s "%s" is not a line', what, list)
+    list = places.object(list, instance).points
+      or fail('%s: the map\'s "%s" is not a line', what, list)
   end
   if #list > MAX_POINTS then fail("%s has more than %d points", what, MAX_POINTS) end
   local points = {}
   for index, place in ipairs(list) do
-    local x, y = places.locate(place, "each place in " .. what)
-    points[index] = { x = x, y = y }
+    local x, y, within = places.locate(place, "each place in " .. what, instance)
+    if within ~= instance then return nil end
+    points[index] = places.at(x, y, instance)
   end
   return points
 end
@@ -158,14 +165,14 @@ end
 ---@return any cost_or_status
 ---@return boolean? partial
 function routes.find(request, options, previous)
-  if options.path then
-    local points = routes.points(options.path, "path")
-    return native.check(request, points, options.tolerance or math.huge)
-  end
-  if not options.via then return native.search(request, previous) end
-  local via = routes.points(options.via, "via")
-  if places.tiled then return native.search_via(request, via) end
-  return legs_on_mesh(request, via)
+  if request.other_map then return nil, "other_map" end
+  local through = options.path or options.via
+  if not through then return native.search(request, previous) end
+  local points = routes.points(through, options.path and "path" or "via", request.instance)
+  if not points then return nil, "other_map" end
+  if options.path then return native.check(request, points, options.tolerance or math.huge) end
+  if places.map_of(request.instance).tiled then return native.search_via(request, points) end
+  return legs_on_mesh(request, points)
 end
 
 local PREVIEW_OPTIONS = routes.option_types({
@@ -184,10 +191,10 @@ local PREVIEW_OPTIONS = routes.option_types({
 ---@return table
 local function preview_request(what, from, to, options)
   routes.check_options(what, PREVIEW_OPTIONS, options)
-  local x, y = places.locate(from, "the start")
   local who = options.as or (type(from) == "userdata" and from or nil) --[[@as marchland.Entity?]]
+  local x, y, instance = places.locate(from, "the start", places.bare_in(to, who))
   if who then fields.expect(who, what .. ": as") end
-  return routes.request(who, x, y, routes.clearance_at(x, y, who), to, options)
+  return routes.request(who, x, y, instance, to, options)
 end
 
 ---@class marchland.Preview
@@ -207,19 +214,21 @@ end
 ---@return string? status
 function routes.preview(from, to, options)
   options = options or {}
-  local route, cost, partial = routes.find(preview_request("ml.route", from, to, options), options)
+  local request = preview_request("ml.route", from, to, options)
+  local route, cost, partial = routes.find(request, options)
   if not route then return nil, cost end
-  local preview =
-    { cost = cost, waypoints = native.route_points(route), partial = partial or false }
+  local instance = request.instance
+  local waypoints = places.all_in(native.route_points(route), instance)
+  local preview = { cost = cost, waypoints = waypoints, partial = partial or false }
   preview.seconds = options.speed and cost / options.speed
   preview.regions, preview.gates = codec.list(), codec.list()
-  if not places.tiled then return preview end
-  local crossings, tiles = native.route_crossings(route, options.tiles)
+  if not places.map_of(instance).tiled then return preview end
+  local crossings, tiles = native.route_crossings(route, options.tiles, instance)
   for _, number in ipairs(crossings) do
-    local object = native.map_object(number)
+    local object = native.map_object(number, instance)
     table.insert(object.role == "region" and preview.regions or preview.gates, object.name)
   end
-  preview.tiles = tiles
+  preview.tiles = tiles and places.all_in(tiles, instance)
   return preview
 end
 
@@ -230,11 +239,14 @@ end
 ---@return { x: integer, y: integer, cost: number }[]?
 ---@return string? status
 function routes.reachable(from, cost, options)
-  places.need_tiles("ml.reachable")
   if type(cost) ~= "number" or cost ~= cost then
     fail("ml.reachable takes a place and a cost, not %s", types.show(cost))
   end
-  return native.reach(preview_request("ml.reachable", from, from, options or {}), cost)
+  local request = preview_request("ml.reachable", from, from, options or {})
+  places.need_tiles("ml.reachable", places.map_of(request.instance))
+  local tiles, status = native.reach(request, cost)
+  if not tiles then return nil, status end
+  return places.all_in(tiles, request.instance)
 end
 
 return routes

@@ -27,9 +27,17 @@ end, { ["$stepping_aside"] = "bool" })
 ---@return number? dx Nil if it is clear of the others.
 ---@return number? dy
 local function separation_push(unit, group)
-  local x, y = native.position(unit)
+  local x, y, instance = native.position(unit)
+  if not places.map_of(instance).is_free then return nil end
   local dx, dy, crowded = 0, 0, false
-  local around = { x = x, y = y, radius = group.distance * 1.5, order = 1, limit = MOST_NEIGHBOURS }
+  local around = {
+    x = x,
+    y = y,
+    radius = group.distance * 1.5,
+    order = 1,
+    limit = MOST_NEIGHBOURS,
+    instance = instance,
+  }
   for _, name in ipairs(group.kinds) do
     for _, other in ipairs(native.find(kinds.by_name[name].number, around)) do
       local other_x, other_y = native.position(other)
@@ -59,8 +67,15 @@ local function step_aside(unit, steps)
   end
   if group then unit["$stepping_aside"] = dx ~= nil end
   if not (dx and dy) then return end
-  local request =
-    routes.request(unit, unit.x, unit.y, 1, unit, { class = (unit["$order"] or {}).class })
+  local request = routes.request(
+    unit,
+    unit.x,
+    unit.y,
+    native.instance(unit),
+    unit,
+    { class = (unit["$order"] or {}).class }
+  )
+  request.from_clearance = 1
   local moved = native.nudge(unit, request, dx, dy, STEP_MS)
     or native.nudge(unit, request, -dy / 2, dx / 2, STEP_MS)
     or native.nudge(unit, request, dy / 2, -dx / 2, STEP_MS)

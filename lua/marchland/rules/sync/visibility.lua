@@ -30,7 +30,7 @@ end
 ---@return boolean
 local function in_sight(vision, player, entity)
   if not entity.x then return false end
-  local filter = { near = { x = entity.x, y = entity.y }, limit = 1 }
+  local filter = { near = entity, limit = 1 }
   filter[player.team and "team" or "owner"] = player.team or player
   for kind, radius in pairs(vision) do
     filter.within = radius

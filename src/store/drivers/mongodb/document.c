@@ -82,7 +82,7 @@ ml_document_schema *ml_document_schema_new(const ml_world *world) {
         const ml_kind *kind = &world->kinds[number];
         schema->first_field[number] = schema->fields.count;
         for (uint32_t i = 0; i < kind->field_count; i++) {
-            bool tile = world->tiled && (i == ML_FIELD_X || i == ML_FIELD_Y);
+            bool tile = world->geometry.tiled && (i == ML_FIELD_X || i == ML_FIELD_Y);
             char *key = kind->internal ? NULL : key_of(&kind->fields[i]);
             ml_slice type = key ? ml_codec_get(kind->fields[i].details, "type") : (ml_slice){0};
             ML_PUSH(schema->fields, (field_form){key, tile ? NULL : form_of(type)});

@@ -1,4 +1,4 @@
-#include "host/task_queue.h"
+#include "base/task_queue.h"
 
 #include "base/channel.h"
 #include "base/thread.h"

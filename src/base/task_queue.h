@@ -1,6 +1,6 @@
 /* A thread for slow work that must not hold up the ticks. Its tasks run one at a time, in order. */
-#ifndef ML_HOST_TASK_QUEUE_H
-#define ML_HOST_TASK_QUEUE_H
+#ifndef ML_BASE_TASK_QUEUE_H
+#define ML_BASE_TASK_QUEUE_H
 #include "base/buffer.h"
 
 typedef struct ml_task_queue ml_task_queue;

@@ -1,0 +1,119 @@
+-- Instances: entities that each have a map of game.lua's `maps` to themselves.
+local entities = require("marchland.rules.kernel.entities")
+local fields = require("marchland.rules.kernel.fields")
+local hooks = require("marchland.rules.kernel.hooks")
+local kinds = require("marchland.rules.kernel.kinds")
+local native = require("marchland.native")
+local places = require("marchland.rules.kernel.places")
+local queries = require("marchland.rules.kernel.queries")
+local registry = require("marchland.rules.kernel.registry")
+local suggest = require("marchland.util.suggest")
+local types = require("marchland.schema.types")
+
+local instances = {}
+
+local fail = registry.fail
+local MOST_ADMITTED = 10000
+local names = {} ---@type table<string, true>
+for name in pairs(places.maps) do
+  names[name] = name ~= "" or nil
+end
+
+kinds.declare_builtin(places.may_be_in_instance, {
+  ["$instance"] = { "ref", alias = "instance", index = true, component = "position" },
+})
+fields.add_member("instance", { applies = entities.is_placed, get = native.instance })
+
+---Call it once the game has declared its own kinds.
+function instances.declare()
+  if not next(names) then return end
+  kinds.declare_instances({
+    ["$map"] = { "string", alias = "map", index = true, see = "all" },
+    ["$shape"] = "int?",
+    ["$stagger"] = "int?",
+    ["$admitted"] = "list ref",
+  })
+end
+
+---`ml.instance`
+---@param name string One of game.lua's `maps`.
+---@return marchland.Entity
+function instances.open(name)
+  if not names[name] then
+    local example = ' Give it some: maps = { arena = "arena.tmj" }'
+    local hint = next(names) and suggest.hint(name, names) or example
+    fail("ml.instance: game.lua's `maps` has no %s.%s", types.show(name), hint)
+  end
+  if registry.loading then native.now() end -- which says that there is no world yet
+  local instance, map = native.spawn(kinds.instances.number), places.maps[name]
+  instance["$map"], instance["$shape"], instance["$stagger"] = name, map.shape, map.stagger
+  return instance
+end
+
+---@param instance marchland.Entity
+---@param side any
+---@return marchland.Entity[] admitted Less that side.
+local function others_admitted(instance, side)
+  local kind = fields.expect(side, "who is admitted")
+  if kind.name ~= "player" and kind.name ~= "team" then
+    fail("only a player or a team can be admitted to an instance, not %s", side)
+  end
+  return fields.existing(instance["$admitted"], side)
+end
+
+local methods = {}
+
+function methods.admit(instance, side)
+  local admitted = others_admitted(instance, side)
+  if #admitted == MOST_ADMITTED then
+    fail("%s has admitted %d players and teams, which is as many as it may", instance, #admitted)
+  end
+  admitted[#admitted + 1] = side
+  instance["$admitted"] = admitted
+end
+
+function methods.revoke(instance, side)
+  instance["$admitted"] = others_admitted(instance, side)
+end
+
+-- All is out before any of the game's code runs, so that nothing can be put back in.
+function methods.remove(instance)
+  local evicted, others = {}, {} -- guests go first, or a host that went home would take them along
+  for _, entity in ipairs(queries.placed_where("$instance", instance)) do
+    native.place(entity)
+    table.insert(entity["$dock"] and evicted or others, entity)
+  end
+  table.move(others, 1, #others, #evicted + 1, evicted)
+  for _, record in ipairs(queries.where(kinds.by_name["$terrain"], "$instance", instance)) do
+    native.remove(record)
+  end
+  entities.remove(instance)
+  for _, entity in ipairs(evicted) do
+    local kind = fields.kind_of(entity)
+    if kind and kind.ground then
+      entities.remove(entity)
+    elseif kind and not entity.x then
+      hooks.evicted(entity)
+    end
+  end
+end
+
+---@param kind marchland.Kind
+local function is_instance(kind)
+  return kind == kinds.instances
+end
+
+for name, method in pairs(methods) do
+  entities.add_method(name, is_instance, method)
+end
+fields.add_member("map", { applies = is_instance, reads = "$map" })
+for _, name in ipairs({ "left", "top", "width", "height" }) do
+  fields.add_member(name, {
+    applies = is_instance,
+    get = function(instance)
+      return places.map_of(instance)[name]
+    end,
+  })
+end
+
+return instances

@@ -1,0 +1,168 @@
+-- `ml.map`: what rules read of a map, and the terrain that they set. A bare place is on the main map.
+local codec = require("marchland.codec")
+local kinds = require("marchland.rules.kernel.kinds")
+local native = require("marchland.native")
+local places = require("marchland.rules.kernel.places")
+local registry = require("marchland.rules.kernel.registry")
+local suggest = require("marchland.util.suggest")
+local types = require("marchland.schema.types")
+
+local main = places.maps[""]
+
+---@class marchland.RulesMap
+local map = { left = main.left, top = main.top, width = main.width, height = main.height }
+
+local fail = registry.fail
+local FREE_NEAR =
+  types.options({ radius = "lua number?", within = "lua number?", blocks = "bool?" })
+local costs = {} ---@type table<string, table<string, number[]>> By map, and by terrain.
+for name in pairs(places.maps) do
+  costs[name] = {}
+  for _, terrain in ipairs(native.terrains(name)) do
+    local known = costs[name][terrain.name] or {}
+    if terrain.cost ~= known[1] then known[#known + 1] = terrain.cost end
+    costs[name][terrain.name] = known
+  end
+end
+
+-- See src/world/terrain.h.
+kinds.declare_internal("$terrain", {
+  ["$instance"] = { "ref", index = true },
+  ["$name"] = "string?",
+  ["$generation"] = "string?",
+})
+
+---@param place marchland.Place
+---@return string? name Nil off the map.
+---@return number? cost 0 where the terrain blocks.
+function map.terrain(place)
+  return native.terrain(places.locate(place, "the place"))
+end
+
+---@param name any
+---@param instance? marchland.Entity
+local function check_terrain(name, instance)
+  local known = costs[places.map_of(instance).name]
+  if not known[name] then
+    local message =
+      "ml.map.set_terrain: %s is not a terrain of this map, or of `terrains` in game.lua.%s"
+    fail(message, types.show(name), suggest.hint(name, known))
+  elseif known[name][2] then
+    local message = 'ml.map.set_terrain: "%s" costs %g on some tiles and %g on others. Give it one '
+      .. "cost in game.lua's `terrains`"
+    fail(message, name, known[name][1], known[name][2])
+  end
+end
+
+---@param what string
+---@param where any A place, or a list of them.
+---@param name? string
+local function write_terrain(what, where, name)
+  local is_list = type(where) == "table" and rawget(where, "x") == nil
+  if is_list and #where == 0 and next(where) then is_list = false end -- so that `locate` says why
+  for _, place in ipairs(is_list and where or { where or false }) do
+    local x, y, instance = places.locate(place, what)
+    if not native.terrain(x, y, instance) then fail("%s, (%g, %g), is off the map", what, x, y) end
+    if name ~= nil then check_terrain(name, instance) end
+    native.set_terrain(x, y, instance, name)
+  end
+end
+
+---Routes take it in at the end of the tick. The tiles keep it when the map is edited.
+---@param where marchland.Place|marchland.Place[]
+---@param name string A terrain of the map, or of game.lua's `terrains`.
+function map.set_terrain(where, name)
+  if type(name) ~= "string" then
+    fail('ml.map.set_terrain takes places and a name such as "bridge", not %s', types.show(name))
+  end
+  write_terrain("ml.map.set_terrain: the place", where, name)
+end
+
+---Gives tiles back the terrain that the map has for them.
+---@param where marchland.Place|marchland.Place[]
+function map.reset_terrain(where)
+  write_terrain("ml.map.reset_terrain: the place", where, nil)
+end
+
+---The nearest tile with nothing standing on it, or on those within `radius` of it.
+---@param place marchland.Place
+---@param options? { radius?: integer, within?: integer, blocks?: boolean }
+---@return marchland.Place?
+function map.free_near(place, options)
+  options = types.expect(FREE_NEAR, options or {}, "ml.map.free_near")
+  options.radius = math.min(options.radius or 0, 64)
+  options.within = options.within and math.min(options.within, 4096)
+  local near_x, near_y, instance = places.locate(place, "near")
+  local x, y = places.nearest_free(near_x, near_y, instance, options)
+  return x and y and places.at(x, y, instance)
+end
+
+---The tiles exactly `radius` steps away (1 if left out) that are on the map.
+---@param place marchland.Place
+---@param radius? integer
+---@return { x: integer, y: integer }[]
+function map.ring(place, radius)
+  local x, y, instance = places.locate(place, "the place")
+  places.need_tiles("ml.map.ring", places.map_of(instance))
+  local tiles = codec.list()
+  for _, tile in ipairs(native.ring(x, y, instance, radius or 1)) do
+    if native.terrain(tile.x, tile.y, instance) then tiles[#tiles + 1] = tile end
+  end
+  return places.all_in(tiles, instance)
+end
+
+---A released game may pass more arguments than these functions took.
+---@param instance any
+---@param what string
+---@return marchland.Entity?
+local function optional_instance(instance, what)
+  return kinds.instances and instance and places.instance(instance, what) or nil
+end
+
+---The map's objects, or those of one role ("gate", "dock", "region", "spawn", "route") or class.
+---@param which? string
+---@param instance? marchland.Entity Whose map to look at.
+---@return table[]
+function map.objects(which, instance)
+  instance = optional_instance(instance, "ml.map.objects: the second argument")
+  local found = codec.list()
+  for number = 1, places.map_of(instance).object_count do
+    local object = places.object_numbered(number, instance) --[[@as table]]
+    if not which or object.role == which or object.class == which then
+      found[#found + 1] = object
+    end
+  end
+  return found
+end
+
+---@param name string
+---@param instance? marchland.Entity Whose map to look at.
+---@return table
+function map.object(name, instance)
+  return places.object(name, optional_instance(instance, "ml.map.object: the second argument"))
+end
+
+---The regions, gates and docks at a place, largest first.
+---@param place marchland.Place
+---@return table[]
+function map.objects_at(place)
+  local x, y, instance = places.locate(place, "the place")
+  local found = codec.list(native.objects_at(x, y, instance))
+  for index, number in ipairs(found) do
+    found[index] = places.object_numbered(number, instance)
+  end
+  return found
+end
+
+---The tiles that one of the map's objects covers. On a navmesh, a place on each of its faces.
+---@param object table
+---@return marchland.Place[]
+function map.tiles(object)
+  if type(object) ~= "table" or not rawget(object, "index") then
+    fail("ml.map.tiles takes one of the map's objects, not %s", types.show(object))
+  end
+  local instance = optional_instance(object.instance, "ml.map.tiles: the object's instance")
+  return places.all_in(native.object_tiles(object.index, instance), instance)
+end
+
+return map
