@@ -48,5 +48,8 @@ bool ml_finder_read_request(ml_finder *finder, const ml_routing *routing, const 
     if (finder->class < 0)
         return ml_fail(error, "there is no movement class \"%.*s\"", (int)class.size, class.data);
     finder->router = space->routers->classes[finder->class];
+    if (space->routers->generation && finder->query.algo == ML_ALGO_JPS &&
+        !ml_router_supports(finder->router, &(ml_path_query){.algo = ML_ALGO_JPS}, NULL))
+        finder->query.algo = ML_ALGO_EXACT; /* rules have made the map uneven */
     return ml_router_supports(finder->router, &finder->query, error);
 }
