@@ -14,7 +14,9 @@ foreach name, flags : kernel_flags
     c_args: flags, override_options: ['optimization=3'], include_directories: includes)
 endforeach
 
+subdir('mesh')
 path_lib = static_library('path',
+  mesh_path_sources,
   files(
     'bitmaps.c',
     'blockers.c',
@@ -28,14 +30,6 @@ path_lib = static_library('path',
     'overlay.c',
     'rooms.c',
     'router.c',
-    'mesh/corners.c',
-    'mesh/corridor.c',
-    'mesh/exact.c',
-    'mesh/hub_labels.c',
-    'mesh/move.c',
-    'mesh/router.c',
-    'mesh/search.c',
-    'mesh/visibility_graph.c',
     'search/astar.c',
     'search/bidirectional.c',
     'search/block_astar.c',
