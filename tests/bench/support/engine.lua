@@ -24,10 +24,13 @@ function bench.world(rules, options)
   local world =
     setmetatable({ engine = engine.new(map, { workers = options.workers }), time = 0 }, World)
   world.map = map
-  local chosen = assert(settings.check({ map = "drawn", limits = { instructions = 1e8 } }))
-  assert(
-    world.engine:adopt({ settings = chosen, files = { ["rules/bench.lua"] = rules }, tables = {} })
-  )
+  local bundle = { files = { ["rules/bench.lua"] = rules }, tables = {} }
+  bundle.settings = assert(settings.check({ map = "drawn", limits = { instructions = 1e8 } }))
+  if options.instance_map then
+    bundle.settings.maps = { dungeon = "drawn" }
+    bundle.maps = { [""] = engine.pack(map), dungeon = engine.pack(options.instance_map) }
+  end
+  assert(world.engine:adopt(bundle))
   return world
 end
 
