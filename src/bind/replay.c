@@ -1,7 +1,6 @@
 /* `database:replay`, a part of `marchland.store`. */
 #include "tools/replay.h"
 #include "base/json.h"
-#include "bind/path/map.h"
 #include "bind/store.h"
 
 #define REPLAY "marchland.Replay"
@@ -117,11 +116,10 @@ int ml_lua_replay(lua_State *L) {
     };
     ml_database *database = ml_lua_check_database(L, 1);
     uint64_t sequence = ml_lua_check_id(L, 2, "sequence");
-    const ml_map *map = ml_lua_check_any_map(L, 3);
+    ml_slice map = ml_lua_to_slice(L, 3);
     int workers = (int)ml_lua_check_whole(L, 4, "workers", 1, ML_MAX_WORKERS);
     ml_slice bundle = ml_lua_to_slice(L, 5);
     ml_replay *replay = ml_lua_new_object(L, sizeof *replay, REPLAY, methods);
-    ml_lua_anchor(L, 3);
     ml_error error;
     if (ml_replay_begin(replay, database, sequence, map, workers, bundle, &error)) return 1;
     return ml_lua_failure(L, error.message);

@@ -7,6 +7,7 @@
 #include "bind/store.h"
 #include "host/process.h"
 #include "map/index.h"
+#include "map/pack.h"
 
 #define SERVER "marchland.Server"
 enum { TASK_QUEUES = 16, BUNDLE_SLOTS = 3 };
@@ -14,7 +15,7 @@ enum { TASK_QUEUES = 16, BUNDLE_SLOTS = 3 };
 typedef struct {
     ml_server *server; /* NULL once closed */
     ml_mailbox *mailbox;
-    const ml_map *map;
+    ml_map *map;
     lua_State *L; /* inside `run`, whose second argument handles the messages */
     ml_background *queues[TASK_QUEUES]; /* each is made when it is first used */
     ml_buffer bundles[BUNDLE_SLOTS];    /* only other threads read and write their bytes */
@@ -52,6 +53,7 @@ static void close_server(bound_server *self) {
     for (size_t i = 0; i < TASK_QUEUES; i++) ml_background_free(self->queues[i]);
     if (self->server) ml_server_free(self->server);
     self->server = NULL;
+    ml_map_free(self->map);
     for (size_t i = 0; i < BUNDLE_SLOTS; i++) ml_buffer_free(&self->bundles[i]);
     ml_process_route_signals(NULL);
     ml_mailbox_free(self->mailbox);
@@ -100,16 +102,17 @@ static int server_start_engine(lua_State *L) {
     luaL_argcheck(L, !self->map, 1, "it has an engine already");
     int workers = (int)ml_lua_check_whole(L, 3, "workers", 1, ML_MAX_WORKERS);
     bool dev = lua_toboolean(L, 4);
-    self->map = ml_lua_check_any_map(L, 2);
-    lua_pushvalue(L, 1);
-    ml_lua_anchor(L, 2);
+    ml_error error;
+    ml_slice maps = ml_codec_get(ml_buffer_slice(check_bundle_slot(L, 2)), "maps");
+    self->map = ml_map_unpack(ml_codec_string(ml_codec_get(maps, "")), &error);
+    if (!self->map) return luaL_error(L, "%s", error.message);
     ml_server_start_engine(self->server, self->map, workers, dev);
     return 0;
 }
 
 static int server_load(lua_State *L) {
     ml_server_load_rules(check_running(L), ml_lua_check_id(L, 2, "ticket"),
-                         ml_buffer_slice(check_bundle_slot(L, 3)));
+                         ml_buffer_slice(check_bundle_slot(L, 3)), lua_toboolean(L, 4));
     return 0;
 }
 

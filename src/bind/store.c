@@ -366,6 +366,8 @@ int luaopen_marchland_store(lua_State *L) {
         {"import", store_import},
         {"is_url", store_is_url},
         {"lock", store_lock},
+        {"map_digest", ml_lua_map_digest},
+        {"map_fingerprint", ml_lua_map_fingerprint},
         {"publish", store_publish},
         {"read", store_read},
         {"resolve", store_resolve},

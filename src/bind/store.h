@@ -30,4 +30,7 @@ static inline void ml_lua_push_world_summary(lua_State *L, const ml_world *world
 void ml_lua_push_compaction(lua_State *L, const ml_compaction *done);
 /** `Database:replay`, in replay.c. */
 int ml_lua_replay(lua_State *L);
+/* Packed maps, in stored_maps.c. */
+int ml_lua_map_digest(lua_State *L);
+int ml_lua_map_fingerprint(lua_State *L);
 #endif

@@ -73,13 +73,13 @@ static void load_rules(const ml_task *task) {
 static void free_rules(const ml_task *task) { ml_rules_free(task->context); }
 
 /* The queue cannot be full: it holds one load, and the freeing of the rules before. */
-void ml_server_load_rules(ml_server *server, uint64_t ticket, ml_slice bundle) {
+void ml_server_load_rules(ml_server *server, uint64_t ticket, ml_slice bundle, bool displace) {
     ml_error error;
     if (server->loaded)
         ml_task_queue_add(server->rules_queue,
                           (ml_task){.run = free_rules, .context = server->loaded});
     ml_watchdog_beat(ML_WATCHDOG_BULK);
-    server->loaded = ml_rules_new(server->engine, bundle, false, &error);
+    server->loaded = ml_rules_new(server->engine, bundle, displace, &error);
     if (server->loaded)
         ml_task_queue_add(server->rules_queue,
                           (ml_task){.run = load_rules, .context = server, .ticket = ticket});
@@ -198,7 +198,7 @@ void ml_server_start_engine(ml_server *server, const ml_map *map, int workers, b
     ml_watchdog_beat(ML_WATCHDOG_BULK);
     server->scene_loader = ml_scene_loader_start(server->world, map, dev);
     server->engine =
-        ml_engine_new(server->world, map,
+        ml_engine_new(server->world, NULL,
                       &(ml_engine_options){.workers = workers, .watch_state = dev, .live = true});
 }
 

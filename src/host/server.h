@@ -56,7 +56,7 @@ ml_gateway *ml_server_gateway(const ml_server *server);
 
 /** Loads rules on another thread. An ML_HOST_DONE follows, with no body or with why they are
  *  broken. Until then the bundle must not change, and no other load may begin. */
-void ml_server_load_rules(ml_server *server, uint64_t ticket, ml_slice bundle);
+void ml_server_load_rules(ml_server *server, uint64_t ticket, ml_slice bundle, bool displace);
 /** Swaps in the rules that were loaded. A new version's bundle is stored with the next tick. */
 bool ml_server_adopt_rules(ml_server *server, ml_error *error);
 

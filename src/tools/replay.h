@@ -13,8 +13,8 @@ typedef struct {
 } ml_replay;
 
 /** Begins after tick `sequence`. With a `bundle`, those rules run in place of all that were
- *  recorded. End it even if this fails. */
-bool ml_replay_begin(ml_replay *replay, ml_database *database, uint64_t sequence, const ml_map *map,
+ *  recorded. `map` is packed, for versions that hold none, or empty. End it even if this fails. */
+bool ml_replay_begin(ml_replay *replay, ml_database *database, uint64_t sequence, ml_slice map,
                      int workers, ml_slice bundle, ml_error *error);
 void ml_replay_end(ml_replay *replay);
 

@@ -133,27 +133,16 @@ class ByCommand(ReloadCase):
         harness.write_files(self.world.game, {MAIN: RULES.replace('beats = "int", ', "") % 2})
         self.assert_refused("clock.beats")
 
-    def test_a_changed_map_is_refused(self):
-        walled = harness.open_map().replace('"type": "plain"', '"type": "hill"')
-        harness.write_files(self.world.game, {"world.tmj": walled})
-        self.assert_refused("world.tmj: the map has changed")
-        self.world.stop()
-        again = harness.run("serve", self.world.game, "--port", 0, "--data", self.world.data)
-        self.assertEqual(again.returncode, 1)
-        self.assertIn("world.tmj: the map has changed", again.stderr)
-
-    def test_a_changed_tileset_is_refused_however_often_the_map_was_found_the_same(self):
+    def test_a_changed_tileset_is_seen_however_often_the_map_was_found_the_same(self):
         tiled = json.loads(harness.open_map())
         tileset, tiled["tilesets"] = tiled["tilesets"][0], [{"firstgid": 1, "source": "land.tsj"}]
         plain = json.dumps({**tileset, "type": "tileset"})
         harness.write_files(self.world.game, {"world.tmj": json.dumps(tiled), "land.tsj": plain})
         for _ in range(3):
-            self.world.ask("reload")
+            self.assertEqual(self.world.ask("reload")["version"], 1)
         harness.write_files(self.world.game, {"land.tsj": plain.replace("plain", "swamp")})
-        for _ in range(2):
-            self.assert_refused("world.tmj: the map has changed")
-        harness.write_files(self.world.game, {"land.tsj": plain})
-        self.world.ask("reload")
+        self.assertEqual(self.world.ask("reload")["changed"], ["world.tmj"])
+        self.assertEqual(self.world.eval("(ml.map.terrain({ x = 1, y = 1 }))"), "swamp")
 
     def test_a_rollback_runs_the_earlier_code_after_reloads_that_failed(self):
         for version in (2, 3):

@@ -1,44 +1,67 @@
--- The maps that a game's settings name.
+-- The maps that a game's settings name. As in a bundle, the main one's name is "".
+local engine = require("marchland.engine")
 local path = require("marchland.path")
+local problems = require("marchland.util.problems")
+local suggest = require("marchland.util.suggest")
 
 local maps = {}
 
-local CHANGED = "%s: the map has changed since this world began, and what stands on it may no "
-  .. "longer fit. Put the old map back, or start a new world in another data folder"
+local MAX_PACKED_MB = 32 -- of all of a game's maps
+
+---@param settings table
+---@return string[] # The main one first.
+function maps.names(settings)
+  return { "", unpack(suggest.names(settings.maps or {})) }
+end
+
+---@param settings table
+---@param name string
+---@return string # As game.lua has it.
+function maps.setting(settings, name)
+  return name == "" and settings.map or settings.maps[name]
+end
 
 ---@param dir string The game's folder.
 ---@param settings table
----@param name? string One of its `maps`; by default, the main one.
+---@param name? string By default, the main one.
 ---@return string
 function maps.file(dir, settings, name)
-  local file = name and settings.maps[name] or settings.map
+  local file = maps.setting(settings, name or "")
   return file:find("^/") and file or dir .. "/" .. file
 end
 
+---It does not have the settings' `terrains`, which the engine adds.
 ---@param dir string The game's folder.
 ---@param settings table
----@param fingerprint? string Of the map that a world began on; any other is refused.
+---@param name? string By default, the main one.
 ---@return marchland.Map? map
 ---@return string? problem
-function maps.load(dir, settings, fingerprint)
+function maps.load(dir, settings, name)
   local layers = {}
-  for _, name in ipairs(settings.blocking_layers) do
-    if name ~= "wall" then layers[#layers + 1] = name end -- it always blocks, and need not exist
+  for _, layer in ipairs((name or "") == "" and settings.blocking_layers or {}) do
+    if layer ~= "wall" then layers[#layers + 1] = layer end -- it always blocks, and need not exist
   end
-  local map, problem = path.load(maps.file(dir, settings), { blocking_layers = layers })
-  if map and fingerprint and map:fingerprint() ~= fingerprint then
-    return nil, CHANGED:format(settings.map)
-  end
-  return map, problem
+  return path.load(maps.file(dir, settings, name), { blocking_layers = layers })
 end
 
+maps.load_named = maps.load
+
+---Gives a bundle all the maps that its settings name, or raises.
+---@param bundle marchland.Bundle
 ---@param dir string The game's folder.
----@param settings table
----@param name string One of its `maps`.
----@return marchland.Map? map
----@return string? problem
-function maps.load_named(dir, settings, name)
-  return path.load(maps.file(dir, settings, name))
+---@param find? fun(name: string): string? Gives a packed map, or nil for the one in the folder.
+function maps.attach(bundle, dir, find)
+  local packed, bytes = {}, 0
+  for _, name in ipairs(maps.names(bundle.settings)) do
+    packed[name] = find and find(name)
+      or engine.pack(problems.need(maps.load(dir, bundle.settings, name)))
+    bytes = bytes + #packed[name]
+    if bytes > MAX_PACKED_MB * 2 ^ 20 then
+      local message = "%s: with it, the game's maps take more than %d MB when compressed"
+      problems.raise(message, maps.setting(bundle.settings, name), MAX_PACKED_MB)
+    end
+  end
+  bundle.maps = packed
 end
 
 return maps

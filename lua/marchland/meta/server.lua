@@ -45,15 +45,16 @@ function Server:stop() end
 ---@param seconds number
 function Server:set_alarm(seconds) end
 
----@param map marchland.Map
+---@param slot integer Has a bundle.
 ---@param workers integer
 ---@param dev? boolean
-function Server:start_engine(map, workers, dev) end
+function Server:start_engine(slot, workers, dev) end
 
 ---Loads rules on another thread. The result is nil, or why they are broken.
 ---@param ticket integer
 ---@param slot integer That has their bundle. No `call` may fill it meanwhile.
-function Server:load(ticket, slot) end
+---@param displace? boolean Move what their maps leave on blocked ground.
+function Server:load(ticket, slot, displace) end
 
 ---Swaps in the rules that were last loaded. The bundle of a new version is stored.
 ---@return boolean? ok
@@ -63,7 +64,7 @@ function Server:adopt() end
 ---@return integer # 0 for a world that has not begun.
 function Server:rules_version() end
 
----@return string? # Of the map that the world began on.
+---@return string? # Of the world's main map.
 function Server:map_fingerprint() end
 
 ---Starts the ticks, or changes their pace.

@@ -68,7 +68,7 @@ function Database:copy(tick, path) end
 local Replay = {}
 
 ---@param after integer The tick to begin after.
----@param map marchland.Map
+---@param map? string Packed: the map of the versions that hold none.
 ---@param workers integer
 ---@param bundle? string Encoded rules, to run in place of the recorded ones.
 ---@return marchland.Replay?, string?
@@ -134,6 +134,14 @@ function Import:save(path, version) end
 ---@param entry string Encoded.
 ---@return boolean?, string?
 function store.add_audit(path, entry) end
+
+---@param packed string
+---@return string # Equal for equal maps, however they were compressed.
+function store.map_digest(packed) end
+
+---@param packed string
+---@return string # As Map:fingerprint gives it.
+function store.map_fingerprint(packed) end
 
 ---@param place string
 ---@return boolean # It has the scheme of one of the drivers in src/store/drivers.c.

@@ -2,7 +2,6 @@
 local admin_socket = require("marchland.host.admin.admin_socket")
 local codec = require("marchland.codec")
 local lfs = require("lfs")
-local maps = require("marchland.game.maps")
 local need = require("marchland.util.problems").need
 local self_invocation = require("marchland.cli.self_invocation")
 local reader = require("marchland.host.reload.reader")
@@ -102,9 +101,10 @@ function dry_run.run(folder, place, seconds)
   local status = need(admin_socket.ask(folder, { action = "status" }))
   local game, version = status.game, status.rules_version
   local candidate, _, bundle = reader.read({ game = game, place = place, current = version })
+  need(not candidate.problem, candidate.problem)
   local database = need(store.read(place))
   local last = need(database:span("ticks")).last or need(database:summary()).sequence
-  local copy = need(database:replay(last, need(maps.load(game, candidate.settings)), 1, bundle))
+  local copy = need(database:replay(last, nil, 1, bundle))
   local report = { version = version, changed = candidate.changed, faults = codec.list() }
   report.changes = compare_manifests(copy:manifests())
   copy:close()
@@ -112,7 +112,8 @@ function dry_run.run(folder, place, seconds)
   database:close()
   report.specs = run_specs(game)
   if from > last then return report end
-  report.replay = replay.run({ place = place, rules = game, from = from, to = last, workers = 1 })
+  report.replay =
+    replay.run({ place = place, bundle = bundle, from = from, to = last, workers = 1 })
   for _, trouble in ipairs(report.replay.troubles) do
     if trouble.handler then table.insert(report.faults, trouble) end
   end

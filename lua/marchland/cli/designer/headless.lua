@@ -23,10 +23,7 @@ function headless.start(dir, options)
   local bundle = need(game.read(dir))
   bundle.settings.seed, bundle.measuring = options.seed or bundle.settings.seed, options.measuring
   need(bundle.zones or not options.date, "a game has a date only if its game.lua sets time_zone")
-  bundle.maps = { [""] = engine.pack(need(maps.load(dir, bundle.settings))) }
-  for name in pairs(bundle.settings.maps or {}) do
-    bundle.maps[name] = engine.pack(need(maps.load_named(dir, bundle.settings, name)))
-  end
+  maps.attach(bundle, dir)
   local started = assert(engine.new(nil, {
     workers = options.workers,
     shuffle = options.shuffle,

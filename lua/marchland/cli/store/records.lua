@@ -44,7 +44,7 @@ commands.versions = {
     command:flag("--json", "Print them as a JSON list.")
   end,
   run = function(args)
-    local found = need(records.newest(operator.place(args), "versions", VERSIONS_LISTED))
+    local found = need(records.versions(operator.place(args), VERSIONS_LISTED))
     operator.print(args, describe_versions, found)
   end,
 }

@@ -46,7 +46,7 @@ function run.eval(host, args, caller)
 end
 
 function run.rollback(host, args, caller)
-  return host.rules:rollback(caller.by, args.version, args.only_from)
+  return host.rules:rollback(caller.by, args)
 end
 
 function run.pause(host)
@@ -86,8 +86,8 @@ function run.panel_status(host)
 end
 
 function run.versions(host)
-  local args = { host.place, "versions", MOST_VERSIONS }
-  return host:call("rules", "marchland.host.storage.records", "newest", args)
+  local args = { host.place, MOST_VERSIONS }
+  return host:call("rules", "marchland.host.storage.records", "versions", args)
 end
 
 function run.retry(host, args, caller)
@@ -113,8 +113,8 @@ return {
   { "export", "owner", { file = "string" }, run.flush },
   { "rehearse", "owner", {}, run.flush }, -- reload --dry-run
   { "eval", "owner", { source = "string<=1000000", read_only = "bool?" }, run.eval },
-  { "reload", "owner", { watch = "number>=0?" }, watch.reload },
-  { "rollback", "owner", { version = "int>0?", only_from = "int>0?" }, run.rollback, while_failing = true },
+  { "reload", "owner", { watch = "number>=0?", displace = "bool?" }, watch.reload },
+  { "rollback", "owner", { version = "int>0?", only_from = "int>0?", displace = "bool?" }, run.rollback, while_failing = true },
   { "pause", "owner", {}, run.pause, while_failing = true },
   { "resume", "owner", {}, run.resume, while_failing = true },
   { "disable", "owner", { name = NAME }, disabling.switcher(true) },

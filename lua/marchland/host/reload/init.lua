@@ -3,7 +3,6 @@
 local codec = require("marchland.codec")
 local game_time = require("marchland.host.game_time")
 local problems = require("marchland.util.problems")
-local reader = require("marchland.host.reload.reader")
 local records = require("marchland.host.storage.records")
 local system = require("marchland.system")
 
@@ -15,6 +14,7 @@ local system = require("marchland.system")
 ---@field restores? integer The version that a rollback went back to.
 ---@field rejected? integer The version that the game's folder held before that rollback.
 ---@field previous? integer What a further rollback goes back to.
+---@field sources? marchland.host.MapSources For the next start. Listings leave it out.
 
 ---@class marchland.host.Swap
 ---@field version integer
@@ -33,11 +33,12 @@ local system = require("marchland.system")
 ---@field current marchland.host.Version
 ---@field problem? string Why the rules in the game's folder are not the ones that run.
 ---@field rewritten marchland.host.Rewritten By the last reload.
+---@field sources marchland.host.MapSources As the game's folder was last read.
 ---@field private running? marchland.host.Loaded
 ---@field private earlier? marchland.host.Loaded What ran before, for when the store cannot be read.
 ---@field private host marchland.Host
 ---@field private unstored integer Changes in a row that the store has not taken.
----@field private map? marchland.host.KnownMap Once there is an engine.
+---@field private has_engine? boolean
 ---@field private exclusively async fun(run: function, ...): any, any
 local Rules = {}
 Rules.__index = Rules
@@ -52,7 +53,7 @@ local need = problems.need
 function Rules.new(host)
   local current = records.find(host.place, "versions", host.server:rules_version()) or {}
   local self = { host = host, current = current, exclusively = host.tasks:mutex() }
-  self.unstored = 0
+  self.unstored, self.sources = 0, current.sources or {}
   return setmetatable(self, Rules)
 end
 
@@ -69,9 +70,11 @@ function Rules:read(reading)
     slot = slot + 1
   end
   reading.game, reading.place, reading.current = host.game, host.place, host.server:rules_version()
+  reading.sources, reading.began_on = self.sources, host.server:map_fingerprint()
   local candidate =
     need(host:call("rules", "marchland.host.reload.reader", "read", { reading }, slot))
-  candidate.slot, self.map = slot, candidate.map or self.map
+  candidate.slot, self.sources = slot, candidate.sources
+  need(not candidate.problem, candidate.problem)
   return candidate
 end
 
@@ -91,30 +94,46 @@ local function await_stored(host)
   return stored
 end
 
+---Stores the record of a new version, or what has moved in that of the current one.
+---@private
+---@param candidate marchland.host.Candidate
+---@param record table The beginnings of its marchland.host.Version.
+---@param was integer The version before.
+function Rules:record(candidate, record, was)
+  local version, before = self.host.server:rules_version(), codec.encode(self.current)
+  if version ~= was then
+    record.changed = candidate.changed
+    if candidate.takes_map_in then
+      record.previous, record.rejected = self.current.previous, self.current.rejected
+    elseif not record.restores and was > 0 then
+      record.previous = was
+    end
+    self.current = record
+  end
+  self.current.game, self.current.sources = self.host.game, self.sources
+  local encoded = codec.encode(self.current)
+  if version ~= was or encoded ~= before then
+    self.host.server:attach("versions", version, encoded)
+  end
+end
+
 ---Loads the candidate, swaps it in between two ticks, and waits until that is durable.
 ---@private
 ---@async
 ---@param candidate marchland.host.Candidate
 ---@param record table The beginnings of its marchland.host.Version.
+---@param displace? boolean Move what its maps leave on blocked ground.
 ---@return marchland.host.Swap
-function Rules:install(candidate, record)
+function Rules:install(candidate, record, displace)
   local server, tasks = self.host.server, self.host.tasks
-  local problem = not self.host.stopping and tasks:await("load", candidate.slot)
+  local problem = not self.host.stopping and tasks:await("load", candidate.slot, displace)
   need(not problem, problem)
   need(not self.host.stopping, "the server is stopping")
   local was, started, worked = server:rules_version(), system.now(), system.thread_seconds()
   need(server:adopt())
   local version = server:rules_version()
   self.settings = candidate.settings
-  if version ~= was then
-    record.game, record.changed = self.host.game, candidate.changed
-    if not record.restores and was > 0 then record.previous = was end
-    server:attach("versions", version, codec.encode(record))
-    self.current = record
-  elseif self.current.game ~= self.host.game then -- replays look for the map there
-    self.current.game = self.host.game
-    server:attach("versions", version, codec.encode(self.current))
-  end
+  self:record(candidate, record, was)
   if version ~= was or not self.running then
     self.earlier, self.rewritten = self.running, candidate.rewritten
     self.running = { version = version, candidate = candidate, previous = self.current.previous }
@@ -173,15 +192,15 @@ end
 ---Swaps in the rules that are in the game's folder.
 ---@async
 ---@param by string
+---@param displace? boolean
 ---@return marchland.host.Swap?
 ---@return string? problem
-function Rules:reload(by)
+function Rules:reload(by, displace)
   return self:change("reload", function()
     local failure = self.host:store_failure()
     need(not failure, failure)
-    self.map.fingerprint = self.host.server:map_fingerprint()
     local swap, problem = problems.try(function()
-      return self:install(self:read({ map = self.map }), { action = "reload", by = by })
+      return self:install(self:read({}), { action = "reload", by = by }, displace)
     end)
     self.problem = problem
     return need(swap, problem)
@@ -207,11 +226,12 @@ end
 ---Runs an earlier version again, under a new number.
 ---@async
 ---@param by string
----@param version? integer The one before, unless given.
----@param only_from? integer Refuse unless this is the version that runs.
+---@param request { version: integer?, only_from: integer?, displace: boolean? } The version is the
+---one before, unless given. It is refused unless `only_from`, if given, is the version that runs.
 ---@return marchland.host.Swap?
 ---@return string? problem
-function Rules:rollback(by, version, only_from)
+function Rules:rollback(by, request)
+  local version, only_from = request.version, request.only_from
   return self:change("rollback", function()
     local current = self.host.server:rules_version()
     need(not only_from or only_from == current, "the rules have changed again")
@@ -225,7 +245,7 @@ function Rules:rollback(by, version, only_from)
       restores = target,
       rejected = rejected,
       previous = restored.previous,
-    })
+    }, request.displace)
     if swap.version ~= swap.was then
       self.problem = target ~= rejected and ROLLED_BACK:format(rejected) or nil
     end
@@ -233,7 +253,7 @@ function Rules:rollback(by, version, only_from)
   end)
 end
 
----Starts the engine on the candidate's map, unless an earlier try has, and installs the candidate.
+---Starts the engine, unless an earlier try has, and installs the candidate.
 ---@private
 ---@async
 ---@param candidate marchland.host.Candidate
@@ -241,12 +261,10 @@ end
 function Rules:start_with(candidate)
   local host = self.host
   need(not host.stopping, "the server is stopping") -- it may be closing already
-  if not self.map then
-    local known = { fingerprint = host.server:map_fingerprint() }
-    local map = reader.load_map(host.game, candidate.settings, known)
-    host.server:start_engine(map, host.options.workers, host.options.dev)
+  if not self.has_engine then
+    host.server:start_engine(candidate.slot, host.options.workers, host.options.dev)
     if host.term then host.term.node:serve(host.server, host.place) end
-    self.map = known
+    self.has_engine = true
   end
   return self:install(candidate, { action = "start", by = system.user_name() })
 end
@@ -260,9 +278,7 @@ function Rules:start()
     local swap
     swap, problem = problems.try(function()
       local candidate = self:read({ rejected = self.current.rejected })
-      if candidate.rejected and #candidate.changed > 0 then
-        problems.raise(ROLLED_BACK, self.current.rejected)
-      end
+      if candidate.rejected then problems.raise(ROLLED_BACK, self.current.rejected) end
       return self:start_with(candidate)
     end)
     if swap then return end

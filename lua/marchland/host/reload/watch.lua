@@ -1,7 +1,7 @@
 -- What sets off a reload: an operator, SIGHUP, or saving under --dev. And the watch that follows
 -- one, which rolls it back if errors jump.
 local editor = require("marchland.game.editor")
-local maps = require("marchland.game.maps")
+local map_sources = require("marchland.host.reload.map_sources")
 local script_diff = require("marchland.host.reload.script_diff")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
@@ -34,23 +34,20 @@ local function refresh_editor(host)
   if declarations then editor.refresh(host.game, declarations) end
 end
 
----Reloads once the files have changed and then held still, so half a save is seldom read. A new map
----cannot be loaded, but trying says so.
+---Reloads once the files have changed and then held still, so half a save is seldom read.
 ---@async
 ---@param host marchland.Host
 function watch.files(host)
-  local map = maps.file(host.game, host.rules.settings)
-  local map_read = system.stamp(map)
-  local seen, map_seen = host.stamp_read, map_read
+  local seen, tried
   while true do
     host.tasks:sleep(POLL_SECONDS)
-    local stamp, map_stamp = watch.stamp(host.game), system.stamp(map)
-    local still = stamp == seen and map_stamp == map_seen
-    if still and (stamp ~= host.stamp_read or map_stamp ~= map_read) then
-      map_read = map_stamp
+    local stamp, maps_stamp, edited = watch.stamp(host.game), map_sources.poll(host.rules.sources)
+    local both = stamp .. maps_stamp
+    if both == seen and both ~= tried and (edited or stamp ~= host.stamp_read) then
+      tried = both -- a reload that fails may not get as far as the maps
       if host:perform({ action = "reload" }, { by = "save" }) then refresh_editor(host) end
     end
-    seen, map_seen = stamp, map_stamp
+    seen = both
   end
 end
 
@@ -138,6 +135,7 @@ local function watch_errors(host, swap, before, counter)
       message = message:format(swap.version, after.faults, text.count(after.events, "event"))
       host.log:write("error", "watch", message, { version = swap.version })
       local request = { action = "rollback", version = swap.was, only_from = swap.version }
+      request.displace = true -- nobody is there to ask
       host:perform(request, { by = "watch" })
       return
     end
@@ -150,7 +148,7 @@ end
 function watch.reload(host, args, caller)
   host.stamp_read = host.options.dev and watch.stamp(host.game) or nil
   local before = tally_since(host, host.monitor.recent_tallies[1])
-  local swap, problem = host.rules:reload(caller.by)
+  local swap, problem = host.rules:reload(caller.by, args.displace)
   local seconds = args.watch or host.options.watch
   if not swap or swap.version == swap.was or seconds == 0 then return swap, problem end
   swap.watch = seconds

@@ -5,6 +5,18 @@ local text = require("marchland.host.text")
 
 local records = {}
 
+---@param place string
+---@param count integer
+---@return table[]? # As `newest` gives them, less what only the server needs.
+---@return string? problem
+function records.versions(place, count)
+  local versions, problem = records.newest(place, "versions", count)
+  for _, version in ipairs(versions or {}) do
+    version.sources = nil
+  end
+  return versions, problem
+end
+
 ---The newest records, oldest first, each with its `number` and the time it was stored `at`.
 ---@param place string
 ---@param table_name "versions"|"audit"

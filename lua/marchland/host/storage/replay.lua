@@ -1,18 +1,21 @@
 -- Runs a stored history again, and says how the outcome differs from what was recorded.
 local codec = require("marchland.codec")
+local first_map = require("marchland.host.storage.first_map")
 local game = require("marchland.game")
 local maps = require("marchland.game.maps")
-local need = require("marchland.util.problems").need
+local problems = require("marchland.util.problems")
 local store = require("marchland.store")
 
 local replay = {}
 
 local TICKS_AT_A_TIME, MAX_EXAMPLES, MAX_TROUBLES = 64, 20, 100
+local need = problems.need
 
 ---@class marchland.host.ReplayRequest
 ---@field place string A data folder, a backup, or a URL.
----@field game? string Where the map is; by default, where the server last found it.
----@field rules? string A game whose rules stand in for the recorded ones.
+---@field game? string Has the map, if the store holds none; by default, where the server was.
+---@field rules? string A game whose rules and maps stand in for the recorded ones.
+---@field bundle? string The same, already read and encoded.
 ---@field from? integer The first tick; by default, the oldest that is kept.
 ---@field to? integer The last tick.
 ---@field workers integer
@@ -32,16 +35,23 @@ local function newest(database, table_name)
   return codec.decode(need(database:rows(table_name, last))[1].bytes)
 end
 
-local function read_game(database, request)
-  local bundle, version =
-    request.rules and need(game.read(request.rules)), newest(database, "versions")
-  local dir = need(request.rules or request.game or version.game, "name the game, for its map")
-  local settings = (bundle or newest(database, "bundles")).settings
-  local map, problem = maps.load(dir, settings)
-  if not map then
-    error(problem .. (dir == version.game and ". If the game has moved, name it" or ""), 0)
-  end
-  return map, bundle and codec.encode(bundle)
+local function read_other_rules(request)
+  if not request.rules then return request.bundle end
+  local bundle = need(game.read(request.rules))
+  maps.attach(bundle, request.rules)
+  return codec.encode(bundle)
+end
+
+---@return string? packed The map of the versions that hold none, if there are any.
+local function map_of_old_versions(database, request)
+  local oldest = need(need(database:span("bundles")).first, "the store holds no world yet")
+  if codec.decode(need(database:rows("bundles", oldest, oldest))[1].bytes).maps then return nil end
+  local named = request.game or request.rules
+  local dir, settings =
+    named or newest(database, "versions").game, newest(database, "bundles").settings
+  local packed, problem = problems.try(first_map.find, database, dir, settings)
+  return packed
+    or error(problem .. (dir and not named and ". If the game has moved, name it" or ""), 0)
 end
 
 local function choose_ticks(database, request)
@@ -121,7 +131,7 @@ end
 ---@return marchland.host.ReplayReport
 function replay.run(request)
   local database = need(store.read(request.place))
-  local map, other_rules = read_game(database, request)
+  local other_rules, map = read_other_rules(request), map_of_old_versions(database, request)
   local from, to = choose_ticks(database, request)
   local run = need(database:replay(from - 1, map, request.workers, other_rules))
   local troubles, first = { by_key = {}, list = codec.list() }, nil
