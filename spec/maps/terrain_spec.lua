@@ -122,7 +122,7 @@ describe("setting terrain", function()
 
   it("is not for systems", function()
     local system = [[
-      ml.system("erode", { every = 1, over = "mine", reads = { "position" }, run = function(mine)
+      ml.system("erode", { every = 1, over = { "position" }, reads = { "position" }, run = function(mine)
         ml.map.set_terrain(mine, "mud")
       end })
     ]]

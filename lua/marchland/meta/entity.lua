@@ -7,6 +7,7 @@
 ---@field team? marchland.Entity
 ---@field x number Nil off the map.
 ---@field y number
+---@field instance? marchland.Entity That it is in. Nil on the main map.
 ---@field state "waiting"|"moving"|"docked"|"fighting"|"returning"|"parked"
 ---@field mission? string The name of its march.
 ---@field target? marchland.Place
@@ -69,8 +70,9 @@ function Entity:try_march(name, target, options) end
 ---@param radius number
 function Entity:wander(name, radius) end
 
----Never fails.
----@return boolean changed False if it was on its way home already.
+---Never fails, unless home is on another map.
+---@return boolean changed False if it was on its way home already, or cannot be.
+---@return "other_map"? status
 function Entity:go_home() end
 
 ---Goes on with an order that was given with `wait`, blocked, or broken off by setting `state`.
@@ -88,3 +90,11 @@ function Entity:leave() end
 ---@param speed number
 ---@return boolean changed
 function Entity:set_speed(speed) end
+
+---On an instance: lets a player or a team see into it, even with nothing there.
+---@param side marchland.Entity
+function Entity:admit(side) end
+
+---Ends that.
+---@param side marchland.Entity
+function Entity:revoke(side) end
