@@ -107,11 +107,12 @@ typedef struct {
     ml_mesh_options mesh;
 } ml_map_options;
 
-/** Reads a Tiled (JSON or TMX) or Moving AI map, or a navmesh, whatever the file is called.
- * `options` may be NULL. On failure, returns NULL with a message that begins with the path. */
+/** Reads a Tiled (JSON or TMX) or Moving AI map, a navmesh, or a navmesh's map file, whatever
+ *  the file is called. `options` may be NULL. On failure, returns NULL with a message that begins
+ * with the path. */
 ml_map *ml_map_load(const char *path, const ml_map_options *options, ml_error *error);
-/** The same from memory. Tilesets and templates are sought in `folder`, or refused if it is NULL.
- */
+/** The same from memory. The files that it names are sought in `folder`, or refused if that is
+ * NULL. */
 ml_map *ml_map_parse(const void *bytes, size_t size, const char *folder,
                      const ml_map_options *options, ml_error *error);
 void ml_map_free(ml_map *map);
@@ -142,13 +143,19 @@ int ml_map_objects_at(const ml_map *map, ml_tile tile,
 
 typedef struct {
     const ml_map_object *object;
-    int32_t step; /* the index of the first tile inside it */
+    int32_t step; /* the index of the first tile inside it; on a navmesh, of the next point */
+    double share; /* on a navmesh: of the way to that point. It is 0 at step 0. */
 } ml_crossing;
 
 /** Each entry of a route into a region, gate or dock, in order, beginning with those it starts in.
  *  Returns how many there are, and writes as many as fit. */
 int32_t ml_map_crossings(const ml_map *map, const ml_tile *tiles, int32_t count, ml_crossing *out,
                          int32_t capacity);
+
+/** The same for straight lines on a navmesh. A line enters an object once all the ground within
+ *  `margin` of it is the object's, so one that runs along its border does not. */
+int32_t ml_map_mesh_crossings(const ml_map *map, const ml_mesh_point *points, int32_t count,
+                              double margin, ml_crossing *out, int32_t capacity);
 
 /** A movement class's costs, for ml_router_options: the map's own, but for the terrains that
  *  `changes` names. Fails on a name that neither the map nor its tilesets have. */

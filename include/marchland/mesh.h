@@ -70,13 +70,14 @@ typedef struct {
         int32_t welded;                /* vertices merged into another */
         int32_t t_junctions;           /* vertices found on another face's edge, and joined to it */
         int32_t pieces, welded_pieces; /* of faces that share edges, before welding and after */
+        int32_t loose_links;           /* left out, since an end is not on the mesh */
     } source;
 
     /* Faces are numbered as in the file, and the links are the last `link_count` of them. */
-    int32_t *faces;          /* of each triangle */
-    int32_t *face_triangles; /* each face's largest; ML_MESH_NONE for a link, or one with no area */
-    uint8_t *areas;          /* of each face: an index into `terrains` */
-    int32_t *materials;      /* of each face: an index into `material_names`, or ML_MESH_NONE */
+    int32_t *faces;             /* of each triangle */
+    ml_mesh_point *face_points; /* see ml_mesh_face_point; NaN where there is none */
+    uint8_t *areas;             /* of each face: an index into `terrains` */
+    int32_t *materials;         /* of each face: an index into `material_names`, or ML_MESH_NONE */
     ml_mesh_material *material_names;
     ml_mesh_link *links;
     int32_t face_count, material_count, link_count;
@@ -99,12 +100,18 @@ typedef struct {
 } ml_mesh_faces;
 
 ml_mesh *ml_mesh_new(const ml_mesh_faces *faces, const ml_mesh_options *options, ml_error *error);
-/** Whether the bytes look like Unity-style JSON, OBJ or a Polyanya mesh, sound or not. */
+/** Whether the bytes look like Unity-style JSON, OBJ, a Polyanya mesh or a Detour tile set, sound
+ *  or not. */
 bool ml_mesh_recognise(const void *bytes, size_t size);
 /** Reads any of those formats. */
 ml_mesh *ml_mesh_parse(const void *bytes, size_t size, const ml_mesh_options *options,
                        ml_error *error);
 void ml_mesh_free(ml_mesh *mesh);
+/** Adds a link, as a face of plain ground. Each end moves to the nearest point of the mesh within
+ *  `radius` on the ground. Its height chooses among floors, unless it is NaN. Call it before the
+ *  mesh is in a map or has a router. */
+bool ml_mesh_add_link(ml_mesh *mesh, const ml_mesh_vertex ends[2], double radius, bool two_way,
+                      ml_error *error);
 
 /** The triangle under a point, or ML_MESH_NONE. Where floors overlap, it is on the largest island
  *  there, and the lowest floor of that. */
@@ -113,9 +120,15 @@ int32_t ml_mesh_locate(const ml_mesh *mesh, ml_mesh_point point);
  *  triangle; or ML_MESH_NONE if there is none within `radius`, which may be INFINITY. */
 int32_t ml_mesh_nearest(const ml_mesh *mesh, ml_mesh_point point, double radius, int32_t island,
                         ml_mesh_point *nearest);
+static inline int32_t ml_mesh_link_face(const ml_mesh *mesh, int32_t link) {
+    return mesh->face_count - mesh->link_count + link;
+}
+/** An index into `material_names`, or ML_MESH_NONE. */
+int32_t ml_mesh_find_material(const ml_mesh *mesh, const char *name);
 /** The face under a point, or else the nearest within `snap`, or else ML_MESH_NONE. */
 int32_t ml_mesh_face_at(const ml_mesh *mesh, ml_mesh_point point, double snap);
-/** Writes a point well inside a face, or a link's first end. False for a face with no area. */
+/** Writes the middle of a face, which is on it even if it is concave, or a link's first end. False
+ * for a face with no area. */
 bool ml_mesh_face_point(const ml_mesh *mesh, int32_t face, ml_mesh_point *point);
 /** The height of a triangle's plane above a point. */
 double ml_mesh_height(const ml_mesh *mesh, int32_t triangle, ml_mesh_point point);

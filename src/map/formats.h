@@ -12,6 +12,11 @@ int ml_map_line_at(ml_slice text, size_t offset);
 bool ml_moving_ai_recognise(ml_slice text);
 ml_map *ml_moving_ai_read(ml_slice text, const ml_map_options *options, ml_error *error);
 
+/** A JSON file that names a navmesh, and gives it objects and links. */
+bool ml_mesh_map_recognise(ml_slice text);
+ml_map *ml_mesh_map_read(ml_slice text, const char *folder, const ml_mesh_options *options,
+                         ml_error *error);
+
 bool ml_tiled_recognise(ml_slice text);
 ml_map *ml_tiled_read(ml_slice text, const char *folder, const ml_map_options *options,
                       ml_error *error);

@@ -77,10 +77,8 @@ bool ml_map_intern_terrain(ml_map *map, const char *name, double cost, uint8_t *
     return add_terrain(ml_map_terrains(map), count, name, cost, index, error);
 }
 
-static int32_t find_material(const ml_mesh *mesh, const char *name) {
-    for (int32_t i = 0; mesh && i < mesh->material_count; i++)
-        if (!strcmp(mesh->material_names[i].name, name)) return i;
-    return ML_MESH_NONE;
+static int32_t find_material(const ml_map *map, const char *name) {
+    return map->mesh ? ml_mesh_find_material(map->mesh, name) : ML_MESH_NONE;
 }
 
 static bool under_passage(const ml_map *map, int32_t face) {
@@ -100,7 +98,7 @@ bool ml_map_define_terrain(ml_map *map, const char *name, double cost, ml_error 
     uint8_t index = ML_TERRAIN_VOID;
     if (!ml_map_intern_terrain(map, name, cost, &index, error)) return false;
     ml_mesh *mesh = map->mesh;
-    int32_t material = find_material(mesh, name);
+    int32_t material = find_material(map, name);
     for (int32_t face = 0; material != ML_MESH_NONE && face < mesh->face_count; face++)
         if (mesh->materials[face] == material && mesh->areas[face] == ML_MESH_GROUND &&
             (cost > 0 || !under_passage(map, face)))
@@ -116,7 +114,7 @@ static bool check_terrain_name(const ml_map *map, const char *name, ml_error *er
     for (size_t i = 0; i < declared; i++) names[count++] = map->index->terrain_names.items[i];
     for (size_t i = 0; i < count; i++)
         if (!strcmp(names[i], name)) return true;
-    if (find_material(map->mesh, name) != ML_MESH_NONE)
+    if (find_material(map, name) != ML_MESH_NONE)
         return ml_fail(
             error, "\"%s\" is not a terrain of this map until `terrains` gives it a cost", name);
     return ml_fail(error, "\"%s\" is not a terrain of this map.%s", name,

@@ -16,6 +16,7 @@ unit_tests = {
   'view_threads': [view_dep, base_threads_dep],
   'mesh': map_dep,
   'mesh_path': path_dep,
+  'mesh_property': path_dep,
 }
 
 foreach name, layer : unit_tests

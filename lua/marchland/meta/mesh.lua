@@ -8,10 +8,10 @@
 
 ---@class marchland.MeshSpot: marchland.Point
 ---@field height number
----@field island integer From 1, the largest first. A route joins any two points of one island.
+---@field island integer From 1, the largest first. No ground joins two islands.
 
 ---@class marchland.MeshInfo
----@field format "unity"|"obj"|"polyanya"
+---@field format "unity"|"obj"|"polyanya"|"detour"
 ---@field orientation "navmesh"
 ---@field vertices integer In the file.
 ---@field faces integer The walkable ones in the file.
@@ -22,6 +22,10 @@
 ---@field triangles integer
 ---@field islands integer
 ---@field area number
+---@field links integer
+---@field loose_links integer Left out, since an end is not on the mesh.
+---@field terrains { name: string, blocked: boolean, cost?: number, faces: integer }[]
+---@field materials { name: string, faces: integer }[]
 ---@field min marchland.Point
 ---@field max marchland.Point
 
@@ -33,7 +37,7 @@ local Mesh = {}
 ---@return marchland.MeshInfo
 function Mesh:info() end
 
----A hash of the ground and how it is joined.
+---A hash of the ground, how it is joined, its terrain and its objects.
 ---@return string
 function Mesh:fingerprint() end
 
@@ -46,15 +50,51 @@ function Mesh:locate(point) end
 ---@return marchland.MeshSpot? spot Nil if nothing is within the radius.
 function Mesh:nearest(point, options) end
 
+---@param point marchland.Point
+---@return string? name Nil off the mesh.
+---@return number? cost Nil if it blocks.
+function Mesh:terrain(point) end
+
+---@param kind? string A role, class or level.
+---@return marchland.MapObject[]
+function Mesh:objects(kind) end
+
+---@param name string
+---@return marchland.MapObject
+function Mesh:object(name) end
+
+---The regions, gates and docks at a point, largest first.
+---@param point marchland.Point
+---@return marchland.MapObject[]
+function Mesh:objects_at(point) end
+
+---The middle of each of an object's faces.
+---@param object marchland.MapObject|string
+---@return marchland.Point[]
+function Mesh:tiles_of(object) end
+
+---@class marchland.MeshRoutePoint: marchland.Point
+---@field cost? number From the start, with the option `costs`.
+---@field link? boolean It is reached by an off-mesh link.
+
 ---@class marchland.MeshRoute
----@field points marchland.Point[] Both ends and every turn.
----@field cost number Its length.
+---@field points marchland.MeshRoutePoint[] Both ends, every turn and every change of cost.
+---@field cost number
+---@field regions? string[] With the option `crossings`.
+---@field gates? string[] Likewise.
 ---@field partial boolean It ends short of the goal.
 
----@class marchland.MeshQuery
+---@class marchland.MeshAgent
+---@field team? integer
+---@field from_clearance? number If the start is closed, blockers and gates this near are ignored.
+---@field to_clearance? number The same for the goal.
+
+---@class marchland.MeshQuery: marchland.MeshAgent
+---@field costs? boolean Give each point its cost.
+---@field crossings? boolean List the regions and gates that the route enters.
 ---@field algo? marchland.MeshAlgo
 ---@field budget? integer Most triangles and corners to visit.
----@field snap? number An end this near the mesh is moved onto it.
+---@field snap? number An end this near open ground is moved onto it.
 ---@field nearest? boolean If the goal cannot be reached, go as near as possible.
 ---@field timed? boolean Measure the search, for `effort`.
 
@@ -64,6 +104,51 @@ function Mesh:nearest(point, options) end
 
 ---@class marchland.MeshRouter
 local MeshRouter = {}
+
+---Closes a disc, in place of any other at that point.
+---@param point marchland.Point
+---@param team? integer Who may pass; nobody by default.
+---@param radius? number 0.5 by default.
+function MeshRouter:block(point, team, radius) end
+
+---@param point marchland.Point
+function MeshRouter:unblock(point) end
+
+---Lets `mover` through the blockers and gates of `owner`.
+---@param mover integer
+---@param owner integer
+---@param allowed? boolean False stops that.
+function MeshRouter:allow(mover, owner, allowed) end
+
+---@param gate marchland.MapObject|string
+---@param state "open"|"closed"|integer A team that alone may pass.
+function MeshRouter:set_gate(gate, state) end
+
+---Sets the terrain of the face at each point.
+---@param points marchland.Point|marchland.Point[]
+---@param terrain string
+function MeshRouter:set_terrain(points, terrain) end
+
+---Takes in the changes now, and not at the next search.
+function MeshRouter:commit() end
+
+---@param point marchland.Point
+---@return string? name Nil off the mesh.
+---@return number? cost Nil if it blocks.
+function MeshRouter:terrain(point) end
+
+---@param point marchland.Point
+---@param team? integer
+---@return boolean
+function MeshRouter:passable(point, team) end
+
+---The cheapest point of each face that can be entered within a cost, cheapest first.
+---@param from marchland.Point
+---@param max_cost number
+---@param options? { team?: integer, from_clearance?: number, budget?: integer, snap?: number }
+---@return { x: number, y: number, cost: number }[]? reached
+---@return string? status
+function MeshRouter:reachable(from, max_cost, options) end
 
 ---@param from marchland.Point
 ---@param to marchland.Point
@@ -86,26 +171,28 @@ function MeshRouter:resume(budget) end
 ---Goes straight, as far as the first wall.
 ---@param from marchland.Point
 ---@param to marchland.Point
+---@param options? marchland.MeshAgent
 ---@return marchland.MeshMove? move
 ---@return "start_blocked"? reason
-function MeshRouter:raycast(from, to) end
+function MeshRouter:raycast(from, to, options) end
 
 ---Goes straight, and then along the walls that it meets.
 ---@param from marchland.Point
 ---@param to marchland.Point
+---@param options? marchland.MeshAgent
 ---@return marchland.MeshMove? move
 ---@return "start_blocked"? reason
-function MeshRouter:slide(from, to) end
+function MeshRouter:slide(from, to, options) end
 
 ---A point in sight, and within `radius` of `home` (or of `from`).
 ---@param from marchland.Point
----@param options { radius: number, home?: marchland.Point, seed?: integer }
+---@param options { radius: number, home?: marchland.Point, seed?: integer, team?: integer }
 ---@return marchland.Point
 function MeshRouter:wander(from, options) end
 
 ---Judges a path that a client proposes.
 ---@param points marchland.Point[]
----@param options? { tolerance?: number, margin?: number }
+---@param options? marchland.MeshAgent|{ tolerance?: number, margin?: number }
 ---@return number? cost
 ---@return ("leaves_mesh"|"too_costly")? reason
 ---@return integer? index The first point that cannot be walked to.

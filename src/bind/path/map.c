@@ -64,24 +64,82 @@ ml_terrain *ml_lua_check_terrains(lua_State *L, int index, const char *name, int
     return terrains;
 }
 
-static void describe_terrains(lua_State *L, const ml_grid *grid) {
+void ml_lua_check_costs(lua_State *L, const ml_map *map, int index, double costs[ML_MAX_TERRAINS]) {
+    int count;
+    const ml_terrain *changes = ml_lua_check_terrains(L, index, "costs", &count);
+    ml_error error;
+    if (!ml_map_class_costs(map, changes, count, costs, &error)) luaL_error(L, "%s", error.message);
+}
+
+ml_tile ml_lua_check_place(lua_State *L, const ml_map *map, int index) {
+    if (map->grid) return ml_lua_check_tile(L, index, "tile");
+    return (ml_tile){ml_mesh_face_at(map->mesh, ml_lua_check_point(L, index, "point"), 0), 0};
+}
+
+uint8_t ml_lua_check_terrain_name(lua_State *L, const ml_map *map, int index) {
+    ml_terrain wanted = {.cost = 0};
+    snprintf(wanted.name, sizeof wanted.name, "%s", ml_lua_check_text(L, index, "terrain"));
+    for (int i = ML_TERRAIN_VOID + 1; i < ml_map_terrain_count(map); i++)
+        if (!strcmp(ml_map_terrains(map)[i].name, wanted.name)) return (uint8_t)i;
+    double costs[ML_MAX_TERRAINS];
+    ml_error error;
+    ml_map_class_costs(map, &wanted, 1, costs, &error);
+    luaL_error(L, "%s", error.message);
+    return ML_TERRAIN_VOID;
+}
+
+ml_lua_gate ml_lua_check_gate(lua_State *L, const ml_map *map, int index) {
+    ml_lua_gate gate = {ml_lua_check_map_object(L, map, index), true, 0};
+    if (!ml_map_is_passage(gate.passage))
+        luaL_error(L, "\"%s\" is not a gate or a dock", gate.passage->name);
+    if (lua_type(L, index + 1) == LUA_TNUMBER)
+        gate.team = (uint64_t)ml_lua_check_whole(L, index + 1, "state", 0, ML_LUA_MAX_ID);
+    else
+        gate.closed = ml_lua_check_name(L, index + 1, "state", ML_LUA_NAMES("open", "closed"));
+    return gate;
+}
+
+void ml_lua_set_crossings(lua_State *L, int route, const ml_crossing *crossings, int32_t count) {
+    for (int gates = 0; gates < 2; gates++) {
+        lua_newtable(L);
+        ml_lua_mark_list(L);
+        for (int32_t i = 0, listed = 0; i < count; i++) {
+            if (ml_map_is_passage(crossings[i].object) != gates) continue;
+            lua_pushstring(L, crossings[i].object->name);
+            lua_rawseti(L, -2, ++listed);
+        }
+        lua_setfield(L, route, gates ? "gates" : "regions");
+    }
+}
+
+int ml_lua_push_terrain(lua_State *L, const ml_map *map, uint8_t terrain, double cost) {
+    if (terrain == ML_TERRAIN_VOID) return lua_pushnil(L), 1;
+    lua_pushstring(L, ml_map_terrains(map)[terrain].name);
+    if (cost == 0) return 1;
+    lua_pushnumber(L, cost);
+    return 2;
+}
+
+static void describe_terrains(lua_State *L, const ml_map *map) {
     int64_t counts[ML_MAX_TERRAINS] = {0}, blocked = 0;
-    int64_t area = (int64_t)grid->width * grid->height;
-    for (int64_t i = 0; i < area; i++) counts[grid->tiles[i]]++;
+    int64_t area = (int64_t)ml_map_tile_count(map);
+    const uint8_t *tiles = ml_map_tiles(map);
+    for (int64_t i = 0; i < area; i++) counts[tiles[i]]++;
     lua_newtable(L);
     ml_lua_mark_list(L);
-    for (int i = ML_TERRAIN_VOID + 1, listed = 0; i < grid->terrain_count; i++) {
+    for (int i = ML_TERRAIN_VOID + 1, listed = 0; i < ml_map_terrain_count(map); i++) {
         if (!counts[i]) continue;
-        const ml_terrain *terrain = &grid->terrains[i];
+        const ml_terrain *terrain = &ml_map_terrains(map)[i];
         lua_newtable(L);
         ml_lua_set_text(L, "name", terrain->name);
         ml_lua_set_flag(L, "blocked", terrain->cost == 0);
         if (terrain->cost > 0) ml_lua_set_number(L, "cost", terrain->cost);
-        ml_lua_set_number(L, "tiles", (double)counts[i]);
+        ml_lua_set_number(L, map->grid ? "tiles" : "faces", (double)counts[i]);
         lua_rawseti(L, -2, ++listed);
         blocked += terrain->cost == 0 ? counts[i] : 0;
     }
     lua_setfield(L, -2, "terrains");
+    if (!map->grid) return;
     ml_lua_set_number(L, "passable_tiles", (double)(area - blocked - counts[ML_TERRAIN_VOID]));
     ml_lua_set_number(L, "blocked_tiles", (double)blocked);
     ml_lua_set_number(L, "void_tiles", (double)counts[ML_TERRAIN_VOID]);
@@ -98,7 +156,7 @@ static int map_info(lua_State *L) {
     ml_lua_push_tile(L, map->origin);
     lua_setfield(L, -2, "origin");
     ml_lua_set_number(L, "tiles", (double)map->placed_tiles);
-    describe_terrains(L, map->grid);
+    describe_terrains(L, map);
     return 1;
 }
 
@@ -127,17 +185,17 @@ static int map_fingerprint(lua_State *L) {
 }
 
 static int map_terrain(lua_State *L) {
-    const ml_grid *grid = ml_lua_check_map(L, 1)->grid;
-    const ml_terrain *terrain = ml_grid_terrain(grid, ml_lua_check_tile(L, 2, "tile"));
-    if (terrain == &grid->terrains[ML_TERRAIN_VOID]) return lua_pushnil(L), 1;
-    lua_pushstring(L, terrain->name);
-    if (terrain->cost == 0) return 1;
-    lua_pushnumber(L, terrain->cost);
-    return 2;
+    const ml_map *map = ml_lua_check_any_map(L, 1);
+    ml_tile tile = ml_lua_check_place(L, map, 2);
+    uint8_t terrain =
+        ml_map_contains(map, tile)
+            ? ml_map_tiles(map)[(size_t)tile.y * (size_t)ml_map_width(map) + (size_t)tile.x]
+            : ML_TERRAIN_VOID;
+    return ml_lua_push_terrain(L, map, terrain, ml_map_terrains(map)[terrain].cost);
 }
 
 static int map_objects(lua_State *L) {
-    const ml_map *map = ml_lua_check_map(L, 1);
+    const ml_map *map = ml_lua_check_any_map(L, 1);
     const char *kind = lua_isnoneornil(L, 2) ? NULL : ml_lua_check_text(L, 2, "kind");
     lua_newtable(L);
     ml_lua_mark_list(L);
@@ -153,26 +211,29 @@ static int map_objects(lua_State *L) {
 }
 
 static int map_object(lua_State *L) {
-    const ml_map *map = ml_lua_check_map(L, 1);
+    const ml_map *map = ml_lua_check_any_map(L, 1);
     ml_lua_push_map_object(L, map, ml_lua_check_map_object(L, map, 2));
     return 1;
 }
 
 static int map_tiles_of(lua_State *L) {
-    const ml_map_object *object = ml_lua_check_map_object(L, ml_lua_check_map(L, 1), 2);
+    const ml_map *map = ml_lua_check_any_map(L, 1);
+    const ml_map_object *object = ml_lua_check_map_object(L, map, 2);
     lua_newtable(L);
     for (int32_t i = 0, listed = 0; i < object->span_count; i++)
         for (int32_t x = 0; x < object->spans[i].length; x++) {
-            ml_lua_push_tile(L, (ml_tile){object->spans[i].x + x, object->spans[i].y});
+            ml_mesh_point at = {object->spans[i].x + x, object->spans[i].y};
+            if (map->mesh && !ml_mesh_face_point(map->mesh, object->spans[i].x + x, &at)) continue;
+            ml_lua_push_point(L, at);
             lua_rawseti(L, -2, ++listed);
         }
     return 1;
 }
 
 static int map_objects_at(lua_State *L) {
-    const ml_map *map = ml_lua_check_map(L, 1);
+    const ml_map *map = ml_lua_check_any_map(L, 1);
     const ml_map_object *found[ML_MAP_MAX_OVERLAP];
-    int count = ml_map_objects_at(map, ml_lua_check_tile(L, 2, "tile"), found);
+    int count = ml_map_objects_at(map, ml_lua_check_place(L, map, 2), found);
     lua_createtable(L, count, 0);
     for (int i = 0; i < count; i++) {
         ml_lua_push_map_object(L, map, found[i]);
@@ -208,6 +269,24 @@ static int map_render(lua_State *L) {
     return ml_lua_outcome(L, ml_map_render(map, &options, file, &error), &error);
 }
 
+static void describe_materials(lua_State *L, const ml_mesh *mesh) {
+    int32_t *counts = ml_lua_scratch(L, (size_t)mesh->material_count + 1, sizeof *counts);
+    memset(counts, 0, (size_t)mesh->material_count * sizeof *counts);
+    for (int32_t face = 0; face < mesh->face_count; face++)
+        if (mesh->materials[face] != ML_MESH_NONE) counts[mesh->materials[face]]++;
+    lua_newtable(L);
+    ml_lua_mark_list(L);
+    for (int32_t i = 0, listed = 0; i < mesh->material_count; i++) {
+        if (!counts[i]) continue;
+        lua_newtable(L);
+        ml_lua_set_text(L, "name", mesh->material_names[i].name);
+        ml_lua_set_number(L, "faces", counts[i]);
+        lua_rawseti(L, -2, ++listed);
+    }
+    lua_setfield(L, -3, "materials");
+    lua_pop(L, 1);
+}
+
 static int mesh_info(lua_State *L) {
     const ml_map *map = ml_lua_check_mesh(L, 1);
     const ml_mesh *mesh = map->mesh;
@@ -223,6 +302,10 @@ static int mesh_info(lua_State *L) {
     ml_lua_set_number(L, "triangles", mesh->triangle_count);
     ml_lua_set_number(L, "islands", mesh->island_count);
     ml_lua_set_number(L, "area", mesh->area);
+    ml_lua_set_number(L, "links", mesh->link_count);
+    ml_lua_set_number(L, "loose_links", mesh->source.loose_links);
+    describe_terrains(L, map);
+    describe_materials(L, mesh);
     ml_lua_push_point(L, mesh->min);
     lua_setfield(L, -2, "min");
     ml_lua_push_point(L, mesh->max);
@@ -279,8 +362,17 @@ void ml_lua_push_map(lua_State *L, ml_map *map) {
         {NULL, NULL},
     };
     static const luaL_Reg mesh_methods[] = {
-        {"__gc", map_gc},        {"info", mesh_info},       {"fingerprint", map_fingerprint},
-        {"locate", mesh_locate}, {"nearest", mesh_nearest}, {NULL, NULL},
+        {"__gc", map_gc},
+        {"info", mesh_info},
+        {"fingerprint", map_fingerprint},
+        {"locate", mesh_locate},
+        {"nearest", mesh_nearest},
+        {"terrain", map_terrain},
+        {"objects", map_objects},
+        {"object", map_object},
+        {"objects_at", map_objects_at},
+        {"tiles_of", map_tiles_of},
+        {NULL, NULL},
     };
     *(ml_map **)ml_lua_new_object(L, sizeof(void *), map->mesh ? ML_MESH_CLASS : CLASS,
                                   map->mesh ? mesh_methods : methods) = map;

@@ -100,7 +100,8 @@ static ml_path_status search_mesh(ml_finder *finder, int64_t budget, bool resume
                            finder->query.algo,
                            budget,
                            ML_MESH_SNAP,
-                           finder->query.nearest};
+                           finder->query.nearest,
+                           {0}};
     ml_mesh_path path = {0};
     ml_path_status status =
         resume ? ml_mesh_resume(searcher, budget, &path) : ml_mesh_find(searcher, &query, &path);

@@ -9,6 +9,9 @@ void ml_raw_mesh_free(ml_raw_mesh *raw) {
     free(raw->indices.items);
     free(raw->sides.items);
     free(raw->materials.items);
+    free(raw->disabled.items);
+    free(raw->heights.items);
+    free(raw->links.items);
     free(raw->material_names.items);
     ml_idmap_free(&raw->walls);
     ml_idmap_free(&raw->material_numbers);
@@ -20,7 +23,7 @@ void ml_mesh_free(ml_mesh *mesh) {
     free(mesh->edges);
     free(mesh->islands);
     free(mesh->faces);
-    free(mesh->face_triangles);
+    free(mesh->face_points);
     free(mesh->areas);
     free(mesh->materials);
     free(mesh->material_names);
@@ -60,14 +63,18 @@ static void measure(ml_mesh *mesh, const ml_raw_mesh *raw) {
     mesh->epsilon = fmax(farthest * 1e-11, 1e-15); /* some 50,000 times a double's rounding */
 }
 
+bool ml_mesh_check_options(const ml_mesh_options *options, ml_error *error) {
+    if (options->weld >= LEAST_TOLERANCE && options->step >= LEAST_TOLERANCE) return true;
+    return ml_fail(error, "weld and step must be at least %g", LEAST_TOLERANCE);
+}
+
 /* Exporters round to 32 bits, so the weld grows with a large mesh, and shrinks with a tiny one. */
 static bool resolve_options(const ml_mesh *mesh, ml_mesh_options *options, ml_error *error) {
     double size = fmax(mesh->max.x - mesh->min.x, mesh->max.y - mesh->min.y);
     if (options->weld == 0)
         options->weld = fmax(fmin(0.001, size * 1e-4), fmax(size * 1e-6, LEAST_TOLERANCE));
     if (options->step == 0) options->step = DEFAULT_STEP;
-    if (options->weld >= LEAST_TOLERANCE && options->step >= LEAST_TOLERANCE) return true;
-    return ml_fail(error, "weld and step must be at least %g", LEAST_TOLERANCE);
+    return ml_mesh_check_options(options, error);
 }
 
 static bool triangulate(ml_mesh *mesh, const ml_raw_mesh *raw, ml_error *error) {
@@ -148,13 +155,14 @@ static bool build(ml_mesh *mesh, ml_raw_mesh *raw, ml_mesh_options options, ml_e
     ml_mesh_find_islands(mesh);
     ml_mesh_set_faces(mesh, raw);
     ml_mesh_index_faces(mesh);
+    ml_mesh_add_raw_links(mesh, raw);
     return true;
 }
 
-ml_mesh *ml_raw_mesh_build(ml_raw_mesh *raw, const ml_mesh_options *options, ml_error *error) {
+ml_mesh *ml_raw_mesh_build(ml_raw_mesh *raw, ml_error *error) {
     if (!check_faces(raw, error)) return NULL;
     ml_mesh *mesh = ML_NEW(ml_mesh);
-    if (build(mesh, raw, options ? *options : (ml_mesh_options){0}, error)) return mesh;
+    if (build(mesh, raw, raw->options, error)) return mesh;
     ml_mesh_free(mesh);
     return NULL;
 }
@@ -177,8 +185,8 @@ static bool copy_faces(ml_raw_mesh *raw, const ml_mesh_faces *faces, ml_error *e
 }
 
 ml_mesh *ml_mesh_new(const ml_mesh_faces *faces, const ml_mesh_options *options, ml_error *error) {
-    ml_raw_mesh raw = {0};
-    ml_mesh *mesh = copy_faces(&raw, faces, error) ? ml_raw_mesh_build(&raw, options, error) : NULL;
+    ml_raw_mesh raw = {.options = options ? *options : (ml_mesh_options){0}};
+    ml_mesh *mesh = copy_faces(&raw, faces, error) ? ml_raw_mesh_build(&raw, error) : NULL;
     ml_raw_mesh_free(&raw);
     if (mesh) mesh->source.format = "arrays";
     return mesh;

@@ -5,6 +5,18 @@
 #include "base/idmap.h"
 #include "map/mesh/geometry.h"
 
+typedef struct {
+    double low, high;
+} ml_height_range;
+
+typedef struct {
+    ml_mesh_vertex ends[2];
+    double radius; /* on the ground, within which an end finds the mesh */
+    double climb;  /* and the same above or below a face's range of heights */
+    int32_t material;
+    bool two_way, disabled;
+} ml_raw_link;
+
 /** Faces as a file gives them (a polygon soup). All zeros is empty. */
 typedef struct {
     ML_VEC(ml_mesh_vertex) vertices;
@@ -14,6 +26,10 @@ typedef struct {
     ML_VEC(int32_t) materials; /* of the first faces, or of all; the rest have none */
     ML_VEC(ml_mesh_material) material_names;
     ml_idmap material_numbers; /* by the hash of a name: its index, plus 1 */
+    ML_VEC(int32_t) disabled;  /* the faces that the file says are not to be walked */
+    ML_VEC(ml_raw_link) links;
+    ML_VEC(ml_height_range) heights; /* of each face, if there may be links */
+    ml_mesh_options options;         /* the caller's; a reader may replace a 0 */
 } ml_raw_mesh;
 
 typedef ML_VEC(ml_mesh_edge) ml_edge_list;
@@ -32,7 +48,7 @@ static inline void ml_edges_add_triangle(ml_edge_list *edges, int32_t a, int32_t
 
 void ml_raw_mesh_free(ml_raw_mesh *raw);
 /** Checks the faces and builds a mesh. It welds `raw` in place. */
-ml_mesh *ml_raw_mesh_build(ml_raw_mesh *raw, const ml_mesh_options *options, ml_error *error);
+ml_mesh *ml_raw_mesh_build(ml_raw_mesh *raw, ml_error *error);
 
 /** The number of a material, added if new. ML_MESH_NONE for a name that no terrain could have. */
 int32_t ml_raw_mesh_material(ml_raw_mesh *raw, ml_slice name);
@@ -40,9 +56,13 @@ int32_t ml_raw_mesh_material(ml_raw_mesh *raw, ml_slice name);
 int32_t ml_raw_mesh_area(ml_raw_mesh *raw, int area);
 /** Gives the mesh its faces, all of plain ground, and their materials. */
 void ml_mesh_set_faces(ml_mesh *mesh, const ml_raw_mesh *raw);
-/** Works out `face_triangles` from `faces`. */
+/** Works out `face_points` from the triangles and the links. */
 void ml_mesh_index_faces(ml_mesh *mesh);
+/** Adds those whose ends are both on the mesh, and counts the rest. */
+void ml_mesh_add_raw_links(ml_mesh *mesh, const ml_raw_mesh *raw);
 
+/** For options whose zeros have been replaced. */
+bool ml_mesh_check_options(const ml_mesh_options *options, ml_error *error);
 /** Merges vertices that are within the options' distances, and renumbers the faces. */
 void ml_raw_mesh_weld(ml_raw_mesh *raw, const ml_mesh_options *options);
 

@@ -7,6 +7,17 @@
 bool ml_unity_read(ml_raw_mesh *raw, ml_slice text, ml_error *error);
 bool ml_obj_read(ml_raw_mesh *raw, ml_slice text, ml_error *error);
 bool ml_polyanya_read(ml_raw_mesh *raw, ml_slice text, ml_error *error);
+bool ml_detour_recognise(ml_slice bytes);
+bool ml_detour_read(ml_raw_mesh *raw, ml_slice bytes, ml_error *error);
+
+/** Faces that follow a `g` or `o` line of an OBJ file. */
+typedef struct {
+    ml_slice name; /* in the text */
+    int32_t first, count;
+} ml_obj_group;
+
+typedef ML_VEC(ml_obj_group) ml_obj_groups;
+void ml_obj_list_groups(ml_slice text, ml_obj_groups *groups);
 
 /** Splits text at white space. A `#` begins a comment, and a `\` joins a line to the next. */
 typedef struct {

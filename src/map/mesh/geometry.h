@@ -57,6 +57,14 @@ static inline bool ml_segment_near(ml_mesh_point a, ml_mesh_point b, ml_mesh_poi
     return ml_point_distance_squared(ml_segment_nearest(a, b, point), point) <= radius * radius;
 }
 
+/** Where the shortest line from `from` to `goal`, or to its mirror image, crosses the segment. */
+static inline ml_mesh_point ml_segment_crossing(ml_mesh_point a, ml_mesh_point b,
+                                                ml_mesh_point from, ml_mesh_point goal) {
+    double before = fabs(ml_point_side(a, b, from)), after = fabs(ml_point_side(a, b, goal));
+    double share = before > 0 ? before / (before + after) : 0;
+    return ml_segment_nearest(a, b, ml_point_between(from, goal, share));
+}
+
 static inline int32_t ml_edge_next(int32_t edge) { return edge % 3 == 2 ? edge - 2 : edge + 1; }
 static inline int32_t ml_edge_previous(int32_t edge) { return edge % 3 ? edge - 1 : edge + 2; }
 static inline ml_mesh_point ml_edge_start(const ml_mesh *mesh, int32_t edge) {
@@ -82,8 +90,16 @@ static inline double ml_triangle_area(const ml_mesh *mesh, int32_t triangle) {
            2;
 }
 
+/** Narrows `shares`, of the way from `from` to `to`, to the part within `margin` of each of the
+ *  triangle's edges or inside it. False if nothing is left. */
+bool ml_triangle_clip(const ml_mesh *mesh, int32_t triangle, ml_mesh_point from, ml_mesh_point to,
+                      double margin, double shares[2]);
 /** `point` itself, if the triangle holds it. */
 ml_mesh_point ml_triangle_nearest(const ml_mesh *mesh, int32_t triangle, ml_mesh_point point);
+static inline double ml_triangle_distance(const ml_mesh *mesh, int32_t triangle,
+                                          ml_mesh_point point) {
+    return ml_point_distance(ml_triangle_nearest(mesh, triangle, point), point);
+}
 /** Moves a point that is on or near the triangle's rim just clear of it, to the inside. */
 ml_mesh_point ml_triangle_inside(const ml_mesh *mesh, int32_t triangle, ml_mesh_point point);
 /** Like ml_mesh_locate, among the islands numbered `first_island` and up. */

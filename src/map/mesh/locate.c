@@ -17,6 +17,19 @@ ml_mesh_point ml_triangle_nearest(const ml_mesh *mesh, int32_t triangle, ml_mesh
     return nearest;
 }
 
+bool ml_triangle_clip(const ml_mesh *mesh, int32_t triangle, ml_mesh_point from, ml_mesh_point to,
+                      double margin, double shares[2]) {
+    for (int32_t edge = 3 * triangle; edge < 3 * triangle + 3; edge++) {
+        ml_mesh_point a = ml_edge_start(mesh, edge), b = ml_edge_end(mesh, edge);
+        double slack = margin * ml_point_distance(a, b);
+        double start = ml_point_side(a, b, from) + slack, end = ml_point_side(a, b, to) + slack;
+        if (start < 0 && end < 0) return false;
+        if (start < 0) shares[0] = ML_MAX(shares[0], start / (start - end));
+        if (end < 0) shares[1] = ML_MIN(shares[1], start / (start - end));
+    }
+    return shares[0] < shares[1];
+}
+
 ml_mesh_point ml_triangle_inside(const ml_mesh *mesh, int32_t triangle, ml_mesh_point point) {
     ml_mesh_point centre = ml_triangle_centre(mesh, triangle);
     double share = 0;

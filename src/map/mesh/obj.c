@@ -61,3 +61,21 @@ bool ml_obj_read(ml_raw_mesh *raw, ml_slice text, ml_error *error) {
     }
     return true;
 }
+
+/* An object and a group are each in force until the next of their own kind. */
+void ml_obj_list_groups(ml_slice text, ml_obj_groups *groups) {
+    ml_words words = ml_words_of(text, NULL);
+    ml_obj_group open[2] = {0};
+    int32_t faces = 0;
+    for (ml_slice keyword = {NULL, 1}; keyword.size;) {
+        keyword = ml_words_next(&words);
+        ml_slice name = rest_of_line(&words);
+        faces += ml_slice_is(keyword, "f");
+        for (int kind = 0; kind < 2; kind++) {
+            if (keyword.size && !ml_slice_is(keyword, kind ? "g" : "o")) continue;
+            open[kind].count = faces - open[kind].first;
+            if (open[kind].name.size && open[kind].count) ML_PUSH(*groups, open[kind]);
+            open[kind] = (ml_obj_group){name, faces, 0};
+        }
+    }
+}

@@ -9,7 +9,7 @@ typedef struct {
 } format;
 
 static const format UNITY = {"unity", ml_unity_read}, OBJ = {"obj", ml_obj_read},
-                    POLYANYA = {"polyanya", ml_polyanya_read};
+                    POLYANYA = {"polyanya", ml_polyanya_read}, DETOUR = {"detour", ml_detour_read};
 
 static bool holds(ml_slice text, const char *part) {
     return memmem(text.data, text.size, part, strlen(part)) != NULL;
@@ -18,6 +18,7 @@ static bool holds(ml_slice text, const char *part) {
 static const format *format_of(ml_slice text) {
     static const char *const obj_keywords[] = {"v", "vn", "vt", "f", "o", "g", "mtllib", "usemtl"};
     if (!text.size) return NULL;
+    if (ml_detour_recognise(text)) return &DETOUR;
     ml_words words = ml_words_of(text, NULL);
     ml_slice first = ml_words_next(&words);
     if (ml_slice_is(first, "mesh")) return &POLYANYA;
@@ -41,9 +42,10 @@ ml_mesh *ml_mesh_parse(const void *bytes, size_t size, const ml_mesh_options *op
     const format *found = format_of(text);
     if (!found)
         return ML_FAIL_NULL(error,
-                            "not a navmesh: expected Unity-style JSON, OBJ or Polyanya, in UTF-8");
-    ml_raw_mesh raw = {0};
-    ml_mesh *mesh = found->read(&raw, text, error) ? ml_raw_mesh_build(&raw, options, error) : NULL;
+                            "not a navmesh: expected Unity-style JSON, OBJ or Polyanya, in UTF-8, "
+                            "or a Detour tile set");
+    ml_raw_mesh raw = {.options = options ? *options : (ml_mesh_options){0}};
+    ml_mesh *mesh = found->read(&raw, text, error) ? ml_raw_mesh_build(&raw, error) : NULL;
     ml_raw_mesh_free(&raw);
     if (mesh) mesh->source.format = found->name;
     return mesh;

@@ -5,12 +5,14 @@
 #include "map/mesh/geometry.h"
 
 enum { BACKGROUND, SEAM, WALL, SEARCHED, ROUTE, START, GOAL, MAINLAND, ISLAND, ISLAND_COLOURS = 4 };
+enum { CHEAP = ISLAND + ISLAND_COLOURS, DEAR, BLOCKED, LINK, REGION, OPEN, CLOSED, HELD, COLOURS };
 enum { BORDER_PIXELS = 6 };
 
-static const uint8_t PALETTE[ISLAND + ISLAND_COLOURS][3] = {
-    {58, 62, 70},    {160, 176, 150}, {16, 18, 22},    {250, 222, 130},
-    {214, 40, 40},   {20, 130, 60},   {30, 80, 220},   {206, 224, 190},
-    {170, 204, 232}, {226, 190, 222}, {236, 196, 170}, {166, 222, 214},
+static const uint8_t PALETTE[COLOURS][3] = {
+    {58, 62, 70},    {160, 176, 150}, {16, 18, 22},    {250, 222, 130}, {214, 40, 40},
+    {20, 130, 60},   {30, 80, 220},   {206, 224, 190}, {170, 204, 232}, {226, 190, 222},
+    {236, 196, 170}, {166, 222, 214}, {244, 240, 220}, {150, 170, 130}, {104, 108, 116},
+    {140, 50, 190},  {255, 255, 255}, {40, 190, 80},   {150, 20, 20},   {240, 180, 0},
 };
 
 typedef struct {
@@ -65,6 +67,8 @@ static void draw_ground(canvas *self, const ml_mesh *mesh, const bool *searched)
     for (int32_t triangle = 0; triangle < mesh->triangle_count; triangle++) {
         int32_t island = mesh->islands[triangle];
         uint8_t colour = island ? ISLAND + island % ISLAND_COLOURS : MAINLAND;
+        double cost = mesh->terrains[mesh->areas[mesh->faces[triangle]]].cost;
+        if (cost != 1) colour = cost == 0 ? BLOCKED : cost < 1 ? CHEAP : DEAR;
         fill(self, mesh, triangle, searched && searched[triangle] ? SEARCHED : colour);
     }
     for (int32_t edge = 0; edge < 3 * mesh->triangle_count; edge++)
@@ -73,6 +77,47 @@ static void draw_ground(canvas *self, const ml_mesh *mesh, const bool *searched)
     for (int32_t edge = 0; edge < 3 * mesh->triangle_count; edge++)
         if (mesh->edges[edge].twin == ML_MESH_NONE)
             line(self, ml_edge_start(mesh, edge), ml_edge_end(mesh, edge), 0, WALL);
+}
+
+static bool covers(const ml_map *map, int32_t triangle, const ml_map_object *object) {
+    const ml_map_object *objects[ML_MAP_MAX_OVERLAP];
+    if (triangle == ML_MESH_NONE) return false;
+    for (int i = ml_map_objects_at(map, (ml_tile){map->mesh->faces[triangle], 0}, objects);
+         i-- > 0;)
+        if (objects[i] == object) return true;
+    return false;
+}
+
+static void draw_outlines(canvas *self, const ml_map *map, bool passages) {
+    const ml_mesh *mesh = map->mesh;
+    const ml_map_object *objects[ML_MAP_MAX_OVERLAP];
+    for (int32_t edge = 0; edge < 3 * mesh->triangle_count; edge++)
+        for (int i = ml_map_objects_at(map, (ml_tile){mesh->faces[edge / 3], 0}, objects);
+             i-- > 0;) {
+            const ml_map_object *object = objects[i];
+            uint8_t colour = !passages        ? REGION
+                             : object->team   ? HELD
+                             : object->closed ? CLOSED
+                                              : OPEN;
+            if (ml_map_is_passage(object) == passages &&
+                !covers(map, ml_edge_beyond(mesh, edge), object))
+                line(self, ml_edge_start(mesh, edge), ml_edge_end(mesh, edge), 1, colour);
+        }
+}
+
+/* A link has a dot at each end that it leads to. */
+static void draw_objects(canvas *self, const ml_map *map) {
+    const ml_mesh *mesh = map->mesh;
+    draw_outlines(self, map, false);
+    draw_outlines(self, map, true);
+    for (const ml_mesh_link *link = mesh->links; link < mesh->links + mesh->link_count; link++) {
+        line(self, link->ends[0], link->ends[1], 0, LINK);
+        for (int end = !link->two_way; end < 2; end++)
+            dot(self, project(self, link->ends[end]), 3, LINK);
+    }
+    for (int32_t i = 0; i < map->object_count; i++)
+        if (map->objects[i].role == ML_ROLE_SPAWN)
+            dot(self, project(self, map->objects[i].position), 3, GOAL);
 }
 
 static void draw_route(canvas *self, const ml_mesh_point *route, int32_t count) {
@@ -95,8 +140,9 @@ static bool encode(const canvas *self, ml_buffer *png, ml_error *error) {
     return ok || ml_fail(error, "cannot make the PNG: %s", image.message);
 }
 
-bool ml_mesh_render(const ml_mesh *mesh, const ml_mesh_picture *picture, ml_buffer *png,
+bool ml_mesh_render(const ml_map *map, const ml_mesh_picture *picture, ml_buffer *png,
                     ml_error *error) {
+    const ml_mesh *mesh = map->mesh;
     if (picture->size < ML_MESH_PICTURE_MIN || picture->size > ML_MESH_PICTURE_MAX)
         return ml_fail(error, "a picture's size must be from %d to %d pixels", ML_MESH_PICTURE_MIN,
                        ML_MESH_PICTURE_MAX);
@@ -107,6 +153,7 @@ bool ml_mesh_render(const ml_mesh *mesh, const ml_mesh_picture *picture, ml_buff
     self.height = (int32_t)lround(extent.y * self.scale) + 2 * BORDER_PIXELS;
     self.pixels = ml_alloc((size_t)self.width, (size_t)self.height);
     draw_ground(&self, mesh, picture->searched);
+    draw_objects(&self, map);
     draw_route(&self, picture->route, picture->route_count);
     bool ok = encode(&self, png, error);
     free(self.pixels);

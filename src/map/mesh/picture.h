@@ -2,7 +2,7 @@
 #ifndef ML_MAP_MESH_PICTURE_H
 #define ML_MAP_MESH_PICTURE_H
 #include "base/buffer.h"
-#include "marchland/mesh.h"
+#include "marchland/map.h"
 
 enum { ML_MESH_PICTURE_MIN = 16, ML_MESH_PICTURE_MAX = 8192 };
 
@@ -14,6 +14,6 @@ typedef struct {
 } ml_mesh_picture;
 
 /** Appends a PNG file. */
-bool ml_mesh_render(const ml_mesh *mesh, const ml_mesh_picture *picture, ml_buffer *png,
+bool ml_mesh_render(const ml_map *map, const ml_mesh_picture *picture, ml_buffer *png,
                     ml_error *error);
 #endif

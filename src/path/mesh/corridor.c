@@ -28,24 +28,17 @@ static int32_t pop_best(ml_mesh_searcher *self, ml_mesh_node *nodes) {
     return ML_MESH_NONE;
 }
 
-/* Where the shortest line from `from` to `goal`, or to its mirror image, crosses the edge ab. */
-static ml_mesh_point crossing(ml_mesh_point a, ml_mesh_point b, ml_mesh_point from,
-                              ml_mesh_point goal) {
-    double before = fabs(ml_point_side(a, b, from)), after = fabs(ml_point_side(a, b, goal));
-    double share = before > 0 ? before / (before + after) : 0;
-    return ml_segment_nearest(a, b, ml_point_between(from, goal, share));
-}
-
 static void cross_edge(ml_mesh_searcher *self, ml_mesh_node *nodes, int32_t from, int32_t edge,
                        int32_t to, int32_t via) {
-    ml_mesh_point at = crossing(ml_edge_start(self->mesh, edge), ml_edge_end(self->mesh, edge),
-                                nodes[from].at, self->to.at);
+    ml_mesh_point at =
+        ml_segment_crossing(ml_edge_start(self->mesh, edge), ml_edge_end(self->mesh, edge),
+                            nodes[from].at, self->to.at);
     offer(self, nodes, to, via, at, nodes[from].cost + ml_point_distance(nodes[from].at, at));
 }
 
 static bool allowed(const ml_mesh_searcher *self, int32_t triangle) {
     return self->algo == ML_ALGO_ASTAR ||
-           self->clusters[self->router->cluster_of[triangle]].allowed == self->stamp;
+           self->clusters[self->tables->cluster_of[triangle]].allowed == self->stamp;
 }
 
 static void expand_triangle(ml_mesh_searcher *self, int32_t triangle) {
@@ -113,12 +106,12 @@ static ml_mesh_stage begin_triangles(ml_mesh_searcher *self) {
 }
 
 static int32_t cluster_beyond(const ml_mesh_searcher *self, int32_t edge) {
-    return self->router->cluster_of[ml_edge_beyond(self->mesh, edge)];
+    return self->tables->cluster_of[ml_edge_beyond(self->mesh, edge)];
 }
 
 static void allow_route_to(ml_mesh_searcher *self, int32_t goal) {
     for (int32_t index = goal; index != ML_MESH_NONE; index = self->clusters[index].via) {
-        const ml_mesh_cluster *exits = &self->router->clusters.items[index];
+        const ml_mesh_cluster *exits = &self->tables->clusters.items[index];
         self->clusters[index].allowed = self->stamp;
         for (size_t i = 0; i < exits->count; i++)
             self->clusters[cluster_beyond(self, exits->items[i])].allowed = self->stamp;
@@ -126,7 +119,7 @@ static void allow_route_to(ml_mesh_searcher *self, int32_t goal) {
 }
 
 static void expand_cluster(ml_mesh_searcher *self, int32_t index) {
-    const ml_mesh_cluster *exits = &self->router->clusters.items[index];
+    const ml_mesh_cluster *exits = &self->tables->clusters.items[index];
     for (size_t i = 0; i < exits->count; i++) {
         int32_t edge = exits->items[i], next = cluster_beyond(self, edge);
         if (self->clusters[next].settled != self->stamp)
@@ -135,7 +128,7 @@ static void expand_cluster(ml_mesh_searcher *self, int32_t index) {
 }
 
 static ml_mesh_stage search_clusters(ml_mesh_searcher *self) {
-    int32_t goal = self->router->cluster_of[self->to.triangle];
+    int32_t goal = self->tables->cluster_of[self->to.triangle];
     for (int32_t index; (index = pop_best(self, self->clusters)) != goal;) {
         if (index == ML_MESH_NONE) return (ml_mesh_stage){search_clusters};
         expand_cluster(self, index);
@@ -146,7 +139,7 @@ static ml_mesh_stage search_clusters(ml_mesh_searcher *self) {
 
 ml_mesh_stage ml_mesh_begin_corridor(ml_mesh_searcher *searcher) {
     if (searcher->algo == ML_ALGO_ASTAR) return begin_triangles(searcher);
-    offer(searcher, searcher->clusters, searcher->router->cluster_of[searcher->from.triangle],
+    offer(searcher, searcher->clusters, searcher->tables->cluster_of[searcher->from.triangle],
           ML_MESH_NONE, searcher->from.at, 0);
     return (ml_mesh_stage){search_clusters};
 }

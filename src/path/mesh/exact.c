@@ -8,11 +8,11 @@ typedef struct {
 } meeting;
 
 static float leg(const ml_mesh_searcher *self, const ml_expansion *expansion, int32_t corner) {
-    return (float)ml_point_distance(expansion->origin, self->router->corners.list.items[corner].at);
+    return (float)ml_point_distance(expansion->origin, self->tables->corners.list.items[corner].at);
 }
 
 static void note_hubs(ml_mesh_searcher *self, const ml_expansion *expansion) {
-    const ml_hub_labels *labels = &self->router->labels;
+    const ml_hub_labels *labels = &self->tables->labels;
     float *to_hub = self->to_hub;
     for (size_t i = 0; i < expansion->seen.count; i++) {
         int32_t corner = expansion->seen.items[i];
@@ -25,7 +25,7 @@ static void note_hubs(ml_mesh_searcher *self, const ml_expansion *expansion) {
 }
 
 static void forget_hubs(ml_mesh_searcher *self, const ml_expansion *expansion) {
-    const ml_hub_labels *labels = &self->router->labels;
+    const ml_hub_labels *labels = &self->tables->labels;
     for (size_t i = 0; i < expansion->seen.count; i++) {
         const int32_t *range = &labels->first[expansion->seen.items[i]];
         for (int32_t entry = range[0]; entry < range[1]; entry++)
@@ -34,7 +34,7 @@ static void forget_hubs(ml_mesh_searcher *self, const ml_expansion *expansion) {
 }
 
 static meeting best_hub(const ml_mesh_searcher *self, const ml_expansion *expansion) {
-    const ml_hub_labels *labels = &self->router->labels;
+    const ml_hub_labels *labels = &self->tables->labels;
     meeting best = {INFINITY, {ML_MESH_NONE, 0}};
     for (size_t i = 0; i < expansion->seen.count; i++) {
         int32_t corner = expansion->seen.items[i];
@@ -59,7 +59,7 @@ static int32_t find_entry(const ml_hub_labels *labels, int32_t corner, int32_t h
 
 static ml_label_step best_step_to(const ml_mesh_searcher *self, const ml_expansion *expansion,
                                   int32_t hub) {
-    const ml_hub_labels *labels = &self->router->labels;
+    const ml_hub_labels *labels = &self->tables->labels;
     meeting best = {INFINITY, {ML_MESH_NONE, 0}};
     for (size_t i = 0; i < expansion->seen.count; i++) {
         int32_t corner = expansion->seen.items[i], at = find_entry(labels, corner, hub);
@@ -71,8 +71,8 @@ static ml_label_step best_step_to(const ml_mesh_searcher *self, const ml_expansi
 }
 
 static void trace(ml_mesh_searcher *self, ml_label_step out, ml_label_step back) {
-    const ml_label_step *steps = self->router->labels.steps;
-    const ml_corner *corners = self->router->corners.list.items;
+    const ml_label_step *steps = self->tables->labels.steps;
+    const ml_corner *corners = self->tables->corners.list.items;
     ml_mesh_add_point(self, self->from.at);
     for (; out.corner != ML_MESH_NONE; out = steps[out.entry])
         ml_mesh_add_point(self, corners[out.corner].at);
@@ -91,7 +91,7 @@ static void prefetch_labels(const ml_hub_labels *labels, const ml_expansion *exp
 
 static ml_mesh_stage join_ends(ml_mesh_searcher *self) {
     const ml_expansion *start = &self->expansions[0], *goal = &self->expansions[1];
-    const ml_hub_labels *labels = &self->router->labels;
+    const ml_hub_labels *labels = &self->tables->labels;
     prefetch_labels(labels, start);
     prefetch_labels(labels, goal);
     self->budget -= (int64_t)(start->seen.count + goal->seen.count);
@@ -105,13 +105,13 @@ static ml_mesh_stage join_ends(ml_mesh_searcher *self) {
 }
 
 static ml_mesh_stage expand_ends(ml_mesh_searcher *self) {
-    bool done = ml_expansion_run(&self->expansions[0], &self->router->corners, &self->budget) &&
-                ml_expansion_run(&self->expansions[1], &self->router->corners, &self->budget);
+    bool done = ml_expansion_run(&self->expansions[0], &self->tables->corners, &self->budget) &&
+                ml_expansion_run(&self->expansions[1], &self->tables->corners, &self->budget);
     return (ml_mesh_stage){done && self->budget > 0 ? join_ends : expand_ends};
 }
 
 ml_mesh_stage ml_mesh_begin_exact(ml_mesh_searcher *searcher) {
-    const ml_corners *corners = &searcher->router->corners;
+    const ml_corners *corners = &searcher->tables->corners;
     ml_expansion_from_point(&searcher->expansions[0], corners, searcher->from.triangle,
                             searcher->from.inside);
     ml_expansion_from_point(&searcher->expansions[1], corners, searcher->to.triangle,

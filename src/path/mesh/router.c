@@ -1,106 +1,249 @@
-/* A navmesh's router, with its clusters, and the making and resetting of searchers. */
+#include "path/mesh/router.h"
+
+#include <string.h>
+
 #include "base/error.h"
-#include "path/mesh/searcher.h"
+#include "map/mesh/quadtree.h"
 
-enum { CLUSTER_TRIANGLES = 24 };
-
-static void grow_cluster(ml_mesh_router *router, int32_t seed) {
-    int32_t members[CLUSTER_TRIANGLES] = {seed}, count = 1;
-    int32_t cluster = router->cluster_of[seed] = (int32_t)router->clusters.count;
-    for (int32_t i = 0; i < count; i++)
-        for (int32_t side = 0; side < 3 && count < CLUSTER_TRIANGLES; side++) {
-            int32_t beyond = ml_edge_beyond(router->mesh, 3 * members[i] + side);
-            if (beyond == ML_MESH_NONE || router->cluster_of[beyond] != ML_MESH_NONE) continue;
-            router->cluster_of[beyond] = cluster;
-            members[count++] = beyond;
-        }
-    ML_PUSH(router->clusters, (ml_mesh_cluster){0});
-}
-
-static void build_clusters(ml_mesh_router *router) {
-    int32_t triangles = router->mesh->triangle_count;
-    int32_t *cluster_of = router->cluster_of = ml_alloc((size_t)triangles, sizeof *cluster_of);
-    for (int32_t i = 0; i < triangles; i++) cluster_of[i] = ML_MESH_NONE;
-    for (int32_t i = 0; i < triangles; i++)
-        if (cluster_of[i] == ML_MESH_NONE) grow_cluster(router, i);
-    for (int32_t edge = 0; edge < 3 * triangles; edge++) {
-        int32_t beyond = ml_edge_beyond(router->mesh, edge);
-        if (beyond != ML_MESH_NONE && cluster_of[beyond] != cluster_of[edge / 3])
-            ML_PUSH(router->clusters.items[cluster_of[edge / 3]], edge);
+static void summarise(ml_mesh_router *router) {
+    double least = INFINITY, most = 0;
+    bool blocked = false;
+    for (int i = 0; i < router->mesh->terrain_count; i++) {
+        if (!router->face_counts[i]) continue;
+        blocked |= router->costs[i] == 0;
+        if (router->costs[i] > 0) least = ML_MIN(least, router->costs[i]);
+        most = ML_MAX(most, router->costs[i]);
     }
+    router->cheapest = least;
+    router->plain = !blocked && least == most && !router->closed.count &&
+                    !router->blockers_by_triangle.count && !router->mesh->link_count;
 }
 
-ml_mesh_router *ml_mesh_router_new(const ml_mesh *mesh, ml_algo algo, ml_error *error) {
-    if (algo == ML_ALGO_BIDIRECTIONAL || algo == ML_ALGO_JPS)
+static ml_mesh_tables *tables_for(const ml_mesh *mesh, const ml_mesh_router_options *options) {
+    bool wants_index = options->algo == ML_ALGO_AUTO || options->algo == ML_ALGO_EXACT;
+    ml_mesh_tables *tables = options->share ? options->share->tables : NULL;
+    if (!tables || tables->mesh != mesh || tables->wants_index != wants_index)
+        return ml_mesh_tables_new(mesh, wants_index);
+    atomic_fetch_add(&tables->users, 1);
+    return tables;
+}
+
+ml_mesh_router *ml_mesh_router_new_with(const ml_mesh *mesh, const ml_mesh_router_options *options,
+                                        ml_error *error) {
+    if (options->algo == ML_ALGO_BIDIRECTIONAL || options->algo == ML_ALGO_JPS)
         return ML_FAIL_NULL(error, "%s cannot serve a navmesh; use auto, exact, fast or astar",
-                            ml_algo_name(algo));
+                            ml_algo_name(options->algo));
+    for (int i = ML_TERRAIN_VOID + 1; options->costs && i < mesh->terrain_count; i++)
+        if (!(options->costs[i] >= 0 && options->costs[i] <= ML_MAP_MAX_COST))
+            return ML_FAIL_NULL(error, "the cost of \"%s\" must be from 0 to %.0f",
+                                mesh->terrains[i].name, ML_MAP_MAX_COST);
     ml_mesh_router *router = ML_NEW(ml_mesh_router);
     router->mesh = mesh;
-    build_clusters(router);
-    if (algo != ML_ALGO_AUTO && algo != ML_ALGO_EXACT) return router;
-    ml_corners_find(&router->corners, mesh);
-    router->indexed = ml_hub_labels_build(&router->labels, &router->corners);
-    if (router->indexed) return router;
-    if (algo == ML_ALGO_AUTO) {
-        ml_corners_free(&router->corners);
-        return router;
-    }
+    router->tables = tables_for(mesh, options);
+    router->areas = mesh->areas;
+    memcpy(router->face_counts, router->tables->face_counts, sizeof router->face_counts);
+    for (int i = ML_TERRAIN_VOID + 1; i < mesh->terrain_count; i++)
+        router->costs[i] = options->costs ? options->costs[i] : mesh->terrains[i].cost;
+    summarise(router);
+    if (options->algo != ML_ALGO_EXACT || router->tables->indexed) return router;
     ml_fail(error,
             "exact cannot serve this navmesh: its %zu corners are too many to index; use auto",
-            router->corners.list.count);
+            router->tables->corner_count);
     ml_mesh_router_free(router);
     return NULL;
 }
 
+ml_mesh_router *ml_mesh_router_new(const ml_mesh *mesh, ml_algo algo, ml_error *error) {
+    return ml_mesh_router_new_with(mesh, &(ml_mesh_router_options){.algo = algo}, error);
+}
+
+static void *pointer_in(uint64_t value) { return (void *)(uintptr_t)value; }
+
+static void free_list(ml_mesh_blockers *list) {
+    free(list->items);
+    free(list);
+}
+
 void ml_mesh_router_free(ml_mesh_router *router) {
     if (!router) return;
-    for (size_t i = 0; i < router->clusters.count; i++) free(router->clusters.items[i].items);
-    free(router->clusters.items);
-    free(router->cluster_of);
-    ml_corners_free(&router->corners);
-    ml_hub_labels_free(&router->labels);
+    const ml_idmap *lists = &router->blockers_by_triangle;
+    for (size_t i = 0; i < lists->capacity; i++)
+        if (lists->slots[i].key) free_list(pointer_in(lists->slots[i].value));
+    for (size_t i = 0; i < router->blockers.capacity; i++)
+        if (router->blockers.slots[i].key) free(pointer_in(router->blockers.slots[i].value));
+    ml_idmap_free(&router->blockers_by_triangle);
+    ml_idmap_free(&router->blockers);
+    ml_idmap_free(&router->closed);
+    ml_idmap_free(&router->allies);
+    if (router->areas != router->mesh->areas) free(router->areas);
+    free(router->changes.items);
+    ml_mesh_tables_release(router->tables);
     free(router);
 }
 
-ml_mesh_searcher *ml_mesh_searcher_new(const ml_mesh_router *router) {
-    ml_mesh_searcher *self = ML_NEW(ml_mesh_searcher);
-    self->router = router;
-    self->mesh = router->mesh;
-    self->triangles = ml_alloc((size_t)router->mesh->triangle_count, sizeof(ml_mesh_node));
-    self->clusters = ml_alloc(router->clusters.count, sizeof(ml_mesh_node));
-    self->to_hub = ml_alloc(router->corners.list.count, sizeof(float));
-    for (size_t hub = 0; hub < router->corners.list.count; hub++) self->to_hub[hub] = INFINITY;
-    ml_mesh_searcher_reset(self);
-    return self;
+static bool has_face(const ml_mesh_router *router, int32_t face) {
+    return face >= 0 && face < router->mesh->face_count;
 }
 
-void ml_mesh_searcher_reset(ml_mesh_searcher *searcher) {
-    searcher->stamp++;
-    searcher->stage.run = NULL;
-    searcher->work = 0;
-    searcher->points.count = searcher->corridor.count = searcher->open.count = 0;
-    searcher->expansions[0].next = searcher->expansions[1].next = 0;
+void ml_mesh_router_block(ml_mesh_router *router, uint64_t id, ml_mesh_blocker blocker) {
+    if (id && blocker.radius > 0 && blocker.radius <= ML_MESH_MAX_COORDINATE &&
+        ml_point_in_range(blocker.centre))
+        ML_PUSH(router->changes, (ml_mesh_change){ML_MESH_BLOCK, true, id, .blocker = blocker});
 }
 
-void ml_mesh_add_point(ml_mesh_searcher *searcher, ml_mesh_point point) {
-    const ml_mesh_point *points = searcher->points.items;
-    size_t count = searcher->points.count;
-    if (count && ml_point_equal(points[count - 1], point)) return;
-    if (count > 1 &&
-        ml_segment_near(points[count - 2], point, points[count - 1], searcher->mesh->epsilon / 16))
-        searcher->points.count--;
-    ML_PUSH(searcher->points, point);
+void ml_mesh_router_unblock(ml_mesh_router *router, uint64_t id) {
+    if (id) ML_PUSH(router->changes, (ml_mesh_change){.what = ML_MESH_BLOCK, .key = id});
 }
 
-void ml_mesh_searcher_free(ml_mesh_searcher *searcher) {
-    if (!searcher) return;
-    free(searcher->points.items);
-    free(searcher->triangles);
-    free(searcher->clusters);
-    free(searcher->open.items);
-    free(searcher->corridor.items);
-    ml_expansion_free(&searcher->expansions[0]);
-    ml_expansion_free(&searcher->expansions[1]);
-    free(searcher->to_hub);
-    free(searcher);
+void ml_mesh_router_close(ml_mesh_router *router, int32_t face, bool closed, ml_team team) {
+    if (has_face(router, face))
+        ML_PUSH(router->changes,
+                (ml_mesh_change){ML_MESH_CLOSE, closed, (uint64_t)face, .value = team});
+}
+
+void ml_mesh_router_set_passage(ml_mesh_router *router, const ml_map_object *passage, bool closed,
+                                ml_team team) {
+    for (const ml_span *span = passage->spans; span < passage->spans + passage->span_count; span++)
+        for (int32_t i = 0; i < span->length; i++)
+            ml_mesh_router_close(router, span->x + i, closed, team);
+}
+
+void ml_mesh_router_allow(ml_mesh_router *router, ml_team mover, ml_team owner, bool allowed) {
+    if (owner && owner != mover)
+        ML_PUSH(router->changes,
+                (ml_mesh_change){ML_MESH_ALLOW, allowed, .key = ml_mesh_ally_key(mover, owner)});
+}
+
+void ml_mesh_router_set_terrain(ml_mesh_router *router, int32_t face, uint8_t terrain) {
+    if (has_face(router, face) && terrain != ML_TERRAIN_VOID &&
+        terrain < router->mesh->terrain_count)
+        ML_PUSH(router->changes,
+                (ml_mesh_change){ML_MESH_SET_TERRAIN, true, (uint64_t)face, .value = terrain});
+}
+
+static int compare_blockers(const ml_mesh_blocker *a, const ml_mesh_blocker *b) {
+    if (a->centre.x != b->centre.x) return a->centre.x < b->centre.x ? -1 : 1;
+    if (a->centre.y != b->centre.y) return a->centre.y < b->centre.y ? -1 : 1;
+    if (a->radius != b->radius) return a->radius < b->radius ? -1 : 1;
+    return (a->team > b->team) - (a->team < b->team);
+}
+
+static void list_blocker(ml_idmap *lists, uint64_t key, const ml_mesh_blocker *blocker, bool add) {
+    uint64_t *slot = ml_idmap_put(lists, key);
+    if (!*slot) *slot = (uintptr_t)ML_NEW(ml_mesh_blockers);
+    ml_mesh_blockers *list = pointer_in(*slot);
+    ML_RESERVE(*list, list->count + 1);
+    ml_mesh_blocker *at = list->items, *end = at + list->count;
+    while (at < end && compare_blockers(at, blocker) < 0) at++;
+    if (add) {
+        memmove(at + 1, at, (size_t)(end - at) * sizeof *at);
+        *at = *blocker;
+        list->count++;
+    } else if (--list->count) {
+        memmove(at, at + 1, (size_t)(end - at - 1) * sizeof *at);
+    } else {
+        free_list(list);
+        ml_idmap_remove(lists, key);
+    }
+}
+
+typedef struct {
+    ml_probe probe;
+    ml_mesh_router *router;
+    const ml_mesh_blocker *blocker;
+    bool add;
+    ml_idmap seen;
+} lister;
+
+static void list_if_near(ml_probe *probe, int32_t triangle) {
+    lister *self = (lister *)probe;
+    uint64_t key = (uint64_t)triangle + 1;
+    if (ml_triangle_distance(self->router->mesh, triangle, probe->from) <= probe->radius &&
+        !(*ml_idmap_put(&self->seen, key))++)
+        list_blocker(&self->router->blockers_by_triangle, key, self->blocker, self->add);
+}
+
+static void list_everywhere(ml_mesh_router *router, const ml_mesh_blocker *blocker, bool add) {
+    lister self = {
+        {blocker->centre, blocker->centre, blocker->radius * ML_BLOCKER_REACH, list_if_near},
+        router,
+        blocker,
+        .add = add};
+    ml_quadtree_probe(router->mesh->quadtree, &self.probe);
+    ml_idmap_free(&self.seen);
+}
+
+/* Each of these three returns whether it changed anything. */
+
+static bool apply_blocker(ml_mesh_router *router, const ml_mesh_change *change) {
+    const uint64_t *known = ml_idmap_find(&router->blockers, change->key);
+    ml_mesh_blocker *before = known ? pointer_in(*known) : NULL;
+    if (before ? change->on && !compare_blockers(before, &change->blocker) : !change->on)
+        return false;
+    if (before) list_everywhere(router, before, false);
+    free(before);
+    ml_idmap_remove(&router->blockers, change->key);
+    if (!change->on) return true;
+    *ml_idmap_put(&router->blockers, change->key) =
+        (uintptr_t)ml_copy(&change->blocker, sizeof change->blocker);
+    list_everywhere(router, &change->blocker, true);
+    return true;
+}
+
+static bool apply_entry(ml_idmap *map, uint64_t key, const ml_mesh_change *change) {
+    if (!change->on) return ml_idmap_remove(map, key);
+    const uint64_t *before = ml_idmap_find(map, key);
+    if (before && *before == change->value) return false;
+    *ml_idmap_put(map, key) = change->value;
+    return true;
+}
+
+static bool apply_terrain(ml_mesh_router *router, const ml_mesh_change *change) {
+    if (router->areas[change->key] == change->value) return false;
+    if (router->areas == router->mesh->areas)
+        router->areas = ml_copy(router->areas, (size_t)router->mesh->face_count);
+    router->face_counts[router->areas[change->key]]--;
+    router->face_counts[change->value]++;
+    router->areas[change->key] = (uint8_t)change->value;
+    return true;
+}
+
+void ml_mesh_router_commit(ml_mesh_router *router) {
+    if (!router->changes.count) return;
+    bool changed = false, allies_changed = false;
+    for (size_t i = 0; i < router->changes.count; i++) {
+        const ml_mesh_change *change = &router->changes.items[i];
+        switch (change->what) {
+        case ML_MESH_BLOCK: changed |= apply_blocker(router, change); break;
+        case ML_MESH_CLOSE: changed |= apply_entry(&router->closed, change->key + 1, change); break;
+        case ML_MESH_ALLOW:
+            allies_changed |= apply_entry(&router->allies, change->key, change);
+            break;
+        case ML_MESH_SET_TERRAIN: changed |= apply_terrain(router, change); break;
+        }
+    }
+    router->changes.count = 0;
+    router->version +=
+        changed || (allies_changed && (router->blockers.count || router->closed.count));
+    summarise(router);
+}
+
+uint8_t ml_mesh_router_terrain(const ml_mesh_router *router, int32_t face) {
+    return has_face(router, face) ? router->areas[face] : ML_TERRAIN_VOID;
+}
+
+double ml_mesh_router_cost(const ml_mesh_router *router, int32_t face) {
+    return router->costs[ml_mesh_router_terrain(router, face)];
+}
+
+bool ml_mesh_router_passable(const ml_mesh_router *router, ml_mesh_point point, ml_team team) {
+    int32_t triangle = ml_mesh_locate(router->mesh, point);
+    if (triangle == ML_MESH_NONE) return false;
+    int32_t face = router->mesh->faces[triangle];
+    ml_mesh_blockers near = ml_mesh_blockers_near(router, triangle);
+    for (size_t i = 0; i < near.count; i++)
+        if (!ml_mesh_passes(router, team, near.items[i].team) &&
+            ml_blocker_depth(&near.items[i], point) >= 0)
+            return false;
+    return ml_mesh_router_cost(router, face) > 0 && !ml_mesh_gate_bars(router, face, team);
 }

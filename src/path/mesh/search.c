@@ -1,5 +1,5 @@
 /* A query from start to finish: its ends, the straight line, and the stages after that. */
-#include "path/mesh/searcher.h"
+#include "path/mesh/tube.h"
 
 /* The edge by which the line leaves a triangle: its start is on the right, its end on the left. */
 static int32_t exit_edge(const ml_mesh *mesh, int32_t triangle, ml_mesh_point from,
@@ -34,54 +34,37 @@ static ml_mesh_stage go_straight(ml_mesh_searcher *self) {
     return (ml_mesh_stage){NULL};
 }
 
-static bool place(const ml_mesh *mesh, ml_mesh_point point, double snap, ml_mesh_end *end) {
-    end->at = point;
-    end->triangle = ml_mesh_locate(mesh, point);
-    if (end->triangle == ML_MESH_NONE && snap > 0)
-        end->triangle = ml_mesh_nearest(mesh, point, snap, ML_MESH_NONE, &end->at);
-    return end->triangle != ML_MESH_NONE;
-}
-
-/* Where floors overlap, an end is on several islands. Finds the first that holds both. */
-static bool share_island(const ml_mesh *mesh, ml_mesh_end *from, ml_mesh_end *to) {
-    int32_t start = from->triangle, goal = to->triangle;
-    while (mesh->islands[start] != mesh->islands[goal]) {
-        if (mesh->islands[start] < mesh->islands[goal])
-            start = ml_mesh_locate_from(mesh, from->at, mesh->islands[goal]);
-        else
-            goal = ml_mesh_locate_from(mesh, to->at, mesh->islands[start]);
-        if (start == ML_MESH_NONE || goal == ML_MESH_NONE) return false;
+static bool route_is_open(ml_mesh_searcher *self) {
+    const ml_mesh_point *points = self->route.points.items;
+    ml_tube_begin(self, self->from.triangle);
+    for (size_t i = 1; i < self->route.points.count; i++) {
+        ml_tube line = {points[i - 1], points[i], 4 * self->mesh->epsilon, self->router->cheapest};
+        ml_tube_flood(self, line);
+        self->budget -= (int64_t)self->corridor.count;
+        if (ml_tube_first_blocker(self, line).blocker ||
+            !ml_tube_arrive(self, line.to, line.margin))
+            return false;
     }
-    from->triangle = start;
-    to->triangle = goal;
-    return true;
+    return ml_tube_holds(self, self->to.triangle);
 }
 
-static ml_path_status refusal(const ml_mesh *mesh, ml_mesh_point end, ml_path_status blocked) {
-    bool within = end.x >= mesh->min.x && end.x <= mesh->max.x && end.y >= mesh->min.y &&
-                  end.y <= mesh->max.y;
-    return within ? blocked : ML_PATH_OFF_MAP;
+/* A route that is open, and on the cheapest ground all the way, is as good as on a bare mesh. */
+static ml_mesh_stage verify(ml_mesh_searcher *self) {
+    if (self->budget <= 0) return (ml_mesh_stage){verify};
+    if (route_is_open(self)) return (ml_mesh_stage){NULL};
+    ml_mesh_track_clear(&self->route);
+    return (ml_mesh_stage){ml_mesh_begin_flood};
 }
 
-static ml_path_status place_ends(ml_mesh_searcher *self, const ml_mesh_query *query) {
-    const ml_mesh *mesh = self->mesh;
-    if (!place(mesh, query->from, query->snap, &self->from))
-        return refusal(mesh, query->from, ML_PATH_START_BLOCKED);
-    bool on_mesh = place(mesh, query->to, query->snap, &self->to);
-    self->partial = !on_mesh || !share_island(mesh, &self->from, &self->to);
-    if (self->partial && !query->nearest)
-        return on_mesh ? ML_PATH_UNREACHABLE : refusal(mesh, query->to, ML_PATH_GOAL_BLOCKED);
-    if (self->partial)
-        self->to.triangle = ml_mesh_nearest(mesh, query->to, INFINITY,
-                                            mesh->islands[self->from.triangle], &self->to.at);
-    if (self->to.triangle == ML_MESH_NONE) return ML_PATH_OFF_MAP;
-    self->from.inside = ml_triangle_inside(mesh, self->from.triangle, self->from.at);
-    self->to.inside = ml_triangle_inside(mesh, self->to.triangle, self->to.at);
-    return ML_PATH_OK;
+static bool may_be_even(const ml_mesh_searcher *self) {
+    const ml_mesh_access *access = &self->pieces.access;
+    return !self->mesh->link_count && !self->partial &&
+           ml_access_rate(access, self->from.triangle) == self->router->cheapest &&
+           ml_access_rate(access, self->to.triangle) == self->router->cheapest;
 }
 
 static bool choose_algo(ml_mesh_searcher *self, ml_algo algo) {
-    bool indexed = self->router->indexed;
+    bool indexed = self->tables->indexed;
     if (algo == ML_ALGO_AUTO) algo = indexed ? ML_ALGO_EXACT : ML_ALGO_FAST;
     self->algo = algo;
     return algo == ML_ALGO_FAST || algo == ML_ALGO_ASTAR || (algo == ML_ALGO_EXACT && indexed);
@@ -92,29 +75,62 @@ ml_path_status ml_mesh_find(ml_mesh_searcher *searcher, const ml_mesh_query *que
     *path = (ml_mesh_path){0};
     ml_mesh_searcher_reset(searcher);
     if (!choose_algo(searcher, query->algo)) return ML_PATH_UNSUPPORTED;
-    ml_path_status status = place_ends(searcher, query);
+    ml_path_status status = ml_mesh_place_ends(searcher, query);
+    path->work = searcher->work;
     if (status != ML_PATH_OK) return status;
+    bool plain = searcher->router->plain;
+    searcher->unverified = !plain && may_be_even(searcher);
     searcher->sight = searcher->from.triangle;
-    searcher->stage.run = go_straight;
+    searcher->stage.run = plain || searcher->unverified ? go_straight : ml_mesh_begin_flood;
     return ml_mesh_resume(searcher, query->budget, path);
+}
+
+/* Returns whether the search is decided. */
+static bool run_stages(ml_mesh_searcher *self, int64_t budget) {
+    int64_t granted = self->budget = budget > 0 ? budget : INT64_MAX;
+    for (ml_mesh_stage last = {NULL}; self->stage.run && self->stage.run != last.run;) {
+        last = self->stage;
+        self->stage = last.run(self);
+        if (self->stage.run || !self->unverified) continue;
+        self->unverified = false;
+        self->stage.run = verify;
+    }
+    self->work += granted - self->budget;
+    return !self->stage.run;
 }
 
 ml_path_status ml_mesh_resume(ml_mesh_searcher *searcher, int64_t budget, ml_mesh_path *path) {
     *path = (ml_mesh_path){0};
-    if (!searcher->stage.run) return ML_PATH_UNSUPPORTED;
-    int64_t granted = searcher->budget = budget > 0 ? budget : INT64_MAX;
-    for (ml_mesh_stage last = {NULL}; searcher->stage.run && searcher->stage.run != last.run;) {
-        last = searcher->stage;
-        searcher->stage = last.run(searcher);
-    }
-    path->work = searcher->work += granted - searcher->budget;
-    if (searcher->stage.run) return ML_PATH_OVER_BUDGET;
-    path->points = searcher->points.items;
-    path->count = (int32_t)searcher->points.count;
+    if (!searcher->stage.run || searcher->version != searcher->router->version)
+        return ML_PATH_UNSUPPORTED;
+    bool decided = run_stages(searcher, budget);
+    path->work = searcher->work;
+    if (!decided) return ML_PATH_OVER_BUDGET;
+    if (!searcher->route.points.count) return ML_PATH_UNREACHABLE;
+    if (!searcher->route.costs.count)
+        ml_mesh_price_evenly(&searcher->route, searcher->router->cheapest);
+    *path = ml_mesh_track_path(&searcher->route);
+    path->work = searcher->work;
     path->partial = searcher->partial;
-    for (int32_t i = 1; i < path->count; i++)
-        path->cost += ml_point_distance(path->points[i - 1], path->points[i]);
     return ML_PATH_OK;
+}
+
+ml_path_status ml_mesh_reach(ml_mesh_searcher *searcher, const ml_mesh_query *query,
+                             double max_cost, ml_mesh_range *range) {
+    *range = (ml_mesh_range){0};
+    ml_mesh_searcher_reset(searcher);
+    ml_mesh_query start = {query->from, query->from, .snap = query->snap, .nearest = true,
+                           .agent = {query->agent.team, query->agent.from_clearance, 0}};
+    ml_path_status status = ml_mesh_place_ends(searcher, &start);
+    if (status != ML_PATH_OK) return status;
+    ml_interval_search *search = &searcher->interval;
+    search->goal = ML_MESH_NONE;
+    search->max_cost = max_cost;
+    searcher->stage.run = ml_mesh_begin_intervals;
+    bool decided = run_stages(searcher, query->budget);
+    searcher->stage.run = NULL;
+    *range = (ml_mesh_range){search->reached.items, (int32_t)search->reached.count, searcher->work};
+    return decided ? ML_PATH_OK : ML_PATH_OVER_BUDGET;
 }
 
 void ml_mesh_searched(const ml_mesh_searcher *searcher, bool *triangles) {
@@ -125,4 +141,7 @@ void ml_mesh_searched(const ml_mesh_searcher *searcher, bool *triangles) {
          expansion++)
         for (size_t i = 0; i < expansion->next; i++)
             triangles[expansion->cones.items[i].edge / 3] = true;
+    for (size_t i = 0; i < searcher->pieces.list.count; i++)
+        if (searcher->pieces.list.items[i].portals.first != ML_MESH_NONE)
+            triangles[searcher->pieces.list.items[i].triangle] = true;
 }

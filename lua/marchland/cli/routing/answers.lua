@@ -17,6 +17,7 @@ local answers = {}
 
 -- Each write wakes the reader, which then competes with the searches being timed.
 local FLUSH_BYTES = 2 ^ 20
+local NO_OFFSET = { x = 0, y = 0 }
 
 -- A route on tiles is a flat list, and one on a navmesh a list of points.
 local function put_path(out, route, origin, in_json)
@@ -32,19 +33,22 @@ local function put_path(out, route, origin, in_json)
 end
 
 local function put_json_reach(out, answer, origin)
-  out:putf('{"status":"%s","tiles":[', answer.status)
+  out:putf('{"status":"%s","%s":[', answer.status, origin and "tiles" or "faces")
+  origin = origin or NO_OFFSET
   for at, tile in ipairs(answer.reached) do
     local comma = at > 1 and "," or ""
-    out:putf("%s[%d,%d,%.15g]", comma, tile.x + origin.x, tile.y + origin.y, tile.cost)
+    out:putf("%s[%.15g,%.15g,%.15g]", comma, tile.x + origin.x, tile.y + origin.y, tile.cost)
   end
   out:put("]}")
 end
 
 local function put_text_reach(out, answer, origin)
   local note = answer.status ~= "ok" and (" (%s)"):format(answer.status) or ""
-  out:putf("%d %s%s", #answer.reached, #answer.reached == 1 and "tile" or "tiles", note)
+  local unit = (origin and "tile" or "face") .. (#answer.reached == 1 and "" or "s")
+  origin = origin or NO_OFFSET
+  out:putf("%d %s%s", #answer.reached, unit, note)
   for _, tile in ipairs(answer.reached) do
-    out:putf("\n  %d,%d: cost %.10g", tile.x + origin.x, tile.y + origin.y, tile.cost)
+    out:putf("\n  %.10g,%.10g: cost %.10g", tile.x + origin.x, tile.y + origin.y, tile.cost)
   end
 end
 
@@ -97,7 +101,7 @@ local function put_text(out, answer, origin, with_path)
 end
 
 ---@param args table
----@param origin? marchland.Tile What to add to the map's tiles to get the user's.
+---@param origin? marchland.Tile What to add to the map's tiles to get the user's. A navmesh has none.
 ---@return fun(answer: marchland.cli.Answer) say
 ---@return fun() flush
 function answers.printer(args, origin)

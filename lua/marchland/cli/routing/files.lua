@@ -163,9 +163,10 @@ end
 
 ---A table of x, y and perhaps alliance. Raises if malformed.
 ---@param file? string With none, there are no rows.
+---@param fractions? boolean
 ---@return marchland.cli.Rows
-function files.blockers(file)
-  return file and read(file, BLOCKER_NAMES) or new_rows(BLOCKER_NAMES)
+function files.blockers(file, fractions)
+  return file and read(file, BLOCKER_NAMES, fractions) or new_rows(BLOCKER_NAMES)
 end
 
 ---A table of x and y. Raises if malformed.

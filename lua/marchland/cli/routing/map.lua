@@ -75,6 +75,20 @@ local function say_objects(role, objects)
   if #objects > 0 then say(role .. "s", "%d: %s%s", #objects, table.concat(names, ", "), more) end
 end
 
+local function say_contents(info, map)
+  for index, terrain in ipairs(info.terrains) do
+    local cost = terrain.blocked and "blocked" or ("cost %g"):format(terrain.cost)
+    local count = terrain.tiles or terrain.faces
+    say(index == 1 and "terrains" or "", "%-12s %-10s %9d", terrain.name, cost, count)
+  end
+  for index, material in ipairs(info.materials or {}) do
+    say(index == 1 and "materials" or "", "%-23s %9d", material.name, material.faces)
+  end
+  for _, role in ipairs(ROLES) do
+    say_objects(role, map:objects(role))
+  end
+end
+
 local function say_tile_info(info, map)
   say("format", "%s, %s", info.format, info.orientation)
   local stagger = info.stagger == "none" and ""
@@ -86,16 +100,10 @@ local function say_tile_info(info, map)
   say("tiles", "%d on all layers", info.tiles)
   local counts = "%d passable, %d blocked, %d off the map"
   say("cells", counts, info.passable_tiles, info.blocked_tiles, info.void_tiles)
-  for index, terrain in ipairs(info.terrains) do
-    local cost = terrain.blocked and "blocked" or ("cost %g"):format(terrain.cost)
-    say(index == 1 and "terrains" or "", "%-12s %-10s %9d", terrain.name, cost, terrain.tiles)
-  end
-  for _, role in ipairs(ROLES) do
-    say_objects(role, map:objects(role))
-  end
+  say_contents(info, map)
 end
 
-local function say_mesh_info(info)
+local function say_mesh_info(info, map)
   say("format", "%s, navmesh", info.format)
   say("bounds", "%g,%g to %g,%g", info.min.x, info.min.y, info.max.x, info.max.y)
   say("vertices", "%d, of which %d welded to another", info.vertices, info.welded)
@@ -103,6 +111,10 @@ local function say_mesh_info(info)
   say("pieces", "%d in the file, %d after welding", info.pieces, info.welded_pieces)
   say("T-junctions", "%d joined", info.t_junctions)
   say("islands", "%d", info.islands)
+  if info.links + info.loose_links > 0 then
+    say("links", "%d, and %d left out with an end off the mesh", info.links, info.loose_links)
+  end
+  say_contents(info, map)
 end
 
 local actions = {}
@@ -112,7 +124,7 @@ function actions.info(args)
   local info = map:info() --[[@as table]]
   info.fingerprint = map:fingerprint()
   if args.json then
-    info.objects = not mesh and map:objects() or nil
+    info.objects = map:objects()
     return print(codec.to_json(info))
   end
   local say_details = mesh and say_mesh_info or say_tile_info

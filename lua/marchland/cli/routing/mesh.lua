@@ -1,16 +1,15 @@
 -- `route` and `map render` on a navmesh.
 local answers = require("marchland.cli.routing.answers")
+local files = require("marchland.cli.routing.files")
 local modes = require("marchland.cli.routing.modes")
-local path = require("marchland.path")
 local problems = require("marchland.util.problems")
 local setup = require("marchland.cli.routing.setup")
 local whole_files = require("marchland.files")
 
 local mesh_commands = {}
 
-local function search(router, from, to, args)
-  local options = { budget = args.budget, nearest = args.nearest, snap = args.snap, timed = true }
-  return router:find(from, to, options)
+local function new_router(mesh, args)
+  return setup.router(mesh, args, files.blockers(args.blockers, true), { x = 0, y = 0 })
 end
 
 ---@param mesh marchland.Mesh
@@ -18,13 +17,15 @@ end
 ---@param mode? string
 function mesh_commands.route(mesh, args, mode)
   local rows = mode and { count = 0 } or setup.queries(args, true)
-  local router = problems.need(path.router(mesh, { algo = args.algo }))
+  local router, options = new_router(mesh, args), setup.mesh_query(args)
+  options.timed, options.crossings = true, setup.has_crossings(mesh)
   local say, flush = answers.printer(args)
   if mode then say(modes.on_mesh[mode](router, args)) end
   for index = 1, rows.count do
     local from = { x = rows.sx[index], y = rows.sy[index] }
     local to = { x = rows.gx[index], y = rows.gy[index] }
-    local route, status = search(router, from, to, args)
+    options.team = rows.alliance[index] > 0 and rows.alliance[index] or args.team
+    local route, status = router:find(from, to, options)
     local answer = { route = route, status = status or "ok", ends = { from.x, from.y, to.x, to.y } }
     answer.work, answer.micros = router:effort()
     say(answer)
@@ -35,12 +36,12 @@ end
 ---@param mesh marchland.Mesh
 ---@param args table
 function mesh_commands.render(mesh, args)
-  local router = problems.need(path.router(mesh, { algo = not args.from and "fast" or args.algo }))
-  local info = mesh:info()
+  if not args.from then args.algo = "fast" end -- which needs no index
+  local router, info = new_router(mesh, args), mesh:info()
   local extent = math.max(info.max.x - info.min.x, info.max.y - info.min.y)
   local picture = { size = args.scale and math.ceil(args.scale * extent) }
   if args.from then
-    local route, status = search(router, args.from, args.to, args)
+    local route, status = router:find(args.from, args.to, setup.mesh_query(args))
     picture.route, picture.searched = route and route.points, true
     print(answers.outcome(route, status))
   end

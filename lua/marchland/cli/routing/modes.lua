@@ -22,7 +22,12 @@ function modes.declare(command)
     { "--radius", "N", "Keep the stroll within N steps of its start.", number(1, 16384) },
     { "--check", "FILE", "Judge a path: a CSV of x,y for each step." },
     { "--tolerance", "N", "How much dearer than the best it may be: 0.1 is a tenth.", fraction },
-    { "--reach", "COST", "List the tiles within a cost of --from.", number(0, 1e15, true) },
+    {
+      "--reach",
+      "COST",
+      "List the tiles or faces within a cost of --from.",
+      number(0, 1e15, true),
+    },
   })
 end
 
@@ -140,8 +145,11 @@ function modes.on_mesh.via(router, args)
   table.insert(stops, args.to)
   local route = { cost = 0, points = {} }
   for index = 1, math.max(#stops - 1, 1) do
-    local options = { budget = args.budget, snap = args.snap }
-    options.nearest = args.nearest and index + 1 >= #stops
+    local options = setup.mesh_query(args)
+    if index > 1 then options.from_clearance = nil end
+    if index + 1 < #stops then
+      options.nearest, options.to_clearance = nil, nil
+    end
     local leg, status = router:find(stops[index], stops[index + 1] or stops[index], options)
     if not leg then return routed(nil, status) end
     for at = index == 1 and 1 or 2, #leg.points do
@@ -153,14 +161,26 @@ function modes.on_mesh.via(router, args)
 end
 
 function modes.on_mesh.wander(router, args)
-  local to = router:wander(args.from, { radius = args.wander, seed = args.seed })
-  return routed(router:find(args.from, to))
+  local to = router:wander(args.from, { radius = args.wander, seed = args.seed, team = args.team })
+  return routed(router:find(args.from, to, { team = args.team }))
 end
 
 function modes.on_mesh.check(router, args)
   if args.from or args.to then error("on a navmesh, --check takes no --from or --to", 0) end
   local points = files.points(args.check, true)
-  return judged(setup.call(router.check, router, points, { tolerance = args.tolerance }))
+  return judged(setup.call(router.check, router, points, {
+    team = args.team,
+    from_clearance = args.clearance,
+    to_clearance = args.clearance,
+    tolerance = args.tolerance,
+  }))
+end
+
+function modes.on_mesh.reach(router, args)
+  local options = { team = args.team, budget = args.budget, from_clearance = args.clearance }
+  options.snap = args.snap
+  local reached, status = router:reachable(args.from, args.reach, options)
+  return { reached = reached or {}, status = status or "ok" }
 end
 
 return modes

@@ -11,17 +11,11 @@ local ALGOS = algorithms.NAMES
 local FAR = 2 ^ 20
 local MESH_OPTIONS = { "weld", "step", "snap" }
 local TILE_OPTIONS = {
-  "blockers",
-  "cost",
-  "gate",
-  "allow",
   "turn_cost",
-  "clearance",
   "astar_within",
   "exact_within",
   "tiled_coordinates",
   "view",
-  "reach",
   "radius",
   "chase",
   "tick_budget",
@@ -153,6 +147,17 @@ function setup.tile(x, y)
   return { x = math.max(-FAR, math.min(x, FAR)), y = math.max(-FAR, math.min(y, FAR)) }
 end
 
+-- The materials that --cost names are terrains, as if game.lua's `terrains` had them.
+local function priced_materials(mesh, args)
+  local terrains = {}
+  for _, material in ipairs(mesh:info().materials) do
+    for _, given in ipairs(args.cost or {}) do
+      if given.terrain == material.name then terrains[material.name] = given.cost end
+    end
+  end
+  return terrains
+end
+
 ---Loads the map, and raises if an option is for the other kind.
 ---@param args table
 ---@return marchland.Map map
@@ -166,7 +171,12 @@ function setup.map(args)
   for _, name in ipairs(mesh and TILE_OPTIONS or MESH_OPTIONS) do
     if setup.given(args, name) then problems.raise("--%s needs %s", name:gsub("_", "-"), needed) end
   end
-  return map, mesh --[[@as marchland.Mesh?]]
+  options.terrains = mesh and priced_materials(mesh, args)
+  if not (mesh and next(options.terrains)) then
+    return map, mesh --[[@as marchland.Mesh?]]
+  end
+  map = problems.need(path.load(args.file, options))
+  return map, map --[[@as marchland.Mesh?]]
 end
 
 ---Calls a function of `marchland.path`, whose errors are then the user's and need no position.
@@ -178,11 +188,11 @@ function setup.call(callee, ...)
   return first, second, third
 end
 
----@param map marchland.Map
+---@param map marchland.Map|marchland.Mesh
 ---@param args table
 ---@param blockers marchland.cli.Rows
 ---@param origin marchland.Tile What to take from the blockers' tiles to get the map's.
----@return marchland.Router
+---@return any router Of the same kind.
 function setup.router(map, args, blockers, origin)
   local costs = {}
   for _, given in ipairs(args.cost) do
@@ -193,7 +203,7 @@ function setup.router(map, args, blockers, origin)
     costs = costs,
     astar_within = args.astar_within,
     exact_within = args.exact_within,
-    portable = args.portable,
+    portable = getmetatable(map) ~= "marchland.Mesh" and args.portable or nil,
   }))
   local tile = {}
   for index = 1, blockers.count do
@@ -237,14 +247,28 @@ function setup.query(args)
   }
 end
 
----The same, for a route that is to be printed.
+---@param args table
+---@return marchland.MeshQuery
+function setup.mesh_query(args)
+  local options = setup.query(args) --[[@as table]]
+  options.flat, options.snap = nil, args.snap
+  return options
+end
+
+---@param map marchland.Map|marchland.Mesh
+---@return boolean
+function setup.has_crossings(map)
+  return #map:objects("region") + #map:objects("gate") + #map:objects("dock") > 0
+end
+
+---`setup.query`, for a route that is to be printed.
 ---@param map marchland.Map
 ---@param args table
 ---@return table
 function setup.printed_query(map, args)
   local options = setup.query(args)
   options.waypoints = args.waypoints
-  options.crossings = #map:objects("region") + #map:objects("gate") + #map:objects("dock") > 0
+  options.crossings = setup.has_crossings(map)
   return options
 end
 
