@@ -34,6 +34,9 @@ const char *ml_algo_name(ml_algo algo);
 
 enum { ML_DEFAULT_ASTAR_WITHIN = 4, ML_DEFAULT_EXACT_WITHIN = 100 };
 
+/** The most that a cache folder's tables may take. The least recently used make way. */
+#define ML_ROUTER_CACHE_BYTES (UINT64_C(2) << 30)
+
 /** All zeros is a good choice. */
 typedef struct {
     ml_algo algo;        /* what to prepare for; a query may name another, which may be slower */
@@ -46,11 +49,14 @@ typedef struct {
 } ml_router_options;
 
 /** The grid is the router's terrain generation, from which its tables are built. It must outlive
- *  the router, unchanged. NULL if the algorithm cannot serve this grid. */
+ *  the router, unchanged. NULL if the algorithm cannot serve this grid.
+ *
+ *  Routers with equal tiles, costs and options share their tables, on any threads, for as long as
+ *  one of them lives. So keep one to make others cheaply. */
 ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, ml_error *error);
 void ml_router_free(ml_router *router);
 
-/** The generation, which has none of the changes made by ml_router_set_terrain. */
+/** The generation, without the changes made since. Valid until the next rebuild. */
 const ml_grid *ml_router_grid(const ml_router *router);
 
 /* Changes are noted at once and take effect together, at ml_router_commit. Until the first commit,
@@ -66,8 +72,11 @@ void ml_router_set_terrain(ml_router *router, ml_tile tile, uint8_t terrain);
 void ml_router_commit(ml_router *router);
 
 /** Whether the terrain in force is so far from the generation that a new router, on a grid with the
- *  changes in it, would search faster. It is cheap, and depends only on what answers depend on. */
+ *  changes in it, would search faster. It is cheap, and does not depend on blockers. */
 bool ml_router_wants_rebuild(const ml_router *router);
+/** Commits, and makes the terrain in force the generation, in a grid of the router's own. Blockers
+ *  and passages stay. It takes as long as making a router. */
+void ml_router_rebuild(ml_router *router);
 
 /** The terrain in force, as an index into the grid's `terrains`; the void off the map. */
 uint8_t ml_router_terrain(const ml_router *router, ml_tile tile);

@@ -30,7 +30,7 @@ typedef struct {
 } ml_path_queue_options;
 
 typedef struct {
-    const ml_router *router; /* must outlive the queue */
+    const ml_router *router; /* must outlive the task */
     ml_path_query query;     /* its budget limits the task's whole search */
     ml_priority priority;
     uint64_t tag; /* the caller's, handed back */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "path/graph.h"
+#include "path/memory.h"
 
 enum {
     ML_BITMAP_MARGIN = 64, /* bits before each line, and after it */
@@ -18,11 +19,15 @@ typedef struct {
 
 typedef struct {
     ml_bitmap lines[2]; /* rows, and columns */
+    ml_section bytes;   /* of all four */
 } ml_bitmaps;
 
-ml_bitmaps *ml_bitmaps_new(const ml_graph *graph);
+/** Makes the shared table: the bytes with no blockers. */
+ml_section ml_bitmaps_build(const ml_graph *graph);
+/** Starts with a copy of that. */
+ml_bitmaps *ml_bitmaps_new(const ml_graph *graph, ml_section shared);
 void ml_bitmaps_free(ml_bitmaps *bitmaps);
-void ml_bitmaps_mark(ml_bitmaps *bitmaps, ml_coord point, bool blocked);
+void ml_bitmaps_mark(ml_bitmaps *bitmaps, ml_coord point, bool open, bool blocked);
 
 /** The ML_BLOCK_BITS bits of a line from position `first` on, with the first lowest. */
 static inline uint64_t ml_bitmap_block(const uint8_t *line, int32_t first) {

@@ -140,7 +140,7 @@ bool ml_cell_components_find(ml_cell_components *components, ml_matrix *labels, 
     list_ports(&work, labels, &found);
     list_links(&work, labels, &found);
     bool differs = !same_components(components, &found);
-    free(components->links.items);
+    if (components->links.capacity) free(components->links.items);
     free(work.contacts.items);
     *components = found;
     return differs;

@@ -19,7 +19,7 @@ typedef struct {
      * order as the neighbour's. Side `i` has those from `ports[i]`, and both ends of a port are its
      * component. The links between components start at `ports[ML_SIDES]`. */
     uint8_t ports[ML_SIDES + 1];
-    ml_component_links links;
+    ml_component_links links; /* with no capacity if they are the shared tables' */
 } ml_cell_components;
 
 /** Labels each tile with its component, or ML_FAR if nobody can stand there. Returns whether

@@ -1,59 +1,6 @@
 #include "path/cells.h"
 
-#include <math.h>
 #include <string.h>
-
-#include "path/memory.h"
-
-enum { MAX_WEIGHT = UINT8_MAX, MAX_CHEAPEST_WEIGHT = 50 };
-/* How far a weight may be from its cost, as a share of it. */
-static const double EXACT = 1e-12, USABLE = 0.08;
-
-/* Returns the worst error in any step's weight, as a share of it. */
-static double set_weights(ml_cell_grid *cells, int32_t cheapest_weight) {
-    const ml_graph *graph = cells->graph;
-    double worst = 0;
-    cells->cheapest_weight = cheapest_weight;
-    for (int t = 0; t < graph->grid->terrain_count; t++) {
-        if (!graph->tiles_of[t]) continue;
-        double weight = fmin(graph->cost[t] / cells->cheapest_cost * cheapest_weight, 1e9);
-        cells->weights[t] = (uint8_t)fmin(round(weight), MAX_WEIGHT);
-        worst = fmax(worst, fabs(cells->weights[t] / weight - 1));
-        if (graph->shape == ML_SHAPE_SQUARE8)
-            worst =
-                fmax(worst, fabs(ml_diagonal_cost(cells->weights[t]) / (weight * ML_SQRT2) - 1));
-    }
-    return worst;
-}
-
-/* The highest weight for the cheapest terrain that leaves room under ML_FAR for a long route. */
-static int32_t weight_limit(const ml_cell_grid *cells) {
-    const ml_graph *graph = cells->graph;
-    double mean = 0;
-    for (int t = 0; t < graph->grid->terrain_count; t++)
-        if (graph->tiles_of[t])
-            mean += graph->cost[t] / cells->cheapest_cost * graph->tiles_of[t] /
-                    (double)graph->open_tiles;
-    double long_route = (graph->grid->width + graph->grid->height) * mean;
-    return (int32_t)fmax(2, fmin(ML_FAR / fmax(long_route, 1), MAX_CHEAPEST_WEIGHT));
-}
-
-static void choose_weights(ml_cell_grid *cells) {
-    const ml_graph *graph = cells->graph;
-    cells->cheapest_cost = INFINITY;
-    for (int t = 0; t < graph->grid->terrain_count; t++)
-        if (graph->tiles_of[t]) cells->cheapest_cost = fmin(cells->cheapest_cost, graph->cost[t]);
-    int32_t best = 1, limit = weight_limit(cells);
-    double least = set_weights(cells, best);
-    for (int32_t weight = 2; weight <= limit && least > EXACT; weight++) {
-        double error = set_weights(cells, weight);
-        if (error < least) best = weight;
-        least = fmin(least, error);
-    }
-    set_weights(cells, best);
-    cells->exact = least <= EXACT && graph->shape != ML_SHAPE_SQUARE8;
-    cells->usable = least <= USABLE;
-}
 
 static bool near_map(const ml_graph *graph, ml_coord point, int32_t margin) {
     ml_tile tile = ml_graph_tile(graph, point);
@@ -77,7 +24,7 @@ static bool read_terrain(const ml_cell_grid *cells, ml_coord corner, ml_cell *ce
                 terrain = graph->terrain[ml_graph_index(graph, point)];
             else if (point.q < graph->columns && point.r < graph->rows)
                 terrain = ml_graph_terrain(graph, point);
-            cell->weights[r * ML_LANES + q] = cells->weights[terrain];
+            cell->weights[r * ML_LANES + q] = cells->weights.coarse[terrain];
             row |= (uint32_t)(terrain != ML_TERRAIN_VOID) << q;
         }
         cell->shut.rows[r] = ~row;
@@ -88,27 +35,18 @@ static bool read_terrain(const ml_cell_grid *cells, ml_coord corner, ml_cell *ce
 
 static int32_t number_at(const ml_cell_grid *cells, int32_t column, int32_t row) {
     bool inside = column >= 0 && row >= 0 && column < cells->across && row < cells->down;
-    return inside ? cells->numbers[row * cells->across + column] : ML_NO_CELL;
-}
-
-static void note_change(ml_cell_grid *cells, int32_t number) {
-    if (!cells->items[number].changed) ML_PUSH(cells->changed, number);
-    cells->items[number].changed = true;
+    return inside ? row * cells->across + column : ML_NO_CELL;
 }
 
 static void fill_headers(ml_cell_grid *cells) {
     cells->headers = ml_huge_alloc((size_t)cells->count, sizeof *cells->headers);
     for (int32_t row = 0; row < cells->down; row++)
-        for (int32_t column = 0; column < cells->across; column++) {
-            int32_t number = number_at(cells, column, row);
-            if (number == ML_NO_CELL) continue;
-            cells->headers[number] = (ml_cell_header){
+        for (int32_t column = 0; column < cells->across; column++)
+            cells->headers[number_at(cells, column, row)] = (ml_cell_header){
                 .neighbours = {number_at(cells, column, row - 1), number_at(cells, column, row + 1),
                                number_at(cells, column - 1, row),
                                number_at(cells, column + 1, row)},
                 .corner = {column * ML_CELL_PITCH, row * ML_CELL_PITCH}};
-            note_change(cells, number);
-        }
 }
 
 void ml_cells_init(ml_cell_grid *cells, const ml_graph *graph, bool portable) {
@@ -118,31 +56,65 @@ void ml_cells_init(ml_cell_grid *cells, const ml_graph *graph, bool portable) {
                             .kernels = ml_kernels_for(set),
                             .across = (graph->columns - 2) / ML_CELL_PITCH + 1,
                             .down = (graph->rows - 2) / ML_CELL_PITCH + 1};
-    choose_weights(cells);
-    cells->numbers = ml_alloc((size_t)cells->across * cells->down, sizeof *cells->numbers);
-    ML_VEC(ml_cell) found = {0};
-    for (int32_t i = 0; i < cells->across * cells->down; i++) {
-        ml_coord corner = {i % cells->across * ML_CELL_PITCH, i / cells->across * ML_CELL_PITCH};
-        ml_cell cell = {0};
-        bool open = read_terrain(cells, corner, &cell);
-        cells->numbers[i] = open ? cells->count++ : ML_NO_CELL;
-        if (open) ML_PUSH(found, cell);
-    }
-    cells->items = ml_huge_alloc(found.count, sizeof *cells->items);
-    if (found.items) memcpy(cells->items, found.items, found.count * sizeof *cells->items);
-    free(found.items);
+    cells->count = cells->across * cells->down;
+    cells->has_changed = ml_alloc((size_t)cells->count, sizeof *cells->has_changed);
+    ml_weights_init(&cells->weights, graph);
     fill_headers(cells);
 }
 
 void ml_cells_free(ml_cell_grid *cells) {
-    for (int32_t i = 0; i < cells->count; i++) {
-        free(cells->items[i].owners.items);
-        free(cells->items[i].owned.items);
+    for (size_t i = 0; i < cells->items.blocks.count; i++) {
+        ml_cell *cell = cells->items.blocks.items[i]; /* they are taken one at a time */
+        free(cell->owners.items);
+        free(cell->owned.items);
     }
-    free(cells->items);
+    ml_cell_table_free(&cells->items);
     free(cells->headers);
-    free(cells->numbers);
     free(cells->changed.items);
+    free(cells->has_changed);
+}
+
+void ml_cells_read_terrain(const ml_cell_grid *cells, ml_section *slots, ml_section *items) {
+    int32_t *slot_of = ml_alloc((size_t)cells->count, sizeof *slot_of);
+    ML_VEC(ml_cell) found = {0};
+    for (int32_t i = 0; i < cells->count; i++) {
+        ml_cell cell = {0};
+        bool open = read_terrain(cells, cells->headers[i].corner, &cell);
+        slot_of[i] = open ? (int32_t)found.count : ML_NO_SLOT;
+        if (open) ML_PUSH(found, cell);
+    }
+    *slots = (ml_section){slot_of, (size_t)cells->count * sizeof *slot_of};
+    *items =
+        (ml_section){ml_huge_alloc(found.count, sizeof(ml_cell)), found.count * sizeof(ml_cell)};
+    if (found.items) memcpy(items->data, found.items, items->size);
+    free(found.items);
+}
+
+void ml_cells_share(ml_cell_grid *cells, ml_section slots, ml_section items) {
+    cells->slots = slots.data;
+    ml_cell_table_init(&cells->items, cells->slots, cells->count, sizeof(ml_cell), items);
+}
+
+static void note_change(ml_cell_grid *cells, int32_t number) {
+    if (!cells->has_changed[number]) ML_PUSH(cells->changed, number);
+    cells->has_changed[number] = true;
+}
+
+void ml_cells_change_all(ml_cell_grid *cells) {
+    for (int32_t i = 0; i < cells->count; i++)
+        if (cells->slots[i] != ML_NO_SLOT) note_change(cells, i);
+}
+
+static ml_cell *cell_to_change(ml_cell_grid *cells, int32_t number) {
+    const ml_cell *old = ml_cell_at(cells, number);
+    ml_cell_table_own(&cells->items, &number, 1);
+    ml_cell *cell = cells->items.of[number];
+    if (!old)
+        memset(&cell->shut, 0xff, sizeof cell->shut);
+    else if (cell != old)
+        *cell = *old;
+    note_change(cells, number);
+    return cell;
 }
 
 int ml_cells_sharing(const ml_cell_grid *cells, ml_coord point, int32_t numbers[4]) {
@@ -150,8 +122,26 @@ int ml_cells_sharing(const ml_cell_grid *cells, ml_coord point, int32_t numbers[
     for (int32_t row = point.r / ML_CELL_PITCH; row >= (point.r - 1) / ML_CELL_PITCH; row--)
         for (int32_t column = point.q / ML_CELL_PITCH; column >= (point.q - 1) / ML_CELL_PITCH;
              column--)
-            numbers[count++] = cells->numbers[row * cells->across + column];
+            numbers[count++] = row * cells->across + column;
     return count;
+}
+
+static void set_weight(const ml_weights *weights, ml_cell *cell, int spot, uint8_t old,
+                       uint8_t terrain) {
+    bool was_fine = cell->misfits;
+    cell->misfits += ml_weights_misfit(weights, terrain) - ml_weights_misfit(weights, old);
+    for (int i = 0; was_fine != (cell->misfits > 0) && i < ML_CELL_SPOTS; i++)
+        cell->weights[i] = (uint8_t)(was_fine ? cell->weights[i] / weights->fineness
+                                              : cell->weights[i] * weights->fineness);
+    cell->weights[spot] = cell->misfits ? weights->fine[terrain] : weights->coarse[terrain];
+    if (!old != !terrain) cell->shut.rows[spot >> 5] ^= UINT32_C(1) << (spot & 31);
+}
+
+void ml_cells_set_terrain(ml_cell_grid *cells, ml_coord point, uint8_t old, uint8_t terrain) {
+    int32_t numbers[4];
+    for (int i = ml_cells_sharing(cells, point, numbers); i--;)
+        set_weight(&cells->weights, cell_to_change(cells, numbers[i]),
+                   ml_cell_spot(&cells->headers[numbers[i]], point), old, terrain);
 }
 
 static size_t find_or_add_owner(ml_cell *cell, ml_team owner) {
@@ -181,14 +171,14 @@ void ml_cells_mark(ml_cell_grid *cells, ml_coord point, ml_team owner, bool bloc
     int32_t numbers[4];
     for (int i = ml_cells_sharing(cells, point, numbers); i--;) {
         ml_cell_header *header = &cells->headers[numbers[i]];
-        mark_cell(&cells->items[numbers[i]], header, ml_cell_spot(header, point), owner, blocked);
-        note_change(cells, numbers[i]);
+        mark_cell(cell_to_change(cells, numbers[i]), header, ml_cell_spot(header, point), owner,
+                  blocked);
     }
 }
 
 void ml_cells_forget_changes(ml_cell_grid *cells) {
     while (cells->changed.count)
-        cells->items[cells->changed.items[--cells->changed.count]].changed = false;
+        cells->has_changed[cells->changed.items[--cells->changed.count]] = false;
 }
 
 void ml_cell_owner_ids(const ml_cell *cell, ml_matrix *owner_ids) {
@@ -219,7 +209,7 @@ static void open_clearances(const ml_cell *cell, const ml_cell_header *header,
 
 void ml_cells_load_costs(const ml_cell_grid *cells, int32_t number, const ml_agent *agent,
                          ml_matrix *costs) {
-    const ml_cell *cell = &cells->items[number];
+    const ml_cell *cell = ml_cell_at(cells, number);
     const ml_cell_header *header = &cells->headers[number];
     ml_cell_mask shut = cell->shut;
     for (size_t i = 0; (header->owner_bits & agent->pass_bits) && i < cell->owners.count; i++) {
@@ -228,6 +218,9 @@ void ml_cells_load_costs(const ml_cell_grid *cells, int32_t number, const ml_age
     }
     if (header->owner_bits) open_clearances(cell, header, agent, &shut);
     cells->kernels->load_costs(costs, cell->weights, shut.rows);
+    if (cells->weights.scale > 1 && !cell->misfits)
+        cells->kernels->multiply(costs->rows, costs->rows, UINT32_MAX,
+                                 (uint32_t)cells->weights.scale);
 }
 
 void ml_cells_sweep_from(const ml_cell_grid *cells, const ml_matrix *costs, int spot,

@@ -1,9 +1,11 @@
 /* The graph cut into cells of 32x32 points. Neighbouring cells share their border tiles, so every
- * step lies within some cell. Here costs are rounded to one-byte weights, for SIMD. */
+ * step lies within some cell. Here costs are one-byte weights, for SIMD. */
 #ifndef ML_PATH_CELLS_H
 #define ML_PATH_CELLS_H
 #include "path/blockers.h"
+#include "path/cell_table.h"
 #include "path/simd/kernels.h"
+#include "path/weights.h"
 
 enum { ML_CELL_PITCH = ML_LANES - 1, ML_CELL_SPOTS = ML_LANES * ML_LANES, ML_NO_CELL = -1 };
 /** Side `i ^ 1` of a neighbour is side `i` of this cell. */
@@ -19,7 +21,7 @@ typedef struct {
     ml_cell_mask shut;              /* by terrain, or by anyone's blocker */
     ml_teams owners;                /* of the blockers here, sorted */
     ML_VEC(ml_cell_mask) owned;     /* each owner's tiles */
-    bool changed;
+    int32_t misfits;                /* how many tiles are; if any, the weights are fine ones */
 } ml_cell;
 
 /** What a search reads of every cell that it passes, kept apart so that it stays cached. */
@@ -32,29 +34,32 @@ typedef struct {
 typedef struct {
     const ml_graph *graph;
     const ml_kernels *kernels;
-    int32_t across, down, count;
-    int32_t *numbers; /* row by row; ML_NO_CELL where nothing is open */
-    ml_cell *items;
+    ml_weights weights;
+    int32_t across, down, count; /* cells are numbered row by row */
+    const int32_t *slots;        /* by cell: its place in the shared tables, or ML_NO_SLOT */
+    ml_cell_table items;         /* a cell that has never had an open tile has none */
     ml_cell_header *headers;
     ML_VEC(int32_t) changed;
-
-    uint8_t weights[ML_MAX_TERRAINS];
-    int32_t cheapest_weight;
-    double cheapest_cost;
-    bool exact;  /* weights are in exact proportion to costs, and no step is diagonal */
-    bool usable; /* they are at least near enough for the overlay */
+    bool *has_changed; /* by cell */
 } ml_cell_grid;
 
-/** Every cell starts as changed. */
 void ml_cells_init(ml_cell_grid *cells, const ml_graph *graph, bool portable);
 void ml_cells_free(ml_cell_grid *cells);
+/** Makes the shared tables: the slots, and for each a cell with no blockers. */
+void ml_cells_read_terrain(const ml_cell_grid *cells, ml_section *slots, ml_section *items);
+void ml_cells_share(ml_cell_grid *cells, ml_section slots, ml_section items);
+/** Notes every cell that has a slot as changed. */
+void ml_cells_change_all(ml_cell_grid *cells);
+/** Changes the terrain of a point that has no blocker marked, from one of the graph's to another.
+ */
+void ml_cells_set_terrain(ml_cell_grid *cells, ml_coord point, uint8_t old, uint8_t terrain);
 /** Adds or removes one of an owner's blockers, in each cell that has the point. */
 void ml_cells_mark(ml_cell_grid *cells, ml_coord point, ml_team owner, bool blocked);
 void ml_cells_forget_changes(ml_cell_grid *cells);
 /** Writes the one to four cells that hold an open point, ml_cells_home first. Returns how many. */
 int ml_cells_sharing(const ml_cell_grid *cells, ml_coord point, int32_t numbers[4]);
 
-/** What each tile of a cell costs the agent. */
+/** What each tile of a cell costs the agent, at the scale of a search. */
 void ml_cells_load_costs(const ml_cell_grid *cells, int32_t number, const ml_agent *agent,
                          ml_matrix *costs);
 /** The distance of every tile from one. */
@@ -68,8 +73,12 @@ ml_coord ml_cells_descend(const ml_cell_grid *cells, int32_t number, const ml_ma
 void ml_cells_visit(const ml_cell_grid *cells, int32_t number, const ml_matrix *distances,
                     ml_tile_visitor *visit, void *context);
 
+static inline const ml_cell *ml_cell_at(const ml_cell_grid *cells, int32_t number) {
+    return cells->items.of[number];
+}
+
 static inline int32_t ml_cells_home(const ml_cell_grid *cells, ml_coord point) {
-    return cells->numbers[point.r / ML_CELL_PITCH * cells->across + point.q / ML_CELL_PITCH];
+    return point.r / ML_CELL_PITCH * cells->across + point.q / ML_CELL_PITCH;
 }
 
 static inline int ml_cell_spot(const ml_cell_header *header, ml_coord point) {

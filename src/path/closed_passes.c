@@ -12,12 +12,24 @@ typedef struct {
     ml_idmap seen; /* their indexes */
 } fill;
 
-void ml_closed_passes_init(ml_closed_passes *passes, const ml_rooms *rooms, const ml_graph *graph) {
-    *passes = (ml_closed_passes){.rooms = rooms};
+ml_section ml_closed_passes_build(const ml_rooms *rooms, const ml_graph *graph) {
+    ml_closed_passes passes = {.rooms = rooms, .all_stale = true};
     for (size_t i = 0; i < rooms->doors.count; i++) {
         ml_coord centre = ml_graph_point_at(graph, rooms->doors.items[i].tiles[0]);
-        ML_PUSH(passes->doors, (ml_door_state){.centre = centre, .stale = true});
+        ML_PUSH(passes.doors, (ml_door_state){.centre = centre});
     }
+    ml_blockers none;
+    ml_blockers_init(&none, graph);
+    ml_closed_passes_update(&passes, graph, &none);
+    ml_blockers_free(&none);
+    free(passes.closed.items);
+    return (ml_section){passes.doors.items, passes.doors.count * sizeof(ml_door_state)};
+}
+
+void ml_closed_passes_init(ml_closed_passes *passes, const ml_rooms *rooms, ml_section shared) {
+    *passes = (ml_closed_passes){.rooms = rooms};
+    const ml_door_state *states = shared.data;
+    for (size_t i = 0; i < rooms->doors.count; i++) ML_PUSH(passes->doors, states[i]);
 }
 
 void ml_closed_passes_free(ml_closed_passes *passes) {
@@ -26,10 +38,20 @@ void ml_closed_passes_free(ml_closed_passes *passes) {
 }
 
 void ml_closed_passes_note(ml_closed_passes *passes, const ml_graph *graph, ml_coord point) {
-    for (size_t i = 0; i < passes->doors.count; i++) {
+    for (size_t i = 0; !passes->all_stale && i < passes->doors.count; i++) {
         ml_door_state *state = &passes->doors.items[i];
         if (!state->stale)
             state->stale = ml_graph_steps(graph, point, state->centre) <= state->radius;
+    }
+}
+
+/* A fill's radius leaves out the walls that it met, which may be the door's own tiles. */
+void ml_closed_passes_note_terrain(ml_closed_passes *passes, const ml_graph *graph,
+                                   ml_coord point) {
+    for (size_t i = 0; !passes->all_stale && i < passes->doors.count; i++) {
+        ml_door_state *state = &passes->doors.items[i];
+        state->stale |= ml_graph_steps(graph, point, state->centre) <= state->radius + 2 ||
+                        ml_door_has(&passes->rooms->doors.items[i], ml_graph_index(graph, point));
     }
 }
 
@@ -72,7 +94,7 @@ void ml_closed_passes_update(ml_closed_passes *passes, const ml_graph *graph,
     passes->closed.count = 0;
     for (size_t i = 0; i < passes->doors.count; i++) {
         ml_door_state *state = &passes->doors.items[i];
-        if (state->stale) {
+        if (state->stale || passes->all_stale) {
             const ml_door *doors = passes->rooms->doors.items;
             fill work = {passes->rooms, graph, blockers, &doors[i], &doors[i ^ 1], state, {0}, {0}};
             *state = (ml_door_state){.centre = state->centre};
@@ -82,6 +104,7 @@ void ml_closed_passes_update(ml_closed_passes *passes, const ml_graph *graph,
         }
         if (state->closed) ML_PUSH(passes->closed, (uint16_t)i);
     }
+    passes->all_stale = false;
 }
 
 bool ml_door_is_dead_end(const ml_door_state *state, const ml_agent *agent, ml_coord from,

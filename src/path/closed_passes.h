@@ -3,6 +3,7 @@
 #ifndef ML_PATH_CLOSED_PASSES_H
 #define ML_PATH_CLOSED_PASSES_H
 #include "path/blockers.h"
+#include "path/memory.h"
 #include "path/rooms.h"
 
 enum { ML_MAX_DOOR_OWNERS = 8 };
@@ -21,11 +22,17 @@ typedef struct {
     const ml_rooms *rooms;
     ML_VEC(ml_door_state) doors;
     ML_VEC(uint16_t) closed; /* the numbers of the closed doors */
+    bool all_stale;
 } ml_closed_passes;
 
-void ml_closed_passes_init(ml_closed_passes *passes, const ml_rooms *rooms, const ml_graph *graph);
+/** Makes the shared table: the state of each door with no blockers. */
+ml_section ml_closed_passes_build(const ml_rooms *rooms, const ml_graph *graph);
+void ml_closed_passes_init(ml_closed_passes *passes, const ml_rooms *rooms, ml_section shared);
 void ml_closed_passes_free(ml_closed_passes *passes);
+/** Notes that a point's blocker has changed. */
 void ml_closed_passes_note(ml_closed_passes *passes, const ml_graph *graph, ml_coord point);
+/** Notes that a point's terrain has opened or closed. */
+void ml_closed_passes_note_terrain(ml_closed_passes *passes, const ml_graph *graph, ml_coord point);
 void ml_closed_passes_update(ml_closed_passes *passes, const ml_graph *graph,
                              const ml_blockers *blockers);
 /** Whether this closed door is a dead end for a route between the points, which could only go in

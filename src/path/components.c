@@ -3,17 +3,46 @@
 #include "base/union_find.h"
 #include "path/memory.h"
 
-void ml_components_init(ml_components *all, const ml_cell_grid *cells) {
+void ml_components_init(ml_components *all, const ml_cell_grid *cells,
+                        const ml_shared_components *shared) {
     size_t count = (size_t)cells->count;
     *all = (ml_components){.cells = cells,
-                           .labels = ml_huge_alloc(count, sizeof *all->labels),
                            .local = ml_alloc(count, sizeof *all->local),
                            .first_local = ml_alloc(count, sizeof *all->first_local)};
+    ml_cell_table_init(&all->labels, cells->slots, cells->count, sizeof(ml_matrix), shared->labels);
+    const ml_cell_components *local = shared->local.data;
+    ml_component_link *links = shared->links.data;
+    for (size_t i = 0; shared->local.size && i < count; i++) {
+        if (cells->slots[i] == ML_NO_SLOT) continue;
+        all->local[i] = local[cells->slots[i]];
+        if (!all->local[i].links.count) continue;
+        all->local[i].links.items = links;
+        links += all->local[i].links.count;
+    }
+}
+
+ml_shared_components ml_components_build(const ml_cell_grid *cells) {
+    size_t count = cells->changed.count;
+    ml_matrix *labels = ml_huge_alloc(count, sizeof *labels);
+    ml_cell_components *local = ml_alloc(count, sizeof *local);
+    ml_component_links links = {0};
+    for (size_t slot = 0; slot < count; slot++) {
+        ml_component_links *own = &local[slot].links;
+        ml_cell_components_find(&local[slot], &labels[slot],
+                                ml_cell_at(cells, cells->changed.items[slot]), cells->graph->shape);
+        for (size_t i = 0; i < own->count; i++) ML_PUSH(links, own->items[i]);
+        free(own->items);
+        *own = (ml_component_links){.count = own->count};
+    }
+    return (ml_shared_components){{labels, count * sizeof *labels},
+                                  {local, count * sizeof *local},
+                                  {links.items, links.count * sizeof *links.items}};
 }
 
 void ml_components_free(ml_components *all) {
-    for (int32_t i = 0; all->cells && i < all->cells->count; i++) free(all->local[i].links.items);
-    free(all->labels);
+    for (int32_t i = 0; all->cells && i < all->cells->count; i++)
+        if (all->local[i].links.capacity) free(all->local[i].links.items);
+    ml_cell_table_free(&all->labels);
     free(all->local);
     free(all->first_local);
     free(all->component_of.items);
@@ -92,10 +121,11 @@ static void sort_links(ml_components *all) {
 void ml_components_update(ml_components *all) {
     const ml_cell_grid *cells = all->cells;
     bool differs = !all->buckets.count;
+    ml_cell_table_own(&all->labels, cells->changed.items, cells->changed.count);
     for (size_t i = 0; i < cells->changed.count; i++) {
         int32_t number = cells->changed.items[i];
-        differs |= ml_cell_components_find(&all->local[number], &all->labels[number],
-                                           &cells->items[number], cells->graph->shape);
+        differs |= ml_cell_components_find(&all->local[number], all->labels.of[number],
+                                           ml_cell_at(cells, number), cells->graph->shape);
     }
     if (!differs) return;
     join_cells(all);
@@ -110,9 +140,10 @@ static int home_spot(ml_coord point) {
 void ml_components_prefetch(const ml_components *all, ml_coord point) {
     const ml_graph *graph = all->cells->graph;
     int32_t number = ml_cells_home(all->cells, point);
-    if (number == ML_NO_CELL) return;
+    const ml_matrix *labels = all->labels.of[number];
+    if (!labels) return;
     ml_prefetch(&graph->terrain[ml_graph_index(graph, point)], 1);
-    ml_prefetch(&all->labels[number].spots[home_spot(point)], 1);
+    ml_prefetch(&labels->spots[home_spot(point)], 1);
     ml_prefetch(&all->first_local[number], 1);
 }
 
@@ -134,8 +165,8 @@ static uint32_t component_at(const ml_connectivity *self, ml_coord point) {
     if (only_cleared(self->agent, point))
         return all->count + (uint32_t)ml_graph_index(self->agent->graph, point);
     int32_t number = ml_cells_home(all->cells, point);
-    int spot = home_spot(point);
-    return all->component_of.items[all->first_local[number] + all->labels[number].spots[spot]];
+    const ml_matrix *labels = all->labels.of[number];
+    return all->component_of.items[all->first_local[number] + labels->spots[home_spot(point)]];
 }
 
 static uint32_t root_of(ml_connectivity *self, uint32_t component) {
@@ -187,8 +218,8 @@ static void join_clearance(ml_connectivity *self, ml_clearance clearance) {
     for (int32_t r = ML_MAX(0, centre.r - reach); r <= bottom; r++)
         for (int32_t q = left - left % ML_CELL_PITCH; q <= right; q += ML_CELL_PITCH) {
             int32_t number = ml_cells_home(cells, (ml_coord){q, r});
-            if (number == ML_NO_CELL || !cells->headers[number].owner_bits) continue;
-            const ml_cell *cell = &cells->items[number];
+            if (!cells->headers[number].owner_bits) continue;
+            const ml_cell *cell = ml_cell_at(cells, number);
             int row = r % ML_CELL_PITCH;
             for (uint32_t rest = cell->shut.rows[row] & INT32_MAX; rest; rest &= rest - 1) {
                 ml_coord point = {q + __builtin_ctz(rest), r};
@@ -243,15 +274,15 @@ static void consider_cell(nearest_search *near, int32_t column, int32_t row) {
     const ml_components *all = near->self->all;
     const ml_cell_grid *cells = all->cells;
     if (column < 0 || row < 0 || column >= cells->across || row >= cells->down) return;
-    int32_t number = cells->numbers[row * cells->across + column];
-    if (number == ML_NO_CELL) return;
-    const uint32_t *own = &all->component_of.items[all->first_local[number]];
+    int32_t number = row * cells->across + column;
+    if (cells->slots[number] == ML_NO_SLOT && !all->local[number].count) return;
+    uint32_t first = all->first_local[number];
     bool reached = false;
     for (uint32_t i = 0; i < all->local[number].count && !reached; i++)
-        reached = root_of(near->self, own[i]) == near->root;
+        reached = root_of(near->self, all->component_of.items[first + i]) == near->root;
     near->work += reached ? ML_LANES : 1;
     for (int spot = 0; reached && spot < ML_CELL_SPOTS; spot++)
-        if (cells->items[number].weights[spot])
+        if (ml_cell_at(cells, number)->weights[spot])
             consider(near, ml_cell_point(&cells->headers[number], spot));
 }
 

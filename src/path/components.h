@@ -8,7 +8,7 @@
 
 typedef struct {
     const ml_cell_grid *cells;
-    ml_matrix *labels;         /* by cell */
+    ml_cell_table labels;      /* of ml_matrix */
     ml_cell_components *local; /* by cell */
     uint32_t *first_local;     /* by cell: its first entry in `component_of` */
     ML_VEC(uint32_t) component_of;
@@ -19,7 +19,16 @@ typedef struct {
     ml_component_links unsorted;
 } ml_components;
 
-void ml_components_init(ml_components *all, const ml_cell_grid *cells);
+/** The components of each slot's cell, with no blockers. */
+typedef struct {
+    ml_section labels, local, links;
+} ml_shared_components;
+
+/** If `shared` is empty, every cell must have changed by the first update. */
+void ml_components_init(ml_components *all, const ml_cell_grid *cells,
+                        const ml_shared_components *shared);
+/** Makes the shared tables, from cells that have all changed. */
+ml_shared_components ml_components_build(const ml_cell_grid *cells);
 void ml_components_free(ml_components *all);
 /** Takes in the cells that have changed. */
 void ml_components_update(ml_components *all);

@@ -44,37 +44,50 @@ static void choose_steps(ml_graph *graph) {
         graph->offsets[i] = steps[i].q * graph->q_stride + steps[i].r * graph->r_stride;
 }
 
-static void copy_terrain(ml_graph *graph) {
+uint8_t *ml_graph_read_terrain(const ml_graph *graph) {
     const ml_grid *grid = graph->grid;
     bool columns = ml_layout_by_columns(grid->layout);
     int32_t lines = columns ? grid->width : grid->height;
     int32_t length = columns ? grid->height : grid->width;
     size_t pitch = columns ? (size_t)grid->width : 1;
-    graph->terrain = ml_huge_alloc(graph->size, 1);
+    uint8_t *table = ml_huge_alloc(graph->size, 1);
     for (int32_t line = 0; line < lines; line++) {
         ml_tile first = columns ? (ml_tile){line, 0} : (ml_tile){0, line};
         const uint8_t *from = &grid->tiles[first.y * grid->width + first.x];
-        uint8_t *to = &graph->terrain[ml_graph_index(graph, ml_graph_point(graph, first))];
-        for (int32_t i = 0; i < length; i++) {
-            uint8_t terrain = from[i * pitch];
-            if (graph->cost[terrain] == 0) continue;
-            to[i] = terrain;
-            graph->tiles_of[terrain]++;
-            graph->open_tiles++;
-        }
+        uint8_t *to = &table[ml_graph_index(graph, ml_graph_point(graph, first))];
+        for (int32_t i = 0; i < length; i++)
+            if (graph->tiles_of[from[i * pitch]]) to[i] = from[i * pitch];
+    }
+    return table;
+}
+
+/* Neighbours are mostly alike, so it counts in four tables, whose additions can overlap. */
+static void count_tiles(ml_graph *graph) {
+    const ml_grid *grid = graph->grid;
+    uint32_t counts[4][ML_MAX_TERRAINS] = {{0}};
+    for (size_t i = 0; i < (size_t)grid->width * grid->height; i++) counts[i % 4][grid->tiles[i]]++;
+    for (int t = 0; t < grid->terrain_count; t++) {
+        if (graph->cost[t] == 0) continue;
+        graph->tiles_of[t] = counts[0][t] + counts[1][t] + counts[2][t] + counts[3][t];
+        graph->open_tiles += graph->tiles_of[t];
     }
 }
 
-static void fix_costs(ml_graph *graph) {
+void ml_graph_update(ml_graph *graph) {
     double dearest = 0;
-    for (int t = 0; t < graph->grid->terrain_count; t++)
-        if (graph->tiles_of[t]) dearest = fmax(dearest, graph->cost[t]);
+    graph->cheapest_cost = INFINITY;
+    for (int t = 0; t < graph->grid->terrain_count; t++) {
+        if (!ml_graph_uses(graph, t)) continue;
+        dearest = fmax(dearest, graph->cost[t]);
+        graph->cheapest_cost = fmin(graph->cheapest_cost, graph->cost[t]);
+    }
     int exponent;
     frexp(dearest, &exponent);
     graph->fixed_per_cost = ldexp(1, ML_MIN(FIXED_BITS - exponent, 1000));
-    graph->cheapest[0] = graph->cheapest[1] = INT64_C(2) << FIXED_BITS;
+    graph->cheapest[0] = graph->cheapest[1] = graph->unit = INT64_C(2) << FIXED_BITS;
+    graph->dearest = 0;
     for (int t = 0; t < graph->grid->terrain_count; t++) {
-        if (!graph->tiles_of[t]) continue;
+        if (!ml_graph_uses(graph, t)) continue;
         double exact = fmax(1, graph->cost[t] * graph->fixed_per_cost);
         for (int diagonal = 0; diagonal < 2; diagonal++) {
             ml_fixed fixed = llround(diagonal ? exact * ML_SQRT2 : exact);
@@ -82,6 +95,7 @@ static void fix_costs(ml_graph *graph) {
             graph->cheapest[diagonal] = ML_MIN(graph->cheapest[diagonal], fixed);
         }
         graph->dearest = ML_MAX(graph->dearest, graph->fixed[0][t]);
+        if (graph->tiles_of[t]) graph->unit = ML_MIN(graph->unit, graph->fixed[0][t]);
     }
 }
 
@@ -96,12 +110,58 @@ bool ml_graph_init(ml_graph *graph, const ml_grid *grid, const double *costs, ml
     find_bounds(graph);
     choose_strides(graph);
     choose_steps(graph);
-    copy_terrain(graph);
-    fix_costs(graph);
+    count_tiles(graph);
+    ml_graph_update(graph);
     return true;
 }
 
-void ml_graph_free(ml_graph *graph) { free(graph->terrain); }
+void ml_graph_free(ml_graph *graph) {
+    free(graph->own_terrain);
+    ml_idmap_free(&graph->changes);
+}
+
+static uint8_t grid_terrain(const ml_grid *grid, ml_tile tile) {
+    return grid->tiles[tile.y * grid->width + tile.x];
+}
+
+uint8_t ml_graph_tile_terrain(const ml_graph *graph, ml_tile tile) {
+    if (!ml_grid_contains(graph->grid, tile)) return ML_TERRAIN_VOID;
+    if (!graph->changes.count) return grid_terrain(graph->grid, tile);
+    uint64_t index = (uint64_t)ml_graph_index(graph, ml_graph_point(graph, tile));
+    const uint64_t *changed = ml_idmap_find(&graph->changes, index);
+    return changed ? (uint8_t)*changed : grid_terrain(graph->grid, tile);
+}
+
+void ml_graph_set_terrain(ml_graph *graph, ml_coord point, uint8_t terrain) {
+    uint64_t index = (uint64_t)ml_graph_index(graph, point);
+    if (!graph->own_terrain)
+        graph->terrain = graph->own_terrain =
+            memcpy(ml_huge_alloc(graph->size, 1), graph->generation, graph->size);
+    graph->own_terrain[index] = graph->cost[terrain] > 0 ? terrain : ML_TERRAIN_VOID;
+    const uint64_t *old = ml_idmap_find(&graph->changes, index);
+    if (old) graph->changed_to[*old]--;
+    if (terrain == grid_terrain(graph->grid, ml_graph_tile(graph, point))) {
+        ml_idmap_remove(&graph->changes, index);
+    } else {
+        *ml_idmap_put(&graph->changes, index) = terrain;
+        graph->changed_to[terrain]++;
+    }
+}
+
+ml_grid *ml_graph_present_grid(const ml_graph *graph) {
+    const ml_grid *old = graph->grid;
+    ml_grid *grid = ml_grid_new(old->layout, old->width, old->height, NULL);
+    memcpy(grid->tiles, old->tiles, (size_t)old->width * old->height);
+    memcpy(grid->terrains, old->terrains, sizeof old->terrains);
+    grid->terrain_count = old->terrain_count;
+    for (size_t i = 0; i < graph->changes.capacity; i++) {
+        ml_idmap_slot change = graph->changes.slots[i];
+        if (!change.key) continue;
+        ml_tile tile = ml_graph_tile(graph, ml_graph_point_at(graph, (int32_t)change.key));
+        grid->tiles[tile.y * grid->width + tile.x] = (uint8_t)change.value;
+    }
+    return grid;
+}
 
 ml_coord ml_graph_point(const ml_graph *graph, ml_tile tile) {
     ml_axial at = ml_layout_to_axial(graph->grid->layout, tile);

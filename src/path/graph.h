@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/idmap.h"
 #include "marchland/grid.h"
 
 typedef ml_axial ml_coord;
@@ -22,9 +23,13 @@ typedef struct {
     ml_axial origin;       /* of point (0, 0) */
     int32_t columns, rows; /* every point on the map, and its neighbours, is within these */
     int32_t q_stride, r_stride, first_index;
-    size_t size;      /* above every index */
-    uint8_t *terrain; /* by index; void wherever terrain blocks */
-    size_t open_tiles;
+    size_t size; /* above every index */
+    /* By index, and void wherever terrain blocks: the grid's terrain, and the terrain in force.
+     * They are one shared table until a tile changes. */
+    const uint8_t *generation, *terrain;
+    uint8_t *own_terrain;
+    ml_idmap changes;  /* index -> terrain, where that is not the grid's */
+    size_t open_tiles; /* in the generation */
 
     int step_count, side_count; /* the first `side_count` steps are not diagonal */
     ml_coord steps[8];          /* step `i ^ 1` undoes step `i` */
@@ -32,13 +37,31 @@ typedef struct {
 
     double cost[ML_MAX_TERRAINS];
     ml_fixed fixed[2][ML_MAX_TERRAINS]; /* straight, and diagonal */
-    ml_fixed cheapest[2], dearest;      /* of the terrains that are on the map */
-    double fixed_per_cost;
-    uint32_t tiles_of[ML_MAX_TERRAINS]; /* how many open tiles have each terrain */
+    ml_fixed cheapest[2], dearest;      /* of the terrains in use */
+    ml_fixed unit;                      /* the generation's cheapest tile */
+    double cheapest_cost, fixed_per_cost;
+    uint32_t tiles_of[ML_MAX_TERRAINS];   /* how many of the generation's open tiles have each */
+    uint32_t changed_to[ML_MAX_TERRAINS]; /* how many of the changes are to each */
 } ml_graph;
 
+/** Leaves `generation` and `terrain` for the caller to set. */
 bool ml_graph_init(ml_graph *graph, const ml_grid *grid, const double *costs, ml_error *error);
 void ml_graph_free(ml_graph *graph);
+/** Makes the table for `generation`, of `size` bytes. */
+uint8_t *ml_graph_read_terrain(const ml_graph *graph);
+
+/** The terrain in force, even if it blocks; the void off the map. */
+uint8_t ml_graph_tile_terrain(const ml_graph *graph, ml_tile tile);
+void ml_graph_set_terrain(ml_graph *graph, ml_coord point, uint8_t terrain);
+/** A new grid with the terrain in force. */
+ml_grid *ml_graph_present_grid(const ml_graph *graph);
+/** Prices the terrains in use. Call it after changes. */
+void ml_graph_update(ml_graph *graph);
+
+/** Whether an open tile has this terrain, now or in the generation. */
+static inline bool ml_graph_uses(const ml_graph *graph, int terrain) {
+    return graph->tiles_of[terrain] || (graph->changed_to[terrain] && graph->cost[terrain] > 0);
+}
 
 ml_coord ml_graph_point(const ml_graph *graph, ml_tile tile);
 /** The point of an index that is on the map. */

@@ -13,9 +13,10 @@ typedef ML_VEC(int32_t) indexes;
 
 typedef struct {
     ml_landmarks *landmarks;
+    const ml_graph *graph;
+    const ml_weights *weights;
     uint32_t step_costs[ML_MAX_TERRAINS], diagonal_extra[ML_MAX_TERRAINS];
     int bucket_shift;  /* a bucket is no wider than the cheapest step */
-    uint32_t divisor;  /* from step costs to the stored unit */
     uint32_t *reached; /* by index; 0 outside the room at hand, which keeps the flood inside it */
     indexes ring[RING];
     size_t queued;
@@ -23,15 +24,16 @@ typedef struct {
     ML_VEC(uint32_t) nearest; /* by member: the distance to its nearest landmark */
 } builder;
 
-static void choose_step_costs(builder *work, const ml_cell_grid *cells) {
-    const ml_graph *graph = cells->graph;
-    uint32_t cheapest = cells->exact ? (uint32_t)cells->cheapest_weight : FINE_STEP;
-    work->bucket_shift = 31 - __builtin_clz(cheapest);
+static void choose_step_costs(builder *work) {
+    const ml_graph *graph = work->graph;
+    bool exact = work->weights->generation.exact;
+    work->landmarks->per_tile = exact ? (uint32_t)work->weights->unit_weight : FINE_STEP;
+    work->bucket_shift = 31 - __builtin_clz(work->landmarks->per_tile);
     for (int t = 0; t < graph->grid->terrain_count; t++) {
         if (!graph->tiles_of[t]) continue;
         ml_fixed fine = ML_MIN(graph->fixed[0][t] * FINE_STEP / graph->cheapest[0],
                                (ml_fixed)MAX_RATIO << work->bucket_shift);
-        work->step_costs[t] = cells->exact ? cells->weights[t] : (uint32_t)fine;
+        work->step_costs[t] = exact ? work->weights->coarse[t] : (uint32_t)fine;
         work->diagonal_extra[t] = (uint32_t)(work->step_costs[t] * (ML_SQRT2 - 1));
     }
 }
@@ -46,7 +48,7 @@ static inline void offer(builder *work, int32_t index, uint32_t distance) {
 
 /* A diagonal is charged its extra on the cheaper of its two tiles, to be the same both ways. */
 static void offer_diagonals(builder *work, int32_t index, uint32_t distance) {
-    const ml_graph *graph = work->landmarks->graph;
+    const ml_graph *graph = work->graph;
     const uint8_t *terrain = &graph->terrain[index];
     for (int step = graph->side_count; step < graph->step_count; step++) {
         ml_coord by = graph->steps[step];
@@ -75,7 +77,7 @@ static inline void offer_around(builder *work, const uint8_t *terrain, const int
 }
 
 static void empty_bucket(builder *work, uint32_t now) {
-    const ml_graph *graph = work->landmarks->graph;
+    const ml_graph *graph = work->graph;
     indexes *bucket = &work->ring[now % RING];
     int32_t offsets[8];
     memcpy(offsets, graph->offsets, sizeof offsets);
@@ -94,7 +96,7 @@ static void empty_bucket(builder *work, uint32_t now) {
 
 /* Dial's algorithm. */
 static void flood(builder *work, const indexes *members, const int32_t *sources, int count) {
-    const uint8_t *terrain = work->landmarks->graph->terrain;
+    const uint8_t *terrain = work->graph->terrain;
     for (size_t i = 0; i < members->count; i++) work->reached[members->items[i]] = UNREACHED;
     for (int i = 0; i < count; i++) offer(work, sources[i], work->step_costs[terrain[sources[i]]]);
     for (uint32_t now = 0; work->queued; now++) empty_bucket(work, now);
@@ -117,12 +119,12 @@ static int32_t find_furthest(builder *work, const indexes *members, uint32_t *di
 
 /* Stores the last flood, and returns the member that is now furthest from every landmark. */
 static int32_t record(builder *work, const indexes *members, int slot) {
-    uint32_t *nearest = work->nearest.items, furthest = 0;
+    uint32_t *nearest = work->nearest.items, furthest = 0, divisor = work->landmarks->divisor;
     int32_t seed = members->items[0];
     for (size_t i = 0; i < members->count; i++) {
         int32_t index = members->items[i];
         uint32_t distance = work->reached[index];
-        work->landmarks->tiles[index].to[slot] = (uint16_t)ML_MIN(distance / work->divisor, ML_FAR);
+        work->landmarks->tiles[index].to[slot] = (uint16_t)ML_MIN(distance / divisor, ML_FAR);
         nearest[i] = slot ? ML_MIN(nearest[i], distance) : distance;
         if (nearest[i] <= furthest) continue;
         furthest = nearest[i];
@@ -148,17 +150,14 @@ static void build_room(builder *work, int room, int32_t seed) {
 }
 
 /* `longest` is the longest distance seen. A route may cross several rooms twice that wide. */
-static void choose_unit(builder *work, const ml_cell_grid *cells, uint32_t longest) {
+static void choose_unit(builder *work, uint32_t longest) {
     ml_landmarks *landmarks = work->landmarks;
     uint32_t span = landmarks->rooms.doors.count ? ML_FAR / 6 : ML_FAR / 2;
-    uint32_t cheapest = cells->exact ? (uint32_t)cells->cheapest_weight : FINE_STEP;
-    work->divisor = cells->exact ? 1 : longest / span + 1;
-    landmarks->slack = work->divisor > 1;
-    landmarks->fixed_per_unit = cells->graph->cheapest[0] * work->divisor / cheapest;
-    landmarks->weights_per_unit = (double)cells->cheapest_weight * work->divisor / cheapest;
+    landmarks->divisor = work->weights->generation.exact ? 1 : longest / span + 1;
+    landmarks->slack = landmarks->divisor > 1;
     for (int t = 0; t < ML_MAX_TERRAINS; t++)
         landmarks->own_costs[t] =
-            (uint16_t)((work->step_costs[t] + work->divisor - 1) / work->divisor);
+            (uint16_t)((work->step_costs[t] + landmarks->divisor - 1) / landmarks->divisor);
 }
 
 static void measure_doors(ml_landmarks *landmarks) {
@@ -174,48 +173,38 @@ static void measure_doors(ml_landmarks *landmarks) {
         }
 }
 
-static void build(builder *work, const ml_cell_grid *cells) {
+static void build(builder *work) {
     const ml_rooms *rooms = &work->landmarks->rooms;
-    for (int32_t i = 0; i < (int32_t)cells->graph->size; i++)
+    for (int32_t i = 0; i < (int32_t)work->graph->size; i++)
         if (rooms->of[i]) ML_PUSH(work->members[rooms->of[i]], i);
-    choose_step_costs(work, cells);
+    choose_step_costs(work);
     int32_t seeds[ML_MAX_ROOMS] = {0};
     uint32_t longest = 0;
     for (int room = 1; room < rooms->count; room++)
         seeds[room] = find_furthest(work, &work->members[room], &longest);
-    choose_unit(work, cells, longest);
+    choose_unit(work, longest);
     for (int room = 1; room < rooms->count; room++) build_room(work, room, seeds[room]);
 }
 
-ml_landmarks *ml_landmarks_new(const ml_cell_grid *cells) {
-    const ml_graph *graph = cells->graph;
-    ml_landmarks *landmarks = ML_NEW(ml_landmarks);
-    landmarks->graph = graph;
+void ml_landmarks_build(ml_landmarks *landmarks, const ml_graph *graph, const ml_weights *weights) {
+    landmarks->terrain = graph->generation;
     ml_rooms_init(&landmarks->rooms, graph);
     landmarks->tiles = ml_huge_alloc(graph->size, sizeof *landmarks->tiles);
     builder work = {.landmarks = landmarks,
+                    .graph = graph,
+                    .weights = weights,
                     .reached = ml_huge_alloc(graph->size, sizeof(uint32_t))};
-    build(&work, cells);
+    build(&work);
     measure_doors(landmarks);
     for (int i = 0; i < RING; i++) free(work.ring[i].items);
     for (int i = 0; i < ML_MAX_ROOMS; i++) free(work.members[i].items);
     free(work.nearest.items);
     free(work.reached);
-    return landmarks;
 }
 
-void ml_landmarks_free(ml_landmarks *landmarks) {
-    if (!landmarks) return;
-    ml_rooms_free(&landmarks->rooms);
-    free(landmarks->tiles);
-    free(landmarks->doors);
-    free(landmarks);
-}
-
-void ml_landmarks_copy(const ml_landmarks *landmarks, ml_coord point, ml_alt_table *alt, int lane) {
-    int32_t index = ml_graph_index(landmarks->graph, point);
+void ml_landmarks_copy(const ml_landmarks *landmarks, int32_t index, ml_alt_table *alt, int lane) {
     alt->rooms.at[lane] = landmarks->rooms.of[index];
-    alt->own_costs.at[lane] = landmarks->own_costs[landmarks->graph->terrain[index]];
+    alt->own_costs.at[lane] = landmarks->own_costs[landmarks->terrain[index]];
     for (int slot = 0; slot < ML_LANDMARKS; slot++)
         alt->distances[slot].at[lane] = landmarks->tiles[index].to[slot];
 }

@@ -1,9 +1,10 @@
-/* The tables of ALT (A*, landmarks and the triangle inequality): distances over bare terrain from
- * 16 landmarks in each room, beginning with its doors. Blockers only make routes longer, so the
- * lower bounds hold whatever is built.
+/* The tables of ALT (A*, landmarks and the triangle inequality): distances over the
+ * generation's terrain from 16 landmarks in each room, beginning with its doors. Blockers and
+ * dearer terrain only make routes longer, so the lower bounds hold. For cheaper terrain, see
+ * shortcuts.h.
  *
  * A distance stays within its room and counts the tiles at both ends, which makes it the same in
- * both directions. Its unit is the cells' weight if those are exact. */
+ * both directions. Its unit is the coarse weight if those are exact. */
 #ifndef ML_PATH_LANDMARKS_H
 #define ML_PATH_LANDMARKS_H
 #include "path/cells.h"
@@ -14,18 +15,24 @@ typedef struct {
 } ml_alt_distances;
 
 typedef struct {
-    const ml_graph *graph;
+    const uint8_t *terrain; /* the generation's, by index */
     ml_rooms rooms;
     ml_alt_distances *tiles;             /* by index */
     ml_alt_distances *doors;             /* by door: the least over its tiles */
     uint16_t own_costs[ML_MAX_TERRAINS]; /* a tile's own part of its distances, rounded up */
     uint16_t slack;                      /* 1 if distances were rounded down */
-    ml_fixed fixed_per_unit;
-    double weights_per_unit;
+    /* A distance of `per_tile` is `divisor` of the generation's cheapest tiles. */
+    uint32_t per_tile, divisor;
 } ml_landmarks;
 
-ml_landmarks *ml_landmarks_new(const ml_cell_grid *cells);
-void ml_landmarks_free(ml_landmarks *landmarks);
-/** Copies an open tile's distances into one lane of `alt`. */
-void ml_landmarks_copy(const ml_landmarks *landmarks, ml_coord point, ml_alt_table *alt, int lane);
+/** The caller frees its arrays and those of its rooms. */
+void ml_landmarks_build(ml_landmarks *landmarks, const ml_graph *graph, const ml_weights *weights);
+/** Copies a tile's distances into one lane of `alt`. */
+void ml_landmarks_copy(const ml_landmarks *landmarks, int32_t index, ml_alt_table *alt, int lane);
+
+/** A cost in the unit of the distances. */
+static inline double ml_landmarks_units(const ml_landmarks *landmarks, const ml_weights *weights,
+                                        double cost) {
+    return cost / weights->unit_cost * landmarks->per_tile / landmarks->divisor;
+}
 #endif

@@ -3,6 +3,12 @@
 #define ML_PATH_MEMORY_H
 #include <stddef.h>
 
+/** One of the arrays that routers share. */
+typedef struct {
+    void *data;
+    size_t size; /* in bytes; 0 if there is no such array */
+} ml_section;
+
 /** Zeroed, aligned to a cache line, and on huge pages if it is large. Release with free(). */
 void *ml_huge_alloc(size_t count, size_t each) __attribute__((returns_nonnull, malloc));
 

@@ -1,4 +1,4 @@
-path_deps = [map_dep]
+path_deps = [map_dep, threads_dep]
 
 # The kernels are built once for each instruction set, and a router picks one at run time.
 kernel_flags = {'portable': []}
@@ -21,6 +21,7 @@ path_lib = static_library('path',
     'bitmaps.c',
     'blockers.c',
     'cell_components.c',
+    'cell_table.c',
     'cells.c',
     'closed_passes.c',
     'components.c',
@@ -30,6 +31,11 @@ path_lib = static_library('path',
     'overlay.c',
     'rooms.c',
     'router.c',
+    'shortcut_graph.c',
+    'shortcuts.c',
+    'table_cache.c',
+    'tables.c',
+    'weights.c',
     'search/astar.c',
     'search/bidirectional.c',
     'search/block_astar.c',
@@ -41,6 +47,7 @@ path_lib = static_library('path',
     'search/jps.c',
     'search/repair.c',
     'search/searcher.c',
+    'search/shortcut_bounds.c',
     'simd/choose.c',
     'tools/queue.c',
     'tools/walk.c',

@@ -5,23 +5,39 @@
 
 /** An owner's variant is kept if it shortens an edge by more than this many cheapest tiles. */
 enum { WORTHWHILE_TILES = 4 };
+/* Legs are traced this many at a time, and this many steps between checks for the end. */
+enum { BATCH = 4, STRIDE = ML_WORD_STEPS / 3 };
 
 ml_overlay *ml_overlay_new(const ml_cell_grid *cells, const ml_landmarks *landmarks,
-                           bool keep_legs) {
+                           ml_leg_policy leg_policy, const ml_shared_overlay *shared) {
     ml_overlay *overlay = ML_NEW(ml_overlay);
-    size_t count = (size_t)cells->count;
-    *overlay = (ml_overlay){cells, landmarks, ml_huge_alloc(count, sizeof(ml_hpa_cluster)),
-                            keep_legs ? ml_huge_alloc(count * ML_LEGS, sizeof(ml_hpa_leg)) : NULL};
+    *overlay = (ml_overlay){.cells = cells, .landmarks = landmarks, .leg_policy = leg_policy};
+    ml_cell_table_init(&overlay->clusters, cells->slots, cells->count, sizeof(ml_hpa_cluster),
+                       shared->clusters);
+    ml_cell_table_init(&overlay->legs, cells->slots, cells->count, ML_LEGS * sizeof(ml_hpa_leg),
+                       shared->legs);
     return overlay;
 }
 
+ml_shared_overlay ml_overlay_build(const ml_cell_grid *cells, const ml_landmarks *landmarks,
+                                   ml_leg_policy leg_policy) {
+    ml_overlay *overlay = ml_overlay_new(cells, landmarks, leg_policy, &(ml_shared_overlay){0});
+    ml_overlay_update(overlay);
+    ml_shared_overlay shared = {ml_cell_table_release(&overlay->clusters, cells->changed.count),
+                                ml_cell_table_release(&overlay->legs, cells->changed.count)};
+    ml_overlay_free(overlay);
+    return shared;
+}
+
+static bool stores_legs(const ml_overlay *overlay) { return overlay->leg_policy == ML_LEGS_STORED; }
+
 static ml_hpa_edges closed_edges(const ml_overlay *overlay, int32_t number) {
-    return (ml_hpa_edges){overlay->clusters[number].closed,
-                          overlay->legs ? &overlay->legs[(size_t)number * ML_LEGS] : NULL};
+    ml_hpa_cluster *cluster = overlay->clusters.of[number];
+    return (ml_hpa_edges){cluster->closed, overlay->legs.of[number]};
 }
 
 static ml_hpa_edges variant_edges(const ml_overlay *overlay, ml_lanes *costs) {
-    return (ml_hpa_edges){costs, overlay->legs ? (ml_hpa_leg *)&costs[ML_LANES] : NULL};
+    return (ml_hpa_edges){costs, stores_legs(overlay) ? (ml_hpa_leg *)&costs[ML_LANES] : NULL};
 }
 
 static void drop_variants(ml_hpa_cluster *cluster) {
@@ -30,9 +46,10 @@ static void drop_variants(ml_hpa_cluster *cluster) {
 
 void ml_overlay_free(ml_overlay *overlay) {
     if (!overlay) return;
-    for (int32_t i = 0; i < overlay->cells->count; i++) drop_variants(&overlay->clusters[i]);
-    free(overlay->clusters);
-    free(overlay->legs);
+    for (int32_t i = 0; i < overlay->cells->count; i++)
+        if (overlay->clusters.of[i]) drop_variants(overlay->clusters.of[i]);
+    ml_cell_table_free(&overlay->clusters);
+    ml_cell_table_free(&overlay->legs);
     free(overlay);
 }
 
@@ -77,17 +94,25 @@ static bool fill_gap(side_choice *choice, const ml_side_run *runs, int run_count
     return most;
 }
 
+/* Only one of the two cells may have fine weights, so they are made coarse if they can be. */
+static void read_side(side_choice *choice, const ml_cell *cell, int side, uint32_t fineness) {
+    bool coarsens = cell->misfits;
+    for (int i = 0; i < ML_LANES; i++) {
+        choice->weights[i] = cell->weights[ml_side_spot(side, i)];
+        choice->gaps[i] = ML_LANES;
+        coarsens = coarsens && choice->weights[i] % fineness == 0;
+    }
+    for (int i = 0; coarsens && i < ML_LANES; i++) choice->weights[i] /= fineness;
+}
+
 static void place_entrances(ml_hpa_cluster *cluster, const ml_cell *cell,
-                            const ml_matrix *owner_ids, int side) {
+                            const ml_matrix *owner_ids, int side, uint32_t fineness) {
     ml_side_run runs[ML_LANES];
     int run_count = ml_side_runs(owner_ids, side, runs);
     cluster->crowded |= run_count > ML_SIDE_LANES;
     run_count = ML_MIN(run_count, ML_SIDE_LANES);
     side_choice choice = {0};
-    for (int i = 0; i < ML_LANES; i++) {
-        choice.weights[i] = cell->weights[ml_side_spot(side, i)];
-        choice.gaps[i] = ML_LANES;
-    }
+    read_side(&choice, cell, side, fineness);
     for (int run = 0; run < run_count; run++)
         add_entrance(&choice, runs[run], best_in_run(&choice, runs[run]));
     while (choice.count < ML_SIDE_LANES && fill_gap(&choice, runs, run_count)) continue;
@@ -97,17 +122,21 @@ static void place_entrances(ml_hpa_cluster *cluster, const ml_cell *cell,
 }
 
 static void find_entrances(const ml_overlay *overlay, int32_t number) {
-    ml_hpa_cluster *cluster = &overlay->clusters[number];
+    const ml_cell_grid *cells = overlay->cells;
+    const ml_cell *cell = ml_cell_at(cells, number);
+    ml_hpa_cluster *cluster = overlay->clusters.of[number];
     ml_matrix owner_ids;
-    ml_cell_owner_ids(&overlay->cells->items[number], &owner_ids);
+    ml_cell_owner_ids(cell, &owner_ids);
     cluster->crowded = false;
+    cluster->fine = cell->misfits;
     for (int side = 0; side < ML_SIDES; side++)
-        place_entrances(cluster, &overlay->cells->items[number], &owner_ids, side);
+        place_entrances(cluster, cell, &owner_ids, side, (uint32_t)cells->weights.fineness);
     memset(&cluster->alt.rooms, 0, sizeof cluster->alt.rooms);
     for (int lane = 0; overlay->landmarks && lane < ML_LANES; lane++) {
         if (cluster->spots.at[lane] == ML_FAR) continue;
-        ml_coord point = ml_cell_point(&overlay->cells->headers[number], cluster->spots.at[lane]);
-        ml_landmarks_copy(overlay->landmarks, point, &cluster->alt, lane);
+        ml_coord point = ml_cell_point(&cells->headers[number], cluster->spots.at[lane]);
+        ml_landmarks_copy(overlay->landmarks, ml_graph_index(cells->graph, point), &cluster->alt,
+                          lane);
     }
 }
 
@@ -127,34 +156,52 @@ typedef struct {
     ml_matrix costs, closed[ML_LANES], opened[ML_LANES];
 } rebuild;
 
-static ml_hpa_leg steps_to_root(const ml_parent_tree *tree, int spot, int root) {
-    /* The graph's steps as changes of spot, a byte each: 1, -1, 32, -32, 31, -31, 33, -33. */
-    const uint64_t moves = UINT64_C(0xdf21e11fe020ff01);
-    ml_hpa_leg leg = {{0}};
-    for (int word = 0; word < ML_LEG_WORDS; word++)
-        for (int i = 0; i < ML_WORD_STEPS; i++) {
-            if (spot == root) return leg;
-            const uint32_t *planes = tree->planes[spot >> 5];
-            int q = spot & 31;
-            uint64_t step =
-                (planes[0] >> q & 1) + (planes[1] >> q & 1) * 2 + (planes[2] >> q & 1) * 4;
-            spot += (int8_t)(moves >> step * 8);
-            leg.words[word] |= step << 3 * i;
+/* Follows a tree from several spots at once, since each step must wait for the one before. */
+static void steps_to_root(const ml_parent_tree *tree, const uint16_t from[BATCH], uint32_t root,
+                          ml_hpa_leg legs[BATCH]) {
+    uint32_t spots[BATCH], last[BATCH] = {0}, astray = 1;
+    memset(legs, 0, BATCH * sizeof *legs);
+    for (int i = 0; i < BATCH; i++) spots[i] = from[i];
+    for (int done = 0; astray && done < ML_LEG_WORDS * ML_WORD_STEPS; done += STRIDE) {
+        astray = 0;
+#pragma GCC unroll 4
+        for (int i = 0; i < BATCH; i++) {
+            uint32_t steps = 0;
+#pragma GCC unroll 7
+            for (int step = 0; step < STRIDE; step++) {
+                uint32_t next = tree->spots[last[i] = spots[i]];
+                steps |= (next & 7) << 3 * step;
+                spots[i] = next >> 3;
+            }
+            legs[i].words[done / ML_WORD_STEPS] |= (uint64_t)steps << 3 * (done % ML_WORD_STEPS);
+            astray |= last[i] ^ root;
         }
-    return (ml_hpa_leg){{ML_LEG_TOO_LONG}};
+    }
+    for (int i = 0; astray && i < BATCH; i++)
+        if (last[i] != root) legs[i] = (ml_hpa_leg){{ML_LEG_TOO_LONG}};
+}
+
+static void store_legs_to(const rebuild *work, const ml_matrix *distances, ml_hpa_edges edges,
+                          int high) {
+    const ml_cell_grid *cells = work->overlay->cells;
+    const uint16_t *spots = work->cluster->spots.at;
+    uint16_t from[ML_LANES + BATCH];
+    int count = 0;
+    for (int low = 0; low < high; low++)
+        if (edges.costs[high].at[low] != ML_FAR) from[count++] = spots[low];
+    for (int i = 0; i < BATCH; i++) from[count + i] = spots[high];
+    ml_parent_tree tree;
+    ml_hpa_leg found[ML_LANES];
+    if (count) cells->kernels->parent_tree(&tree, distances, &work->costs, cells->graph->shape);
+    for (int i = 0; i < count; i += BATCH) steps_to_root(&tree, &from[i], spots[high], &found[i]);
+    for (int low = 0, next = 0; low < high; low++)
+        edges.legs[ml_leg_number(low, high)] =
+            edges.costs[high].at[low] == ML_FAR ? (ml_hpa_leg){{ML_LEG_TOO_LONG}} : found[next++];
 }
 
 static void store_legs(const rebuild *work, const ml_matrix *distances, ml_hpa_edges edges) {
-    const ml_cell_grid *cells = work->overlay->cells;
-    const uint16_t *spots = work->cluster->spots.at;
-    for (int high = 1; edges.legs && high < ML_LANES; high++) {
-        ml_parent_tree tree;
-        cells->kernels->parent_tree(&tree, &distances[high], &work->costs, cells->graph->shape);
-        for (int low = 0; low < high; low++)
-            edges.legs[ml_leg_number(low, high)] =
-                edges.costs[high].at[low] == ML_FAR ? (ml_hpa_leg){{ML_LEG_TOO_LONG}}
-                                                    : steps_to_root(&tree, spots[low], spots[high]);
-    }
+    for (int high = 1; edges.legs && high < ML_LANES; high++)
+        store_legs_to(work, &distances[high], edges, high);
 }
 
 static bool entrance_open(const rebuild *work, int lane) {
@@ -190,7 +237,7 @@ static uint32_t open_owned(rebuild *work, const ml_cell_mask *owned) {
 
 static ml_lanes *keep_variant(const rebuild *work, const ml_lanes *costs) {
     size_t size =
-        ML_LANES * sizeof *costs + (work->overlay->legs ? ML_LEGS * sizeof(ml_hpa_leg) : 0);
+        ML_LANES * sizeof *costs + (stores_legs(work->overlay) ? ML_LEGS * sizeof(ml_hpa_leg) : 0);
     ml_hpa_edges edges = variant_edges(work->overlay, ml_huge_alloc(1, size));
     memcpy(edges.costs, costs, ML_LANES * sizeof *costs);
     store_legs(work, work->opened, edges);
@@ -201,7 +248,8 @@ static ml_lanes *build_variant(rebuild *work, const ml_cell_mask *owned) {
     const ml_cell_grid *cells = work->overlay->cells;
     const ml_hpa_cluster *cluster = work->cluster;
     uint32_t seeded = open_owned(work, owned), shortened = 0;
-    uint16_t margin = (uint16_t)(WORTHWHILE_TILES * cells->cheapest_weight);
+    uint16_t margin = (uint16_t)(WORTHWHILE_TILES * cells->weights.unit_weight *
+                                 (cluster->fine ? cells->weights.fineness : 1));
     ml_lanes costs[ML_LANES];
     for (int lane = 0; lane < ML_LANES; lane++) {
         ml_matrix *distances = &work->opened[lane];
@@ -243,12 +291,18 @@ static void build_variants(rebuild *work) {
 void ml_overlay_update(ml_overlay *overlay) {
     const ml_cell_grid *cells = overlay->cells;
     if (!cells->changed.count) return;
-    ML_SCOPED rebuild *work = ml_huge_alloc(1, sizeof *work);
+    ml_cell_table_own(&overlay->clusters, cells->changed.items, cells->changed.count);
+    if (stores_legs(overlay))
+        ml_cell_table_own(&overlay->legs, cells->changed.items, cells->changed.count);
+    /* Aligned by hand: glibc cannot reuse the hole that an aligned block leaves for the next one.
+     */
+    ML_SCOPED char *memory = ml_realloc(NULL, 1, sizeof(rebuild) + _Alignof(rebuild));
+    rebuild *work = (rebuild *)(memory + -(uintptr_t)memory % _Alignof(rebuild));
     work->overlay = overlay;
     for (size_t i = 0; i < cells->changed.count; i++) {
         int32_t number = cells->changed.items[i];
-        work->cell = &cells->items[number];
-        work->cluster = &overlay->clusters[number];
+        work->cell = ml_cell_at(cells, number);
+        work->cluster = overlay->clusters.of[number];
         find_entrances(overlay, number);
         build_closed(work, closed_edges(overlay, number));
         build_variants(work);
@@ -263,7 +317,7 @@ static int count_passable(const ml_cell *cell, const ml_agent *agent) {
 }
 
 ml_hpa_edges ml_overlay_edges(const ml_overlay *overlay, int32_t number, const ml_agent *agent) {
-    const ml_hpa_cluster *cluster = &overlay->clusters[number];
+    const ml_hpa_cluster *cluster = ml_cluster_at(overlay, number);
     ml_hpa_edges edges = closed_edges(overlay, number);
     if (!(overlay->cells->headers[number].owner_bits & agent->pass_bits)) return edges;
     int served = 0;
@@ -273,6 +327,30 @@ ml_hpa_edges ml_overlay_edges(const ml_overlay *overlay, int32_t number, const m
         served++;
     }
     int passable =
-        cluster->complete ? served : count_passable(&overlay->cells->items[number], agent);
+        cluster->complete ? served : count_passable(ml_cell_at(overlay->cells, number), agent);
     return passable > 1 || passable > served ? (ml_hpa_edges){0} : edges;
+}
+
+ml_hpa_leg ml_overlay_derive_leg(const ml_overlay *overlay, int32_t number, ml_hpa_edges edges,
+                                 int a, int b) {
+    const ml_cell_grid *cells = overlay->cells;
+    const ml_cell *cell = ml_cell_at(cells, number);
+    const ml_hpa_cluster *cluster = ml_cluster_at(overlay, number);
+    ml_cell_mask shut = cell->shut;
+    for (int i = 0; i < cluster->variant_count; i++) {
+        if (cluster->variants[i].costs != edges.costs) continue;
+        size_t at =
+            ml_teams_place(cell->owners.items, cell->owners.count, cluster->variants[i].owner);
+        for (int r = 0; r < ML_LANES; r++) shut.rows[r] &= ~cell->owned.items[at].rows[r];
+    }
+    uint16_t from = cluster->spots.at[ML_MIN(a, b)], root = cluster->spots.at[ML_MAX(a, b)];
+    ml_matrix costs, distances;
+    ml_parent_tree tree;
+    cells->kernels->load_costs(&costs, cell->weights, shut.rows);
+    ml_cells_sweep_from(cells, &costs, root, &distances);
+    if (distances.spots[from] == ML_FAR) return (ml_hpa_leg){{ML_LEG_TOO_LONG}};
+    cells->kernels->parent_tree(&tree, &distances, &costs, cells->graph->shape);
+    ml_hpa_leg legs[BATCH];
+    steps_to_root(&tree, (uint16_t[BATCH]){from, root, root, root}, root, legs);
+    return legs[0];
 }

@@ -26,7 +26,7 @@ static inline int ml_leg_number(int a, int b) {
 /** The edges between a cell's entrances, for some set of open blockers. */
 typedef struct {
     ml_lanes *costs;
-    ml_hpa_leg *legs; /* NULL on maps too large to keep them */
+    ml_hpa_leg *legs; /* NULL unless they are stored */
 } ml_hpa_edges;
 
 /** The edges with one owner's blockers open. */
@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     bool crowded;  /* a side has more separate openings than entrances */
     bool complete; /* every owner has a variant */
+    bool fine;     /* its costs are in fine weights */
     int variant_count;
     ml_hpa_variant variants[ML_MAX_VARIANTS];
     ml_lanes spots;            /* of the entrances; ML_FAR in unused lanes */
@@ -45,15 +46,31 @@ typedef struct {
     ml_lanes closed[ML_LANES]; /* the costs across with every blocker closed */
 } ml_hpa_cluster;
 
+typedef enum {
+    ML_LEGS_NONE,    /* the map is too large, so a route sweeps each of its cells again */
+    ML_LEGS_STORED,  /* by cell and ml_leg_number */
+    ML_LEGS_DERIVED, /* the same legs, worked out when needed, which keeps an instance small */
+} ml_leg_policy;
+
+/** The cluster of each slot's cell and its stored legs, with no blockers. */
+typedef struct {
+    ml_section clusters, legs;
+} ml_shared_overlay;
+
 typedef struct {
     const ml_cell_grid *cells;
     const ml_landmarks *landmarks; /* or NULL */
-    ml_hpa_cluster *clusters;      /* by cell */
-    ml_hpa_leg *legs;              /* by cell and ml_leg_number, with every blocker closed */
+    ml_leg_policy leg_policy;
+    ml_cell_table clusters;
+    ml_cell_table legs; /* with every blocker closed */
 } ml_overlay;
 
+/** If `shared` is empty, every cell must have changed by the first update. */
 ml_overlay *ml_overlay_new(const ml_cell_grid *cells, const ml_landmarks *landmarks,
-                           bool keep_legs);
+                           ml_leg_policy leg_policy, const ml_shared_overlay *shared);
+/** Makes the shared tables, from cells that have all changed. */
+ml_shared_overlay ml_overlay_build(const ml_cell_grid *cells, const ml_landmarks *landmarks,
+                                   ml_leg_policy leg_policy);
 void ml_overlay_free(ml_overlay *overlay);
 /** Takes in the cells that have changed. */
 void ml_overlay_update(ml_overlay *overlay);
@@ -61,4 +78,11 @@ void ml_overlay_update(ml_overlay *overlay);
 ml_hpa_edges ml_overlay_edges(const ml_overlay *overlay, int32_t number, const ml_agent *agent);
 /** Picks out the distance of each entrance. */
 void ml_hpa_gather(const ml_hpa_cluster *cluster, const ml_matrix *distances, ml_lanes *row);
+/** The leg that would have been stored with a cell's edges, between two lanes that they join. */
+ml_hpa_leg ml_overlay_derive_leg(const ml_overlay *overlay, int32_t number, ml_hpa_edges edges,
+                                 int a, int b);
+
+static inline const ml_hpa_cluster *ml_cluster_at(const ml_overlay *overlay, int32_t number) {
+    return overlay->clusters.of[number];
+}
 #endif

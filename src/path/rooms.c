@@ -207,8 +207,3 @@ void ml_rooms_init(ml_rooms *rooms, const ml_graph *graph) {
     free(work.crossings.items);
     free(work.depth);
 }
-
-void ml_rooms_free(ml_rooms *rooms) {
-    free(rooms->of);
-    free(rooms->doors.items);
-}

@@ -1,5 +1,5 @@
 /* The terrain divided into rooms: wide country that meets only at narrow passes, such as walled
- * states and their gates. Rooms depend on the terrain alone, and blockers never change them. */
+ * states and their gates. Rooms depend on the generation alone. */
 #ifndef ML_PATH_ROOMS_H
 #define ML_PATH_ROOMS_H
 #include "path/graph.h"
@@ -30,8 +30,8 @@ typedef struct {
     ML_VEC(ml_door) doors; /* every step from one room to another is between two facing doors */
 } ml_rooms;
 
+/** The caller frees `of` and `doors`. */
 void ml_rooms_init(ml_rooms *rooms, const ml_graph *graph);
-void ml_rooms_free(ml_rooms *rooms);
 
 static inline bool ml_door_has(const ml_door *door, int32_t index) {
     for (int i = 0; i < door->tile_count; i++)

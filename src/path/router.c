@@ -10,6 +10,13 @@
 enum { MAX_TILES_WITH_LEGS = 2100 * 2100, MAX_TILES_WITH_LANDMARKS = 4200 * 4200 };
 /* Up to this many open tiles, jump point search is quick enough for AUTO to need no overlay. */
 enum { MAX_TILES_FOR_JUMPS_ALONE = 1024 * 1024 };
+/* A map this small may be one of a thousand instances, and AUTO seldom uses its overlay. */
+enum { MAX_TILES_WITH_DERIVED_LEGS = 80 * 80 };
+/* With more changes than this in a commit, checking every pass is quicker than finding which. */
+enum { MANY_CHANGES = 4096 };
+/* A new generation pays on a map with this many open tiles, once cheaper ones might save as much as
+ * STALE_SAVINGS of its cheapest, or once one in STALE_SHARE has changed. */
+enum { MIN_TILES_TO_REBUILD = 128 * 128, STALE_SAVINGS = 128, STALE_SHARE = 256 };
 
 _Static_assert(ML_COUNT(ml_algo_names) == ML_ALGO_COUNT + 1, "each algorithm has a name");
 
@@ -35,45 +42,48 @@ bool ml_router_supports(const ml_router *router, const ml_path_query *query, ml_
         return ml_fail(why, "the cost of a turn must be 0 or more, not %g", query->turn_cost);
     if (query->turn_cost > 0 && (algo == ML_ALGO_JPS || algo == ML_ALGO_BIDIRECTIONAL))
         return ml_fail(why, "%s cannot put a cost on turns; use auto or astar", ml_algo_name(algo));
-    return algo != ML_ALGO_JPS || jps_serves(&router->graph, why);
+    /* Once accepted it stays so, and runs as A* if terrain makes the map uneven. */
+    bool accepted = router->bitmaps || (router->tables && router->options.algo == ML_ALGO_JPS);
+    return algo != ML_ALGO_JPS || accepted || jps_serves(&router->graph, why);
 }
 
-static void fill_borders(ml_router *router) {
-    const ml_cell_grid *cells = &router->cells;
-    router->borders = ml_huge_alloc((size_t)cells->count, sizeof *router->borders);
-    for (int32_t number = 0; number < cells->count; number++)
-        for (int lane = 0; lane < 2 * ML_LANES; lane++) {
-            bool top = lane < ML_LANES;
-            int spot = ml_side_spot(top ? ML_TOP : ML_LEFT, lane % ML_LANES);
-            ml_alt_borders *alt = &router->borders[number];
-            if (cells->items[number].weights[spot])
-                ml_landmarks_copy(router->landmarks, ml_cell_point(&cells->headers[number], spot),
-                                  top ? &alt->top : &alt->left, lane % ML_LANES);
-        }
-}
-
-static bool wants_overlay(const ml_router *router) {
-    if (!router->cells.usable || router->options.algo == ML_ALGO_EXACT) return false;
-    return router->options.algo == ML_ALGO_FAST || !router->bitmaps ||
-           router->graph.open_tiles > MAX_TILES_FOR_JUMPS_ALONE;
-}
-
-/* Builds what depends on the terrain alone. */
-static void prepare(ml_router *router) {
+static ml_tables_wanted tables_for(const ml_router *router) {
     const ml_graph *graph = &router->graph;
+    ml_algo algo = router->options.algo;
     int32_t tiles = graph->grid->width * graph->grid->height;
-    ml_cells_init(&router->cells, graph, router->options.portable);
-    ml_components_init(&router->components, &router->cells);
-    if (jps_serves(graph, NULL)) router->bitmaps = ml_bitmaps_new(graph);
-    if (router->options.algo >= ML_ALGO_ASTAR || ml_router_is_small(router)) return;
-    if (tiles <= MAX_TILES_WITH_LANDMARKS) {
-        router->landmarks = ml_landmarks_new(&router->cells);
-        ml_closed_passes_init(&router->passes, &router->landmarks->rooms, graph);
-        if (router->cells.exact) fill_borders(router);
-    }
-    if (wants_overlay(router))
+    ml_tables_wanted wanted = {.bitmaps = jps_serves(graph, NULL),
+                               .portable = router->options.portable};
+    if (algo >= ML_ALGO_ASTAR || ml_router_is_small(router)) return wanted;
+    wanted.landmarks = tiles <= MAX_TILES_WITH_LANDMARKS;
+    bool jumps_alone = wanted.bitmaps && graph->open_tiles <= MAX_TILES_FOR_JUMPS_ALONE;
+    wanted.overlay = router->cells.weights.generation.usable &&
+                     (algo == ML_ALGO_FAST || (algo == ML_ALGO_AUTO && !jumps_alone));
+    if (!wanted.overlay || tiles > MAX_TILES_WITH_LEGS) return wanted;
+    bool derives = algo == ML_ALGO_AUTO && tiles <= MAX_TILES_WITH_DERIVED_LEGS;
+    wanted.leg_policy = derives ? ML_LEGS_DERIVED : ML_LEGS_STORED;
+    return wanted;
+}
+
+static void prepare(ml_router *router) {
+    ml_graph *graph = &router->graph;
+    ml_cell_grid *cells = &router->cells;
+    ml_cells_init(cells, graph, router->options.portable);
+    ml_tables_wanted wanted = tables_for(router);
+    router->tables = ml_tables_acquire(graph, wanted, router->cache);
+    const ml_table_sections *shared = &router->tables->sections;
+    graph->generation = graph->terrain = shared->terrain.data;
+    ml_cells_share(cells, shared->slots, shared->cells);
+    if (!shared->components.local.size) ml_cells_change_all(cells);
+    ml_components_init(&router->components, cells, &shared->components);
+    if (wanted.bitmaps) router->bitmaps = ml_bitmaps_new(graph, shared->bitmaps);
+    router->landmarks = router->tables->landmarks;
+    if (wanted.overlay)
         router->overlay =
-            ml_overlay_new(&router->cells, router->landmarks, tiles <= MAX_TILES_WITH_LEGS);
+            ml_overlay_new(cells, router->landmarks, wanted.leg_policy, &shared->overlay);
+    if (!router->landmarks) return;
+    ml_closed_passes_init(&router->passes, &router->landmarks->rooms, shared->door_states);
+    ml_shortcuts_init(&router->shortcuts, cells, router->landmarks, wanted.overlay);
+    router->shortcut_graph.complete = true;
 }
 
 ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, ml_error *error) {
@@ -88,57 +98,55 @@ ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, 
     kept->costs = NULL;
     if (!kept->astar_within) kept->astar_within = ML_DEFAULT_ASTAR_WITHIN;
     if (!kept->exact_within) kept->exact_within = ML_DEFAULT_EXACT_WITHIN;
+    if (kept->cache) router->cache = ml_strdup(kept->cache);
     kept->cache = NULL;
-    router->generation = grid;
     ml_blockers_init(&router->blockers, &router->graph);
     prepare(router);
     return router;
 }
 
-static void free_tables(ml_router *router) {
-    ml_overlay_free(router->overlay);
-    free(router->borders);
+static void free_generation(ml_router *router) {
+    ml_shortcut_graph_free(&router->shortcut_graph);
+    ml_shortcuts_free(&router->shortcuts);
     ml_closed_passes_free(&router->passes);
-    ml_landmarks_free(router->landmarks);
+    ml_overlay_free(router->overlay);
     ml_bitmaps_free(router->bitmaps);
     ml_components_free(&router->components);
     ml_cells_free(&router->cells);
     ml_graph_free(&router->graph);
-    router->overlay = NULL;
-    router->borders = NULL;
-    router->landmarks = NULL;
-    router->bitmaps = NULL;
-    router->passes = (ml_closed_passes){0};
+    ml_tables_release(router->tables);
+    ml_grid_free(router->own_grid);
 }
 
 void ml_router_free(ml_router *router) {
     if (!router) return;
-    free_tables(router);
+    free_generation(router);
     ml_blockers_free(&router->blockers);
-    ml_grid_free(router->present);
+    free(router->cache);
     free(router->pending.items);
     free(router);
 }
 
-const ml_grid *ml_router_grid(const ml_router *router) { return router->generation; }
+const ml_grid *ml_router_grid(const ml_router *router) { return router->graph.grid; }
 
-static void note_blocker(ml_router *router, ml_tile tile, ml_router_change change) {
-    if (ml_router_terrain(router, tile) == ML_TERRAIN_VOID) return;
+static void note_tile(ml_router *router, ml_tile tile, ml_router_change change) {
+    const ml_grid *grid = router->graph.grid;
+    if (ml_grid_terrain(grid, tile) == &grid->terrains[ML_TERRAIN_VOID]) return;
     change.point = ml_graph_point(&router->graph, tile);
     ML_PUSH(router->pending, change);
 }
 
 void ml_router_block(ml_router *router, ml_tile tile, ml_team team) {
-    note_blocker(router, tile, (ml_router_change){.kind = ML_CHANGE_BLOCK, .owner = team});
+    note_tile(router, tile, (ml_router_change){.kind = ML_CHANGE_BLOCK, .owner = team});
 }
 
 void ml_router_unblock(ml_router *router, ml_tile tile) {
-    note_blocker(router, tile, (ml_router_change){.kind = ML_CHANGE_UNBLOCK});
+    note_tile(router, tile, (ml_router_change){.kind = ML_CHANGE_UNBLOCK});
 }
 
 void ml_router_set_terrain(ml_router *router, ml_tile tile, uint8_t terrain) {
-    if (terrain == ML_TERRAIN_VOID || terrain >= router->generation->terrain_count) return;
-    note_blocker(router, tile, (ml_router_change){.kind = ML_CHANGE_TERRAIN, .terrain = terrain});
+    if (terrain == ML_TERRAIN_VOID || terrain >= router->graph.grid->terrain_count) return;
+    note_tile(router, tile, (ml_router_change){.kind = ML_CHANGE_TERRAIN, .terrain = terrain});
 }
 
 void ml_router_set_passage(ml_router *router, const ml_map_object *passage, bool closed,
@@ -164,87 +172,130 @@ void ml_router_allow(ml_router *router, ml_team mover, ml_team owner, bool allow
     ML_PUSH(router->pending, change);
 }
 
-static void change_tile(ml_router *router, ml_coord point, bool blocked, ml_team owner) {
+/* Cells and bitmaps mark blockers on open tiles only. */
+static void mark_blocker(ml_router *router, ml_coord point, ml_team owner, bool blocked) {
+    if (!router->graph.terrain[ml_graph_index(&router->graph, point)]) return;
+    ml_cells_mark(&router->cells, point, owner, blocked);
+    if (router->bitmaps) ml_bitmaps_mark(router->bitmaps, point, true, blocked);
+    ml_closed_passes_note(&router->passes, &router->graph, point);
+}
+
+static void change_blocker(ml_router *router, ml_coord point, bool blocked, ml_team owner) {
     ml_blockers *blockers = &router->blockers;
     int32_t index = ml_graph_index(&router->graph, point);
     bool was_blocked = ml_blockers_at(blockers, index);
     ml_team old_owner = was_blocked ? ml_blockers_owner(blockers, index) : 0;
     if (blocked == was_blocked && owner == old_owner) return;
-    if (was_blocked) ml_blockers_remove(blockers, index);
-    if (blocked) ml_blockers_put(blockers, index, owner);
-    if (!router->graph.terrain[index]) return;
-    if (was_blocked) ml_cells_mark(&router->cells, point, old_owner, false);
-    if (blocked) ml_cells_mark(&router->cells, point, owner, true);
-    if (router->bitmaps) ml_bitmaps_mark(router->bitmaps, point, blocked);
-    ml_closed_passes_note(&router->passes, &router->graph, point);
+    if (was_blocked) {
+        ml_blockers_remove(blockers, index);
+        mark_blocker(router, point, old_owner, false);
+    }
+    if (blocked) {
+        ml_blockers_put(blockers, index, owner);
+        mark_blocker(router, point, owner, true);
+    }
 }
 
-static bool change_terrain(ml_router *router, const ml_router_change *change) {
-    const ml_grid *grid = router->generation;
-    ml_tile tile = ml_graph_tile(&router->graph, change->point);
-    if (ml_router_terrain(router, tile) == change->terrain) return false;
-    if (!router->present) {
-        router->present = ml_copy(grid, sizeof *grid);
-        router->present->tiles = ml_copy(grid->tiles, (size_t)grid->width * grid->height);
-        router->graph.grid = router->present;
-    }
-    router->present->tiles[tile.y * grid->width + tile.x] = change->terrain;
-    return true;
-}
-
-static void rebuild(ml_router *router) {
-    double costs[ML_MAX_TERRAINS];
-    memcpy(costs, router->graph.cost, sizeof costs);
-    free_tables(router);
-    ml_graph_init(&router->graph, router->present, costs, NULL);
-    prepare(router);
-    router->built = false;
-    const ml_idmap *owners = &router->blockers.owners;
-    for (const ml_idmap_slot *slot = owners->slots; slot < owners->slots + owners->capacity;
-         slot++) {
-        if (!slot->key || !router->graph.terrain[slot->key]) continue;
-        ml_coord point = ml_graph_point_at(&router->graph, (int32_t)slot->key);
-        ml_cells_mark(&router->cells, point, slot->value, true);
-        if (router->bitmaps) ml_bitmaps_mark(router->bitmaps, point, true);
-    }
+static void change_terrain(ml_router *router, ml_coord point, uint8_t terrain) {
+    ml_graph *graph = &router->graph;
+    if (ml_graph_tile_terrain(graph, ml_graph_tile(graph, point)) == terrain) return;
+    int32_t index = ml_graph_index(graph, point);
+    uint8_t old = graph->terrain[index];
+    ml_graph_set_terrain(graph, point, terrain);
+    uint8_t now = graph->terrain[index];
+    if (old == now) return;
+    bool blocked = ml_blockers_at(&router->blockers, index);
+    ml_team owner = ml_blockers_owner(&router->blockers, index);
+    if (blocked && !now) ml_cells_mark(&router->cells, point, owner, false);
+    ml_cells_set_terrain(&router->cells, point, old, now);
+    if (blocked && !old) ml_cells_mark(&router->cells, point, owner, true);
+    if (router->bitmaps) ml_bitmaps_mark(router->bitmaps, point, now, blocked);
+    if (!old || !now) ml_closed_passes_note_terrain(&router->passes, graph, point);
+    if (router->landmarks) ml_shortcuts_note(&router->shortcuts, point, old);
 }
 
 static void apply(ml_router *router, const ml_router_change *change) {
-    if (change->kind == ML_CHANGE_TERRAIN) return;
-    if (change->kind == ML_CHANGE_BLOCK || change->kind == ML_CHANGE_UNBLOCK)
-        change_tile(router, change->point, change->kind == ML_CHANGE_BLOCK, change->owner);
+    if (change->kind == ML_CHANGE_TERRAIN)
+        change_terrain(router, change->point, change->terrain);
+    else if (change->kind == ML_CHANGE_BLOCK || change->kind == ML_CHANGE_UNBLOCK)
+        change_blocker(router, change->point, change->kind == ML_CHANGE_BLOCK, change->owner);
     else if (ml_blockers_allow(&router->blockers, change->mover, change->owner,
                                change->kind == ML_CHANGE_ALLOW))
         router->revision++;
 }
 
+static void update_terrain(ml_router *router) {
+    ml_graph_update(&router->graph);
+    ml_weights_update(&router->cells.weights, &router->graph);
+    if (!router->landmarks) return;
+    if (ml_shortcuts_update(&router->shortcuts) ||
+        router->shortcut_graph.cheapest_cost != router->graph.cheapest_cost)
+        ml_shortcut_graph_build(&router->shortcut_graph, &router->shortcuts);
+}
+
 void ml_router_commit(ml_router *router) {
-    bool changed = false;
-    for (size_t i = 0; i < router->pending.count; i++)
-        if (router->pending.items[i].kind == ML_CHANGE_TERRAIN)
-            changed |= change_terrain(router, &router->pending.items[i]);
-    if (changed) rebuild(router);
-    for (size_t i = 0; i < router->pending.count; i++) apply(router, &router->pending.items[i]);
+    bool terrain = false;
+    router->passes.all_stale |= router->pending.count > MANY_CHANGES;
+    for (size_t i = 0; i < router->pending.count; i++) {
+        apply(router, &router->pending.items[i]);
+        terrain |= router->pending.items[i].kind == ML_CHANGE_TERRAIN;
+    }
     free(router->pending.items);
     memset(&router->pending, 0, sizeof router->pending);
     if (router->built && !router->cells.changed.count) return;
     router->built = true;
     router->revision++;
+    if (terrain) update_terrain(router);
     ml_components_update(&router->components);
     ml_closed_passes_update(&router->passes, &router->graph, &router->blockers);
     if (router->overlay) ml_overlay_update(router->overlay);
     ml_cells_forget_changes(&router->cells);
 }
 
+static bool lost_a_method(const ml_router *router) {
+    const ml_weights *weights = &router->cells.weights;
+    return weights->present.exact != weights->generation.exact ||
+           (router->overlay && !weights->present.usable) ||
+           (router->bitmaps && !ml_router_can_jump(router));
+}
+
 bool ml_router_wants_rebuild(const ml_router *router) {
-    (void)router; /* its tables are always those of the present terrain */
-    return false;
+    const ml_graph *graph = &router->graph;
+    const ml_weights *weights = &router->cells.weights;
+    if (router->options.algo >= ML_ALGO_ASTAR) return false;
+    if (graph->open_tiles + graph->changes.count < MIN_TILES_TO_REBUILD) return false;
+    if (lost_a_method(router)) return true;
+    if (graph->changes.count > ML_MAX(graph->open_tiles / STALE_SHARE, STALE_SAVINGS)) return true;
+    return router->landmarks &&
+           (!router->shortcut_graph.complete ||
+            (double)router->shortcuts.all_savings >
+                ml_landmarks_units(router->landmarks, weights, STALE_SAVINGS * weights->unit_cost));
+}
+
+void ml_router_rebuild(ml_router *router) {
+    ml_router_commit(router);
+    if (!router->graph.changes.count) return;
+    ml_grid *grid = ml_graph_present_grid(&router->graph);
+    ml_router old = *router;
+    free_generation(router);
+    *router = (ml_router){.options = old.options,
+                          .cache = old.cache,
+                          .own_grid = grid,
+                          .blockers = old.blockers,
+                          .revision = old.revision};
+    ml_graph_init(&router->graph, grid, old.graph.cost, NULL);
+    prepare(router);
+    router->passes.all_stale = true;
+    const ml_idmap *owners = &router->blockers.owners;
+    for (size_t i = 0; i < owners->capacity; i++)
+        if (owners->slots[i].key)
+            mark_blocker(router, ml_graph_point_at(&router->graph, (int32_t)owners->slots[i].key),
+                         owners->slots[i].value, true);
+    ml_router_commit(router);
 }
 
 uint8_t ml_router_terrain(const ml_router *router, ml_tile tile) {
-    const ml_grid *grid = router->graph.grid;
-    return ml_grid_contains(grid, tile) ? grid->tiles[tile.y * grid->width + tile.x]
-                                        : ML_TERRAIN_VOID;
+    return ml_graph_tile_terrain(&router->graph, tile);
 }
 
 double ml_router_cost(const ml_router *router, ml_tile tile) {

@@ -10,6 +10,7 @@ unit_tests = {
   'world': world_dep,
   'store_threads': store_dep,
   'route': path_dep,
+  'route_cache_threads': [path_dep, kingdom_dep],
   'route_kernels': path_dep,
   'route_kingdom': [path_dep, kingdom_dep, threads_dep],
   'vm_threads': [vm_dep, luajit_dep, threads_dep],

@@ -14,7 +14,7 @@
 enum { ROOMS = 3, TRIALS = 150 };
 
 typedef struct {
-    ml_matrix costs, distances;
+    ml_matrix costs, distances, multiplied;
     ml_lane_labels labels;
     ml_lanes bounds;
     ml_parent_tree tree;
@@ -51,6 +51,8 @@ static void run_sweep(const ml_kernels *kernels, ml_rng *rng, outcome *out) {
     }
     kernels->sweep(&out->distances, &out->costs, shape, seeded);
     kernels->parent_tree(&out->tree, &out->distances, &out->costs, shape);
+    uint32_t rows = any_bits(rng);
+    kernels->multiply(out->multiplied.rows, out->distances.rows, rows, 1 + any_bits(rng) % 50);
 }
 
 static void run_estimate(const ml_kernels *kernels, ml_rng *rng, outcome *out) {

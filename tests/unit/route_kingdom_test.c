@@ -18,15 +18,20 @@ static ml_kingdom *kingdom;
 static ml_router *router;
 static ml_searcher *searcher;
 
+static ml_router *new_router(const ml_grid *grid) {
+    ml_router *made = ml_router_new(grid, NULL, NULL);
+    for (int32_t i = 0; i < kingdom->blocker_count; i++)
+        ml_router_block(made, kingdom->blockers[i].tile, (ml_team)kingdom->blockers[i].team);
+    ml_router_commit(made);
+    return made;
+}
+
 static int set_up(void **state) {
     (void)state;
     kingdom = ml_kingdom_new(
         &(ml_kingdom_options){.seed = 3, .size = 450, .free_gates = 50, .query_count = QUERIES},
         NULL);
-    router = ml_router_new(kingdom->map->grid, NULL, NULL);
-    for (int32_t i = 0; i < kingdom->blocker_count; i++)
-        ml_router_block(router, kingdom->blockers[i].tile, (ml_team)kingdom->blockers[i].team);
-    ml_router_commit(router);
+    router = new_router(kingdom->map->grid);
     searcher = ml_searcher_new(router);
     return 0;
 }
@@ -139,11 +144,90 @@ static void threads_share_a_router(void **state) {
     for (int i = 0; i < THREADS; i++) assert_int_equal(hashes[i], alone);
 }
 
+typedef struct {
+    double costs[QUERIES];
+    int64_t work;
+} answers;
+
+static answers ask_all(const ml_router *asked, ml_algo algo) {
+    answers all = {0};
+    ml_searcher_use(searcher, asked);
+    for (int i = 0; i < QUERIES; i++) {
+        ml_path path;
+        ml_path_query query = query_at(i, algo);
+        ml_path_find(searcher, &query, &path);
+        all.costs[i] = path.cost;
+        all.work += path.work;
+    }
+    ml_searcher_use(searcher, router);
+    return all;
+}
+
+/* Lines right across the map. Where they are `only_bridges`, the open ground stays as it is. */
+static void build_roads(ml_router *changed, uint8_t terrain, int count, bool only_bridges) {
+    const ml_grid *grid = kingdom->map->grid;
+    for (int i = 1; i <= count; i++) {
+        int32_t at = i * grid->width / (count + 1);
+        ml_tile from = i % 2 ? (ml_tile){20, at} : (ml_tile){at, 20};
+        ml_tile to = {grid->width - 1 - from.x, grid->height - 1 - from.y};
+        for (int32_t step = ml_layout_distance(grid->layout, from, to); step >= 0; step--) {
+            ml_tile tile = ml_layout_line_tile(grid->layout, from, to, step);
+            if (!only_bridges || ml_router_cost(changed, tile) == 0)
+                ml_router_set_terrain(changed, tile, terrain);
+        }
+    }
+    ml_router_commit(changed);
+}
+
+/* The road costs half of any terrain that the tables know, and cuts through the walls. */
+static void fast_takes_new_roads_and_passes_with_little_more_work(void **state) {
+    (void)state;
+    ml_grid grid = *kingdom->map->grid;
+    uint8_t highway = (uint8_t)ml_grid_add_terrain(&grid, "highway", 0.5);
+    ml_router *changed = new_router(&grid);
+    build_roads(changed, highway, 4, false);
+    assert_true(ml_router_wants_rebuild(changed));
+    answers fast = ask_all(changed, ML_ALGO_FAST), exact = ask_all(changed, ML_ALGO_EXACT);
+    ml_router_rebuild(changed);
+    assert_false(ml_router_wants_rebuild(changed));
+    answers rebuilt = ask_all(changed, ML_ALGO_FAST), optimal = ask_all(changed, ML_ALGO_EXACT);
+    double excess = 0;
+    int shortened = 0;
+    for (int i = 0; i < QUERIES; i++) {
+        assert_true(exact.costs[i] == optimal.costs[i] && fast.costs[i] <= 1.15 * optimal.costs[i]);
+        if (optimal.costs[i] > 0) excess += fast.costs[i] / optimal.costs[i] - 1;
+        shortened += optimal.costs[i] < 0.8 * kingdom->queries[i].optimal;
+    }
+    assert_true(shortened > 20 && excess / QUERIES < 0.015);
+    assert_true(fast.work * 2 < rebuilt.work * 3);
+
+    ml_router *afresh = new_router(ml_router_grid(changed));
+    answers same = ask_all(afresh, ML_ALGO_FAST);
+    assert_memory_equal(&same, &rebuilt, sizeof same);
+    ml_router_free(afresh);
+    ml_router_free(changed);
+}
+
+static void a_few_bridges_need_no_new_generation(void **state) {
+    (void)state;
+    ml_router *changed = new_router(kingdom->map->grid);
+    build_roads(changed, 1, 1, true);
+    assert_false(ml_router_wants_rebuild(changed));
+    answers exact = ask_all(changed, ML_ALGO_EXACT);
+    ml_router_rebuild(changed);
+    answers rebuilt = ask_all(changed, ML_ALGO_EXACT);
+    assert_memory_equal(exact.costs, rebuilt.costs, sizeof exact.costs);
+    assert_true(exact.work < 2 * rebuilt.work);
+    ml_router_free(changed);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_is_near_the_optimum_for_a_fraction_of_the_work),
         cmocka_unit_test(a_chase_reuses_its_route_and_stays_near_the_optimum),
         cmocka_unit_test(threads_share_a_router),
+        cmocka_unit_test(fast_takes_new_roads_and_passes_with_little_more_work),
+        cmocka_unit_test(a_few_bridges_need_no_new_generation),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

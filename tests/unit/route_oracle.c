@@ -16,36 +16,40 @@ ml_team oracle_team(int number) { return number == 1 ? UINT64_MAX : ml_mix((uint
 static size_t area(const ml_grid *grid) { return (size_t)grid->width * grid->height; }
 static int place(const ml_grid *grid, ml_tile tile) { return tile.y * grid->width + tile.x; }
 
-oracle oracle_new(ml_grid *grid) {
+static ml_grid *copy_into(const ml_grid *grid, int32_t width, int32_t height) {
+    ml_grid *copy = ml_grid_new(grid->layout, width, height, NULL);
+    memcpy(copy->terrains, grid->terrains, sizeof grid->terrains);
+    copy->terrain_count = grid->terrain_count;
+    for (int y = 0; y < grid->height; y++)
+        memcpy(&copy->tiles[y * width], &grid->tiles[y * grid->width], (size_t)grid->width);
+    return copy;
+}
+
+oracle oracle_new(ml_grid *grid, int32_t padded_side) {
     oracle world = {.grid = grid,
+                    .generation = copy_into(grid, ML_MAX(grid->width, padded_side),
+                                            ML_MAX(grid->height, padded_side)),
                     .owners = ml_alloc(area(grid), 1),
                     .costs = ml_alloc(area(grid) * 8, sizeof(double))};
     memset(world.owners, -1, area(grid));
     return world;
 }
 
-void oracle_pad(oracle *world, int32_t side) {
-    const ml_grid *grid = world->grid;
-    ml_grid *padded = world->padded = ml_grid_new(grid->layout, side, side, NULL);
-    memcpy(padded->terrains, grid->terrains, sizeof grid->terrains);
-    padded->terrain_count = grid->terrain_count;
-    for (int y = 0; y < grid->height; y++)
-        memcpy(&padded->tiles[y * side], &grid->tiles[y * grid->width], (size_t)grid->width);
-}
-
 void oracle_free(oracle *world) {
-    if (world->padded) ml_grid_free(world->padded);
+    ml_grid_free(world->generation);
     ml_grid_free(world->grid);
     free(world->owners);
     free(world->costs);
 }
 
 ml_router *oracle_router(const oracle *world, const ml_router_options *options) {
-    ml_router *router = ml_router_new(world->padded ? world->padded : world->grid, options, NULL);
-    for (int i = (int)area(world->grid); i--;)
-        if (world->owners[i] >= 0)
-            ml_router_block(router, (ml_tile){i % world->grid->width, i / world->grid->width},
-                            oracle_team(world->owners[i]));
+    ml_router *router = ml_router_new(world->generation, options, NULL);
+    for (int i = (int)area(world->grid); i--;) {
+        ml_tile tile = {i % world->grid->width, i / world->grid->width};
+        if (world->owners[i] >= 0) ml_router_block(router, tile, oracle_team(world->owners[i]));
+        if (world->grid->tiles[i] != world->generation->tiles[place(world->generation, tile)])
+            ml_router_set_terrain(router, tile, world->grid->tiles[i]);
+    }
     for (int mover = 0; mover < ORACLE_TEAMS; mover++)
         for (int owner = 0; owner < ORACLE_TEAMS; owner++)
             if (world->allowed[mover][owner])

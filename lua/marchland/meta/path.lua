@@ -228,6 +228,7 @@ function Map:render(file, options) end
 ---@field astar_within? integer Up to this many steps, "auto" tries plain A* first.
 ---@field exact_within? integer Up to this many steps, its routes are the cheapest.
 ---@field portable? boolean Use no SIMD.
+---@field cache? string A folder in which to keep the tables of a large map, for other processes.
 
 ---One movement class's costs over a map, and its blockers. Changes take effect at the next search.
 ---@class marchland.Router
@@ -257,6 +258,23 @@ function Router:allow(mover, owner, allowed) end
 ---@param gate string|marchland.MapObject A gate or a dock.
 ---@param state "open"|"closed"|integer A number is the team that alone may pass.
 function Router:set_gate(gate, state) end
+
+---Changes this router's terrain, and not the map's.
+---@param tiles marchland.TileArgument|marchland.Tiles
+---@param terrain string One of the map's, or of the `terrains` that it was loaded with.
+function Router:set_terrain(tiles, terrain) end
+
+---@param tile marchland.TileArgument
+---@return string? name Nil off the map.
+---@return number? cost To this router's class; nil if it blocks.
+function Router:terrain(tile) end
+
+---Whether terrain has changed so much that `rebuild` would make searches quicker.
+---@return boolean
+function Router:wants_rebuild() end
+
+---Builds the tables again from the present terrain, which takes as long as making a router.
+function Router:rebuild() end
 
 ---Does now the work that changes would add to the next search.
 function Router:commit() end

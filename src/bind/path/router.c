@@ -1,7 +1,9 @@
-/* `path.router` on tiles: changing blockers, searching, and making the router. */
-#include "bind/path/router.h"
+/* `path.router` on tiles: changing terrain and blockers, searching, and making the router. */
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/idmap.h"
+#include "bind/path/router.h"
 
 #define CLASS "marchland.Router"
 #define SEARCH_CLASS "marchland.Search"
@@ -89,12 +91,70 @@ static ml_team check_team(lua_State *L, int index, const char *name) {
                : (ml_team)ml_lua_check_whole(L, index, name, 0, ML_LUA_MAX_ID);
 }
 
-static ml_tile check_tile_on_map(lua_State *L, const ml_lua_router *self) {
-    ml_tile tile = ml_lua_check_tile(L, 2, "tile");
+static void require_on_map(lua_State *L, const ml_lua_router *self, ml_tile tile) {
     if (!ml_grid_contains(self->map->grid, tile))
         luaL_error(L, "(%d, %d) is outside the map, which is %dx%d", tile.x, tile.y,
                    self->map->grid->width, self->map->grid->height);
+}
+
+static ml_tile check_tile_on_map(lua_State *L, const ml_lua_router *self) {
+    ml_tile tile = ml_lua_check_tile(L, 2, "tile");
+    require_on_map(L, self, tile);
     return tile;
+}
+
+static int check_terrain_name(lua_State *L, const ml_grid *grid, int index) {
+    const char *names[ML_MAX_TERRAINS] = {0};
+    for (int i = 1; i < grid->terrain_count; i++) names[i - 1] = grid->terrains[i].name;
+    return 1 + ml_lua_check_name(L, index, "terrain", names);
+}
+
+static int router_set_terrain(lua_State *L) {
+    lua_settop(L, 3);
+    ml_lua_router *self = check_self(L);
+    const ml_grid *grid = self->map->grid;
+    bool single = !lua_istable(L, 2) || ml_lua_option(L, 2, "x") || ml_lua_option(L, 2, "y");
+    ml_tile one = single ? ml_lua_check_tile(L, 2, "tiles") : (ml_tile){0};
+    int32_t count = 1;
+    const ml_tile *tiles = single ? &one : ml_lua_check_tiles(L, 2, "tiles", &count);
+    const ml_terrain *named = &grid->terrains[check_terrain_name(L, grid, 3)];
+    for (int32_t i = 0; i < count; i++) {
+        require_on_map(L, self, tiles[i]);
+        if (ml_grid_terrain(grid, tiles[i]) == &grid->terrains[ML_TERRAIN_VOID])
+            luaL_error(L, "(%d, %d) is a hole in the map, and can have no terrain", tiles[i].x,
+                       tiles[i].y);
+    }
+    for (int32_t i = 0; i < count; i++) {
+        /* A map may have one name at several costs, and a tile that goes back gets its own. */
+        const ml_terrain *own = ml_grid_terrain(grid, tiles[i]);
+        const ml_terrain *terrain = strcmp(own->name, named->name) == 0 ? own : named;
+        ml_router_set_terrain(self->router, tiles[i], (uint8_t)(terrain - grid->terrains));
+    }
+    self->changed = true;
+    return 0;
+}
+
+static int router_terrain(lua_State *L) {
+    ml_lua_router *self = ml_lua_check_router(L, 1);
+    ml_tile tile = ml_lua_check_tile(L, 2, "tile");
+    uint8_t terrain = ml_router_terrain(self->router, tile);
+    if (terrain == ML_TERRAIN_VOID) return lua_pushnil(L), 1;
+    lua_pushstring(L, self->map->grid->terrains[terrain].name);
+    if (ml_router_cost(self->router, tile) == 0) return 1;
+    lua_pushnumber(L, ml_router_cost(self->router, tile));
+    return 2;
+}
+
+static int router_wants_rebuild(lua_State *L) {
+    lua_pushboolean(L, ml_router_wants_rebuild(ml_lua_check_router(L, 1)->router));
+    return 1;
+}
+
+static int router_rebuild(lua_State *L) {
+    ml_lua_router *self = ml_lua_check_router(L, 1);
+    ml_router_rebuild(self->router);
+    self->commits++;
+    return 0;
 }
 
 static int router_block(lua_State *L) {
@@ -400,7 +460,9 @@ int ml_lua_new_router(lua_State *L) {
         {"search", router_search},     {"reachable", router_reachable},
         {"check", router_check},       {"wander", router_wander},
         {"follow", router_follow},     {"effort", router_effort},
-        {"searched", router_searched}, {NULL, NULL},
+        {"searched", router_searched}, {"set_terrain", router_set_terrain},
+        {"terrain", router_terrain},   {"wants_rebuild", router_wants_rebuild},
+        {"rebuild", router_rebuild},   {NULL, NULL},
     };
     lua_settop(L, 2);
     const ml_map *map = ml_lua_check_map(L, 1);
@@ -409,7 +471,7 @@ int ml_lua_new_router(lua_State *L) {
     ML_READ_OPTIONS(L, 2, ML_OPTION("algo", options.algo, .names = ml_algo_names), {.key = "costs"},
                     ML_OPTION("astar_within", options.astar_within),
                     ML_OPTION("exact_within", options.exact_within),
-                    ML_OPTION("portable", options.portable));
+                    ML_OPTION("portable", options.portable), ML_OPTION("cache", options.cache));
     options.astar_within = threshold(options.astar_within);
     options.exact_within = threshold(options.exact_within);
     double costs[ML_MAX_TERRAINS];

@@ -53,8 +53,8 @@ const ml_method ml_method_astar = {begin, step};
 
 /* Over a few steps, landmarks would cost more than they save. */
 static void begin_probe(ml_searcher *searcher) {
-    ml_heuristic_init(&searcher->heuristic, NULL, NULL, &searcher->agent, searcher->from,
-                      searcher->to, ML_BOUNDS_STRICT);
+    ml_heuristic_init(&searcher->heuristic, NULL, &searcher->agent, searcher->from, searcher->to,
+                      ML_BOUNDS_STRICT);
     int64_t steps = ml_graph_steps(searcher->graph, searcher->from, searcher->to);
     searcher->give_up_at = searcher->work + PROBE_WORK + steps * steps;
     start(searcher);

@@ -29,22 +29,32 @@ static block *block_of(ml_searcher *searcher, int32_t number) {
 }
 
 static const ml_alt_table *alt_of(const ml_router *router, int32_t number, int side) {
+    static const ml_alt_table no_tiles;
     int32_t holder = side & 1 ? router->cells.headers[number].neighbours[side] : number;
-    return side < ML_LEFT ? &router->borders[holder].top : &router->borders[holder].left;
+    int32_t slot = router->cells.slots[holder];
+    const ml_alt_borders *borders = router->tables->sections.borders.data;
+    return slot == ML_NO_SLOT ? &no_tiles
+           : side < ML_LEFT   ? &borders[slot].top
+                              : &borders[slot].left;
 }
 
 static void find_bounds(const ml_searcher *searcher, int32_t number, int side, ml_lanes *bounds) {
     const ml_cell_grid *cells = &searcher->router->cells;
     const ml_heuristic *heuristic = &searcher->heuristic;
     if (heuristic->landmarks) {
-        cells->kernels->estimate(bounds, alt_of(searcher->router, number, side), &heuristic->target,
-                                 (ml_alt_scales){1 << 16, 1 << 16});
-        return;
+        const ml_alt_table *alt = alt_of(searcher->router, number, side);
+        uint32_t scale = (uint32_t)cells->weights.scale << 16;
+        cells->kernels->estimate(bounds, alt, &heuristic->target, (ml_alt_scales){scale, scale});
+        if (!heuristic->has_shortcuts) return;
+        ml_heuristic_adjust(heuristic, (ml_cell_tiles){alt, cells->headers[number].corner, scale},
+                            bounds);
+    } else {
+        *bounds = (ml_lanes){{0}};
     }
     for (int lane = 0; lane < ML_LANES; lane++) {
         ml_coord point = ml_cell_point(&cells->headers[number], ml_side_spot(side, lane));
         uint32_t weight = ml_heuristic_line_weight(heuristic, cells, point);
-        bounds->at[lane] = (uint16_t)ML_MIN(weight, ML_FAR);
+        bounds->at[lane] = (uint16_t)ML_MAX(bounds->at[lane], ML_MIN(weight, ML_FAR));
     }
 }
 
@@ -124,8 +134,8 @@ static ml_fixed ceiling(const ml_searcher *searcher) {
 
 static bool draft_suffices(const ml_searcher *searcher) {
     return searcher->route.count && ml_heuristic_bound(&searcher->heuristic, searcher->from) *
-                                            searcher->router->cells.cheapest_weight >=
-                                        ceiling(searcher) * searcher->graph->cheapest[0];
+                                            ml_weights_unit(&searcher->router->cells.weights) >=
+                                        ceiling(searcher) * searcher->graph->unit;
 }
 
 static void begin(ml_searcher *searcher) {

@@ -1,28 +1,33 @@
 #include "path/search/heuristic.h"
 
+#include <math.h>
+
 enum { MAX_ALL_DOORS = ML_MAX_ROOMS * ML_MAX_DOORS, QUEUE = 2048 };
 _Static_assert(QUEUE > MAX_ALL_DOORS, "every door fits in the queue at once");
+/* A goal in an opening takes its bounds from a room that is among this many tiles around it. */
+enum { MAX_NEARBY = 64 };
 
 /* Label-correcting shortest paths over the doors, from the goal. Improved doors are queued. */
 typedef struct {
     ml_heuristic *heuristic;
     size_t head, tail;
     uint16_t queue[QUEUE];
-    enum __attribute__((packed)) { IDLE, QUEUED, BARRED } states[MAX_ALL_DOORS];
+    bool queued[MAX_ALL_DOORS];
+    const bool *barred;
 } door_search;
 
 /* The goal is `cost` from the door `entry`, and so also from the door that faces it. */
 static void offer_entry(door_search *work, int entry, uint32_t cost, bool turns_back) {
     const ml_door *door = &work->heuristic->landmarks->rooms.doors.items[entry ^ 1];
     ml_room_exits *exits = &work->heuristic->exits[door->room];
-    if (cost >= exits->onward[door->slot] || work->states[entry ^ 1] == BARRED) return;
+    if (cost >= exits->onward[door->slot] || work->barred[entry ^ 1]) return;
     exits->onward[door->slot] = (uint16_t)cost;
     exits->exits |= UINT32_C(1) << door->slot;
     /* An exit that leads straight back is never the best, unless rounding hides that. */
     if (turns_back && door->compact && !work->heuristic->landmarks->slack)
         exits->exits ^= UINT32_C(1) << door->slot;
-    if (work->states[entry ^ 1] == IDLE) work->queue[work->tail++ % QUEUE] = (uint16_t)(entry ^ 1);
-    work->states[entry ^ 1] = QUEUED;
+    if (!work->queued[entry ^ 1]) work->queue[work->tail++ % QUEUE] = (uint16_t)(entry ^ 1);
+    work->queued[entry ^ 1] = true;
 }
 
 /* Offers each door of a room its distance `across`, to the goal or to the door `exit`. */
@@ -34,26 +39,30 @@ static void offer_entries(door_search *work, int room, const ml_alt_distances *a
                     doors->doors[slot] == exit);
 }
 
-static void solve_doors(ml_heuristic *heuristic, const ml_closed_passes *passes,
-                        const ml_agent *agent, ml_coord from, ml_bound_mode mode) {
+static void bar_doors(const ml_closed_passes *passes, const ml_agent *agent, ml_coord from,
+                      ml_coord to, ml_bound_mode mode, bool *barred) {
+    const ml_door *doors = passes->rooms->doors.items;
+    memset(barred, false, passes->doors.count * sizeof *barred);
+    for (size_t i = 0; i < passes->closed.count; i++) {
+        int door = passes->closed.items[i];
+        if (mode == ML_BOUNDS_STRICT && !(doors[door].compact && doors[door ^ 1].compact)) continue;
+        if (ml_door_is_dead_end(&passes->doors.items[door], agent, from, to))
+            barred[door] = barred[door ^ 1] = true;
+    }
+}
+
+static void solve_doors(ml_heuristic *heuristic, int32_t goal, const bool *barred) {
     const ml_landmarks *landmarks = heuristic->landmarks;
     door_search work;
     work.heuristic = heuristic;
+    work.barred = barred;
     work.head = work.tail = 0;
-    memset(work.states, IDLE, landmarks->rooms.doors.count * sizeof *work.states);
-    for (size_t i = 0; i < passes->closed.count; i++) {
-        int door = passes->closed.items[i];
-        const ml_door *doors = landmarks->rooms.doors.items;
-        if (mode == ML_BOUNDS_STRICT && !(doors[door].compact && doors[door ^ 1].compact)) continue;
-        if (ml_door_is_dead_end(&passes->doors.items[door], agent, from, heuristic->goal))
-            work.states[door] = work.states[door ^ 1] = BARRED;
-    }
-    int32_t goal = ml_graph_index(heuristic->graph, heuristic->goal);
+    memset(work.queued, false, landmarks->rooms.doors.count * sizeof *work.queued);
     offer_entries(&work, heuristic->target.goal_room, &landmarks->tiles[goal], -1, 0);
     while (work.head < work.tail) {
         int number = work.queue[work.head++ % QUEUE];
         const ml_door *door = &landmarks->rooms.doors.items[number];
-        work.states[number] = IDLE;
+        work.queued[number] = false;
         offer_entries(&work, door->room, &landmarks->doors[number], number,
                       heuristic->exits[door->room].onward[door->slot]);
     }
@@ -62,7 +71,7 @@ static void solve_doors(ml_heuristic *heuristic, const ml_closed_passes *passes,
 static void read_goal(ml_heuristic *heuristic, int32_t goal) {
     const ml_landmarks *landmarks = heuristic->landmarks;
     int32_t slack = landmarks->slack,
-            own_cost = landmarks->own_costs[heuristic->graph->terrain[goal]] - slack;
+            own_cost = landmarks->own_costs[landmarks->terrain[goal]] - slack;
     heuristic->target.rooms = heuristic->exits;
     heuristic->target.goal_room = landmarks->rooms.of[goal];
     for (int slot = 0; slot < ML_LANDMARKS; slot++) {
@@ -76,46 +85,109 @@ static void read_goal(ml_heuristic *heuristic, int32_t goal) {
     }
 }
 
-void ml_heuristic_init(ml_heuristic *heuristic, const ml_landmarks *landmarks,
-                       const ml_closed_passes *passes, const ml_agent *agent, ml_coord from,
-                       ml_coord to, ml_bound_mode mode) {
-    int32_t goal = ml_graph_index(agent->graph, to);
-    heuristic->graph = agent->graph;
-    heuristic->goal = to;
-    heuristic->landmarks = landmarks && landmarks->rooms.of[goal] ? landmarks : NULL;
-    if (!heuristic->landmarks) return;
-    read_goal(heuristic, goal);
-    solve_doors(heuristic, passes, agent, from, mode);
+/* Moves a goal that is in no room to a nearby tile that is, and returns the cost of going there.
+ * A bound on the way to that tile, less that cost, holds for the goal. */
+static double move_into_room(const ml_graph *graph, const ml_rooms *rooms, int32_t *goal) {
+    int32_t tiles[MAX_NEARBY] = {*goal};
+    double costs[MAX_NEARBY] = {0};
+    for (int i = 0, count = 1; i < count; i++) {
+        if (rooms->of[tiles[i]]) {
+            *goal = tiles[i];
+            return costs[i];
+        }
+        for (int step = 0; step < graph->side_count && count < MAX_NEARBY; step++) {
+            int32_t next = tiles[i] + graph->offsets[step];
+            bool skip = !graph->terrain[next];
+            for (int j = 0; j < count; j++) skip |= tiles[j] == next;
+            if (skip) continue;
+            costs[count] = costs[i] + graph->cost[graph->terrain[next]];
+            tiles[count++] = next;
+        }
+    }
+    return 0;
 }
 
-static inline uint16_t less(uint16_t a, uint16_t b) { return a > b ? a - b : 0; }
+/* Any cheaper tile might be on the route, so strict bounds are reduced by all that those save. But
+ * a route that strays far from the goal is dear anyway, so only the nearer ones count. */
+static void allow_for_savings(ml_heuristic *heuristic, const ml_router *router, ml_coord from) {
+    const ml_graph *graph = heuristic->graph;
+    ml_fixed usual = ml_heuristic_bound(heuristic, from);
+    int32_t steps = (int32_t)ML_MIN((usual + usual / 2) / graph->cheapest[0] + MAX_NEARBY,
+                                    4 * ML_GRID_MAX_SIDE);
+    int64_t savings = ml_shortcuts_savings_near(&router->shortcuts, heuristic->goal, steps);
+    heuristic->discount = (uint16_t)ML_MIN(heuristic->discount + savings, ML_FAR);
+    if (savings == router->shortcuts.all_savings) return;
+    double cap = ml_landmarks_units(heuristic->landmarks, &router->cells.weights,
+                                    steps * graph->cheapest_cost);
+    heuristic->cap = (uint16_t)fmin(cap, ML_FAR);
+}
+
+void ml_heuristic_init(ml_heuristic *heuristic, const ml_router *router, const ml_agent *agent,
+                       ml_coord from, ml_coord to, ml_bound_mode mode) {
+    const ml_graph *graph = heuristic->graph = agent->graph;
+    const ml_landmarks *landmarks = router ? router->landmarks : NULL;
+    heuristic->goal = to;
+    heuristic->landmarks = NULL;
+    if (!landmarks || (mode == ML_BOUNDS_STRICT && !router->shortcut_graph.complete)) return;
+    int32_t goal = ml_graph_index(graph, to);
+    heuristic->has_shortcuts =
+        router->shortcuts.all_savings > 0 || router->shortcut_graph.links.count;
+    double moved = heuristic->has_shortcuts ? move_into_room(graph, &landmarks->rooms, &goal) : 0;
+    if (!landmarks->rooms.of[goal]) return;
+    heuristic->landmarks = landmarks;
+    heuristic->fixed_per_unit = graph->unit * landmarks->divisor / landmarks->per_tile;
+    read_goal(heuristic, goal);
+    bool barred[MAX_ALL_DOORS];
+    bar_doors(&router->passes, agent, from, to, mode, barred);
+    if (!heuristic->has_shortcuts) {
+        solve_doors(heuristic, goal, barred);
+        return;
+    }
+    ml_shortcut_bounds *shortcuts = &heuristic->shortcuts;
+    shortcuts->graph = &router->shortcut_graph;
+    shortcuts->landmarks = landmarks;
+    shortcuts->kernels = router->cells.kernels;
+    shortcuts->mode = mode;
+    ml_shortcut_bounds_solve(shortcuts, &heuristic->target, goal, barred, heuristic->exits);
+    heuristic->discount =
+        (uint16_t)fmin(ceil(ml_landmarks_units(landmarks, &router->cells.weights, moved)), ML_FAR);
+    heuristic->cap = ML_FAR;
+    if (mode == ML_BOUNDS_STRICT) allow_for_savings(heuristic, router, from);
+}
 
 ml_fixed ml_heuristic_by_landmarks(const ml_heuristic *heuristic, int32_t index) {
     const ml_landmarks *landmarks = heuristic->landmarks;
     const ml_alt_goal *target = &heuristic->target;
     const uint16_t *distances = landmarks->tiles[index].to;
-    uint16_t own_cost = landmarks->own_costs[heuristic->graph->terrain[index]], bound = ML_FAR;
+    uint16_t own_cost = landmarks->own_costs[landmarks->terrain[index]], bound = ML_FAR;
     uint8_t room = landmarks->rooms.of[index];
-    if (room == target->goal_room) {
-        bound = 0;
-        for (int slot = 0; slot < ML_LANDMARKS; slot++) {
-            uint16_t ahead = less(target->ahead[slot], distances[slot]);
-            uint16_t behind = less(less(distances[slot], own_cost), target->behind[slot]);
-            uint16_t larger = ML_MAX(ahead, behind);
-            bound = ML_MAX(bound, larger);
-        }
-    }
+    if (room == target->goal_room) bound = ml_bound_within(distances, own_cost, target);
     const ml_room_exits *exits = &heuristic->exits[room];
     for (uint32_t rest = exits->exits; rest; rest &= rest - 1) {
         int slot = __builtin_ctz(rest);
-        bound = (uint16_t)ML_MIN(bound, less(distances[slot], own_cost) + exits->onward[slot]);
+        bound = (uint16_t)ML_MIN(bound, ml_less(distances[slot], own_cost) + exits->onward[slot]);
     }
-    return bound * landmarks->fixed_per_unit;
+    if (heuristic->has_shortcuts) {
+        uint16_t by_shortcut = room ? ml_shortcut_bound(&heuristic->shortcuts, index) : 0;
+        bound = ml_less(ML_MIN(bound, by_shortcut), heuristic->discount);
+        bound = ML_MIN(bound, heuristic->cap);
+    }
+    return bound * heuristic->fixed_per_unit;
+}
+
+void ml_heuristic_adjust(const ml_heuristic *heuristic, ml_cell_tiles tiles, ml_lanes *bounds) {
+    ml_shortcut_bounds_lower(&heuristic->shortcuts, &tiles, bounds);
+    uint16_t discount = ml_scaled(heuristic->discount, tiles.scale);
+    uint16_t cap = heuristic->cap == ML_FAR ? ML_FAR : ml_scaled(heuristic->cap, tiles.scale);
+    for (int lane = 0; lane < ML_LANES; lane++) {
+        uint16_t reduced = ml_less(bounds->at[lane], discount);
+        bounds->at[lane] = ML_MIN(reduced, cap);
+    }
 }
 
 uint32_t ml_heuristic_line_weight(const ml_heuristic *heuristic, const ml_cell_grid *cells,
                                   ml_coord point) {
-    uint32_t weight = (uint32_t)cells->cheapest_weight;
+    uint32_t weight = (uint32_t)cells->weights.cheapest;
     uint32_t straight = (uint32_t)ml_graph_steps(heuristic->graph, point, heuristic->goal) * weight;
     if (heuristic->graph->shape != ML_SHAPE_SQUARE8) return straight;
     int32_t diagonals = ML_MIN(abs(point.q - heuristic->goal.q), abs(point.r - heuristic->goal.r));

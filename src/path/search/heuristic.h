@@ -2,28 +2,31 @@
  * that are open to the agent, where the router has landmarks, and the straight line otherwise. */
 #ifndef ML_PATH_SEARCH_HEURISTIC_H
 #define ML_PATH_SEARCH_HEURISTIC_H
-#include "path/closed_passes.h"
-#include "path/landmarks.h"
-#include "path/memory.h"
+#include "path/router.h"
+#include "path/search/shortcut_bounds.h"
 
 typedef struct {
     const ml_graph *graph;
     const ml_landmarks *landmarks; /* NULL if they do not cover the goal */
+    ml_fixed fixed_per_unit;       /* of their distances */
     ml_coord goal;
     ml_alt_goal target;
     ml_room_exits exits[ML_MAX_ROOMS];
+
+    /* Once terrain is cheaper than the landmarks knew, their bounds allow for the shortcuts, are
+     * reduced by `discount`, and go no higher than `cap`. */
+    bool has_shortcuts;
+    uint16_t discount, cap;
+    ml_shortcut_bounds shortcuts;
 } ml_heuristic;
 
-/** Strict bounds are admissible: never too high. Rough ones also rule out wide passes that are
- *  closed, and so miss the little that a route might save by stepping into one and out again. */
-typedef enum { ML_BOUNDS_STRICT, ML_BOUNDS_ROUGH } ml_bound_mode;
-
-/** `landmarks` may be NULL. */
-void ml_heuristic_init(ml_heuristic *heuristic, const ml_landmarks *landmarks,
-                       const ml_closed_passes *passes, const ml_agent *agent, ml_coord from,
-                       ml_coord to, ml_bound_mode mode);
+/** With no router, it is the straight line. */
+void ml_heuristic_init(ml_heuristic *heuristic, const ml_router *router, const ml_agent *agent,
+                       ml_coord from, ml_coord to, ml_bound_mode mode);
 ml_fixed ml_heuristic_by_landmarks(const ml_heuristic *heuristic, int32_t index);
-/** The straight-line bound, in cell weights. */
+/** Makes the bounds that the kernel has estimated allow for the shortcuts. */
+void ml_heuristic_adjust(const ml_heuristic *heuristic, ml_cell_tiles tiles, ml_lanes *bounds);
+/** The straight-line bound, in a search's weights. */
 uint32_t ml_heuristic_line_weight(const ml_heuristic *heuristic, const ml_cell_grid *cells,
                                   ml_coord point);
 
@@ -40,6 +43,6 @@ static inline void ml_heuristic_prefetch(const ml_heuristic *heuristic, ml_coord
     int32_t index = ml_graph_index(heuristic->graph, point);
     ml_prefetch(&heuristic->landmarks->tiles[index], 1);
     ml_prefetch(&heuristic->landmarks->rooms.of[index], 1);
-    ml_prefetch(&heuristic->graph->terrain[index], 1);
+    ml_prefetch(&heuristic->landmarks->terrain[index], 1);
 }
 #endif

@@ -14,11 +14,12 @@ enum { SIDE_MASK = (1 << ML_SIDE_LANES) - 1 };
 static void choose_inflation(ml_searcher *searcher) {
     const ml_heuristic *heuristic = &searcher->heuristic;
     bool is_long =
-        ml_heuristic_bound(heuristic, searcher->from) >= LONG_TILES * searcher->graph->cheapest[0];
-    int32_t weight = searcher->router->cells.cheapest_weight;
+        ml_heuristic_bound(heuristic, searcher->from) >= LONG_TILES * searcher->graph->unit;
+    int32_t weight = ml_weights_unit(&searcher->router->cells.weights);
     searcher->margin = (uint16_t)((is_long ? LONG_MARGIN_TILES : MARGIN_TILES) * weight);
-    if (!heuristic->landmarks) return;
-    double percent = heuristic->landmarks->weights_per_unit * 65536 / 100;
+    const ml_landmarks *landmarks = heuristic->landmarks;
+    if (!landmarks) return;
+    double percent = (double)weight * landmarks->divisor / landmarks->per_tile * 65536 / 100;
     searcher->inflation =
         (ml_alt_scales){.by_exits = (uint32_t)(percent * (is_long ? LONG_INFLATION : INFLATION)),
                         .within = (uint32_t)(percent * INFLATION)};
@@ -26,11 +27,17 @@ static void choose_inflation(ml_searcher *searcher) {
 
 static uint32_t find_bounds(const ml_searcher *searcher, int32_t number, ml_lanes *bounds) {
     const ml_cell_grid *cells = &searcher->router->cells;
-    const ml_hpa_cluster *cluster = &searcher->router->overlay->clusters[number];
+    const ml_hpa_cluster *cluster = ml_cluster_at(searcher->router->overlay, number);
     const ml_heuristic *heuristic = &searcher->heuristic;
-    if (heuristic->landmarks)
-        return cells->kernels->estimate(bounds, &cluster->alt, &heuristic->target,
-                                        searcher->inflation);
+    if (heuristic->landmarks) {
+        uint32_t used = cells->kernels->estimate(bounds, &cluster->alt, &heuristic->target,
+                                                 searcher->inflation);
+        if (!heuristic->has_shortcuts) return used;
+        ml_cell_tiles entrances = {&cluster->alt, cells->headers[number].corner,
+                                   searcher->inflation.by_exits};
+        ml_heuristic_adjust(heuristic, entrances, bounds);
+        return (UINT32_C(1) << ML_LANDMARKS) - 1;
+    }
     for (int lane = 0; lane < ML_LANES; lane++) {
         ml_coord point = ml_entrance_point(searcher->router, number, lane);
         uint32_t weight = ml_heuristic_line_weight(heuristic, cells, point) * INFLATION / 100;
@@ -87,11 +94,16 @@ static uint32_t take_offers(ml_searcher *searcher, int32_t number, ml_hpa_node *
 
 static uint32_t cross(ml_searcher *searcher, int32_t number, ml_hpa_node *cell, uint32_t entered) {
     const ml_kernels *kernels = searcher->router->cells.kernels;
-    if (cell->edges.costs)
-        return kernels->cross(&cell->labels, cell->edges.costs, entered, searcher->margin);
+    const ml_lanes *edges = cell->edges.costs;
+    uint32_t scale = ml_edge_scale(searcher->router, number);
+    if (edges && scale > 1) {
+        kernels->multiply(searcher->scratch->distances.rows, edges, entered, scale);
+        edges = searcher->scratch->distances.rows;
+    }
+    if (edges) return kernels->cross(&cell->labels, edges, entered, searcher->margin);
     ml_lanes swept;
     ml_hpa_sweep(searcher, number, entered);
-    ml_hpa_gather(&searcher->router->overlay->clusters[number], &searcher->scratch->distances,
+    ml_hpa_gather(ml_cluster_at(searcher->router->overlay, number), &searcher->scratch->distances,
                   &swept);
     return kernels->adopt(&cell->labels, &swept, UINT32_MAX, ML_FROM_SWEEP, searcher->margin);
 }
@@ -106,7 +118,7 @@ static void try_finishing(ml_searcher *searcher, const ml_hpa_node *cell) {
 
 /* False if the cell has more openings than entrances, so that a good route might be missed. */
 static bool relax(ml_searcher *searcher, int32_t number) {
-    const ml_hpa_cluster *cluster = &searcher->router->overlay->clusters[number];
+    const ml_hpa_cluster *cluster = ml_cluster_at(searcher->router->overlay, number);
     ml_hpa_node *cell = searcher->hpa.of[number];
     if (!cell) cell = enter(searcher, number);
     uint32_t entered = take_offers(searcher, number, cell);
@@ -118,8 +130,8 @@ static bool relax(ml_searcher *searcher, int32_t number) {
 
 static void locate_end(const ml_router *router, ml_coord point, ml_hpa_end *end) {
     end->cell = ml_cells_home(&router->cells, point);
-    ml_prefetch(&router->cells.items[end->cell], sizeof(ml_cell));
-    ml_prefetch(&router->overlay->clusters[end->cell].spots, sizeof(ml_lanes));
+    ml_prefetch(ml_cell_at(&router->cells, end->cell), sizeof(ml_cell));
+    ml_prefetch(&ml_cluster_at(router->overlay, end->cell)->spots, sizeof(ml_lanes));
 }
 
 static void sweep_end(ml_searcher *searcher, ml_coord point, ml_hpa_end *end) {
@@ -127,7 +139,7 @@ static void sweep_end(ml_searcher *searcher, ml_coord point, ml_hpa_end *end) {
     ml_cells_load_costs(cells, end->cell, &searcher->agent, &end->costs);
     ml_cells_sweep_from(cells, &end->costs, ml_cell_spot(&cells->headers[end->cell], point),
                         &end->distances);
-    ml_hpa_gather(&searcher->router->overlay->clusters[end->cell], &end->distances,
+    ml_hpa_gather(ml_cluster_at(searcher->router->overlay, end->cell), &end->distances,
                   &end->entrances);
     searcher->work += ML_SWEEP_WORK;
 }
@@ -138,7 +150,8 @@ static void turn_inwards(const ml_router *router, ml_coord point, ml_hpa_end *go
     for (int lane = 0; lane < ML_LANES; lane++) {
         uint16_t *distance = &goal->entrances.at[lane];
         if (*distance == ML_FAR) continue;
-        int entrance = goal->costs.spots[router->overlay->clusters[goal->cell].spots.at[lane]];
+        int entrance =
+            goal->costs.spots[ml_cluster_at(router->overlay, goal->cell)->spots.at[lane]];
         *distance = (uint16_t)ML_MIN(*distance - entrance + own, ML_FAR);
     }
 }
@@ -170,7 +183,7 @@ static void prefetch_beyond(const ml_searcher *searcher, int32_t number, int sid
     const ml_router *router = searcher->router;
     const ml_hpa_node *cell = searcher->hpa.of[number];
     int32_t next = router->cells.headers[number].neighbours[side];
-    const ml_hpa_cluster *cluster = &router->overlay->clusters[next];
+    const ml_hpa_cluster *cluster = ml_cluster_at(router->overlay, next);
     if (!searcher->hpa.of[next]) {
         ml_prefetch(&router->cells.headers[next], 1);
         ml_prefetch(cluster, 1);

@@ -21,6 +21,12 @@ void ml_hpa_refine(ml_searcher *searcher);
 
 static inline ml_coord ml_entrance_point(const ml_router *router, int32_t number, int lane) {
     return ml_cell_point(&router->cells.headers[number],
-                         router->overlay->clusters[number].spots.at[lane]);
+                         ml_cluster_at(router->overlay, number)->spots.at[lane]);
+}
+
+/** What a search multiplies the costs of a cell's edges by. */
+static inline uint32_t ml_edge_scale(const ml_router *router, int32_t number) {
+    uint32_t scale = (uint32_t)router->cells.weights.scale;
+    return scale > 1 && ml_cluster_at(router->overlay, number)->fine ? 1 : scale;
 }
 #endif

@@ -32,7 +32,7 @@ static void prefetch_legs(const ml_searcher *searcher, entrance at) {
             ml_prefetch(&leg->words[0], 1);
             ml_prefetch(&leg->words[ML_LEG_WORDS - 1], 1);
         }
-        ml_prefetch(&searcher->router->overlay->clusters[at.cell].spots, 1);
+        ml_prefetch(&ml_cluster_at(searcher->router->overlay, at.cell)->spots, 1);
         at.lane = parent;
     }
 }
@@ -75,7 +75,7 @@ void ml_hpa_sweep(ml_searcher *searcher, int32_t number, uint32_t lanes) {
     memset(&scratch->distances, 0xff, sizeof scratch->distances);
     for (; lanes; lanes &= lanes - 1) {
         int lane = __builtin_ctz(lanes),
-            spot = searcher->router->overlay->clusters[number].spots.at[lane];
+            spot = ml_cluster_at(searcher->router->overlay, number)->spots.at[lane];
         uint16_t *distance = &scratch->distances.spots[spot];
         *distance = ML_MIN(*distance, cell->labels.costs.at[lane]);
         rows |= UINT32_C(1) << (spot >> 5);
@@ -113,20 +113,23 @@ static int trace_leg(ml_searcher *searcher, entrance at) {
             entered |= (uint32_t)(cell->labels.parents.at[lane] == ML_FROM_NEIGHBOUR) << lane;
         return retrace(searcher, at, entered);
     }
-    const ml_hpa_leg *leg =
-        cell->edges.legs ? &cell->edges.legs[ml_leg_number(at.lane, parent)] : NULL;
-    if (!leg || leg->words[0] == ML_LEG_TOO_LONG)
-        return retrace(searcher, at, UINT32_C(1) << parent);
-    append_leg(searcher, leg, at, parent);
-    searcher->weight += cell->edges.costs[parent].at[at.lane];
+    const ml_overlay *overlay = searcher->router->overlay;
+    ml_hpa_leg leg = {{ML_LEG_TOO_LONG}};
+    if (cell->edges.legs)
+        leg = cell->edges.legs[ml_leg_number(at.lane, parent)];
+    else if (overlay->leg_policy == ML_LEGS_DERIVED)
+        leg = ml_overlay_derive_leg(overlay, at.cell, cell->edges, at.lane, parent);
+    if (leg.words[0] == ML_LEG_TOO_LONG) return retrace(searcher, at, UINT32_C(1) << parent);
+    append_leg(searcher, &leg, at, parent);
+    searcher->weight +=
+        cell->edges.costs[parent].at[at.lane] * ml_edge_scale(searcher->router, at.cell);
     return parent;
 }
 
 static void drop(ml_searcher *searcher, size_t at) {
     const ml_graph *graph = searcher->graph;
-    searcher->weight -=
-        searcher->router->cells
-            .weights[graph->terrain[ml_graph_index(graph, searcher->route.items[at])]];
+    uint8_t terrain = graph->terrain[ml_graph_index(graph, searcher->route.items[at])];
+    searcher->weight -= ml_weight_of(&searcher->router->cells.weights, terrain);
     ML_ERASE(searcher->route, at);
 }
 
@@ -190,5 +193,5 @@ void ml_hpa_refine(ml_searcher *searcher) {
         trace_middle(searcher, last);
     }
     trace_start(searcher);
-    if (!searcher->router->cells.exact) searcher->weight = -1;
+    if (!searcher->router->cells.weights.present.exact) searcher->weight = -1;
 }

@@ -19,6 +19,7 @@ void ml_searcher_free(ml_searcher *searcher) {
     ml_cell_frontier_free(&searcher->blocks);
     ml_cell_frontier_free(&searcher->hpa);
     ml_connectivity_free(&searcher->connectivity);
+    ml_shortcut_bounds_free(&searcher->heuristic.shortcuts);
     ml_idmap_free(&searcher->joints);
     free(searcher->scratch);
     free(searcher->points.items);
@@ -33,13 +34,15 @@ static void choose_quickest(ml_searcher *searcher, ml_algo algo) {
     const ml_router *router = searcher->router;
     const ml_method **next = searcher->methods;
     int32_t steps = ml_graph_steps(searcher->graph, searcher->from, searcher->to);
+    ml_accuracy weights = router->cells.weights.present;
     bool far =
         algo == ML_ALGO_FAST || (algo == ML_ALGO_AUTO && steps > router->options.exact_within);
     if (steps <= router->options.astar_within) *next++ = &ml_method_probe;
-    bool checked = algo == ML_ALGO_AUTO && steps <= CHECKED_WITHIN && router->cells.exact;
-    if (far && router->overlay) *next++ = checked ? &ml_method_draft : &ml_method_hpa;
-    if (router->cells.exact) *next++ = &ml_method_block_astar;
-    *next = router->bitmaps ? &ml_method_jps : &ml_method_astar;
+    bool checked = algo == ML_ALGO_AUTO && steps <= CHECKED_WITHIN && weights.exact;
+    if (far && router->overlay && weights.usable)
+        *next++ = checked ? &ml_method_draft : &ml_method_hpa;
+    if (weights.exact) *next++ = &ml_method_block_astar;
+    *next = ml_router_can_jump(router) ? &ml_method_jps : &ml_method_astar;
 }
 
 static void choose_methods(ml_searcher *searcher, ml_algo algo) {
@@ -47,7 +50,8 @@ static void choose_methods(ml_searcher *searcher, ml_algo algo) {
     if (algo == ML_ALGO_BIDIRECTIONAL)
         searcher->methods[0] = &ml_method_bidirectional;
     else if (algo == ML_ALGO_JPS)
-        searcher->methods[0] = &ml_method_jps;
+        searcher->methods[0] =
+            ml_router_can_jump(searcher->router) ? &ml_method_jps : &ml_method_astar;
     else if (algo == ML_ALGO_ASTAR || searcher->turn || ml_router_is_small(searcher->router))
         searcher->methods[0] = &ml_method_astar;
     else
@@ -148,14 +152,14 @@ static ml_path_status run(ml_searcher *searcher, int64_t limit) {
 
 static double cost_of_route(const ml_searcher *searcher) {
     const ml_graph *graph = searcher->graph;
-    const ml_cell_grid *cells = &searcher->router->cells;
+    const ml_weights *weights = &searcher->router->cells.weights;
     if (searcher->weight >= 0)
-        return (double)searcher->weight * cells->cheapest_cost / cells->cheapest_weight;
+        return (double)searcher->weight * weights->unit_cost / ml_weights_unit(weights);
     const ml_coord *points = searcher->route.items;
     bool uniform = ml_graph_uniform(graph), diagonals = graph->shape == ML_SHAPE_SQUARE8;
     double straight = 0, diagonal = 0;
     for (size_t i = searcher->route.count - 1; i--;) {
-        double cost = uniform ? cells->cheapest_cost
+        double cost = uniform ? graph->cheapest_cost
                               : graph->cost[graph->terrain[ml_graph_index(graph, points[i])]];
         bool slants =
             diagonals & (points[i].q != points[i + 1].q) & (points[i].r != points[i + 1].r);

@@ -78,8 +78,8 @@ struct ml_searcher {
 
 /** Prepares the heuristic for this query's goal, with the router's landmarks. */
 static inline void ml_searcher_init_heuristic(ml_searcher *searcher, ml_bound_mode mode) {
-    ml_heuristic_init(&searcher->heuristic, searcher->router->landmarks, &searcher->router->passes,
-                      &searcher->agent, searcher->from, searcher->to, mode);
+    ml_heuristic_init(&searcher->heuristic, searcher->router, &searcher->agent, searcher->from,
+                      searcher->to, mode);
 }
 
 /** Allocated at first use, since searches by tile never need it. */

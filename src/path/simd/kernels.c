@@ -11,6 +11,8 @@
 
 #define ALL_LANES UINT32_MAX
 #define BIT(lane) (UINT32_C(1) << (lane))
+/* Lanes are unsigned, so a move from spot to spot is held with this added. */
+enum { MOVE_BIAS = ML_LANES + 1 };
 
 static void load_costs(ml_matrix *costs, const uint8_t *weights, const uint32_t *shut) {
     for (int r = 0; r < ML_LANES; r++)
@@ -98,42 +100,42 @@ static void sweep(ml_matrix *distances, const ml_matrix *costs, ml_shape shape, 
         sweep_shape(distances, costs, ML_SHAPE_SQUARE8, seeded);
 }
 
-/* The lanes of row `r` that are best reached from each direction, in the order of a graph's steps.
- */
-LANE_OP void find_parents(const ml_matrix *distances, const ml_matrix *costs, ml_shape shape, int r,
-                          uint32_t by_step[8]) {
+/* Takes a step where it explains the distance. `move` is what it adds to a spot. */
+LANE_OP lanes prefer(lanes chosen, lanes row, lanes offer, int step, int move) {
+    return where_equal(row, offer, splat((uint16_t)((move + MOVE_BIAS) * 8 + step)), chosen);
+}
+
+/* Of equally good steps the graph's first wins, so they are tried from the last. */
+LANE_OP lanes find_parents(const ml_matrix *distances, const ml_matrix *costs, ml_shape shape,
+                           int r) {
     int r_above = r ? r - 1 : r, r_below = r < ML_LANES - 1 ? r + 1 : r;
     lanes row = load(&distances->rows[r]), cost = load(&costs->rows[r]);
     lanes above = r_above == r ? splat(ML_FAR) : load(&distances->rows[r_above]);
     lanes below = r_below == r ? splat(ML_FAR) : load(&distances->rows[r_below]);
-    by_step[0] = equal(row, add(from_right(row, 1), cost));
-    by_step[1] = equal(row, add(from_left(row, 1), cost));
-    by_step[2] = equal(row, add(below, cost));
-    by_step[3] = equal(row, add(above, cost));
+    lanes chosen = splat(MOVE_BIAS * 8);
     if (shape == ML_SHAPE_HEX) {
-        by_step[4] = equal(row, add(from_left(below, 1), cost));
-        by_step[5] = equal(row, add(from_right(above, 1), cost));
+        chosen = prefer(chosen, row, add(from_right(above, 1), cost), 5, 1 - ML_LANES);
+        chosen = prefer(chosen, row, add(from_left(below, 1), cost), 4, ML_LANES - 1);
     } else if (shape == ML_SHAPE_SQUARE8) {
-        by_step[4] = equal(row, diagonally(below, costs, r, r_below, true));
-        by_step[5] = equal(row, diagonally(above, costs, r, r_above, false));
-        by_step[6] = equal(row, diagonally(below, costs, r, r_below, false));
-        by_step[7] = equal(row, diagonally(above, costs, r, r_above, true));
+        chosen = prefer(chosen, row, diagonally(above, costs, r, r_above, true), 7, -ML_LANES - 1);
+        chosen = prefer(chosen, row, diagonally(below, costs, r, r_below, false), 6, ML_LANES + 1);
+        chosen = prefer(chosen, row, diagonally(above, costs, r, r_above, false), 5, 1 - ML_LANES);
+        chosen = prefer(chosen, row, diagonally(below, costs, r, r_below, true), 4, ML_LANES - 1);
     }
+    chosen = prefer(chosen, row, add(above, cost), 3, -ML_LANES);
+    chosen = prefer(chosen, row, add(below, cost), 2, ML_LANES);
+    chosen = prefer(chosen, row, add(from_left(row, 1), cost), 1, -1);
+    return prefer(chosen, row, add(from_right(row, 1), cost), 0, 1);
 }
 
 static void parent_tree(ml_parent_tree *tree, const ml_matrix *distances, const ml_matrix *costs,
                         ml_shape shape) {
-    for (int r = 0; r < ML_LANES; r++) {
-        uint32_t by_step[8] = {0}, taken = 0;
-        find_parents(distances, costs, shape, r, by_step);
-        for (int step = 0; step < 8; step++) {
-            by_step[step] &= ~taken;
-            taken |= by_step[step];
-        }
-        tree->planes[r][0] = by_step[1] | by_step[3] | by_step[5] | by_step[7];
-        tree->planes[r][1] = by_step[2] | by_step[3] | by_step[6] | by_step[7];
-        tree->planes[r][2] = by_step[4] | by_step[5] | by_step[6] | by_step[7];
-    }
+    ml_lanes first_row;
+    for (int q = 0; q < ML_LANES; q++) first_row.at[q] = (uint16_t)(q * 8);
+    lanes spots = load(&first_row);
+    for (int r = 0; r < ML_LANES; r++, spots = add(spots, splat(ML_LANES * 8)))
+        store(&tree->rows[r],
+              subtract(add(spots, find_parents(distances, costs, shape, r)), splat(MOVE_BIAS * 8)));
 }
 
 LANE_OP lanes scaled(lanes a, uint32_t scale) {
@@ -141,6 +143,11 @@ LANE_OP lanes scaled(lanes a, uint32_t scale) {
     for (uint32_t whole = scale >> 16; whole; whole >>= 1, a = add(a, a))
         if (whole & 1) product = add(product, a);
     return product;
+}
+
+static void multiply(ml_lanes *out, const ml_lanes *in, uint32_t rows, uint32_t factor) {
+    for (; rows; rows &= rows - 1)
+        store(&out[__builtin_ctz(rows)], scaled(load(&in[__builtin_ctz(rows)]), factor << 16));
 }
 
 LANE_OP lanes bound_within(const ml_alt_table *alt, const ml_alt_goal *target) {
@@ -224,5 +231,5 @@ static uint32_t least(const ml_lanes *a, const ml_lanes *b, uint32_t some) {
     return (uint32_t)sum * ML_LANES + (uint32_t)__builtin_ctz(equal(sums, splat(sum)));
 }
 
-const ml_kernels KERNELS = {load_costs, sweep, parent_tree,     estimate, lower,
-                            adopt,      cross, least_of_eights, least};
+const ml_kernels KERNELS = {load_costs, sweep, parent_tree, multiply,        estimate,
+                            lower,      adopt, cross,       least_of_eights, least};

@@ -22,10 +22,9 @@ typedef union {
     uint16_t spots[ML_LANES * ML_LANES];
 } ml_matrix;
 
-/** For each tile of a cell, the graph's step towards a root, as three bits in three planes. */
-typedef struct {
-    uint32_t planes[ML_LANES][3];
-} ml_parent_tree;
+/** For each tile of a cell that can reach a root, 8 times the next spot on the way plus the graph's
+ *  step to it. The root leads to itself, by step 0. */
+typedef ml_matrix ml_parent_tree;
 
 /** A search's best cost to each of 32 entrances, and the parent of each. */
 typedef struct {
@@ -64,6 +63,8 @@ typedef struct {
     void (*sweep)(ml_matrix *distances, const ml_matrix *costs, ml_shape shape, uint32_t seeded);
     void (*parent_tree)(ml_parent_tree *tree, const ml_matrix *distances, const ml_matrix *costs,
                         ml_shape shape);
+    /** Multiplies those of 32 rows that have a bit in `rows`. `out` may be `in`. */
+    void (*multiply)(ml_lanes *out, const ml_lanes *in, uint32_t rows, uint32_t factor);
     /** Lower bounds on the cost to the goal, scaled. Returns a bit for each landmark used. */
     uint32_t (*estimate)(ml_lanes *bounds, const ml_alt_table *alt, const ml_alt_goal *target,
                          ml_alt_scales scales);

@@ -18,17 +18,12 @@ typedef struct task {
 
 typedef TAILQ_HEAD(task_list, task) task_list;
 
-typedef struct {
-    const ml_router *router;
-    ml_searcher *searcher;
-} spare;
-
 struct ml_path_queue {
     ml_path_queue_options options;
     task_list lists[ML_PRIORITY_COUNT];
     ml_idmap tasks;
     uint64_t last_id, tick;
-    spare spares[MAX_SPARE];
+    ml_searcher *spares[MAX_SPARE];
     int spare_count;
 };
 
@@ -51,18 +46,15 @@ ml_path_queue *ml_path_queue_new(const ml_path_queue_options *options) {
 }
 
 static ml_searcher *take_searcher(ml_path_queue *queue, const ml_router *router) {
-    for (int i = 0; i < queue->spare_count; i++) {
-        spare found = queue->spares[i];
-        if (found.router != router) continue;
-        queue->spares[i] = queue->spares[--queue->spare_count];
-        return found.searcher;
-    }
-    return ml_searcher_new(router);
+    if (!queue->spare_count) return ml_searcher_new(router);
+    ml_searcher *spare = queue->spares[--queue->spare_count];
+    ml_searcher_use(spare, router);
+    return spare;
 }
 
 static void release_searcher(ml_path_queue *queue, task *self) {
     if (self->searcher && queue->spare_count < MAX_SPARE)
-        queue->spares[queue->spare_count++] = (spare){self->asked.router, self->searcher};
+        queue->spares[queue->spare_count++] = self->searcher;
     else
         ml_searcher_free(self->searcher);
     self->searcher = NULL;
@@ -86,7 +78,7 @@ void ml_path_queue_free(ml_path_queue *queue) {
             next = TAILQ_NEXT(self, link);
             destroy(queue, self);
         }
-    for (int i = 0; i < queue->spare_count; i++) ml_searcher_free(queue->spares[i].searcher);
+    for (int i = 0; i < queue->spare_count; i++) ml_searcher_free(queue->spares[i]);
     ml_idmap_free(&queue->tasks);
     free(queue);
 }
