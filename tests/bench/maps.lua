@@ -1,6 +1,9 @@
 -- Time to load a large Tiled map in each encoding, beside lua-cjson merely parsing the JSON one.
+-- Then what it costs a router that terrain changes, and what sharing its tables saves.
 local cjson = require("cjson")
 local path = require("marchland.path")
+local shared_tables = require("tests.bench.maps.shared_tables")
+local terrain_changes = require("tests.bench.maps.terrain_changes")
 
 local size = tonumber(arg[1] or "") or 1500
 local file = os.tmpname()
@@ -64,4 +67,11 @@ write(json)
 report("JSON array")
 write(tmx)
 report("TMX, CSV")
+
+local kingdom = assert(path.kingdom({ size = size, queries = 300, save = file }))
+kingdom.map = assert(path.load(file, { terrains = { highway = 0.5 } }))
+terrain_changes(kingdom)
+shared_tables(kingdom, file)
 os.remove(file)
+io.stdout:flush()
+assert(os.execute("build/tests/luahost tests/bench/maps/instances.lua") == 0)
