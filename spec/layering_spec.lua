@@ -35,6 +35,11 @@ local HOST_HEADERS = ranks({
   "ev.h pthread.h threads.h unistd.h fcntl.h sys/socket.h sqlite3.h",
   "base/thread.h base/channel.h base/clock.h base/watchdog.h",
 })
+-- The one lock and the one file format of the cores, by which routers share their tables.
+local EXCEPTIONS = {
+  ["src/path/tables.c"] = ranks({ "pthread.h" }),
+  ["src/path/table_cache.c"] = ranks({ "fcntl.h unistd.h" }),
+}
 local IO_CALLS = { "fopen", "printf", "fprintf", "puts", "fputs" }
 
 -- A public header belongs to the layer that it names, or else to that of its source file.
@@ -66,7 +71,9 @@ local function c_faults(path, text)
   local layer, faults = c_layer(path), {}
   if not C_RANK[layer] then return { path .. " is in no layer" } end
   for header in text:gmatch('#%s*include%s*["<]([^">]+)') do
-    if not may_include(layer, header) then faults[#faults + 1] = path .. " includes " .. header end
+    if not (may_include(layer, header) or (EXCEPTIONS[path] or {})[header]) then
+      faults[#faults + 1] = path .. " includes " .. header
+    end
   end
   for _, call in ipairs(C_RANK[layer] == C_RANK.path and IO_CALLS or {}) do
     if text:find("%f[%w_]" .. call .. "%(") then faults[#faults + 1] = path .. " calls " .. call end
