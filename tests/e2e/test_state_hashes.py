@@ -23,7 +23,7 @@ class StateHashes(unittest.TestCase):
         self.check("starter", 10, "889b425a027f1bd2")
 
     def test_kingdom(self):
-        self.check("kingdom", 10, "3941d48318c21f7e")
+        self.check("kingdom", 10, "8c1662adfde162d9")
 
     def test_fleet(self):
         self.check("fleet", 1, "381cfe3c22971c4d")

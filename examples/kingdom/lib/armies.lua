@@ -104,11 +104,19 @@ function armies.recall_if_unwelcome(army, host)
   if not realm.are_friends(army, host) then armies.recall(army) end
 end
 
-local function disband(army, player)
+---Gives its troops and its load back to its owner.
+---@param army marchland.Entity
+function armies.disband(army)
+  local player = army.owner
   troops.add(player.troops, army.troops)
   player.wood, player.food = player.wood + army.wood, player.food + army.food
   ml.record("time_away", ml.now() - army.mustered)
   army:remove()
+end
+
+---In an arena, its home is only the tile that it holds.
+local function come_home(army)
+  if not army.instance then armies.disband(army) end
 end
 
 local function pay_toll(army, passage)
@@ -125,7 +133,7 @@ local USUAL = {
   on_gate = pay_toll,
   on_blocked = armies.recall,
   on_lost = armies.recall,
-  on_home = disband,
+  on_home = come_home,
 }
 
 ---`ml.march`, with the usual hooks wherever the definition has none of its own.

@@ -149,7 +149,7 @@ end)
 ---Whether an army can be brought to battle. It cannot behind walls, or while a rally gathers.
 local function is_exposed(army)
   if army.host then return army.host.kind == "mine" end
-  return army.state ~= "waiting" and army.state ~= "parked"
+  return army.state ~= "parked" and (army.state ~= "waiting" or army.instance ~= nil)
 end
 
 ---Starts a battle at the site, or joins the one under way.
@@ -174,6 +174,14 @@ end
 function battles.check_target(player, target)
   if not SPOILS[target.kind] then ml.refuse("only a city, a gate or an army can be attacked") end
   if realm.are_friends(player, target) then ml.refuse("that belongs to a friend") end
+end
+
+---Refuses unless the player may give the army a new order.
+---@param player marchland.Entity
+---@param army marchland.Entity
+function battles.check_in_hand(player, army)
+  if army.owner ~= player then ml.refuse("that is not your army") end
+  if battles.at(army) then ml.refuse("it is under attack") end
 end
 
 ---Adds what every hostile march does to its definition.

@@ -18,6 +18,10 @@ local tables = {
     { key = "id", speed = "number>0?", used_on = "enum own foe?", daily = "int>=0" }
   ),
   mines = ml.data("mines", { resource = "enum wood food", stock = "int>0", seconds = "number>0" }),
+  passes = ml.data(
+    "passes",
+    { key = "id", opens = "string", x = "int>=0", y = "int>=0", radius = "int>=0" }
+  ),
   tuning = {},
 }
 

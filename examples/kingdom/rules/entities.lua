@@ -16,6 +16,7 @@ ml.entity("player", {
 ml.entity("team", {
   leader = { "ref player", see = "all" },
   offers = { "list ref team", see = "team" }, -- the teams that it would ally with
+  match = { "ref match", see = "team" },
 })
 
 ml.entity("city", {}, { blocks = true, radius = 1 })
@@ -44,6 +45,8 @@ ml.entity("army", {
 })
 
 ml.entity("battle", { site = "ref", rounds = COUNT, losses = "map ref player int>=0" })
+
+ml.entity("match", { arena = "ref instance", teams = "list ref team" })
 
 ml.tiles({ claimed_by = { "ref player", see = "team" } })
 

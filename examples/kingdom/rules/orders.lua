@@ -5,16 +5,11 @@ local items = require("tables").items
 local ml = require("marchland")
 local realm = require("realm")
 
-local function check_in_hand(player, army)
-  if army.owner ~= player then ml.refuse("that is not your army") end
-  if battles.at(army) then ml.refuse("it is under attack") end
-end
-
 ml.command("recall", {
   about = "Bring an army home.",
   args = { army = "ref army" },
   run = function(player, args)
-    check_in_hand(player, args.army)
+    battles.check_in_hand(player, args.army)
     if not armies.recall(args.army) then ml.refuse("it is already on its way home") end
   end,
 })
@@ -24,7 +19,7 @@ ml.command("redirect", {
   args = { army = "ref army", target = "ref" },
   run = function(player, args)
     local army, target = args.army, args.target
-    check_in_hand(player, army)
+    battles.check_in_hand(player, army)
     if #army.guests > 0 then ml.refuse("a rally keeps to its target") end
     if target.kind == "mine" then return army:march("gather", target) end
     battles.check_target(player, target)

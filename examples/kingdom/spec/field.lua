@@ -5,11 +5,11 @@ local field = {}
 
 local WIDTH, HEIGHT, BORDER, GATE_ROW = 60, 21, 40, 10
 
-local function rows()
+local function rows(barrier)
   local drawn = {}
   for y = 0, HEIGHT - 1 do
-    local border = y == GATE_ROW and "." or "^"
-    drawn[y + 1] = ("."):rep(BORDER) .. border .. ("."):rep(WIDTH - BORDER - 1)
+    local border = y == GATE_ROW and "." or barrier
+    drawn[y + 1] = ("."):rep(BORDER) .. border .. ("."):rep(WIDTH - BORDER - #border)
   end
   return drawn
 end
@@ -32,9 +32,10 @@ local function tuning(changes)
 end
 
 ---@param changes? table<string, number> To data/tuning.csv.
-function field.new(changes)
+---@param barrier? string What each row has between the states; by default, a mountain.
+function field.new(changes, barrier)
   local world = testing.world({
-    map = rows(),
+    map = rows(barrier or "^"),
     shape = "square8",
     objects = OBJECTS,
     tables = { tuning = tuning(changes) },

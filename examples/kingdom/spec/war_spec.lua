@@ -98,7 +98,7 @@ describe("an attack on a moving army", function()
     assert.equal("fighting", column.state)
     assert.refused(world:command(li, "recall", { army = column }), "under attack")
     field.await(world, column, "moving")
-    assert.same({ { x = 38, y = 3 }, 0 }, { column.target, raider.size })
+    assert.same({ { x = 38, y = 3, instance = false }, 0 }, { column.target, raider.size })
   end)
 
   it("chases it when it turns, and gives up when it gets home", function()
