@@ -54,7 +54,7 @@ void ml_txn_note_read(ml_txn *txn, ml_id id, uint32_t slot, ml_value value) {
     size_t count = txn->reads.count - txn->run.first_read;
     for (size_t back = 1; back <= ML_MIN(count, 4); back++) { /* loops read the same few again */
         const ml_read *earlier = &txn->reads.items[txn->reads.count - back];
-        if (earlier->id == id && earlier->slot == slot) return;
+        if (earlier->id == id && earlier->slot == slot && earlier->value == value) return;
     }
     if (count < MOST_READS)
         ML_PUSH(txn->reads, (ml_read){id, value, slot});
@@ -254,7 +254,17 @@ static bool read_holds(const ml_world *world, const ml_read *read, ml_record rec
            ml_value_equal(ml_record_get(record, read->slot), read->value);
 }
 
-static bool site_read_holds(const ml_places *places, const ml_read *read) {
+static bool is_unindexed(const ml_world *world, const ml_read *read) {
+    uint64_t kind = read->value >> 16, field = read->value & 0xffff;
+    if (kind >= world->kind_count || field >= world->kinds[kind].field_count) return false;
+    ml_cursor cursor = ml_ordered_seek(&world->kinds[kind].fields[field].index, read->id, 0);
+    const ml_entry *entry = ml_cursor_next(&cursor);
+    return !entry || entry->key != read->id;
+}
+
+static bool keyed_read_holds(const ml_world *world, const ml_read *read) {
+    const ml_places *places = world->places;
+    if (read->slot == ML_SLOT_UNINDEXED) return is_unindexed(world, read);
     if (read->slot == ML_SLOT_NO_TERRAIN) return !places->terrain.count;
     const ml_idmap *sites = read->slot == ML_SLOT_TAKEN ? &places->taken : &places->terrain;
     return ml_idmap_get(sites, read->id) == read->value;
@@ -266,8 +276,8 @@ static bool reads_hold(const ml_txn *txn, const ml_run *run) {
     ml_record record = {0};
     for (size_t i = run->first_read; i < run->end_read; i++) {
         const ml_read *read = &txn->reads.items[i];
-        if (read->slot >= ML_SLOT_NO_TERRAIN && read->slot != ML_SLOT_KIND) {
-            if (!site_read_holds(world->places, read)) return false;
+        if (read->slot >= ML_SLOT_UNINDEXED && read->slot != ML_SLOT_KIND) {
+            if (!keyed_read_holds(world, read)) return false;
             continue;
         }
         if (read->id != id) record = ml_world_find(world, id = read->id);

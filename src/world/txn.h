@@ -64,6 +64,9 @@ ml_id ml_txn_spawn(ml_txn *txn, uint32_t kind);
 void ml_txn_keep(ml_txn *txn, ml_value value);
 /** The hits last until the next query. The terms' values must last until the reset. */
 const ml_hits *ml_txn_query(ml_txn *txn, const ml_query *query, size_t *work);
+/** The entity whose indexed field holds a string that no two share, or 0. Far cheaper than a query.
+ */
+ml_id ml_txn_lookup(ml_txn *txn, uint32_t kind, uint32_t field, ml_value text);
 /** How many standing entities' footprints cover the tile. */
 uint64_t ml_txn_occupants(ml_txn *txn, ml_site site);
 

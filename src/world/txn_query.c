@@ -119,6 +119,26 @@ const ml_hits *ml_txn_query(ml_txn *txn, const ml_query *query, size_t *work) {
     return &txn->hits;
 }
 
+static bool holds(ml_txn *txn, ml_id id, uint32_t kind, uint32_t field, ml_value value) {
+    return ml_txn_kind(txn, id) == (int)kind && ml_value_equal(ml_txn_get(txn, id, field), value);
+}
+
+ml_id ml_txn_lookup(ml_txn *txn, uint32_t kind, uint32_t field, ml_value text) {
+    index_writes(txn);
+    for (size_t link = ml_idmap_get(&txn->chains, chain_key((int)kind, field, text)); link;
+         link = txn->chain_nodes.items[link - 1].next) {
+        ml_id id = txn->chain_nodes.items[link - 1].id;
+        if (holds(txn, id, kind, field, text)) return id;
+    }
+    uint64_t key = ml_value_key(text);
+    ml_cursor cursor = ml_ordered_seek(&txn->world->kinds[kind].fields[field].index, key, 0);
+    for (const ml_entry *entry; (entry = ml_cursor_next(&cursor)) && entry->key == key;)
+        if (holds(txn, entry->id, kind, field, text)) return entry->id;
+    /* If the index has the key after all, this read fails and the run is made again in its turn. */
+    ml_txn_note_read(txn, key, ML_SLOT_UNINDEXED, (ml_value)kind << 16 | field);
+    return 0;
+}
+
 /* Where the world counts the entity, as a recorded read. */
 static void discount_stored(ml_txn *txn, ml_id id) {
     ml_record record = ml_world_find(txn->world, id);

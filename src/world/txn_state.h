@@ -11,6 +11,8 @@ enum {
     ML_SLOT_DIRTY = 0xfffc,
     ML_SLOT_TERRAIN = 0xfffb,    /* the id is a site's key, and the value its `$terrain` or 0 */
     ML_SLOT_NO_TERRAIN = 0xfffa, /* the world has no `$terrain` at all */
+    ML_SLOT_UNINDEXED =
+        0xfff9, /* the id is a key that an index lacks; the value says which index */
 };
 
 typedef struct {

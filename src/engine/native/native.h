@@ -64,6 +64,8 @@ void ml_native_may_write(lua_State *L, const ml_worker *worker, ml_subject subje
 ml_slice ml_native_encode(lua_State *L, ml_worker *worker, int index);
 /** Reads the table at `index` into the worker's finder, and returns that, ready to search. */
 ml_finder *ml_native_route_request(lua_State *L, ml_worker *worker, int index);
+/** Reads the arguments that `native.find` takes. */
+ml_query ml_native_query(lua_State *L, ml_worker *worker);
 /** The caller owns the value. */
 ml_value ml_native_value(lua_State *L, ml_worker *worker, int index);
 

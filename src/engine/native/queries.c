@@ -41,8 +41,7 @@ static void read_options(lua_State *L, ml_txn *txn, ml_query *query) {
     lua_pop(L, 1);
 }
 
-static int find(lua_State *L) {
-    ml_worker *worker = ml_native_worker(L);
+ml_query ml_native_query(lua_State *L, ml_worker *worker) {
     ml_query query = {.kind = (uint32_t)lua_tointeger(L, 1), .limit = SIZE_MAX};
     query.time = ML_MAX(worker->event->time, worker->world->places->from);
     int top = lua_gettop(L);
@@ -54,6 +53,12 @@ static int find(lua_State *L) {
         query.terms[query.term_count++] =
             (ml_term){.field = (uint32_t)lua_tointeger(L, i), .equals = value};
     }
+    return query;
+}
+
+static int find(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_query query = ml_native_query(L, worker);
     size_t work;
     const ml_hits *hits = ml_txn_query(worker->txn, &query, &work);
     ml_vm_charge(L, (int64_t)(work + hits->count));

@@ -11,6 +11,7 @@ local queries = {}
 local fail = registry.fail
 local NEAREST, LOWEST, HIGHEST = 1, 2, 3
 local MAX_TERMS, LARGEST = 8, 2 ^ 1023
+queries.MAX_TERMS = MAX_TERMS
 local BASES = types.BASES
 local COUNT, DISTANCE = types.parse("int>=0"), types.parse("number>=0")
 local RANGE = types.parse({ record = { min = "number?", max = "number?" } })
@@ -29,41 +30,53 @@ local function field_named(kind, name)
   return kind.fields[name] or kind.aliases[name]
 end
 
----@param expected marchland.Type
----@param name string
----@param value any
----@return any
-local function checked(expected, name, value)
-  local result, problem = types.check(expected, value, fields.resolve)
-  if problem then fail("ml.find: %s%s", name, problem) end
-  return result
+---What reads a filter, for any function that takes one as `ml.find` does.
+---@param what string How messages name that function.
+---@return fun(search: marchland.Search, field: marchland.Field, name: string, wanted: any) add_term
+---@return fun(expected: marchland.Type, name: string, value: any): any checked
+function queries.filter_readers(what)
+  ---@param expected marchland.Type
+  ---@param name string
+  ---@param value any
+  ---@return any
+  local function checked(expected, name, value)
+    local result, problem = types.check(expected, value, fields.resolve)
+    if problem then fail("%s: %s%s", what, name, problem) end
+    return result
+  end
+
+  ---@param search marchland.Search
+  ---@param field marchland.Field
+  ---@param name string
+  ---@param wanted any
+  local function add_term(search, field, name, wanted)
+    local base = field.type.base
+    if not BASES[base].scalar then
+      fail("%s cannot filter by %s, which is a %s", what, name, base)
+    end
+    if type(wanted) == "table" and BASES[base].numeric then
+      local range, ranges = checked(RANGE, name, wanted), search.options.ranges or {}
+      search.options.ranges = ranges
+      ranges[#ranges + 1], ranges[#ranges + 2], ranges[#ranges + 3] =
+        field.number, range.min or -LARGEST, range.max or LARGEST
+      return
+    end
+    if base == "ref" and wanted == false then
+      wanted = nil
+    elseif base == "ref" then
+      if not native.kind(wanted) then fields.expect(wanted, what .. ": " .. name) end
+    elseif not (BASES[base].numeric and type(wanted) == "number") then
+      checked(field.type, name, wanted)
+    end
+    if field.alias == "state" and wanted == "waiting" then wanted = nil end
+    search.terms[search.count + 1], search.terms[search.count + 2] = field.number, wanted
+    search.count = search.count + 2
+  end
+
+  return add_term, checked
 end
 
----@param search marchland.Search
----@param field marchland.Field
----@param name string
----@param wanted any
-local function add_term(search, field, name, wanted)
-  local base = field.type.base
-  if not BASES[base].scalar then fail("ml.find cannot filter by %s, which is a %s", name, base) end
-  if type(wanted) == "table" and BASES[base].numeric then
-    local range, ranges = checked(RANGE, name, wanted), search.options.ranges or {}
-    search.options.ranges = ranges
-    ranges[#ranges + 1], ranges[#ranges + 2], ranges[#ranges + 3] =
-      field.number, range.min or -LARGEST, range.max or LARGEST
-    return
-  end
-  if base == "ref" and wanted == false then
-    wanted = nil
-  elseif base == "ref" then
-    if not native.kind(wanted) then fields.expect(wanted, "ml.find: " .. name) end
-  elseif not (BASES[base].numeric and type(wanted) == "number") then
-    checked(field.type, name, wanted)
-  end
-  if field.alias == "state" and wanted == "waiting" then wanted = nil end
-  search.terms[search.count + 1], search.terms[search.count + 2] = field.number, wanted
-  search.count = search.count + 2
-end
+local add_term, checked = queries.filter_readers("ml.find")
 
 ---@type table<string, fun(search: marchland.Search, value: any)>
 local OPTIONS = {}
