@@ -43,8 +43,11 @@
 ---@field place fun(entity: marchland.Entity, x?: number, y?: number, instance?: marchland.Entity)
 ---Where and when a new route can begin.
 ---@field origin fun(entity: marchland.Entity): number, number, integer
----Gives the arrival. With a clearance, new blockers cut the plan.
----@field follow fun(entity: marchland.Entity, route: string, speed: number, tiled: boolean, clearance?: integer, keep_walked?: boolean): integer
+---Gives the arrival. With a clearance, new blockers cut the plan. With `append`, the route begins
+---where the present plan ends.
+---@field follow fun(entity: marchland.Entity, route: string, speed: number, tiled: boolean, clearance?: integer, keep_walked?: boolean, append?: boolean): integer
+---Ends its plan with the step that it is taking at a time. Gives the arrival, if that is now sooner.
+---@field curtail fun(entity: marchland.Entity, time: integer): integer?
 ---Ends its plan where it is. False if it has none.
 ---@field halt fun(entity: marchland.Entity): boolean
 ---@field retime fun(entity: marchland.Entity, factor: number): integer

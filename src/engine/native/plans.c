@@ -127,6 +127,9 @@ static int follow(lua_State *L) {
     ml_step step;
     if (!origin_of(L, worker, subject, &step)) ml_native_raise(L, "the entity is not on the map");
 
+    if (old && lua_toboolean(L, 7))
+        step = ml_plan_step(old, layout_of(worker, subject.id),
+                            ML_MAX(ml_plan_arrival(old), worker->event->time));
     if (old && lua_toboolean(L, 6)) keep_walked(&worker->draft, old, step.left);
     ml_draft_add(&worker->draft, step.from, step.left);
     ml_draft_add(&worker->draft, step.to, step.due);
@@ -138,6 +141,22 @@ static int follow(lua_State *L) {
     }
     return set_plan(L, worker, subject,
                     ml_draft_finish(&worker->draft, flags, (uint8_t)lua_tointeger(L, 5)));
+}
+
+static int curtail(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_subject subject = ml_native_subject(L, worker, 1);
+    ml_time time = ML_MAX((ml_time)luaL_checknumber(L, 2), worker->event->time);
+    ml_native_may_write(L, worker, subject, ML_FIELD_PLAN);
+    const ml_plan *plan = plan_of(L, worker, subject);
+    if (!plan) return 0;
+    ml_step step = ml_plan_step(plan, layout_of(worker, subject.id), time);
+    if (step.from.x == step.to.x && step.from.y == step.to.y) step.due = time;
+    if (step.due >= ml_plan_arrival(plan)) return 0;
+    keep_walked(&worker->draft, plan, step.left);
+    ml_draft_add(&worker->draft, step.to, step.due);
+    return set_plan(L, worker, subject,
+                    ml_draft_finish(&worker->draft, plan->flags, plan->to_clearance));
 }
 
 static int retime(lua_State *L) {
@@ -235,7 +254,9 @@ static int nudge(lua_State *L) {
 }
 
 const luaL_Reg ml_native_plans[] = {
-    {"position", position},   {"place", place}, {"origin", origin},     {"follow", follow},
-    {"retime", retime},       {"ride", ride},   {"halt", halt},         {"arrival", arrival},
-    {"timetable", timetable}, {"nudge", nudge}, {"instance", instance}, {NULL, NULL},
+    {"position", position}, {"place", place},       {"origin", origin},
+    {"follow", follow},     {"retime", retime},     {"ride", ride},
+    {"halt", halt},         {"arrival", arrival},   {"timetable", timetable},
+    {"nudge", nudge},       {"instance", instance}, {"curtail", curtail},
+    {NULL, NULL},
 };

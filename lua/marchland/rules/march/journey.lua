@@ -17,6 +17,7 @@ local timers = require("marchland.rules.kernel.timers")
 ---@class marchland.Order: marchland.RouteOptions
 ---@field goal? { x: number, y: number } If the target is no entity.
 ---@field homeward? boolean
+---@field chase? marchland.Chase
 
 ---A route, and how to set out on it.
 ---@class marchland.Departure
@@ -24,6 +25,7 @@ local timers = require("marchland.rules.kernel.timers")
 ---@field clearance? integer Around its end. Without one, blockers do not concern it.
 ---@field until_time? integer It arrives no sooner than this.
 ---@field keep_walked? boolean
+---@field append? boolean The route begins where the present plan ends.
 
 local journey = { hooks = {} }
 
@@ -85,8 +87,8 @@ function journey.set_out(army, departure)
   local map, order = places.map_of(instance), army["$order"]
   local clearance = map.tiled and departure.clearance or nil
   local tiled = map.tiled and not (order.free and map.is_free)
-  local arrival =
-    native.follow(army, departure.route, army["$speed"], tiled, clearance, departure.keep_walked)
+  local route, keep_walked, append = departure.route, departure.keep_walked, departure.append
+  local arrival = native.follow(army, route, army["$speed"], tiled, clearance, keep_walked, append)
   army["$leg"] = departure.clearance and "going" or "straggling"
   armies.set_state(army, order.homeward and "returning" or "moving")
   schedule(army, x, y, math.max(arrival, departure.until_time or 0))
@@ -112,17 +114,51 @@ function journey.pause(army)
   armies.set_state(army, nil)
 end
 
----Leaves the search to the engine's queue; the army waits where it is.
 ---@param army marchland.Entity
 ---@param request table
-local function queue_search(army, request)
-  armies.halt(army)
-  request.from = { x = army.x, y = army.y }
+local function enqueue(army, request)
   local search = native.spawn(SEARCH.number)
   search.army, search.request = army, request
   search.rank = native.now() - (armies.definition(army).priority or 0) * PRIORITY_MS
   army["$search"], army["$leg"] = search, "going"
+end
+
+---@param army marchland.Entity
+---@param request table
+local function wait_for_search(army, request)
+  armies.halt(army)
   armies.set_state(army, nil)
+  request.from = { x = army.x, y = army.y }
+end
+
+---A pursuer that is under way walks on for as long as its last search took, and the next begins
+---from there. If it stood for each search, a target that keeps turning would never be caught.
+---@param army marchland.Entity
+---@param request table
+local function queue_pursuit(army, request)
+  local order = army["$order"]
+  local target = journey.target(army, order) --[[@as marchland.Entity]]
+  if order.chase and armies.is_moving(army) then
+    if native.curtail(army, native.now() + order.chase.wait_ms) then armies.moved(army) end
+    local x, y, instance = native.position(army)
+    route_events.schedule(army, x, y)
+    x, y = native.position(army, math.huge)
+    request.from = { x = x, y = y }
+    request.from_clearance = routes.clearance_at(x, y, instance, army)
+  else
+    wait_for_search(army, request)
+  end
+  pursuit.aim(army, target, request, order.chase)
+  enqueue(army, request)
+end
+
+---Leaves the search to the engine's queue.
+---@param army marchland.Entity
+---@param request table
+local function queue_search(army, request)
+  if request.pursuit then return queue_pursuit(army, request) end
+  wait_for_search(army, request)
+  enqueue(army, request)
 end
 
 ---With no route home, it goes straight, at the speed of the map's slowest ground.
@@ -182,10 +218,11 @@ end
 ---Searches from where the army is to its order's target.
 ---@param army marchland.Entity
 ---@param previous? string A route that is good but for its end, since the target has moved.
+---@param direct? boolean Make for where the target is, even if it is moving.
 ---@return marchland.Departure?
 ---@return table? request Nil if the target has gone.
 ---@return any status
-local function find_departure(army, previous)
+local function find_departure(army, previous, direct)
   local order = army["$order"]
   local target = journey.target(army, order)
   if not target then return nil end
@@ -193,7 +230,12 @@ local function find_departure(army, previous)
   local via, route, meets, status = route_events.waypoints_left(army), nil, nil, nil
   if not via and armies.is_moving(target) then
     request.to_clearance = 0 -- or it would slip through gates behind its target
-    route, meets = pursuit.intercept(army, target --[[@as marchland.Entity]], request, previous)
+    ---@cast target marchland.Entity
+    if not direct then
+      route, meets, request.pursuit =
+        pursuit.intercept(army, target, request, previous, order.chase)
+    end
+    if request.pursuit then return nil, request, "over_budget" end
   end
   if not route then
     route, status = routes.find(request, { via = via }, previous)
@@ -219,8 +261,9 @@ end
 ---Finds a new route to the order's target from where the army is. Its plan keeps the part walked.
 ---@param army marchland.Entity
 ---@param previous? string
-function journey.reroute(army, previous)
-  local departure, request, status = find_departure(army, previous)
+---@param direct? boolean
+function journey.reroute(army, previous, direct)
+  local departure, request, status = find_departure(army, previous, direct)
   if not request then return journey.lose(army) end
   -- Keeping the plan spares watchers an update, and lets two armies that chase each other meet.
   if departure and previous and has_same_end(army, departure) then
@@ -304,6 +347,7 @@ function journey.retime(army, speed)
     return is_arrival(timer) or route_events.is_ahead(timer)
   end)
   schedule(army, x, y, arrival)
+  if army["$search"] then return journey.reroute(army) end
   local goal = army["$goal"]
   if goal and armies.is_moving(goal) then journey.reroute(army, native.route_ahead(army)) end
 end
@@ -326,6 +370,39 @@ function journey.cut(_, cuts)
   end
 end
 
+---Sets out for a meeting place at once, and looks for a better one on the way.
+---@param army marchland.Entity
+---@param request table
+---@param result { status: string, route: string }
+local function pursue(army, request, result)
+  local order = army["$order"]
+  local target = journey.target(army, order)
+  if not target or result.status ~= "ok" then return journey.reroute(army, nil, true) end
+  drop_route(army)
+  journey.set_out(army, {
+    route = result.route,
+    clearance = request.to_clearance,
+    until_time = request.pursuit.meets,
+    keep_walked = true,
+    append = true,
+  })
+  local is_final
+  if armies.is_moving(target) then
+    ---@cast target marchland.Entity
+    order.chase, is_final = pursuit.judge(army, target, request, result.route, order.chase)
+    army["$order"] = order
+  end
+  if not is_final then journey.reroute(army, native.route_ahead(army)) end
+end
+
+---Whether it has a search in the queue that is worth finishing though its target has changed course.
+---@param army marchland.Entity
+---@return boolean
+function journey.awaits_pursuit(army)
+  local search = army["$search"]
+  return search ~= nil and search.request.pursuit ~= nil and armies.is_moving(army["$goal"])
+end
+
 ---The engine has finished a search from its queue.
 ---@param search marchland.Entity
 ---@param result { status: string, route: string }
@@ -333,6 +410,7 @@ function journey.routed(search, result)
   local army, request = search.army, search.request
   native.remove(search)
   if request.side ~= routes.side(army) then return journey.reroute(army) end
+  if request.pursuit then return pursue(army, request, result) end
   if result.status ~= "ok" then return journey.no_route(army, request, "unreachable") end
   journey.set_out(army, { route = result.route, clearance = request.to_clearance })
 end

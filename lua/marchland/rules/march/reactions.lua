@@ -71,7 +71,7 @@ function reactions.review(army)
   if not goes_on then return end
   if army["$arrival"] then
     if goal_moved then journey.reroute(army, native.route_ahead(army)) end
-  elseif goal_moved or not army["$search"] then
+  elseif not army["$search"] or goal_moved and not journey.awaits_pursuit(army) then
     journey.reroute(army)
   end
 end
