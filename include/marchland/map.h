@@ -105,6 +105,7 @@ typedef struct {
     int blocking_layer_count;
     int moves; /* 4 or 8 on squares; 0 for the map's own `moves` property, or else 8 */
     ml_mesh_options mesh;
+    bool optional_layers; /* a blocking layer that the map lacks is no error */
 } ml_map_options;
 
 /** Reads a Tiled (JSON or TMX) or Moving AI map, a navmesh, or a navmesh's map file, whatever

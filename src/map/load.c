@@ -3,7 +3,7 @@
 
 static ml_map *read_mesh(ml_slice text, const char *folder, const ml_map_options *options,
                          ml_error *error) {
-    if (options->moves || options->blocking_layer_count)
+    if (options->moves || (options->blocking_layer_count && !options->optional_layers))
         return ML_FAIL_NULL(error,
                             "this is a navmesh, which has neither moves nor blocking layers");
     if (!ml_mesh_recognise(text.data, text.size))

@@ -44,6 +44,7 @@ static int path_load(lua_State *L) {
     const char *file = ml_lua_check_text(L, 1, "file");
     ml_map_options options = {0};
     ML_READ_OPTIONS(L, 2, {.key = "blocking_layers"}, {.key = "terrains"},
+                    ML_OPTION("optional_layers", options.optional_layers),
                     ML_OPTION("moves", options.moves),
                     ML_OPTION("weld", options.mesh.weld, .high = 1e12),
                     ML_OPTION("step", options.mesh.step, .high = 1e12));
