@@ -115,6 +115,28 @@ void ml_lua_push_point(lua_State *L, ml_mesh_point point) {
     ml_lua_set_number(L, "y", point.y);
 }
 
+void ml_lua_push_range(lua_State *L, const ml_mesh_range *range) {
+    lua_createtable(L, range->count, 0);
+    for (int32_t i = 0; i < range->count; i++) {
+        ml_lua_push_point(L, range->faces[i].at);
+        ml_lua_set_number(L, "cost", range->faces[i].cost);
+        lua_rawseti(L, -2, i + 1);
+    }
+}
+
+const ml_crossing *ml_lua_mesh_crossings(lua_State *L, const ml_map *map,
+                                         const ml_mesh_point *points, int32_t steps, double margin,
+                                         int32_t *count) {
+    enum { USUALLY_ENOUGH = 16 };
+    ml_crossing *crossings = ml_lua_scratch(L, USUALLY_ENOUGH, sizeof *crossings);
+    *count = ml_map_mesh_crossings(map, points, steps, margin, crossings, USUALLY_ENOUGH);
+    if (*count <= USUALLY_ENOUGH) return crossings;
+    lua_pop(L, 1);
+    crossings = ml_lua_scratch(L, (size_t)*count, sizeof *crossings);
+    ml_map_mesh_crossings(map, points, steps, margin, crossings, *count);
+    return crossings;
+}
+
 static void push_properties(lua_State *L, const ml_map_object *object) {
     lua_createtable(L, 0, object->property_count);
     for (int32_t i = 0; i < object->property_count; i++) {

@@ -127,10 +127,9 @@ static int router_passable(lua_State *L) {
 /* Sets `regions` and `gates` in the table on top of the stack. */
 static void describe_crossings(lua_State *L, const ml_map *map, const ml_mesh_path *path) {
     int route = lua_gettop(L);
-    double margin = 1000 * map->mesh->epsilon;
-    int32_t count = ml_map_mesh_crossings(map, path->points, path->count, margin, NULL, 0);
-    ml_crossing *crossings = ml_lua_scratch(L, (size_t)count, sizeof *crossings);
-    ml_map_mesh_crossings(map, path->points, path->count, margin, crossings, count);
+    int32_t count;
+    const ml_crossing *crossings =
+        ml_lua_mesh_crossings(L, map, path->points, path->count, 1000 * map->mesh->epsilon, &count);
     ml_lua_set_crossings(L, route, crossings, count);
     lua_settop(L, route);
 }
@@ -200,12 +199,7 @@ static int router_reachable(lua_State *L) {
     self->micros = 0;
     if (status != ML_PATH_OK && status != ML_PATH_OVER_BUDGET)
         return ml_lua_failure(L, ml_path_status_name(status));
-    lua_createtable(L, range.count, 0);
-    for (int32_t i = 0; i < range.count; i++) {
-        ml_lua_push_point(L, range.faces[i].at);
-        ml_lua_set_number(L, "cost", range.faces[i].cost);
-        lua_rawseti(L, -2, i + 1);
-    }
+    ml_lua_push_range(L, &range);
     if (status == ML_PATH_OK) return 1;
     lua_pushstring(L, ml_path_status_name(status));
     return 2;

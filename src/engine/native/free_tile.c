@@ -1,6 +1,9 @@
 /* Finds the nearest free tile. A building that cannot have the very tile it asked for takes one
- * where it walls nothing in, so that a crowd of cities keeps its lanes. */
+ * where it walls nothing in, so that a crowd of cities keeps its lanes. On a navmesh, any point
+ * whose terrain is open is free. */
 #include "engine/native/native.h"
+#include "map/mesh/geometry.h"
+#include "map/mesh/quadtree.h"
 
 enum { FARTHEST = 512, LOOK_INSTRUCTIONS = 2 };
 
@@ -104,4 +107,53 @@ static int free_tile(lua_State *L) {
     return cramped.x < 0 ? 0 : ml_native_push_position(L, (ml_position){cramped.x, cramped.y});
 }
 
-const luaL_Reg ml_native_free_tile[] = {{"free_tile", free_tile}, {NULL, NULL}};
+typedef struct {
+    ml_probe probe;
+    lua_State *L;
+    ml_native_map on;
+    const double *costs;
+    int64_t looked;
+    int32_t triangle;
+} point_search;
+
+static bool is_open_ground(const point_search *self, int32_t triangle) {
+    ml_tile face = {self->on.map->mesh->faces[triangle], 0};
+    return self->costs[ml_native_terrain(self->L, &self->on, face)] > 0;
+}
+
+static void visit_triangle(ml_probe *probe, int32_t triangle) {
+    point_search *self = (point_search *)probe;
+    double distance = ml_triangle_distance(self->on.map->mesh, triangle, probe->from);
+    self->looked++;
+    if (distance >= probe->radius || !is_open_ground(self, triangle)) return;
+    probe->radius = distance;
+    self->triangle = triangle;
+}
+
+static int free_point(lua_State *L) {
+    ml_position at = ml_native_position(L, 1);
+    ml_mesh_point wanted = {at.x, at.y}, nearest = wanted;
+    point_search self = {{wanted, wanted, luaL_optnumber(L, 4, INFINITY), visit_triangle},
+                         L,
+                         ml_native_map_at(L, 3),
+                         .triangle = ML_MESH_NONE};
+    const ml_route_map *source = self.on.space->source;
+    const ml_mesh *mesh = self.on.map->mesh;
+    self.costs = source->costs[ML_MAX(ml_class_number(source->setup, ml_lua_to_slice(L, 5)), 0)];
+    ml_vm_charge(L, 100);
+    int32_t triangle = ml_mesh_nearest(mesh, wanted, INFINITY, ML_MESH_NONE, &nearest);
+    if (triangle == ML_MESH_NONE || is_open_ground(&self, triangle))
+        return ml_native_push_position(L, (ml_position){nearest.x, nearest.y});
+    ml_quadtree_probe(mesh->quadtree, &self.probe);
+    ml_vm_charge(L, self.looked * LOOK_INSTRUCTIONS);
+    if (self.triangle == ML_MESH_NONE) return 0;
+    /* It stands a little way in, so that its terrain is beyond doubt. */
+    ml_mesh_point centre = ml_triangle_centre(mesh, self.triangle);
+    nearest = ml_triangle_nearest(mesh, self.triangle, wanted);
+    nearest = ml_point_between(nearest, centre,
+                               fmin(1, ML_MESH_SNAP / ml_point_distance(nearest, centre)));
+    return ml_native_push_position(L, (ml_position){nearest.x, nearest.y});
+}
+
+const luaL_Reg ml_native_free_tile[] = {
+    {"free_tile", free_tile}, {"free_point", free_point}, {NULL, NULL}};

@@ -115,24 +115,48 @@ static bool includes(const surroundings *place, const ml_map_object *object) {
     return false;
 }
 
+static void append_entry(lua_State *L, const ml_map *map, const ml_map_object *object,
+                         ml_time time) {
+    lua_createtable(L, 0, 3);
+    ml_lua_set_number(L, "object", (double)(object - map->objects + 1));
+    ml_lua_set_number(L, "time", (double)time);
+    ml_lua_set_flag(L, "passage", ml_map_is_passage(object));
+    lua_rawseti(L, -2, (int)lua_objlen(L, -2) + 1);
+}
+
+static int entries_on_mesh(lua_State *L, const ml_map *map, const ml_plan *plan, ml_time now) {
+    uint32_t first = ml_plan_segment(plan, now);
+    const ml_waypoint *rest = plan->points + first;
+    int32_t steps = (int32_t)(plan->count - first), count;
+    ml_position at = ml_native_position(L, 2);
+    ml_mesh_point *points = ml_lua_scratch(L, (size_t)steps, sizeof *points);
+    points[0] = (ml_mesh_point){at.x, at.y};
+    for (int32_t i = 1; i < steps; i++) points[i] = (ml_mesh_point){rest[i].x, rest[i].y};
+    const ml_crossing *crossings = ml_native_mesh_crossings(L, map, points, steps, &count);
+    lua_newtable(L);
+    for (const ml_crossing *entry = crossings; entry < crossings + count; entry++) {
+        if (!entry->step) continue; /* it is there already */
+        ml_time left = ML_MAX(now, plan->start + rest[entry->step - 1].after_ms),
+                due = plan->start + rest[entry->step].after_ms;
+        append_entry(L, map, entry->object,
+                     left + (ml_time)ceil((double)(due - left) * entry->share));
+    }
+    return 1;
+}
+
 static int entries(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     walk mover = walk_from(L, worker, worker->event->time);
     const ml_map *map = ml_native_map_of(L, mover.instance).map;
+    if (map->mesh) return entries_on_mesh(L, map, mover.plan, worker->event->time);
     surroundings before = around(map, ml_native_position(L, 2));
     lua_newtable(L);
-    int count = 0;
     do {
         surroundings here = around(map, mover.at);
         ml_time halfway =
             (mover.left + mover.due + 1) / 2; /* when its position becomes that tile */
         for (int i = 0; i < here.count; i++) {
-            if (includes(&before, here.objects[i])) continue;
-            lua_createtable(L, 0, 3);
-            ml_lua_set_number(L, "object", (double)(here.objects[i] - map->objects + 1));
-            ml_lua_set_number(L, "time", (double)halfway);
-            ml_lua_set_flag(L, "passage", ml_map_is_passage(here.objects[i]));
-            lua_rawseti(L, -2, ++count);
+            if (!includes(&before, here.objects[i])) append_entry(L, map, here.objects[i], halfway);
         }
         before = here;
     } while (walk_on(&mover));

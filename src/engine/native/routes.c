@@ -81,7 +81,8 @@ static int search_via(lua_State *L) {
 }
 
 static int check_on_mesh(lua_State *L, ml_finder *finder, double tolerance) {
-    ml_mesh_proposal proposal = {.margin = ML_MESH_SNAP, .tolerance = tolerance};
+    ml_mesh_proposal proposal = {
+        .margin = ML_MESH_SNAP, .tolerance = tolerance, .agent = ml_finder_mesh_agent(finder)};
     proposal.points = ml_lua_check_points(L, 2, "path", &proposal.count);
     ml_vm_charge(L, (int64_t)proposal.count * 8);
     ml_mesh_review review;
@@ -89,7 +90,7 @@ static int check_on_mesh(lua_State *L, ml_finder *finder, double tolerance) {
     ml_vm_charge(L, (int64_t)proposal.count * 100 + 2000);
     if (verdict != ML_MESH_LEGAL)
         return ml_lua_failure(L, verdict == ML_MESH_TOO_COSTLY ? "too_costly" : "blocked");
-    ml_finder_trace_mesh(finder, proposal.points, proposal.count);
+    ml_finder_trace_mesh(finder, &review.path);
     return push_route(L, &finder->route);
 }
 
@@ -111,18 +112,26 @@ static int check(lua_State *L) {
     return push_route(L, &finder->route);
 }
 
+static int wander_on_mesh(lua_State *L, ml_finder *finder, double radius, uint64_t seed) {
+    ml_mesh_searcher *searcher = ml_finder_mesh_searcher(finder);
+    ml_mesh_point ends[2] = {{finder->from.x, finder->from.y}}, home = {finder->to.x, finder->to.y};
+    ml_mesh_proposal stroll = {ends, 2, 0, INFINITY, {.team = finder->query.team}};
+    ends[1] = ml_mesh_wander_as(searcher, stroll.agent, ends[0], home, radius, seed);
+    ml_mesh_review priced;
+    static const double nothing[2];
+    if (ml_mesh_check(searcher, &stroll, &priced) != ML_MESH_LEGAL) {
+        ends[1] = ends[0];
+        priced.path = (ml_mesh_path){.points = ends, .count = 2, .costs = nothing};
+    }
+    ml_finder_trace_mesh(finder, &priced.path);
+    return push_route(L, &finder->route);
+}
+
 static int wander(lua_State *L) {
     ml_finder *finder = begin(L);
     double radius = lua_tonumber(L, 2);
     uint64_t seed = (uint64_t)lua_tonumber(L, 3);
-    ml_position from = finder->from, home = finder->to;
-    if (!finder->router) {
-        ml_mesh_point ends[2] = {{from.x, from.y}};
-        ends[1] = ml_mesh_wander(ml_finder_mesh_searcher(finder), ends[0],
-                                 (ml_mesh_point){home.x, home.y}, radius, seed);
-        ml_finder_trace_mesh(finder, ends, 2);
-        return push_route(L, &finder->route);
-    }
+    if (!finder->router) return wander_on_mesh(L, finder, radius, seed);
     const ml_path_query *query = &finder->query;
     int32_t steps = (int32_t)fmin(ceil(radius), MOST_TILES);
     ml_vm_charge(L, (int64_t)steps * 16);
@@ -134,8 +143,23 @@ static int wander(lua_State *L) {
     return push_route(L, &finder->route);
 }
 
+static int reach_on_mesh(lua_State *L, ml_finder *finder) {
+    ml_mesh_query query = {{finder->from.x, finder->from.y},
+                           .budget = finder->query.budget,
+                           .snap = ML_MESH_SNAP,
+                           .agent = ml_finder_mesh_agent(finder)};
+    ml_mesh_range found;
+    ml_path_status status =
+        ml_mesh_reach(ml_finder_mesh_searcher(finder), &query, lua_tonumber(L, 2), &found);
+    ml_vm_charge(L, (found.work + 4 * (int64_t)found.count) * WORK_INSTRUCTIONS);
+    if (status != ML_PATH_OK) return ml_lua_failure(L, ml_path_status_name(status));
+    ml_lua_push_range(L, &found);
+    return 1;
+}
+
 static int reach(lua_State *L) {
     ml_finder *finder = begin(L);
+    if (!finder->router) return reach_on_mesh(L, finder);
     ml_reach found = {0};
     ml_path_status status =
         ml_path_reach(ml_finder_searcher(finder), &finder->query, lua_tonumber(L, 2), &found);
@@ -150,11 +174,22 @@ static int reach(lua_State *L) {
     return 1;
 }
 
+/* On a navmesh, it is also true of ground that the map's own costs block. */
 static int bars(lua_State *L) {
-    ml_tile tile = ml_position_tile((ml_position){lua_tonumber(L, 1), lua_tonumber(L, 2)});
-    const ml_routing *routing = ml_native_worker(L)->routing;
-    lua_pushboolean(
-        L, ml_routing_bars(routing, ml_native_map_at(L, 3).space, tile, ml_lua_to_entity(L, 4)));
+    ml_position at = {lua_tonumber(L, 1), lua_tonumber(L, 2)};
+    ml_routing *routing = ml_native_worker(L)->routing;
+    const ml_space *space = ml_native_map_at(L, 3).space;
+    ml_id side = ml_lua_to_entity(L, 4);
+    if (space->source->map->grid)
+        return lua_pushboolean(L, ml_routing_bars(routing, space, ml_position_tile(at), side)), 1;
+    ml_routing_commit(routing);
+    lua_pushboolean(L, !ml_mesh_router_passable(space->routers->mesh_classes[0],
+                                                (ml_mesh_point){at.x, at.y}, side));
+    return 1;
+}
+
+static int discs_block(lua_State *L) {
+    lua_pushboolean(L, !ml_native_script(L)->setup->ignores_discs);
     return 1;
 }
 
@@ -181,10 +216,39 @@ static int route_end(lua_State *L) {
     return ml_native_push_position(L, (ml_position){last->x, last->y});
 }
 
+const ml_crossing *ml_native_mesh_crossings(lua_State *L, const ml_map *map,
+                                            const ml_mesh_point *points, int32_t steps,
+                                            int32_t *count) {
+    enum { LINE_INSTRUCTIONS = 200 };
+    ml_vm_charge(L, (int64_t)steps * (LINE_INSTRUCTIONS + map->mesh->link_count / 4));
+    return ml_lua_mesh_crossings(L, map, points, steps, ML_MESH_SNAP, count);
+}
+
+static void push_objects(lua_State *L, const ml_map *map, const ml_crossing *crossings,
+                         int32_t count) {
+    lua_createtable(L, count, 0);
+    for (int32_t i = 0; i < count; i++) {
+        lua_pushinteger(L, crossings[i].object - map->objects + 1);
+        lua_rawseti(L, -2, i + 1);
+    }
+}
+
+static int crossings_on_mesh(lua_State *L, const ml_map *map) {
+    ml_slice route = ml_lua_to_slice(L, 1);
+    const ml_route_point *given = (const ml_route_point *)route.data;
+    int32_t steps = (int32_t)(route.size / sizeof *given), count;
+    ml_mesh_point *points = ml_lua_scratch(L, (size_t)steps + 1, sizeof *points);
+    for (int32_t i = 0; i < steps; i++) points[i] = (ml_mesh_point){given[i].x, given[i].y};
+    const ml_crossing *crossings = ml_native_mesh_crossings(L, map, points, steps, &count);
+    push_objects(L, map, crossings, count);
+    return 1;
+}
+
 /* Gives the tiles too, if the second argument asks. */
 static int route_crossings(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     const ml_map *map = ml_native_map_at(L, 3).map;
+    if (map->mesh) return crossings_on_mesh(L, map);
     bool with_tiles = lua_toboolean(L, 2);
     expand_route(L, worker, map, 1);
     const ml_tile *tiles = worker->finder.tiles.items;
@@ -192,11 +256,7 @@ static int route_crossings(lua_State *L) {
             count = ml_map_crossings(map, tiles, steps, NULL, 0);
     ml_crossing *crossings = ml_lua_scratch(L, (size_t)count + 1, sizeof *crossings);
     ml_map_crossings(map, tiles, steps, crossings, count);
-    lua_createtable(L, count, 0);
-    for (int32_t i = 0; i < count; i++) {
-        lua_pushinteger(L, crossings[i].object - map->objects + 1);
-        lua_rawseti(L, -2, i + 1);
-    }
+    push_objects(L, map, crossings, count);
     if (!with_tiles) return 1;
     ml_vm_charge(L, (int64_t)steps * 4);
     ml_lua_push_tiles(L, tiles, steps);
@@ -206,6 +266,7 @@ static int route_crossings(lua_State *L) {
 const luaL_Reg ml_native_routes[] = {
     {"search", search},
     {"bars", bars},
+    {"discs_block", discs_block},
     {"straight", straight},
     {"join", join},
     {"search_via", search_via},

@@ -87,25 +87,79 @@ static ml_time segment_cut(const cut_test *self, uint32_t segment, ml_time now) 
     return ML_NEVER;
 }
 
-static void find_cut(const ml_routing *routing, const ml_closures *closures, ml_id id, bool recheck,
+static ml_mesh_point point_of(ml_waypoint waypoint) {
+    return (ml_mesh_point){waypoint.x, waypoint.y};
+}
+
+static bool is_open_link(ml_mesh_searcher *searcher, const ml_waypoint *segment, ml_id side) {
+    const ml_mesh_point ends[] = {point_of(segment[0]), point_of(segment[1])};
+    ml_mesh_proposal step = {ends, 2, ML_MESH_SNAP, INFINITY, {side, ML_DISC_MOST_REACH, 0}};
+    ml_mesh_review review;
+    return ml_mesh_check(searcher, &step, &review) == ML_MESH_LEGAL &&
+           review.path.links[review.path.count - 1] != ML_MESH_NONE;
+}
+
+/* The rest of the plan is checked as a client's path is. It may leave any blocker that it is in. */
+static ml_time mesh_cut(ml_routing *routing, const cut_test *self, ml_time now) {
+    const ml_plan *plan = self->plan;
+    const ml_mesh *mesh = self->space->source->map->mesh;
+    uint32_t first = ml_plan_segment(plan, now);
+    if (!self->space->routers || first + 1 >= plan->count) return ML_NEVER;
+    ml_routers_commit(self->space->routers);
+    const ml_mesh_router *router = self->space->routers->mesh_classes[ml_class_of_order(
+        routing->setup, ml_role_get(self->record, ML_ROLE_ORDER))];
+    if (!routing->cut_searcher) routing->cut_searcher = ml_mesh_searcher_new(router);
+    ml_mesh_searcher_use(routing->cut_searcher, router);
+    ml_position at = ml_plan_position(plan, self->layout, now);
+    if (mesh->link_count && is_open_link(routing->cut_searcher, &plan->points[first], self->side)) {
+        first++;
+        at = (ml_position){plan->points[first].x, plan->points[first].y};
+    }
+    int32_t count = (int32_t)(plan->count - first);
+    ML_SCOPED ml_mesh_point *points = ml_alloc((size_t)count, sizeof *points);
+    points[0] = (ml_mesh_point){at.x, at.y};
+    for (int32_t i = 1; i < count; i++) points[i] = point_of(plan->points[first + (uint32_t)i]);
+    /* On a closed gate, a wide clearance would open the next gate too. */
+    bool on_gate = ml_routing_bars(routing, self->space,
+                                   (ml_tile){ml_mesh_face_at(mesh, points[0], 0), 0}, self->side);
+    ml_mesh_proposal rest = {points,
+                             count,
+                             ML_MESH_SNAP,
+                             INFINITY,
+                             {self->side, on_gate ? 1 : ML_DISC_MOST_REACH, plan->to_clearance}};
+    ml_mesh_review review;
+    if (ml_mesh_check(routing->cut_searcher, &rest, &review) == ML_MESH_LEGAL) return ML_NEVER;
+    if (!review.reached) return now;
+    const ml_waypoint *a = &plan->points[first + (uint32_t)review.reached - 1], *b = a + 1;
+    double length = ml_straight_distance((ml_position){a->x, a->y}, (ml_position){b->x, b->y}),
+           done = ml_straight_distance((ml_position){a->x, a->y},
+                                       (ml_position){review.stop.x, review.stop.y});
+    return plan->start + a->after_ms +
+           (ml_time)((b->after_ms - a->after_ms) * (length > 0 ? done / length : 0)) - 1;
+}
+
+static void find_cut(ml_routing *routing, const ml_closures *closures, ml_id id, bool recheck,
                      ml_cuts *cuts) {
     ml_record record = ml_world_find(routing->world, id);
     const ml_plan *plan = record.kind ? ml_to_plan(ml_record_get(record, ML_FIELD_PLAN)) : NULL;
     if (!plan || !(plan->flags & ML_PLAN_ROUTED)) return;
     const ml_space *space = ml_routing_space(routing, ml_record_instance(record));
-    if (!space || !space->source->map->grid) return;
+    if (!space) return;
+    const ml_grid *grid = space->source->map->grid;
     cut_test self = {.routing = routing,
                      .closures = closures,
                      .recheck = recheck,
                      .instance = ml_record_instance(record),
                      .space = space,
-                     .layout = space->source->map->grid->layout,
+                     .layout = grid ? grid->layout : (ml_layout){0},
                      .edit = closures->edits ? &closures->edits[space->source->number] : NULL,
                      .record = record,
                      .plan = plan,
                      .side = ml_record_side(record)};
-    ml_time now = routing->world->places->to, time = ML_NEVER;
-    for (uint32_t i = ml_plan_segment(plan, now); time == ML_NEVER && i + 1 < plan->count; i++)
+    ml_time now = routing->world->places->to,
+            time = grid ? ML_NEVER : mesh_cut(routing, &self, now);
+    for (uint32_t i = ml_plan_segment(plan, now); grid && time == ML_NEVER && i + 1 < plan->count;
+         i++)
         time = segment_cut(&self, i, now);
     if (time != ML_NEVER) ML_PUSH(*cuts, (ml_cut){id, time});
 }
@@ -121,7 +175,7 @@ static bool is_near_closure(const ml_closures *closures, const ml_mover *mover) 
                                ml_idmap_find(&closures->spaces, ml_space_key(mover->instance)));
 }
 
-void ml_find_cuts(const ml_routing *routing, const ml_closures *closures, ml_cuts *cuts) {
+void ml_find_cuts(ml_routing *routing, const ml_closures *closures, ml_cuts *cuts) {
     const ml_world *world = routing->world;
     const ml_places *places = world->places;
     ml_idmap changed_sides = {0};
@@ -130,7 +184,7 @@ void ml_find_cuts(const ml_routing *routing, const ml_closures *closures, ml_cut
         uint64_t *seen = ml_idmap_put(&changed_sides, places->changed_sides.items[i]);
         if (!(*seen)++) find_cut(routing, closures, places->changed_sides.items[i], true, cuts);
     }
-    bool any = closures->sites.count || closures->sides.count || closures->edits;
+    bool any = closures->spaces.count || closures->sides.count || closures->edits;
     for (size_t i = 0; any && i < places->movers.count; i++) {
         const ml_mover *mover = &places->movers.items[i];
         bool barred =

@@ -18,7 +18,11 @@ ml_searcher *ml_finder_searcher(ml_finder *finder) {
 
 ml_mesh_searcher *ml_finder_mesh_searcher(ml_finder *finder) {
     ml_mesh_searcher **searcher = &searchers_of(finder)->mesh;
-    if (!*searcher) *searcher = ml_mesh_searcher_new(finder->space->routers->mesh);
+    const ml_mesh_router *router = finder->space->routers->mesh_classes[finder->class];
+    if (*searcher)
+        ml_mesh_searcher_use(*searcher, router);
+    else
+        *searcher = ml_mesh_searcher_new(router);
     return *searcher;
 }
 
@@ -54,14 +58,10 @@ void ml_finder_trace(ml_finder *finder, const ml_tile *tiles, int32_t count) {
     }
 }
 
-void ml_finder_trace_mesh(ml_finder *finder, const ml_mesh_point *points, int32_t count) {
-    double total = 0;
+void ml_finder_trace_mesh(ml_finder *finder, const ml_mesh_path *path) {
     finder->route.count = 0;
-    for (int32_t i = 0; i < count; i++) {
-        ml_mesh_point at = points[i], before = points[i ? i - 1 : 0];
-        total += ml_straight_distance((ml_position){at.x, at.y}, (ml_position){before.x, before.y});
-        ml_route_add(&finder->route, at.x, at.y, total);
-    }
+    for (int32_t i = 0; i < path->count; i++)
+        ml_route_add(&finder->route, path->points[i].x, path->points[i].y, path->costs[i]);
 }
 
 void ml_finder_expand(ml_finder *finder, ml_layout layout, ml_slice route) {
@@ -101,13 +101,13 @@ static ml_path_status search_mesh(ml_finder *finder, int64_t budget, bool resume
                            budget,
                            ML_MESH_SNAP,
                            finder->query.nearest,
-                           {0}};
+                           ml_finder_mesh_agent(finder)};
     ml_mesh_path path = {0};
     ml_path_status status =
         resume ? ml_mesh_resume(searcher, budget, &path) : ml_mesh_find(searcher, &query, &path);
     finder->work = path.work;
     finder->partial = path.partial;
-    if (status == ML_PATH_OK) ml_finder_trace_mesh(finder, path.points, path.count);
+    if (status == ML_PATH_OK) ml_finder_trace_mesh(finder, &path);
     return status;
 }
 
@@ -121,7 +121,8 @@ bool ml_finder_sees(ml_finder *finder, ml_position from, ml_position to) {
     ml_mesh_move move;
     return ml_mesh_nearest(finder->space->source->map->mesh, (ml_mesh_point){from.x, from.y},
                            ML_MESH_SNAP, ML_MESH_NONE, &start) != ML_MESH_NONE &&
-           ml_mesh_raycast(ml_finder_mesh_searcher(finder), start, (ml_mesh_point){to.x, to.y},
-                           &move) &&
+           ml_mesh_raycast_as(ml_finder_mesh_searcher(finder),
+                              (ml_mesh_agent){.team = finder->query.team}, start,
+                              (ml_mesh_point){to.x, to.y}, &move) &&
            ml_straight_distance((ml_position){move.at.x, move.at.y}, to) < ML_MESH_SNAP / 2;
 }

@@ -42,12 +42,11 @@ bool ml_finder_read_request(ml_finder *finder, const ml_routing *routing, const 
     for (size_t i = 0; i < ML_COUNT(options); i++)
         if (!store_option(&options[i], get(context, options[i].key, NULL), error)) return false;
     ml_slice class = get(context, "class", NULL).bytes;
-    finder->router = NULL;
-    if (space->routers->mesh) return true;
     finder->class = ml_class_number(routing->setup, class);
     if (finder->class < 0)
         return ml_fail(error, "there is no movement class \"%.*s\"", (int)class.size, class.data);
     finder->router = space->routers->classes[finder->class];
+    if (!finder->router) return true;
     if (space->routers->generation && finder->query.algo == ML_ALGO_JPS &&
         !ml_router_supports(finder->router, &(ml_path_query){.algo = ML_ALGO_JPS}, NULL))
         finder->query.algo = ML_ALGO_EXACT; /* rules have made the map uneven */

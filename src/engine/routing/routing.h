@@ -20,6 +20,8 @@ typedef struct {
     ml_idmap allowed;    /* ml_allowed_key of each side that an owner lets through */
     uint64_t hash;       /* of `allowed` */
 
+    ml_mesh_searcher *cut_searcher; /* for finding cuts; NULL until one is needed */
+
     /* Sets of ml_space_key, which their users empty. */
     ml_idmap changed;  /* searches under way there must begin again */
     ml_idmap outdated; /* a newer generation would pay */
@@ -109,7 +111,7 @@ void ml_routing_sync(ml_routing *routing, const ml_map_edit *edits, ml_cuts *cut
 
 /** What a sync has closed. */
 typedef struct {
-    ml_idmap sites;           /* keys of those with a new blocker, or terrain that may block */
+    ml_idmap sites; /* keys of those with a new blocker, or terrain that may block; not discs */
     ml_block_filter blocks;   /* their blocks */
     ml_idmap spaces;          /* their ml_space_key */
     bool by_terrain;          /* some are closed by terrain */
@@ -118,5 +120,5 @@ typedef struct {
 } ml_closures;
 
 /* cuts.c */
-void ml_find_cuts(const ml_routing *routing, const ml_closures *closures, ml_cuts *cuts);
+void ml_find_cuts(ml_routing *routing, const ml_closures *closures, ml_cuts *cuts);
 #endif

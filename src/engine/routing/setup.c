@@ -31,10 +31,6 @@ static bool price_terrain(ml_route_setup *setup, int class, const ml_terrain *te
     for (size_t i = setup->maps.all.count; i-- > 0;) { /* the main map's error is the last */
         ml_route_map *source = &setup->route_maps[i];
         double costs[ML_MAX_TERRAINS];
-        if (!source->map->grid) {
-            ml_fail(error, "a navmesh has no terrains for classes to price");
-            continue;
-        }
         if (!ml_map_class_costs(source->map, terrain, 1, costs, error)) continue;
         priced = true;
         for (int t = ML_TERRAIN_VOID + 1; t < ml_map_terrain_count(source->map); t++)

@@ -5,7 +5,7 @@
 #define ML_ENGINE_ROUTING_SPACE_H
 #include <stdatomic.h>
 
-#include "marchland/mesh_path.h"
+#include "engine/routing/discs.h"
 #include "world/maps.h"
 #include "world/place.h"
 
@@ -18,16 +18,17 @@ enum { ML_PASSABLE, ML_NOBODY_PASSES };
 /** What routes in a space depend on, besides its map. Each goes by ml_tile_key. */
 typedef struct {
     ml_idmap blocked;
-    ml_idmap terrain, generation; /* the ml_name_key of each field of a `$terrain` */
-    uint64_t hash;                /* of `blocked` */
+    ml_idmap terrain, generation;      /* the ml_name_key of each field of a `$terrain` */
+    ml_idmap disc_places, disc_shapes; /* but these go by entity */
+    uint64_t hash;                     /* of `blocked` and the discs */
 } ml_obstacles;
 
-/** A router for each movement class, or one for a navmesh. */
+/** A router for each movement class, in the array for its kind of map. */
 typedef struct {
     ml_grid *generation; /* NULL where that is the map's own grid */
     ml_router *classes[ML_MAX_CLASSES + 1];
+    ml_mesh_router *mesh_classes[ML_MAX_CLASSES + 1];
     int class_count;
-    ml_mesh_router *mesh;
     bool stale; /* they have changes to commit */
 } ml_routers;
 
@@ -38,7 +39,7 @@ typedef struct {
     ml_id instance;
     const ml_route_map *source;
     ml_obstacles obstacles;
-    ml_idmap owners;     /* in an instance: side -> how many tiles its blockers hold */
+    ml_idmap owners;     /* in an instance: side -> how many tiles and discs its blockers hold */
     ml_routers *routers; /* NULL until there are rules */
 } ml_space;
 
@@ -63,11 +64,17 @@ struct ml_route_setup {
     ml_router_options options;
     char *classes[ML_MAX_CLASSES + 1]; /* their names; "" for the map's own costs */
     int class_count;
+    bool ignores_discs; /* its bundle is of release 0.1.0, whose navmeshes had no blockers */
 };
 
 static inline uint8_t ml_space_terrain(const ml_space *space, ml_tile tile) {
     return ml_named_map_terrain(space->source->named, tile,
                                 ml_idmap_get(&space->obstacles.terrain, ml_tile_key(tile)));
+}
+
+static inline ml_disc ml_obstacles_disc(const ml_obstacles *obstacles, ml_id id) {
+    return (ml_disc){ml_idmap_get(&obstacles->disc_places, id),
+                     ml_idmap_get(&obstacles->disc_shapes, id)};
 }
 
 /** The gate or dock on a tile, or NULL. */
@@ -95,6 +102,7 @@ int ml_class_of_order(const ml_route_setup *setup, ml_value order);
 ml_obstacles ml_obstacles_copy(const ml_obstacles *obstacles);
 void ml_obstacles_free(ml_obstacles *obstacles);
 void ml_obstacles_block(ml_obstacles *obstacles, uint64_t tile_key, uint64_t state);
+void ml_obstacles_set_disc(ml_obstacles *obstacles, ml_id id, ml_disc disc);
 /** Builds them, which is slow on a large map. Any thread may call it. */
 ml_routers *ml_routers_new(const ml_route_map *source, const ml_obstacles *obstacles,
                            ml_error *error);
@@ -102,7 +110,8 @@ void ml_routers_free(ml_routers *routers);
 /** Tells routers that know the blockers and terrain of `known` how those of `now` differ. */
 void ml_routers_catch_up(ml_routers *routers, const ml_route_map *source, const ml_obstacles *known,
                          const ml_obstacles *now);
-/* These three ignore NULL. */
+/* These four ignore NULL. */
+void ml_routers_set_disc(ml_routers *routers, const ml_route_map *source, ml_id id, ml_disc disc);
 void ml_routers_block(ml_routers *routers, ml_tile tile, uint64_t state);
 void ml_routers_set_terrain(ml_routers *routers, ml_tile tile, uint8_t terrain);
 void ml_routers_allow(ml_routers *routers, ml_id mover, ml_id owner, bool allowed);

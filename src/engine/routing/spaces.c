@@ -30,6 +30,7 @@ void ml_routing_free(ml_routing *routing) {
                         &routing->passes,  &routing->allowed,    &routing->changed,
                         &routing->outdated};
     for (size_t i = 0; i < ML_COUNT(maps); i++) ml_idmap_free(maps[i]);
+    ml_mesh_searcher_free(routing->cut_searcher);
     ml_route_setup_release(routing->setup);
     *routing = (ml_routing){0};
 }

@@ -2,7 +2,9 @@
  *
  * A standing entity of a blocking kind closes its footprint to all but its own side, unless its
  * `$open` is set. One on a gate's middle tile holds the whole gate; a gate that nobody holds is as
- * the map has it. A tile that two sides block lets nobody through. */
+ * the map has it. A tile that two sides block lets nobody through.
+ *
+ * On a navmesh a footprint is a disc, and only the faces of gates are closed as tiles are. */
 #include "engine/routing/routing.h"
 #include "world/terrain.h"
 
@@ -24,7 +26,15 @@ typedef struct {
     ml_tile tile;
     bool held;
     uint64_t state;
+    ml_position at; /* on a navmesh, in place of the tile */
 } tile_probe;
+
+static void hold(tile_probe *probe, ml_record record) {
+    probe->held = true;
+    if (ml_role_get(record, ML_ROLE_OPEN) == ML_TRUE) return;
+    uint64_t state = 1 + ml_record_side(record);
+    probe->state = probe->state == ML_PASSABLE || probe->state == state ? state : ML_NOBODY_PASSES;
+}
 
 static void add_holder(void *context, ml_record record, bool moving) {
     tile_probe *probe = context;
@@ -32,14 +42,35 @@ static void add_holder(void *context, ml_record record, bool moving) {
     if (moving || !ml_record_standing(probe->world, record, &centre) ||
         ml_layout_distance(probe->layout, centre, probe->tile) > record.kind->radius)
         return;
-    probe->held = true;
-    if (ml_role_get(record, ML_ROLE_OPEN) == ML_TRUE) return;
-    uint64_t state = 1 + ml_record_side(record);
-    probe->state = probe->state == ML_PASSABLE || probe->state == state ? state : ML_NOBODY_PASSES;
+    hold(probe, record);
+}
+
+static bool stands_at(const ml_world *world, ml_record record, ml_position *at) {
+    return ml_record_get(record, ML_FIELD_PLAN) == ML_NIL &&
+           ml_record_position(world, record, 0, at);
+}
+
+static void add_disc_holder(void *context, ml_record record, bool moving) {
+    tile_probe *probe = context;
+    ml_position centre;
+    if (!moving && stands_at(probe->world, record, &centre) &&
+        ml_straight_distance(centre, probe->at) <= ml_disc_radius(record.kind->radius))
+        hold(probe, record);
+}
+
+static uint64_t face_state(const ml_world *world, const ml_map *map, ml_site site) {
+    const ml_map_object *passage = ml_passage_at(map, site.tile);
+    if (!passage) return ML_PASSABLE;
+    tile_probe probe = {world, .at = {passage->position.x, passage->position.y}};
+    for (const ml_kind *kind = world->kinds; kind < world->kinds + world->kind_count; kind++)
+        if (kind->blocks)
+            ml_world_visit_near(world, kind, site.instance, probe.at, ml_disc_radius(kind->radius),
+                                add_disc_holder, &probe);
+    return probe.held ? probe.state : passage->closed ? ML_NOBODY_PASSES : ML_PASSABLE;
 }
 
 static tile_probe probe_site(const ml_world *world, const ml_map *map, ml_site site) {
-    tile_probe probe = {world, map->grid->layout, site.tile, false, ML_PASSABLE};
+    tile_probe probe = {world, map->grid->layout, site.tile, .state = ML_PASSABLE};
     for (const ml_kind *kind = world->kinds; kind < world->kinds + world->kind_count; kind++)
         if (kind->blocks)
             ml_world_visit_near(world, kind, site.instance, (ml_position){site.tile.x, site.tile.y},
@@ -48,6 +79,7 @@ static tile_probe probe_site(const ml_world *world, const ml_map *map, ml_site s
 }
 
 static uint64_t site_state(const ml_world *world, const ml_map *map, ml_site site) {
+    if (map->mesh) return face_state(world, map, site);
     tile_probe probe = probe_site(world, map, site);
     const ml_map_object *passage = probe.held ? NULL : ml_passage_at(map, site.tile);
     if (!passage) return probe.state;
@@ -71,10 +103,7 @@ static uint64_t pack_footprint(ml_tile centre, int32_t radius) {
            (uint64_t)radius << 32;
 }
 
-static void mark_footprint(sync_pass *pass, ml_id instance, uint64_t footprint) {
-    const ml_space *space = ml_routing_space(pass->routing, instance);
-    if (!space || !space->source->map->grid) return;
-    const ml_map *map = space->source->map;
+static void mark_tiles(sync_pass *pass, ml_id instance, const ml_map *map, uint64_t footprint) {
     ml_tile centre = {(uint16_t)footprint, (uint16_t)(footprint >> 16)};
     for (int32_t ring = 0; ring <= (int32_t)(footprint >> 32); ring++)
         for (int32_t i = 0; i < ml_layout_ring_size(map->grid->layout, ring); i++) {
@@ -86,30 +115,87 @@ static void mark_footprint(sync_pass *pass, ml_id instance, uint64_t footprint) 
         }
 }
 
-static void sync_footprint(sync_pass *pass, ml_id id, ml_record record) {
-    ml_routing *routing = pass->routing;
-    const uint64_t *before = ml_idmap_find(&routing->footprints, id);
-    if (before) {
-        mark_footprint(pass, ml_idmap_get(&routing->inside, id), *before);
-        ml_idmap_remove(&routing->footprints, id);
-        ml_idmap_remove(&routing->inside, id);
+/* On a navmesh, a footprint is an ml_disc's `place`. */
+static void mark_footprint(sync_pass *pass, ml_id instance, const ml_map *map, uint64_t footprint) {
+    if (map->grid) mark_tiles(pass, instance, map, footprint);
+    for (int32_t i = 0; map->mesh && i < map->object_count; i++) {
+        const ml_map_object *object = &map->objects[i];
+        if (ml_map_is_passage(object) &&
+            ml_straight_distance(ml_disc_centre(footprint),
+                                 (ml_position){object->position.x, object->position.y}) <=
+                ML_DISC_MOST_REACH)
+            mark_passage(pass, instance, object);
     }
-    ml_tile centre;
-    if (!record.kind || !record.kind->blocks || !ml_record_standing(pass->world, record, &centre))
-        return;
-    *ml_idmap_put(&routing->footprints, id) = pack_footprint(centre, record.kind->radius);
-    ml_idmap_set(&routing->inside, id, ml_record_instance(record));
-    mark_footprint(pass, ml_record_instance(record), pack_footprint(centre, record.kind->radius));
 }
 
 static void note_change(sync_pass *pass, ml_id instance, uint64_t what) {
     *ml_idmap_put(&pass->changes, ml_space_key(instance)) |= what;
 }
 
+static void count_owner(sync_pass *pass, ml_space *space, uint64_t state, int change) {
+    if (!space->instance || state <= ML_NOBODY_PASSES) return;
+    uint64_t before = ml_idmap_get(&space->owners, state - 1), now = before + (uint64_t)change;
+    ml_idmap_set(&space->owners, state - 1, now);
+    if (!before || !now) ml_routing_tell_passes(pass->routing, space->routers, state - 1, now > 0);
+}
+
+static void set_disc(sync_pass *pass, ml_id instance, ml_id id, ml_disc disc) {
+    const ml_space *known = ml_routing_space(pass->routing, instance);
+    ml_disc before = known ? ml_obstacles_disc(&known->obstacles, id) : disc;
+    if (before.place == disc.place && before.shape == disc.shape) return;
+    ml_space *space = ml_routing_own_space(pass->routing, instance);
+    ml_obstacles_set_disc(&space->obstacles, id, disc);
+    ml_routers_set_disc(space->routers, space->source, id, disc);
+    count_owner(pass, space, ml_disc_state(disc), 1);
+    count_owner(pass, space, ml_disc_state(before), -1);
+    note_change(pass, instance, space->source->setup->ignores_discs ? VISITED : CHANGED);
+    if (!disc.shape) return;
+    ml_mesh_blocker blocker = ml_disc_blocker(disc);
+    ml_tile centre = ml_position_tile(ml_disc_centre(disc.place));
+    int32_t reach = (int32_t)blocker.radius + 2;
+    ml_idmap_put(&pass->closures.spaces, ml_space_key(instance));
+    ml_block_filter_add(&pass->closures.blocks, (ml_tile){centre.x - reach, centre.y - reach},
+                        (ml_tile){centre.x + reach, centre.y + reach});
+}
+
+static void sync_footprint(sync_pass *pass, ml_id id, ml_record record) {
+    ml_routing *routing = pass->routing;
+    const uint64_t *before = ml_idmap_find(&routing->footprints, id);
+    ml_position at;
+    bool blocks = record.kind && record.kind->blocks && stands_at(pass->world, record, &at);
+    ml_id instance = blocks ? ml_record_instance(record) : 0;
+    if (before) {
+        ml_id left = ml_idmap_get(&routing->inside, id);
+        const ml_space *space = ml_routing_space(routing, left);
+        if (space) mark_footprint(pass, left, space->source->map, *before);
+        if (!blocks || left != instance) set_disc(pass, left, id, (ml_disc){0});
+        ml_idmap_remove(&routing->footprints, id);
+        ml_idmap_remove(&routing->inside, id);
+    }
+    const ml_space *space = blocks ? ml_routing_space(routing, instance) : NULL;
+    if (!space) return;
+    const ml_map *map = space->source->map;
+    uint64_t footprint =
+        map->grid ? pack_footprint(ml_position_tile(at), record.kind->radius) : ml_disc_place(at);
+    *ml_idmap_put(&routing->footprints, id) = footprint;
+    ml_idmap_set(&routing->inside, id, instance);
+    mark_footprint(pass, instance, map, footprint);
+    if (map->grid) return;
+    uint64_t shape =
+        (1 + ml_record_side(record)) << ML_DISC_RADIUS_BITS | (uint64_t)record.kind->radius;
+    bool open = ml_role_get(record, ML_ROLE_OPEN) == ML_TRUE;
+    set_disc(pass, instance, id, open ? (ml_disc){0} : (ml_disc){footprint, shape});
+}
+
 static bool lists(ml_value teams, ml_id team) {
     for (ml_reader in = ml_codec_contents(ml_value_bytes(teams)); ml_reader_more(&in);)
         if ((ml_id)ml_decode_item(&in).number == team) return true;
     return false;
+}
+
+static bool has_blockers(const ml_space *space) {
+    return space->obstacles.blocked.count ||
+           (space->obstacles.disc_shapes.count && !space->source->setup->ignores_discs);
 }
 
 /* Allows or forbids each team that is in `teams` and not in `except`. */
@@ -122,7 +208,8 @@ static void set_allowed(sync_pass *pass, ml_id owner, ml_value teams, ml_value e
         ML_EACH_SPACE(routing, space) {
             if (space->instance && !ml_idmap_find(&space->owners, owner)) continue;
             ml_routers_allow(space->routers, mover, owner, allowed);
-            if (space->source->map->grid) note_change(pass, space->instance, CHANGED);
+            if (space->source->map->grid || has_blockers(space))
+                note_change(pass, space->instance, CHANGED);
         }
         routing->hash ^= ml_allowed_key(mover, owner);
         ml_idmap_set(&routing->allowed, ml_allowed_key(mover, owner), allowed);
@@ -155,14 +242,10 @@ static void sync_entity(sync_pass *pass, ml_id id) {
 static void note_closure(sync_pass *pass, ml_site site) {
     ml_idmap_put(&pass->closures.sites, ml_site_key(site.instance, site.tile));
     ml_idmap_put(&pass->closures.spaces, ml_space_key(site.instance));
-    ml_block_filter_add(&pass->closures.blocks, site.tile, site.tile);
-}
-
-static void count_owner(sync_pass *pass, ml_space *space, uint64_t state, int change) {
-    if (!space->instance || state <= ML_NOBODY_PASSES) return;
-    uint64_t before = ml_idmap_get(&space->owners, state - 1), now = before + (uint64_t)change;
-    ml_idmap_set(&space->owners, state - 1, now);
-    if (!before || !now) ml_routing_tell_passes(pass->routing, space->routers, state - 1, now > 0);
+    if (ml_routing_space(pass->routing, site.instance)->source->map->grid)
+        ml_block_filter_add(&pass->closures.blocks, site.tile, site.tile);
+    else /* a face may be of any size */
+        memset(&pass->closures.blocks, 0xff, sizeof pass->closures.blocks);
 }
 
 static void sync_blocker(sync_pass *pass, ml_site site) {
@@ -250,7 +333,7 @@ void ml_routing_sync_all(ml_routing *routing) {
 }
 
 static void mark_passages(sync_pass *pass, ml_id instance, const ml_map *map) {
-    for (int32_t i = 0; map->grid && i < map->object_count; i++)
+    for (int32_t i = 0; i < map->object_count; i++)
         if (ml_map_is_passage(&map->objects[i])) mark_passage(pass, instance, &map->objects[i]);
 }
 

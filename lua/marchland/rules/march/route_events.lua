@@ -58,7 +58,7 @@ end
 function route_events.schedule(army, x, y)
   local definition = armies.definition(army)
   local map = (definition.on_region or definition.on_gate) and places.map_of(native.instance(army))
-  if map and map.tiled then
+  if map and (map.tiled or map.object_count > 0) then
     for _, entry in ipairs(native.entries(army, x, y)) do
       local hook = entry.passage and "on_gate" or "on_region"
       local due, args = math.max(entry.time, native.now() + 1), { hook, entry.object, map.revision }

@@ -26,6 +26,7 @@ local routes = {}
 
 local fail = registry.fail
 local MAX_POINTS = 4096
+local DISC_REACH = 1.05 -- times its radius: a blocker on a navmesh is a polygon around its disc
 
 ---The type of a table of route options, with those of a caller's own.
 ---@param more table<string, string>
@@ -73,6 +74,38 @@ function routes.side(who)
   return who and (who.team or who.owner)
 end
 
+local has_terrains = {} ---@type table<string, boolean> By map.
+for name in pairs(places.maps) do
+  has_terrains[name] = #native.terrains(name) > 1
+end
+
+---Whether a route on a map can ever be closed. If not, its plan is not watched for that, and so is
+---the same as in release 0.1.0.
+---@param map marchland.MapInfo
+---@return boolean
+function routes.can_be_cut(map)
+  if map.tiled or has_terrains[map.name] or map.object_count > 0 then return true end
+  for _, kind in ipairs(kinds.placed) do
+    if kind.blocks then return native.discs_block() end
+  end
+  return false
+end
+
+-- On a navmesh, only the blockers that hold a spot are ignored, so a wide clearance opens no more.
+local function clearance_on_mesh(x, y, instance)
+  local clearance = 1
+  for _, kind in ipairs(kinds.placed) do
+    local near = kind.blocks
+      and kind.radius > 0
+      and native.discs_block()
+      and { x = x, y = y, instance = instance, radius = kind.radius * DISC_REACH }
+    if near and native.find(kind.number, near)[1] then
+      clearance = math.max(clearance, kind.radius + 1)
+    end
+  end
+  return clearance
+end
+
 ---As `clearance`, for a spot that may lie inside the footprints of other sides.
 ---@param x number
 ---@param y number
@@ -82,6 +115,7 @@ end
 function routes.clearance_at(x, y, instance, who)
   local clearance = 1
   if not native.bars(x, y, instance, routes.side(who)) then return clearance end
+  if not places.map_of(instance).tiled then return clearance_on_mesh(x, y, instance) end
   for _, kind in ipairs(kinds.placed) do
     if kind.blocks and kind.radius > 0 then
       local near = { x = x, y = y, instance = instance, radius = kind.radius }
@@ -148,8 +182,9 @@ end
 ---@return number|string cost_or_status
 local function legs_on_mesh(request, via)
   local goal, route, cost = request.to, "", 0
+  local clearance = request.to_clearance
   for index = 1, #via + 1 do
-    request.to = via[index] or goal
+    request.to, request.to_clearance = via[index] or goal, via[index] and 0 or clearance
     local leg, status = native.search(request)
     if not leg then return nil, status end
     route, cost = native.join(route, leg)
@@ -222,7 +257,8 @@ function routes.preview(from, to, options)
   local preview = { cost = cost, waypoints = waypoints, partial = partial or false }
   preview.seconds = options.speed and cost / options.speed
   preview.regions, preview.gates = codec.list(), codec.list()
-  if not places.map_of(instance).tiled then return preview end
+  local map = places.map_of(instance)
+  if not map.tiled and map.object_count == 0 then return preview end
   local crossings, tiles = native.route_crossings(route, options.tiles, instance)
   for _, number in ipairs(crossings) do
     local object = native.map_object(number, instance)
@@ -232,18 +268,17 @@ function routes.preview(from, to, options)
   return preview
 end
 
----`ml.reachable`: every tile within a cost, cheapest first.
+---`ml.reachable`: every tile within a cost, cheapest first. On a navmesh, a place on each face.
 ---@param from marchland.Place
 ---@param cost number
 ---@param options? { as?: marchland.Entity, class?: string }
----@return { x: integer, y: integer, cost: number }[]?
+---@return { x: number, y: number, cost: number }[]?
 ---@return string? status
 function routes.reachable(from, cost, options)
   if type(cost) ~= "number" or cost ~= cost then
     fail("ml.reachable takes a place and a cost, not %s", types.show(cost))
   end
   local request = preview_request("ml.reachable", from, from, options or {})
-  places.need_tiles("ml.reachable", places.map_of(request.instance))
   local tiles, status = native.reach(request, cost)
   if not tiles then return nil, status end
   return places.all_in(tiles, request.instance)
