@@ -85,7 +85,7 @@ end
 function journey.set_out(army, departure)
   local x, y, instance = native.position(army)
   local map, order = places.map_of(instance), army["$order"]
-  local clearance = map.tiled and departure.clearance or nil
+  local clearance = routes.can_be_cut(map) and departure.clearance or nil
   local tiled = map.tiled and not (order.free and map.is_free)
   local route, keep_walked, append = departure.route, departure.keep_walked, departure.append
   local arrival = native.follow(army, route, army["$speed"], tiled, clearance, keep_walked, append)
