@@ -90,7 +90,6 @@
 ---@field set_terrain fun(x: number, y: number, instance?: marchland.Entity, name?: string)
 ---@field discs_block fun(): boolean False under a bundle of 0.1.0, whose navmeshes had no blockers.
 ---@field free_point fun(x: number, y: number, instance?: marchland.Entity, within?: number, class?: string): number?, number?
----@field onto_mesh fun(x: number, y: number, instance?: marchland.Entity): number, number
 ---@field distance fun(x: number, y: number, to_x: number, to_y: number, instance?: marchland.Entity): number
 ---@field ring fun(x: number, y: number, instance?: marchland.Entity, radius: integer): { x: integer, y: integer }[]
 local native = {}

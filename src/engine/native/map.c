@@ -78,14 +78,6 @@ static int objects_at(lua_State *L) {
     return 1;
 }
 
-static int onto_mesh(lua_State *L) {
-    ml_position at = ml_native_position(L, 1);
-    ml_mesh_point nearest = {at.x, at.y};
-    ml_vm_charge(L, 100);
-    ml_mesh_nearest(ml_native_map_at(L, 3).map->mesh, nearest, INFINITY, ML_MESH_NONE, &nearest);
-    return ml_native_push_position(L, (ml_position){nearest.x, nearest.y});
-}
-
 static int distance(lua_State *L) {
     ml_geometry geometry = ml_txn_geometry(ml_native_worker(L)->txn, ml_lua_to_entity(L, 5));
     lua_pushnumber(L, ml_distance(geometry, ml_native_position(L, 1), ml_native_position(L, 3)));
@@ -111,7 +103,6 @@ const luaL_Reg ml_native_maps[] = {
     {"maps", maps},
     {"map_object", map_object},
     {"objects_at", objects_at},
-    {"onto_mesh", onto_mesh},
     {"distance", distance},
     {"ring", ring},
     {"object_tiles", object_tiles},

@@ -173,7 +173,9 @@ end
 ---@return number? y
 function places.nearest_free(x, y, instance, footprint)
   local map, own_x, own_y, own_instance = places.map_of(instance), nil, nil, nil
-  if not map.tiled then return native.onto_mesh(x, y, instance) end
+  if not map.tiled then
+    return native.free_point(x, y, instance, footprint.within, footprint.class)
+  end
   if footprint.mover then
     own_x, own_y, own_instance = native.position(footprint.mover)
   end
@@ -191,8 +193,9 @@ end
 function places.fits(entity, place)
   local radius = fields.expect(entity, "the entity").radius
   local x, y, instance = places.locate(place, "the place", native.instance(entity))
-  if not native.terrain(x, y, instance) then return false end
-  if not places.map_of(instance).tiled then return true end
+  local terrain, cost = native.terrain(x, y, instance)
+  if not terrain then return false end
+  if not places.map_of(instance).tiled then return cost > 0 end
   return places.nearest_free(x, y, instance, { radius = radius, within = 0, mover = entity }) ~= nil
 end
 
