@@ -149,9 +149,8 @@ ml_slice ml_engine_maps_of(const ml_engine *engine, ml_slice bundle) {
 static bool start_routing(ml_engine *engine, ml_slice bundle, ml_error *error) {
     ml_slice stored = engine->world->rules.size ? ml_buffer_slice(&engine->world->rules) : bundle,
              maps = ml_codec_get(stored, "maps");
-    ml_route_setup *setup =
-        ml_route_setup_new(maps.size ? maps : ml_engine_maps_of(engine, bundle),
-                           ml_codec_get(stored, "settings"), engine->options.cache, error);
+    ml_route_setup *setup = ml_route_setup_new(maps.size ? maps : ml_engine_maps_of(engine, bundle),
+                                               stored, engine->options.cache, error);
     if (!setup) return false;
     ml_routing_free(&engine->routing);
     ml_routing_start(&engine->routing, engine->world, setup);
@@ -162,7 +161,7 @@ static bool start_routing(ml_engine *engine, ml_slice bundle, ml_error *error) {
 }
 
 static uint64_t setup_key(const ml_engine *engine, ml_slice bundle) {
-    return ml_route_setup_key(ml_engine_maps_of(engine, bundle), ml_codec_get(bundle, "settings"));
+    return ml_route_setup_key(ml_engine_maps_of(engine, bundle), bundle);
 }
 
 ml_rules *ml_rules_new(ml_engine *engine, ml_slice bundle, bool displace, ml_error *error) {
@@ -209,8 +208,7 @@ bool ml_rules_load(ml_rules *rules, ml_error *error) {
     ml_buffer_add(&rules->bundle, rules->given.data, rules->given.size);
     if (!rules->setup)
         rules->setup = ml_route_setup_new(ml_engine_maps_of(rules->engine, rules->given),
-                                          ml_codec_get(rules->given, "settings"),
-                                          rules->engine->options.cache, error);
+                                          rules->given, rules->engine->options.cache, error);
     return rules->setup && load_scripts(rules, error) &&
            (!rules->rebuild ||
             ml_rebuild_run(rules->rebuild, ml_route_setup_retain(rules->setup), error));

@@ -2,10 +2,13 @@
 #include "engine/routing/space.h"
 #include "path/algorithms.h"
 
-uint64_t ml_route_setup_key(ml_slice maps, ml_slice settings) {
-    ml_slice classes = ml_codec_get(settings, "classes"),
+static bool is_of_first_release(ml_slice bundle) { return !ml_codec_get(bundle, "maps").size; }
+
+uint64_t ml_route_setup_key(ml_slice maps, ml_slice bundle) {
+    ml_slice settings = ml_codec_get(bundle, "settings"),
+             classes = ml_codec_get(settings, "classes"),
              tuning = ml_codec_get(settings, "routing");
-    return ml_hash_pair(ml_maps_key(maps, settings),
+    return ml_hash_pair(ml_maps_key(maps, settings) + is_of_first_release(bundle),
                         ml_hash_pair(ml_hash_bytes(classes.data, classes.size),
                                      ml_hash_bytes(tuning.data, tuning.size)));
 }
@@ -87,12 +90,14 @@ static bool read_classes(ml_route_setup *setup, ml_slice classes, ml_error *erro
     return ok;
 }
 
-ml_route_setup *ml_route_setup_new(ml_slice maps, ml_slice settings, const char *cache,
+ml_route_setup *ml_route_setup_new(ml_slice maps, ml_slice bundle, const char *cache,
                                    ml_error *error) {
+    ml_slice settings = ml_codec_get(bundle, "settings");
     ml_maps read;
     if (!ml_maps_read(&read, maps, settings, error)) return NULL;
     ml_route_setup *setup = ML_NEW(ml_route_setup);
-    setup->key = ml_route_setup_key(maps, settings);
+    setup->key = ml_route_setup_key(maps, bundle);
+    setup->ignores_discs = is_of_first_release(bundle);
     setup->maps_key = ml_maps_key(maps, settings);
     setup->maps = read;
     setup->options.cache = cache;

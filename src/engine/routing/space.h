@@ -85,10 +85,10 @@ static inline const ml_map_object *ml_passage_at(const ml_map *map, ml_tile tile
     return NULL;
 }
 
-/* setup.c. `maps` and `settings` are a bundle's. */
-uint64_t ml_route_setup_key(ml_slice maps, ml_slice settings);
+/* setup.c. `maps` are the bundle's, or if it has none, those that it was played on. */
+uint64_t ml_route_setup_key(ml_slice maps, ml_slice bundle);
 /** It builds no routers. `cache` is a folder that outlives it, or NULL. */
-ml_route_setup *ml_route_setup_new(ml_slice maps, ml_slice settings, const char *cache,
+ml_route_setup *ml_route_setup_new(ml_slice maps, ml_slice bundle, const char *cache,
                                    ml_error *error);
 /* Any thread may retain or release. */
 ml_route_setup *ml_route_setup_retain(ml_route_setup *setup);
