@@ -354,7 +354,7 @@ local function run(seed, shape, fog, crowded)
   local setting = fog and '{ vision = { army = 7, city = 11 }, landmarks = { "mine" } }' or "nil"
   local rules = RULES:gsub("FOG", setting)
   local world = testing.world({ rules = rules, map = rough_map(shape), settings = { seed = seed } })
-  local scene, clock, clients = view.scene(world.map), 0, {}
+  local scene, clock, clients = view.scene(), 0, {}
   scene:step(0, 0, world.engine:snapshot())
   table.insert(world.on_tick, function()
     scene:step(0, clock, (world.engine:changes()))

@@ -57,7 +57,7 @@ end
 
 -- A client that is stepped by hand, a tenth of a second at a time.
 local function stepped(player, request)
-  local scene, clock = view.scene(world.map), 0
+  local scene, clock = view.scene(), 0
   scene:step(0, 0, world.engine:snapshot())
   table.insert(world.on_tick, function()
     scene:step(0, clock, (world.engine:changes()))
@@ -389,7 +389,7 @@ describe("a pull", function()
 
   it("tells how often an aspect changes, and answers a repeat once", function()
     local city = put("city", 5, 5, wu)
-    local scene = view.scene(world.map)
+    local scene = view.scene()
     scene:step(0, 0, world.engine:snapshot())
     for second = 1, 60 do
       set(city, second % 3 == 0 and "archers" or "spies", second)

@@ -106,7 +106,7 @@ static int server_start_engine(lua_State *L) {
     ml_slice maps = ml_codec_get(ml_buffer_slice(check_bundle_slot(L, 2)), "maps");
     self->map = ml_map_unpack(ml_codec_string(ml_codec_get(maps, "")), &error);
     if (!self->map) return luaL_error(L, "%s", error.message);
-    ml_server_start_engine(self->server, self->map, workers, dev);
+    ml_server_start_engine(self->server, workers, dev);
     return 0;
 }
 
@@ -201,7 +201,6 @@ static int server_compact(lua_State *L) {
 static int server_listen(lua_State *L) {
     ml_server *server = check_running(L);
     ml_gateway_options options = ml_lua_check_gateway_options(L, 2);
-    options.map = check_bound(L)->map;
     ml_error error;
     ml_gateway *gateway = ml_server_listen(server, options, &error);
     return gateway ? ml_lua_push_ports(L, gateway) : ml_lua_failure(L, error.message);

@@ -1,5 +1,7 @@
 /* `marchland.view`: scenes and viewers without sockets. meta/view.lua describes it. */
-#include "bind/path/map.h"
+#include "marshal/args.h"
+#include "marshal/value.h"
+#include "view/map_description.h"
 #include "view/viewer.h"
 #include "view/wire.h"
 
@@ -10,6 +12,7 @@ enum { MAX_REQUEST_BYTES = 64 << 10 };
 typedef struct {
     ml_scene *scene;
     ml_view_scratch *scratch;
+    ml_buffer description;
     bool failed;
 } bound_scene;
 
@@ -100,6 +103,7 @@ static int scene_free(lua_State *L) {
     bound_scene *self = luaL_checkudata(L, 1, SCENE);
     ml_view_scratch_free(self->scratch);
     ml_scene_free(self->scene);
+    ml_buffer_free(&self->description);
     *self = (bound_scene){0};
     return 0;
 }
@@ -114,6 +118,19 @@ static int scene_step(lua_State *L) {
     if (self->failed) return luaL_error(L, "%s", error.message);
     ml_scene_advance(self->scene, time, clock_ms);
     return 0;
+}
+
+static int scene_map(lua_State *L) {
+    bound_scene *self = check_scene(L);
+    ml_scene_map found;
+    if (!ml_scene_find_map(self->scene, luaL_optstring(L, 2, ""), &found)) return 0;
+    ml_buffer *description = &self->description;
+    description->size = 0;
+    ml_map_describe(found.map, description);
+    ml_lua_push_slice(L, ml_buffer_slice(description));
+    ml_lua_push_slice(L, found.tiles);
+    lua_pushnumber(L, (double)ml_scene_world(self->scene)->sequence);
+    return 3;
 }
 
 static int scene_viewer(lua_State *L) {
@@ -132,11 +149,14 @@ static int scene_viewer(lua_State *L) {
 }
 
 static int scene_new(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"step", scene_step}, {"viewer", scene_viewer}, {"__gc", scene_free}, {NULL, NULL}};
-    const ml_map *map = ml_lua_check_any_map(L, 1);
+    static const luaL_Reg methods[] = {{"step", scene_step},
+                                       {"viewer", scene_viewer},
+                                       {"map", scene_map},
+                                       {"__gc", scene_free},
+                                       {NULL, NULL}};
+    bool dev = lua_isboolean(L, 1) && lua_toboolean(L, 1);
     bound_scene *self = ml_lua_new_object(L, sizeof *self, SCENE, methods);
-    self->scene = ml_scene_new(ml_map_bounds(map), false);
+    self->scene = ml_scene_new(dev);
     self->scratch = ml_view_scratch_new(self->scene);
     return 1;
 }

@@ -12,9 +12,7 @@
 typedef struct {
     ml_follower base;
     bool dev;
-    ml_map *map;
-    ml_buffer fingerprint; /* of the map, as the world's manifest has it */
-    ml_scene *scene;       /* until it listens */
+    ml_scene *scene; /* until it listens */
     ml_gateway *_Atomic gateway;
     ml_probes probes;
     ml_tail tail;
@@ -23,22 +21,13 @@ typedef struct {
 
 /* Following */
 
-static bool ensure_map(edge *self, const ml_world *world, uint64_t term, ml_error *error) {
-    ml_slice fingerprint = ml_codec_get(ml_buffer_slice(&world->manifest), "map");
-    if (!self->map && (self->map = ml_snapshot_fetch_map(self->base.bus, term, error)))
-        ml_buffer_add(&self->fingerprint, fingerprint.data, fingerprint.size);
-    if (!self->map) return false;
-    return ml_slice_equal(fingerprint, ml_buffer_slice(&self->fingerprint)) ||
-           ml_bus_fail(self->base.bus, "the world is now on another map. Start the edge again");
-}
-
 static ml_scene *copy_scene(edge *self, ml_entry_header *head, ml_error *error) {
     ml_world *world = ml_snapshot_fetch_world(self->base.bus, ML_WORLD_COPY, head, error);
     ML_SCOPED_BUFFER(snapshot);
-    if (world && ensure_map(self, world, head->term, error)) ml_world_snapshot(world, &snapshot);
+    if (world) ml_world_snapshot(world, &snapshot);
     ml_world_free(world);
     if (!snapshot.size) return NULL;
-    ml_scene *scene = ml_scene_new(ml_map_bounds(self->map), self->dev);
+    ml_scene *scene = ml_scene_new(self->dev);
     if (ml_scene_apply(scene, ml_buffer_slice(&snapshot), error)) return scene;
     ml_scene_free(scene);
     return NULL;
@@ -171,8 +160,6 @@ static void release(ml_follower *base) {
     edge *self = (edge *)base;
     ml_gateway_stop(self->gateway);
     ml_scene_free(self->scene);
-    ml_map_free(self->map);
-    ml_buffer_free(&self->fingerprint);
     ml_probes_free(&self->probes);
 }
 
@@ -193,7 +180,6 @@ ml_gateway *ml_edge_node_listen(ml_follower *base, ml_gateway_options options, m
     ml_scene *scene = base->state == ML_FOLLOWER_LOADED ? self->scene : NULL;
     if (!scene) return ML_FAIL_NULL(error, "the edge has no world to serve");
     self->scene = NULL;
-    options.map = self->map;
     options.submit = on_request;
     options.failed = on_failure;
     options.page = on_page;

@@ -32,9 +32,9 @@ static void catch_up(ml_scene_loader *loader) {
     apply(loader, &loader->waiting);
 }
 
-ml_scene_loader *ml_scene_loader_start(const ml_world *world, const ml_map *map, bool dev) {
+ml_scene_loader *ml_scene_loader_start(const ml_world *world, bool dev) {
     ml_scene_loader *loader = ML_NEW(ml_scene_loader);
-    loader->scene = ml_scene_new(ml_map_bounds(map), dev);
+    loader->scene = ml_scene_new(dev);
     ml_world_snapshot(world, &loader->snapshot);
     loader->builder = ml_task_queue_new("ml-scene");
     ml_task_queue_add(loader->builder, (ml_task){.run = build, .context = loader});

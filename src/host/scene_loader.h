@@ -7,7 +7,7 @@
 typedef struct ml_scene_loader ml_scene_loader;
 
 /** Starts from a snapshot of the world as it is now. */
-ml_scene_loader *ml_scene_loader_start(const ml_world *world, const ml_map *map, bool dev);
+ml_scene_loader *ml_scene_loader_start(const ml_world *world, bool dev);
 /** Give it each change set that follows. With 16 MB of them waiting, it applies them at once. */
 void ml_scene_loader_add(ml_scene_loader *loader, ml_slice changes);
 /** Frees the loader, and returns the scene; NULL if the changes did not apply. */

@@ -194,9 +194,9 @@ static bool wait_for_store(ml_server *server, ml_error *error) {
     }
 }
 
-void ml_server_start_engine(ml_server *server, const ml_map *map, int workers, bool dev) {
+void ml_server_start_engine(ml_server *server, int workers, bool dev) {
     ml_watchdog_beat(ML_WATCHDOG_BULK);
-    server->scene_loader = ml_scene_loader_start(server->world, map, dev);
+    server->scene_loader = ml_scene_loader_start(server->world, dev);
     server->engine =
         ml_engine_new(server->world, NULL,
                       &(ml_engine_options){.workers = workers, .watch_state = dev, .live = true});

@@ -33,8 +33,7 @@ typedef struct {
 /** Restores the world and opens the admin socket. Fills in the store options' callbacks. The
  *  mailbox must outlive the server. */
 ml_server *ml_server_open(ml_mailbox *mailbox, ml_store_options options, ml_error *error);
-/** The map must outlive the server. */
-void ml_server_start_engine(ml_server *server, const ml_map *map, int workers, bool dev);
+void ml_server_start_engine(ml_server *server, int workers, bool dev);
 /** False if it has one already, or has begun to tick. */
 bool ml_server_set_relay(ml_server *server, ml_relay relay);
 /** Opens the world to clients, once. Fills in the options' callbacks. NULL on failure. */

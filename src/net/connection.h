@@ -118,6 +118,7 @@ struct ml_sockets {
     ml_connection_list ready_trusted, ready_others;
     ML_VEC(char *) origins;
     ml_static_files files;
+    struct ml_map_routes *maps;    /* NULL with only the internal port */
     ml_socket_stats stats, logged; /* now, and when the log last told of them */
     int64_t next_log_ms;
 };

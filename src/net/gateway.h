@@ -5,7 +5,6 @@
  * engine or on another machine. Its functions may be called from any thread. */
 #ifndef ML_NET_GATEWAY_H
 #define ML_NET_GATEWAY_H
-#include "marchland/map.h"
 #include "view/scene.h"
 #include "world/changes.h"
 #include "world/input.h"
@@ -39,7 +38,6 @@ typedef struct {
     const char *token_keys, *service_keys; /* files or folders; the first may be a URL */
     const char *token_issuer, *token_audience, *token_algorithms, *token_account_claim;
     const char *tls_cert, *tls_key;
-    const ml_map *map; /* read only while starting */
 
     /** Runs on the gateway's thread, must not block, and copies what it keeps. False means busy.
      * The input is a "login", a "command", or "admin", with { action, args, operator }, which is
@@ -76,7 +74,7 @@ int ml_gateway_tcp_port(const ml_gateway *gateway);
 void ml_gateway_publish(ml_gateway *gateway, ml_tick *tick);
 /** Answers a request that no tick will, with the body of an ML_NOTE_REPLY. Never waits. */
 void ml_gateway_reply(ml_gateway *gateway, uint64_t ticket, ml_slice reply);
-/** Takes over a scene on the same map, in place of its own and of the ticks that are queued. Every
+/** Takes over a scene, in place of its own and of the ticks that are queued. Every
  *  client is closed, to connect again, and the clock stands still until it is set. */
 void ml_gateway_replace_scene(ml_gateway *gateway, ml_scene *scene);
 /** Answers a service call with an HTTP status and JSON. */

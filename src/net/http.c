@@ -1,11 +1,13 @@
-/* HTTP on a connection: routes its requests, one at a time, to a static file, the owner's pages, a
- * service call or a WebSocket. */
+/* HTTP on a connection: routes its requests, one at a time, to a static file, a map, the owner's
+ * pages, a service call or a WebSocket. */
 #include <arpa/inet.h>
+#include <inttypes.h>
 #include <strings.h>
 
 #include "base/clock.h"
 #include "net/admission.h"
 #include "net/http_response.h"
+#include "net/map_routes.h"
 #include "net/service_http.h"
 
 static const char PLAIN_TEXT[] = "text/plain; charset=utf-8", SERVICES[] = "/service/";
@@ -27,7 +29,7 @@ static void reject(ml_connection *conn, int status, const char *why) {
 
 /* Files and pages */
 
-static void serve_file(ml_connection *conn, const ml_static_file *file) {
+static void serve_file(ml_connection *conn, const ml_static_file *file, bool of_map) {
     const ml_http_request *request = ml_http_request_of(conn);
     const char *strong_etag = file->etag + strlen("W/");
     bool cached = ml_http_lists(request, "if-none-match", file->etag) ||
@@ -37,6 +39,11 @@ static void serve_file(ml_connection *conn, const ml_static_file *file) {
     ML_SCOPED_BUFFER(fields);
     ml_buffer_printf(&fields, "ETag: %s\r\nVary: Accept-Encoding\r\n", file->etag);
     ml_buffer_text(&fields, "Access-Control-Allow-Origin: *\r\n");
+    if (of_map)
+        ml_buffer_printf(&fields,
+                         "Marchland-Revision: %" PRIu64 "\r\n"
+                         "Access-Control-Expose-Headers: Marchland-Revision, ETag\r\n",
+                         ml_scene_world(conn->sockets->manager->scene)->sequence);
     if (gzipped) ml_buffer_text(&fields, "Content-Encoding: gzip\r\n");
     ml_http_respond(
         conn, (ml_http_response){cached ? ML_HTTP_NOT_MODIFIED : ML_HTTP_OK, file->content_type,
@@ -131,7 +138,9 @@ static void route(ml_connection *conn) {
     else if (public && asks_for_websocket(request))
         upgrade(conn);
     else if (file)
-        serve_file(conn, file);
+        serve_file(conn, file, false);
+    else if (public && (file = ml_map_routes_find(sockets->maps, request->path)))
+        serve_file(conn, file, true);
     else if (public && !strcmp(request->path, "/ws"))
         reject(conn, ML_HTTP_BAD_REQUEST,
                "/ws is a WebSocket. A proxy must pass Upgrade and Connection on, in HTTP/1.1.");

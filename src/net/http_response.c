@@ -39,6 +39,21 @@ void ml_http_send_more(ml_connection *conn) {
     if (ml_connection_begin_write(conn)) send_piece(conn, PIECE_BYTES);
 }
 
+static bool ends_with(const ml_buffer *body, ml_slice rest) {
+    return body->size && rest.data + rest.size == body->data + body->size;
+}
+
+void ml_http_detach(ml_sockets *sockets, const ml_static_file *file) {
+    for (size_t i = 0; i < sockets->connections.count; i++) {
+        ml_connection *conn = sockets->connections.items[i];
+        ml_slice rest = conn->http.unsent;
+        if (!rest.size || !(ends_with(&file->plain, rest) || ends_with(&file->gzipped, rest)))
+            continue;
+        if (ml_connection_begin_write(conn)) send_piece(conn, SIZE_MAX);
+        conn->http.unsent = (ml_slice){0};
+    }
+}
+
 void ml_http_respond(ml_connection *conn, ml_http_response response) {
     const ml_http_request *request = ml_http_request_of(conn);
     conn->http.keep_alive = request->keep_alive && !request->refusal && !conn->sockets->stopping;

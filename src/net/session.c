@@ -3,6 +3,8 @@
 
 #include "view/wire.h"
 
+enum { PROTOCOL_VERSION = 2 };
+
 ml_session *ml_session_begin(ml_session_manager *manager, ml_peer peer) {
     ml_session *session = ML_NEW(ml_session);
     *session = (ml_session){manager, peer, ++manager->next_serial, .opened_ms = manager->clock_ms};
@@ -99,6 +101,8 @@ void ml_session_log_in(ml_session *session, ml_id player) {
     ml_builder message = ml_message_begin(&manager->message, "welcome");
     if (player) ml_put_number(&message, "player", (double)player);
     ml_put_number(&message, "time", (double)ml_game_time(manager));
+    ml_put_number(&message, "protocol", PROTOCOL_VERSION);
+    ml_put_number(&message, "revision", (double)ml_scene_revision(manager->scene));
     ml_session_send(session, &message);
     ml_viewer_update(session->viewer, true);
 }

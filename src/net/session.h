@@ -74,6 +74,7 @@ typedef struct {
 struct ml_session_manager {
     ml_gateway_options options;
     ml_scene *scene;
+    uint64_t scenes; /* how many it has had */
     ml_view_scratch *scratch;
     int64_t clock_ms; /* monotonic; the owner keeps it current */
     ml_game_clock_reading game_clock;

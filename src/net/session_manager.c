@@ -27,6 +27,7 @@ bool ml_gateway_check_keys(const ml_gateway_options *options, ml_error *error) {
 
 static void take_scene(ml_session_manager *self, ml_scene *scene, double rate) {
     self->scene = scene;
+    self->scenes++;
     self->scratch = ml_view_scratch_new(scene);
     self->game_clock = (ml_game_clock_reading){ml_scene_time(scene), self->clock_ms, rate};
 }

@@ -9,6 +9,7 @@
 #include "net/admission.h"
 #include "net/framing.h"
 #include "net/listen.h"
+#include "net/map_routes.h"
 #include "net/service_http.h"
 
 enum {
@@ -171,7 +172,8 @@ static bool open_public_ports(ml_sockets *sockets, ml_error *error) {
     copy_origins(sockets, options->origins);
     sockets->service = ml_service_http_open(sockets);
     sockets->frames = ml_frame_writer_new(NULL);
-    sockets->files = ml_static_files_build(options->map);
+    sockets->files = ml_static_files_build();
+    sockets->maps = ml_map_routes_new(sockets);
     return true;
 }
 
@@ -255,5 +257,6 @@ void ml_sockets_close(ml_sockets *sockets) {
     free(sockets->queue.items);
     ml_tls_free(&sockets->tls);
     ml_static_files_free(&sockets->files);
+    ml_map_routes_free(sockets->maps);
     free(sockets);
 }

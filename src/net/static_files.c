@@ -2,12 +2,13 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include "base/embedded.h"
 #include "base/hash.h"
-#include "base/json.h"
-#include "view/message.h"
+
+enum { PART_BYTES = 64 << 10 };
 
 static const char WEB_FOLDER[] = "src/web/";
 
@@ -28,122 +29,107 @@ static const char *content_type_of(const char *path) {
     return "application/octet-stream";
 }
 
-/* Empty if zlib fails, and the file is then served plain. */
-static ml_buffer gzip(const ml_buffer *plain) {
-    enum { QUICK = 3, GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
-    ml_buffer out = {0};
-    z_stream stream = {.next_in = plain->data, .avail_in = (uInt)plain->size};
-    if (deflateInit2(&stream, QUICK, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY))
-        return out;
-    stream.avail_out = (uInt)deflateBound(&stream, plain->size);
-    stream.next_out = ml_buffer_extend(&out, stream.avail_out);
-    out.size = deflate(&stream, Z_FINISH) == Z_STREAM_END ? stream.total_out : 0;
+ml_static_file ml_static_file_new(const char *path) {
+    return (ml_static_file){.path = ml_strdup(path), .content_type = content_type_of(path)};
+}
+
+/* Makes deflate blocks that end on a byte and refer to nothing before them. Empty if zlib fails. */
+static void deflate_part(ml_file_part *part, ml_slice bytes) {
+    enum { QUICK = 3, MEMORY_LEVEL = 8, FLUSH_BYTES = 16 };
+    ml_buffer_free(&part->deflated);
+    z_stream stream = {.next_in = bytes.data, .avail_in = (uInt)bytes.size};
+    if (deflateInit2(&stream, part->stored ? Z_NO_COMPRESSION : QUICK, Z_DEFLATED, -MAX_WBITS,
+                     MEMORY_LEVEL, Z_DEFAULT_STRATEGY))
+        return;
+    stream.avail_out = (uInt)deflateBound(&stream, bytes.size) + FLUSH_BYTES;
+    ML_SCOPED uint8_t *out = ml_realloc(NULL, stream.avail_out, 1);
+    stream.next_out = out;
+    if (deflate(&stream, Z_SYNC_FLUSH) == Z_OK && stream.avail_out)
+        ml_buffer_add(&part->deflated, out, stream.total_out);
     deflateEnd(&stream);
-    return out;
 }
 
-static void add_file(ml_static_files *files, const char *path, const void *bytes, size_t size) {
-    ml_static_file file = {.path = ml_strdup(path), .content_type = content_type_of(path)};
-    ml_buffer_add(&file.plain, bytes, size);
-    file.gzipped = gzip(&file.plain);
-    snprintf(file.etag, sizeof file.etag, "W/\"%016" PRIx64 "\"", ml_hash_bytes(bytes, size));
-    ML_PUSH(*files, file);
+static ml_slice part_of(ml_slice bytes, size_t number) {
+    size_t start = number * PART_BYTES;
+    if (start >= bytes.size) return (ml_slice){0};
+    return (ml_slice){bytes.data + start, ML_MIN(bytes.size - start, PART_BYTES)};
 }
 
-static void put_object(const ml_map_object *object, ml_buffer *out) {
-    ml_builder map = ml_build_unsorted_map(out);
-    ml_put_text(&map, "name", object->name);
-    ml_put_text(&map, "role", ml_role_name(object->role));
-    if (object->role == ML_ROLE_REGION && object->level) ml_put_text(&map, "level", object->level);
-    ml_put_number(&map, "x", object->at.x);
-    ml_put_number(&map, "y", object->at.y);
-    ml_encode_list(ml_builder_key(&map, "spans"), (size_t)object->span_count * 3);
-    for (int32_t i = 0; i < object->span_count; i++) {
-        ml_encode_number(out, object->spans[i].x);
-        ml_encode_number(out, object->spans[i].y);
-        ml_encode_number(out, object->spans[i].length);
+/* RFC 1952: a header, the parts, an empty last block, and the CRC and size of the whole. */
+static void join_parts(ml_static_file *file) {
+    static const uint8_t header[] = {0x1f, 0x8b, Z_DEFLATED, 0, 0, 0, 0, 0, 0, 0xff};
+    static const uint8_t last_block[] = {3, 0};
+    ml_buffer *out = &file->gzipped;
+    uLong crc = 0;
+    ml_buffer_free(out);
+    ml_buffer_add(out, header, sizeof header);
+    for (size_t i = 0; i < file->parts.count; i++) {
+        const ml_file_part *part = &file->parts.items[i];
+        if (!part->deflated.size) {
+            ml_buffer_free(out);
+            return;
+        }
+        ml_buffer_add(out, part->deflated.data, part->deflated.size);
+        crc =
+            crc32_combine(crc, part->crc, (z_off_t)part_of(ml_buffer_slice(&file->plain), i).size);
     }
-    ml_builder_end(&map);
+    ml_buffer_add(out, last_block, sizeof last_block);
+    ml_buffer_u64(out, crc | (uint64_t)file->plain.size << 32);
 }
 
-static void put_grid(const ml_map *map, ml_builder *out) {
-    static const char *const shapes[] = {"hex", "square4", "square8"};
-    static const char *const staggers[] = {"none", "odd_rows", "even_rows", "odd_columns",
-                                           "even_columns"};
-    const ml_grid *grid = map->grid;
-    ml_put_text(out, "shape", shapes[grid->layout.shape]);
-    ml_put_text(out, "stagger", staggers[grid->layout.stagger]);
-    if (map->orientation) ml_put_text(out, "orientation", map->orientation);
-    ml_put_number(out, "width", grid->width);
-    ml_put_number(out, "height", grid->height);
-    ml_encode_list(ml_builder_key(out, "terrains"), (size_t)grid->terrain_count);
-    for (int i = 0; i < grid->terrain_count; i++) {
-        ml_builder terrain = ml_build_unsorted_map(out->out);
-        ml_put_text(&terrain, "name", grid->terrains[i].name);
-        ml_put_number(&terrain, "cost", grid->terrains[i].cost);
-        ml_builder_end(&terrain);
+static void keep_parts(ml_static_file *file, size_t count) {
+    while (file->parts.count > count)
+        ml_buffer_free(&file->parts.items[--file->parts.count].deflated);
+    while (file->parts.count < count) ML_PUSH(file->parts, (ml_file_part){0});
+}
+
+void ml_static_file_write(ml_static_file *file, ml_slice bytes, size_t budget) {
+    keep_parts(file, (bytes.size + PART_BYTES - 1) / PART_BYTES);
+    file->stored_parts = 0;
+    for (size_t i = 0; i < file->parts.count; i++) {
+        ml_file_part *part = &file->parts.items[i];
+        ml_slice content = part_of(bytes, i);
+        bool changed = !ml_slice_equal(content, part_of(ml_buffer_slice(&file->plain), i));
+        if (changed) part->crc = (uint32_t)crc32_z(0, content.data, content.size);
+        if (changed || (part->stored && budget)) {
+            part->stored = !budget;
+            budget -= budget > 0;
+            deflate_part(part, content);
+        }
+        file->stored_parts += part->stored;
     }
-    ml_builder objects = ml_build_list(ml_builder_key(out, "objects"));
-    for (int32_t i = 0; i < map->object_count; i++) {
-        const ml_map_object *object = &map->objects[i];
-        if (object->tile_count && (object->role == ML_ROLE_REGION || ml_map_is_passage(object)))
-            put_object(object, ml_builder_item(&objects));
+    if (bytes.data != file->plain.data) {
+        file->plain.size = 0;
+        ml_buffer_add(&file->plain, bytes.data, bytes.size);
     }
-    ml_builder_end(&objects);
+    join_parts(file);
+    snprintf(file->etag, sizeof file->etag, "W/\"%016" PRIx64 "\"",
+             ml_hash_bytes(bytes.data, bytes.size));
 }
 
-static void put_point(ml_buffer *out, ml_mesh_point point) {
-    ml_encode_number(out, point.x);
-    ml_encode_number(out, point.y);
+void ml_static_file_free(ml_static_file *file) {
+    keep_parts(file, 0);
+    free(file->parts.items);
+    free(file->path);
+    ml_buffer_free(&file->plain);
+    ml_buffer_free(&file->gzipped);
 }
 
-static void put_mesh(const ml_mesh *mesh, ml_builder *out) {
-    ml_put_text(out, "shape", "mesh");
-    ml_encode_list(ml_builder_key(out, "min"), 2);
-    put_point(out->out, mesh->min);
-    ml_encode_list(ml_builder_key(out, "max"), 2);
-    put_point(out->out, mesh->max);
-    ml_encode_list(ml_builder_key(out, "vertices"), (size_t)mesh->vertex_count * 2);
-    for (int32_t i = 0; i < mesh->vertex_count; i++) put_point(out->out, mesh->vertices[i].at);
-    ml_encode_list(ml_builder_key(out, "triangles"), (size_t)mesh->triangle_count * 3);
-    for (int32_t i = 0; i < mesh->triangle_count * 3; i++)
-        ml_encode_number(out->out, mesh->edges[i].vertex);
-}
-
-static void add_map(ml_static_files *files, const ml_map *map) {
-    ML_SCOPED_BUFFER(encoded);
-    ML_SCOPED_BUFFER(text);
-    ml_builder document = ml_build_unsorted_map(&encoded);
-    if (map->grid) {
-        put_grid(map, &document);
-        add_file(files, "/terrain.bin", map->grid->tiles,
-                 (size_t)map->grid->width * (size_t)map->grid->height);
-    } else {
-        put_mesh(map->mesh, &document);
-    }
-    ml_builder_end(&document);
-    ml_json_value(&text, ml_buffer_slice(&encoded));
-    add_file(files, "/map.json", text.data, text.size);
-}
-
-ml_static_files ml_static_files_build(const ml_map *map) {
+ml_static_files ml_static_files_build(void) {
     ml_static_files files = {0};
-    add_map(&files, map);
     size_t prefix = strlen(WEB_FOLDER);
     for (size_t i = 0; i < ml_embedded_count; i++) {
         const ml_embedded *each = &ml_embedded_files[i];
-        if (!strncmp(each->name, WEB_FOLDER, prefix))
-            add_file(&files, each->name + prefix - 1, each->bytes, each->size);
+        if (strncmp(each->name, WEB_FOLDER, prefix) != 0) continue;
+        ml_static_file file = ml_static_file_new(each->name + prefix - 1);
+        ml_static_file_write(&file, (ml_slice){(const uint8_t *)each->bytes, each->size}, SIZE_MAX);
+        ML_PUSH(files, file);
     }
     return files;
 }
 
 void ml_static_files_free(ml_static_files *files) {
-    for (size_t i = 0; i < files->count; i++) {
-        free(files->items[i].path);
-        ml_buffer_free(&files->items[i].plain);
-        ml_buffer_free(&files->items[i].gzipped);
-    }
+    for (size_t i = 0; i < files->count; i++) ml_static_file_free(&files->items[i]);
     free(files->items);
 }
 

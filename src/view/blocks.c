@@ -39,14 +39,17 @@ static ml_box cell_box(const ml_lattice *lattice, int32_t x, int32_t y) {
 }
 
 void ml_blocks_init(ml_blocks *index, ml_box bounds) {
-    index->lattice = ml_lattice_over(bounds, BLOCK_SIZE);
+    *index = (ml_blocks){.lattice = ml_lattice_over(bounds, BLOCK_SIZE)};
+}
+
+static void make_blocks(ml_blocks *index) {
     size_t count = (size_t)index->lattice.columns * (size_t)index->lattice.rows;
     index->blocks = ml_alloc(count, sizeof *index->blocks);
     index->versions = ml_alloc(count, sizeof *index->versions);
 }
 
 void ml_blocks_free(ml_blocks *index) {
-    for (int32_t i = 0; i < index->lattice.columns * index->lattice.rows; i++) {
+    for (int32_t i = 0; index->blocks && i < index->lattice.columns * index->lattice.rows; i++) {
         free(index->blocks[i].movers.items);
         free(index->blocks[i].statics.items);
     }
@@ -87,6 +90,7 @@ static void add_mover(ml_blocks *index, ml_block_list *listed, uint32_t cell,
 }
 
 void ml_blocks_add_static(ml_blocks *index, ml_static_proxy proxy) {
+    if (!index->blocks) make_blocks(index);
     uint32_t cell = ml_lattice_cell(&index->lattice, proxy.at);
     ML_PUSH(index->blocks[cell].statics, proxy);
     index->versions[cell] = index->blocks[cell].statics_version = proxy.version;
@@ -147,6 +151,7 @@ static void add_segment(ml_blocks *index, ml_block_list *listed, const segment *
 
 void ml_blocks_add_plan(ml_blocks *index, ml_block_list *listed, uint32_t slot, uint32_t version,
                         const ml_plan *plan, ml_time now) {
+    if (!index->blocks) make_blocks(index);
     for (uint32_t i = ml_plan_segment(plan, now); i < plan->count; i++) {
         uint16_t number = (uint16_t)ML_MIN(i, UINT16_MAX);
         segment line = segment_of(plan, i);
@@ -179,6 +184,19 @@ void ml_blocks_remove_plan(ml_blocks *index, ml_block_list *listed, uint32_t slo
     ml_moving_proxy wanted = {.slot = slot, .version = version};
     while (listed->count)
         remove_mover(&index->blocks[listed->items[--listed->count]], &wanted, now);
+}
+
+/* Of an object's moving proxies, only the last never expires. */
+void ml_blocks_visit(const ml_blocks *index, void (*visit)(void *context, uint32_t slot),
+                     void *context) {
+    for (int32_t i = 0; index->blocks && i < index->lattice.columns * index->lattice.rows; i++) {
+        const ml_block *block = &index->blocks[i];
+        for (size_t j = 0; j < block->statics.count; j++)
+            if (!isnan(block->statics.items[j].at.x)) visit(context, block->statics.items[j].slot);
+        for (size_t j = 0; j < block->movers.count; j++)
+            if (block->movers.items[j].until == ML_NEVER)
+                visit(context, block->movers.items[j].slot);
+    }
 }
 
 float ml_plan_top_speed(const ml_plan *plan, ml_time now) {

@@ -57,7 +57,7 @@ typedef ML_VEC(uint16_t) ml_block_list;
 
 typedef struct {
     ml_lattice lattice;
-    ml_block *blocks;
+    ml_block *blocks;   /* NULL until something is added, as is the next */
     uint32_t *versions; /* of each block's newest proxy */
 } ml_blocks;
 
@@ -73,6 +73,10 @@ void ml_blocks_add_plan(ml_blocks *index, ml_block_list *listed, uint32_t slot, 
 /** May also drop from those blocks any other proxies that have expired by `now`. */
 void ml_blocks_remove_plan(ml_blocks *index, ml_block_list *listed, uint32_t slot, uint32_t version,
                            ml_time now);
+
+/** Calls `visit` once for each object that is listed. */
+void ml_blocks_visit(const ml_blocks *index, void (*visit)(void *context, uint32_t slot),
+                     void *context);
 
 /** The most distance that it covers in a millisecond, from `now` on. */
 float ml_plan_top_speed(const ml_plan *plan, ml_time now);

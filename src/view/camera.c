@@ -78,11 +78,24 @@ static bool read_count(ml_slice message, const char *key, int least, int *count,
     return true;
 }
 
+static bool read_instance(ml_slice message, ml_id *instance, ml_error *error) {
+    ml_slice value = ml_codec_get(message, "instance");
+    ml_item item = ml_codec_head(value);
+    if (!value.size) return true;
+    if (item.tag != ML_TAG_INT || item.number < 1 || item.number > (double)ML_MAX_ID)
+        return ml_fail(error,
+                       "\"instance\" must be an instance's id; leave it out for the main map");
+    *instance = (ml_id)item.number;
+    return true;
+}
+
 bool ml_camera_parse(ml_slice message, ml_camera_request *request, ml_error *error) {
-    static const char *const keys[] = {"op",    "id",    "rect",  "quad", "layer",  "cap",
-                                       "focus", "rings", "lines", "tags", "hidden", NULL};
+    static const char *const keys[] = {"op",     "id",       "rect",  "quad",  "layer",
+                                       "cap",    "focus",    "rings", "lines", "tags",
+                                       "hidden", "instance", NULL};
     *request = ML_CAMERA_OFF;
     return ml_message_check_keys(message, "a view", keys, error) &&
+           read_instance(message, &request->instance, error) &&
            read_shape(message, request, error) &&
            read_count(message, "layer", 1, &request->layer, error) &&
            read_count(message, "cap", 0, &request->cap, error) &&
@@ -107,8 +120,9 @@ static void shrink(ml_camera *camera, float scale) {
     camera->shrunk = true;
 }
 
-ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *policy) {
-    ml_camera camera = {.asked = *request};
+ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *policy, bool tiled) {
+    ml_camera camera = {.asked = *request, .tiled = tiled};
+    camera.margin = fmaxf(policy->margin, tiled ? ML_LEAST_TILED_MARGIN : 0);
     memcpy(camera.corners, request->corners, sizeof camera.corners);
     ml_quad_from_corners(camera.corners, &camera.quad);
     ml_box box = camera.quad.box;
@@ -121,7 +135,7 @@ ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *pol
     camera.layer = (uint8_t)ML_MIN(layer, policy->layer_count - 1);
     if (camera.entities && span > policy->spans[layer])
         shrink(&camera, policy->spans[layer] / span);
-    camera.padded = ml_quad_grow(&camera.quad, policy->margin);
+    camera.padded = ml_quad_grow(&camera.quad, camera.margin);
     camera.cap = request->cap < 0 ? policy->cap : ML_MIN((uint32_t)request->cap, policy->max_cap);
     for (int i = 0; i < 4; i++) {
         float dx = camera.corners[i].x - request->focus.x;
@@ -132,6 +146,7 @@ ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *pol
 }
 
 void ml_camera_describe(const ml_camera *camera, ml_builder *message) {
+    if (camera->asked.instance) ml_put_number(message, "instance", (double)camera->asked.instance);
     ml_put_number(message, "layer", camera->layer + 1 + camera->summaries);
     ml_put_number(message, "cap", camera->cap);
     if (!camera->asked.on) return;

@@ -8,6 +8,7 @@
 #include "view/quad.h"
 
 typedef struct {
+    ml_id instance; /* 0 for the main map */
     ml_vec2 corners[4], focus;
     float rings[2];
     int layer; /* from 1; 0 for the closest that fits */
@@ -20,16 +21,18 @@ typedef struct {
 typedef struct {
     ml_camera_request asked;
     ml_vec2 corners[4];
-    ml_quad quad, padded; /* without and with the policy's margin */
-    float reach;          /* from the focus to the farthest corner */
+    ml_quad quad, padded; /* without and with the margin */
+    float margin;
+    float reach; /* from the focus to the farthest corner */
     uint32_t cap;
     uint8_t layer;                    /* from 0; the last with entities, when it is summaries */
     bool entities, summaries, shrunk; /* with neither of the first two, it is off */
+    bool tiled;                       /* its map is */
 } ml_camera;
 
 /** Reads a `view` message. */
 bool ml_camera_parse(ml_slice message, ml_camera_request *request, ml_error *error);
-ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *policy);
+ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *policy, bool tiled);
 /** Adds what was granted to a `view` message. */
 void ml_camera_describe(const ml_camera *camera, ml_builder *message);
 #endif

@@ -49,6 +49,8 @@ static void note_change(ml_viewer *viewer, uint32_t index) {
     ml_candidate *candidate = &viewer->candidates.items[index];
     const ml_object *object = &viewer->scene->objects.items[ml_viewer_slot(viewer, index)];
     if (object->id != candidate->id || object->removed) {
+        if (!candidate->gone && candidate->visibility.relation != ML_RELATION_OWN)
+            candidate->visibility.hidden |= !ml_viewer_saw_removal(viewer, candidate->id);
         candidate->gone = true;
         candidate->pin = ML_PIN_NONE;
     }
@@ -106,7 +108,8 @@ static void take_block(ml_viewer *viewer, const ml_block *block, uint32_t since)
 }
 
 static void take_blocks(ml_viewer *viewer, uint32_t since) {
-    const ml_blocks *index = &viewer->scene->blocks;
+    const ml_blocks *index = &ml_scene_space_of(viewer->scene, viewer->instance)->blocks;
+    if (!index->blocks) return;
     ml_cell_range cells = ml_lattice_cover(&index->lattice, viewer->camera.padded.box);
     ml_numbers *changed = &viewer->scratch->changed_blocks;
     changed->count = 0;
@@ -142,6 +145,8 @@ void ml_viewer_recheck(const ml_viewer *viewer, ml_candidate *candidate, uint32_
 }
 
 static ml_pin reason_to_pin(const ml_viewer *viewer, const ml_object *object) {
+    if (ml_object_is_instance(object))
+        return ml_viewer_sees_into(viewer, object->instance) ? ML_PIN_MEMBER : ML_PIN_NONE;
     if (!viewer->slot || object->removed) return ML_PIN_NONE;
     if (object->links[ML_BY_OWNER].parent == viewer->slot) return ML_PIN_OWN;
     if (ml_viewer_follows(viewer, object->id)) return ML_PIN_FOLLOWED;
@@ -149,7 +154,7 @@ static ml_pin reason_to_pin(const ml_viewer *viewer, const ml_object *object) {
     if (target->links[ML_BY_OWNER].parent == viewer->slot &&
         ml_viewer_visibility(viewer, object, ML_PIN_ATTACKER).relation == ML_RELATION_ATTACKER)
         return ML_PIN_ATTACKER;
-    return object->id == viewer->team ? ML_PIN_TEAM : ML_PIN_NONE;
+    return object->id == viewer->team ? ML_PIN_MEMBER : ML_PIN_NONE;
 }
 
 /* If it is a candidate already, that has been marked and touched. */
@@ -172,13 +177,20 @@ static void pin_linked(ml_viewer *viewer, uint32_t since) {
     }
 }
 
+/* Takes NULL. */
+static void pin_keys(ml_viewer *viewer, const ml_idmap *ids) {
+    for (size_t i = 0; ids && i < ids->capacity; i++)
+        if (ids->slots[i].key) pin(viewer, ml_scene_slot(viewer->scene, ids->slots[i].key));
+}
+
 static void pin_all(ml_viewer *viewer) {
     const ml_scene *scene = viewer->scene;
     pin_linked(viewer, 0);
     pin(viewer, ml_scene_slot(scene, viewer->team));
-    for (size_t i = 0; i < viewer->follows.capacity; i++)
-        if (viewer->follows.slots[i].key)
-            pin(viewer, ml_scene_slot(scene, viewer->follows.slots[i].key));
+    pin_keys(viewer, &viewer->follows);
+    pin_keys(viewer, ml_idmap_pointer(&scene->instances.by_side, viewer->player));
+    pin_keys(viewer, ml_idmap_pointer(&scene->instances.by_side, viewer->team));
+    if (!viewer->player && scene->dev) pin_keys(viewer, &scene->instances.open);
 }
 
 static void classify(ml_viewer *viewer, uint32_t index) {
@@ -187,7 +199,8 @@ static void classify(ml_viewer *viewer, uint32_t index) {
     const ml_object *object = &viewer->scene->objects.items[ml_viewer_slot(viewer, index)];
     candidate->id = object->id;
     candidate->kind = object->kind;
-    candidate->moving = object->plan != NULL;
+    candidate->elsewhere = object->instance != viewer->instance;
+    candidate->moving = object->plan && !candidate->elsewhere;
     candidate->top_speed = object->top_speed;
     candidate->on_map = object->on_map;
     if (candidate->pin) candidate->pin = reason_to_pin(viewer, object);
@@ -203,9 +216,9 @@ bool ml_viewer_gather(ml_viewer *viewer) {
         memset(scratch->marks.items, 0, scratch->marks.count * sizeof(ml_mark));
         scratch->pass = 1;
     }
+    ml_viewer_read_relations(viewer);
     note_changes(viewer);
 
-    ml_viewer_read_relations(viewer);
     bool relations_dirty = viewer->relations_dirty || !viewer->seen, moved = viewer->moved;
     for (uint32_t i = 0; (moved || relations_dirty) && i < viewer->candidates.count; i++) {
         mark(viewer, i);

@@ -7,7 +7,7 @@ enum { CELL_SIZE = 64, MAX_CAMERA_CELLS = 100 };
 
 void ml_notice_index_reset(ml_notice_index *index, const ml_scene *scene) {
     index->scene = scene;
-    index->lattice = ml_lattice_over(scene->bounds, CELL_SIZE);
+    index->lattice = ml_lattice_over(scene->main.bounds, CELL_SIZE);
     index->nodes.count = index->marks.count = index->search = index->wide = 0;
     ml_idmap_clear(&index->by_id);
     size_t cells = (size_t)index->lattice.columns * (size_t)index->lattice.rows;
@@ -34,7 +34,8 @@ void ml_notice_index_add(ml_notice_index *index, ml_viewer *viewer, uint32_t num
     add_by_id(index, viewer->team, number);
     for (size_t i = 0; i < viewer->follows.capacity; i++)
         add_by_id(index, viewer->follows.slots[i].key, number);
-    if (!viewer->camera.entities) return;
+    add_by_id(index, viewer->camera.asked.instance, number);
+    if (!viewer->camera.entities || viewer->camera.asked.instance) return;
     ml_cell_range cells = ml_lattice_cover(&index->lattice, viewer->camera.padded.box);
     if ((cells.x1 - cells.x0 + 1) * (cells.y1 - cells.y0 + 1) > MAX_CAMERA_CELLS) {
         index->wide = prepend(index, index->wide, number);
@@ -68,7 +69,11 @@ void ml_notice_index_find(ml_notice_index *index, ml_id id) {
     index->search++;
     take_by_id(index, id);
     take_by_id(index, object->owner);
-    if (!object->on_map) return;
+    if (ml_object_is_instance(object))
+        for (size_t i = 0; i < object->instance->sides.capacity; i++)
+            take_by_id(index, object->instance->sides.slots[i].key);
+    if (object->instance) take_by_id(index, object->instance->instance);
+    if (!object->on_map || object->instance) return;
     take_chain(index, index->wide);
     take_chain(index,
                index->by_cell.items[ml_lattice_cell(&index->lattice, scene->positions[slot])]);

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     const ml_scene *scene;
     ML_VEC(ml_notice_node) nodes;
-    ml_idmap by_id; /* a player, a team or something followed, to its chain */
+    ml_idmap by_id; /* a player, a team, something followed or a camera's instance, to its chain */
     ml_lattice lattice;
     ML_VEC(uint32_t) by_cell; /* the chain of cameras over each */
     uint32_t wide;            /* the chain of cameras over too many cells to list */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "world/schema.h"
+
 static double bounded(ml_slice value, double otherwise, double least, double most) {
     return fmax(least, fmin(ml_codec_number(value, otherwise), most));
 }
@@ -22,10 +24,14 @@ static uint16_t aspect_number(ml_kind_policy *kind, ml_slice name) {
 }
 
 static void read_field(const ml_policy *policy, ml_kind_policy *kind, uint16_t number,
-                       ml_slice entry) {
+                       ml_slice entry, bool names_instance) {
     ml_slice name = text(entry, "name"), alias = text(entry, "alias"), see = text(entry, "see");
     bool runtime = name.size && name.data[0] == '$';
     ml_field_policy *field = &kind->fields[number];
+    if (names_instance) { /* whoever knows of the entity may see into its instance */
+        see = ml_slice_of("all");
+        alias = alias.size ? alias : name;
+    }
     field->ignored = runtime && !alias.size && number != kind->follows;
     if (!name.size || ml_slice_is(see, "none") || (runtime && !alias.size)) return;
 
@@ -96,9 +102,18 @@ static void read_kind(ml_policy *policy, const ml_world *world, uint32_t number,
         .placed = ml_codec_true(ml_codec_get(details, "placed")),
     };
     aspect_number(kind, (ml_slice){0});
-    for (uint32_t i = ML_BUILTIN_FIELDS; i < source->field_count; i++)
-        if (source->fields[i].name)
-            read_field(policy, kind, (uint16_t)i, rebase(policy, world, source->fields[i].details));
+    bool of_instances = source == world->instances;
+    if (of_instances && ml_world_kind_number(world, "instance") < 0)
+        kind->name = ml_slice_of("instance");
+    for (int i = 0; i < (int)source->field_count; i++) {
+        bool names_instance = i == source->roles[ML_ROLE_INSTANCE];
+        if (i >= ML_BUILTIN_FIELDS && source->fields[i].name)
+            read_field(policy, kind, (uint16_t)i, rebase(policy, world, source->fields[i].details),
+                       names_instance);
+        kind->fields[i].ignored &= !of_instances;
+        kind->fields[i].refreshes = i < ML_BUILTIN_FIELDS || i == kind->target || names_instance ||
+                                    i == source->roles[ML_INSTANCE_ADMITTED];
+    }
     read_kind_policy(policy, kind, sync, ml_codec_get(ml_codec_get(sync, "kinds"), source->name));
 }
 
@@ -115,9 +130,8 @@ void ml_policy_read(ml_policy *policy, const ml_world *world) {
     policy->summary_ms = whole(summary, "interval_ms", 0, 3600000);
     policy->summary_size = (float)bounded(ml_codec_get(summary, "size"), 0, 0, 1e9);
     policy->fog = ml_codec_true(ml_codec_get(sync, "fog"));
-    /* The tile that a march is on may lie this far from the line between its waypoints. */
-    policy->margin =
-        (float)bounded(ml_codec_get(sync, "margin"), 0, world->geometry.tiled ? 2 : 0, 1e6);
+    policy->margin = (float)bounded(ml_codec_get(sync, "margin"), 0,
+                                    world->geometry.tiled ? ML_LEAST_TILED_MARGIN : 0, 1e6);
 
     ml_reader layers = ml_codec_contents(ml_codec_get(sync, "layers"));
     do policy->spans[policy->layer_count++] = (float)bounded(ml_decode_value(&layers), 512, 1, 1e9);

@@ -47,6 +47,7 @@ typedef struct {
     uint8_t layer;   /* the farthest on which it shows, from 0 */
     bool pushed;     /* otherwise it only comes with its aspect */
     bool ignored;    /* one of the runtime's that views never read, so the scene does not keep it */
+    bool refreshes;  /* its object is read again when it changes */
     uint16_t aspect; /* 0 for none */
     uint16_t place;  /* in its kind's `pushed` */
 } ml_field_policy;
@@ -82,6 +83,9 @@ typedef struct {
     float margin, summary_size;
     bool fog;
 } ml_policy;
+
+/** The tile that a march is on may lie this far from the line between its waypoints. */
+enum { ML_LEAST_TILED_MARGIN = 2 };
 
 void ml_policy_read(ml_policy *policy, const ml_world *world);
 void ml_policy_free(ml_policy *policy);

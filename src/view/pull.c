@@ -36,10 +36,9 @@ static int find_aspect(const ml_viewer *viewer, uint32_t slot, ml_slice name,
     ml_visibility visibility =
         ml_viewer_visibility(viewer, object, followed ? ML_PIN_FOLLOWED : ML_PIN_NONE);
     bool known = visibility.fogged
-                     ? object->on_map && ml_vision_sees(viewer->scratch, ml_viewer_side(viewer),
-                                                        scene->positions[slot])
-                     : object->on_map || followed || object->id == object->team ||
-                           kind->least_see <= visibility.audience;
+                     ? object->on_map && ml_viewer_has_in_sight(viewer, object->instance, slot)
+                     : object->on_map || object->instance || followed ||
+                           object->id == object->team || kind->least_see <= visibility.audience;
     *audience = visibility.audience;
     if (!known || visibility.hidden) return -1;
     for (size_t i = 0; i < kind->aspects.count; i++)
@@ -47,14 +46,15 @@ static int find_aspect(const ml_viewer *viewer, uint32_t slot, ml_slice name,
     return -1;
 }
 
-static void put_details(const ml_scene *scene, uint32_t slot, uint16_t aspect, ml_audience audience,
-                        ml_builder *answer) {
+static void put_details(const ml_viewer *viewer, uint32_t slot, uint16_t aspect,
+                        ml_audience audience, ml_builder *answer) {
+    const ml_scene *scene = viewer->scene;
     const ml_object *object = &scene->objects.items[slot];
     const ml_kind_policy *kind = &scene->policy.kinds[object->kind];
     ml_put_string(answer, "kind", kind->name);
     if (object->owner) ml_put_number(answer, "owner", (double)object->owner);
     if (object->team) ml_put_number(answer, "team", (double)object->team);
-    if (object->on_map) {
+    if (object->on_map && object->instance == viewer->instance) {
         ml_put_number(answer, "x", ml_float_decimal(scene->positions[slot].x));
         ml_put_number(answer, "y", ml_float_decimal(scene->positions[slot].y));
     }
@@ -98,7 +98,7 @@ static void put_answer(const ml_viewer *viewer, const pull_item *item, ml_builde
     if (version == item->version)
         ml_put_bool(answer, "unchanged", true);
     else
-        put_details(scene, slot, (uint16_t)aspect, audience, answer);
+        put_details(viewer, slot, (uint16_t)aspect, audience, answer);
 }
 
 /* A repeat that gives another version leaves none, so that the one answer serves both. */
@@ -126,6 +126,7 @@ bool ml_viewer_pull(ml_viewer *viewer, ml_slice request, ml_error *error) {
 
     ml_view_scratch_refresh(viewer->scratch);
     ml_viewer_read_relations(viewer);
+    if (viewer->instance) ml_viewer_check_instance(viewer);
     ml_builder message = ml_message_begin(&viewer->scratch->message, "pulled");
     ml_put_member(&message, "id", request);
     ml_put_number(&message, "time", (double)viewer->scene->time);

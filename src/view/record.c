@@ -106,8 +106,9 @@ static int write_route(const record_writer *self, bool replaced, ml_buffer *out)
 static int write_clipped(const record_writer *self, bool replaced, ml_buffer *out) {
     replaced |= self->object->fix_version > self->since;
     if (!replaced && !self->candidate->resend) return 0;
-    ml_wire_plan plan =
-        ml_vision_clip(self->viewer->scratch, ml_viewer_side(self->viewer), self->object->plan);
+    ml_wire_plan plan = ml_vision_clip(self->viewer->scratch,
+                                       ml_scene_space_of(self->scene, self->object->instance),
+                                       ml_viewer_side(self->viewer), self->object->plan);
     uint32_t end_ms = plan.points[plan.count - 1].after_ms;
     if (!replaced && end_ms <= self->candidate->first_point) return 0;
     self->candidate->first_point = end_ms;
@@ -119,12 +120,12 @@ static int write_place(const record_writer *self, ml_buffer *out) {
     const ml_object *object = self->object;
     bool replaced = self->entering || object->place_version > self->since;
     bool fogged = self->candidate->visibility.fogged;
-    if (object->plan) {
+    if (self->candidate->moving) {
         replaced |= fogged != self->candidate->held_clipped;
         return fogged ? write_clipped(self, replaced, out) : write_route(self, replaced, out);
     }
     if (!replaced) return 0;
-    if (!object->on_map) return self->entering ? 0 : ML_WIRE_OFF_MAP;
+    if (!object->on_map || self->candidate->elsewhere) return self->entering ? 0 : ML_WIRE_OFF_MAP;
     ml_wire_write_place(out, self->scene->positions[self->slot]);
     return ML_WIRE_STANDS;
 }
@@ -156,7 +157,7 @@ static int encode(const record_writer *self, ml_buffer *out) {
 /* Whether the bytes depend on nothing of the client's but what is in the key. */
 static bool shareable(const record_writer *self) {
     const ml_candidate *candidate = self->candidate;
-    if (!self->object->plan) return true;
+    if (!candidate->moving) return true;
     if (candidate->visibility.fogged || candidate->held_clipped) return false;
     return self->entering || self->object->place_version > self->since ||
            (self->object->fix_version <= self->since && !candidate->resend);
@@ -164,7 +165,8 @@ static bool shareable(const record_writer *self) {
 
 static uint64_t key_of(const record_writer *self) {
     const ml_candidate *candidate = self->candidate;
-    uint64_t wanted = candidate->detail << 4 | candidate->visibility.audience << 1 | self->tagged;
+    uint64_t wanted = candidate->detail << 4 | candidate->elsewhere << 3 |
+                      candidate->visibility.audience << 1 | self->tagged;
     if (self->entering) return wanted;
     uint64_t held = candidate->held_detail << 4 | candidate->held_audience << 1 | 1;
     return (uint64_t)self->since << 32 | held << 16 | wanted;

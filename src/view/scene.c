@@ -5,16 +5,12 @@
 
 static const double RATE_MEMORY_MS = 300000;
 
-ml_box ml_map_bounds(const ml_map *map) {
-    const ml_mesh *mesh = map->mesh;
-    if (mesh)
-        return (ml_box){(float)mesh->min.x, (float)mesh->min.y, (float)mesh->max.x,
-                        (float)mesh->max.y};
-    return (ml_box){0, 0, (float)(map->grid->width - 1), (float)(map->grid->height - 1)};
-}
-
 static ml_object *object_at(const ml_scene *scene, uint32_t slot) {
     return &scene->objects.items[slot];
+}
+
+static ml_blocks *blocks_of(ml_scene *scene, const ml_object *object) {
+    return object->instance ? &object->instance->blocks : &scene->main.blocks;
 }
 
 static uint32_t take_slot(ml_scene *scene) {
@@ -35,11 +31,11 @@ static uint32_t take_slot(ml_scene *scene) {
     return slot;
 }
 
-ml_scene *ml_scene_new(ml_box bounds, bool dev) {
+ml_scene *ml_scene_new(bool dev) {
     ml_scene *scene = ML_NEW(ml_scene);
-    *scene = (ml_scene){ml_world_new(ML_WORLD_PUBLIC), .bounds = bounds, .dev = dev, .step = 1};
+    *scene = (ml_scene){ml_world_new(ML_WORLD_PUBLIC), .dev = dev, .step = 1, .main.map = -1};
     ml_policy_read(&scene->policy, scene->world);
-    ml_blocks_init(&scene->blocks, bounds);
+    ml_blocks_init(&scene->main.blocks, scene->main.bounds);
     take_slot(scene);
     return scene;
 }
@@ -60,15 +56,20 @@ static void free_motion(ml_object *object) {
 
 void ml_scene_free(ml_scene *scene) {
     if (!scene) return;
-    for (uint32_t slot = 0; slot < scene->objects.count; slot++)
+    for (uint32_t slot = 0; slot < scene->objects.count; slot++) {
         free_motion(object_at(scene, slot));
+        ml_instance_release(object_at(scene, slot)->instance);
+    }
     void *arrays[] = {scene->objects.items, scene->versions,      scene->links_versions,
                       scene->positions,     scene->due,           scene->free_slots.items,
-                      scene->dirty.items,   scene->removed.items, scene->schema.data};
+                      scene->dirty.items,   scene->removed.items, scene->schema.data,
+                      scene->opened.items};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     forget_policy(scene);
     ml_idmap_free(&scene->removed_slots);
-    ml_blocks_free(&scene->blocks);
+    ml_scene_space_free(&scene->main);
+    ml_instances_free(&scene->instances);
+    ml_terrain_free(&scene->terrain);
     ml_vision_free(&scene->vision);
     ml_world_free(scene->world);
     free(scene);
@@ -139,25 +140,67 @@ static void begin_row(ml_scene *scene, uint32_t slot) {
 static void remove_proxies(ml_scene *scene, uint32_t slot) {
     ml_object *object = object_at(scene, slot);
     if (object->motion)
-        ml_blocks_remove_plan(&scene->blocks, &object->motion->listed, slot, object->proxy_version,
-                              scene->time);
+        ml_blocks_remove_plan(blocks_of(scene, object), &object->motion->listed, slot,
+                              object->proxy_version, scene->time);
     else if (object->on_map)
         ml_blocks_remove_static(
-            &scene->blocks, (ml_static_proxy){scene->positions[slot], slot, object->proxy_version});
+            blocks_of(scene, object),
+            (ml_static_proxy){scene->positions[slot], slot, object->proxy_version});
 }
 
-static void add_object(ml_scene *scene, ml_id id) {
+/* Takes an object off its map, and gives it the instance, or NULL, in which it will be placed. */
+static void set_instance(ml_scene *scene, uint32_t slot, ml_scene_space *instance) {
+    ml_object *object = object_at(scene, slot);
+    remove_proxies(scene, slot);
+    free_motion(object);
+    object->plan = NULL;
+    object->on_map = false;
+    object->place_version = object->proxy_version = scene->version;
+    scene->due[slot] = ML_NEVER;
+    touch(scene, slot);
+    ml_vision_update(scene, slot);
+    ml_instance_count_owned(scene, instance, object->owner, 1);
+    ml_instance_count_owned(scene, object->instance, object->owner, -1);
+    if (instance) instance->references++;
+    ml_instance_release(object->instance);
+    object->instance = instance;
+}
+
+static void add_object(ml_scene *scene, const ml_change *change) {
+    ml_id id = change->id;
     ml_record record = ml_world_find(scene->world, id);
-    if (!record.kind) return;
+    if (!record.kind) {
+        ml_terrain_apply(scene, change);
+        return;
+    }
     uint32_t slot = take_slot(scene);
     *object_at(scene, slot) = (ml_object){.id = id,
                                           .row = record.row,
                                           .kind = (uint16_t)(record.kind - scene->world->kinds),
                                           .spawn_version = scene->version};
+    if (record.kind == scene->world->instances) {
+        object_at(scene, slot)->instance = ml_instance_open(scene, id);
+        ML_PUSH(scene->opened, slot);
+    }
     scene->links_versions[slot] = scene->version;
     begin_row(scene, slot);
     touch(scene, slot);
     ML_PUSH(scene->dirty, slot);
+}
+
+/* Call it while the record still exists, which may have come into an instance in this change set.
+ */
+static void leave_instance(ml_scene *scene, uint32_t slot) {
+    ml_object *object = object_at(scene, slot);
+    if (ml_object_is_instance(object)) {
+        ml_instance_close(scene, object->instance);
+        return;
+    }
+    ml_id id = ml_record_instance(ml_object_record(scene, object));
+    if (id) ml_instances_note_removal(scene, object->id, id);
+    ml_scene_space *instance = ml_idmap_pointer(&scene->instances.open, id);
+    if (instance && instance != object->instance) set_instance(scene, slot, instance);
+    ml_instance_count_owned(scene, object->instance, object->owner, -1);
 }
 
 static void remove_object(ml_scene *scene, uint32_t slot) {
@@ -192,7 +235,8 @@ static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
     ml_object *object = object_at(scene, slot);
     ml_kind_policy *kind = &scene->policy.kinds[object->kind];
     if (object->spawn_version == scene->version) return;
-    if (number < ML_BUILTIN_FIELDS || (int)number == kind->target) {
+    const ml_field_policy *field = &kind->fields[number];
+    if (field->refreshes) {
         ml_numbers *list = &scene->dirty;
         if (!list->count || list->items[list->count - 1] != slot) ML_PUSH(*list, slot);
     }
@@ -201,7 +245,6 @@ static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
     if ((int)number == kind->allies || (int)number == kind->enemies)
         object->relations_version = scene->relations_version = scene->version;
 
-    const ml_field_policy *field = &kind->fields[number];
     if (field->aspect) count_change(scene, &kind->aspects.items[field->aspect], slot, field->see);
     if (!field->pushed) return;
     count_change(scene, kind->aspects.items, slot, field->see);
@@ -211,15 +254,25 @@ static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
 
 /* Puts a march on the nearer end of its present step, and notes when that will change. */
 static void locate(ml_scene *scene, uint32_t slot) {
-    const ml_plan *plan = object_at(scene, slot)->plan;
+    const ml_object *object = object_at(scene, slot);
+    const ml_plan *plan = object->plan;
     ml_time now = scene->time;
-    ml_step step = ml_plan_step(plan, scene->world->geometry.layout, now);
+    ml_step step =
+        ml_plan_step(plan, ml_scene_space_of(scene, object->instance)->geometry.layout, now);
     ml_time halfway = step.left + (step.due - step.left + 1) / 2;
     ml_position at = now < halfway ? step.from : step.to;
     scene->positions[slot] = (ml_vec2){(float)at.x, (float)at.y};
     scene->due[slot] = now >= ml_plan_arrival(plan) ? ML_NEVER
                        : now < halfway              ? halfway
                                                     : ML_MAX(step.due, now + 1);
+}
+
+/* Takes it off its map, if it is now on another. False if that is one which has closed. */
+static bool refresh_instance(ml_scene *scene, uint32_t slot, ml_id id) {
+    ml_object *object = object_at(scene, slot);
+    ml_scene_space *instance = ml_idmap_pointer(&scene->instances.open, id);
+    if (instance != object->instance || (id && !instance)) set_instance(scene, slot, instance);
+    return instance || !id;
 }
 
 static void refresh_place(ml_scene *scene, uint32_t slot, ml_record record) {
@@ -246,10 +299,11 @@ static void refresh_place(ml_scene *scene, uint32_t slot, ml_record record) {
     if (plan) {
         object->top_speed = ml_plan_top_speed(plan, scene->time);
         locate(scene, slot);
-        ml_blocks_add_plan(&scene->blocks, &object->motion->listed, slot, scene->version, plan,
-                           scene->time);
+        ml_blocks_add_plan(blocks_of(scene, object), &object->motion->listed, slot, scene->version,
+                           plan, scene->time);
     } else if (on_map) {
-        ml_blocks_add_static(&scene->blocks, (ml_static_proxy){position, slot, scene->version});
+        ml_blocks_add_static(blocks_of(scene, object),
+                             (ml_static_proxy){position, slot, scene->version});
     }
     touch(scene, slot);
 }
@@ -261,7 +315,12 @@ static void refresh_object(ml_scene *scene, uint32_t slot) {
     ml_record record = ml_object_record(scene, object);
     ml_id owner = ml_to_ref(ml_record_get(record, ML_FIELD_OWNER));
     ml_id team = ml_to_ref(ml_record_get(record, ML_FIELD_TEAM));
+    bool is_instance = ml_object_is_instance(object);
     if (owner != object->owner || team != object->team) {
+        if (object->instance && !is_instance) {
+            ml_instance_count_owned(scene, object->instance, owner, 1);
+            ml_instance_count_owned(scene, object->instance, object->owner, -1);
+        }
         object->owner = owner;
         object->team = team;
         object->side_version = scene->links_versions[slot] = scene->version;
@@ -272,7 +331,12 @@ static void refresh_object(ml_scene *scene, uint32_t slot) {
     ml_id target = field < 0 ? 0 : ml_to_ref(ml_record_get(record, (uint32_t)field));
     relink(scene, slot, ML_BY_OWNER, ml_scene_slot(scene, owner));
     relink(scene, slot, ML_BY_TARGET, ml_scene_slot(scene, target));
-    refresh_place(scene, slot, record);
+    if (is_instance)
+        ml_instance_set_admitted(
+            scene, object->instance,
+            ml_object_list(scene, object, record.kind->roles[ML_INSTANCE_ADMITTED]));
+    else if (!scene->world->instances || refresh_instance(scene, slot, ml_record_instance(record)))
+        refresh_place(scene, slot, record);
     ml_vision_update(scene, slot);
 }
 
@@ -288,26 +352,74 @@ static void adopt_policy(ml_scene *scene) {
     scene->rows = ml_alloc(scene->policy.kind_count, sizeof *scene->rows);
     for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
         ml_object *object = object_at(scene, slot);
-        if (object->removed) *object = (ml_object){.id = object->id, .removed = true};
+        if (object->removed)
+            *object = (ml_object){.id = object->id, .instance = object->instance, .removed = true};
         if (object->id && !object->removed) begin_row(scene, slot);
     }
     ml_vision_rebuild(scene);
 }
 
-static void adopt_schema(ml_scene *scene) {
-    if (differs(scene, "kinds") || differs(scene, "sync")) adopt_policy(scene);
-    ml_box box = scene->bounds;
+static void write_schema(ml_scene *scene) {
+    ml_box box = scene->main.bounds;
     ml_buffer before = scene->schema;
     scene->schema = (ml_buffer){0};
     ml_builder message = ml_message_begin(&scene->schema, "schema");
     ml_put_bool(&message, "dev", scene->dev);
     ml_encode_floats(ml_builder_key(&message, "bounds"), (float[]){box.x0, box.y0, box.x1, box.y1},
                      4);
+    const ml_maps *maps = &scene->terrain.maps;
+    if (maps->all.count > 1) ml_encode_list(ml_builder_key(&message, "maps"), maps->all.count - 1);
+    for (size_t i = 1; i < maps->all.count; i++)
+        ml_encode_text(message.out, maps->all.items[i].name);
     ml_policy_describe(&scene->policy, scene->world, &message);
     ml_builder_end(&message);
     scene->schema_epoch +=
         !ml_slice_equal(ml_buffer_slice(&before), ml_buffer_slice(&scene->schema));
     ml_buffer_free(&before);
+}
+
+static void adopt_schema(ml_scene *scene) {
+    scene->main.geometry = scene->world->geometry;
+    if (differs(scene, "kinds") || differs(scene, "sync")) adopt_policy(scene);
+    write_schema(scene);
+}
+
+static ml_box bounds_of(const ml_scene *scene, const ml_scene_space *space) {
+    if (space->map < 0) return (ml_box){0};
+    const ml_named_map *named = &scene->terrain.maps.all.items[space->map];
+    float last = named->map->grid ? 1 : 0;
+    return (ml_box){(float)named->low.x, (float)named->low.y, (float)named->high.x - last,
+                    (float)named->high.y - last};
+}
+
+static void lay_out(const ml_scene *scene, ml_scene_space *space) {
+    space->bounds = bounds_of(scene, space);
+    ml_blocks_free(&space->blocks);
+    ml_blocks_init(&space->blocks, space->bounds);
+}
+
+static void lay_out_instance(ml_scene *scene, const ml_object *object) {
+    if (object->removed) return;
+    ml_scene_space *space = object->instance;
+    ml_value name = ml_role_get(ml_object_record(scene, object), ML_INSTANCE_MAP);
+    space->name = ml_name_key(name);
+    space->map = ml_maps_number(&scene->terrain.maps, name);
+    space->geometry = ml_world_geometry(scene->world, object->id);
+    lay_out(scene, space);
+}
+
+/* A world that release 0.1.0 stored has entities before it has a map, and they are placed anew. */
+static void lay_out_main(ml_scene *scene) {
+    ml_box bounds = bounds_of(scene, &scene->main);
+    if (ml_box_contains(bounds, scene->main.bounds) && ml_box_contains(scene->main.bounds, bounds))
+        return;
+    for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
+        const ml_object *object = object_at(scene, slot);
+        if (!object->on_map || object->removed || object->instance) continue;
+        set_instance(scene, slot, NULL);
+        ML_PUSH(scene->dirty, slot);
+    }
+    lay_out(scene, &scene->main);
 }
 
 static int by_slot(const void *a, const void *b) {
@@ -324,29 +436,52 @@ static void refresh_dirty(ml_scene *scene) {
 }
 
 static bool ignores(const ml_scene *scene, uint32_t slot, uint64_t field) {
-    if (!slot) return false;
     const ml_kind_policy *kind = &scene->policy.kinds[object_at(scene, slot)->kind];
     return field < kind->field_count && kind->fields[field].ignored;
 }
 
-static bool apply_change(ml_scene *scene, const ml_change *change, ml_error *error) {
-    /* Closing frees the plans that were replaced, and refreshing still needs them. */
-    if (change->type == ML_CHANGE_CLOSE) {
-        scene->time = ML_MAX(scene->time, change->time);
-        refresh_dirty(scene);
+/* It comes before the world's own close, which frees the plans that were replaced. */
+static bool close_change_set(ml_scene *scene, const ml_change *change, ml_error *error) {
+    scene->time = ML_MAX(scene->time, change->time);
+    if (scene->bundle.size) {
+        if (!ml_terrain_read_maps(scene, scene->bundle, change->number, error)) return false;
+        scene->bundle = (ml_slice){0};
+        lay_out_main(scene);
+        write_schema(scene);
     }
-    if (change->type == ML_CHANGE_RULES) return true;
-    bool alters = change->type == ML_CHANGE_SET || change->type == ML_CHANGE_REMOVE;
-    uint32_t slot = alters ? ml_scene_slot(scene, change->id) : 0;
-    if (change->type == ML_CHANGE_SET && ignores(scene, slot, change->number)) return true;
+    while (scene->opened.count)
+        lay_out_instance(scene, object_at(scene, scene->opened.items[--scene->opened.count]));
+    refresh_dirty(scene);
+    ml_terrain_close(scene, change->number);
+    return true;
+}
+
+static bool apply_edit(ml_scene *scene, const ml_change *change, ml_error *error) {
+    uint32_t slot = ml_scene_slot(scene, change->id);
+    if (!slot && scene->terrain.records.count) ml_terrain_apply(scene, change);
+    if (!slot || object_at(scene, slot)->removed) return true;
+    bool removes = change->type == ML_CHANGE_REMOVE;
+    if (!removes && ignores(scene, slot, change->number)) return true;
+    if (removes && scene->world->instances) leave_instance(scene, slot);
+    if (!ml_world_apply_change(scene->world, change, error)) return false;
+    if (removes)
+        remove_object(scene, slot);
+    else
+        note_field(scene, slot, (uint32_t)change->number);
+    return true;
+}
+
+static bool apply_change(ml_scene *scene, const ml_change *change, ml_error *error) {
+    if (change->type == ML_CHANGE_SET || change->type == ML_CHANGE_REMOVE)
+        return apply_edit(scene, change, error);
+    if (change->type == ML_CHANGE_RULES) {
+        scene->bundle = change->bytes;
+        return true;
+    }
+    if (change->type == ML_CHANGE_CLOSE && !close_change_set(scene, change, error)) return false;
     if (!ml_world_apply_change(scene->world, change, error)) return false;
     if (change->type == ML_CHANGE_SCHEMA) adopt_schema(scene);
-    if (change->type == ML_CHANGE_SPAWN) add_object(scene, change->id);
-    if (!slot || object_at(scene, slot)->removed) return true;
-    if (change->type == ML_CHANGE_SET)
-        note_field(scene, slot, (uint32_t)change->number);
-    else
-        remove_object(scene, slot);
+    if (change->type == ML_CHANGE_SPAWN) add_object(scene, change);
     return true;
 }
 
@@ -368,6 +503,7 @@ static void release_removed(ml_scene *scene) {
     for (size_t i = 0; i < scene->removed_before; i++) {
         ml_object *object = object_at(scene, removed->items[i]);
         ml_idmap_remove(&scene->removed_slots, object->id);
+        ml_instance_release(object->instance);
         *object = (ml_object){0};
         ML_PUSH(scene->free_slots, removed->items[i]);
     }

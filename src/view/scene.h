@@ -11,10 +11,8 @@ typedef struct ml_scene ml_scene;
 /** The marks, caches and buffers that the viewers of one thread share. */
 typedef struct ml_view_scratch ml_view_scratch;
 
-ml_box ml_map_bounds(const ml_map *map);
-
-/** `dev` is only passed on to clients. */
-ml_scene *ml_scene_new(ml_box bounds, bool dev);
+/** With `dev`, spectators see into every instance. Its maps come with the world's rules. */
+ml_scene *ml_scene_new(bool dev);
 /** Free its viewers first. */
 void ml_scene_free(ml_scene *scene);
 ml_view_scratch *ml_view_scratch_new(const ml_scene *scene);
@@ -29,4 +27,17 @@ void ml_scene_advance(ml_scene *scene, ml_time time, int64_t clock_ms);
 ml_time ml_scene_time(const ml_scene *scene);
 const ml_world *ml_scene_world(const ml_scene *scene);
 const ml_policy *ml_scene_policy(const ml_scene *scene);
+
+/** A map as clients fetch it. A revision is the sequence of the change set that last changed that
+ *  part, or of the scene's snapshot. */
+typedef struct {
+    const ml_map *map; /* as it was drawn */
+    ml_slice tiles;    /* the main map's are as rules have left them */
+    uint64_t tiles_revision, description_revision;
+} ml_scene_map;
+
+/** The main map's name is "". What it finds is valid until changes are next applied. */
+bool ml_scene_find_map(const ml_scene *scene, const char *name, ml_scene_map *found);
+/** That in which the main map last changed. A new viewer is sent the changes after it. */
+uint64_t ml_scene_revision(const ml_scene *scene);
 #endif

@@ -5,9 +5,9 @@
  * So nothing is queued for a client: it is sent whatever is newer than what it was last sent. */
 #ifndef ML_VIEW_SCENE_STATE_H
 #define ML_VIEW_SCENE_STATE_H
-#include "view/blocks.h"
 #include "view/client_route.h"
-#include "view/scene.h"
+#include "view/instances.h"
+#include "view/terrain.h"
 #include "view/vision.h"
 
 /** An object is in two linked lists: its owner's, and its target's. It moves to the front whenever
@@ -30,7 +30,8 @@ typedef struct {
 typedef struct {
     ml_id id; /* 0 in a free slot */
     ml_id owner, team;
-    const ml_plan *plan; /* the world's */
+    const ml_plan *plan;      /* the world's */
+    ml_scene_space *instance; /* that it is in, or is; otherwise NULL */
     float top_speed;
     uint16_t kind;
     bool on_map;
@@ -39,7 +40,7 @@ typedef struct {
     /* Versions. */
     uint32_t proxy_version, side_version, place_version, fix_version;
     uint32_t spawn_version, previous_version; /* the latter is of the change before the last */
-    uint32_t relations_version; /* a team's allies and enemies, or a player's follow list */
+    uint32_t relations_version; /* a side's allies, enemies, follow list and instances */
 
     uint32_t row;
     ml_motion *motion;
@@ -51,7 +52,6 @@ typedef ML_VEC(uint32_t) ml_numbers;
 struct ml_scene {
     ml_world *world;
     ml_policy policy;
-    ml_box bounds;
     bool dev;
     ml_buffer schema; /* the message */
     uint32_t schema_epoch, policy_epoch;
@@ -71,10 +71,24 @@ struct ml_scene {
     ml_idmap removed_slots; /* by id, since the world has no row for them */
     ml_numbers free_slots, removed;
     ml_numbers dirty;      /* slots to refresh from the world when the change set closes */
+    ml_numbers opened;     /* the instances among them that are new */
     size_t removed_before; /* how many of `removed` a step has already seen */
-    ml_blocks blocks;
     ml_vision vision;
+    ml_scene_space main;
+    ml_scene_instances instances;
+    ml_scene_terrain terrain;
+    ml_slice bundle; /* that the open change set has brought */
 };
+
+/** That instance's space, or for NULL the main map's. */
+static inline const ml_scene_space *ml_scene_space_of(const ml_scene *scene,
+                                                      const ml_scene_space *instance) {
+    return instance ? instance : &scene->main;
+}
+
+static inline bool ml_object_is_instance(const ml_object *object) {
+    return object->instance && object->instance->instance == object->id;
+}
 
 static inline uint32_t *ml_scene_row(const ml_scene *scene, size_t kind, size_t row) {
     return scene->rows[kind].items + row * (1 + scene->policy.kinds[kind].pushed.count);

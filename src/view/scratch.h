@@ -17,15 +17,30 @@ typedef struct {
     uint32_t step, cached; /* its first record in `cache`, from 1 */
 } ml_mark;
 
+/** What a client holds of one space's terrain. All zeros is nothing. */
+typedef struct {
+    uint64_t logged;    /* its place in the log */
+    uint64_t described; /* the revision of its terrains and objects */
+    uint32_t next_set;  /* the tile from which it lacks an instance's own */
+    bool fetched;
+} ml_terrain_held;
+
+typedef struct {
+    ml_terrain_held after;
+    size_t offset, size; /* of the message, in `cache_bytes` */
+} ml_cached_terrain;
+
 struct ml_view_scratch {
     const ml_scene *scene;
-    uint32_t step, policy_epoch; /* the scene's, when it was last refreshed */
-    uint32_t pass;               /* goes up each time that a viewer gathers its candidates */
-    ML_VEC(ml_mark) marks;       /* by slot */
-    ml_summary summary;
+    uint32_t step, policy_epoch, closings; /* the scene's, when it was last refreshed */
+    uint32_t pass;         /* goes up each time that a viewer gathers its candidates */
+    ML_VEC(ml_mark) marks; /* by slot */
+    ml_summaries summaries;
 
     /* Caches, for one step. */
     ML_VEC(ml_cached_record) cache;
+    ML_VEC(ml_cached_terrain) terrain_cache;
+    ml_idmap terrain_numbers; /* a hash of what is held before, to an index in that, plus 1 */
     ml_buffer cache_bytes;
     ML_VEC(ml_circle) circles; /* what long lists of vision sources see */
     ml_idmap circle_ranges;    /* a list's number, to its first circle << 32 | the end */

@@ -20,7 +20,7 @@ typedef struct {
 static ml_ring ring_of(const ml_viewer *viewer, const ml_candidate *candidate, distances where) {
     const ml_camera_request *asked = &viewer->camera.asked;
     if (!candidate->nearby) return ML_RINGS;
-    if (where.beyond <= (candidate->held ? viewer->scene->policy.margin : 0))
+    if (where.beyond <= (candidate->held ? viewer->camera.margin : 0))
         return (where.distance > asked->rings[0]) + (where.distance > asked->rings[1]);
     /* Under fog, that a stranger's path will cross the view is itself a secret. */
     bool line = candidate->moving && asked->lines && !candidate->visibility.fogged;
@@ -30,12 +30,12 @@ static ml_ring ring_of(const ml_viewer *viewer, const ml_candidate *candidate, d
 /* For how many milliseconds a march will stay in its ring, at least. */
 static float leeway_ms(const ml_viewer *viewer, const ml_candidate *candidate, distances where) {
     const float *rings = viewer->camera.asked.rings;
-    float room = where.beyond > 0 ? where.beyond - viewer->scene->policy.margin : -where.beyond;
+    float room = where.beyond > 0 ? where.beyond - viewer->camera.margin : -where.beyond;
     for (int i = 0; i < 2 && where.beyond <= 0; i++) {
         float to_ring = fabsf(where.distance - rings[i]);
         room = ML_MIN(room, to_ring);
     }
-    room -= viewer->scene->world->geometry.tiled ? TILE_WOBBLE : 0;
+    room -= viewer->camera.tiled ? TILE_WOBBLE : 0;
     float ms = room > 0 ? room / (candidate->top_speed + 1e-9f) : 0;
     return ML_MIN(ms, viewer->full ? (float)RERANK_MS : 1e9f);
 }
@@ -54,15 +54,15 @@ static uint32_t review_time(const ml_viewer *viewer, const ml_candidate *candida
     return since_began(viewer, ML_MIN(time, candidate->until));
 }
 
-static bool may_see(const ml_viewer *viewer, const ml_candidate *candidate, ml_vec2 at) {
+static bool may_see(const ml_viewer *viewer, const ml_candidate *candidate, uint32_t slot) {
     if (!candidate->visibility.fogged) return !candidate->visibility.hidden;
     return !candidate->visibility.hidden && candidate->on_map &&
-           ml_vision_sees(viewer->scratch, ml_viewer_side(viewer), at);
+           ml_candidate_in_sight(viewer, candidate, slot);
 }
 
 static void follow_rule(ml_viewer *viewer, size_t index, const ml_sync_rule *rule) {
     ml_candidate *candidate = &viewer->candidates.items[index];
-    candidate->detail = candidate->pin == ML_PIN_TEAM ? 0 : rule->detail;
+    candidate->detail = candidate->pin == ML_PIN_MEMBER ? 0 : rule->detail;
     candidate->interval_ms = rule->interval_ms;
     if (!candidate->moving) return;
     candidate->resend |= candidate->held_clipped;
@@ -86,7 +86,7 @@ static void score_candidate(ml_viewer *viewer, size_t index) {
     distances where = {ml_quad_beyond(&camera->quad, at), sqrtf(dx * dx + dy * dy)};
     viewer->reviews.items[index] = review_time(viewer, candidate, where);
     ml_ring ring = ring_of(viewer, candidate, where);
-    if ((ring == ML_RINGS && !candidate->pin) || !may_see(viewer, candidate, at)) return;
+    if ((ring == ML_RINGS && !candidate->pin) || !may_see(viewer, candidate, slot)) return;
 
     const ml_sync_rule *rule =
         ml_policy_rule(&scene->policy, candidate->kind, candidate->visibility.relation,

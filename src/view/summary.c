@@ -8,8 +8,7 @@ static size_t block_count(const ml_summary *summary) {
     return (size_t)summary->lattice.columns * (size_t)summary->lattice.rows;
 }
 
-static void lay_out(ml_summary *summary, const ml_scene *scene) {
-    ml_box bounds = scene->bounds;
+static void lay_out(ml_summary *summary, const ml_scene *scene, ml_box bounds) {
     float size = scene->policy.summary_size;
     if (size <= 0) {
         float extent = fmaxf(bounds.x1 - bounds.x0, bounds.y1 - bounds.y0);
@@ -25,20 +24,37 @@ static bool counted(const ml_scene *scene, const ml_object *object) {
     return !kind->hidden && (!scene->policy.fog || kind->landmark);
 }
 
+/* A link in a block's chain. They count from 1, and 0 ends a chain. */
 typedef struct {
-    uint32_t *first; /* slot, by block */
-    uint32_t *next;  /* by slot */
+    uint32_t slot, next;
+} counted_object;
+
+typedef struct {
+    const ml_scene *scene;
+    const ml_summary *summary;
+    uint32_t *first; /* by block */
+    ML_VEC(counted_object) objects;
     uint32_t *kinds;
     ml_idmap teams;
 } block_counter;
+
+static void chain(void *context, uint32_t slot) {
+    block_counter *counts = context;
+    const ml_scene *scene = counts->scene;
+    if (!counted(scene, &scene->objects.items[slot])) return;
+    uint32_t *first =
+        &counts->first[ml_lattice_cell(&counts->summary->lattice, scene->positions[slot])];
+    ML_PUSH(counts->objects, (counted_object){slot, *first});
+    *first = (uint32_t)counts->objects.count;
+}
 
 /* Counts a block's kinds, and returns its largest team. The lower id wins a tie. */
 static ml_id count_block(const ml_scene *scene, block_counter *counts, size_t block) {
     ml_id leader = 0;
     uint64_t most = 0;
     ml_idmap_clear(&counts->teams);
-    for (uint32_t slot = counts->first[block]; slot; slot = counts->next[slot]) {
-        const ml_object *object = &scene->objects.items[slot];
+    for (uint32_t at = counts->first[block]; at; at = counts->objects.items[at - 1].next) {
+        const ml_object *object = &scene->objects.items[counts->objects.items[at - 1].slot];
         counts->kinds[object->kind]++;
         uint64_t size = object->team ? ++*ml_idmap_put(&counts->teams, object->team) : 0;
         if (size > most || (size && size == most && object->team < leader)) {
@@ -51,7 +67,7 @@ static ml_id count_block(const ml_scene *scene, block_counter *counts, size_t bl
 
 static void encode_block(ml_view_scratch *scratch, block_counter *counts, size_t block) {
     const ml_scene *scene = scratch->scene;
-    size_t columns = (size_t)scratch->summary.lattice.columns, row = block / columns;
+    size_t columns = (size_t)counts->summary->lattice.columns, row = block / columns;
     ml_id team = count_block(scene, counts, block);
     scratch->message.size = 0;
     ml_builder map = ml_build_unsorted_map(&scratch->message);
@@ -67,20 +83,15 @@ static void encode_block(ml_view_scratch *scratch, block_counter *counts, size_t
     ml_builder_end(&map);
 }
 
-static void recount(ml_view_scratch *scratch) {
+static void recount(ml_view_scratch *scratch, const ml_scene_space *space, ml_summary *summary) {
     const ml_scene *scene = scratch->scene;
-    ml_summary *summary = &scratch->summary;
-    if (!summary->blocks) lay_out(summary, scene);
     ML_SCOPED uint32_t *firsts = ml_alloc(block_count(summary), sizeof(uint32_t));
-    ML_SCOPED uint32_t *nexts = ml_alloc(scene->objects.count, sizeof(uint32_t));
     ML_SCOPED uint32_t *kinds = ml_alloc(scene->policy.kind_count, sizeof(uint32_t));
-    block_counter counts = {firsts, nexts, kinds, {0}};
-    for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
-        if (!counted(scene, &scene->objects.items[slot])) continue;
-        uint32_t *first = &counts.first[ml_lattice_cell(&summary->lattice, scene->positions[slot])];
-        counts.next[slot] = *first;
-        *first = slot;
-    }
+    block_counter counts = {scene, summary, firsts, .kinds = kinds};
+    if (space->instance) ml_blocks_visit(&space->blocks, chain, &counts);
+    /* The main map has most of the objects, which are quicker to read in order. */
+    for (uint32_t slot = 1; !space->instance && slot < scene->objects.count; slot++)
+        if (!scene->objects.items[slot].instance) chain(&counts, slot);
     summary->round++;
     summary->due_ms = scene->clock_ms + ML_MAX(scene->policy.summary_ms, 1);
     for (size_t i = 0; i < block_count(summary); i++) {
@@ -94,6 +105,7 @@ static void recount(ml_view_scratch *scratch) {
         block->empty = !counts.first[i];
     }
     ml_idmap_free(&counts.teams);
+    free(counts.objects.items);
 }
 
 static size_t put_blocks(const ml_summary *summary, ml_cell_range cells, ml_summary_held held,
@@ -111,9 +123,22 @@ static size_t put_blocks(const ml_summary *summary, ml_cell_range cells, ml_summ
     return list.count;
 }
 
-void ml_summary_send(ml_view_scratch *scratch, ml_box box, ml_summary_held *held, ml_sink sink) {
-    ml_summary *summary = &scratch->summary;
-    if (!summary->blocks || scratch->scene->clock_ms >= summary->due_ms) recount(scratch);
+static ml_summary *summary_of(ml_view_scratch *scratch, const ml_scene_space *space) {
+    ml_summaries *summaries = &scratch->summaries;
+    uint64_t *number = ml_idmap_put(&summaries->numbers, space->instance + 1);
+    if (!*number) {
+        ML_PUSH(summaries->all, (ml_summary){.instance = space->instance});
+        *number = summaries->all.count;
+        lay_out(&summaries->all.items[*number - 1], scratch->scene, space->bounds);
+    }
+    return &summaries->all.items[*number - 1];
+}
+
+void ml_summary_send(ml_view_scratch *scratch, const ml_scene_space *space, ml_box box,
+                     ml_summary_held *held, ml_sink sink) {
+    ml_summary *summary = summary_of(scratch, space);
+    if (!summary->round || scratch->scene->clock_ms >= summary->due_ms)
+        recount(scratch, space, summary);
     ml_cell_range cells = ml_lattice_cover(&summary->lattice, box);
     bool moved = !held->round || memcmp(&cells, &held->cells, sizeof cells) != 0;
     if (!moved && held->round == summary->round) return;
@@ -129,8 +154,28 @@ void ml_summary_send(ml_view_scratch *scratch, ml_box box, ml_summary_held *held
     *held = (ml_summary_held){cells, summary->round};
 }
 
-void ml_summary_free(ml_summary *summary) {
+static void free_summary(ml_summary *summary) {
     for (size_t i = 0; i < block_count(summary); i++) ml_buffer_free(&summary->blocks[i].encoded);
     free(summary->blocks);
-    *summary = (ml_summary){0};
+}
+
+void ml_summaries_drop_closed(ml_summaries *summaries, const ml_idmap *open) {
+    size_t kept = 0;
+    for (size_t i = 0; i < summaries->all.count; i++) {
+        ml_summary summary = summaries->all.items[i];
+        bool closed = summary.instance && !ml_idmap_find(open, summary.instance);
+        if (closed)
+            free_summary(&summary);
+        else
+            summaries->all.items[kept++] = summary;
+        ml_idmap_set(&summaries->numbers, summary.instance + 1, closed ? 0 : kept);
+    }
+    summaries->all.count = kept;
+}
+
+void ml_summaries_free(ml_summaries *summaries) {
+    for (size_t i = 0; i < summaries->all.count; i++) free_summary(&summaries->all.items[i]);
+    free(summaries->all.items);
+    ml_idmap_free(&summaries->numbers);
+    *summaries = (ml_summaries){0};
 }

@@ -12,7 +12,8 @@ ml_viewer *ml_viewer_new(ml_view_scratch *scratch, ml_id player, ml_sink sink) {
     const ml_scene *scene = scratch->scene;
     ml_viewer *viewer = ML_NEW(ml_viewer);
     *viewer = (ml_viewer){scene, scratch, sink, player, .began = scene->time};
-    viewer->camera = ml_camera_grant(&ML_CAMERA_OFF, &scene->policy);
+    viewer->camera = ml_camera_grant(&ML_CAMERA_OFF, &scene->policy, scene->main.geometry.tiled);
+    viewer->main_terrain = ml_terrain_fetched(scene, &scene->main);
     viewer->policy_epoch = scene->policy_epoch;
     viewer->deadline_ms = scene->clock_ms;
     return viewer;
@@ -39,36 +40,67 @@ void ml_viewer_prefetch(const ml_viewer *viewer) { prefetch(viewer, sizeof *view
 
 /* The block's place on a Z-order curve. */
 uint32_t ml_viewer_locality(const ml_viewer *viewer) {
-    ml_cell_range block =
-        ml_lattice_cover(&viewer->scene->blocks.lattice, ml_box_at(viewer->camera.asked.focus));
+    ml_cell_range block = ml_lattice_cover(&viewer->scene->main.blocks.lattice,
+                                           ml_box_at(viewer->camera.asked.focus));
     uint32_t place = 0;
     for (uint32_t bit = 1; bit < ML_LATTICE_MAX_SIDE; bit *= 2)
         place |= ((block.x0 & bit) | (block.y0 & bit) * 2) * bit;
     return place;
 }
 
-static void set_camera(ml_viewer *viewer, const ml_camera_request *request, ml_slice id,
-                       bool answer) {
-    ml_camera camera = ml_camera_grant(request, &viewer->scene->policy);
+/* All that the client holds will enter again, or leave. */
+static void outdate(ml_viewer *viewer) {
+    viewer->relations_dirty = true;
+    viewer->summary = (ml_summary_held){0};
+    for (size_t i = 0; i < viewer->candidates.count; i++)
+        viewer->candidates.items[i].outdated = true;
+}
+
+static const ml_scene_space *find_instance(ml_viewer *viewer, ml_id id) {
+    if (!id) return NULL;
+    ml_viewer_read_relations(viewer);
+    const ml_scene_space *instance = ml_idmap_pointer(&viewer->scene->instances.open, id);
+    return ml_viewer_sees_into(viewer, instance) ? instance : NULL;
+}
+
+static void set_camera(ml_viewer *viewer, ml_camera_request request, ml_slice id, bool answer) {
+    const ml_scene *scene = viewer->scene;
+    viewer->instance = find_instance(viewer, request.instance);
+    ml_id unavailable = viewer->instance ? 0 : request.instance;
+    if (unavailable) request = ML_CAMERA_OFF;
+    ml_camera camera = ml_camera_grant(&request, &scene->policy,
+                                       ml_scene_space_of(scene, viewer->instance)->geometry.tiled);
     const ml_camera *before = &viewer->camera;
     answer |= camera.shrunk || camera.cap != before->cap || camera.layer != before->layer ||
               camera.summaries != before->summaries;
+    if (request.instance != before->asked.instance) {
+        outdate(viewer);
+        viewer->instance_terrain = (ml_terrain_held){0};
+        viewer->terrain_version = 0;
+        answer = true;
+    }
     viewer->camera = camera;
     viewer->moved = true;
     viewer->deadline_ms = viewer->scene->clock_ms;
     if (!camera.summaries) viewer->summary = (ml_summary_held){0};
-    if (!answer) return;
+    if (!answer && !unavailable) return;
     ml_builder message = ml_message_begin(&viewer->scratch->message, "view");
     ml_put_encoded(&message, "id", id);
     ml_camera_describe(&camera, &message);
+    if (unavailable) ml_put_number(&message, "unavailable", (double)unavailable);
     ml_message_send(&message, viewer->sink);
+}
+
+void ml_viewer_check_instance(ml_viewer *viewer) {
+    if (!find_instance(viewer, viewer->camera.asked.instance))
+        set_camera(viewer, viewer->camera.asked, (ml_slice){0}, true);
 }
 
 bool ml_viewer_look(ml_viewer *viewer, ml_slice request, ml_error *error) {
     ml_camera_request parsed;
     if (!ml_camera_parse(request, &parsed, error)) return false;
     ml_slice id = ml_codec_get(request, "id");
-    set_camera(viewer, &parsed, id, id.size || !viewer->looked);
+    set_camera(viewer, parsed, id, id.size || !viewer->looked);
     viewer->panning = viewer->looked && viewer->scene->clock_ms < viewer->panning_until_ms;
     viewer->panning_until_ms = viewer->scene->clock_ms + PAN_PAUSE_MS;
     viewer->looked = true;
@@ -83,11 +115,8 @@ static void follow_schema(ml_viewer *viewer) {
     if (viewer->policy_epoch == scene->policy_epoch) return;
     viewer->policy_epoch = scene->policy_epoch;
     viewer->seen = 0;
-    viewer->summary = (ml_summary_held){0};
-    for (size_t i = 0; i < viewer->candidates.count; i++)
-        viewer->candidates.items[i].outdated = true;
-    ml_camera_request asked = viewer->camera.asked;
-    set_camera(viewer, &asked, (ml_slice){0}, false);
+    outdate(viewer);
+    set_camera(viewer, viewer->camera.asked, (ml_slice){0}, false);
 }
 
 static void write_leave(ml_viewer *viewer, ml_candidate *candidate, ml_buffer *out) {
@@ -101,8 +130,7 @@ static void write_leave(ml_viewer *viewer, ml_candidate *candidate, ml_buffer *o
 
 /* Vision moves between one selection and the next, and nothing may be sent from beyond it. */
 static bool lost_in_fog(ml_viewer *viewer, ml_candidate *candidate, uint32_t slot) {
-    if (!candidate->visibility.fogged ||
-        ml_vision_sees(viewer->scratch, ml_viewer_side(viewer), viewer->scene->positions[slot]))
+    if (!candidate->visibility.fogged || ml_candidate_in_sight(viewer, candidate, slot))
         return false;
     viewer->counted -= candidate->counted;
     candidate->wanted = candidate->counted = false;
@@ -195,8 +223,10 @@ void ml_viewer_update(ml_viewer *viewer, bool urgent) {
     if (!urgent && scene->clock_ms + SLACK_MS < viewer->next_update_ms) return;
     ml_view_scratch_refresh(viewer->scratch);
     follow_schema(viewer);
+    if (viewer->instance) ml_viewer_check_instance(viewer);
     if (viewer->seen != scene->version || viewer->moved)
         viewer->next_update_ms = scene->clock_ms + scene->policy.every_ms;
+    if (viewer->terrain_version != scene->terrain.version) ml_viewer_sync_terrain(viewer);
     viewer->panning &= scene->clock_ms < viewer->panning_until_ms;
     bool review = scene->clock_ms >= viewer->review_ms;
     size_t list_bytes = ML_MIN(viewer->slots.count * sizeof(uint32_t), PREFETCHED_BYTES);
@@ -206,5 +236,6 @@ void ml_viewer_update(ml_viewer *viewer, bool urgent) {
     if (review) viewer->review_ms = next_review(viewer);
     if (urgent || scene->clock_ms + SLACK_MS >= viewer->deadline_ms) flush(viewer, urgent);
     if (viewer->camera.summaries)
-        ml_summary_send(viewer->scratch, viewer->camera.quad.box, &viewer->summary, viewer->sink);
+        ml_summary_send(viewer->scratch, ml_scene_space_of(scene, viewer->instance),
+                        viewer->camera.quad.box, &viewer->summary, viewer->sink);
 }

@@ -10,7 +10,7 @@ typedef struct ml_viewer ml_viewer;
 enum { ML_MAX_PULL_ITEMS = 256 };
 
 /** Views the scratch's scene. Viewers that share a scratch must share a thread. Player 0 is a
- *  spectator. */
+ *  spectator. The client is taken to have the main map of ml_scene_revision. */
 ml_viewer *ml_viewer_new(ml_view_scratch *scratch, ml_id player, ml_sink sink);
 void ml_viewer_free(ml_viewer *viewer);
 
@@ -24,7 +24,7 @@ bool ml_viewer_pull(ml_viewer *viewer, ml_slice request, ml_error *error);
 void ml_viewer_update(ml_viewer *viewer, bool urgent);
 
 /** Whether a notice to this id is for the viewer: it is the player or its team, or an entity that
- *  the player owns, follows or has on screen. */
+ *  the player owns, follows or has on screen, or an instance that it sees into. */
 bool ml_viewer_hears(ml_viewer *viewer, ml_id id);
 /** Starts to fetch from memory what an update reads first. */
 void ml_viewer_prefetch(const ml_viewer *viewer);

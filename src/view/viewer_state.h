@@ -11,7 +11,7 @@
 
 typedef enum {
     ML_PIN_NONE,
-    ML_PIN_TEAM,
+    ML_PIN_MEMBER, /* the player's team, or an instance that it sees into */
     ML_PIN_ATTACKER,
     ML_PIN_FOLLOWED,
     ML_PIN_OWN,
@@ -42,6 +42,7 @@ typedef struct {
     uint8_t pin : 3;
     bool nearby : 1, crosses : 1; /* the padded quad, and the view itself; now or later */
     bool moving : 1, on_map : 1, gone : 1;
+    bool elsewhere : 1;           /* it is on another map than the camera, and so is not `moving` */
     bool wanted : 1, counted : 1; /* the latter against the cap */
     bool held : 1, held_tag : 1, held_clipped : 1;
     bool outdated : 1; /* what the client holds is of another schema */
@@ -61,7 +62,9 @@ struct ml_viewer {
     ml_view_scratch *scratch;
     ml_sink sink;
     ml_id player, team;
-    uint32_t slot; /* the player's */
+    uint32_t slot;                  /* the player's */
+    uint32_t terrain_version;       /* the scene's, when the client last had all of it */
+    const ml_scene_space *instance; /* the camera's, or NULL; it may dangle until it is checked */
     ml_camera camera;
     ml_idmap relations; /* other teams that are allies or enemies */
     ml_idmap follows;   /* the ids on the player's follow list */
@@ -85,6 +88,7 @@ struct ml_viewer {
     bool looked, moved;   /* it has had a camera; the camera moved since it gathered */
     bool relations_dirty; /* its relations or follows changed since it gathered */
     ml_summary_held summary;
+    ml_terrain_held main_terrain, instance_terrain;
 };
 
 static inline uint32_t ml_viewer_slot(const ml_viewer *viewer, size_t index) {
@@ -95,9 +99,33 @@ static inline ml_id ml_viewer_side(const ml_viewer *viewer) {
     return viewer->team ? viewer->team : viewer->player;
 }
 
+/** Whether the side's vision covers a slot's position, on whichever map that is. */
+static inline bool ml_viewer_has_in_sight(const ml_viewer *viewer, const ml_scene_space *instance,
+                                          uint32_t slot) {
+    const ml_scene *scene = viewer->scene;
+    return ml_vision_sees(viewer->scratch, ml_scene_space_of(scene, instance),
+                          ml_viewer_side(viewer), scene->positions[slot]);
+}
+
+static inline bool ml_candidate_in_sight(const ml_viewer *viewer, const ml_candidate *candidate,
+                                         uint32_t slot) {
+    return ml_viewer_has_in_sight(viewer,
+                                  candidate->elsewhere ? viewer->scene->objects.items[slot].instance
+                                                       : viewer->instance,
+                                  slot);
+}
+
+/* viewer.c */
+/** For a camera in an instance. If that has been lost, turns it off and tells the client. */
+void ml_viewer_check_instance(ml_viewer *viewer);
+
 /* visibility.c */
 /** Brings up to date the player's follow list and team, and that team's allies and enemies. */
 void ml_viewer_read_relations(ml_viewer *viewer);
+/** False for NULL. */
+bool ml_viewer_sees_into(const ml_viewer *viewer, const ml_scene_space *instance);
+/** Whether the player may know that an entity was removed, going by the map that it was on. */
+bool ml_viewer_saw_removal(const ml_viewer *viewer, ml_id id);
 ml_visibility ml_viewer_visibility(const ml_viewer *viewer, const ml_object *object, ml_pin pin);
 static inline bool ml_viewer_follows(const ml_viewer *viewer, ml_id id) {
     return ml_idmap_find(&viewer->follows, id) != NULL;
@@ -113,6 +141,11 @@ void ml_viewer_recheck(const ml_viewer *viewer, ml_candidate *candidate, uint32_
 /* selection.c */
 /** Scores the touched candidates, or `all`; and in a `review`, those that time may have changed. */
 void ml_viewer_select(ml_viewer *viewer, bool all, bool review);
+
+/* terrain_sync.c */
+/** What a client holds once it has fetched the space's map. */
+ml_terrain_held ml_terrain_fetched(const ml_scene *scene, const ml_scene_space *space);
+void ml_viewer_sync_terrain(ml_viewer *viewer);
 
 /* record.c */
 /** Appends the enter or update that brings the client up to date on a candidate, if any does. */

@@ -30,6 +30,7 @@ void ml_viewer_read_relations(ml_viewer *viewer) {
     bool quiet = scene->links_versions[viewer->slot] <= since && scene->relations_version <= since;
     if (quiet && (viewer->slot || !viewer->player)) return;
     viewer->slot = ml_scene_slot(scene, viewer->player);
+    viewer->relations_dirty |= !viewer->player && scene->dev; /* an instance may have opened */
     const ml_object *player = &scene->objects.items[viewer->slot];
     bool absent = !player->id || player->removed;
     if (absent ? viewer->follows.count > 0
@@ -55,10 +56,29 @@ static ml_relation relation_to(const ml_viewer *viewer, const ml_object *object)
     return relation ? (ml_relation)*relation : ML_RELATION_OTHER;
 }
 
+static bool admits(const ml_viewer *viewer, const ml_scene_space *instance) {
+    return viewer->player ? ml_instance_admits(instance, viewer->player, viewer->team)
+                          : viewer->scene->dev;
+}
+
+bool ml_viewer_sees_into(const ml_viewer *viewer, const ml_scene_space *instance) {
+    return instance && !instance->closed && admits(viewer, instance);
+}
+
+bool ml_viewer_saw_removal(const ml_viewer *viewer, ml_id id) {
+    const ml_scene_instances *instances = &viewer->scene->instances;
+    ml_id instance = ml_idmap_get(&instances->removed[0], id);
+    if (!instance) instance = ml_idmap_get(&instances->removed[1], id);
+    return instance ? ml_viewer_sees_into(viewer, ml_idmap_pointer(&instances->open, instance))
+                    : viewer->seen >= instances->forgotten;
+}
+
 ml_visibility ml_viewer_visibility(const ml_viewer *viewer, const ml_object *object, ml_pin pin) {
     const ml_policy *policy = &viewer->scene->policy;
     const ml_kind_policy *kind = &policy->kinds[object->kind];
     ml_relation relation = relation_to(viewer, object);
+    if (object->instance && !admits(viewer, object->instance))
+        return (ml_visibility){relation, ML_SEE_ALL, true, false};
     if (relation == ML_RELATION_OWN) return (ml_visibility){relation, ML_SEE_OWNER, false, false};
     ml_audience audience = relation == ML_RELATION_TEAM ? ML_SEE_TEAM : ML_SEE_ALL;
     if (pin == ML_PIN_FOLLOWED)
@@ -79,7 +99,11 @@ bool ml_viewer_hears(ml_viewer *viewer, ml_id id) {
     /* What is said to a player or a team is private, whoever follows them. */
     if (!slot || object->owner == id || object->team == id) return false;
     if (object->owner && object->owner == viewer->player) return true;
-    if (ml_viewer_follows(viewer, id)) return true;
+    if (object->instance && !admits(viewer, object->instance)) return false;
+    ml_id instance = object->instance ? object->instance->instance : 0;
+    if (ml_viewer_follows(viewer, id) || (instance == id && viewer->player)) return true;
+    if (instance != viewer->camera.asked.instance) return false;
+    if (instance == id) return true;
 
     ml_vec2 at = scene->positions[slot];
     if (!object->on_map || !viewer->camera.entities || ml_quad_beyond(&viewer->camera.quad, at) > 0)
@@ -87,5 +111,5 @@ bool ml_viewer_hears(ml_viewer *viewer, ml_id id) {
     ml_view_scratch_refresh(viewer->scratch);
     ml_visibility visibility = ml_viewer_visibility(viewer, object, ML_PIN_NONE);
     return !visibility.hidden &&
-           (!visibility.fogged || ml_vision_sees(viewer->scratch, ml_viewer_side(viewer), at));
+           (!visibility.fogged || ml_viewer_has_in_sight(viewer, object->instance, slot));
 }

@@ -8,8 +8,9 @@ static bool is_current(const ml_vision *vision, const ml_vision_source *source) 
     return vision->coverage.items[source->slot].listing == source->listing;
 }
 
-static void list_source(ml_vision *vision, uint64_t key, ml_vision_source source) {
-    uint64_t *number = ml_idmap_put(&vision->places, key);
+static void list_source(ml_vision *vision, ml_idmap *places, uint64_t key,
+                        ml_vision_source source) {
+    uint64_t *number = ml_idmap_put(places, key);
     if (!*number && vision->free_lists.count) {
         *number = vision->free_lists.items[--vision->free_lists.count];
     } else if (!*number) {
@@ -20,8 +21,8 @@ static void list_source(ml_vision *vision, uint64_t key, ml_vision_source source
 }
 
 /* Finding the source would take a walk of the list, so stale ones are dropped many at a time. */
-static void count_stale(ml_vision *vision, uint64_t key) {
-    uint32_t number = (uint32_t)*ml_idmap_find(&vision->places, key);
+static void count_stale(ml_vision *vision, ml_idmap *places, uint64_t key) {
+    uint32_t number = (uint32_t)*ml_idmap_find(places, key);
     ml_vision_list *list = &vision->lists.items[number - 1];
     if (++list->stale * 2 < list->sources.count) return;
     size_t kept = 0;
@@ -31,51 +32,56 @@ static void count_stale(ml_vision *vision, uint64_t key) {
     list->sources.count = kept;
     list->stale = 0;
     if (kept) return;
-    ml_idmap_remove(&vision->places, key);
+    ml_idmap_remove(places, key);
     ML_PUSH(vision->free_lists, number);
 }
 
-static uint64_t place_key(const ml_scene *scene, ml_id side, int32_t x, int32_t y) {
-    return side << 16 | (uint64_t)(y * scene->blocks.lattice.columns + x);
+static uint64_t place_key(const ml_scene_space *space, ml_id side, int32_t x, int32_t y) {
+    return side << 16 | (uint64_t)(y * space->blocks.lattice.columns + x);
 }
 
-static void relist(ml_scene *scene, ml_vision_source source, ml_vision_coverage covered) {
-    ml_vision *vision = &scene->vision;
+static void relist(ml_vision *vision, ml_scene_space *space, ml_vision_source source,
+                   ml_vision_coverage covered) {
     ml_vision_coverage old = vision->coverage.items[source.slot];
     source.listing = covered.listing = old.listing + 1;
     vision->coverage.items[source.slot] = covered;
     for (int32_t y = old.cells.y0; old.side && y <= old.cells.y1; y++)
         for (int32_t x = old.cells.x0; x <= old.cells.x1; x++)
-            count_stale(vision, place_key(scene, old.side, x, y));
+            count_stale(vision, &space->vision, place_key(space, old.side, x, y));
     for (int32_t y = covered.cells.y0; covered.side && y <= covered.cells.y1; y++)
         for (int32_t x = covered.cells.x0; x <= covered.cells.x1; x++)
-            list_source(vision, place_key(scene, covered.side, x, y), source);
+            list_source(vision, &space->vision, place_key(space, covered.side, x, y), source);
 }
 
 void ml_vision_update(ml_scene *scene, uint32_t slot) {
     if (!scene->policy.fog) return;
     const ml_object *object = &scene->objects.items[slot];
+    ml_scene_space *space = object->instance ? object->instance : &scene->main;
     ml_vision_coverage covered = {0};
     ml_vision_source source = {slot, .radius = scene->policy.kinds[object->kind].vision};
     if (object->on_map && !object->removed && source.radius > 0) {
-        ml_layout layout = scene->world->geometry.layout;
+        ml_layout layout = space->geometry.layout;
         bool diamonds = layout.stagger != ML_STAGGER_NONE && layout.shape != ML_SHAPE_HEX;
         float reach = diamonds ? 2 * source.radius : source.radius;
         ml_vec2 at = scene->positions[slot];
         ml_box box = {at.x - reach, at.y - reach, at.x + reach, at.y + reach};
         covered.side = object->team ? object->team : object->owner;
-        covered.cells = ml_lattice_cover(&scene->blocks.lattice, box);
+        covered.cells = ml_lattice_cover(&space->blocks.lattice, box);
     }
     while (scene->vision.coverage.count <= slot)
         ML_PUSH(scene->vision.coverage, (ml_vision_coverage){0});
     const ml_vision_coverage *listed = &scene->vision.coverage.items[slot];
     if (covered.side != listed->side ||
         memcmp(&covered.cells, &listed->cells, sizeof covered.cells) != 0)
-        relist(scene, source, covered);
+        relist(&scene->vision, space, source, covered);
 }
 
 void ml_vision_rebuild(ml_scene *scene) {
     ml_vision_free(&scene->vision);
+    ml_idmap_free(&scene->main.vision);
+    for (uint32_t slot = 1; slot < scene->objects.count; slot++)
+        if (scene->objects.items[slot].instance)
+            ml_idmap_free(&scene->objects.items[slot].instance->vision);
     for (uint32_t slot = 1; slot < scene->objects.count; slot++)
         if (scene->objects.items[slot].id) ml_vision_update(scene, slot);
 }
@@ -85,12 +91,11 @@ void ml_vision_free(ml_vision *vision) {
     free(vision->lists.items);
     free(vision->free_lists.items);
     free(vision->coverage.items);
-    ml_idmap_free(&vision->places);
     *vision = (ml_vision){0};
 }
 
-static bool covers(const ml_scene *scene, ml_circle circle, ml_vec2 at) {
-    return ml_distance(scene->world->geometry, (ml_position){circle.at.x, circle.at.y},
+static bool covers(const ml_scene_space *space, ml_circle circle, ml_vec2 at) {
+    return ml_distance(space->geometry, (ml_position){circle.at.x, circle.at.y},
                        (ml_position){at.x, at.y}) <= circle.radius;
 }
 
@@ -117,11 +122,11 @@ static uint64_t merge_circles(ml_view_scratch *scratch, const ml_vision_list *li
 }
 
 /* A long list is merged, once in a step, if its first sources do not see the point. */
-bool ml_vision_sees(ml_view_scratch *scratch, ml_id side, ml_vec2 at) {
+bool ml_vision_sees(ml_view_scratch *scratch, const ml_scene_space *space, ml_id side, ml_vec2 at) {
     const ml_scene *scene = scratch->scene;
-    ml_cell_range cell = ml_lattice_cover(&scene->blocks.lattice, ml_box_at(at));
-    uint64_t key = place_key(scene, side, cell.x0, cell.y0);
-    const uint64_t *number = side ? ml_idmap_find(&scene->vision.places, key) : NULL;
+    ml_cell_range cell = ml_lattice_cover(&space->blocks.lattice, ml_box_at(at));
+    uint64_t key = place_key(space, side, cell.x0, cell.y0);
+    const uint64_t *number = side ? ml_idmap_find(&space->vision, key) : NULL;
     if (!number) return false;
     const ml_vision_list *list = &scene->vision.lists.items[*number - 1];
     bool is_long = list->sources.count > SHORT_LIST;
@@ -129,7 +134,7 @@ bool ml_vision_sees(ml_view_scratch *scratch, ml_id side, ml_vec2 at) {
     if (!is_long || !*range) {
         for (size_t i = 0; i < ML_MIN(list->sources.count, SHORT_LIST); i++) {
             const ml_vision_source *source = &list->sources.items[i];
-            if (covers(scene, (ml_circle){scene->positions[source->slot], source->radius}, at) &&
+            if (covers(space, (ml_circle){scene->positions[source->slot], source->radius}, at) &&
                 is_current(&scene->vision, source))
                 return true;
         }
@@ -137,39 +142,40 @@ bool ml_vision_sees(ml_view_scratch *scratch, ml_id side, ml_vec2 at) {
         *range = merge_circles(scratch, list);
     }
     for (size_t i = *range >> 32; i < (uint32_t)*range; i++)
-        if (covers(scene, scratch->circles.items[i], at)) return true;
+        if (covers(space, scratch->circles.items[i], at)) return true;
     return false;
 }
 
 /* When the march is next on a whole tile, or has gone one unit more, within its segment. */
-static ml_time next_stop(const ml_scene *scene, const ml_plan *plan, ml_time time) {
-    if (plan->flags & ML_PLAN_TILED)
-        return ml_plan_step(plan, scene->world->geometry.layout, time + 1).due;
+static ml_time next_stop(ml_layout layout, const ml_plan *plan, ml_time time) {
+    if (plan->flags & ML_PLAN_TILED) return ml_plan_step(plan, layout, time + 1).due;
     const ml_waypoint *from = &plan->points[ml_plan_segment(plan, time)], *to = from + 1;
     double length = fmax(hypotf(to->x - from->x, to->y - from->y), 1);
     ml_time stride = (ml_time)ceil((to->after_ms - from->after_ms) / length);
     return ML_MIN(time + ML_MAX(stride, 1), plan->start + to->after_ms);
 }
 
-static ml_waypoint point_at(const ml_scene *scene, const ml_plan *plan, ml_time time) {
-    ml_position at = ml_plan_position(plan, scene->world->geometry.layout, time);
+static ml_waypoint point_at(ml_layout layout, const ml_plan *plan, ml_time time) {
+    ml_position at = ml_plan_position(plan, layout, time);
     return (ml_waypoint){(float)at.x, (float)at.y, (uint32_t)(time - plan->start)};
 }
 
-ml_wire_plan ml_vision_clip(ml_view_scratch *scratch, ml_id side, const ml_plan *plan) {
+ml_wire_plan ml_vision_clip(ml_view_scratch *scratch, const ml_scene_space *space, ml_id side,
+                            const ml_plan *plan) {
     const ml_scene *scene = scratch->scene;
+    ml_layout layout = space->geometry.layout;
     ml_time arrival = ml_plan_arrival(plan);
     ml_time time = ML_MIN(ML_MAX(scene->time, plan->start), arrival);
-    ml_step step = ml_plan_step(plan, scene->world->geometry.layout, time);
+    ml_step step = ml_plan_step(plan, layout, time);
     time = time - step.left < step.due - time ? ML_MAX(step.left, plan->start) : step.due;
 
     scratch->clipped.count = 0;
-    ML_PUSH(scratch->clipped, point_at(scene, plan, time));
+    ML_PUSH(scratch->clipped, point_at(layout, plan, time));
     bool corner = true; /* whether the last point must stay */
     for (int steps = 0; time < arrival && steps < MAX_CLIP_STEPS; steps++) {
-        ml_time next = next_stop(scene, plan, time);
-        ml_waypoint point = point_at(scene, plan, next);
-        if (!ml_vision_sees(scratch, side, (ml_vec2){point.x, point.y})) break;
+        ml_time next = next_stop(layout, plan, time);
+        ml_waypoint point = point_at(layout, plan, next);
+        if (!ml_vision_sees(scratch, space, side, (ml_vec2){point.x, point.y})) break;
         scratch->clipped.count -= !corner;
         ML_PUSH(scratch->clipped, point);
         corner = plan->points[ml_plan_segment(plan, next)].after_ms == point.after_ms;

@@ -1,8 +1,8 @@
 /* Fog of war: which places each side can see. A side is a team, or a player who has none. */
 #ifndef ML_VIEW_VISION_H
 #define ML_VIEW_VISION_H
-#include "view/blocks.h"
 #include "view/scene.h"
+#include "view/space.h"
 #include "view/wire.h"
 
 /** The blocks in which an object is listed as a source of vision. With no side, it is in none. */
@@ -30,20 +30,21 @@ typedef struct {
 } ml_vision_list;
 
 typedef struct {
-    ml_idmap places; /* side << 16 | block -> an index into `lists`, plus 1 */
-    ML_VEC(ml_vision_list) lists;
+    ML_VEC(ml_vision_list) lists; /* of every space */
     ML_VEC(uint32_t) free_lists;
     ML_VEC(ml_vision_coverage) coverage; /* by slot; empty without fog */
 } ml_vision;
 
-/** Call it when an object's position or side has changed, or it was removed. */
+/** Call it when an object's position or side has changed, or it was removed. Before it changes
+ *  its space, call it with the object off the map. */
 void ml_vision_update(ml_scene *scene, uint32_t slot);
 /** Lists every object anew, under the present policy. */
 void ml_vision_rebuild(ml_scene *scene);
 void ml_vision_free(ml_vision *vision);
 
 /** As of the last `ml_scene_advance`. */
-bool ml_vision_sees(ml_view_scratch *scratch, ml_id side, ml_vec2 at);
+bool ml_vision_sees(ml_view_scratch *scratch, const ml_scene_space *space, ml_id side, ml_vec2 at);
 /** The plan from where it is now, for as long as the side sees it. Valid until the next call. */
-ml_wire_plan ml_vision_clip(ml_view_scratch *scratch, ml_id side, const ml_plan *plan);
+ml_wire_plan ml_vision_clip(ml_view_scratch *scratch, const ml_scene_space *space, ml_id side,
+                            const ml_plan *plan);
 #endif

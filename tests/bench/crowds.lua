@@ -66,7 +66,7 @@ end
 ---@return number gateway_ms
 local function measure(case, size)
   local world, players = populate(case, size)
-  local scene, viewers = view.scene(world.map), {}
+  local scene, viewers = view.scene(), {}
   local function serve(changes)
     local began = os.clock()
     scene:step(world.time, world.time, changes)

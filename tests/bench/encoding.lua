@@ -39,7 +39,7 @@ local players = {}
 for index = 1, VIEWS do
   players[index] = world:login("p" .. index).id
 end
-local orders, scene, viewers = { world:eval(ORDER, UNITS) }, view.scene(world.map), {}
+local orders, scene, viewers = { world:eval(ORDER, UNITS) }, view.scene(), {}
 scene:step(0, 0, world.engine:snapshot())
 for index, player in ipairs(players) do
   viewers[index] = scene:viewer(player)

@@ -1,5 +1,6 @@
 /* Feeds lines of any bytes to a logged-in session, and the whole to the reader of server messages.
  * Whatever the session answers must be sound JSON. */
+#include "../unit/plain_map.h"
 #include "base/json.h"
 #include "net/session_manager.h"
 #include "view/wire.h"
@@ -22,6 +23,7 @@ static ml_scene *small_scene(void) {
     ml_draft draft = {0};
     ml_json_decode(ml_slice_of(MANIFEST), &bytes, NULL);
     if (!ml_world_set_schema(world, ml_buffer_slice(&bytes), NULL)) abort();
+    give_plain_map(world, 64);
     ml_world_set(world, ml_world_spawn(world, PLAYER, 0), ML_FIELD_OWNER, ml_from_ref(PLAYER));
     for (int i = 1; i <= ARMIES; i++) {
         ml_draft_add(&draft, (ml_position){i * 7, 3}, 0);
@@ -31,7 +33,7 @@ static ml_scene *small_scene(void) {
     }
     bytes.size = 0;
     ml_world_snapshot(world, &bytes);
-    ml_scene *scene = ml_scene_new((ml_box){0, 0, 63, 63}, true);
+    ml_scene *scene = ml_scene_new(true);
     if (!ml_scene_apply(scene, ml_buffer_slice(&bytes), NULL)) abort();
     ml_world_free(world);
     ml_buffer_free(&bytes);

@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "base/thread.h"
+#include "plain_map.h"
 #include "view/viewer.h"
 #include "world/changes.h"
 #include "world/schema.h"
@@ -77,6 +78,7 @@ static ml_world *new_world(ml_rng *rng) {
     assert_true(ml_json_decode(ml_slice_of(MANIFEST), &manifest, NULL));
     assert_true(ml_world_set_schema(world, ml_buffer_slice(&manifest), NULL));
     ml_buffer_free(&manifest);
+    give_plain_map(world, SIDE);
     for (ml_id id = 1; id <= PLAYERS + ARMIES; id++) {
         uint32_t kind = id <= PLAYERS ? PLAYER_KIND : id % 10 ? ARMY_KIND : MINE_KIND;
         ml_id owner = id <= PLAYERS ? id : id % 3 ? 1 : 1 + id % PLAYERS;
@@ -106,7 +108,7 @@ static void play(int thread_count, ml_buffer sent[VIEWERS]) {
     ml_world *world = new_world(&rng);
     ml_buffer changes = {0};
     ml_world_snapshot(world, &changes);
-    ml_scene *scene = ml_scene_new((ml_box){0, 0, SIDE - 1, SIDE - 1}, false);
+    ml_scene *scene = ml_scene_new(false);
     viewer_thread threads[2] = {{.scratch = ml_view_scratch_new(scene)},
                                 {.scratch = ml_view_scratch_new(scene)}};
     for (int i = 0; i < VIEWERS; i++) {

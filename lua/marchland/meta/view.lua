@@ -9,9 +9,9 @@ local Scene = {}
 ---@class marchland.Viewer
 local Viewer = {}
 
----@param map marchland.Map
+---@param dev? boolean Spectators see into instances.
 ---@return marchland.Scene
-function view.scene(map) end
+function view.scene(dev) end
 
 ---Applies change sets, the first of which is a snapshot, and sets the clocks. Raises if they are
 ---damaged.
@@ -19,6 +19,13 @@ function view.scene(map) end
 ---@param clock_ms integer The one by which intervals run.
 ---@param changes? string
 function Scene:step(time, clock_ms, changes) end
+
+---What a map's routes would give, or nothing if the world has no such map.
+---@param name? string One of game.lua's `maps`; by default, the main one.
+---@return string? description Its map.json.
+---@return string? tiles Its terrain.bin.
+---@return integer? revision
+function Scene:map(name) end
 
 ---@param player integer 0 for a spectator.
 ---@return marchland.Viewer

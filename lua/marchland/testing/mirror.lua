@@ -1,5 +1,6 @@
 -- A client's copy of its view, kept from the protocol's JSON messages. It is strict: a message that
 -- a server should never send raises.
+local MapCopy = require("marchland.testing.map_copy")
 local cjson = require("cjson")
 
 ---@class marchland.Seen
@@ -18,12 +19,17 @@ local cjson = require("cjson")
 ---@field entities table<integer, marchland.Seen>
 ---@field count integer
 ---@field schema? table
+---@field instance? integer That of its map.
+---@field maps table<integer, marchland.MapCopy> By instance, with the main one at 0.
+---@field package scene? marchland.Scene
 local Mirror = {}
 Mirror.__index = Mirror
 
+---@param scene? marchland.Scene Where it fetches maps. With none, it keeps no terrain.
 ---@return marchland.Mirror
-function Mirror.new()
-  return setmetatable({ entities = {}, count = 0 }, Mirror)
+function Mirror.new(scene)
+  local maps = { [0] = scene and MapCopy.new(scene:map()) }
+  return setmetatable({ entities = {}, count = 0, maps = maps, scene = scene }, Mirror)
 end
 
 ---@param into table
@@ -75,12 +81,36 @@ function Mirror:sync(sync)
   end
 end
 
+---@package
+---@param instance? integer
+function Mirror:change_map(instance)
+  self.instance, self.maps = instance, { [0] = self.maps[0] }
+  for _, entity in pairs(self.entities) do
+    entity.x, entity.y, entity.plan, entity.fix = nil, nil, nil, nil
+  end
+end
+
+---@package
+---@param message table A `map` or a `terrain`.
+function Mirror:keep_terrain(message)
+  local key = message.instance or 0
+  if key ~= 0 and key ~= self.instance then error("terrain came for another instance", 0) end
+  if message.op == "terrain" then return self.maps[key]:apply(message) end
+  self.maps[key] = MapCopy.new(self.scene:map(message.name))
+end
+
 ---@param text string
 ---@return table message
 function Mirror:receive(text)
   local message = cjson.decode(text)
   if message.op == "sync" then self:sync(message) end
   if message.op == "schema" then self.schema = message end
+  if message.op == "view" and message.instance ~= self.instance then
+    self:change_map(message.instance)
+  end
+  if self.scene and (message.op == "map" or message.op == "terrain") then
+    self:keep_terrain(message)
+  end
   return message
 end
 

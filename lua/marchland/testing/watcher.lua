@@ -25,13 +25,13 @@ end
 ---@param player? marchland.Entity Nil for a spectator.
 ---@return marchland.Watcher
 function Watcher.new(world, player)
-  local scene = view.scene(world.map)
+  local scene = view.scene()
   scene:step(0, 0, world.engine:snapshot())
   local self = setmetatable({
     world = world,
     scene = scene,
     viewer = scene:viewer(player and player.id or 0),
-    mirror = Mirror.new(),
+    mirror = Mirror.new(scene),
     messages = {},
     clock_ms = 0,
   }, Watcher)
@@ -59,17 +59,27 @@ function Watcher:catch_up()
   self.clock_ms = self.clock_ms + LONGER_THAN_ANY_INTERVAL_MS
   self.scene:step(math.floor(self.world:now() * 1000 + 0.5), self.clock_ms)
   repeat
+    local more, before = false, #self.messages
     self.viewer:update(true)
-    local last = self:receive()
-  until not (last and last.more)
+    self:receive()
+    for index = before + 1, #self.messages do
+      more = more or self.messages[index].more
+    end
+  until not more
   return { unpack(self.messages, first) }
 end
 
 ---Moves the camera.
----@param request table The protocol's `view`, such as `{ rect = { 0, 0, 40, 30 } }`.
+---@param request table The protocol's `view`, such as `{ rect = { 0, 0, 40, 30 } }`. Its
+---`instance` may be an entity.
 ---@return table[] messages What that brought.
 function Watcher:look(request)
-  local ok, problem = self.viewer:look(request)
+  local sent = {}
+  for key, value in pairs(request) do
+    sent[key] = value
+  end
+  sent.instance = request.instance and id_of(request.instance) or nil
+  local ok, problem = self.viewer:look(sent)
   if not ok then error(problem, 2) end
   return self:catch_up()
 end
@@ -105,6 +115,15 @@ function Watcher:pull(entity, aspect, version)
   local ok, problem = self.viewer:pull({ items = items })
   if not ok then error(problem, 2) end
   return self:receive().items[1]
+end
+
+---The terrain that the client knows of, on the map that its view names.
+---@param place { x: number, y: number }
+---@return string? name Nil off the map.
+---@return number? cost
+function Watcher:terrain(place)
+  self:catch_up()
+  return self.mirror.maps[self.mirror.instance or 0]:terrain(place.x, place.y)
 end
 
 ---@param entity marchland.Entity|integer

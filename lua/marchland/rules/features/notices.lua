@@ -2,6 +2,7 @@
 local codec = require("marchland.codec")
 local fields = require("marchland.rules.kernel.fields")
 local native = require("marchland.native")
+local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
 
@@ -60,7 +61,8 @@ end
 ---A copy of an entity's fields as they are now, whoever may see them.
 ---@param entity marchland.Entity
 ---@param names? string[] By default, all that the game declared, but for those with `see = "none"`.
----@return table copy With `id`, `kind`, `owner`, `team`, `x` and `y` too.
+---@return table copy With `id`, `kind`, `owner`, `team`, `x` and `y` too, and in a game with `maps`
+---the `instance` that makes it a place on that map.
 function notices.snapshot(entity, names)
   local kind = fields.expect(entity, "ml.snapshot: the first argument")
   if type(names or {}) ~= "table" then
@@ -74,7 +76,11 @@ function notices.snapshot(entity, names)
   for _, name in ipairs(names or {}) do
     copy[name] = entity[name]
   end
-  return codec.decode(native.encode(copy))
+  copy = codec.decode(native.encode(copy))
+  if copy.x and places.may_be_in_instance(kind) then
+    copy[kind.aliases.instance and "instance" or "$instance"] = native.instance(entity) or false
+  end
+  return copy
 end
 
 return notices

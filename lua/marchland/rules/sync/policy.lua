@@ -130,8 +130,10 @@ local function kind_entries()
     if named[name] then
       entry.rules, entry.hidden = rules.expand(settings.rules, #settings.layers, name)
     end
-    visibility.hidden[name] = entry.hidden[1] and rules.relation_set(entry.hidden)
-    entries[name] = not kind.internal and entry or nil
+    if kind ~= kinds.instances then -- which go to those who see into them, whatever the rules
+      visibility.hidden[name] = entry.hidden[1] and rules.relation_set(entry.hidden)
+      entries[name] = not kind.internal and entry or nil
+    end
   end
   return entries
 end

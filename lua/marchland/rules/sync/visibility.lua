@@ -1,6 +1,9 @@
--- Whether fog or a `hidden` rule keeps an entity from a player, by the world's own state. Views
--- decide the same from their copy, in src/view/visibility.c.
+-- Whether an instance, fog or a `hidden` rule keeps an entity from a player, by the world's own
+-- state. Views decide the same from their copy, in src/view/visibility.c.
 local fields = require("marchland.rules.kernel.fields")
+local kinds = require("marchland.rules.kernel.kinds")
+local native = require("marchland.native")
+local places = require("marchland.rules.kernel.places")
 local queries = require("marchland.rules.kernel.queries")
 
 ---The policy fills it in, as it builds the manifest.
@@ -11,6 +14,7 @@ local queries = require("marchland.rules.kernel.queries")
 local visibility = { hidden = {}, landmarks = {} }
 
 local is_listed = fields.is_listed
+local FIRST = { limit = 1 }
 
 ---@param player marchland.Entity
 ---@param entity marchland.Entity Not the player's own.
@@ -42,7 +46,7 @@ end
 ---@param player marchland.Entity
 ---@param entity marchland.Entity
 ---@return boolean
-function visibility.conceals(player, entity)
+local function conceals_on_its_map(player, entity)
   local kind = fields.kind_of(entity) --[[@as marchland.Kind]]
   local hidden = visibility.hidden[kind.name]
   local fogged = visibility.vision and kind.placed and not visibility.landmarks[kind.name]
@@ -53,5 +57,33 @@ function visibility.conceals(player, entity)
   if not fogged or relation == "team" then return false end
   return not in_sight(visibility.vision, player, entity)
 end
+
+---@param player marchland.Entity
+---@param instance marchland.Entity
+---@return boolean
+local function sees_into(player, instance)
+  local admitted = instance["$admitted"]
+  if is_listed(admitted, player) or player.team and is_listed(admitted, player.team) then
+    return true
+  end
+  for _, kind in ipairs(kinds.placed) do
+    local owner, inside = kind.fields.owner.number, kind.fields["$instance"].number
+    if native.find(kind.number, FIRST, owner, player, inside, instance)[1] then return true end
+  end
+  return false
+end
+
+---An instance itself may be named by anyone, who can then ask to be let in.
+---@param player marchland.Entity
+---@param entity marchland.Entity
+---@return boolean
+local function conceals_anywhere(player, entity)
+  local instance = entity.owner ~= player and native.instance(entity)
+  if instance and not sees_into(player, instance) then return true end
+  return conceals_on_its_map(player, entity)
+end
+
+local has_instances = places.may_be_in_instance({ placed = true } --[[@as marchland.Kind]])
+visibility.conceals = has_instances and conceals_anywhere or conceals_on_its_map
 
 return visibility
