@@ -134,8 +134,10 @@ end
 ---@return marchland.Seen?
 local function seen_by(player, entity)
   local world = world_of(player)
-  local x, y = world:get(entity) and entity.x, world:get(entity) and entity.y
+  local place = world:get(entity) and world:read("return ml.snapshot(..., {})", entity) or {}
+  local x, y = place.x, place.y
   local view = x and { rect = { x - VIEW_TILES, y - VIEW_TILES, x + VIEW_TILES, y + VIEW_TILES } }
+  if view then view.instance = place.instance or place["$instance"] end
   local seen = world:watch(player, view):sees(entity)
   table.remove(world.on_tick)
   return seen
