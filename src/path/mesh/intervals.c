@@ -3,12 +3,14 @@
  * Where costs are equal, routes turn only at the ends of portals, so the result is the shortest.
  * A cone stops at a border between two costs, which is crossed at some points along it.
  *
- * A node always reaches all the nodes of its own piece. So the search cannot miss a goal that the
- * flood has found, however rounding treats the cones. */
+ * Only the nodes at corners are searched from. Should rounding lose the goal that the flood has
+ * found, the search runs again from all of them. Each reaches every node of its own piece, so that
+ * cannot fail. */
 #include "path/mesh/searcher.h"
 
-enum { START, GOAL };                   /* the first nodes */
-enum { MOST_BORDER_PARTS = 16 };        /* that the points on one border divide it into */
+enum { START, GOAL };             /* the first nodes */
+enum { MOST_BORDER_PARTS = 16 };  /* that the points on one border divide it into */
+static const double HASTE = 1.15; /* by which `fast` and `astar` overstate what is left to go */
 static const double PARTS_OF_TRIP = 32; /* they are no nearer than the trip's length over this */
 
 typedef struct ml_interval_node {
@@ -19,6 +21,7 @@ typedef struct ml_interval_node {
     int32_t piece; /* that it leads into; ML_MESH_NONE at the goal, and where a link begins */
     int8_t turn;   /* a taut route goes on to the right (-1), to the left (1), or anywhere */
     bool expanded;
+    enum { UNKNOWN, CORNER, NO_CORNER } kind : 8;
 } node;
 
 /** Directions of length 1, or 0 for no bound. */
@@ -57,7 +60,7 @@ static ml_mesh_point within(const ml_mesh_searcher *self, int32_t piece, ml_mesh
 static void add_border_nodes(ml_mesh_searcher *self, const ml_portal *portal, int32_t index) {
     ml_mesh_point a = portal->a, b = portal->b, from = self->from.at, to = self->to.at;
     double spacing = self->interval.spacing, length = ml_point_distance(a, b);
-    int parts = (int)ML_MAX(2, ML_MIN(ceil(length / spacing), MOST_BORDER_PARTS));
+    int parts = (int)ML_MIN(ceil(length / spacing), MOST_BORDER_PARTS);
     for (int i = 1; i < parts; i++)
         add_node(self, ml_point_between(a, b, (double)i / parts), index, portal->to);
     if (length <= spacing * MOST_BORDER_PARTS) return;
@@ -84,17 +87,39 @@ static ml_slots nodes_of(ml_mesh_searcher *self, int32_t index) {
     return portal->nodes;
 }
 
+/* Whether a vertex, where this edge begins, has a wall or another cost beside it. */
+static bool is_mesh_corner(const ml_mesh_searcher *self, int32_t first, double rate) {
+    for (int32_t edge = first; (edge = self->mesh->edges[ml_edge_previous(edge)].twin) != first;)
+        if (edge == ML_MESH_NONE || ml_access_rate(&self->pieces.access, edge / 3) != rate)
+            return true;
+    return false;
+}
+
+static bool is_corner(ml_mesh_searcher *self, node *end) {
+    if (end->kind != UNKNOWN) return end->kind == CORNER;
+    const ml_piece *piece = &self->pieces.list.items[end->piece];
+    double near = 4 * ml_pieces_thin(self->mesh);
+    bool corner = ml_pieces_at_blocker_corner(&self->pieces, piece->triangle, end->at);
+    for (int32_t edge = 3 * piece->triangle; !corner && edge < 3 * piece->triangle + 3; edge++)
+        corner =
+            ml_point_distance_squared(ml_edge_start(self->mesh, edge), end->at) <= near * near &&
+            is_mesh_corner(self, edge, piece->rate);
+    end->kind = corner ? CORNER : NO_CORNER;
+    return corner;
+}
+
 static void offer(ml_mesh_searcher *self, int32_t root, int32_t index, double rate, int turn) {
     const node *from = node_at(self, root);
     node *to = node_at(self, index);
     double distance = ml_point_distance(from->at, to->at), cost = from->cost + rate * distance;
+    if (to->expanded) return;
     if (cost + rate * self->mesh->epsilon >= to->cost || cost > self->interval.max_cost) return;
     bool same_point = distance <= 4 * ml_pieces_thin(self->mesh);
     to->heading = same_point ? from->heading : ml_point_direction(from->at, to->at);
     to->turn = (int8_t)(same_point && turn != from->turn ? 0 : turn);
     to->cost = cost;
     to->parent = root;
-    to->expanded = false;
+    if (turn && !same_point && !self->interval.everywhere && !is_corner(self, to)) return;
     double estimate = cost + self->interval.rate * ml_point_distance(to->at, self->to.at);
     ml_heap_push_real(&self->open, estimate, 2 * index);
 }
@@ -169,7 +194,6 @@ typedef struct {
     cone sight;
     int32_t behind; /* a piece that is not worth going back to */
     bool own;       /* the root is on this piece, and reaches all of it whatever it sees */
-    bool onward;    /* intervals are wanted, and not only nodes */
 } view;
 
 static void look_at_portal(ml_mesh_searcher *self, const view *eye, int32_t index) {
@@ -184,8 +208,7 @@ static void look_at_portal(ml_mesh_searcher *self, const view *eye, int32_t inde
     for (int32_t i = 0; i < (link ? 1 : nodes.count); i++)
         if (eye->own || in_sight(self, eye->root, eye->sight, nodes.first + i))
             offer(self, eye->root, nodes.first + i, rate, link || border ? 0 : 2 * i - 1);
-    if (eye->onward && !link && !border && facing > edge_on)
-        look_through(self, eye->root, eye->sight, index);
+    if (!link && !border && facing > edge_on) look_through(self, eye->root, eye->sight, index);
 }
 
 static void look_over_piece(ml_mesh_searcher *self, view eye) {
@@ -215,37 +238,23 @@ static void follow(ml_mesh_searcher *self, interval part) {
         enter(self, portal->to, at,
               root->cost + rate_of(self, portal->to) * ml_point_distance(root->at, at));
     }
-    look_over_piece(self, (view){part.root, portal->to, part.sight, portal->from, .onward = true});
-}
-
-/* Whether a node is at a vertex with nothing but open ground of one cost all round it. */
-static bool is_in_the_open(const ml_mesh_searcher *self, int32_t index) {
-    const ml_mesh *mesh = self->mesh;
-    const ml_portal *portal = &self->pieces.portals.items[node_at(self, index)->portal];
-    if (portal->edge == ML_MESH_NONE || is_border(self, portal)) return false;
-    int32_t first = index == portal->nodes.first ? portal->edge : ml_edge_next(portal->edge);
-    for (int32_t edge = first; (edge = mesh->edges[ml_edge_previous(edge)].twin) != first;)
-        if (edge == ML_MESH_NONE || ml_mesh_blockers_near(self->router, edge / 3).count ||
-            ml_access_rate(&self->pieces.access, edge / 3) != rate_of(self, portal->from))
-            return false;
-    return true;
+    look_over_piece(self, (view){part.root, portal->to, part.sight, portal->from});
 }
 
 static void expand(ml_mesh_searcher *self, int32_t index) {
     node *root = node_at(self, index);
     if (root->expanded) return;
     root->expanded = true;
-    view eye = {index, root->piece, .behind = ML_MESH_NONE, .own = true, .onward = true};
+    view eye = {index, root->piece, .behind = ML_MESH_NONE, .own = true};
     const ml_portal *portal = index == START ? NULL : &self->pieces.portals.items[root->portal];
     if (portal && root->piece == ML_MESH_NONE) {
         offer(self, index, index + 1, ml_access_link_rate(&self->pieces.access, portal->link), 0);
         return;
     }
-    if (portal && portal->link == ML_MESH_NONE) {
-        /* It pays to go back only after a stretch along the cheaper side of a border. */
-        if (rate_of(self, portal->to) >= rate_of(self, portal->from)) eye.behind = portal->from;
-        eye.onward = !is_in_the_open(self, index);
-    }
+    /* It pays to go back only after a stretch along the cheaper side of a border. */
+    if (portal && portal->link == ML_MESH_NONE &&
+        rate_of(self, portal->to) >= rate_of(self, portal->from))
+        eye.behind = portal->from;
     if (root->turn < 0) eye.sight.left = root->heading;
     if (root->turn > 0) eye.sight.right = root->heading;
     if (self->interval.goal == ML_MESH_NONE) enter(self, root->piece, root->at, root->cost);
@@ -286,6 +295,8 @@ static ml_mesh_stage trace(ml_mesh_searcher *self) {
     return (ml_mesh_stage){ml_mesh_begin_refining};
 }
 
+static ml_mesh_stage start(ml_mesh_searcher *self);
+
 static ml_mesh_stage search(ml_mesh_searcher *self) {
     while (self->open.count) {
         if (self->budget <= 0) return (ml_mesh_stage){search};
@@ -296,28 +307,38 @@ static ml_mesh_stage search(ml_mesh_searcher *self) {
         else
             expand(self, item / 2);
     }
+    bool again = self->interval.goal != ML_MESH_NONE && !self->interval.everywhere;
+    self->interval.everywhere = true;
+    if (again) return (ml_mesh_stage){start};
     ml_mesh_track_clear(&self->route);
     return (ml_mesh_stage){NULL};
 }
 
-ml_mesh_stage ml_mesh_begin_intervals(ml_mesh_searcher *self) {
+static ml_mesh_stage start(ml_mesh_searcher *self) {
     ml_interval_search *state = &self->interval;
     const ml_mesh *mesh = self->mesh;
     bool reach = state->goal == ML_MESH_NONE;
     self->open.count = state->nodes.count = state->intervals.count = state->reached.count = 0;
     ml_idmap_clear(&state->entered);
-    int32_t start = ml_pieces_find(&self->pieces, self->from.triangle, self->from.at, INFINITY);
+    for (size_t i = 0; i < self->pieces.portals.count; i++)
+        self->pieces.portals.items[i].nodes.count = 0;
+    int32_t first = ml_pieces_find(&self->pieces, self->from.triangle, self->from.at, INFINITY);
     double so_far = ml_mesh_track_path(&self->route).cost;
-    if (start == ML_MESH_NONE || !(so_far <= state->max_cost)) return (ml_mesh_stage){search};
+    if (first == ML_MESH_NONE || !(so_far <= state->max_cost)) return (ml_mesh_stage){search};
     double trip = reach ? ML_MIN(state->max_cost / self->router->cheapest,
                                  ml_point_distance(mesh->min, mesh->max))
                         : ml_point_distance(self->from.at, self->to.at);
     state->spacing = ML_MAX(trip / PARTS_OF_TRIP, mesh->epsilon);
-    state->rate = reach ? 0 : self->router->cheapest;
-    add_node(self, within(self, start, self->from.at), ML_MESH_NONE, start);
+    state->rate = reach ? 0 : self->router->cheapest * (self->algo == ML_ALGO_EXACT ? 1 : HASTE);
+    add_node(self, within(self, first, self->from.at), ML_MESH_NONE, first);
     add_node(self, reach ? self->to.at : within(self, state->goal, self->to.at), ML_MESH_NONE,
              ML_MESH_NONE);
     node_at(self, START)->cost = so_far;
     ml_heap_push_real(&self->open, 0, 2 * START);
     return (ml_mesh_stage){search};
+}
+
+ml_mesh_stage ml_mesh_begin_intervals(ml_mesh_searcher *self) {
+    self->interval.everywhere = false;
+    return (ml_mesh_stage){start};
 }

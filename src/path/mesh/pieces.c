@@ -151,23 +151,26 @@ static int along_lines(const void *left, const void *right) {
     return a->from != b->from ? (a->from < b->from ? -1 : 1) : a->piece - b->piece;
 }
 
-/* Returns whether the triangle was left whole. */
-static bool cut_triangle(ml_pieces *self, int32_t triangle, double rate) {
+/* Returns its `widest`. */
+static double cut_triangle(ml_pieces *self, int32_t triangle, double rate) {
     const ml_mesh *mesh = self->access.router->mesh;
     part shape;
     shape.count = 3;
     for (int i = 0; i < 3; i++)
         shape.corners[i] = (outline_corner){ml_edge_start(mesh, 3 * triangle + i), i, 0};
     ml_mesh_blockers near = ml_mesh_blockers_near(self->access.router, triangle);
+    double widest = 0;
     self->blockers.count = 0;
     for (size_t i = 0; i < near.count; i++) {
         ml_mesh_blocker grown = near.items[i];
         grown.radius += ml_blocker_berth(mesh, &grown);
-        if (ml_access_barred(&self->access, &near.items[i])) ML_PUSH(self->blockers, grown);
+        if (!ml_access_barred(&self->access, &near.items[i])) continue;
+        ML_PUSH(self->blockers, grown);
+        widest = ML_MAX(widest, grown.radius);
     }
     if (!self->blockers.count) {
         add_piece(self, triangle, rate, &shape);
-        return true;
+        return 0;
     }
     list_blockers(self, &shape, (ml_slots){0, (int32_t)self->blockers.count}, ml_pieces_thin(mesh));
     ML_PUSH(self->uncut, shape);
@@ -179,7 +182,7 @@ static bool cut_triangle(ml_pieces *self, int32_t triangle, double rate) {
         else
             add_piece(self, triangle, rate, &shape);
     }
-    return false;
+    return widest;
 }
 
 ml_cut_triangle ml_pieces_cut(ml_pieces *self, int32_t triangle) {
@@ -188,12 +191,12 @@ ml_cut_triangle ml_pieces_cut(ml_pieces *self, int32_t triangle) {
     ml_cut_triangle *cut = &self->triangles.items[triangle];
     if (cut->stamp == self->stamp) return *cut;
     *cut = (ml_cut_triangle){
-        self->stamp, {(int32_t)self->list.count, 0}, {(int32_t)self->sides.count, 0}, true};
+        self->stamp, {(int32_t)self->list.count, 0}, {(int32_t)self->sides.count, 0}, 0};
     double rate = ml_access_rate(&self->access, triangle);
-    if (rate > 0) cut->whole = cut_triangle(self, triangle, rate);
+    if (rate > 0) cut->widest = cut_triangle(self, triangle, rate);
     cut->pieces.count = (int32_t)self->list.count - cut->pieces.first;
     cut->sides.count = (int32_t)self->sides.count - cut->sides.first;
-    if (!cut->whole && cut->sides.count)
+    if (cut->widest > 0 && cut->sides.count)
         qsort(self->by_line.items + cut->sides.first, (size_t)cut->sides.count,
               sizeof(ml_piece_side), along_lines);
     return *cut;
@@ -201,7 +204,7 @@ ml_cut_triangle ml_pieces_cut(ml_pieces *self, int32_t triangle) {
 
 /* Adds a portal wherever a side on `line`, among those of a triangle, runs along `side`. */
 static void join_side(ml_pieces *self, ml_piece_side side, ml_slots among, int32_t line,
-                      int32_t edge) {
+                      double thin) {
     const ml_piece_side *all = self->by_line.items;
     int32_t low = among.first, end = among.first + among.count;
     for (int32_t high = end; low < high;) {
@@ -211,14 +214,12 @@ static void join_side(ml_pieces *self, ml_piece_side side, ml_slots among, int32
         else
             high = middle;
     }
-    double thin = edge == ML_MESH_NONE ? ml_pieces_thin(self->access.router->mesh) : 0;
     for (const ml_piece_side *other = all + low;
          other < all + end && other->line == line && other->from < -side.from; other++)
         if (ML_MIN(side.to, -other->from) - ML_MAX(side.from, -other->to) > thin)
-            ML_PUSH(self->portals,
-                    (ml_portal){-other->to > side.from ? other->b : side.a,
-                                -other->from < side.to ? other->a : side.b, side.piece,
-                                other->piece, edge, .link = ML_MESH_NONE});
+            ML_PUSH(self->portals, (ml_portal){-other->to > side.from ? other->b : side.a,
+                                               -other->from < side.to ? other->a : side.b,
+                                               side.piece, other->piece, .link = ML_MESH_NONE});
 }
 
 static void join_links(ml_pieces *self, int32_t piece, int32_t triangle) {
@@ -233,7 +234,7 @@ static void join_links(ml_pieces *self, int32_t piece, int32_t triangle) {
             continue;
         int32_t to = ml_pieces_find(self, link->triangles[1 - end % 2], b, slack);
         if (to != ML_MESH_NONE)
-            ML_PUSH(self->portals, (ml_portal){a, b, piece, to, ML_MESH_NONE, .link = end / 2});
+            ML_PUSH(self->portals, (ml_portal){a, b, piece, to, .link = end / 2});
     }
 }
 
@@ -246,14 +247,14 @@ ml_slots ml_pieces_portals(ml_pieces *self, int32_t index) {
     for (int32_t i = piece.sides.first; i < piece.sides.first + piece.sides.count; i++) {
         ml_piece_side side = self->sides.items[i];
         if (side.line >= FIRST_CUT) {
-            join_side(self, side, own.sides, side.line ^ 1, ML_MESH_NONE);
+            join_side(self, side, own.sides, side.line ^ 1, ml_pieces_thin(mesh));
             continue;
         }
         int32_t edge = 3 * piece.triangle + side.line, twin = mesh->edges[edge].twin;
         if (twin == ML_MESH_NONE) continue;
         ml_cut_triangle beyond = ml_pieces_cut(self, twin / 3);
         join_side(self, side, beyond.sides, twin % 3,
-                  own.whole && beyond.whole ? edge : ML_MESH_NONE);
+                  own.widest + beyond.widest > 0 ? ml_pieces_thin(mesh) : 0);
     }
     join_links(self, index, piece.triangle);
     self->work++;
@@ -310,6 +311,33 @@ ml_mesh_point ml_piece_off_rim(const ml_pieces *self, int32_t piece, ml_mesh_poi
     ml_mesh_point inside = ml_piece_inside(self, piece, point, berth);
     double moved = ml_point_distance(point, inside);
     return moved > 50 * berth ? ml_point_between(point, inside, 50 * berth / moved) : inside;
+}
+
+bool ml_pieces_at_blocker_corner(ml_pieces *self, int32_t triangle, ml_mesh_point point) {
+    static const double CORNER_REACH = 1.035276180410083; /* 1 / cos(15 degrees) */
+    const ml_mesh *mesh = self->access.router->mesh;
+    double reach = self->triangles.items[triangle].widest * ML_BLOCKER_REACH,
+           near = 4 * ml_pieces_thin(mesh);
+    if (reach == 0) return false;
+    ml_mesh_blockers list = ml_mesh_blockers_near(self->access.router, triangle);
+    size_t low = 0;
+    for (size_t high = list.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (list.items[middle].centre.x < point.x - reach)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t i = low; i < list.count && list.items[i].centre.x <= point.x + reach; i++) {
+        const ml_mesh_blocker *blocker = &list.items[i];
+        double berth = ml_blocker_berth(mesh, blocker);
+        if (fabs(point.y - blocker->centre.y) <= reach &&
+            fabs(ml_point_distance(point, blocker->centre) -
+                 (blocker->radius + berth) * CORNER_REACH) <= near &&
+            ml_blocker_depth(blocker, point) >= -berth - near)
+            return true;
+    }
+    return false;
 }
 
 int32_t ml_pieces_find(ml_pieces *self, int32_t triangle, ml_mesh_point point, double radius) {

@@ -23,7 +23,6 @@ typedef struct {
 typedef struct {
     ml_mesh_point a, b;
     int32_t from, to; /* pieces */
-    int32_t edge;     /* of the mesh, if it is a whole one between uncut triangles */
     int32_t link;
     ml_slots nodes; /* the search's */
 } ml_portal;
@@ -39,7 +38,7 @@ typedef struct {
 typedef struct {
     uint64_t stamp;
     ml_slots pieces, sides;
-    bool whole; /* no blocker bars the agent near it */
+    double widest; /* the radius of the largest blocker near it that bars the agent, or 0 */
 } ml_cut_triangle;
 
 /** All zeros is ready for ml_pieces_reset. */
@@ -74,6 +73,8 @@ ml_mesh_point ml_piece_inside(const ml_pieces *pieces, int32_t piece, ml_mesh_po
                               double depth);
 /** The same by a berth, for a place that a caller will hold, but never by much more in a sliver. */
 ml_mesh_point ml_piece_off_rim(const ml_pieces *pieces, int32_t piece, ml_mesh_point point);
+/** Whether a point of a triangle that has been cut is at a corner of one of its blockers. */
+bool ml_pieces_at_blocker_corner(ml_pieces *pieces, int32_t triangle, ml_mesh_point point);
 /** The piece of a triangle that is nearest to a point, if one is within `radius` of it. */
 int32_t ml_pieces_find(ml_pieces *pieces, int32_t triangle, ml_mesh_point point, double radius);
 #endif

@@ -33,6 +33,7 @@ typedef struct {
     ML_VEC(struct ml_interval) intervals;
     int32_t goal;     /* the piece that holds it, or the nearest so far; ML_MESH_NONE in a reach */
     double gap;       /* between that piece and the goal */
+    bool everywhere;  /* it turns at every node, and not only at corners */
     double rate;      /* that estimates assume */
     double spacing;   /* the least between the points at which a border is crossed */
     double max_cost;  /* of a reach */
