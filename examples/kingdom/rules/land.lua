@@ -46,6 +46,25 @@ armies.march("occupy", {
   end,
 })
 
+ml.command("annex", {
+  about = "Claim at once all the free land that your team's surrounds.",
+  args = { tile = "tile" },
+  run = function(player, args)
+    local team = player.team or ml.refuse("only a team can hold land")
+    local room = math.max(0, tuning.land_cap - #ml.find("tile", { team = team }))
+    local pocket = ml.map.connected(args.tile, { team = false, limit = room })
+    if pocket.partial then ml.refuse("it is not surrounded, or is more than your team can hold") end
+    if pocket.count == 0 then ml.refuse("it is not free land") end
+    for _, place in ipairs(pocket:tiles()) do
+      for _, edge in ipairs(pocket:outside(ml.map.ring(place))) do
+        if ml.tile(edge).team ~= team then ml.refuse("another team borders it") end
+      end
+      local tile = ml.tile(place)
+      tile.team, tile.claimed_by = team, player
+    end
+  end,
+})
+
 ml.command("abandon", {
   about = "Give up a tile of your team's.",
   args = { tile = "ref tile" },

@@ -37,6 +37,30 @@ describe("land", function()
     assert.is_true(occupy(li, 8))
   end)
 
+  it("takes in what it surrounds, if there is room and no other team borders that", function()
+    world, wei, shu = field.new({ land_cap = 25 })
+    li = field.lord(world, "li", wei, 10, 10)
+    local function annex()
+      return world:command(li, "annex", { tile = { x = 20, y = 10 } })
+    end
+    local function fence(team, gap)
+      local source = [[local team, gap = ...
+        for index, place in ipairs(ml.map.ring({ x = 20, y = 10 }, 2)) do
+          if index ~= gap then ml.tile(place).team = team end
+        end]]
+      world:eval(source, team, gap)
+    end
+    fence(shu, 1)
+    assert.refused(annex(), "not surrounded")
+    fence(shu)
+    fence(wei, 1)
+    assert.refused(annex(), "another team")
+    fence(wei)
+    assert.accepted(annex())
+    assert.equal(25, #world:find("tile", { team = wei }))
+    assert.refused(annex(), "not free")
+  end)
+
   it("can be taken by a neighbour, but not given up by one", function()
     local cao = field.lord(world, "cao", shu, 14, 10)
     occupy(li, 12)

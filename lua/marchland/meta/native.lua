@@ -90,6 +90,8 @@
 ---@field set_terrain fun(x: number, y: number, instance?: marchland.Entity, name?: string)
 ---@field discs_block fun(): boolean False under a bundle of 0.1.0, whose navmeshes had no blockers.
 ---@field free_point fun(x: number, y: number, instance?: marchland.Entity, within?: number, class?: string): number?, number?
+---Takes what `find` does. Tiles are numbered y * width + x: a list, a set, and whether more match.
+---@field connected fun(kind?: integer, options: table, ...: any): integer[], table<integer, boolean>, boolean
 ---@field distance fun(x: number, y: number, to_x: number, to_y: number, instance?: marchland.Entity): number
 ---@field ring fun(x: number, y: number, instance?: marchland.Entity, radius: integer): { x: integer, y: integer }[]
 local native = {}

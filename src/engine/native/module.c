@@ -81,6 +81,7 @@ void ml_native_open(ml_script *script) {
                                      ml_native_routes,
                                      ml_native_maps,
                                      ml_native_terrains,
+                                     ml_native_territory,
                                      ml_native_free_tile,
                                      ml_native_lookahead};
     lua_State *L = ml_vm_state(script->vm);

@@ -46,6 +46,7 @@ function tiles.declare(specs, options)
   end
 end
 
+---src/engine/native/territory.c makes the same key.
 ---@param place { x: integer, y: integer }
 ---@return string
 local function key_of(place)
