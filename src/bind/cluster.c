@@ -73,18 +73,18 @@ static int node_start_edge(lua_State *L) {
 
 static int node_start_worker(lua_State *L) {
     int threads = (int)ml_lua_check_whole(L, 2, "threads", 1, ML_MAX_WORKERS);
+    const char *cache = luaL_optstring(L, 3, NULL);
     node *self = begin_following(L);
-    self->follower = ml_worker_node_start(self->bus, threads);
+    self->follower = ml_worker_node_start(self->bus, threads, cache);
     return 0;
 }
 
 static int node_start_standby(lua_State *L) {
-    ml_lua_require_options(L, 2, ML_LUA_NAMES("store", "may_bootstrap", "force", "map"));
+    ml_lua_require_options(L, 2, ML_LUA_NAMES("store", "may_bootstrap", "force"));
     lua_getfield(L, 2, "store");
     ml_standby_options options = {.store = ml_lua_check_store_options(L, lua_gettop(L)),
                                   .may_bootstrap = ml_lua_flag_option(L, 2, "may_bootstrap"),
-                                  .force = ml_lua_flag_option(L, 2, "force"),
-                                  .map = ml_lua_text_option(L, 2, "map")};
+                                  .force = ml_lua_flag_option(L, 2, "force")};
     node *self = begin_following(L);
     lua_pushvalue(L, 1);
     ml_lua_anchor(L, 2);
@@ -149,8 +149,7 @@ static void on_change(void *server) { wake_loop(ml_server_mailbox(server)); }
 /* The server and the primary are unaware of each other, and are joined only here. */
 static int node_serve(lua_State *L) {
     node *self = check_node(L);
-    const ml_map *map;
-    ml_server *server = ml_lua_check_server(L, 2, &map);
+    ml_server *server = ml_lua_check_server(L, 2);
     const char *source = luaL_checkstring(L, 3);
     luaL_argcheck(L, self->primary, 1, "it is not the primary");
     ml_relay relay = {ml_primary_ticked,   ml_primary_durable,   ml_primary_set_clock,
@@ -158,7 +157,7 @@ static int node_serve(lua_State *L) {
                       self->primary};
     luaL_argcheck(L, ml_server_set_relay(server, relay), 2, "it has begun already");
     ml_local_server local = {is_accepting, is_healthy, submit, release, on_change, server};
-    ml_primary_serve(self->primary, local, source, ml_server_engine(server), map);
+    ml_primary_serve(self->primary, local, source, ml_server_engine(server));
     return 0;
 }
 

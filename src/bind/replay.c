@@ -2,6 +2,7 @@
 #include "tools/replay.h"
 #include "base/json.h"
 #include "bind/store.h"
+#include "tools/map_diff.h"
 
 #define REPLAY "marchland.Replay"
 
@@ -61,6 +62,53 @@ static int replay_manifests(lua_State *L) {
     return 2;
 }
 
+static int replay_map_changes(lua_State *L) {
+    ml_replay *replay = check_replay(L);
+    ml_buffer changes = {0};
+    ml_error error;
+    bool ok =
+        ml_diff_maps(ml_buffer_slice(&replay->recorded->rules),
+                     ml_buffer_slice(&ml_engine_world(replay->engine)->rules), &changes, &error);
+    if (ok) ml_lua_decode(L, ml_buffer_slice(&changes));
+    ml_buffer_free(&changes);
+    return ok ? 1 : ml_lua_failure(L, error.message);
+}
+
+static void set_position(lua_State *L, const char *key, ml_position at) {
+    lua_createtable(L, 0, 2);
+    ml_lua_set_number(L, "x", at.x);
+    ml_lua_set_number(L, "y", at.y);
+    lua_setfield(L, -2, key);
+}
+
+static int replay_moved(lua_State *L) {
+    enum { MOST_LISTED = 1000 };
+    ml_replay *replay = check_replay(L);
+    const ml_world *before = replay->recorded, *after = ml_engine_world(replay->engine);
+    int count = 0;
+    lua_newtable(L);
+    for (const ml_kind *kind = before->kinds; kind < before->kinds + before->kind_count; kind++) {
+        ml_cursor cursor = ml_ordered_seek(&kind->by_id, 0, 0);
+        for (const ml_entry *entry; !kind->internal && (entry = ml_cursor_next(&cursor));) {
+            ml_record record = ml_world_find(after, entry->id);
+            ml_position from, to;
+            if (!record.kind || !ml_record_position(after, record, before->time, &to) ||
+                !ml_record_position(before, ml_world_find(before, entry->id), before->time,
+                                    &from) ||
+                (from.x == to.x && from.y == to.y) || ++count > MOST_LISTED)
+                continue;
+            lua_createtable(L, 0, 4);
+            ml_lua_set_text(L, "kind", kind->name);
+            ml_lua_set_number(L, "entity", (double)entry->id);
+            set_position(L, "from", from);
+            set_position(L, "to", to);
+            lua_rawseti(L, -2, count);
+        }
+    }
+    lua_pushinteger(L, count);
+    return 2;
+}
+
 /* A number stays one, and anything else becomes text. */
 static void set_value(lua_State *L, const char *key, ml_value value) {
     if (ml_is_number(value)) {
@@ -110,17 +158,25 @@ int ml_lua_replay(lua_State *L) {
         {"close", replay_end},
         {"compare", replay_compare},
         {"manifests", replay_manifests},
+        {"map_changes", replay_map_changes},
+        {"moved", replay_moved},
         {"state", replay_state},
         {"step", replay_step},
         {NULL, NULL},
     };
     ml_database *database = ml_lua_check_database(L, 1);
     uint64_t sequence = ml_lua_check_id(L, 2, "sequence");
-    ml_slice map = ml_lua_to_slice(L, 3);
-    int workers = (int)ml_lua_check_whole(L, 4, "workers", 1, ML_MAX_WORKERS);
-    ml_slice bundle = ml_lua_to_slice(L, 5);
+    ml_replay_options options = {.workers = 1};
+    ML_READ_OPTIONS(L, 3, ML_OPTION("workers", options.workers, .high = ML_MAX_WORKERS),
+                    ML_OPTION("cache", options.cache), ML_OPTION("displace", options.displace),
+                    {.key = "map"}, {.key = "bundle"});
+    lua_getfield(L, 3, "map");
+    lua_getfield(L, 3, "bundle");
+    options.map = ml_lua_to_slice(L, -2);
+    options.bundle = ml_lua_to_slice(L, -1);
     ml_replay *replay = ml_lua_new_object(L, sizeof *replay, REPLAY, methods);
     ml_error error;
-    if (ml_replay_begin(replay, database, sequence, map, workers, bundle, &error)) return 1;
+    if (ml_replay_begin(replay, database, sequence, &options, &error)) return 1;
+    ml_replay_end(replay);
     return ml_lua_failure(L, error.message);
 }

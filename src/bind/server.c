@@ -7,7 +7,6 @@
 #include "bind/store.h"
 #include "host/process.h"
 #include "map/index.h"
-#include "map/pack.h"
 
 #define SERVER "marchland.Server"
 enum { TASK_QUEUES = 16, BUNDLE_SLOTS = 3 };
@@ -15,7 +14,6 @@ enum { TASK_QUEUES = 16, BUNDLE_SLOTS = 3 };
 typedef struct {
     ml_server *server; /* NULL once closed */
     ml_mailbox *mailbox;
-    ml_map *map;
     lua_State *L; /* inside `run`, whose second argument handles the messages */
     ml_background *queues[TASK_QUEUES]; /* each is made when it is first used */
     ml_buffer bundles[BUNDLE_SLOTS];    /* only other threads read and write their bytes */
@@ -35,10 +33,9 @@ static ml_server *check_running(lua_State *L) {
     return server;
 }
 
-ml_server *ml_lua_check_server(lua_State *L, int index, const ml_map **map) {
+ml_server *ml_lua_check_server(lua_State *L, int index) {
     const bound_server *self = luaL_checkudata(L, index, SERVER);
-    luaL_argcheck(L, self->server && self->map, index, "it is not running");
-    *map = self->map;
+    luaL_argcheck(L, self->server && ml_server_engine(self->server), index, "it is not running");
     return self->server;
 }
 
@@ -53,7 +50,6 @@ static void close_server(bound_server *self) {
     for (size_t i = 0; i < TASK_QUEUES; i++) ml_background_free(self->queues[i]);
     if (self->server) ml_server_free(self->server);
     self->server = NULL;
-    ml_map_free(self->map);
     for (size_t i = 0; i < BUNDLE_SLOTS; i++) ml_buffer_free(&self->bundles[i]);
     ml_process_route_signals(NULL);
     ml_mailbox_free(self->mailbox);
@@ -98,21 +94,26 @@ static int server_call(lua_State *L) {
 /* The engine and its rules */
 
 static int server_start_engine(lua_State *L) {
-    bound_server *self = check_bound(L);
-    luaL_argcheck(L, !self->map, 1, "it has an engine already");
-    int workers = (int)ml_lua_check_whole(L, 3, "workers", 1, ML_MAX_WORKERS);
-    bool dev = lua_toboolean(L, 4);
-    ml_error error;
-    ml_slice maps = ml_codec_get(ml_buffer_slice(check_bundle_slot(L, 2)), "maps");
-    self->map = ml_map_unpack(ml_codec_string(ml_codec_get(maps, "")), &error);
-    if (!self->map) return luaL_error(L, "%s", error.message);
-    ml_server_start_engine(self->server, workers, dev);
+    ml_server *server = check_server(L);
+    luaL_argcheck(L, !ml_server_engine(server), 1, "it has an engine already");
+    ml_engine_options options = {0};
+    const ml_option read[] = {ML_OPTION("workers", options.workers, .high = ML_MAX_WORKERS),
+                              ML_OPTION("dev", options.watch_state),
+                              ML_OPTION("cache", options.cache)};
+    ml_lua_get_options(L, 2, read, ML_COUNT(read));
+    ml_server_start_engine(server, options);
     return 0;
 }
 
+static int server_prepare(lua_State *L) {
+    ml_error error;
+    bool ok = ml_server_prepare_rules(check_running(L), ml_buffer_slice(check_bundle_slot(L, 2)),
+                                      lua_toboolean(L, 3), &error);
+    return ml_lua_outcome(L, ok, &error);
+}
+
 static int server_load(lua_State *L) {
-    ml_server_load_rules(check_running(L), ml_lua_check_id(L, 2, "ticket"),
-                         ml_buffer_slice(check_bundle_slot(L, 3)), lua_toboolean(L, 4));
+    ml_server_load_rules(check_running(L), ml_lua_check_id(L, 2, "ticket"));
     return 0;
 }
 
@@ -299,6 +300,7 @@ static int server_open(lua_State *L) {
         {"load", server_load},
         {"map_fingerprint", server_map_fingerprint},
         {"peek", server_peek},
+        {"prepare", server_prepare},
         {"reply", server_reply},
         {"respond", server_respond},
         {"rules_version", server_rules_version},

@@ -5,8 +5,8 @@
 #include "host/server.h"
 #include "marshal/args.h"
 
-/** Raises unless it is open and has an engine, whose map it gives too. */
-ml_server *ml_lua_check_server(lua_State *L, int index, const ml_map **map);
+/** Raises unless it is open and has an engine. */
+ml_server *ml_lua_check_server(lua_State *L, int index);
 
 /* internal_port.c: the open port under that key of the table, or NULL if there is no such key. */
 ml_internal_port *ml_lua_internal_port_option(lua_State *L, int table, const char *key);

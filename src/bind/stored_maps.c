@@ -9,10 +9,7 @@ static int push_hex(lua_State *L, uint64_t number) {
     return 1;
 }
 
-int ml_lua_map_digest(lua_State *L) {
-    ml_slice packed = ml_lua_check_slice(L, 1);
-    return push_hex(L, ml_hash_bytes(packed.data, packed.size));
-}
+int ml_lua_map_digest(lua_State *L) { return push_hex(L, ml_map_digest(ml_lua_check_slice(L, 1))); }
 
 int ml_lua_map_fingerprint(lua_State *L) {
     ml_error error;

@@ -4,7 +4,7 @@
  *   bucket marchland-WORLD              the lease; see lease.h
  *   marchland.WORLD.live                each message of the journal, once it is stored
  *   marchland.WORLD.desk.TERM           RPCs to a primary; see rpc_server.h
- *   marchland.WORLD.library.TERM        reads of its store and map; see snapshot_server.h
+ *   marchland.WORLD.library.TERM        reads of its store; see snapshot_server.h
  *   marchland.WORLD.seat-NODE.TERM      its messages to one remote worker, and
  *   marchland.WORLD.answers.TERM        their answers; see remote_workers.h
  *
@@ -23,7 +23,7 @@
 #define ML_STREAM_PREFIX "marchland-"
 
 enum {
-    ML_BUS_FORMAT = 1, /* of every message; nodes that differ in it refuse each other */
+    ML_BUS_FORMAT = 1,              /* of a follower's reports; a primary ignores any other */
     ML_BUS_PIECE_BYTES = 448 << 10, /* the most that `piece_bytes` can be */
     ML_BUS_WAIT_MS = 1000,          /* for a reply */
     ML_BUS_POLL_MS = 100,           /* between retries, and between checks for a stop */

@@ -34,11 +34,12 @@ void ml_follower_status(ml_follower *self, ml_buffer *out);
 void ml_follower_close(ml_follower *self);
 
 /* worker_node.c */
-ml_follower *ml_worker_node_start(ml_bus *bus, int threads);
+/** `cache` is as an engine's. */
+ml_follower *ml_worker_node_start(ml_bus *bus, int threads, const char *cache);
 
 /* edge.c */
 ml_follower *ml_edge_node_start(ml_bus *bus, bool dev);
-/** Once, when it is ML_FOLLOWER_LOADED. Fills in the options' map and callbacks. */
+/** Once, when it is ML_FOLLOWER_LOADED. Fills in the options' callbacks. */
 ml_gateway *ml_edge_node_listen(ml_follower *base, ml_gateway_options options, ml_error *error);
 /** What /metrics answers from now on. */
 void ml_edge_node_set_metrics(ml_follower *base, ml_slice text);

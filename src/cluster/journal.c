@@ -1,5 +1,7 @@
 #include "cluster/journal.h"
 
+#include "store/database.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -112,7 +114,7 @@ static const size_t NUMBERS[] = {AT(world),     AT(author),      AT(term),   AT(
 
 bool ml_journal_put(ml_bus *bus, const ml_entry_header *header, ml_slice piece, ml_error *error) {
     ML_SCOPED_BUFFER(message);
-    ml_buffer_byte(&message, ML_BUS_FORMAT);
+    ml_buffer_byte(&message, ML_STORE_FORMAT); /* so a node that could not store it stops */
     ml_buffer_byte(&message, (header->guarded ? GUARDED : 0) | (header->took_over ? TOOK_OVER : 0));
     for (size_t i = 0; i < ML_COUNT(NUMBERS); i++)
         ml_buffer_varint(&message, *(const uint64_t *)((const char *)header + NUMBERS[i]));
@@ -139,7 +141,8 @@ bool ml_journal_parse(ml_bus *bus, natsMsg *message, ml_entry_header *header, ml
     for (size_t i = 0; i < ML_COUNT(NUMBERS); i++)
         *(uint64_t *)((char *)header + NUMBERS[i]) = ml_read_varint(&in);
     if (piece) *piece = ml_read_rest(&in);
-    if (format == ML_BUS_FORMAT && !in.failed && header->term && header->index < header->count)
+    if (format && format <= ML_STORE_FORMAT && !in.failed && header->term &&
+        header->index < header->count)
         return true;
     return ml_bus_fail(bus,
                        "the stream %s holds a message that this version of Marchland cannot read",

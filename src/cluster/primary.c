@@ -124,14 +124,14 @@ ml_primary *ml_primary_new(ml_lease lease, const ml_entry_header *opening) {
 }
 
 void ml_primary_serve(ml_primary *self, ml_local_server server, const char *source,
-                      ml_engine *engine, const ml_map *map) {
+                      ml_engine *engine) {
     uint64_t term = self->opening.term;
     pthread_mutex_lock(&self->mutex);
     self->server = server;
     self->engine = engine;
     pthread_mutex_unlock(&self->mutex);
     self->pool = ml_remote_pool_start(self->bus, term, engine);
-    self->snapshots = ml_snapshot_server_start(self->bus, term, source, map);
+    self->snapshots = ml_snapshot_server_start(self->bus, term, source);
     self->rpc = ml_rpc_server_start(self->bus, term, &self->server, self->publisher, self->pool);
     ml_bus_watch(self->bus, server.on_change, server.context);
 }

@@ -14,7 +14,7 @@ void ml_primary_free(ml_primary *self);
 /** Call it before the first tick. `server` is used until ml_primary_finish. `source` is where its
  *  store is, as for ml_store_read. */
 void ml_primary_serve(ml_primary *self, ml_local_server server, const char *source,
-                      ml_engine *engine, const ml_map *map);
+                      ml_engine *engine);
 bool ml_primary_is_deposed(const ml_primary *self);
 /** Appends an encoded map; see `cluster` in docs/cluster.md. On the engine's thread. */
 void ml_primary_status(ml_primary *self, ml_buffer *out);

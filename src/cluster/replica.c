@@ -53,8 +53,6 @@ bool ml_replica_open(ml_replica *self, ml_error *error) {
     self->store = ml_store_open(&self->options, &restored, error);
     if (!self->store) return false;
     const ml_world *world = restored.world;
-    ml_slice map = ml_codec_string(ml_codec_get(ml_buffer_slice(&world->manifest), "map"));
-    snprintf(self->map, sizeof self->map, "%.*s", (int)map.size, map.size ? (char *)map.data : "");
     self->state = (ml_state_id){world->sequence, world->hash};
     ml_world_free(restored.world);
     malloc_trim(0);

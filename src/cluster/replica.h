@@ -19,7 +19,6 @@ typedef struct {
     ml_store *store; /* NULL while it is closed */
     ml_identity identity;
     ml_state_id state; /* after the last tick that it was given */
-    char map[17];      /* the fingerprint that the world had when the store was opened, or "" */
 } ml_replica;
 
 bool ml_replica_open(ml_replica *self, ml_error *error);

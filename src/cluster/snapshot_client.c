@@ -1,6 +1,5 @@
-/* Reads a primary's store and map through its snapshot server. */
+/* Reads a primary's store through its snapshot server. */
 #include "cluster/snapshot_server.h"
-#include "map/pack.h"
 #include "store/history.h"
 
 static bool ask(const ml_remote_store *self, ml_slice request, ml_buffer *answer, ml_error *error) {
@@ -71,13 +70,6 @@ static bool narrow(ml_database *base, ml_range *range, ml_error *error) {
 
 ml_remote_store ml_snapshot_store(ml_bus *bus, uint64_t term) {
     return (ml_remote_store){{.read = read_rows, .narrow = narrow}, bus, term};
-}
-
-ml_map *ml_snapshot_fetch_map(ml_bus *bus, uint64_t term, ml_error *error) {
-    ML_SCOPED_BUFFER(page);
-    ml_remote_store store = ml_snapshot_store(bus, term);
-    if (!fetch(&store, ML_TOPIC_MAP, (ml_range){0}, &page, error)) return NULL;
-    return ml_map_unpack(ml_buffer_slice(&page), error);
 }
 
 ml_world *ml_snapshot_fetch_world(ml_bus *bus, ml_world_role role, ml_entry_header *head,

@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/periodic_task.h"
-#include "map/pack.h"
 #include "store/drivers.h"
 
 enum { PAGE_BYTES = 128 << 10 }; /* and then one more row, of any size */
@@ -10,7 +9,6 @@ enum { PAGE_BYTES = 128 << 10 }; /* and then one more row, of any size */
 struct ml_snapshot_server {
     ml_bus *bus;
     char *source;
-    const ml_map *map;
     ml_subscription *requests;
     ml_periodic_task *task;
     ml_buffer asked, page; /* the last request and its page, kept for the further pieces */
@@ -29,10 +27,6 @@ static bool add_row(void *context, const ml_row *row, ml_error *error) {
 
 static bool write_page(ml_snapshot_server *self, uint8_t topic, ml_range range, ml_error *error) {
     ml_buffer *page = &self->page;
-    if (topic == ML_TOPIC_MAP) {
-        ml_map_pack(self->map, page);
-        return true;
-    }
     ML_SCOPED_DATABASE(database) = ml_store_read(self->source, error);
     if (!database) return false;
     if (topic == ML_TOPIC_ROWS) {
@@ -54,7 +48,7 @@ static bool answer_request(ml_snapshot_server *self, ml_slice request, ml_buffer
     range.last = ml_read_varint(&in);
     ml_slice asked = {request.data, (size_t)(in.at - request.data)};
     uint64_t index = ml_read_varint(&in);
-    if (in.failed || topic > ML_TOPIC_MAP || range.table >= ML_TABLE_COUNT || index > UINT32_MAX)
+    if (in.failed || topic > ML_TOPIC_SPAN || range.table >= ML_TABLE_COUNT || index > UINT32_MAX)
         return ml_fail(error, "the request is malformed");
     if (!index || !ml_slice_equal(asked, ml_buffer_slice(&self->asked))) {
         self->asked.size = 0;
@@ -83,10 +77,9 @@ static void serve_next(void *self) {
     ml_bus_serve_next(((ml_snapshot_server *)self)->requests, on_request, self);
 }
 
-ml_snapshot_server *ml_snapshot_server_start(ml_bus *bus, uint64_t term, const char *source,
-                                             const ml_map *map) {
+ml_snapshot_server *ml_snapshot_server_start(ml_bus *bus, uint64_t term, const char *source) {
     ml_snapshot_server *self = ML_NEW(ml_snapshot_server);
-    *self = (ml_snapshot_server){.bus = bus, .source = ml_strdup(source), .map = map};
+    *self = (ml_snapshot_server){.bus = bus, .source = ml_strdup(source)};
     self->requests = ml_bus_subscribe(bus, ml_bus_subject(bus, "library", term));
     self->task = ml_periodic_task_start("ml-snapshots", 0, serve_next, self);
     return self;

@@ -36,11 +36,7 @@ static bool ensure_store(standby *self, ml_error *error) {
     if (!open_store(self, error)) return false;
     ml_rpc_client_set_sequence(self->base.rpc, replica->state.sequence);
     ml_follower_set_state(&self->base, ML_FOLLOWER_JOINING);
-    if (!*self->options.map || !*replica->map || !strcmp(self->options.map, replica->map))
-        return true;
-    return ml_bus_fail(
-        self->base.bus,
-        "the game's map is not the one that the world is on, so it could not take over");
+    return true;
 }
 
 /* Becoming the primary */

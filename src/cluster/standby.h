@@ -14,7 +14,6 @@ typedef struct {
     ml_store_options store; /* its callback is filled in; its strings must outlive the standby */
     bool may_bootstrap;     /* it may begin a world, or go on from a store that was restored */
     bool force;             /* it goes on from its own store, whatever the journal holds */
-    const char *map;        /* the fingerprint of the map that it would run on, or "" */
 } ml_standby_options;
 
 ml_follower *ml_standby_start(ml_bus *bus, const ml_standby_options *options);

@@ -9,8 +9,8 @@ enum { SILENCE_MS = 300 }; /* then it looks for a new primary */
 typedef struct {
     ml_follower base;
     int threads;
+    char *cache;
     uint64_t term;
-    ml_map *map;
     ml_engine *engine; /* NULL once it has failed */
     ml_buffer answer;
 } worker_node;
@@ -37,15 +37,11 @@ static bool join(worker_node *self, ml_error *error) {
     ml_bus *bus = self->base.bus;
     ml_entry_header head;
     ml_world *world = ml_snapshot_fetch_world(bus, ML_WORLD_FULL, &head, error);
-    ml_map_free(self->map);
-    self->map = world ? ml_snapshot_fetch_map(bus, head.term, error) : NULL;
-    if (!self->map) {
-        ml_world_free(world);
-        return false;
-    }
+    if (!world) return false;
     self->term = head.term;
     self->base.snapshots++;
-    self->engine = ml_engine_new(world, self->map, &(ml_engine_options){.workers = self->threads});
+    self->engine = ml_engine_new(
+        world, NULL, &(ml_engine_options){.workers = self->threads, .cache = self->cache});
     return apply(self, (ml_slice){0}, error);
 }
 
@@ -137,14 +133,15 @@ static void *run(void *context) {
 
 static void release(ml_follower *base) {
     worker_node *self = (worker_node *)base;
-    ml_map_free(self->map);
+    free(self->cache);
     ml_buffer_free(&self->answer);
 }
 
-ml_follower *ml_worker_node_start(ml_bus *bus, int threads) {
+ml_follower *ml_worker_node_start(ml_bus *bus, int threads, const char *cache) {
     worker_node *self = ML_NEW(worker_node);
     self->base = (ml_follower){.bus = bus, .role = ML_NODE_WORKER, .release = release};
     self->threads = threads;
+    self->cache = cache ? ml_strdup(cache) : NULL;
     self->base.rpc = ml_rpc_client_start(bus, ML_NODE_WORKER, NULL);
     self->base.thread = ml_thread_start("ml-follower", run, self);
     return &self->base;

@@ -73,18 +73,18 @@ static void load_rules(const ml_task *task) {
 static void free_rules(const ml_task *task) { ml_rules_free(task->context); }
 
 /* The queue cannot be full: it holds one load, and the freeing of the rules before. */
-void ml_server_load_rules(ml_server *server, uint64_t ticket, ml_slice bundle, bool displace) {
-    ml_error error;
+bool ml_server_prepare_rules(ml_server *server, ml_slice bundle, bool displace, ml_error *error) {
     if (server->loaded)
         ml_task_queue_add(server->rules_queue,
                           (ml_task){.run = free_rules, .context = server->loaded});
     ml_watchdog_beat(ML_WATCHDOG_BULK);
-    server->loaded = ml_rules_new(server->engine, bundle, displace, &error);
-    if (server->loaded)
-        ml_task_queue_add(server->rules_queue,
-                          (ml_task){.run = load_rules, .context = server, .ticket = ticket});
-    else
-        post_text(server, ML_HOST_DONE, ticket, error.message);
+    server->loaded = ml_rules_new(server->engine, bundle, displace, error);
+    return server->loaded != NULL;
+}
+
+void ml_server_load_rules(ml_server *server, uint64_t ticket) {
+    ml_task_queue_add(server->rules_queue,
+                      (ml_task){.run = load_rules, .context = server, .ticket = ticket});
 }
 
 bool ml_server_adopt_rules(ml_server *server, ml_error *error) {
@@ -194,12 +194,11 @@ static bool wait_for_store(ml_server *server, ml_error *error) {
     }
 }
 
-void ml_server_start_engine(ml_server *server, int workers, bool dev) {
+void ml_server_start_engine(ml_server *server, ml_engine_options options) {
     ml_watchdog_beat(ML_WATCHDOG_BULK);
-    server->scene_loader = ml_scene_loader_start(server->world, dev);
-    server->engine =
-        ml_engine_new(server->world, NULL,
-                      &(ml_engine_options){.workers = workers, .watch_state = dev, .live = true});
+    server->scene_loader = ml_scene_loader_start(server->world, options.watch_state);
+    options.live = true;
+    server->engine = ml_engine_new(server->world, NULL, &options);
 }
 
 bool ml_server_set_relay(ml_server *server, ml_relay relay) {

@@ -33,7 +33,8 @@ typedef struct {
 /** Restores the world and opens the admin socket. Fills in the store options' callbacks. The
  *  mailbox must outlive the server. */
 ml_server *ml_server_open(ml_mailbox *mailbox, ml_store_options options, ml_error *error);
-void ml_server_start_engine(ml_server *server, int workers, bool dev);
+/** The engine is live, whatever the options say. Their `watch_state` stands for --dev. */
+void ml_server_start_engine(ml_server *server, ml_engine_options options);
 /** False if it has one already, or has begun to tick. */
 bool ml_server_set_relay(ml_server *server, ml_relay relay);
 /** Opens the world to clients, once. Fills in the options' callbacks. NULL on failure. */
@@ -53,9 +54,11 @@ ml_gateway *ml_server_gateway(const ml_server *server);
 
 /* Reloads: server.c */
 
-/** Loads rules on another thread. An ML_HOST_DONE follows, with no body or with why they are
- *  broken. Until then the bundle must not change, and no other load may begin. */
-void ml_server_load_rules(ml_server *server, uint64_t ticket, ml_slice bundle, bool displace);
+/** Begins a reload, as ml_rules_new does. The bundle must not change until it is loaded. */
+bool ml_server_prepare_rules(ml_server *server, ml_slice bundle, bool displace, ml_error *error);
+/** Loads the rules just prepared, on another thread. An ML_HOST_DONE follows, with no body or with
+ *  why they are broken. Until then no others may be prepared. */
+void ml_server_load_rules(ml_server *server, uint64_t ticket);
 /** Swaps in the rules that were loaded. A new version's bundle is stored with the next tick. */
 bool ml_server_adopt_rules(ml_server *server, ml_error *error);
 

@@ -6,7 +6,7 @@
  *   checkpoints   sequence                     varints: game time, number of parts
  *   parts         sequence << 20 | index       a piece of that checkpoint's bytes
  *   versions      rules version                who loaded it and why, in the canonical codec
- *   bundles       rules version                the game's bundle
+ *   bundles       rules version                the game's bundle, with its maps from format 2 on
  *   audit         1, 2, 3...                   an admin action, in the canonical codec
  */
 #ifndef ML_STORE_DATABASE_H
@@ -15,7 +15,9 @@
 #include "base/error.h"
 #include "base/hash.h"
 
-enum { ML_STORE_FORMAT = 1 };
+/** An older store takes it with its next tick, so until then the release that wrote it can open it.
+ */
+enum { ML_STORE_FORMAT = 2 };
 /** Just under SQLite's limit. It holds for MongoDB too, whose backups are SQLite files. */
 enum { ML_MAX_ROW_BYTES = 950 << 20 };
 #define ML_LAST_KEY ((uint64_t)INT64_MAX)
@@ -44,6 +46,13 @@ typedef struct {
 static inline int64_t ml_row_checksum(const ml_row *row) {
     uint64_t place = ml_hash_pair(ml_hash_pair(row->table, row->key), (uint64_t)row->wall_ms);
     return (int64_t)ml_hash_pair(place, ml_hash_bytes(row->bytes.data, row->bytes.size));
+}
+
+/** Whether writing them takes a store to the present format. */
+static inline bool ml_rows_need_format(const ml_row *rows, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].table == ML_TABLE_TICKS || rows[i].table == ML_TABLE_BUNDLES) return true;
+    return false;
 }
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "store/database.h"
+#include "world/maps.h"
 #include "world/schema.h"
 
 enum { MAX_LINE_BYTES = 256 << 20, MAX_COORDINATE = 1 << 24 };
@@ -94,6 +95,15 @@ static bool untag_object(importer *self, ml_slice header, const char *key, ml_er
     return ml_fail(error, "\"%s\" must be an object", key);
 }
 
+/* A bundle of format 1 has none. */
+static bool check_maps(ml_slice bundle, ml_error *error) {
+    ml_slice packed = ml_codec_get(bundle, "maps");
+    ml_maps maps = {0};
+    bool ok = !packed.size || ml_maps_read(&maps, packed, ml_codec_get(bundle, "settings"), error);
+    ml_maps_free(&maps);
+    return ok;
+}
+
 static bool read_header(importer *self, ml_slice header, ml_error *error) {
     ml_world *world = self->world;
     double format = ml_codec_number(ml_codec_get(header, "marchland"), 0);
@@ -106,7 +116,8 @@ static bool read_header(importer *self, ml_slice header, ml_error *error) {
         !read_integer(header, "rules_version", MAX_SEQUENCE, &version, error) ||
         !untag_object(self, header, "manifest", error) ||
         !ml_world_set_schema(world, ml_buffer_slice(&self->scratch), error) ||
-        !untag_object(self, header, "rules", error))
+        !untag_object(self, header, "rules", error) ||
+        !check_maps(ml_buffer_slice(&self->scratch), error))
         return false;
     world->time = (ml_time)time;
     ml_world_set_rules(world, version, ml_buffer_slice(&self->scratch));

@@ -5,8 +5,9 @@
 #include "map/pack.h"
 #include "world/schema.h"
 
-bool ml_replay_begin(ml_replay *replay, ml_database *database, uint64_t sequence, ml_slice map,
-                     int workers, ml_slice bundle, ml_error *error) {
+bool ml_replay_begin(ml_replay *replay, ml_database *database, uint64_t sequence,
+                     const ml_replay_options *options, ml_error *error) {
+    ml_slice map = options->map, bundle = options->bundle;
     *replay = (ml_replay){0};
     ml_restored copy, full;
     if (!ml_history_restore(database, sequence, ML_WORLD_COPY, &copy, error)) return false;
@@ -14,15 +15,17 @@ bool ml_replay_begin(ml_replay *replay, ml_database *database, uint64_t sequence
     if (!ml_history_restore(database, sequence, ML_WORLD_FULL, &full, error)) return false;
     ml_map *first = map.size ? ml_map_unpack(map, error) : NULL;
     bool ok = first || !map.size;
-    ml_engine_options options = {.workers = workers, .replays = true};
-    replay->engine = ml_engine_new(full.world, first, &options);
+    ml_engine_options engine = {
+        .workers = options->workers, .replays = true, .cache = options->cache};
+    replay->engine = ml_engine_new(full.world, first, &engine);
     ml_map_free(first);
     if (bundle.size) replay->ids = ml_replay_id_map_new(copy.world, full.world);
     ml_slice recorded = ml_buffer_slice(&copy.world->rules);
     /* A world that holds no map must be on its own before another can be an edit. */
     if (ok && recorded.size && (!bundle.size || !ml_codec_get(recorded, "maps").size))
         ok = ml_engine_reload(replay->engine, recorded, true, error);
-    return ok && (!bundle.size || ml_engine_reload(replay->engine, bundle, true, error));
+    return ok &&
+           (!bundle.size || ml_engine_reload(replay->engine, bundle, options->displace, error));
 }
 
 void ml_replay_end(ml_replay *replay) {

@@ -12,10 +12,17 @@ typedef struct {
     uint64_t inputs;
 } ml_replay;
 
-/** Begins after tick `sequence`. With a `bundle`, those rules run in place of all that were
- *  recorded. `map` is packed, for versions that hold none, or empty. End it even if this fails. */
-bool ml_replay_begin(ml_replay *replay, ml_database *database, uint64_t sequence, ml_slice map,
-                     int workers, ml_slice bundle, ml_error *error);
+typedef struct {
+    int workers;
+    const char *cache; /* as an engine's */
+    ml_slice map;      /* packed, for versions that hold none; or empty */
+    ml_slice bundle;   /* unless it is empty, these rules run in place of all that were recorded */
+    bool displace;     /* what that bundle's maps leave on blocked ground is moved */
+} ml_replay_options;
+
+/** Begins after tick `sequence`. End it even if this fails. */
+bool ml_replay_begin(ml_replay *replay, ml_database *database, uint64_t sequence,
+                     const ml_replay_options *options, ml_error *error);
 void ml_replay_end(ml_replay *replay);
 
 /** Takes both worlds through the next recorded change set. The caller releases the result. */

@@ -59,9 +59,21 @@ static bool read_next(ml_maps *maps, ml_reader *in, ml_slice settings, ml_error 
     return true;
 }
 
+/* A plain map packs to almost nothing, so the size of a bundle does not bound this. */
+static bool check_size(ml_slice packed, ml_error *error) {
+    size_t bytes = 0;
+    for (ml_reader in = ml_codec_contents(packed); ml_reader_more(&in);) {
+        ml_decode_value(&in);
+        bytes += ml_map_body_bytes(ml_codec_string(ml_decode_value(&in)));
+    }
+    return bytes <= ML_MAP_MAX_BODY_BYTES ||
+           ml_fail(error, "the game's maps take more than %d MB in all",
+                   ML_MAP_MAX_BODY_BYTES >> 20);
+}
+
 bool ml_maps_read(ml_maps *maps, ml_slice packed, ml_slice settings, ml_error *error) {
     *maps = (ml_maps){0};
-    bool ok = true;
+    bool ok = check_size(packed, error);
     for (ml_reader in = ml_codec_contents(packed); ok && ml_reader_more(&in);)
         ok = read_next(maps, &in, settings, error);
     if (ok && ml_maps_find(maps, "") != 0) ok = ml_fail(error, "these rules come with no map");
@@ -82,8 +94,13 @@ void ml_maps_free(ml_maps *maps) {
 
 uint64_t ml_maps_key(ml_slice packed, ml_slice settings) {
     ml_slice terrains = ml_codec_get(settings, "terrains");
-    return ml_hash_pair(ml_hash_bytes(packed.data, packed.size),
-                        ml_hash_bytes(terrains.data, terrains.size));
+    uint64_t key = ml_hash_bytes(terrains.data, terrains.size);
+    for (ml_reader in = ml_codec_contents(packed); ml_reader_more(&in);) {
+        ml_slice name = ml_decode_value(&in);
+        key = ml_hash_pair(key, ml_hash_bytes(name.data, name.size));
+        key = ml_hash_pair(key, ml_map_digest(ml_codec_string(ml_decode_value(&in))));
+    }
+    return key;
 }
 
 int ml_maps_find(const ml_maps *maps, const char *name) {

@@ -200,17 +200,14 @@ class ByHand(nodes.TestCase):
         primary.stop()
         self.assertEqual({"li": [2, 5, 5]}, standby.as_server().eval(ledger.BALANCES))
 
-    def test_a_standby_refuses_another_world_or_map(self):
+    def test_a_standby_refuses_another_world(self):
         url, game = self.nats().url, self.ledger_game()
         self.primary(url, game)
         alone = self.serve(game)
         alone.stop()
-        other_map = self.game({"world.tmj": harness.open_map(9, 9)})
-        for args, why in (((game, "--data", alone.data), "a world that is not the cluster's"),
-                          ((other_map,), "map is not the one that the world is on")):
-            refused = harness.run("standby", *args, "--nats", url)
-            self.assertEqual(1, refused.returncode)
-            self.assertIn(why, refused.stderr)
+        refused = harness.run("standby", game, "--data", alone.data, "--nats", url)
+        self.assertEqual(1, refused.returncode)
+        self.assertIn("a world that is not the cluster's", refused.stderr)
 
 
 if __name__ == "__main__":

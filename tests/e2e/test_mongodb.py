@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import unittest
@@ -10,6 +11,7 @@ from unittest import mock
 import databases
 import harness
 import ledger
+import living_maps
 
 PAID = 'ml.account("li").paid'
 INTERNAL_ERROR, SNAPSHOT_TOO_OLD = 1, 239
@@ -94,6 +96,26 @@ class Crashes(Case):
         self.assertIn("sound", harness.output("verify", server.data))
         self.assertFalse((server.data / "world.db").exists())
         self.assert_documents_match_export(server.data)
+
+
+class Maps(Case):
+    def test_it_holds_the_maps_and_shows_instances_and_terrain(self):
+        server = self.serve(self.game(living_maps.files()), dev=False)
+        living_maps.furnish(server)
+        [arena], [monster] = (self.documents(server, kind) for kind in ("$instance", "monster"))
+        self.assertEqual((arena["map"], monster["instance"]), ("arena", arena["_id"]))
+
+        def terrain():
+            return [(each.get("instance"), each["x"], each["y"], each["terrain"])
+                    for each in self.documents(server, "$terrain")]
+        self.assertEqual(terrain(), [(arena["_id"], 4, 4, "road"), (None, 7, 7, "road")])
+        server.stop()
+        shutil.rmtree(server.game)
+        self.database.marchland.update_one({"_id": "store"}, {"$set": {"format": 1}})
+        self.assertEqual(server.start().eval(living_maps.LOOK_AROUND), living_maps.SEEN)
+        self.assertEqual(self.database.marchland.find_one("store")["format"], 2)
+        server.eval("ml.map.reset_terrain({ x = 7, y = 7 })")
+        self.assertEqual(terrain(), [(arena["_id"], 4, 4, "road")])
 
 
 class Outages(Case):

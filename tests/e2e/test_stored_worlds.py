@@ -1,6 +1,7 @@
 """Every build must open, whole, a world that was stored in each format so far.
 
-A fixture is never made again. When ML_STORE_FORMAT goes up, add one with:
+A fixture is never made again. Its game is worlds/game, under the files of its own `game` folder if it
+has one. When ML_STORE_FORMAT goes up, add one with:
 python3 tests/e2e/test_stored_worlds.py FORMAT
 """
 import json
@@ -26,6 +27,13 @@ for index, coin in ipairs(ml.find("coin")) do found.polished[index] = coin.polis
 for index, army in ipairs(ml.find("army")) do found.armies[index] = army.state end
 return found
 """
+MAPS = """
+local reef, found = ml.find("wreck")[1].instance, {}
+for index, at in ipairs({ { false, 11, 7 }, { false, 0, 7 }, { reef, 1, 1 }, { reef, 6, 1 } }) do
+  found[index] = ml.map.terrain({ instance = at[1], x = at[2], y = at[3] })
+end
+return found
+"""
 JOB = 'return { kind = "coin", run = function(coin) coin.polished = coin.polished + 1 end }'
 HURRY_HOME = """
 for _, army in ipairs(ml.find("army")) do
@@ -45,6 +53,11 @@ def is_within(stored, found):
     return stored == found
 
 
+def add_own_files(game, fixture):
+    if (fixture / "game").exists():
+        shutil.copytree(fixture / "game", game, dirs_exist_ok=True)
+
+
 class StoredWorlds(harness.TestCase):
     def test_each_format_opens_whole_and_plays_on(self):
         header = (harness.ROOT / "src/store/database.h").read_text()
@@ -55,6 +68,7 @@ class StoredWorlds(harness.TestCase):
     def check(self, fixture):
         expected = json.loads((fixture / "expected.json").read_text())
         server = self.server(self.game(like=WORLDS / "game"), *service_flags(self.folder()))
+        add_own_files(server.game, fixture)
         restored = server.ask("restore", fixture / "world.db")
         self.assertEqual(restored["state_hash"], expected["state_hash"])
         self.assertEqual([version["action"] for version in server.ask("versions")],
@@ -62,6 +76,9 @@ class StoredWorlds(harness.TestCase):
 
         client = server.start().login("li")
         self.assertNotIn("rules_problem", server.status())
+        if (fixture / "game").exists():
+            self.assertEqual(server.status()["rules_version"], 2)  # its maps are the folder's
+            self.assertEqual(server.eval(MAPS), ["cliff", "road", "road", "shallows"])
         found = server.eval(EVERYTHING)
         self.assertTrue(is_within(expected["entities"], found), found)
         self.assertEqual(client.command("raid", "first", speed=1), expected["first_result"])
@@ -95,9 +112,12 @@ def service_flags(folder):
     return "--service-keys", folder / "key"
 
 
-def play(folder):
+def play(folder, fixture):
     """Part of it is in a checkpoint, and part in the ticks after that."""
     game = shutil.copytree(WORLDS / "game", folder / "game")
+    add_own_files(game, fixture)
+    draft = (game / "world.tmj").read_text().replace("south", "draft").replace("2]", "1]")
+    harness.write_files(game, {"world.tmj": draft})  # the fixture's own comes as an edit
     harness.write_files(game, {"rules/draft.lua": "", "polish.lua": JOB})
     flags = "--dev", *service_flags(folder)
     # A version records the game's path, and this one is the same on every machine.
@@ -105,14 +125,16 @@ def play(folder):
                             cwd=game)
     client = server.start().login("li")
     first_result = client.command("raid", "first", speed=1e-4)
-    server.eval('ml.send("furnish", ml.account("li"))')
+    server.eval('ml.send("furnish", ml.account("li")) ml.send("dive")')
     harness.wait_for(lambda: server.status()["store"]["checkpoints"])
     server.stop()
     server.flags = flags
     server.start().login("li").command("raid", speed=1e4)
     test_services.call(server, "first", {})
     (game / "rules/draft.lua").unlink()
+    shutil.copy(fixture / "game/world.tmj", game)
     server.ask("reload")
+    server.ask("disable", "on dive")
     server.eval('ml.send("fail")')
     harness.wait_for(lambda: server.eval('#ml.parked() == 1 and ml.find("army")[2].host'))
     expected = {"first_result": first_result, "entities": server.eval(EVERYTHING)}
@@ -134,14 +156,13 @@ def make(number):
     sources = "".join(path.read_text() for path in (harness.ROOT / "lua").rglob("*.lua"))
     wanted = set(re.findall(r'declare_internal\(\s*"(.+?)"', sources))
     wanted.remove("$result")  # it never outlasts its tick
+    wanted.remove("$trigger_backlog")  # it takes an overload
     with tempfile.TemporaryDirectory() as folder:
-        server, expected = play(Path(folder))
+        server, expected = play(Path(folder), fixture)
         ticks = range(2, server.ask("verify")["sequence"])
-        tick = next(tick for tick in ticks if "$event" in kinds_at(server, tick))
-        missing = wanted - kinds_at(server, tick)
-        assert not missing, f"the game must also store {missing}"
+        fewest, tick = min((len(wanted - kinds_at(server, tick)), tick) for tick in ticks)
+        assert not fewest, f"the game must also store {wanted - kinds_at(server, tick)}"
         harness.output("restore", "--tick", tick, "--data", ".", cwd=server.data)
-        fixture.mkdir()
         expected["state_hash"] = server.ask("backup", fixture / "world.db")["state_hash"]
     (fixture / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 

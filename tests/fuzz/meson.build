@@ -7,11 +7,12 @@ fuzzers = [
   'keys',
   'map',
   'mesh',
+  'pack',
 ]
 
 foreach name : fuzzers
   executable(name + '_fuzz', name + '_fuzz.c',
-    dependencies: name in ['map', 'mesh'] ? path_dep : bind_dep,
+    dependencies: name in ['map', 'mesh', 'pack'] ? path_dep : bind_dep,
     link_args: '-fsanitize=fuzzer',
     build_by_default: cc.get_id() == 'clang' and get_option('b_sanitize').contains('address'))
 endforeach

@@ -84,6 +84,11 @@ def meshes():
             "3 0 1 2 1 -1 -1\n3 0 2 3 -1 0 -1\n"]
 
 
+def packed_maps():
+    """A change of one byte in each sample, and the start of a header."""
+    return [b"\0\x40\0\1", b"\1\x40\1\1", b"MLMP\1\1"]
+
+
 # For each fuzzer: its seeds, and how many inputs it tries as a test, which takes a few seconds.
 FUZZERS = {
     "codec": (codec, 100000),
@@ -92,5 +97,6 @@ FUZZERS = {
     "keys": (keys, 1000),
     "map": (maps, 50000),
     "mesh": (meshes, 20000),
+    "pack": (packed_maps, 20000),
     "protocol": (protocol, 5000),
 }

@@ -7,6 +7,7 @@ unit_tests = {
   'base': base_threads_dep,
   'host': bind_dep,
   'map': map_dep,
+  'pack': map_dep,
   'world': world_dep,
   'store_threads': store_dep,
   'route': path_dep,

@@ -85,7 +85,7 @@ end
 ---in a command with no argument of its own, "store" is for one that opens the store itself, and
 ---"moment" chooses a point in the history.
 ---@param command table argparse's.
----@param ... "game"|"data"|"store"|"moment"|"json"
+---@param ... "game"|"data"|"store"|"moment"|"cache"|"displace"|"json"
 function operator.declare(command, ...)
   for _, name in ipairs({ ... }) do
     if name == "game" then
@@ -96,6 +96,11 @@ function operator.declare(command, ...)
     elseif name == "store" then
       local help = "The world's mongodb:// URL. (default: $MARCHLAND_STORE, or the folder's)"
       command:option("--store", help):argname("URL"):convert(to_url)
+    elseif name == "cache" then
+      local help = "Where routers' tables are kept. (default: as for `serve`)"
+      command:option("--cache", help):argname("DIR")
+    elseif name == "displace" then
+      command:flag("--displace", "Move what the map would leave on blocked ground to a free tile.")
     elseif name == "moment" then
       local help = "As it was at this time, such as 2025-03-01T08:30:00Z."
       command:mutex(

@@ -25,7 +25,7 @@ local function node_command(role, command)
     if settings.internal_port then listening.open_internal_port(settings) end
     local _, problem = problems.try(function()
       if not declare_game then return host[role](settings) end
-      return host[role or "serve"](args.game, settings)
+      return host[role or "serve"](args.game or ".", settings)
     end)
     if settings.internal then settings.internal:close() end
     problems.need(not problem, problem)
@@ -58,7 +58,7 @@ commands.standby = node_command("standby", {
 Follows the primary at --nats into a data folder of its own, and prints "standing by". When the
 primary stops or its lease lapses, it becomes the primary, as `serve` would with these options.]],
   declare = function(command)
-    command:argument("game", "The game's folder, with the map that the world is on.")
+    command:argument("game", "The game's folder, for reloads after a takeover."):args("?")
   end,
 })
 

@@ -6,7 +6,7 @@ local suggest = require("marchland.util.suggest")
 
 local maps = {}
 
-local MAX_PACKED_MB = 32 -- of all of a game's maps
+local MAX_PACKED_MB = 64 -- of all of a game's maps; src/world/maps.c bounds them unpacked
 
 ---@param settings table
 ---@return string[] # The main one first.
@@ -30,7 +30,8 @@ function maps.file(dir, settings, name)
   return file:find("^/") and file or dir .. "/" .. file
 end
 
----It does not have the settings' `terrains`, which the engine adds.
+---It does not have the settings' `terrains`, which the engine adds. Only the main map must have each
+---of their `blocking_layers`.
 ---@param dir string The game's folder.
 ---@param settings table
 ---@param name? string By default, the main one.
@@ -38,10 +39,11 @@ end
 ---@return string? problem
 function maps.load(dir, settings, name)
   local layers = {}
-  for _, layer in ipairs((name or "") == "" and settings.blocking_layers or {}) do
+  for _, layer in ipairs(settings.blocking_layers) do
     if layer ~= "wall" then layers[#layers + 1] = layer end -- it always blocks, and need not exist
   end
-  return path.load(maps.file(dir, settings, name), { blocking_layers = layers })
+  local options = { blocking_layers = layers, optional_layers = (name or "") ~= "" }
+  return path.load(maps.file(dir, settings, name), options)
 end
 
 maps.load_named = maps.load

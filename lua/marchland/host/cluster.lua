@@ -4,9 +4,8 @@
 local Host = require("marchland.host")
 local Log = require("marchland.host.log")
 local admin_socket = require("marchland.host.admin.admin_socket")
-local game = require("marchland.game")
+local lfs = require("lfs")
 local listening = require("marchland.host.listening")
-local maps = require("marchland.game.maps")
 local metrics = require("marchland.host.monitoring.metrics")
 local nodes = require("marchland.cluster")
 local problems = require("marchland.util.problems")
@@ -138,7 +137,7 @@ end
 ---@param options table From marchland.host.options.
 function cluster.worker(options)
   with_node(options, function(follower, node)
-    node:start_worker(options.workers)
+    node:start_worker(options.workers, options.cache)
     follower:follow(function(state)
       follower:report(state == "following")
     end, "working")
@@ -171,7 +170,6 @@ local function stand_by_and_serve(dir, options, standby)
       local message = "another primary has taken over; this is now a standby"
       follower.log:write("warning", "cluster", message)
       standby.force = false
-      collectgarbage() -- frees the server's map
     end
   end)
 end
@@ -185,14 +183,16 @@ function cluster.serve(dir, options)
   stand_by_and_serve(dir, options, { may_bootstrap = true, force = options.take_over })
 end
 
----The map is loaded now, so that a fault shows long before a takeover needs it.
+---The world brings its rules and maps, so the game's folder serves only for reloads after a takeover.
 ---@param dir string
 ---@param options table From marchland.host.options.
 function cluster.standby(dir, options)
-  local bundle = need(game.read(dir))
-  Host.check(dir, options)
-  local map = need(maps.load(dir, bundle.settings))
-  stand_by_and_serve(dir, options, { map = map:fingerprint() })
+  Host.check(nil, options)
+  if not lfs.attributes(dir .. "/game.lua") then
+    local message = "%s has no game.lua, so after a takeover there would be nothing to reload"
+    Log.new(options.log_format):write("warning", "start", message:format(dir))
+  end
+  stand_by_and_serve(dir, options, {})
 end
 
 return cluster

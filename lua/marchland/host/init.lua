@@ -141,10 +141,10 @@ end
 
 ---Refuses a mistyped name before it gets a data folder, and finds where the store is. Keys are read
 ---now, or a standby would find a bad one only when it takes over.
----@param dir string
+---@param dir? string The game's folder, if a new world would begin on it.
 ---@param options table From marchland.host.options.
 function server.check(dir, options)
-  if not lfs.attributes(dir .. "/game.lua") and not location.is_in_use(options.data) then
+  if dir and not lfs.attributes(dir .. "/game.lua") and not location.is_in_use(options.data) then
     need(game.read(dir))
   end
   need(servers.check_keys(options))

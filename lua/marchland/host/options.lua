@@ -23,6 +23,7 @@ local ROWS = {
   { "host", "string>0", "ADDRESS", "The address to listen on.", default = "127.0.0.1" },
   { "data", "string>0", "DIR", "Where the world is kept. (default: GAME/.marchland)" },
   { "store", "string>0", "URL", "Keep the world at mongodb://HOST/DATABASE instead." },
+  { "cache", "string>0", "DIR", "Where routers' tables are kept. (default: ~/.cache/marchland/routers)" },
   { "workers", "int>=1<=64", "N", "Threads that run rules. (default: the cores available)" },
   { "dev", "bool", nil, "Allow login by name, reload on save, and report hidden state." },
   { "spectators", "bool", nil, "Let anyone watch what is public, with no login." },
@@ -74,7 +75,7 @@ local ONLY = {
     .. "port host dev spectators admin_token tcp_port origin max_connections ping_interval "
     .. "token_keys token_issuer token_audience token_algorithms token_account_claim "
     .. "tls_cert tls_key ",
-  worker = EVERY_NODE .. "workers ",
+  worker = EVERY_NODE .. "workers cache ",
 }
 
 ---@alias marchland.host.Role "edge"|"worker"|"standby" Or nil, for `serve`.
@@ -166,6 +167,20 @@ function options.from_environment(name)
   return value ~= "" and value or nil, variable
 end
 
+---The folder for routers' tables, which all of a user's worlds share.
+---@param given? string
+---@return string? # Nil for a user who has no home.
+function options.cache(given)
+  local function folder(variable, within)
+    local value = os.getenv(variable)
+    return value and value:find("^/") and value .. within or nil
+  end
+  return given
+    or options.from_environment("cache")
+    or folder("XDG_CACHE_HOME", "/marchland/routers")
+    or folder("HOME", "/.cache/marchland/routers")
+end
+
 ---@return any value
 ---@return string origin
 local function choose(row, args, config, config_name)
@@ -232,6 +247,8 @@ function options.resolve(args, role)
     end
   end
   settings.data = settings.data or args.game and args.game:gsub("/+$", "") .. "/.marchland"
+  need(settings.data or role ~= "standby", "a standby needs a game's folder, or --data DIR")
+  settings.cache = options.cache(settings.cache)
   settings.workers = settings.workers or math.min(system.cores(), MOST_WORKERS)
   for number, url in ipairs(settings.webhook or {}) do
     if not url:find("^https?://[^/%s]+%S*$") then

@@ -25,9 +25,10 @@ function Node:status() end
 function Node:start_edge(dev) end
 
 ---@param threads integer
-function Node:start_worker(threads) end
+---@param cache? string A folder for routers' tables.
+function Node:start_worker(threads, cache) end
 
----@param options { store: table, may_bootstrap: boolean?, force: boolean?, map: string? }
+---@param options { store: table, may_bootstrap: boolean?, force: boolean? }
 function Node:start_standby(options) end
 
 ---While it follows: runs its loop until it has handled a message, which may be the timeout's "alarm".

@@ -45,16 +45,19 @@ function Server:stop() end
 ---@param seconds number
 function Server:set_alarm(seconds) end
 
----@param slot integer Has a bundle.
----@param workers integer
----@param dev? boolean
-function Server:start_engine(slot, workers, dev) end
+---@param options { workers: integer, dev: boolean?, cache: string? }
+function Server:start_engine(options) end
 
----Loads rules on another thread. The result is nil, or why they are broken.
+---Begins a reload.
+---@param slot integer That has the bundle. No `call` may fill it until that is loaded.
+---@param displace? boolean Move what its maps leave on blocked ground.
+---@return boolean? ok
+---@return string? problem
+function Server:prepare(slot, displace) end
+
+---Loads the rules just prepared, on another thread. The result is nil, or why they are broken.
 ---@param ticket integer
----@param slot integer That has their bundle. No `call` may fill it meanwhile.
----@param displace? boolean Move what their maps leave on blocked ground.
-function Server:load(ticket, slot, displace) end
+function Server:load(ticket) end
 
 ---Swaps in the rules that were last loaded. The bundle of a new version is stored.
 ---@return boolean? ok

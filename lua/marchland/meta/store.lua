@@ -67,12 +67,17 @@ function Database:copy(tick, path) end
 ---@class marchland.Replay
 local Replay = {}
 
+---@class marchland.ReplayOptions
+---@field workers? integer
+---@field cache? string A folder for routers' tables.
+---@field map? string Packed: the map of the versions that hold none.
+---@field bundle? string Encoded rules, to run in place of the recorded ones.
+---@field displace? boolean Move what their maps leave on blocked ground, and do not refuse them.
+
 ---@param after integer The tick to begin after.
----@param map? string Packed: the map of the versions that hold none.
----@param workers integer
----@param bundle? string Encoded rules, to run in place of the recorded ones.
+---@param options marchland.ReplayOptions
 ---@return marchland.Replay?, string?
-function Database:replay(after, map, workers, bundle) end
+function Database:replay(after, options) end
 
 ---@param changes string The next tick's row.
 ---@return { same: boolean, troubles: table[] }? step The troubles are faults and failed replies.
@@ -90,6 +95,30 @@ function Replay:state() end
 ---@return table recorded
 ---@return table replayed
 function Replay:manifests() end
+
+---@class marchland.TerrainChanges
+---@field from { name: string, cost: number } A cost of 0 blocks.
+---@field to { name: string, cost: number }
+---@field count integer
+---@field places { x: number, y: number }[] The first 50.
+
+---@class marchland.MapChanges
+---@field name string "" for the main map.
+---@field change "add"|"remove"|"replace"|"edit" Only an edit has the rest.
+---@field tile_count? integer How many have another terrain.
+---@field face_count? integer The same, on a navmesh.
+---@field terrain? marchland.TerrainChanges[] The first 20.
+---@field object_count? integer How many differ.
+---@field objects? { change: "add"|"remove"|"move"|"change", role: string, name: string, at: table }[] The first 100.
+
+---How the replay's maps differ from the recorded ones.
+---@return marchland.MapChanges[]?, string?
+function Replay:map_changes() end
+
+---The entities that stand elsewhere in the replay.
+---@return { kind: string, entity: integer, from: table, to: table }[] first Up to 1,000.
+---@return integer count
+function Replay:moved() end
 
 ---@class marchland.Difference
 ---@field kind string

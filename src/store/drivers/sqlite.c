@@ -18,6 +18,7 @@ typedef struct {
     char *path;
     int failure;  /* SQLite's code for the last error */
     int log_lock; /* held on the -wal file by a writer; or -1 */
+    uint64_t format;
     sqlite3_stmt *inserts[ML_TABLE_COUNT];
 } connection;
 
@@ -78,11 +79,21 @@ static bool insert(connection *self, const ml_row *row, ml_error *error) {
     return ok;
 }
 
+static bool raise_format(connection *self, ml_error *error) {
+    ML_SCOPED_BUFFER(sql);
+    ml_buffer_printf(&sql, "PRAGMA user_version = %d", ML_STORE_FORMAT);
+    return execute(self, ml_buffer_cstring(&sql), error);
+}
+
 static bool write_rows(ml_database *base, const ml_row *rows, size_t count, ml_error *error) {
     connection *self = (connection *)base;
-    bool ok = execute(self, "BEGIN IMMEDIATE", error);
+    bool raises = self->format < ML_STORE_FORMAT && ml_rows_need_format(rows, count);
+    bool ok = execute(self, "BEGIN IMMEDIATE", error) && (!raises || raise_format(self, error));
     for (size_t i = 0; ok && i < count; i++) ok = insert(self, &rows[i], error);
-    if (ok && execute(self, "COMMIT", error)) return true;
+    if (ok && execute(self, "COMMIT", error)) {
+        if (raises) self->format = ML_STORE_FORMAT;
+        return true;
+    }
     execute(self, "ROLLBACK", NULL);
     /* On a full disk, this lets the write-ahead log be reused, which may be room enough. */
     sqlite3_wal_checkpoint(self->handle, NULL);
@@ -242,6 +253,7 @@ static bool check_format(connection *self, ml_error *error) {
                        "%s is in format %" PRIu64 ", from a newer Marchland; this one "
                        "reads up to format %d",
                        self->path, format, ML_STORE_FORMAT);
+    self->format = format;
     return true;
 }
 

@@ -123,17 +123,17 @@ goes on meanwhile. It cannot be undone, except by `marchland restore`.]],
 rows.rollback = {
   summary = "Return a running server to an earlier version of its rules.",
   description = [[
-Runs an earlier version of the rules and tables again, under a new number. The world keeps its
+Runs an earlier version of the rules, tables and maps again, under a new number. The world keeps its
 state, and the game's folder is not touched. `marchland versions` lists the versions.]],
   declare = function(command)
     command
       :argument("number", "The version. (default: the one before this)")
       :args("?")
       :convert(operator.whole("the version", 1))
-    operator.declare(command, "data", "json")
+    operator.declare(command, "displace", "data", "json")
   end,
   request = function(args)
-    return { version = args.number }
+    return { version = args.number, displace = args.displace }
   end,
   describe = Rules.describe,
 }

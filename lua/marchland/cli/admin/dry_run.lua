@@ -14,6 +14,9 @@ local system = require("marchland.system")
 ---@field version integer That runs now.
 ---@field changed string[] Files.
 ---@field changes string[] In what the rules declare.
+---@field maps marchland.MapChanges[]
+---@field moved? { count: integer, entities: table[] } As Replay:moved gives them, if there are any.
+---@field stranded? string Why the reload would be refused, for want of --displace. It ends the report.
 ---@field specs? { ok: boolean, output: string } Nil if the game has none.
 ---@field replay? marchland.host.ReplayReport Nil if these rules have run no tick yet.
 ---@field faults table[] The replay's troubles that are failures.
@@ -91,12 +94,29 @@ local function first_recent_tick(database, version, seconds)
   return math.max(database:find(since) or 0, oldest, 1) + 1
 end
 
----Raises the reason if a reload would be refused.
+---Loads the bundle into a copy of the newest world, and reports what that changes.
+local function try_on_copy(database, last, bundle, request)
+  local options = { bundle = bundle, cache = request.cache }
+  local copy, refusal = database:replay(last, options)
+  options.displace = true
+  copy = copy or need(database:replay(last, options))
+  local entities, count = copy:moved()
+  local report = {
+    changes = compare_manifests(copy:manifests()),
+    maps = need(copy:map_changes()),
+    moved = count > 0 and { count = count, entities = entities } or nil,
+    stranded = not request.displace and refusal or nil,
+  }
+  copy:close()
+  return report
+end
+
+---Raises the reason if a reload would be refused even with --displace.
 ---@param folder string The data folder of a server that is running.
 ---@param place string Where its world is stored.
----@param seconds number How much of the past to replay.
+---@param request { seconds: number, displace: boolean?, cache: string? } With how much of the past to replay.
 ---@return marchland.cli.DryRun
-function dry_run.run(folder, place, seconds)
+function dry_run.run(folder, place, request)
   need(admin_socket.ask(folder, { action = "rehearse" }))
   local status = need(admin_socket.ask(folder, { action = "status" }))
   local game, version = status.game, status.rules_version
@@ -104,16 +124,21 @@ function dry_run.run(folder, place, seconds)
   need(not candidate.problem, candidate.problem)
   local database = need(store.read(place))
   local last = need(database:span("ticks")).last or need(database:summary()).sequence
-  local copy = need(database:replay(last, nil, 1, bundle))
-  local report = { version = version, changed = candidate.changed, faults = codec.list() }
-  report.changes = compare_manifests(copy:manifests())
-  copy:close()
-  local from = first_recent_tick(database, version, seconds)
+  local report = try_on_copy(database, last, bundle, request)
+  report.version, report.changed, report.faults = version, candidate.changed, codec.list()
+  local from = first_recent_tick(database, version, request.seconds)
   database:close()
+  if report.stranded then return report end
   report.specs = run_specs(game)
   if from > last then return report end
-  report.replay =
-    replay.run({ place = place, bundle = bundle, from = from, to = last, workers = 1 })
+  report.replay = replay.run({
+    place = place,
+    bundle = bundle,
+    from = from,
+    to = last,
+    workers = 1,
+    cache = request.cache,
+  })
   for _, trouble in ipairs(report.replay.troubles) do
     if trouble.handler then table.insert(report.faults, trouble) end
   end

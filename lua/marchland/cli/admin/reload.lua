@@ -1,6 +1,8 @@
 local Rules = require("marchland.host.reload")
 local operator = require("marchland.cli.operator")
 local dry_run = require("marchland.cli.admin.dry_run")
+local map_changes = require("marchland.cli.admin.map_changes")
+local options = require("marchland.host.options")
 local replay = require("marchland.cli.store.replay")
 local text = require("marchland.host.text")
 
@@ -17,6 +19,10 @@ local function describe_dry_run(report)
   for _, change in ipairs(report.changes) do
     lines[#lines + 1] = "  " .. change
   end
+  for _, line in ipairs(map_changes.describe(report)) do
+    lines[#lines + 1] = line
+  end
+  if report.stranded then return table.concat(lines, "\n") end
   lines[#lines + 1] = "a copy of the world accepts these rules\n"
   lines[#lines + 1] = (report.specs and report.specs.output or "the game has no specs") .. "\n"
   lines[#lines + 1] = report.replay and replay.describe(report.replay) or "no ticks to replay yet"
@@ -24,8 +30,11 @@ local function describe_dry_run(report)
 end
 
 local function run_dry(args)
-  local report = dry_run.run(operator.folder(args), operator.place(args), args.recent)
+  local request =
+    { seconds = args.recent, displace = args.displace, cache = options.cache(args.cache) }
+  local report = dry_run.run(operator.folder(args), operator.place(args), request)
   operator.print(args, describe_dry_run, report)
+  if report.stranded then return 1, report.stranded end
   if report.specs and not report.specs.ok then return 1, "the game's specs fail" end
   if #report.faults > 0 then return 1, "handlers fail when recent inputs meet these rules" end
 end
@@ -34,8 +43,8 @@ end
 return {
   summary = "Swap a running server's rules for those in the game's folder.",
   description = [[
-Loads the rules and tables in the game's folder, and swaps them in between two ticks as a new
-version. No client is dropped. If they do not load, the old rules go on and the exit status is 1.]],
+Loads the rules, tables and maps in the game's folder, and swaps them in between two ticks as a new
+version. No client is dropped. If they do not load, the old ones go on and the exit status is 1.]],
   declare = function(command)
     operator.declare(command, "game", "data", "store")
     operator.duration_option(
@@ -43,12 +52,14 @@ version. No client is dropped. If they do not load, the old rules go on and the 
       "--watch",
       "Roll back if errors jump within this time, such as 5m."
     )
+    operator.declare(command, "displace")
     command:flag("--dry-run", "Only show what would change, run the specs, and replay on a copy.")
     operator.duration_option(command, "--recent", "How much of the past a dry run replays.", "5m")
-    operator.declare(command, "json")
+    operator.declare(command, "cache", "json")
   end,
   run = function(args)
     if args.dry_run then return run_dry(args) end
-    operator.print(args, describe, operator.ask(args, { action = "reload", watch = args.watch }))
+    local request = { action = "reload", watch = args.watch, displace = args.displace }
+    operator.print(args, describe, operator.ask(args, request))
   end,
 }

@@ -4,6 +4,7 @@ local game = require("marchland.game")
 local game_argument = require("marchland.cli.game_argument")
 local headless = require("marchland.cli.designer.headless")
 local lfs = require("lfs")
+local maps = require("marchland.game.maps")
 local need = require("marchland.util.problems").need
 local self_invocation = require("marchland.cli.self_invocation")
 local stamp_of = require("marchland.host.reload.watch").stamp
@@ -51,7 +52,10 @@ end
 local function watch(args)
   while true do
     local bundle = game.read(args.game)
-    local paths = { "spec", bundle and bundle.settings.map }
+    local paths = { "spec" }
+    for _, name in ipairs(bundle and maps.names(bundle.settings) or {}) do
+      table.insert(paths, maps.setting(assert(bundle).settings, name))
+    end
     local tested = stamp_of(args.game, paths)
     run_in_child(args)
     print(("\n%s Watching %s for changes.\n"):format(os.date("%H:%M:%S"), args.game))

@@ -29,7 +29,7 @@ commands.backup = {
   summary = "Copy a world and its history into one file.",
   description = [[
 Copies the world, its history, its rule versions and its audit log into a new file, and verifies
-that. The server may be running. The map is not in it: keep the game's folder too.]],
+that. The server may be running. It holds the rules and the maps too.]],
   declare = function(command)
     command:argument("file", "The file to create.")
     operator.declare(command, "data", "store", "json")

@@ -1,6 +1,7 @@
 local codec = require("marchland.codec")
 local lfs = require("lfs")
 local operator = require("marchland.cli.operator")
+local options = require("marchland.host.options")
 local replay = require("marchland.host.storage.replay")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
@@ -84,11 +85,14 @@ the tick, entity and field, and the exit status is 1. With --rules, it shows wha
 would have done under other rules. It changes nothing, and the server may be running.]],
   declare = function(command)
     operator.declare(command, "game", "data", "store")
-    command:option("--rules", "A game whose rules replace the recorded ones."):argname("DIR")
+    command
+      :option("--rules", "A game whose rules and maps replace the recorded ones.")
+      :argname("DIR")
     operator.count_option(command, "--from", "The first tick. (default: the oldest that is kept)")
     operator.count_option(command, "--to", "The last tick. (default: the newest)")
     local workers_help = "Threads that run rules. (default: the cores available)"
     operator.count_option(command, "--workers", workers_help)
+    operator.declare(command, "cache")
     command:mutex(
       command:flag("--hashes", "Print each tick, its time, and its recorded and replayed hash."),
       command:flag("--json", "Print the report as JSON.")
@@ -102,6 +106,7 @@ would have done under other rules. It changes nothing, and the server may be run
       from = args.from,
       to = args.to,
       workers = math.min(args.workers or system.cores(), MAX_WORKERS),
+      cache = options.cache(args.cache),
       on_tick = args.hashes and print_hashes or nil,
     })
     operator.print(args, describe, report)

@@ -40,10 +40,11 @@ local function overview(status, before, meter)
       status.memory_bytes / MB, before and ("%.0f%%"):format(cpu * 100) or text.duration(cpu)),
     ("world    time %s, tick %d, rules version %d, state hash %s"):format(
       text.duration(status.time / 1000), status.sequence, status.rules_version, status.state_hash),
-    ("holds    %s, %s, %s, %d parked"):format(
+    ("holds    %s, %s, %s, %d parked%s"):format(
       text.count(status.entities, "entity", "entities"),
       text.count(status.marches, "march", "marches"), text.count(status.timers, "timer"),
-      status.parked),
+      status.parked,
+      status.instances > 0 and ", " .. text.count(status.instances, "open instance") or ""),
     ("events   %s run, %s rerun, %s failed"):format(count("events"), count("reruns"), count("faults")),
     ("ticks    every %d ms, taking %.2f ms (p99 %.2f, max %.2f), %d ms behind"):format(
       status.tick_ms, status.tick_p50_ms, status.tick_p99_ms, status.tick_max_ms, status.lag_ms),

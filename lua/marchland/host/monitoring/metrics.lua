@@ -13,6 +13,8 @@ local PLAIN = {
   { "rules_stale", "rules_problem", "1 if the rules on disk failed to load." },
   { "entities", "entities", "Entities in the world." },
   { "marches", "marches", "Entities that are moving." },
+  { "instances", "instances", "Instances that are open." },
+  { "terrain_generations_total", "generations", "Terrain generations adopted." },
   { "timers", "timers", "Pending timers and messages." },
   { "parked_events", "parked", "Failed events that wait for an operator." },
   { "waiting_timers", "waiting", "Those that are due, and wait for a throttled or disabled handler." },

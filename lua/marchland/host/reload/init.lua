@@ -94,6 +94,20 @@ local function await_stored(host)
   return stored
 end
 
+---Adds up the times between each `start` and `stop`, which gives them: in all, and of work alone.
+---@return { start: fun(), stop: fun(): number, number }
+local function stopwatch()
+  local seconds, worked = 0, 0
+  local function start()
+    seconds, worked = seconds - system.now(), worked - system.thread_seconds()
+  end
+  local function stop()
+    seconds, worked = seconds + system.now(), worked + system.thread_seconds()
+    return math.floor(seconds * 1e6) / 1000, math.floor(worked * 1e6) / 1000
+  end
+  return { start = start, stop = stop }
+end
+
 ---Stores the record of a new version, or what has moved in that of the current one.
 ---@private
 ---@param candidate marchland.host.Candidate
@@ -126,10 +140,16 @@ end
 ---@return marchland.host.Swap
 function Rules:install(candidate, record, displace)
   local server, tasks = self.host.server, self.host.tasks
-  local problem = not self.host.stopping and tasks:await("load", candidate.slot, displace)
+  need(not self.host.stopping, "the server is stopping")
+  local pause = stopwatch()
+  pause.start()
+  need(server:prepare(candidate.slot, displace))
+  pause.stop()
+  local problem = tasks:await("load")
   need(not problem, problem)
   need(not self.host.stopping, "the server is stopping")
-  local was, started, worked = server:rules_version(), system.now(), system.thread_seconds()
+  local was = server:rules_version()
+  pause.start()
   need(server:adopt())
   local version = server:rules_version()
   self.settings = candidate.settings
@@ -143,8 +163,7 @@ function Rules:install(candidate, record, displace)
     self.host.options.paused = nil
     game_time.set_paused(self.host, true)
   end
-  local pause_ms = math.floor((system.now() - started) * 1e6) / 1000
-  local pause_cpu_ms = math.floor((system.thread_seconds() - worked) * 1e6) / 1000
+  local pause_ms, pause_cpu_ms = pause.stop()
   tasks:spawn(game_time.sync_date, self.host)
   local swap = { version = version, was = was, changed = candidate.changed, pause_ms = pause_ms }
   if record.action == "start" then
@@ -262,7 +281,7 @@ function Rules:start_with(candidate)
   local host = self.host
   need(not host.stopping, "the server is stopping") -- it may be closing already
   if not self.has_engine then
-    host.server:start_engine(candidate.slot, host.options.workers, host.options.dev)
+    host.server:start_engine(host.options)
     if host.term then host.term.node:serve(host.server, host.place) end
     self.has_engine = true
   end

@@ -19,6 +19,7 @@ local need = problems.need
 ---@field from? integer The first tick; by default, the oldest that is kept.
 ---@field to? integer The last tick.
 ---@field workers integer
+---@field cache? string A folder for routers' tables.
 ---@field on_tick? fun(state: marchland.ReplayState)
 
 ---@class marchland.host.ReplayReport: marchland.ReplayState
@@ -133,7 +134,13 @@ function replay.run(request)
   local database = need(store.read(request.place))
   local other_rules, map = read_other_rules(request), map_of_old_versions(database, request)
   local from, to = choose_ticks(database, request)
-  local run = need(database:replay(from - 1, map, request.workers, other_rules))
+  local run = need(database:replay(from - 1, {
+    workers = request.workers,
+    cache = request.cache,
+    map = map,
+    bundle = other_rules,
+    displace = true,
+  }))
   local troubles, first = { by_key = {}, list = codec.list() }, nil
   for row in each_tick(database, from, to) do
     local step = need(run:step(row.bytes))

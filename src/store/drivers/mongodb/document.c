@@ -1,6 +1,7 @@
 #include "store/drivers/mongodb/document.h"
 
 #include "base/utf8.h"
+#include "world/roles.h"
 
 /* MongoDB takes 16 MB. A value's BSON can be 30 times its encoding, which must fit a bson_t. */
 enum { MAX_DOCUMENT_BYTES = 15 << 20, MAX_ENCODED_BYTES = 32 << 20 };
@@ -74,6 +75,22 @@ static char *key_of(const ml_field *field) {
     return (char *)ml_buffer_cstring(&key);
 }
 
+static char *terrain_key_of(const ml_field *field) {
+    if (field->name && !strcmp(field->name, "$name")) return ml_strdup("terrain");
+    if (field->name && !strcmp(field->name, "$instance")) return ml_strdup("instance");
+    return key_of(field);
+}
+
+bool ml_kind_has_documents(const ml_world *world, const ml_kind *kind) {
+    return !kind->internal || kind == world->terrain;
+}
+
+/* A `$terrain` that has been reset lingers until the next generation. */
+bool ml_has_document(const ml_world *world, ml_record record) {
+    return record.kind && ml_kind_has_documents(world, record.kind) &&
+           (record.kind != world->terrain || ml_role_get(record, ML_TERRAIN_NAME) != ML_NIL);
+}
+
 ml_document_schema *ml_document_schema_new(const ml_world *world) {
     ml_document_schema *schema = ML_NEW(ml_document_schema);
     schema->world = world;
@@ -83,7 +100,9 @@ ml_document_schema *ml_document_schema_new(const ml_world *world) {
         schema->first_field[number] = schema->fields.count;
         for (uint32_t i = 0; i < kind->field_count; i++) {
             bool tile = world->geometry.tiled && (i == ML_FIELD_X || i == ML_FIELD_Y);
-            char *key = kind->internal ? NULL : key_of(&kind->fields[i]);
+            char *key = kind == world->terrain ? terrain_key_of(&kind->fields[i])
+                        : kind->internal       ? NULL
+                                               : key_of(&kind->fields[i]);
             ml_slice type = key ? ml_codec_get(kind->fields[i].details, "type") : (ml_slice){0};
             ML_PUSH(schema->fields, (field_form){key, tile ? NULL : form_of(type)});
         }

@@ -15,4 +15,9 @@ void ml_document_schema_free(ml_document_schema *schema);
 bool ml_document_shows(const ml_document_schema *schema, ml_record record, uint64_t field);
 /** Replaces what `document` holds. */
 void ml_document_build(const ml_document_schema *schema, ml_record record, bson_t *document);
+
+/** The game's kinds do, and of the runtime's, the terrain that rules have set. */
+bool ml_kind_has_documents(const ml_world *world, const ml_kind *kind);
+/** The record may be of no entity. */
+bool ml_has_document(const ml_world *world, ml_record record);
 #endif

@@ -52,9 +52,10 @@ static void note_change(ml_projection *self, const ml_change *change) {
     ml_record record = ml_world_find(world, change->id);
     bool shown = false;
     if (change->type == ML_CHANGE_SPAWN)
-        shown = change->number < world->kind_count && !world->kinds[change->number].internal;
+        shown = change->number < world->kind_count &&
+                ml_kind_has_documents(world, &world->kinds[change->number]);
     else if (change->type == ML_CHANGE_REMOVE)
-        shown = record.kind && !record.kind->internal;
+        shown = ml_has_document(world, record);
     else if (change->type == ML_CHANGE_SET)
         shown = record.kind && ml_document_shows(self->schema, record, change->number);
     else if (change->type == ML_CHANGE_SCHEMA)
@@ -99,7 +100,7 @@ static bool follow(ml_projection *self, ml_error *error) {
 
 static ml_record shown_entity(const ml_projection *self, ml_id id) {
     ml_record record = ml_world_find(self->world, id);
-    return record.kind && !record.kind->internal ? record : (ml_record){0};
+    return ml_has_document(self->world, record) ? record : (ml_record){0};
 }
 
 static bool commit_part(ml_projection *self, ml_mongo_txn *txn, ml_error *error) {
@@ -169,7 +170,8 @@ static bool compare_all(ml_projection *self, ml_error *error) {
     self->schema = ml_document_schema_new(self->world);
     for (uint32_t number = 0; number < self->world->kind_count; number++) {
         const ml_kind *kind = &self->world->kinds[number];
-        for (size_t row = 0; !kind->internal && row < kind->rows.count; row++)
+        for (size_t row = 0; ml_kind_has_documents(self->world, kind) && row < kind->rows.count;
+             row++)
             if (kind->rows.items[row]) ml_idmap_put(&self->stale, kind->rows.items[row]);
     }
     bool ok = ml_mongo_find(

@@ -24,6 +24,7 @@ static bson_t *within(ml_range range) {
 
 static bool commit(ml_mongo_tables *self, ml_mongo_txn *txn, uint64_t last_tick, ml_error *error) {
     bson_t *fields = BCON_NEW(self->last_tick_key, BCON_INT64((int64_t)last_tick));
+    if (self->raises_format) BSON_APPEND_INT32(fields, "format", ML_STORE_FORMAT);
     if (!ml_mongo_txn_commit(txn, fields, error)) return false;
     self->last_tick = last_tick;
     return true;
@@ -61,6 +62,7 @@ static bool write_rows(ml_database *base, const ml_row *rows, size_t count, ml_e
     ml_mongo_txn txn = {.mongo = &self->mongo, .collection = self->collection};
     uint64_t last_tick = self->last_tick;
     size_t after_ticks = count;
+    self->raises_format |= ml_rows_need_format(rows, count);
     while (after_ticks && rows[after_ticks - 1].table != ML_TABLE_TICKS) after_ticks--;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {

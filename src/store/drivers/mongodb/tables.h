@@ -17,6 +17,7 @@ typedef struct {
     /** Written to the fence document with each commit, to reveal lost ticks. 0 if unknown. */
     uint64_t last_tick;
     const char *last_tick_key;
+    bool raises_format; /* its commits say that the store is in the present format */
 } ml_mongo_tables;
 
 /** Fills in the methods of `base` that read and write rows. */
