@@ -9,6 +9,7 @@
 The client is built on the websockets package, and shares no code with the server.
 """
 import asyncio
+import atexit
 import contextlib
 import itertools
 import json
@@ -32,6 +33,9 @@ MARCHLAND = os.path.abspath(os.environ.get("MARCHLAND", ROOT / "build/marchland"
 SANITIZER = os.environ.get("MARCHLAND_SANITIZER", "")
 PATIENCE_SECONDS = int(os.environ.get("PATIENCE", 90))  # only a failing test waits this long
 os.environ.setdefault("MARCHLAND_WORKERS", "2")  # the same on every machine
+CACHE = tempfile.TemporaryDirectory(prefix="marchland-cache-")  # and not the user's own
+atexit.register(CACHE.cleanup)
+os.environ["MARCHLAND_CACHE"] = CACHE.name
 
 
 def run(*args, **options):

@@ -46,8 +46,6 @@ function maps.load(dir, settings, name)
   return path.load(maps.file(dir, settings, name), options)
 end
 
-maps.load_named = maps.load
-
 ---Gives a bundle all the maps that its settings name, or raises.
 ---@param bundle marchland.Bundle
 ---@param dir string The game's folder.

@@ -36,20 +36,17 @@ end
 ---@param options marchland.WorldOptions
 ---@return marchland.Map? main If that is new.
 function maps.attach(bundle, folder, changes, options)
-  local before, packed, main = bundle.maps or {}, {}, nil
+  local before, main = bundle.maps or {}, nil
   if changes.map or not (before[""] or folder) then
     main = draw(changes.map or OPEN_GROUND, changes, options)
   elseif not before[""] then
     main = assert(game_maps.load(folder --[[@as string]], bundle.settings))
   end
-  packed[""] = main and engine.pack(main) or before[""]
-  for name in pairs(bundle.settings.maps or {}) do
+  game_maps.attach(bundle, folder or ".", function(name)
     local drawn = (changes.maps or {})[name]
-    packed[name] = drawn and engine.pack(draw(drawn))
-      or before[name]
-      or engine.pack(assert(game_maps.load_named(folder or ".", bundle.settings, name)))
-  end
-  bundle.maps = packed
+    local map = name == "" and main or drawn and draw(drawn)
+    return map and engine.pack(map) or before[name]
+  end)
   return main
 end
 
