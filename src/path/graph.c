@@ -137,6 +137,9 @@ void ml_graph_set_terrain(ml_graph *graph, ml_coord point, uint8_t terrain) {
     if (!graph->own_terrain)
         graph->terrain = graph->own_terrain =
             memcpy(ml_huge_alloc(graph->size, 1), graph->generation, graph->size);
+    double first = graph->cost[graph->generation[index]];
+    graph->repriced -= graph->cost[graph->terrain[index]] != first;
+    graph->repriced += graph->cost[terrain] != first;
     graph->own_terrain[index] = graph->cost[terrain] > 0 ? terrain : ML_TERRAIN_VOID;
     const uint64_t *old = ml_idmap_find(&graph->changes, index);
     if (old) graph->changed_to[*old]--;

@@ -29,6 +29,7 @@ typedef struct {
     const uint8_t *generation, *terrain;
     uint8_t *own_terrain;
     ml_idmap changes;  /* index -> terrain, where that is not the grid's */
+    size_t repriced;   /* how many of those cost more or less for it */
     size_t open_tiles; /* in the generation */
 
     int step_count, side_count; /* the first `side_count` steps are not diagonal */

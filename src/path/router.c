@@ -263,11 +263,13 @@ bool ml_router_wants_rebuild(const ml_router *router) {
     const ml_graph *graph = &router->graph;
     const ml_weights *weights = &router->cells.weights;
     if (router->options.algo >= ML_ALGO_ASTAR) return false;
-    if (graph->open_tiles + graph->changes.count < MIN_TILES_TO_REBUILD) return false;
+    if (graph->open_tiles + graph->repriced < MIN_TILES_TO_REBUILD) return false;
     if (lost_a_method(router)) return true;
-    if (graph->changes.count > ML_MAX(graph->open_tiles / STALE_SHARE, STALE_SAVINGS)) return true;
+    if (graph->repriced > ML_MAX(graph->open_tiles, MIN_TILES_TO_REBUILD) / STALE_SHARE)
+        return true;
     return router->landmarks &&
            (!router->shortcut_graph.complete ||
+            router->shortcuts.openings.count > ML_MAX_OPENING_SEARCH ||
             (double)router->shortcuts.all_savings >
                 ml_landmarks_units(router->landmarks, weights, STALE_SAVINGS * weights->unit_cost));
 }

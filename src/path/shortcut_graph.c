@@ -35,8 +35,7 @@ static void choose_shortcuts(builder *work) {
     work->graph->complete = true;
     for (; i < all->items.count && !all->items.items[i].road; i++) {
         const ml_shortcut *opening = &all->items.items[i];
-        if (opening->ends.count > 1)
-            work->graph->complete &= choose(work, opening) && !opening->crowded;
+        work->graph->complete &= choose(work, opening) && !opening->crowded;
     }
     int64_t least = 1;
     while (work->node_count + count_road_ends(all, least) > MAX_NODES) least += least / 4 + 1;

@@ -23,11 +23,12 @@ void ml_shortcuts_free(ml_shortcuts *all) {
     free(all->savings);
     free(all->toggled.items);
     ml_idmap_free(&all->openings);
+    ml_idmap_free(&all->dents);
     ml_idmap_free(&all->repriced_cells);
 }
 
-static void add_saving(ml_shortcuts *all, ml_coord point, int64_t saving) {
-    all->savings[ml_cells_home(all->cells, point)] += saving;
+static void add_saving(ml_shortcuts *all, int32_t cell, int64_t saving) {
+    all->savings[cell] += saving;
     all->all_savings += saving;
 }
 
@@ -47,7 +48,7 @@ void ml_shortcuts_note(ml_shortcuts *all, ml_coord point, uint8_t old) {
     if (!graph->generation[index]) ML_PUSH(all->toggled, point);
     int64_t before = tile_saving(all, index, old),
             now = tile_saving(all, index, graph->terrain[index]);
-    add_saving(all, point, now - before);
+    add_saving(all, ml_cells_home(all->cells, point), now - before);
     if (!all->finds_roads || !(before || now)) return;
     for (int i = ml_cells_sharing(all->cells, point, numbers); i--;)
         ml_idmap_put(&all->repriced_cells, (uint64_t)numbers[i] + 1);
@@ -80,33 +81,34 @@ static size_t place_of(const ml_shortcuts *all, uint64_t key) {
     return low;
 }
 
-/* An opening with one end is only a dent in a wall. It is left out of the graph, and a route may
- * gain the end's width by it, and a little more by rounding. */
-static void count_dent(ml_shortcuts *all, const ml_shortcut *shortcut, int sign) {
-    if (shortcut->ends.count != 1) return;
-    const ml_shortcut_end *end = shortcut->ends.items;
-    add_saving(all, end->centre, sign * (end->width + 2 * all->landmarks->slack));
-}
-
-/* This and the next return whether a shortcut with two or more ends came or went. */
-static bool add(ml_shortcuts *all, ml_shortcut shortcut) {
+static void add(ml_shortcuts *all, ml_shortcut shortcut) {
     size_t at = place_of(all, shortcut.key);
-    count_dent(all, &shortcut, 1);
     ML_INSERT(all->items, at, shortcut);
-    return shortcut.ends.count > 1;
 }
 
+/* Returns whether there were any. */
 static bool remove_keys(ml_shortcuts *all, uint64_t first, uint64_t last) {
-    bool mattered = false;
-    for (size_t at = place_of(all, first);
-         at < all->items.count && all->items.items[at].key <= last;) {
-        ml_shortcut *shortcut = &all->items.items[at];
-        mattered |= shortcut->ends.count > 1;
-        count_dent(all, shortcut, -1);
-        free(shortcut->ends.items);
+    size_t at = place_of(all, first), before = all->items.count;
+    while (at < all->items.count && all->items.items[at].key <= last) {
+        free(all->items.items[at].ends.items);
         ML_ERASE(all->items, at);
     }
-    return mattered;
+    return all->items.count < before;
+}
+
+/* A route may gain the end's width by it, and a little more by rounding. */
+static void add_dent(ml_shortcuts *all, uint64_t key, const ml_shortcut_end *end) {
+    int32_t cell = ml_cells_home(all->cells, end->centre);
+    uint32_t saving = end->width + 2U * all->landmarks->slack;
+    *ml_idmap_put(&all->dents, key) = (uint64_t)cell << 32 | saving;
+    add_saving(all, cell, saving);
+}
+
+static void remove_dent(ml_shortcuts *all, uint64_t key) {
+    const uint64_t *dent = ml_idmap_find(&all->dents, key);
+    if (!dent) return;
+    add_saving(all, (int32_t)(*dent >> 32), -(int64_t)(uint32_t)*dent);
+    ml_idmap_remove(&all->dents, key);
 }
 
 static ml_shortcut_end end_at(const ml_shortcuts *all, ml_coord point) {
@@ -169,7 +171,8 @@ static int by_index(const void *a, const void *b) {
 static void find_ends(const ml_shortcuts *all, ml_shortcut *opening, indexes *rim) {
     uint16_t least[MAX_OPENING_ENDS][ML_LANDMARKS];
     memset(least, 0xff, sizeof least);
-    if (rim->items) qsort(rim->items, rim->count, sizeof *rim->items, by_index);
+    if (!rim->items) return;
+    qsort(rim->items, rim->count, sizeof *rim->items, by_index);
     for (size_t i = 0; i < rim->count && !opening->crowded; i++) {
         if (i && rim->items[i] == rim->items[i - 1]) continue;
         ml_coord point = ml_graph_point_at(all->cells->graph, rim->items[i]);
@@ -209,6 +212,7 @@ static double mean_cost(const ml_graph *graph, const indexes *tiles) {
     return sum / opened;
 }
 
+/* Returns whether it added a shortcut. */
 static bool find_opening(ml_shortcuts *all, ml_idmap *seen, int32_t first) {
     const ml_graph *graph = all->cells->graph;
     if (!is_ground(graph, first) || all->landmarks->rooms.of[first]) return false;
@@ -216,7 +220,7 @@ static bool find_opening(ml_shortcuts *all, ml_idmap *seen, int32_t first) {
     indexes tiles = {0}, rim = {0};
     ML_PUSH(tiles, first);
     flood(all, seen, &tiles, &rim);
-    bool opened = false, matters = false;
+    bool opened = false;
     ml_shortcut opening = {.key = UINT64_MAX};
     for (size_t i = 0; i < tiles.count; i++) {
         opened |= !graph->generation[tiles.items[i]];
@@ -231,11 +235,15 @@ static bool find_opening(ml_shortcuts *all, ml_idmap *seen, int32_t first) {
     if (opened) {
         opening.mean_cost = mean_cost(graph, &tiles);
         find_ends(all, &opening, &rim);
-        matters = add(all, opening);
     }
+    if (opening.ends.count == 1) add_dent(all, opening.key, opening.ends.items);
+    if (opening.ends.count > 1)
+        add(all, opening);
+    else
+        free(opening.ends.items);
     free(tiles.items);
     free(rim.items);
-    return matters;
+    return opening.ends.count > 1;
 }
 
 /* Whatever touches a toggled tile is forgotten, and then found again. */
@@ -253,6 +261,7 @@ static bool update_openings(ml_shortcuts *all) {
         const uint64_t *key = ml_idmap_find(&all->openings, (uint64_t)around.items[i]);
         if (!key) continue;
         changed |= remove_keys(all, *key, *key);
+        remove_dent(all, *key);
         ml_idmap_remove(&all->openings, (uint64_t)around.items[i]);
     }
     ml_idmap seen = {0};
@@ -329,7 +338,8 @@ static bool find_road(road_finder *work, int spot) {
     if (work->points.count < 2 || (double)road.saving < least) return false;
     road.mean_cost /= (double)work->points.count;
     choose_road_ends(work, &road);
-    return add(all, road);
+    add(all, road);
+    return true;
 }
 
 static bool update_roads(ml_shortcuts *all, int32_t number) {

@@ -16,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -80,7 +81,8 @@ ml_section ml_table_cache_load(const char *folder, uint64_t key, ml_section *sec
     if (file.size) file.data = mmap(NULL, file.size, PROT_READ, MAP_SHARED, fd, 0);
     futimens(fd, NULL); /* its time is that of its last use */
     close(fd);
-    if (file.data != MAP_FAILED) {
+    if (file.size) {
+        if (file.data == MAP_FAILED) return (ml_section){0};
 #ifdef MADV_HUGEPAGE
         madvise(file.data, file.size, MADV_HUGEPAGE);
 #endif
@@ -170,15 +172,18 @@ static bool may_write(uint64_t size) {
 }
 
 void ml_table_cache_store(const char *folder, uint64_t key, const ml_section *sections, int count) {
-    char path[PATH_MAX], draft[PATH_MAX];
+    char path[PATH_MAX], draft[PATH_MAX], unique[32];
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(unique, sizeof unique, ".%d.%ld", (int)getpid(), now.tv_nsec);
     uint64_t size = ALIGNMENT;
     for (int i = 0; i < count; i++) size += aligned(sections[i].size);
-    if (!name_file(draft, folder, key, ".XXXXXX") || !name_file(path, folder, key, "")) return;
+    if (!name_file(draft, folder, key, unique) || !name_file(path, folder, key, "")) return;
     if (!may_write(size) || access(path, F_OK) == 0) return;
     make_folders(folder);
-    int fd = make_room(folder, size) ? mkostemp(draft, O_CLOEXEC) : -1;
+    int fd =
+        make_room(folder, size) ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
     if (fd < 0) return;
-    fchmod(fd, 0644);
     bool written = write_file(fd, key, sections, count, size);
     written &= close(fd) == 0;
     /* Of writers that race, the first keeps the name, so that all of them map one file. */

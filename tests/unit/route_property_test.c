@@ -1,5 +1,5 @@
 /* Every search against Dijkstra's algorithm, on random maps whose terrain, blockers and passages
- * churn. An argument sets how many maps to try. */
+ * churn. Arguments set how many maps to try, and a pattern for the tests to run. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -11,9 +11,10 @@
 #include <cmocka.h>
 
 #include "base/alloc.h"
+#include "path/search/heuristic.h"
 #include "route_oracle.h"
 
-enum { COSTS = 4, ROUNDS = 3, STARTS = 3, GOALS = 5 };
+enum { COSTS = 4, ROUNDS = 3, STARTS = 3, GOALS = 5, SINGLE_CHANGES = 8, BOUNDS = 400 };
 enum { EXTRAS = 3 }; /* terrains that no tile has at first, which follow the wall in the table */
 
 static const ml_layout layouts[] = {
@@ -33,7 +34,7 @@ static const double tariffs[][COSTS] = {
 /* The extra terrains, as multiples of the first ground: those that the weights hold, that they hold
  * if they are made finer, that they nearly hold, and that are beyond them. */
 static const double extras[][EXTRAS] = {{1, 2, 0},        {0.25, 0.5, 1.5},  {1, 1, 1},
-                                        {0.125, 0.75, 4}, {0.37, 0.5, 1.21}, {1e-3, 1e4, 0.5}};
+                                        {0.125, 0.75, 4}, {0.37, 0.5, 1.21}, {0.01, 300, 0.5}};
 static int map_count = 77;
 
 typedef struct {
@@ -162,20 +163,22 @@ static void draw_disc(trial *t, ml_tile centre, int radius, int terrain) {
             set_terrain(t, ml_layout_ring_tile(layout, centre, ring, i), terrain);
 }
 
-/* Often only a few changes, since many make the bounds so loose that an error would not show. */
-static void churn_terrain(trial *t) {
+static void change_something(trial *t) {
     const ml_grid *grid = t->world.grid;
+    int terrain = below(t, grid->terrain_count), kind = below(t, 9), radius = below(t, 8);
+    t->fractional |= terrain > t->wall && t->seed % ML_COUNT(extras) != 0;
+    if (kind < 5) draw_line(t, terrain, kind < 3);
+    for (int j = kind == 5 ? below(t, 60) : 0; j--;) set_terrain(t, anywhere(t, grid), terrain);
+    if (kind == 6) draw_disc(t, anywhere(t, grid), radius, terrain);
+    if (kind < 7 || !t->gates.count) return;
+    ml_tile gate = t->gates.items[below(t, (int)t->gates.count)];
+    draw_disc(t, gate, radius / 2, below(t, 3) ? terrain : t->wall);
+}
+
+static void churn_terrain(trial *t) {
     if (below(t, 2)) restore_terrain(t, 1 + below(t, 3));
     for (int i = 1 + below(t, below(t, 3) ? 3 : 16); i--;) {
-        int terrain = below(t, grid->terrain_count), kind = below(t, 8);
-        t->fractional |= terrain > t->wall && t->seed % ML_COUNT(extras) != 0;
-        if (kind < 5) draw_line(t, terrain, kind < 3);
-        for (int j = kind == 5 ? below(t, 60) : 0; j--;) set_terrain(t, anywhere(t, grid), terrain);
-        int radius = below(t, 8);
-        if (kind == 6) draw_disc(t, anywhere(t, grid), radius, terrain);
-        if (kind == 7 && t->gates.count)
-            draw_disc(t, t->gates.items[below(t, (int)t->gates.count)], radius / 2,
-                      below(t, 2) ? t->wall : terrain);
+        change_something(t);
         if (!below(t, 3)) ml_router_commit(t->router);
     }
 }
@@ -309,6 +312,34 @@ static void check_reach(trial *t, const ml_path_query *query) {
                      1e-4 * limit);
 }
 
+/* On a living map, often a tile that has changed. */
+static ml_tile choose_end(trial *t) {
+    const ml_grid *grid = t->world.grid;
+    ml_tile tile = anywhere(t, grid);
+    for (int tries = t->living && !below(t, 3) ? 500 : 0; tries--; tile = anywhere(t, grid))
+        if (ml_grid_terrain(grid, tile)->cost != ml_grid_terrain(t->world.generation, tile)->cost)
+            break;
+    return tile;
+}
+
+/* A bound that is too high seldom shows in a route, so it is checked directly, for many goals. */
+static void check_bounds(trial *t, const ml_path_query *query) {
+    const ml_graph *graph = &t->router->graph;
+    ml_coord from = ml_graph_point(graph, query->from);
+    ml_agent agent = ml_agent_of(graph, &t->router->blockers, query->team);
+    ml_heuristic heuristic = {0};
+    for (int i = 0; i < BOUNDS; i++) {
+        ml_tile goal = i % 2 ? anywhere(t, t->world.grid) : choose_end(t);
+        double best = oracle_cost(&t->world, goal);
+        if (isinf(best)) continue;
+        ml_heuristic_init(&heuristic, t->router, &agent, from, ml_graph_point(graph, goal),
+                          ML_BOUNDS_STRICT);
+        check(t, (double)ml_heuristic_bound(&heuristic, from) / graph->fixed_per_cost <=
+                     best * (1 + 1e-4));
+    }
+    ml_shortcut_bounds_free(&heuristic.shortcuts);
+}
+
 static void check_goal(trial *t, ml_path_query query, ml_path *previous) {
     ml_path path;
     query.nearest = !below(t, 3);
@@ -321,16 +352,6 @@ static void check_goal(trial *t, ml_path_query query, ml_path *previous) {
     check_query(t, &query, &path);
     free((void *)previous->tiles);
     *previous = (ml_path){.tiles = tiles, .count = count};
-}
-
-/* On a living map, often a tile that has changed. */
-static ml_tile choose_end(trial *t) {
-    const ml_grid *grid = t->world.grid;
-    ml_tile tile = anywhere(t, grid);
-    for (int tries = t->living && !below(t, 3) ? 500 : 0; tries--; tile = anywhere(t, grid))
-        if (ml_grid_terrain(grid, tile)->cost != ml_grid_terrain(t->world.generation, tile)->cost)
-            break;
-    return tile;
 }
 
 /* One flood serves several goals, unless the goal has a clearance. */
@@ -389,6 +410,23 @@ static void check_round(trial *t, bool last) {
     ml_router_free(t->rebuilt);
 }
 
+/* One change at a time, with no blockers but in the gates, which leaves the bounds at their
+ * tightest. */
+static void check_single_changes(trial *t) {
+    bool closed = below(t, 2);
+    for (size_t i = 0; closed && i < t->gates.count; i++) set_owner(t, t->gates.items[i], 0);
+    for (int i = 0; i < SINGLE_CHANGES; i++) {
+        restore_terrain(t, 1);
+        ml_router_commit(t->router);
+        change_something(t);
+        ml_router_commit(t->router);
+        ml_path_query query = {.from = choose_end(t)};
+        if (!oracle_enters(&t->world, &query, query.from)) continue;
+        oracle_flood(&t->world, &query);
+        check_bounds(t, &query);
+    }
+}
+
 static void check_map(trial t, int32_t padded_side, int rounds) {
     static const ml_algo prepared[] = {ML_ALGO_AUTO, ML_ALGO_FAST, ML_ALGO_FAST, ML_ALGO_ASTAR};
     t.rng = (ml_rng){(uint64_t)t.seed};
@@ -400,6 +438,7 @@ static void check_map(trial t, int32_t padded_side, int rounds) {
     t.router = oracle_router(&t.world, &t.options);
     t.searcher = ml_searcher_new(t.router);
     t.fresh = ml_searcher_new(t.router);
+    if (t.living && t.router->landmarks) check_single_changes(&t);
     for (int round = 1; round <= rounds; round++) check_round(&t, round == rounds);
     if (t.living) check_restored(&t);
     ml_searcher_free(t.fresh);
@@ -436,6 +475,7 @@ static void and_while_terrain_changes(void **state) {
 
 int main(int argc, char **argv) {
     if (argc > 1) map_count = (int)strtol(argv[1], NULL, 10);
+    if (argc > 2) cmocka_set_test_filter(argv[2]);
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_search_agrees_with_dijkstra),
                                        cmocka_unit_test(and_on_maps_too_large_for_landmarks),
                                        cmocka_unit_test(and_while_terrain_changes)};

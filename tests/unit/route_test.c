@@ -230,6 +230,98 @@ TEST(reports_the_tiles_it_searched) {
     }
 }
 
+static void fill(ml_tile low, ml_tile high, int terrain) {
+    for (ml_tile tile = low; tile.y <= high.y; tile.y++)
+        for (tile.x = low.x; tile.x <= high.x; tile.x++)
+            if (router)
+                ml_router_set_terrain(router, tile, (uint8_t)terrain);
+            else
+                grid->tiles[tile.y * grid->width + tile.x] = (uint8_t)terrain;
+}
+
+/* Bidirectional A* uses no landmarks, so changed terrain cannot mislead it. */
+static void check_exact(ml_tile from, ml_tile to) {
+    assert_int_equal(FIND(.from = from, .to = to, .algo = ML_ALGO_BIDIRECTIONAL), ML_PATH_OK);
+    double cheapest = path.cost;
+    assert_int_equal(FIND(.from = from, .to = to, .algo = ML_ALGO_ASTAR), ML_PATH_OK);
+    assert_true(path.cost == cheapest);
+    assert_int_equal(FIND(.from = from, .to = to, .algo = ML_ALGO_EXACT), ML_PATH_OK);
+    assert_true(path.cost == cheapest);
+}
+
+TEST(terrain_waits_for_a_commit_and_ignores_what_cannot_be) {
+    draw(square4, 4, "..#_");
+    fill((ml_tile){2, 0}, (ml_tile){4, 0}, 1);
+    fill((ml_tile){0, 0}, (ml_tile){0, 0}, ML_TERRAIN_VOID);
+    fill((ml_tile){1, 0}, (ml_tile){1, 0}, grid->terrain_count);
+    assert_int_equal(FIND(.to = {2, 0}), ML_PATH_GOAL_BLOCKED);
+    ml_router_commit(router);
+    for (int32_t x = 0; x < 5; x++)
+        assert_int_equal(ml_router_terrain(router, (ml_tile){x, 0}), x < 3);
+    assert_int_equal(FIND(.to = {2, 0}), ML_PATH_OK);
+    assert_int_equal(ml_router_grid(router)->tiles[2], 2);
+}
+
+TEST(reaches_a_goal_on_a_new_causeway_from_the_better_bank) {
+    lay_plain(square4, 100, 100, 1);
+    fill((ml_tile){30, 10}, (ml_tile){69, 89}, ml_grid_add_terrain(grid, "water", 0));
+    build();
+    fill((ml_tile){30, 50}, (ml_tile){69, 50}, 1);
+    ml_router_commit(router);
+    for (int32_t x = 30; x < 70; x += 3) check_exact((ml_tile){x, 0}, (ml_tile){51, 50});
+}
+
+TEST(a_closed_pass_opens_when_terrain_goes_round_its_gate) {
+    lay_plain(square4, 100, 100, 1);
+    fill((ml_tile){40, 0}, (ml_tile){59, 99}, ml_grid_add_terrain(grid, "wall", 0));
+    fill((ml_tile){40, 20}, (ml_tile){59, 20}, 1);
+    fill((ml_tile){40, 90}, (ml_tile){59, 90}, 1);
+    build();
+    ml_router_block(router, (ml_tile){45, 20}, 0);
+    ml_router_commit(router);
+    fill((ml_tile){44, 21}, (ml_tile){46, 21}, 1);
+    ml_router_commit(router);
+    for (int32_t y = 0; y < 100; y += 9) check_exact((ml_tile){0, y}, (ml_tile){99, y});
+}
+
+/* The way round the wall's far end is longer, but cheaper for the road there. */
+TEST(takes_a_new_road_that_is_far_from_both_ends) {
+    lay_plain(square4, 40, 600, 8);
+    int road = ml_grid_add_terrain(grid, "road", 1);
+    build();
+    for (int32_t y = 150; y < 500; y++) ml_router_block(router, (ml_tile){22, y}, 0);
+    fill((ml_tile){21, 430}, (ml_tile){23, 500}, road);
+    ml_router_commit(router);
+    check_exact((ml_tile){21, 300}, (ml_tile){23, 300});
+    assert_true(path.count > 400);
+}
+
+TEST(wants_a_rebuild_only_for_changes_that_cost_something) {
+    lay_plain(hexes, 140, 140, 1);
+    int meadow = ml_grid_add_terrain(grid, "meadow", 1),
+        marsh = ml_grid_add_terrain(grid, "marsh", 2);
+    build();
+    const int terrains[] = {meadow, marsh, 1};
+    for (size_t i = 0; i < ML_COUNT(terrains); i++) {
+        fill((ml_tile){0, 0}, (ml_tile){39, 39}, terrains[i]);
+        ml_router_commit(router);
+        assert_int_equal(ml_router_wants_rebuild(router), terrains[i] == marsh);
+    }
+}
+
+TEST(a_searcher_moves_between_routers_of_any_grid) {
+    open_field(hexes, 10);
+    assert_int_equal(FIND(.to = {9, 0}), ML_PATH_OK);
+    ml_searcher *kept = searcher;
+    searcher = NULL;
+    open_field(square4, 200);
+    ml_searcher_free(searcher);
+    ml_searcher_use(searcher = kept, router);
+    assert_int_equal(ml_path_resume(searcher, 0, &path), ML_PATH_UNSUPPORTED);
+    check_exact((ml_tile){0, 0}, (ml_tile){199, 199});
+    assert_true(path.cost == 398);
+}
+
 #define CASE(name) cmocka_unit_test_teardown(name, tear_down)
 
 int main(void) {
@@ -246,6 +338,12 @@ int main(void) {
         CASE(crosses_the_longest_maps_of_every_layout),
         CASE(auto_is_within_a_tenth_where_the_overlay_is_not),
         CASE(reports_the_tiles_it_searched),
+        CASE(terrain_waits_for_a_commit_and_ignores_what_cannot_be),
+        CASE(reaches_a_goal_on_a_new_causeway_from_the_better_bank),
+        CASE(a_closed_pass_opens_when_terrain_goes_round_its_gate),
+        CASE(takes_a_new_road_that_is_far_from_both_ends),
+        CASE(wants_a_rebuild_only_for_changes_that_cost_something),
+        CASE(a_searcher_moves_between_routers_of_any_grid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -90,9 +90,16 @@ function Layout:from_cube(cube) end
 ---@class marchland.Map
 local Map = {}
 
+---@class marchland.LoadOptions
+---@field blocking_layers? string[]
+---@field moves? integer
+---@field weld? number
+---@field step? number
+---@field terrains? table<string, number|false> Costs by name; false blocks. New names are added.
+
 ---Reads a Tiled (JSON or TMX) or Moving AI map. A navmesh gives a `marchland.Mesh`.
 ---@param file string
----@param options? { blocking_layers?: string[], moves?: integer, weld?: number, step?: number }
+---@param options? marchland.LoadOptions
 ---@return marchland.Map? map
 ---@return string? problem
 function path.load(file, options) end
@@ -112,6 +119,7 @@ function path.load(file, options) end
 ---@field stagger? marchland.Stagger
 ---@field legend? table<string, number|false|{ name?: string, cost?: number, blocked?: boolean }>
 ---@field objects? marchland.DrawnObject[]
+---@field terrains? table<string, number|false> As for `load`.
 
 ---Spaces are skipped. `.` plain, `=` road, `f` forest, `s` swamp, `1` to `9` that cost; `#` wall,
 ---`^` mountain and `~` water block; `_` is off the map.

@@ -4,8 +4,6 @@
 
 enum { MAX_ALL_DOORS = ML_MAX_ROOMS * ML_MAX_DOORS, QUEUE = 2048 };
 _Static_assert(QUEUE > MAX_ALL_DOORS, "every door fits in the queue at once");
-/* A goal in an opening takes its bounds from a room that is among this many tiles around it. */
-enum { MAX_NEARBY = 64 };
 
 /* Label-correcting shortest paths over the doors, from the goal. Improved doors are queued. */
 typedef struct {
@@ -88,31 +86,33 @@ static void read_goal(ml_heuristic *heuristic, int32_t goal) {
 /* Moves a goal that is in no room to a nearby tile that is, and returns the cost of going there.
  * A bound on the way to that tile, less that cost, holds for the goal. */
 static double move_into_room(const ml_graph *graph, const ml_rooms *rooms, int32_t *goal) {
-    int32_t tiles[MAX_NEARBY] = {*goal};
-    double costs[MAX_NEARBY] = {0};
-    for (int i = 0, count = 1; i < count; i++) {
-        if (rooms->of[tiles[i]]) {
-            *goal = tiles[i];
-            return costs[i];
-        }
-        for (int step = 0; step < graph->side_count && count < MAX_NEARBY; step++) {
-            int32_t next = tiles[i] + graph->offsets[step];
-            bool skip = !graph->terrain[next];
-            for (int j = 0; j < count; j++) skip |= tiles[j] == next;
-            if (skip) continue;
-            costs[count] = costs[i] + graph->cost[graph->terrain[next]];
+    int32_t tiles[ML_MAX_OPENING_SEARCH];
+    double costs[ML_MAX_OPENING_SEARCH];
+    ml_idmap seen = {0};
+    tiles[0] = *goal;
+    costs[0] = 0;
+    int at = 0, count = 1;
+    for (; at < count && !rooms->of[tiles[at]]; at++)
+        for (int step = 0; step < graph->side_count && count < ML_MAX_OPENING_SEARCH; step++) {
+            int32_t next = tiles[at] + graph->offsets[step];
+            if (!graph->terrain[next] || (*ml_idmap_put(&seen, (uint64_t)next))++) continue;
+            costs[count] = costs[at] + graph->cost[graph->terrain[next]];
             tiles[count++] = next;
         }
-    }
-    return 0;
+    ml_idmap_free(&seen);
+    if (at == count) return 0;
+    *goal = tiles[at];
+    return costs[at];
 }
 
 /* Any cheaper tile might be on the route, so strict bounds are reduced by all that those save. But
  * a route that strays far from the goal is dear anyway, so only the nearer ones count. */
-static void allow_for_savings(ml_heuristic *heuristic, const ml_router *router, ml_coord from) {
+static void allow_for_savings(ml_heuristic *heuristic, const ml_router *router, ml_coord from,
+                              int32_t goal) {
     const ml_graph *graph = heuristic->graph;
     ml_fixed usual = ml_heuristic_bound(heuristic, from);
-    int32_t steps = (int32_t)ML_MIN((usual + usual / 2) / graph->cheapest[0] + MAX_NEARBY,
+    int32_t moved = ml_graph_steps(graph, heuristic->goal, ml_graph_point_at(graph, goal));
+    int32_t steps = (int32_t)ML_MIN((usual + usual / 2) / graph->cheapest[0] + moved + ML_LANES,
                                     4 * ML_GRID_MAX_SIDE);
     int64_t savings = ml_shortcuts_savings_near(&router->shortcuts, heuristic->goal, steps);
     heuristic->discount = (uint16_t)ML_MIN(heuristic->discount + savings, ML_FAR);
@@ -152,7 +152,7 @@ void ml_heuristic_init(ml_heuristic *heuristic, const ml_router *router, const m
     heuristic->discount =
         (uint16_t)fmin(ceil(ml_landmarks_units(landmarks, &router->cells.weights, moved)), ML_FAR);
     heuristic->cap = ML_FAR;
-    if (mode == ML_BOUNDS_STRICT) allow_for_savings(heuristic, router, from);
+    if (mode == ML_BOUNDS_STRICT) allow_for_savings(heuristic, router, from, goal);
 }
 
 ml_fixed ml_heuristic_by_landmarks(const ml_heuristic *heuristic, int32_t index) {
