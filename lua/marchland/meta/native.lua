@@ -80,7 +80,7 @@
 ---The numbers of the regions and gates that it enters, and if asked, its tiles.
 ---@field route_crossings fun(route: string, with_tiles?: boolean, instance?: marchland.Entity): integer[], table[]?
 ---
----@field maps fun(): table<string, marchland.MapInfo>
+---@field maps fun(): table<string, marchland.HeldMap>
 ---@field terrains fun(map: string): { name: string, cost: number }[]
 ---@field map_object fun(number: integer, instance?: marchland.Entity): table?
 ---@field object_tiles fun(number: integer, instance?: marchland.Entity): table[]

@@ -10,7 +10,7 @@ local types = require("marchland.schema.types")
 ---With no `instance` it is bare, and is on whichever map the call is about. False is the main map.
 ---@alias marchland.Place marchland.Entity|{ x: number, y: number, instance?: marchland.Entity|false }
 
----@class marchland.MapInfo
+---@class marchland.HeldMap
 ---@field name string "" for the main map.
 ---@field fingerprint string
 ---@field objects integer A hash of them.
@@ -43,7 +43,7 @@ function places.may_be_in_instance(kind)
 end
 
 ---@param instance? marchland.Entity
----@return marchland.MapInfo
+---@return marchland.HeldMap
 function places.map_of(instance)
   return instance and maps[instance["$map"]] or main
 end
@@ -200,7 +200,7 @@ function places.fits(entity, place)
 end
 
 ---@param property "tiled"|"is_free"
----@param map? marchland.MapInfo
+---@param map? marchland.HeldMap
 ---@return boolean
 local function holds(property, map)
   for _, each in pairs(map and { map } or maps) do
@@ -210,7 +210,7 @@ local function holds(property, map)
 end
 
 ---@param what string
----@param map? marchland.MapInfo By default, any of the game's will do.
+---@param map? marchland.HeldMap By default, any of the game's will do.
 function places.need_tiles(what, map)
   if map and map.tiled or holds("tiled", map) then return end
   fail("%s needs a map of tiles, and this one is a navmesh", what)

@@ -77,7 +77,7 @@ function route_events.is_ahead(timer)
   return name == "$entry" and due ~= nil and due > native.now()
 end
 
----@param map marchland.MapInfo
+---@param map marchland.HeldMap
 ---@param number integer
 ---@param revision integer
 ---@return integer number In the present revision; 0 if the object has gone.

@@ -81,7 +81,7 @@ end
 
 ---Whether a route on a map can ever be closed. If not, its plan is not watched for that, and so is
 ---the same as in release 0.1.0.
----@param map marchland.MapInfo
+---@param map marchland.HeldMap
 ---@return boolean
 function routes.can_be_cut(map)
   if map.tiled or has_terrains[map.name] or map.object_count > 0 then return true end
