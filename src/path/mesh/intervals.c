@@ -238,7 +238,7 @@ static void follow(ml_mesh_searcher *self, interval part) {
         enter(self, portal->to, at,
               root->cost + rate_of(self, portal->to) * ml_point_distance(root->at, at));
     }
-    look_over_piece(self, (view){part.root, portal->to, part.sight, portal->from});
+    look_over_piece(self, (view){part.root, portal->to, part.sight, portal->from, false});
 }
 
 static void expand(ml_mesh_searcher *self, int32_t index) {

@@ -138,6 +138,9 @@ end
 function routes.request(who, x, y, instance, to, options)
   local to_x, to_y, to_instance = places.locate(to, "the target", instance)
   local is_army = type(to) == "userdata" and to["$orders"] > 0 -- and so may be in a building
+  -- A gate on a navmesh may be one face, so a march into it and another out would pass it.
+  local map = places.map_of(instance)
+  local is_spot = type(to) ~= "userdata" and not map.tiled and routes.can_be_cut(map)
   return {
     from = { x = x, y = y },
     to = { x = to_x, y = to_y },
@@ -146,7 +149,7 @@ function routes.request(who, x, y, instance, to, options)
     side = routes.side(who),
     from_clearance = routes.clearance_at(x, y, instance, who),
     to_clearance = math.max(
-      routes.clearance(to),
+      is_spot and 0 or routes.clearance(to),
       is_army and routes.clearance_at(to_x, to_y, to_instance, who) or 0
     ),
     class = registry.settings.classes[options.class] and options.class, -- a reload may drop one
