@@ -1,1 +1,1 @@
-return { name = "Fleet", map = "sea.obj" }
+return { name = "Fleet", map = "sea.json", terrains = { shallows = 3 } }

@@ -26,7 +26,7 @@ class StateHashes(unittest.TestCase):
         self.check("kingdom", 10, "8c1662adfde162d9")
 
     def test_fleet(self):
-        self.check("fleet", 1, "381cfe3c22971c4d")
+        self.check("fleet", 1, "42cdbaa21a4814ad")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ local FLEETS = {
 ml.entity("team", { waters = "tile?" })
 
 local function somewhere(team)
-  local x, y = team.waters.x + math.random() * 70, team.waters.y + math.random() * 46
+  local x, y = team.waters.x + math.random() * 70, team.waters.y + math.random() * 45
   return ml.map.free_near({ x = x, y = y })
 end
 

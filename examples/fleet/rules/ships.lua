@@ -14,7 +14,14 @@ ml.entity("player", { prizes = "int>=0" })
 
 ml.system("reload", shared.reload)
 ml.system("burn", shared.burn)
-ml.march("sail", { speed = 4 })
+ml.march("sail", {
+  speed = 4,
+  on_region = function(ship, region)
+    if region.name == "Harbour" then
+      ship.hull, ship.flames = 100, 0
+    end
+  end,
+})
 
 local function check_own(player, ship)
   if ship.owner ~= player then ml.refuse("that is not your ship") end
