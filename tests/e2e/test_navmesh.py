@@ -57,6 +57,28 @@ class NavmeshTest(unittest.TestCase):
         self.assertEqual(self.routes("--check p.csv"), [{"cost": 9.5, "status": "ok"}])
         self.assertEqual(self.routes("--check p.csv --tolerance 0")[0]["status"], "too_costly")
 
+    def test_takes_blockers_gates_and_costs_as_on_tiles(self):
+        (self.folder / "yard.obj").write_text(YARD.replace("f 5", "usemtl mud\nf 5"))
+        (self.folder / "b.csv").write_text("x,y,alliance\n0,0.5,3\n0,1.5,3\n")
+        across = "--from -1,1 --to 1,1 --blockers b.csv"
+        self.assertEqual(self.routes(across)[0]["status"], "unreachable")
+        self.assertEqual(self.routes(across + " --team 4 --allow 4,3")[0]["cost"], 2)
+        self.assertAlmostEqual(self.routes("--from 5,1 --to 5,5 --cost mud=2")[0]["cost"], 7)
+        self.assertEqual(len(self.routes("--from 5,1 --reach 1.5")[0]["faces"]), 2)
+        self.assertIn("is not a terrain", self.marchland("route yard.obj --cost mad=2 " + across, 1))
+        door = {"name": "Door", "class": "gate", "x": 4, "y": 2, "width": 2, "height": 4}
+        (self.folder / "yard.json").write_text(json.dumps({"navmesh": "yard.obj", "objects": [door]}))
+        route = "route yard.json --from 5,1 --to 5,5 --gate Door=3"
+        self.assertIn("goal_blocked", self.marchland(route))
+        self.assertIn("gates: Door", self.marchland(route + " --team 3"))
+
+    def test_unity_areas_are_materials(self):
+        corners = [{"x": x, "y": 0, "z": z} for x, z in ((0, 0), (4, 0), (4, 4), (0, 4))]
+        (self.folder / "yard.obj").write_text(
+            json.dumps({"vertices": corners, "indices": [0, 1, 2, 0, 2, 3], "areas": [0, 3]}))
+        self.assertEqual(self.routes("--from 1,2 --to 1,3")[0]["cost"], 1)
+        self.assertEqual(self.routes("--from 1,2 --to 1,3 --cost area_3=1.5")[0]["cost"], 1.5)
+
     def test_refuses_what_a_mesh_cannot_do(self):
         route = "route yard.obj --from 1,1 --to 5,5 "
         self.assertIn("jps cannot serve a navmesh", self.marchland(route + "--algo jps", 1))

@@ -8,8 +8,8 @@
 static bool object_is_sound(const ml_map *map, const ml_map_object *object) {
     for (int32_t i = 0; i < object->span_count; i++) {
         ml_span span = object->spans[i];
-        if (span.length < 1 || !ml_grid_contains(map->grid, (ml_tile){span.x, span.y}) ||
-            !ml_grid_contains(map->grid, (ml_tile){span.x + span.length - 1, span.y}))
+        if (span.length < 1 || !ml_map_contains(map, (ml_tile){span.x, span.y}) ||
+            !ml_map_contains(map, (ml_tile){span.x + span.length - 1, span.y}))
             return false;
     }
     if (object->role != ML_ROLE_REGION && !ml_map_is_passage(object)) return true;
@@ -20,15 +20,14 @@ static bool object_is_sound(const ml_map *map, const ml_map_object *object) {
 }
 
 /** Whether they load. Aborts if they give neither a sound map nor a message. */
-static bool check_map_bytes(const uint8_t *bytes, size_t size) {
+static bool check_map_bytes(const uint8_t *bytes, size_t size, const char *folder) {
     ml_error error = {0};
-    ml_map *map = ml_map_parse(bytes, size, NULL, NULL, &error);
+    ml_map *map = ml_map_parse(bytes, size, folder, NULL, &error);
     if (!map && !*error.message) abort();
     if (!map) return false;
-    const ml_grid *grid = map->grid;
-    for (int32_t i = 0; grid && i < grid->width * grid->height; i++)
-        if (grid->tiles[i] >= grid->terrain_count) abort();
-    for (int32_t i = 0; grid && i < map->object_count; i++)
+    for (size_t i = 0; i < ml_map_tile_count(map); i++)
+        if (ml_map_tiles(map)[i] >= ml_map_terrain_count(map)) abort();
+    for (int32_t i = 0; i < map->object_count; i++)
         if (!object_is_sound(map, &map->objects[i])) abort();
     ml_map_free(map);
     return true;

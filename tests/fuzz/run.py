@@ -19,7 +19,8 @@ def main(name, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         seeds.harness.write_files(folder, {f"{at:03}": text for at, text in enumerate(inputs())})
         return subprocess.call([build / f"tests/fuzz/{name}_fuzz", "-timeout=30",
-                                f"-artifact_prefix={build}/{name}-", *arguments, folder])
+                                f"-artifact_prefix={build}/{name}-", *arguments, folder],
+                               cwd=seeds.harness.ROOT)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import credentials  # noqa: E402
 import harness  # noqa: E402
+import test_detour  # noqa: E402
 import test_navmesh  # noqa: E402
 from cryptography import x509  # noqa: E402
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa  # noqa: E402
@@ -78,7 +79,9 @@ def maps():
 
 def meshes():
     corners = [{"x": x, "y": 0, "z": z} for x, z in ((0, 0), (4, 0), (4, 3), (0, 3))]
-    return [test_navmesh.YARD, (harness.ROOT / "examples/fleet/sea.obj").read_text(),
+    return [test_detour.tile_set(*test_detour.two_tiles()),
+            test_detour.tile_set(*test_detour.two_tiles(8), magic=b"", framing="<Qi4x"),
+            test_navmesh.YARD, (harness.ROOT / "examples/fleet/sea.obj").read_text(),
             json.dumps({"pathVertices": corners, "pathTriangles": [0, 1, 2, 0, 2, 3]}),
             "mesh\n2\n4 2\n0 0 3 0 1 -1\n4 0 2 0 -1\n4 3 3 0 -1 1\n0 3 2 1 -1\n"
             "3 0 1 2 1 -1 -1\n3 0 2 3 -1 0 -1\n"]
@@ -87,6 +90,15 @@ def meshes():
 def packed_maps():
     """A change of one byte in each sample, and the start of a header."""
     return [b"\0\x40\0\1", b"\1\x40\1\1", b"MLMP\1\1"]
+
+
+def mesh_maps():
+    objects = [{"name": "A", "class": "gate", "group": "channel", "properties": {"team": 2}},
+               {"class": "region", "polygon": [[0, 0], [50, 0], [0, 50]]},
+               {"class": "county", "material": "reef"}, {"class": "spawn", "x": 50, "y": 9}]
+    links = [{"from": [9, 9], "to": [60, 30, 0], "one_way": True, "material": "ferry"}]
+    return [json.dumps({"materials": {"shallows": "reef"}, "links": links, "objects": objects,
+                        "step": 1})[1:]]
 
 
 # For each fuzzer: its seeds, and how many inputs it tries as a test, which takes a few seconds.
@@ -98,5 +110,6 @@ FUZZERS = {
     "map": (maps, 50000),
     "mesh": (meshes, 20000),
     "pack": (packed_maps, 20000),
+    "mesh_map": (mesh_maps, 3000),
     "protocol": (protocol, 5000),
 }

@@ -56,12 +56,12 @@ static void damaged_maps_are_sound_or_refused(void **state) {
     enum { TRIES = 4000 };
     ml_rng rng = {1};
     for (size_t i = 0; i < ML_COUNT(samples); i++) {
-        assert_true(check_map_bytes((const uint8_t *)samples[i], strlen(samples[i])));
+        assert_true(check_map_bytes((const uint8_t *)samples[i], strlen(samples[i]), NULL));
         int loaded = 0;
         for (int tries = 0; tries < TRIES; tries++) {
             size_t size;
             uint8_t *bytes = mutate(samples[i], &rng, &size);
-            loaded += check_map_bytes(bytes, size);
+            loaded += check_map_bytes(bytes, size, NULL);
             free(bytes);
         }
         assert_in_range(loaded, 1, TRIES / 2);
