@@ -7,8 +7,23 @@ ml_scene_space *ml_instance_open(ml_scene *scene, ml_id id) {
     ml_scene_space *space = ML_NEW(ml_scene_space);
     *space = (ml_scene_space){.instance = id, .map = -1, .references = 1};
     ml_idmap_set(&scene->instances.open, id, (uintptr_t)space);
+    ML_PUSH(scene->instances.opened, id);
     if (scene->dev) scene->relations_version = scene->version; /* for spectators */
     return space;
+}
+
+void ml_instances_lay_out_new(ml_scene *scene) {
+    ml_scene_instances *self = &scene->instances;
+    while (self->opened.count) {
+        ml_id id = self->opened.items[--self->opened.count];
+        ml_scene_space *space = ml_idmap_pointer(&self->open, id);
+        if (!space) continue;
+        ml_value name = ml_role_get(ml_world_find(scene->world, id), ML_INSTANCE_MAP);
+        space->name = ml_name_key(name);
+        space->map = ml_maps_number(&scene->terrain.maps, name);
+        space->geometry = ml_world_geometry(scene->world, id);
+        ml_scene_space_lay_out(space, &scene->terrain.maps);
+    }
 }
 
 static void free_seen(ml_idmap *seen) {
@@ -95,6 +110,7 @@ void ml_instances_free(ml_scene_instances *instances) {
         if (by_side->slots[i].key) free_seen(ml_idmap_pointer(by_side, by_side->slots[i].key));
     ml_idmap_free(by_side);
     ml_idmap_free(&instances->open);
+    free(instances->opened.items);
     ml_idmap_free(&instances->removed[0]);
     ml_idmap_free(&instances->removed[1]);
 }

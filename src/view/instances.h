@@ -5,9 +5,10 @@
 #include "view/space.h"
 
 typedef struct {
-    ml_idmap open;     /* id -> its ml_scene_space */
-    ml_idmap by_side;  /* a player or team -> an ml_idmap of the open ones that it sees into */
-    uint32_t closings; /* how many have ever closed */
+    ml_idmap open;        /* id -> its ml_scene_space */
+    ml_idmap by_side;     /* a player or team -> an ml_idmap of the open ones that it sees into */
+    ML_VEC(ml_id) opened; /* by this change set */
+    uint32_t closings;    /* how many have ever closed */
 
     /* An entity that was removed in an instance -> that instance. A viewer that is behind needs
      * this after the slot has been reused. When the first is full it takes the second's place. */
@@ -17,6 +18,8 @@ typedef struct {
 
 /** The space has one reference. */
 ml_scene_space *ml_instance_open(ml_scene *scene, ml_id id);
+/** Call it at the end of a change set, when their records are whole. */
+void ml_instances_lay_out_new(ml_scene *scene);
 void ml_instance_close(ml_scene *scene, ml_scene_space *space);
 /** Drops a reference, and frees the space with the last. Takes NULL. */
 void ml_instance_release(ml_scene_space *space);

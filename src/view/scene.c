@@ -35,7 +35,7 @@ ml_scene *ml_scene_new(bool dev) {
     ml_scene *scene = ML_NEW(ml_scene);
     *scene = (ml_scene){ml_world_new(ML_WORLD_PUBLIC), .dev = dev, .step = 1, .main.map = -1};
     ml_policy_read(&scene->policy, scene->world);
-    ml_blocks_init(&scene->main.blocks, scene->main.bounds);
+    ml_scene_space_lay_out(&scene->main, &scene->terrain.maps);
     take_slot(scene);
     return scene;
 }
@@ -62,8 +62,7 @@ void ml_scene_free(ml_scene *scene) {
     }
     void *arrays[] = {scene->objects.items, scene->versions,      scene->links_versions,
                       scene->positions,     scene->due,           scene->free_slots.items,
-                      scene->dirty.items,   scene->removed.items, scene->schema.data,
-                      scene->opened.items};
+                      scene->dirty.items,   scene->removed.items, scene->schema.data};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     forget_policy(scene);
     ml_idmap_free(&scene->removed_slots);
@@ -178,18 +177,15 @@ static void add_object(ml_scene *scene, const ml_change *change) {
                                           .row = record.row,
                                           .kind = (uint16_t)(record.kind - scene->world->kinds),
                                           .spawn_version = scene->version};
-    if (record.kind == scene->world->instances) {
+    if (record.kind == scene->world->instances)
         object_at(scene, slot)->instance = ml_instance_open(scene, id);
-        ML_PUSH(scene->opened, slot);
-    }
     scene->links_versions[slot] = scene->version;
     begin_row(scene, slot);
     touch(scene, slot);
     ML_PUSH(scene->dirty, slot);
 }
 
-/* Call it while the record still exists, which may have come into an instance in this change set.
- */
+/* Call it before the record is removed, which may have entered an instance in this change set. */
 static void leave_instance(ml_scene *scene, uint32_t slot) {
     ml_object *object = object_at(scene, slot);
     if (ml_object_is_instance(object)) {
@@ -384,33 +380,9 @@ static void adopt_schema(ml_scene *scene) {
     write_schema(scene);
 }
 
-static ml_box bounds_of(const ml_scene *scene, const ml_scene_space *space) {
-    if (space->map < 0) return (ml_box){0};
-    const ml_named_map *named = &scene->terrain.maps.all.items[space->map];
-    float last = named->map->grid ? 1 : 0;
-    return (ml_box){(float)named->low.x, (float)named->low.y, (float)named->high.x - last,
-                    (float)named->high.y - last};
-}
-
-static void lay_out(const ml_scene *scene, ml_scene_space *space) {
-    space->bounds = bounds_of(scene, space);
-    ml_blocks_free(&space->blocks);
-    ml_blocks_init(&space->blocks, space->bounds);
-}
-
-static void lay_out_instance(ml_scene *scene, const ml_object *object) {
-    if (object->removed) return;
-    ml_scene_space *space = object->instance;
-    ml_value name = ml_role_get(ml_object_record(scene, object), ML_INSTANCE_MAP);
-    space->name = ml_name_key(name);
-    space->map = ml_maps_number(&scene->terrain.maps, name);
-    space->geometry = ml_world_geometry(scene->world, object->id);
-    lay_out(scene, space);
-}
-
 /* A world that release 0.1.0 stored has entities before it has a map, and they are placed anew. */
 static void lay_out_main(ml_scene *scene) {
-    ml_box bounds = bounds_of(scene, &scene->main);
+    ml_box bounds = ml_scene_space_bounds(&scene->main, &scene->terrain.maps);
     if (ml_box_contains(bounds, scene->main.bounds) && ml_box_contains(scene->main.bounds, bounds))
         return;
     for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
@@ -419,7 +391,7 @@ static void lay_out_main(ml_scene *scene) {
         set_instance(scene, slot, NULL);
         ML_PUSH(scene->dirty, slot);
     }
-    lay_out(scene, &scene->main);
+    ml_scene_space_lay_out(&scene->main, &scene->terrain.maps);
 }
 
 static int by_slot(const void *a, const void *b) {
@@ -449,8 +421,7 @@ static bool close_change_set(ml_scene *scene, const ml_change *change, ml_error 
         lay_out_main(scene);
         write_schema(scene);
     }
-    while (scene->opened.count)
-        lay_out_instance(scene, object_at(scene, scene->opened.items[--scene->opened.count]));
+    ml_instances_lay_out_new(scene);
     refresh_dirty(scene);
     ml_terrain_close(scene, change->number);
     return true;

@@ -71,7 +71,6 @@ struct ml_scene {
     ml_idmap removed_slots; /* by id, since the world has no row for them */
     ml_numbers free_slots, removed;
     ml_numbers dirty;      /* slots to refresh from the world when the change set closes */
-    ml_numbers opened;     /* the instances among them that are new */
     size_t removed_before; /* how many of `removed` a step has already seen */
     ml_vision vision;
     ml_scene_space main;

@@ -2,6 +2,7 @@
 #ifndef ML_VIEW_SPACE_H
 #define ML_VIEW_SPACE_H
 #include "view/blocks.h"
+#include "world/maps.h"
 #include "world/world.h"
 
 /** Tiles go by their index, row by row. */
@@ -28,12 +29,10 @@ typedef struct {
     bool closed;
 } ml_scene_space;
 
+/** Those of its map, or a point if it has none. */
+ml_box ml_scene_space_bounds(const ml_scene_space *space, const ml_maps *maps);
+/** Gives it those bounds, and empty blocks. */
+void ml_scene_space_lay_out(ml_scene_space *space, const ml_maps *maps);
 /** Frees what it holds. */
-static inline void ml_scene_space_free(ml_scene_space *space) {
-    ml_blocks_free(&space->blocks);
-    ml_idmap_free(&space->vision);
-    ml_idmap_free(&space->sides);
-    ml_ordered_free(&space->terrain.set);
-    free(space->terrain.log.items);
-}
+void ml_scene_space_free(ml_scene_space *space);
 #endif

@@ -12,10 +12,11 @@ local ROUND_TRIPS = 4 -- so that a server that is behind gets as many steps
 local TILE_SLACK = 2 -- between a march's tile and the line through its waypoints
 local QUERY = [[
 local player, centre, reach, kinds, ids = ml.get(%d), { x = %f, y = %f }, %f, { %s }, { %s }
-local found, seen, followed = ml.list(), {}, {}
+local found, seen, followed, has_instances = ml.list(), {}, {}, %s
 for _, entity in ipairs(ml.followed(player)) do followed[entity] = true end
 local function add(entity)
   if not (entity and entity.x) or seen[entity] then return end
+  if has_instances and entity["$instance"] then return end -- bots look at the main map
   seen[entity] = true
   local target, wait = entity["$target"], entity.arrives_in
   found[#found + 1] = { entity.id, entity.kind, entity.x, entity.y,
@@ -80,7 +81,8 @@ local function read(run, bot)
     ids[#ids + 1] = ("%.0f"):format(id)
   end
   local kind_list, id_list = table.concat(kinds, ","), table.concat(ids, ",")
-  local source = QUERY:format(bot.player, bot.x, bot.y, (view[1] + view[2]) / 2, kind_list, id_list)
+  local reach, has_instances = (view[1] + view[2]) / 2, tostring(run.schema.maps ~= nil)
+  local source = QUERY:format(bot.player, bot.x, bot.y, reach, kind_list, id_list, has_instances)
   local request = { action = "eval", source = source, read_only = true }
   local state, by_id = assert(codec.from_json(verify.ask(run.options.data, request))), {}
   for _, row in ipairs(state.found) do
