@@ -10,11 +10,22 @@ local TERRAINS = {
   { name = "f", cost = 2 },
 }
 
-local function drawn_map(drawing)
+---The contents of map.json and terrain.bin.
+local function files(drawing)
   local rows = drawing.rows
   local tiles = table.concat(rows):gsub(".", { ["#"] = "\0", ["."] = "\1", ["="] = "\2", f = "\3" })
-  drawing.terrains, drawing.width, drawing.height = TERRAINS, #(rows[1] or ""), #rows
-  return Client.Map.new(drawing, tiles)
+  drawing.terrains = drawing.terrains or TERRAINS
+  if drawing.shape ~= "mesh" then
+    drawing.width, drawing.height = #(rows[1] or ""), #rows
+  end
+  return drawing, tiles
+end
+
+local function respond(request, drawings)
+  local drawing = drawings[request.path:gsub("[^/]*$", "")]
+  if not drawing then return request.done(nil, "the server answered 404") end
+  local description, tiles = files(drawing)
+  request.done(request.path:find("json$") and json.encode(description) or tiles, drawing.revision)
 end
 
 local function predict_send(draft, args)
@@ -45,6 +56,26 @@ local function record(client, log)
   end)
   client:on("notice", function(notice)
     log("notice", notice.name, notice.data)
+  end)
+  client:on("map", function(map)
+    local names = {}
+    for index, object in ipairs(map.objects) do
+      names[index] = object.name
+    end
+    log("map", table.concat(names, " "))
+  end)
+  client:on("terrain", function(_, tiles)
+    local places = {}
+    for index, tile in ipairs(tiles) do
+      places[index] = { tile.x, tile.y }
+    end
+    log("terrain", (table.unpack or unpack)(places))
+  end)
+  client:on("instance", function(instance, state)
+    log("instance", instance.id, state)
+  end)
+  client:on("view", function(instance, unavailable)
+    log("view", instance or 0, unavailable)
   end)
   client:on("message", function(message)
     log("message", message.op)
@@ -82,6 +113,9 @@ local function observe(client, seen)
   seen.progress = each(client.entities, function(entity)
     return progress(client.motion:track(entity))
   end)
+  seen.instances = each(client.entities, function(entity)
+    return client:instance_of(entity)
+  end)
   seen.blocks = each(client.blocks, function(block)
     return block.counts
   end)
@@ -89,10 +123,12 @@ local function observe(client, seen)
 end
 
 local function play(vector)
-  local map = drawn_map(vector.map or { shape = "square8", rows = {} })
+  local drawing = vector.map or { shape = "square8", rows = {} }
+  local map, requests = Client.Map.new(files(drawing)), {}
+  map.revisions = { description = drawing.revision, tiles = drawing.revision }
   local now, connections, observations, socket, seen = 0, 0, json.list(), nil, nil
   local function begin()
-    seen = { sent = json.list(), events = json.list(), routes = json.list() }
+    seen = { sent = json.list(), events = json.list(), routes = json.list(), fetched = json.list() }
   end
   local function log(...)
     table.insert(seen.events, { ... })
@@ -104,6 +140,10 @@ local function play(vector)
   local function transport(events)
     socket, connections = events, connections + 1
     return { send = send, close = function() end }
+  end
+  local function get(path, done)
+    table.insert(requests, { path = path, done = done })
+    table.insert(seen.fetched, path)
   end
   local function settle(name)
     return function(value, problem)
@@ -117,7 +157,9 @@ local function play(vector)
   end
   local client = Client.new({
     transport = transport,
-    layout = map.layout,
+    http = vector.http and get,
+    map = vector.http == true and map or nil,
+    layout = not vector.http and map.layout or nil,
     now = function()
       return now
     end,
@@ -127,6 +169,10 @@ local function play(vector)
   begin()
   record(client, log)
   client:predict("send", predict_send)
+
+  local function present()
+    return client.instance_map or client.map or map
+  end
 
   local actions = {
     login = function(credentials)
@@ -157,8 +203,17 @@ local function play(vector)
       client:watch(item.id, item.aspect, fields("watched"))
     end,
     route = function(ends)
-      local route = map:route({ x = ends[1], y = ends[2] }, { x = ends[3], y = ends[4] })
+      local route = present():route({ x = ends[1], y = ends[2] }, { x = ends[3], y = ends[4] })
       table.insert(seen.routes, route and route.cost or false)
+    end,
+    terrain = function(at)
+      local terrain = present():terrain(at[1], at[2])
+      table.insert(seen.routes, terrain and terrain.cost or false)
+    end,
+    serve = function(drawings)
+      while requests[1] do
+        respond(table.remove(requests, 1), drawings)
+      end
     end,
     wait = function(milliseconds)
       for _ = 25, milliseconds, 25 do

@@ -6,14 +6,22 @@ import { Client, GameMap } from "../../src/clients/js/index.js";
 const OPEN_GROUND = { shape: "square8", rows: [] };
 const COSTS = { "#": 0, ".": 1, "=": 0.5, f: 2 };
 
-function drawnMap({ shape, stagger, rows }) {
-  const symbols = Object.keys(COSTS);
-  const terrains = symbols.map((name) => ({ name, cost: COSTS[name] }));
-  const tiles = Uint8Array.from(rows.join(""), (symbol) => symbols.indexOf(symbol));
-  return new GameMap(
-    { shape, stagger, terrains, width: rows[0]?.length, height: rows.length },
-    tiles,
-  );
+const SYMBOLS = Object.keys(COSTS);
+
+/** The contents of map.json and terrain.bin. */
+function files({ rows, ...rest }) {
+  const terrains = SYMBOLS.map((name) => ({ name, cost: COSTS[name] }));
+  const size = rest.shape === "mesh" ? {} : { width: rows[0]?.length, height: rows.length };
+  const tiles = Uint8Array.from(rows.join(""), (symbol) => SYMBOLS.indexOf(symbol));
+  return [{ terrains, ...size, ...rest }, tiles];
+}
+
+function respond(path, drawings) {
+  const drawing = drawings[path.replace(/(map.json|terrain.bin)$/, "")];
+  if (!drawing) return new Response("", { status: 404 });
+  const [description, tiles] = files(drawing);
+  const headers = drawing.revision ? { "Marchland-Revision": drawing.revision } : {};
+  return new Response(path.endsWith("json") ? JSON.stringify(description) : tiles, { headers });
 }
 
 function predictSend(draft, { troops }) {
@@ -39,12 +47,21 @@ function record(client, log) {
   client.on("windup", ({ id, time }) => log("windup", id, time));
   client.on("result", ({ id, tick }) => tick && log("ran", id, tick));
   client.on("notice", ({ name, data }) => log("notice", name, data));
+  client.on("map", ({ objects }) => log("map", objects.map(({ name }) => name).join(" ")));
+  client.on("terrain", (_, tiles) => log("terrain", ...tiles.map(({ x, y }) => [x, y])));
+  client.on("instance", ({ id }, state) => log("instance", id, state));
+  client.on("view", (instance, unavailable) => log("view", instance ?? 0, unavailable));
   client.on("message", ({ op }) => log("message", op));
-  client.on("error", ({ code }) => log("error", code));
+  client.on("error", ({ code = "unreachable" }) => log("error", code));
 }
 
-async function play({ map: drawing = OPEN_GROUND, structures, steps }) {
-  const map = drawnMap(drawing);
+async function play({ map: drawing = OPEN_GROUND, http, structures, steps }) {
+  const map = new GameMap(...files(drawing));
+  map.revisions = { description: drawing.revision, tiles: drawing.revision };
+  const requests = [];
+  const fetched = [];
+  const get = (path) =>
+    new Promise((answer) => requests.push({ path, answer }) && fetched.push(path));
   const observations = [];
   const sent = [];
   const events = [];
@@ -59,7 +76,7 @@ async function play({ map: drawing = OPEN_GROUND, structures, steps }) {
   };
   const client = new Client({
     transport,
-    layout: map.layout,
+    ...(http ? { http: get, map: http === "only" ? undefined : map } : { layout: map.layout }),
     now: () => now,
     session: "c",
     structures,
@@ -71,6 +88,7 @@ async function play({ map: drawing = OPEN_GROUND, structures, steps }) {
     );
   const byId = (read) =>
     Object.fromEntries([...client.entities].map(([id, entity]) => [id, read(entity)]));
+  const present = () => (client.instance ? client.instanceMap : (client.map ?? map));
   const pair = (point) => point && [point.x, point.y];
   const progress = (track) => track && client.clock.progress(track.departure, track.arrival);
   record(client, log);
@@ -92,7 +110,14 @@ async function play({ map: drawing = OPEN_GROUND, structures, steps }) {
       ),
     watch: ({ id, aspect }) => client.watch(id, aspect, (found) => log("watched", found?.fields)),
     route: ([x, y, toX, toY]) =>
-      routes.push(map.route({ x, y }, { x: toX, y: toY })?.cost ?? false),
+      routes.push(present().route({ x, y }, { x: toX, y: toY })?.cost ?? false),
+    terrain: ([x, y]) => routes.push(present().terrain({ x, y })?.cost ?? false),
+    async serve(drawings) {
+      for (let request; (request = requests.shift());) {
+        request.answer(respond(request.path, drawings));
+        for (let turn = 0; turn < 5; turn++) await new Promise(setImmediate);
+      }
+    },
     wait(milliseconds) {
       for (const end = now + milliseconds; now < end; client.update()) now += 25;
     },
@@ -101,6 +126,8 @@ async function play({ map: drawing = OPEN_GROUND, structures, steps }) {
         sent: sent.splice(0).filter(({ op }) => op !== "ping"),
         events: events.splice(0),
         routes: routes.splice(0),
+        fetched: fetched.splice(0),
+        instances: byId((entity) => client.instanceOf(entity)),
         connections,
         time: client.clock.now(),
         entities: byId((entity) => entity),
@@ -112,7 +139,7 @@ async function play({ map: drawing = OPEN_GROUND, structures, steps }) {
       }),
   };
   for (const [action, value] of steps) {
-    actions[action](value);
+    await actions[action](value);
     await new Promise(setImmediate);
   }
   return observations;

@@ -1,12 +1,9 @@
 """Both client libraries play through 200 ms of delay, jitter and dropped connections."""
 import contextlib
-import json
-import re
-import subprocess
 import time
 
 import harness
-from relay import Relay
+from client_programs import LUA, ClientTest
 
 COMMANDS, CUTS = 50, 3
 LAST_VIEW = [COMMANDS % 20, 0, COMMANDS % 20 + 15, 31]
@@ -35,35 +32,14 @@ def summarise(view):
             for entity in view}
 
 
-class BadNetwork(harness.TestCase):
-    def relay(self, port):
-        relay = Relay(port, delay=0.2, jitter=0.1)
-        self.addCleanup(relay.close)
-        return relay
-
-    def launch(self, *command):
-        """Returns a function that gives the program's latest report."""
-        reports = self.folder() / "reports"
-        with reports.open("wb") as file:
-            process = subprocess.Popen(list(map(str, command)), stdout=file)
-        self.addCleanup(process.wait)
-        self.addCleanup(process.kill)
-
-        def latest():
-            self.assertIsNone(process.poll(), command)
-            lines = reports.read_bytes().split(b"\n")[:-1]
-            return json.loads(lines[-1]) if lines else {"connections": 0, "results": []}
-        return latest
-
+class BadNetwork(ClientTest):
     def test_each_ends_in_the_servers_view_with_every_command_run_once(self):
         server = self.serve(self.game({"rules/main.lua": RULES}), "--tcp-port", 0)
-        tcp_port = harness.wait_for(lambda: re.search(r"tcp on .*:(\d+)", server.printed()))[1]
-        web, tcp = self.relay(server.port), self.relay(int(tcp_port))
+        web, tcp = self.relays(server, delay=0.2, jitter=0.1)
         players = {
             "js": self.launch("node", "tests/clients/play.mjs", server.url,
                               f"http://127.0.0.1:{web.port}", "js", COMMANDS),
-            "lua": self.launch("lua5.4", "-e", 'package.path = "lua/?.lua;lua/?/init.lua;" .. '
-                               "package.path", "tests/clients/play.lua", tcp.port, "lua", COMMANDS),
+            "lua": self.launch(*LUA, "tests/clients/play.lua", tcp.port, "lua", COMMANDS),
         }
 
         def all_report(check, what):

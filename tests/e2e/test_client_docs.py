@@ -41,6 +41,6 @@ class ClientDocs(harness.TestCase):
         source, = (source for language, source in EXAMPLES if language == "lua")
         port = harness.wait_for(lambda: re.search(r"tcp on .*:(\d+)", self.starter.printed()))[1]
         path = 'package.path = "lua/?.lua;lua/?/init.lua;" .. package.path\n'
+        source = source.replace("8081", port).replace("http://127.0.0.1:8080", self.starter.url)
         for lua in ("lua5.1", "lua5.4"):
-            self.assertRegex(self.output(lua, "-e", path + source.replace("8081", port)),
-                             r"marching from\t\d+\t\d+")
+            self.assertRegex(self.output(lua, "-e", path + source), r"marching from\t\d+\t\d+")

@@ -105,6 +105,12 @@ class VectorTest(unittest.TestCase):
     def test_prediction(self):
         self.check_file("prediction")
 
+    def test_terrain(self):
+        self.check_file("terrain")
+
+    def test_instances(self):
+        self.check_file("instances")
+
     def server_costs(self, drawing, queries):
         map_file, query_file = self.folder / "map.tmj", self.folder / "queries.csv"
         map_file.write_text(json.dumps(tiled_map(**drawing)))

@@ -4,7 +4,9 @@ import { Clock } from "./clock.js";
 import { Commands } from "./commands.js";
 import { Draft } from "./draft.js";
 import { Emitter } from "./emitter.js";
+import { Instances } from "./instances.js";
 import { Link } from "./link.js";
+import { Maps } from "./maps.js";
 import { Mirror } from "./mirror.js";
 import { Motion } from "./motion.js";
 import { ServerError } from "./protocol.js";
@@ -12,6 +14,8 @@ import { Pulls } from "./pulls.js";
 import { Structures } from "./structures.js";
 
 /** @import { Command, Pending, Prediction } from "./commands.js" */
+/** @import { Point } from "./layout.js" */
+/** @import { GameMap } from "./map.js" */
 /** @import { Entity, Fault, Notice, Schema, View } from "./protocol.js" */
 /** @import { Details } from "./pulls.js" */
 /** @typedef {{ name: string } | { token: string } | { spectate: true }} Credentials */
@@ -20,7 +24,9 @@ import { Structures } from "./structures.js";
 /**
  * @typedef {object} Options
  * @property {import("./link.js").Transport} transport
- * @property {import("./layout.js").Layout} layout The map's.
+ * @property {import("./map.js").Http} [http] With it, the client keeps its maps current.
+ * @property {GameMap} [map] The main map, if you have it already.
+ * @property {import("./layout.js").Layout} [layout] The main map's; enough for positions.
  * @property {import("./structures.js").Structure[]} [structures] From `client.structures.save()`.
  * @property {() => number} [now] A monotonic clock in milliseconds. With your own, call `update`.
  * @property {string} [session] Begins every command's id; random by default.
@@ -34,15 +40,20 @@ import { Structures } from "./structures.js";
  * @property {[entity: Entity, names: string[], before: Entity]} change
  * @property {[entity: Entity, gone: boolean]} leave
  * @property {[]} summary
+ * @property {[map: GameMap]} map It has come, or its terrains or objects have changed.
+ * @property {[map: GameMap, tiles: Point[]]} terrain These tiles have changed.
+ * @property {[instance: Entity, state: "open" | "closed" | "hidden"]} instance
+ * @property {[instance: number | undefined, unavailable?: number]} view Places are on another map
+ *   now, or an instance cannot be looked into.
  * @property {[command: Command]} windup A command was given, and has not run yet.
  * @property {[command: Command, error?: ServerError]} result
  * @property {[notice: Notice]} notice
  * @property {[fault: Fault]} fault
- * @property {[error: unknown]} error A message was rejected, or a prediction threw.
+ * @property {[error: unknown]} error A message was rejected, a prediction threw, or a map did not come.
  * @property {[message: any]} message An unknown op, or the result of a `send`.
  */
 
-const OPTIONS = ["transport", "layout", "structures", "now", "session"];
+const OPTIONS = ["transport", "http", "map", "layout", "structures", "now", "session"];
 const UPDATE_MS = 25;
 const VIEW_MS = 200;
 /** How long a resumed view may stay silent before what it has not repeated is dropped. */
@@ -67,6 +78,15 @@ export class Client extends Emitter {
   #mirror;
   #commands;
   #pulls;
+  #maps;
+  #layout;
+  #instances = new Instances();
+  /**
+   * A new connection starts on the main map. These are its syncs, until the server says whether the
+   * view is back in its instance.
+   * @type {any[] | undefined}
+   */
+  #early;
   /** @type {Credentials | (() => Credentials) | undefined} */
   #credentials;
   /**
@@ -94,10 +114,21 @@ export class Client extends Emitter {
       throw new TypeError(`"${unknown}" is not an option. There are: ${OPTIONS.join(", ")}`);
     }
     const { transport, layout, now = () => performance.now(), structures = [] } = options;
-    if (!transport || !layout) throw new TypeError("a client needs a transport and a layout");
+    if (!transport || !(layout || options.map || options.http)) {
+      throw new TypeError("a client needs a transport, and a layout, a map or http");
+    }
     this.#automatic = !options.now;
     this.clock = new Clock(now);
-    this.motion = new Motion(layout, this.clock);
+    this.#layout = layout;
+    this.#maps = new Maps(options, now, {
+      map: (map) => {
+        this.#layOut();
+        this.emit("map", map);
+      },
+      terrain: (map, tiles) => this.emit("terrain", map, tiles),
+      error: (error) => this.emit("error", error),
+    });
+    this.motion = new Motion(options.map?.layout ?? layout, this.clock);
     this.#pulls = new Pulls(now);
     this.#link = new Link(transport, now, {
       open: () => this.#greet(),
@@ -105,14 +136,21 @@ export class Client extends Emitter {
       close: () => this.#interrupted(),
     });
     this.#mirror = new Mirror({
-      enter: (entity) => this.emit("enter", entity),
+      enter: (entity) => {
+        const opened = this.#instances.note(entity);
+        this.emit("enter", entity);
+        if (opened) this.emit("instance", entity, "open");
+      },
       change: (entity, names, before) => {
+        this.#instances.note(entity);
         this.motion.ease(before, entity);
         this.emit("change", entity, names, before);
       },
       leave: (entity, gone) => {
         this.motion.forget(entity.id);
+        const lost = this.#instances.open.delete(entity.id);
         this.emit("leave", entity, gone);
+        if (lost) this.emit("instance", entity, gone ? "closed" : "hidden");
       },
     });
     this.#commands = new Commands(
@@ -127,11 +165,36 @@ export class Client extends Emitter {
     this.confirmed = this.#mirror.confirmed;
     /** @type {ReadonlyMap<string, import("./protocol.js").Block>} On the farthest layer. */
     this.blocks = this.#mirror.blocks;
+    /** @type {ReadonlyMap<number, Entity>} Those that may be looked into. Each has a field `map`. */
+    this.instances = this.#instances.open;
   }
 
   /** How much the server has sent, in characters of JSON. */
   get received() {
     return this.#link.received;
+  }
+
+  /** The main map. */
+  get map() {
+    return this.#maps.main;
+  }
+
+  /** The id of the instance that the view is in. Whatever is elsewhere has no place. */
+  get instance() {
+    return this.#maps.instance;
+  }
+
+  /** That instance's map, with its own terrain. */
+  get instanceMap() {
+    return this.#maps.ofInstance;
+  }
+
+  /**
+   * @param {Entity} entity
+   * @returns {number | undefined} The id of the instance that it is in.
+   */
+  instanceOf(entity) {
+    return this.#instances.of(entity);
   }
 
   /**
@@ -160,6 +223,9 @@ export class Client extends Emitter {
    * @param {View} view
    */
   setView(view) {
+    if (view.instance && !this.#maps.http) {
+      throw new TypeError("to look into an instance, a client needs the option http");
+    }
     this.#viewChanged ||= JSON.stringify(view) !== JSON.stringify(this.#view);
     this.#view = JSON.parse(JSON.stringify(view));
   }
@@ -240,7 +306,8 @@ export class Client extends Emitter {
     this.#link.update();
     if (this.status !== "online") return;
     const now = this.clock.local();
-    if (now >= this.#sweepAt) {
+    this.#maps.update();
+    if (now >= this.#sweepAt && !this.#early) {
       this.#sweepAt = Infinity;
       this.#mirror.sweep();
       this.#replay();
@@ -258,12 +325,42 @@ export class Client extends Emitter {
   #flush() {
     if (this.status !== "online") return;
     const now = this.clock.local();
-    if (this.#viewChanged && now >= this.#viewAt) {
+    if (this.#viewChanged && now >= this.#viewAt && this.#mapReady()) {
       this.#viewChanged = false;
       this.#viewAt = now + VIEW_MS;
       this.#link.send({ op: "view", ...this.#view });
     }
     for (const message of this.#commands.due(now)) this.#link.send(message);
+  }
+
+  /** Whether the view's map is here. The server answers for an instance that is not known. */
+  #mapReady() {
+    const instance = this.instances.get(this.#view?.instance ?? 0);
+    return this.#maps.prepare(instance?.id, instance?.fields.map);
+  }
+
+  #layOut() {
+    const { instance, instanceMap, map } = this;
+    this.motion.layout =
+      instance === undefined ? (map?.layout ?? this.#layout) : instanceMap?.layout;
+  }
+
+  /**
+   * @param {number | undefined} instance
+   * @param {number} [unavailable]
+   */
+  #moveTo(instance, unavailable) {
+    const moved = instance !== this.instance;
+    if (moved) {
+      const summarised = this.blocks.size;
+      this.#mirror.forgetPlaces();
+      this.#pulls.forgetPlaces();
+      this.#replay();
+      this.#maps.enter(instance);
+      this.#layOut();
+      if (summarised) this.emit("summary");
+    }
+    if (moved || unavailable) this.emit("view", instance, unavailable);
   }
 
   #replay() {
@@ -321,7 +418,11 @@ export class Client extends Emitter {
       case "schema":
         return this.#learn(message);
       case "sync":
-        return this.#sync(message);
+        return this.#early ? this.#early.push(message) : this.#sync(message);
+      case "map":
+        return this.#maps.require(message);
+      case "terrain":
+        return this.#maps.receive(message) || this.#link.retry();
       case "result":
         return this.#commands.owns(message.id)
           ? this.#finish(message)
@@ -348,8 +449,15 @@ export class Client extends Emitter {
     }
   }
 
-  /** @param {{ player?: number, time: number }} welcome */
-  #welcome({ player, time }) {
+  /** @param {{ player?: number, time: number, revision?: number }} welcome */
+  #welcome({ player, time, revision }) {
+    // Under --dev, this may be a new world. Release 0.1.0 has no revisions, and one map for good.
+    if (this.schema?.dev) this.#maps.doubt();
+    if (revision !== undefined || !this.map) this.#maps.require({ revision: revision ?? 0 });
+    const resumes =
+      player === this.player && this.instanceMap && this.#view?.instance === this.instance;
+    if (!resumes) this.#moveTo(undefined);
+    this.#early = resumes ? [] : undefined;
     this.#link.trust();
     this.clock.reset(time, this.clock.rate);
     this.#mirror.suspect();
@@ -368,6 +476,7 @@ export class Client extends Emitter {
     const login = this.#login;
     this.#login = undefined;
     this.schema = schema;
+    this.#instances.learn(schema);
     this.emit("schema", schema);
     this.#setStatus("online");
     this.#flush();
@@ -415,9 +524,17 @@ export class Client extends Emitter {
     }
   }
 
-  /** @param {{ layer: number, cap: number }} granted */
+  /** @param {{ layer: number, cap: number, instance?: number, unavailable?: number }} granted */
   #grant(granted) {
-    this.granted = granted;
+    const { instance, unavailable } = (this.granted = granted);
+    // In an instance, everything is sent again.
+    const early = instance === undefined ? this.#early : undefined;
+    this.#early = undefined;
+    if (unavailable && this.#view?.instance === unavailable) {
+      [this.#view, this.#viewChanged] = [undefined, false];
+    }
+    this.#moveTo(instance, unavailable);
+    for (const sync of early ?? []) this.#sync(sync);
     if (this.schema?.layers[granted.layer - 1]?.summary || !this.blocks.size) return;
     this.#mirror.blocks.clear();
     this.emit("summary");

@@ -9,7 +9,7 @@ const PARTS = /** @type {const} */ (["owner", "team", "x", "y", "plan", "fix", "
  * @param {any} b
  * @returns {boolean}
  */
-function same(a, b) {
+export function same(a, b) {
   if (a === b) return true;
   if (!a || !b || typeof a !== "object" || typeof b !== "object") return false;
   const keys = Object.keys(a);
@@ -115,6 +115,15 @@ export class Mirror {
       const outside = x < left || x > right || y < top || y > bottom;
       if (outside || !Object.keys(counts).length) this.blocks.delete(key);
     }
+  }
+
+  /** Places are about to be those of another map. */
+  forgetPlaces() {
+    for (const [id, entity] of this.confirmed) {
+      this.confirmed.set(id, merge(entity, { x: null, y: null }));
+      this.#touched.set(id, false);
+    }
+    this.blocks.clear();
   }
 
   /** A new connection begins. What is held stays on show until `sweep`, so nothing flickers. */

@@ -15,7 +15,7 @@ export class Motion {
   #offsets = new Map();
 
   /**
-   * @param {Layout} layout
+   * @param {Layout | undefined} layout While there is none, nothing has a position.
    * @param {import("./clock.js").Clock} clock
    */
   constructor(layout, clock) {
@@ -28,7 +28,7 @@ export class Motion {
    * @returns {Track | undefined} Nothing unless it is moving.
    */
   track(entity) {
-    if (!entity.plan) return undefined;
+    if (!entity.plan || !this.layout) return undefined;
     let track = this.#tracks.get(entity);
     if (!track) this.#tracks.set(entity, (track = new Track(this.layout, entity.plan, entity.fix)));
     return track;
@@ -62,7 +62,7 @@ export class Motion {
    */
   tile(entity, time = this.clock.now()) {
     const at = this.#exact(entity, time, { x: 0, y: 0 });
-    return at && this.layout.fromPlane(at);
+    return at && this.layout?.fromPlane(at);
   }
 
   /**
@@ -72,7 +72,7 @@ export class Motion {
    */
   #exact(entity, time, out) {
     if (entity.plan) return this.track(entity)?.positionAt(time, out);
-    if (entity.x === undefined) return undefined;
+    if (entity.x === undefined || !this.layout) return undefined;
     return Object.assign(out, this.layout.toPlane(/** @type {Point} */ (entity)));
   }
 

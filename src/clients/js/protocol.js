@@ -57,6 +57,7 @@
  * @property {number} tick_ms
  * @property {boolean} dev
  * @property {number} max_cap
+ * @property {string[]} [maps] Those of instances, if the game has any.
  * @property {{ span?: number, summary?: boolean }[]} layers
  * @property {Kind[]} kinds
  * @property {Record<string, { args: Record<string, Type>, about?: string }>} commands
@@ -64,6 +65,7 @@
 
 /**
  * @typedef {object} View
+ * @property {number} [instance]
  * @property {number[]} [rect]
  * @property {number[][]} [quad]
  * @property {number} [layer]

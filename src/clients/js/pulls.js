@@ -11,6 +11,7 @@
  * @property {string} [aspect]
  * @property {Details} [details]
  * @property {boolean} answered
+ * @property {boolean} [elsewhere] Its place is on another map, which its version does not tell.
  * @property {number} freshUntil On the local clock.
  * @property {Listener[]} waiting For the next answer.
  * @property {Set<Listener>} watchers For every change.
@@ -103,10 +104,10 @@ export class Pulls {
       .slice(0, MAX_BATCH);
     this.#request = `p${++this.#serial}`;
     this.#quietUntil = now + batch.length * MS_PER_ITEM;
-    const asked = batch.map(({ id, aspect, details }) => ({
+    const asked = batch.map(({ id, aspect, details, elsewhere }) => ({
       id,
       aspect,
-      version: details?.version,
+      version: elsewhere ? undefined : details?.version,
     }));
     return { op: "pull", id: this.#request, items: asked };
   }
@@ -116,7 +117,8 @@ export class Pulls {
     this.#request = undefined;
     for (const { aspect, changes_ms, unchanged, missing, ...details } of items) {
       const item = this.#items.get(`${details.id} ${aspect ?? ""}`);
-      if (!item) continue;
+      if (!item || (unchanged && item.elsewhere)) continue;
+      item.elsewhere = false;
       const changed = !item.answered || (missing ? !!item.details : !unchanged);
       if (!unchanged) item.details = missing ? undefined : { fields: {}, ...details };
       item.answered = true;
@@ -138,6 +140,11 @@ export class Pulls {
   restart() {
     this.#request = undefined;
     for (const item of this.#items.values()) item.freshUntil = 0;
+  }
+
+  /** Places are about to be those of another map, so every answer must be given again. */
+  forgetPlaces() {
+    for (const item of this.#items.values()) [item.freshUntil, item.elsewhere] = [0, true];
   }
 
   /** Answers all who are waiting with nothing. */

@@ -4,7 +4,9 @@
 local Clock = require("marchland.client.clock")
 local Commands = require("marchland.client.commands")
 local Draft = require("marchland.client.draft")
+local Instances = require("marchland.client.instances")
 local Link = require("marchland.client.link")
+local Maps = require("marchland.client.maps")
 local Mirror = require("marchland.client.mirror")
 local Motion = require("marchland.client.motion")
 local Pulls = require("marchland.client.pulls")
@@ -14,7 +16,9 @@ local json = require("marchland.client.json")
 
 ---@class marchland.client.Options
 ---@field transport marchland.client.Transport
----@field layout marchland.client.Layout The map's.
+---@field http? marchland.client.Http With it, the client keeps its maps current.
+---@field map? marchland.client.Map The main map, if you have it already.
+---@field layout? marchland.client.Layout The main map's; enough for positions.
 ---@field now fun(): number A monotonic clock, in milliseconds.
 ---@field structures? marchland.client.Structure[] From `client.structures:save()`.
 ---@field session? string Begins every command's id; unique by default.
@@ -28,6 +32,10 @@ local json = require("marchland.client.json")
 ---@field confirmed table<integer, marchland.client.Entity> The view as the server last said.
 ---@field blocks table<string, table> On the farthest layer.
 ---@field block_grid { size: integer, origin: integer[] }
+---@field map? marchland.client.Map The main map.
+---@field instances table<integer, marchland.client.Entity> Those that may be looked into.
+---@field instance? integer The one that the view is in. Whatever is elsewhere has no place.
+---@field instance_map? marchland.client.Map That instance's map, with its own terrain.
 ---@field clock marchland.client.Clock
 ---@field motion marchland.client.Motion
 ---@field structures marchland.client.Structures
@@ -35,6 +43,11 @@ local json = require("marchland.client.json")
 ---@field package mirror marchland.client.Mirror
 ---@field package commands marchland.client.Commands
 ---@field package pulls marchland.client.Pulls
+---@field package maps marchland.client.Maps
+---@field package layout? marchland.client.Layout
+---@field package known marchland.client.Instances
+---@field package early? table[] A new connection's syncs, until the view is back in its instance.
+---@field package view_instance? integer
 ---@field package systems marchland.client.Systems
 ---@field package confirmed_time number Of the latest sync.
 ---@field package step_at number The game time at which the systems next run.
@@ -57,7 +70,9 @@ Client.plan_along = Motion.plan_along
 
 local OPTIONS = {
   transport = "needed",
-  layout = "needed",
+  http = "optional",
+  map = "optional",
+  layout = "optional",
   now = "needed",
   structures = "optional",
   session = "optional",
@@ -93,6 +108,7 @@ end
 ---@param self marchland.Client
 local function publish(self)
   for _, change in ipairs(self.mirror:publish()) do
+    local state = self.known:note(change)
     if not change.before then
       emit(self, "enter", change.after)
     elseif change.after then
@@ -102,6 +118,7 @@ local function publish(self)
       self.motion:forget(change.id)
       emit(self, "leave", change.before, change.gone)
     end
+    if state then emit(self, "instance", change.after or change.before, state) end
   end
 end
 
@@ -122,10 +139,38 @@ local function replay(self)
 end
 
 ---@param self marchland.Client
+local function take_maps(self)
+  local maps = self.maps
+  self.map, self.instance = maps:get(), maps.instance
+  self.instance_map = maps.instance and maps:get(maps.instance)
+  local present = maps:get(maps.instance)
+  self.motion.layout = present and present.layout or not maps.instance and self.layout or nil
+end
+
+---@param self marchland.Client
+---@param instance? integer
+---@param unavailable? integer
+local function move_to(self, instance, unavailable)
+  local moved = instance ~= self.instance
+  if moved then
+    local summarised = next(self.blocks)
+    self.mirror:forget_places()
+    self.pulls:forget_places()
+    replay(self)
+    self.maps:enter(instance)
+    take_maps(self)
+    if summarised then emit(self, "summary") end
+  end
+  if moved or unavailable then emit(self, "view", instance, unavailable) end
+end
+
+---@param self marchland.Client
 local function flush(self)
   if self.status ~= "online" then return end
   local now = self.clock.local_now()
-  if self.view_changed and now >= self.view_at then
+  local due = self.view_changed and now >= self.view_at
+  -- The server answers for an instance that is not known.
+  if due and self.maps:prepare(self.instances[self.view_instance]) then
     local message = json.decode(self.view)
     message.op, self.view_changed, self.view_at = "view", false, now + VIEW_MS
     self.link:send(message)
@@ -181,6 +226,14 @@ local receivers = {}
 
 function receivers.welcome(client, welcome)
   local clock, resumed = client.clock, welcome.player == client.player
+  local returns = resumed and client.instance_map and client.view_instance == client.instance
+  -- Under --dev, this may be a new world. Release 0.1.0 has no revisions, and one map for good.
+  if client.schema and client.schema.dev then client.maps:doubt() end
+  if welcome.revision or not client.map then
+    client.maps:require({ revision = welcome.revision or 0 })
+  end
+  if not returns then move_to(client, nil) end
+  client.early = returns and {} or nil
   client.link:trust()
   clock:reset(welcome.time, clock.rate)
   client.mirror:suspect()
@@ -196,6 +249,7 @@ function receivers.schema(client, schema)
   local logging_in = client.logging_in
   client.schema, client.logging_in = schema, nil
   client.systems:learn(schema)
+  client.known:learn(schema)
   emit(client, "schema", schema)
   set_status(client, "online")
   flush(client)
@@ -203,6 +257,7 @@ function receivers.schema(client, schema)
 end
 
 function receivers.sync(client, sync)
+  if client.early then return table.insert(client.early, sync) end
   local now = client.clock.local_now()
   if sync.more and client.sweep_at < NEVER then client.sweep_at = now + RESUME_MS end
   client.arrivals = {}
@@ -233,10 +288,27 @@ end
 
 function receivers.view(client, granted)
   local layer = client.schema and client.schema.layers[granted.layer]
-  client.granted = granted
+  -- In an instance, everything is sent again.
+  local early = not granted.instance and client.early or {}
+  client.granted, client.early = granted, nil
+  if granted.unavailable and granted.unavailable == client.view_instance then
+    client.view, client.view_instance, client.view_changed = nil, nil, false
+  end
+  move_to(client, granted.instance, granted.unavailable)
+  for _, sync in ipairs(early) do
+    receivers.sync(client, sync)
+  end
   if (layer and layer.summary) or not next(client.blocks) then return end
   client.mirror:forget_blocks()
   emit(client, "summary")
+end
+
+function receivers.map(client, message)
+  client.maps:require(message)
+end
+
+function receivers.terrain(client, message)
+  if not client.maps:receive(message) then client.link:retry() end
 end
 
 function receivers.summary(client, summary)
@@ -308,7 +380,7 @@ end
 local function check_options(options)
   for name in pairs(options) do
     if not OPTIONS[name] then
-      local known = "layout, now, session, structures, transport"
+      local known = "http, layout, map, now, session, structures, transport"
       error(('"%s" is not an option. There are: %s'):format(tostring(name), known), 3)
     end
   end
@@ -316,6 +388,9 @@ local function check_options(options)
     if need == "needed" and not options[name] then
       error("a client needs the option " .. name, 3)
     end
+  end
+  if not (options.layout or options.map or options.http) then
+    error("a client needs the option layout, map or http", 3)
   end
 end
 
@@ -343,7 +418,14 @@ function Client.new(options)
     self.mirror.entities, self.mirror.confirmed, self.mirror.blocks
   self.systems, self.confirmed_time, self.step_at = Systems.new(), 0, -NEVER
   self.block_grid = { size = 32, origin = { 0, 0 } }
-  self.motion = Motion.new(options.layout, self.clock)
+  self.motion, self.layout, self.known =
+    Motion.new(nil, self.clock), options.layout, Instances.new()
+  self.instances = self.known.open
+  self.maps = Maps.new(options, function(event, ...)
+    take_maps(self)
+    emit(self, event, ...)
+  end)
+  take_maps(self)
   self.commands = Commands.new(
     options.session or new_session(self),
     Draft.new(self.confirmed),
@@ -394,8 +476,18 @@ end
 ---Says what the camera sees. Call it as often as you like.
 ---@param view table
 function Client:set_view(view)
+  if view.instance and not self.maps.http then
+    error("to look into an instance, a client needs the option http", 2)
+  end
   local text = json.encode(view)
+  self.view_instance = view.instance
   self.view_changed, self.view = self.view_changed or text ~= self.view, text
+end
+
+---@param entity marchland.client.Entity
+---@return integer? id Of the instance that it is in.
+function Client:instance_of(entity)
+  return self.known:of(entity)
 end
 
 ---@param self marchland.Client
@@ -484,7 +576,8 @@ function Client:update()
   self.link:update()
   if self.status ~= "online" then return end
   local now = self.clock.local_now()
-  if now >= self.sweep_at then
+  self.maps:update()
+  if now >= self.sweep_at and not self.early then
     self.sweep_at, self.replay_at = NEVER, now
     self.mirror:sweep()
   end

@@ -1,6 +1,12 @@
 -- The map, and short routes over it by the server's rules: a route costs the sum of the tiles that
 -- it enters, and a diagonal step costs √2 times that and cuts no corner.
+local Bytes = require("marchland.client.bytes")
 local Layout = require("marchland.client.layout")
+local json = require("marchland.client.json")
+
+---Gets a path, such as "map.json". Then, or later, it calls `done` with the body and the header
+---Marchland-Revision, or with nil and the cause.
+---@alias marchland.client.Http fun(path: string, done: fun(body: string?, detail: any))
 
 ---@class marchland.client.Map
 ---@field layout marchland.client.Layout
@@ -8,7 +14,9 @@ local Layout = require("marchland.client.layout")
 ---@field height integer
 ---@field terrains { name: string, cost: number }[] A cost of 0 blocks.
 ---@field objects table[]
----@field private tiles string
+---@field mesh? table As in /map.json. Face f counts as tile (f, 0), in `spans` and events.
+---@field tiles marchland.client.Bytes
+---@field revisions { description: number?, tiles: number? } Of the files, as they were fetched.
 local Map = {}
 Map.__index = Map
 
@@ -25,32 +33,105 @@ Map.__index = Map
 ---@field parent? marchland.client.Step
 
 local DEFAULT_BUDGET = 20000
+-- The terrains of a navmesh whose server names none.
+local PLAIN_MESH = { { name = "void", cost = 0 }, { name = "ground", cost = 1 } }
 
 ---@param description table The content of /map.json.
----@param tiles? string That of /terrain.bin.
+---@param tiles? string That of /terrain.bin. Without it, a navmesh is all plain ground.
 ---@return marchland.client.Map
 function Map.new(description, tiles)
   local width, height = description.width or 0, description.height or 0
-  tiles = tiles or ""
-  if #tiles ~= width * height then
-    error(("the terrain has %d tiles, but the map is %d by %d"):format(#tiles, width, height), 2)
+  local mesh = description.vertices
+    and {
+      vertices = description.vertices,
+      triangles = description.triangles,
+      faces = description.faces or {},
+      links = description.links or {},
+    }
+  local count = mesh and (description.face_count or 1) or width * height
+  if not tiles or tiles == "" then tiles = mesh and ("\1"):rep(count) or "" end
+  if #tiles ~= count then
+    local size = mesh and ("has %d faces"):format(count) or ("is %d by %d"):format(width, height)
+    error(("the terrain has %d tiles, but the map %s"):format(#tiles, size), 2)
   end
   return setmetatable({
     layout = Layout.new(description.shape, description.stagger),
     width = width,
     height = height,
-    terrains = description.terrains or {},
+    terrains = description.terrains or mesh and PLAIN_MESH or {},
     objects = description.objects or {},
-    tiles = tiles,
+    mesh = mesh,
+    tiles = Bytes.new(tiles),
+    revisions = {},
   }, Map)
 end
 
+---@param http marchland.client.Http
+---@param name? string One of the game's `maps`, as it was drawn, in place of the main one.
+---@param done fun(map: marchland.client.Map?, error: marchland.client.Error?)
+function Map.load(http, name, done)
+  local function escape(byte)
+    return ("%%%02X"):format(byte:byte())
+  end
+  local folder = name and "maps/" .. name:gsub("[^A-Za-z0-9_.~-]", escape) .. "/" or ""
+  ---Passes on what `read` makes of a file, and the file's revision.
+  local function get(file, read, go_on)
+    http(folder .. file, function(body, detail)
+      local ok, value = false, detail
+      if body then
+        ok, value = pcall(read, body)
+      end
+      if ok then return go_on(value, tonumber(detail or "")) end
+      done(nil, { code = "unreachable", message = folder .. file .. ": " .. tostring(value) })
+    end)
+  end
+  local function describe(body)
+    local description = json.decode(body)
+    if description.width or description.face_count then return { description = description } end
+    return { map = Map.new(description) }
+  end
+  get("map.json", describe, function(read, described)
+    if read.map then return done(read.map) end
+    get("terrain.bin", function(tiles)
+      return Map.new(read.description, tiles)
+    end, function(map, revision)
+      map.revisions = { description = described, tiles = revision }
+      done(map)
+    end)
+  end)
+end
+
+---The face under a point. It tries each triangle in turn.
+---@param mesh table
 ---@param x number
 ---@param y number
----@return { name: string, cost: number }? terrain Nothing outside the map's rectangle.
+---@return integer?
+local function face_at(mesh, x, y)
+  local vertices, triangles = mesh.vertices, mesh.triangles
+  local function side(from, to)
+    local a, b = 2 * triangles[from] + 1, 2 * triangles[to] + 1
+    return (vertices[a] - x) * (vertices[b + 1] - y) - (vertices[b] - x) * (vertices[a + 1] - y)
+  end
+  for at = 1, #triangles, 3 do
+    local a, b, c = side(at, at + 1), side(at + 1, at + 2), side(at + 2, at)
+    if math.min(a, b, c) >= 0 or math.max(a, b, c) <= 0 then
+      return mesh.faces[(at + 2) / 3] or 0
+    end
+  end
+  return nil
+end
+
+---Of a tile, or a point of a navmesh. Nothing outside the map's rectangle, or off the mesh.
+---@param x number
+---@param y number
+---@return { name: string, cost: number }? terrain
 function Map:terrain(x, y)
+  if self.mesh then
+    local face = face_at(self.mesh, x, y)
+    return face and self.terrains[self.tiles:get(face) + 1]
+  end
   if x < 0 or y < 0 or x >= self.width or y >= self.height then return nil end
-  return self.terrains[self.tiles:byte(math.floor(y * self.width + x) + 1) + 1]
+  return self.terrains[self.tiles:get(math.floor(y * self.width + x)) + 1]
 end
 
 ---@param heap marchland.client.Step[]
@@ -130,7 +211,7 @@ function Map:route(from, to, options)
     if not terrain or (blocked and (x ~= to.x or y ~= to.y) and blocked(x, y)) then return 0 end
     return terrain.cost
   end
-  if not self:terrain(from.x, from.y) or toll(to.x, to.y) == 0 then return nil end
+  if self.mesh or not self:terrain(from.x, from.y) or toll(to.x, to.y) == 0 then return nil end
   local best, open =
     { [from.y * self.width + from.x] = 0 }, { { x = from.x, y = from.y, cost = 0, estimate = 0 } }
   while open[1] and budget >= 0 do

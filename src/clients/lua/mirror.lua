@@ -44,6 +44,7 @@ local function same(a, b)
   end
   return true
 end
+Mirror.same = same
 
 ---@param entity marchland.client.Entity
 ---@param update table As in a sync.
@@ -133,6 +134,14 @@ function Mirror:forget_blocks()
   for key in pairs(self.blocks) do
     self.blocks[key] = nil
   end
+end
+
+---Places are about to be those of another map.
+function Mirror:forget_places()
+  for id, entity in pairs(self.confirmed) do
+    self.confirmed[id], self.touched[id] = Mirror.merge(entity, { x = json.null }), false
+  end
+  self:forget_blocks()
 end
 
 ---A new connection begins. What is held stays on show until `sweep`, so nothing flickers.

@@ -1,7 +1,7 @@
 -- Smooth positions from plans. When the server corrects an entity, it glides to its new course.
 
 ---@class marchland.client.Motion
----@field private layout marchland.client.Layout
+---@field layout? marchland.client.Layout While there is none, nothing has a position.
 ---@field private clock marchland.client.Clock
 ---@field private tracks table<marchland.client.Entity, marchland.client.Track>
 ---@field private offsets table<integer, { x: number, y: number, since: number }>
@@ -18,7 +18,7 @@ local EASE_MS = 300
 -- A longer jump is a teleport, and is shown as one.
 local MAX_EASED = 10
 
----@param layout marchland.client.Layout
+---@param layout? marchland.client.Layout
 ---@param clock marchland.client.Clock
 ---@return marchland.client.Motion
 function Motion.new(layout, clock)
@@ -53,7 +53,7 @@ end
 ---@param entity marchland.client.Entity
 ---@return marchland.client.Track? track Nothing unless it is moving.
 function Motion:track(entity)
-  if entity.plan and not self.tracks[entity] then
+  if entity.plan and self.layout and not self.tracks[entity] then
     self.tracks[entity] = lay_out(self.layout, entity.plan, entity.fix)
   end
   return self.tracks[entity]
@@ -66,7 +66,7 @@ end
 function Motion:exact(entity, time)
   local track = self:track(entity)
   if not track then
-    if entity.x then return self.layout:to_plane(entity.x, entity.y) end
+    if entity.x and self.layout then return self.layout:to_plane(entity.x, entity.y) end
     return nil
   end
   local points, low, high = track.points, 1, #track.points

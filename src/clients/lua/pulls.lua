@@ -8,6 +8,7 @@
 ---@field aspect? string
 ---@field details? table
 ---@field answered? boolean
+---@field elsewhere? boolean Its place is on another map, which its version does not tell.
 ---@field fresh_until number On the local clock.
 ---@field waiting marchland.client.Listener[] For the next answer.
 ---@field watchers table<marchland.client.Listener, true> For every change.
@@ -127,8 +128,8 @@ function Pulls:next()
   end)
   for index = 1, math.min(#due, MAX_BATCH) do
     local item = due[index]
-    items[index] =
-      { id = item.id, aspect = item.aspect, version = item.details and item.details.version }
+    local version = item.details and not item.elsewhere and item.details.version or nil
+    items[index] = { id = item.id, aspect = item.aspect, version = version }
   end
   self.serial = self.serial + 1
   self.request, self.quiet_until = "p" .. self.serial, now + #items * MS_PER_ITEM
@@ -143,7 +144,7 @@ function Pulls:store(item, given)
   local fresh_ms = given.missing and MISSING_MS or math.max(MIN_FRESH_MS, given.changes_ms)
   given.aspect, given.changes_ms, given.fields = nil, nil, given.fields or {}
   if not given.unchanged then item.details = not given.missing and given or nil end
-  item.answered, item.fresh_until = true, self.local_now() + fresh_ms
+  item.answered, item.elsewhere, item.fresh_until = true, false, self.local_now() + fresh_ms
   answer(item, item.details)
   for _, listener in ipairs(changed and list_keys(item.watchers) or {}) do
     listener(item.details)
@@ -155,7 +156,7 @@ function Pulls:receive(pulled)
   self.request = nil
   for _, given in ipairs(pulled.items) do
     local item = self.items[key_of(given.id, given.aspect)]
-    if item then self:store(item, given) end
+    if item and not (given.unchanged and item.elsewhere) then self:store(item, given) end
   end
 end
 
@@ -171,6 +172,13 @@ function Pulls:restart()
   self.request = nil
   for _, item in pairs(self.items) do
     item.fresh_until = STALE
+  end
+end
+
+---Places are about to be those of another map, so every answer must be given again.
+function Pulls:forget_places()
+  for _, item in pairs(self.items) do
+    item.fresh_until, item.elsewhere = STALE, true
   end
 end
 
