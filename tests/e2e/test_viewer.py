@@ -66,6 +66,30 @@ ONE_FRAME = """new Promise((done) => {
   viewer.overlays.add(once);
 })"""
 
+# Counts the objects that the page holds on the graphics card.
+COUNT_OBJECTS = """{
+  const gl = WebGL2RenderingContext.prototype;
+  globalThis.objects = 0;
+  for (const what of ["Texture", "Buffer", "VertexArray", "Program", "Shader"]) {
+    for (const [verb, step] of [["create", 1], ["delete", -1]]) {
+      const call = gl[verb + what];
+      gl[verb + what] = function (...args) {
+        objects += step;
+        return call.apply(this, args);
+      };
+    }
+  }
+}"""
+# Whether a landscape that was mended in patches is just like one made afresh.
+AS_IF_AFRESH = """(() => {
+  const { landscape } = viewer, fresh = new landscape.constructor(viewer.map, landscape.afloat);
+  const parts = ({ tiles, heights, picture, fields }) => [tiles, heights, picture.data, fields.data];
+  return parts(fresh).every((part, n) => {
+    const mended = parts(landscape)[n];
+    return part.every((value, i) => value === mended[i]);
+  });
+})()"""
+
 
 class ViewerTest(harness.TestCase):
     @classmethod
@@ -177,6 +201,70 @@ class Playing(ViewerTest):
         page.until("viewer.camera.span > 27")
         page.press("Enter")
         page.until_text("#card", "Plain")
+        self.assertEqual([], page.take_errors())
+
+    def test_terrain_and_edits_show_at_once(self):
+        drawn, page = json.loads(harness.open_map(200, 200)), self.page
+        settings = "tick_ms = 10, terrains = { water = 0, mountain = 0, bridge = 1 }"
+        game = self.game({"rules/main.lua": RULES, "world.tmj": json.dumps(drawn)},
+                         settings=settings)
+        server = self.serve(game)
+        self.visit(server, "x=100&y=100&zoom=8")
+        page.run("void (globalThis.first = viewer.landscape)")
+
+        def set_terrain(name, x, radius):
+            server.eval(f"""for radius = 0, {radius} do ml.map.set_terrain(
+                ml.map.ring({{ x = {x}, y = 100 }}, radius), {name!r}) end""")
+            page.until(f"viewer.map.terrain({{ x: {x}, y: 100 }}).name === {name!r}")
+        set_terrain("mountain", 80, 12)
+        set_terrain("water", 100, 6)
+        red, green, blue, _ = self.frame(painted=True)["middle"]
+        self.assertGreater(blue, max(red, green), "water is blue")
+        set_terrain("bridge", 100, 0)
+        red, green, blue, _ = self.frame(painted=True)["middle"]
+        self.assertGreater(red, max(green, blue), "a bridge is brown")
+        set_terrain("plain", 80, 1)
+        self.assertTrue(page.run(AS_IF_AFRESH))
+
+        drawn["layers"].append({"type": "objectgroup", "name": "objects", "objects": [
+            {"id": 1, "name": MARKUP, "type": "region", "x": 2000, "y": 2000, "width": 999,
+             "height": 999},
+            {"id": 2, "name": "Hangu", "type": "gate", "x": 280, "y": 480, "width": 28,
+             "height": 32}]})
+        harness.write_files(game, {"world.tmj": json.dumps(drawn)})
+        page.until_text("#place", MARKUP)
+        self.assertEqual(["Hangu"], page.run("viewer.scene.gates.map(({ name }) => name)"))
+        self.assertTrue(page.run(f"viewer.landscape === first && {AS_IF_AFRESH}"))
+        self.assertEqual([], page.take_errors())
+
+    def test_an_army_is_followed_into_an_instance_and_out(self):
+        square = {**json.loads(harness.open_map(12, 8)), "orientation": "orthogonal"}
+        game = self.game({"rules/main.lua": RULES, "pit.tmj": json.dumps(square)},
+                         settings=f'tick_ms = 10, maps = {{ ["{MARKUP}"] = "pit.tmj" }}')
+        server, page = self.serve(game), self.page
+        counting = page.call("Page.addScriptToEvaluateOnNewDocument", source=COUNT_OBJECTS)
+        self.addCleanup(page.call, "Page.removeScriptToEvaluateOnNewDocument", **counting)
+        relay = self.visit(server, "name=li&x=13&y=13&zoom=26")
+        page.until_text("#roster", "City")
+        objects = page.run("objects")
+        pit = server.eval(f"""local pit = ml.instance({MARKUP!r})
+            ml.spawn("army", {{ at = {{ instance = pit, x = 2, y = 3 }},
+                               owner = ml.find("player")[1] }})
+            return pit.id""")
+        page.until_text("#card", f"{MARKUP} · 2, 3")
+        page.until_text("#roster", "World")
+        relay.cut()
+        page.click_at(*self.pixel_of(9, 3), button="right")
+        page.until("viewer.scene.pieces.some(({ x, y, track }) => x === 9 && y === 3 && !track)")
+
+        page.click("#maps button", "World")
+        page.until("viewer.camera.span === 26 && viewer.scene.pieces.length === 2")
+        page.click("#roster button", MARKUP)
+        page.until_text("#card", "9, 3")
+        server.eval(f"ml.get({pit}):remove()")
+        page.until_text("#toasts", f"{MARKUP} has closed")
+        page.until("viewer.home()?.entity.kind === 'city' && !maps.hasChildNodes()")
+        self.assertEqual((objects, 1), (page.run("objects"), page.run("document.images.length")))
         self.assertEqual([], page.take_errors())
 
     def test_draw_calls_do_not_grow_with_the_armies(self):

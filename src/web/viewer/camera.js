@@ -227,3 +227,10 @@ export const encloses = (outer, inner) =>
   outer.top <= inner.top &&
   outer.right >= inner.right &&
   outer.bottom >= inner.bottom;
+
+/**
+ * @param {Box} a
+ * @param {Box} b
+ */
+export const overlaps = (a, b) =>
+  a.left < b.right && a.right > b.left && a.top < b.bottom && a.bottom > b.top;

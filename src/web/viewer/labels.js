@@ -1,4 +1,5 @@
 // Names over the map. The most important are placed first, and none overlaps another.
+import { overlaps } from "./camera.js";
 import { css } from "./names.js";
 import { fit, pixelRatio } from "./stage.js";
 import { duration } from "./ui/format.js";
@@ -67,7 +68,7 @@ export class Labels {
       for (const region of regions) {
         const pixels = Math.sqrt(region.area) * camera.scale;
         if (pixels > MIN_REGION && pixels < MAX_REGION) {
-          this.#region(region.name, landscape.layout.toPlane(region), rank);
+          this.#region(region.name, landscape.map.layout.toPlane(region), rank);
         }
       }
     });
@@ -103,14 +104,7 @@ export class Labels {
     }
     const half = this.context.measureText(text).width / 2 + 8;
     const box = { left: x - half, top: y - height / 2, right: x + half, bottom: y + height / 2 };
-    const clash = this.#placed.some(
-      (other) =>
-        other.left < box.right &&
-        other.right > box.left &&
-        other.top < box.bottom &&
-        other.bottom > box.top,
-    );
-    if (clash) return undefined;
+    if (this.#placed.some((other) => overlaps(other, box))) return undefined;
     this.#placed.push(box);
     return box;
   }

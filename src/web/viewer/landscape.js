@@ -1,56 +1,26 @@
-// How a map looks: a colour and a kind of scenery for each terrain, and pictures of the whole.
-import { Layout } from "../client/layout.js";
+// How a map looks: the ground of each tile, and pictures of the whole, which are mended in patches
+// as the terrain changes.
+import { covers } from "../client/map.js";
+import { same } from "../client/mirror.js";
+import { ground, groundOf } from "./grounds.js";
+import { Raster } from "./raster.js";
 
-/** @import { GameMap, MapObject, Terrain } from "../client/map.js" */
+/** @import { Point } from "../client/layout.js" */
+/** @import { GameMap, MapObject } from "../client/map.js" */
 /** @import { Box } from "./camera.js" */
-/**
- * @typedef {"void" | "water" | "forest" | "mountain" | "hill" | "swamp" | "wall" | "grass" |
- *   "bare"} Cover
- */
-/** @typedef {{ cover: Cover, colour: number }} Ground */
+/** @import { Cover, Ground } from "./grounds.js" */
 /** @typedef {{ width: number, height: number, data: Uint8ClampedArray<ArrayBuffer> }} Picture */
+/** @typedef {{ x: number, y: number, width: number, height: number }} Patch Of texels. */
 
 const MAX_PICTURE_SIDE = 2048;
-const MESH_CELLS = 1024;
-const GRASS = 0x8ab95a;
 /** Distances are kept in eighths of a texel, in a byte. */
 const STEP = 8;
 const DIAGONAL = 11;
 const FAR = 255;
-
-/** @type {[RegExp, Cover, number][]} */
-const GROUNDS = [
-  [/^void$/, "void", 0x101923],
-  [/road|path|bridge|gate|pass|dock|ford/, "bare", 0xcdb583],
-  [/water|river|lake|sea|ocean|水|河|湖|海/, "water", 0x4aa3c4],
-  [/forest|wood|tree|jungle|林/, "forest", 0x4f8444],
-  [/mountain|rock|cliff|peak|山/, "mountain", 0x86836f],
-  [/hill|rough|丘/, "hill", 0xa3ac62],
-  [/swamp|marsh|bog|mud|沼/, "swamp", 0x6f9f74],
-  [/desert|sand|beach|沙/, "bare", 0xe0cb8e],
-  [/snow|ice|tundra|雪/, "bare", 0xe6eef0],
-  [/wall|墙/, "wall", 0x8b8778],
-  [/plain|grass|meadow|field|草|平原/, "grass", GRASS],
-];
-
-/** @param {number} cost */
-function nameByCost(cost) {
-  if (!cost) return "mountain";
-  if (cost >= 3) return "swamp";
-  return cost < 1 ? "road" : cost > 1 ? "hill" : "";
-}
-
-/**
- * Goes by the name, and failing that by the cost.
- * @param {Terrain} terrain
- * @returns {Ground}
- */
-function groundOf({ name, cost }) {
-  const find = (/** @type {string} */ word) => GROUNDS.find(([pattern]) => pattern.test(word));
-  const found = find(name.toLowerCase()) ?? find(nameByCost(cost));
-  const [, cover, colour] = found ?? [null, "grass", GRASS];
-  return { cover, colour };
-}
+/** How many texels away a change can show: as far as a distance goes, and one for the slope. */
+const REACH = Math.ceil(FAR / STEP) + 1;
+/** Changes within one square of this many texels are mended together. */
+const CHUNK = 128;
 
 /**
  * The same fraction for the same arguments, with no pattern to it.
@@ -84,66 +54,37 @@ function distanceTransform(field, width) {
   return field;
 }
 
-/**
- * A navmesh as fine squares, so that it is drawn like any other map.
- * @param {NonNullable<GameMap["mesh"]>} mesh
- * @param {boolean} afloat Whether what can be crossed is sea.
- */
-function rasterise({ vertices, triangles, min, max }, afloat) {
-  const side = Math.max(max.x - min.x, max.y - min.y);
-  const margin = side * 0.04;
-  const cell = Math.max((side + 2 * margin) / MESH_CELLS, Math.min(0.25, side / 128));
-  const origin = { x: min.x - margin, y: min.y - margin };
-  const width = Math.ceil((max.x + margin - origin.x) / cell);
-  const height = Math.ceil((max.y + margin - origin.y) / cell);
-  const context = /** @type {OffscreenCanvasRenderingContext2D} */ (
-    new OffscreenCanvas(width, height).getContext("2d")
-  );
-  triangles.forEach((vertex, i) => {
-    const x = (vertices[2 * vertex] - origin.x) / cell;
-    const y = (vertices[2 * vertex + 1] - origin.y) / cell;
-    context[i % 3 ? "lineTo" : "moveTo"](x + 0.5, y + 0.5);
-  });
-  context.fill();
-  const { data } = context.getImageData(0, 0, width, height);
-  const tiles = new Uint8Array(width * height).map((_, i) => (data[4 * i + 3] > 127 ? 1 : 2));
-  const names = afloat ? ["void", "sea", "forest"] : ["void", "plain", "rock"];
-  const terrains = names.map((name) => ({ name, cost: 1 }));
-  return { layout: new Layout("square8"), width, height, tiles, terrains, origin, cell };
-}
-
-/** @param {MapObject[]} objects */
-function rankRegions(objects) {
-  /** @type {Map<string | undefined, (MapObject & { area: number })[]>} */
-  const levels = new Map();
-  for (const region of objects.filter(({ role }) => role === "region")) {
-    const area = region.spans.reduce((sum, value, i) => (i % 3 === 2 ? sum + value : sum), 0);
-    if (!levels.has(region.level)) levels.set(region.level, []);
-    levels.get(region.level)?.push({ ...region, area });
-  }
-  const ranked = [...levels.values()].map((regions) => regions.sort((a, b) => b.area - a.area));
-  return ranked.sort(([a], [b]) => b.area - a.area);
-}
+/** @param {GameMap} map */
+const regionsOf = ({ objects }) => objects.filter(({ role }) => role === "region");
 
 export class Landscape {
+  /** @type {Ground[]} By terrain. */
+  grounds = [];
+  #raster;
+  /** The map's own array, which is replaced only if it becomes another map. */
+  #source;
+  #regionObjects;
+  #terrainCount;
+
   /**
    * @param {GameMap} map
    * @param {boolean} afloat Whether a navmesh is sea rather than ground.
    */
   constructor(map, afloat) {
-    const grid = map.mesh
-      ? rasterise(map.mesh, afloat)
-      : { ...map, origin: { x: 0, y: 0 }, cell: 1 };
+    const raster = (this.#raster = map.mesh && new Raster(map.mesh));
+    const grid = raster ?? { ...map, origin: { x: 0, y: 0 }, cell: 1 };
     this.map = map;
-    this.afloat = afloat;
+    this.#source = map.tiles;
+    this.#terrainCount = map.terrains.length;
+    this.#regionObjects = regionsOf(map);
+    this.afloat = afloat && !!raster;
     this.layout = grid.layout;
     this.width = grid.width;
     this.height = grid.height;
-    this.tiles = grid.tiles;
+    this.tiles = raster ? new Uint8Array(grid.width * grid.height) : map.tiles;
     /** Where tile (0, 0) is on the plane, and how large a tile is. */
     this.origin = grid.origin;
     this.cell = grid.cell;
-    this.grounds = grid.terrains.map(groundOf);
     const { origin, cell } = grid;
     const { pitch } = grid.layout;
     /** @type {Box} */
@@ -157,18 +98,107 @@ export class Landscape {
     this.stride = Math.ceil(Math.max(this.width, this.height) / MAX_PICTURE_SIDE);
     this.columns = Math.ceil(this.width / this.stride);
     this.rows = Math.ceil(this.height / this.stride);
-    /** The regions of each level, the level of the largest first. */
-    this.regions = rankRegions(map.objects);
-    const sampled = this.#sample();
-    this.depths = this.#inside(sampled, "water");
-    this.heights = this.#inside(sampled, "mountain");
+    /** @type {Patch} */
+    this.whole = { x: 0, y: 0, width: this.columns, height: this.rows };
+    /** The regions of each level, the level of the largest first. Their spans are of `tiles`. */
+    this.regions = this.#rankRegions();
+    this.heights = new Uint8Array(this.columns * this.rows);
     /**
      * Red is the depth of water. Green and blue are the distances to a border of either rank. Alpha
      * is the light on mountains and forests, where 128 is that on level ground.
      */
-    this.fields = this.#measure();
+    this.fields = this.#blank();
     /** The map from far above. */
-    this.picture = this.#paint(sampled);
+    this.picture = this.#blank();
+    this.grounds = this.#findGrounds();
+    raster?.eachRun(() => true, this.#fillRun);
+    this.#drawBorders();
+    this.#paint(this.whole);
+  }
+
+  /** Whether its map still has the shape and size that it was made for. */
+  get fits() {
+    return this.#source === this.map.tiles;
+  }
+
+  /**
+   * Takes in the map's terrains and objects.
+   * @returns {Patch[]} The parts of the pictures that were painted again.
+   */
+  revise() {
+    const [grounds, regions] = [this.#findGrounds(), regionsOf(this.map)];
+    const known = this.#terrainCount;
+    const recoloured = !same(grounds.slice(0, known), this.grounds.slice(0, known));
+    const redrawn = !same(regions, this.#regionObjects);
+    [this.grounds, this.#regionObjects] = [grounds, regions];
+    this.#terrainCount = this.map.terrains.length;
+    if (redrawn) {
+      this.regions = this.#rankRegions();
+      this.#drawBorders();
+    }
+    if (recoloured) {
+      this.#raster?.eachRun(() => true, this.#fillRun);
+      this.#paint(this.whole);
+    }
+    return recoloured || redrawn ? [this.whole] : [];
+  }
+
+  /** One for every byte, since tiles may be fetched a moment ahead of their terrains. */
+  #findGrounds() {
+    const grounds = Array(256).fill(ground("plain"));
+    this.map.terrains.forEach((terrain, i) => (grounds[i] = groundOf(terrain, this.afloat)));
+    // Terrain 0 is the void, which on a navmesh is all that no face covers.
+    if (this.#raster) grounds[0] = ground(this.afloat ? "forest" : "rock");
+    return grounds;
+  }
+
+  /**
+   * Takes in changes to the map's terrain.
+   * @param {Point[]} changed Tiles; on a navmesh, x is a face.
+   * @returns {Patch[]} The parts of the pictures that were painted again.
+   */
+  update(changed) {
+    const { stride } = this;
+    /** @type {Map<number, Box>} */
+    const chunks = new Map();
+    /** @type {(column: number, row: number, length: number) => void} */
+    const touch = (column, row, length) => {
+      const [left, top, right] = [column, row, column + length - 1].map((n) => (n / stride) | 0);
+      const key = Math.floor(top / CHUNK) * MAX_PICTURE_SIDE + Math.floor(left / CHUNK);
+      const box = chunks.get(key) ?? { left, top, right, bottom: top };
+      chunks.set(key, {
+        left: Math.min(box.left, left),
+        top: Math.min(box.top, top),
+        right: Math.max(box.right, right),
+        bottom: Math.max(box.bottom, top),
+      });
+    };
+    if (this.#raster) {
+      const faces = new Set(changed.map(({ x }) => x));
+      this.#raster.eachRun(
+        (face) => faces.has(face),
+        (x, y, length, face) => {
+          this.#fillRun(x, y, length, face);
+          touch(x, y, length);
+        },
+      );
+    } else for (const { x, y } of changed) touch(x, y, 1);
+    let patches = [...chunks.values()].map(({ left, top, right, bottom }) =>
+      this.#widen({ x: left, y: top, width: right - left + 1, height: bottom - top + 1 }),
+    );
+    const work = patches.map((patch) => this.#widen(patch)).map((p) => p.width * p.height);
+    if (work.reduce((a, b) => a + b, 0) > this.heights.length) patches = [this.whole];
+    for (const patch of patches) this.#paint(patch);
+    return patches;
+  }
+
+  /**
+   * @param {Point} tile
+   * @returns {Ground | undefined} Nothing off the map.
+   */
+  groundAt({ x, y }) {
+    const inside = x >= 0 && y >= 0 && x < this.width && y < this.height;
+    return inside ? this.grounds[this.tiles[y * this.width + x]] : undefined;
   }
 
   /**
@@ -181,23 +211,58 @@ export class Landscape {
     return (heights[Math.floor(y / stride) * columns + Math.floor(x / stride)] * stride) / STEP;
   }
 
-  #sample() {
-    const { columns, stride, width, tiles } = this;
-    if (stride === 1) return tiles;
-    const source = (/** @type {number} */ i) =>
-      (Math.floor(i / columns) * width + (i % columns)) * stride;
-    return new Uint8Array(columns * this.rows).map((_, i) => tiles[source(i)]);
+  /**
+   * Where a patch lies on the plane.
+   * @param {Patch} patch
+   * @returns {Box}
+   */
+  boxOf({ x, y, width, height }) {
+    const { left, top, right, bottom } = this.bounds;
+    const [across, down] = [(right - left) / this.columns, (bottom - top) / this.rows];
+    return {
+      left: left + x * across,
+      top: top + y * down,
+      right: left + (x + width) * across,
+      bottom: top + (y + height) * down,
+    };
+  }
+
+  /** @type {(x: number, y: number, length: number, face: number) => void} */
+  #fillRun = (x, y, length, face) => {
+    const start = y * this.width + x;
+    this.tiles.fill(this.map.tiles[face], start, start + length);
+  };
+
+  /**
+   * @param {Patch} patch
+   * @returns {Patch} With all that is within REACH of it.
+   */
+  #widen({ x, y, width, height }) {
+    const [left, top] = [Math.max(0, x - REACH), Math.max(0, y - REACH)];
+    return {
+      x: left,
+      y: top,
+      width: Math.min(this.columns, x + width + REACH) - left,
+      height: Math.min(this.rows, y + height + REACH) - top,
+    };
   }
 
   /**
-   * @param {Uint8Array} sampled
-   * @param {Cover} cover
+   * How far inside a cover each texel of a patch is, with a rim of one texel all round.
+   * @param {Patch} patch
+   * @param {Cover[]} wanted
    */
-  #inside(sampled, cover) {
-    const marks = this.grounds.map((ground) => (ground.cover === cover ? FAR : 0));
-    const field = new Uint8Array(sampled.length);
-    for (let i = 0; i < field.length; i++) field[i] = marks[sampled[i]];
-    return distanceTransform(field, this.columns);
+  #inside({ x, y, width, height }, ...wanted) {
+    const { tiles, stride } = this;
+    const marks = new Uint8Array(256);
+    this.grounds.forEach(({ cover }, index) => (marks[index] = wanted.includes(cover) ? FAR : 0));
+    const field = new Uint8Array((width + 2) * (height + 2)).fill(FAR);
+    for (let row = 0; row < height; row++) {
+      const source = ((y + row) * this.width + x) * stride;
+      const start = (row + 1) * (width + 2) + 1;
+      for (let i = 0; i < width; i++) field[start + i] = marks[tiles[source + i * stride]];
+    }
+    return distanceTransform(field, width + 2);
   }
 
   /** @returns {Picture} */
@@ -206,41 +271,64 @@ export class Landscape {
     return { width: columns, height: rows, data: new Uint8ClampedArray(4 * columns * rows) };
   }
 
-  /** @param {Uint8Array} sampled */
-  #paint(sampled) {
-    const picture = this.#blank();
-    const { data } = picture;
-    const { columns, heights, depths } = this;
-    for (let i = 0; i < sampled.length; i++) {
-      const { colour, cover } = this.grounds[sampled[i]];
-      let light = 1;
-      let snow = 0;
-      if (cover === "water") light = 1 - Math.min(depths[i], 70) / 230;
-      else if (cover === "forest") light = 0.78 + 0.22 * noise(i, 0);
-      else if (cover === "mountain") {
-        const slope = (heights[i + columns + 1] ?? 0) - (heights[i - columns - 1] ?? 0);
-        light = 1 + slope / 70 + 0.22 * (noise(i, 0) - 0.5);
-        snow = Math.min(0.7, Math.max(0, heights[i] - 30) / 70);
+  /** @param {Patch} patch */
+  #paint(patch) {
+    const { columns, stride, tiles, grounds } = this;
+    const [picture, fields] = [this.picture.data, this.fields.data];
+    const around = this.#widen(patch);
+    const depths = this.#inside(around, "water", "bridge");
+    const heights = this.#inside(around, "mountain");
+    const line = around.width + 2;
+    for (let y = patch.y; y < patch.y + patch.height; y++) {
+      for (let x = patch.x; x < patch.x + patch.width; x++) {
+        const i = y * columns + x;
+        const at = (y - around.y + 1) * line + x - around.x + 1;
+        const { colour, cover } = grounds[tiles[(y * this.width + x) * stride]];
+        let light = 1;
+        let snow = 0;
+        if (cover === "water") light = 1 - Math.min(depths[at], 70) / 230;
+        else if (cover === "forest") light = 0.78 + 0.22 * noise(i, 0);
+        else if (cover === "mountain") {
+          const slope = heights[at + line + 1] - heights[at - line - 1];
+          light = 1 + slope / 70 + 0.22 * (noise(i, 0) - 0.5);
+          snow = Math.min(0.7, Math.max(0, heights[at] - 30) / 70);
+        }
+        for (let channel = 0; channel < 3; channel++) {
+          const value = (colour >> (16 - 8 * channel)) & 255;
+          picture[4 * i + channel] = (value + (245 - value) * snow) * light;
+        }
+        picture[4 * i + 3] = 255;
+        fields[4 * i] = depths[at];
+        fields[4 * i + 3] = 128 * (cover === "water" ? 1 : light + snow);
+        this.heights[i] = heights[at];
       }
-      for (let channel = 0; channel < 3; channel++) {
-        const value = (colour >> (16 - 8 * channel)) & 255;
-        data[4 * i + channel] = (value + (245 - value) * snow) * light;
-      }
-      data[4 * i + 3] = 255;
-      this.fields.data[4 * i + 3] = 128 * (cover === "water" ? 1 : light + snow);
     }
-    return picture;
   }
 
-  #measure() {
-    const picture = this.#blank();
+  #rankRegions() {
+    /** @type {Map<string | undefined, (MapObject & { area: number })[]>} */
+    const levels = new Map();
+    for (const region of this.#regionObjects) {
+      const spans = this.#raster ? [] : region.spans;
+      this.#raster?.eachRun(
+        (face) => covers(region, { x: face, y: 0 }),
+        (x, y, length) => spans.push(x, y, length),
+      );
+      const tiles = spans.reduce((sum, value, i) => (i % 3 === 2 ? sum + value : sum), 0);
+      if (!levels.has(region.level)) levels.set(region.level, []);
+      levels.get(region.level)?.push({ ...region, spans, area: tiles * this.cell ** 2 });
+    }
+    const ranked = [...levels.values()].map((regions) => regions.sort((a, b) => b.area - a.area));
+    return ranked.sort(([a], [b]) => b.area - a.area);
+  }
+
+  #drawBorders() {
+    const { data } = this.fields;
     const [outer, inner] = [0, 1].map((rank) => this.#borders(this.regions[rank] ?? []));
     for (let i = 0; i < outer.length; i++) {
-      picture.data[4 * i] = this.depths[i];
-      picture.data[4 * i + 1] = outer[i];
-      picture.data[4 * i + 2] = inner[i];
+      data[4 * i + 1] = outer[i];
+      data[4 * i + 2] = inner[i];
     }
-    return picture;
   }
 
   /** @param {MapObject[]} regions */

@@ -3,7 +3,7 @@ import { css } from "./names.js";
 
 /** @import { Point } from "../client/layout.js" */
 /** @import { Camera } from "./camera.js" */
-/** @import { Landscape } from "./landscape.js" */
+/** @import { Landscape, Patch } from "./landscape.js" */
 /** @import { Piece } from "./scene.js" */
 
 /** In the canvas's own pixels, which are shown at half size. */
@@ -11,22 +11,21 @@ const SIDE = 340;
 const BORDER = [250, 235, 185];
 
 export class Minimap {
+  scale = 1;
+  backdrop = new OffscreenCanvas(1, 1);
+
   /**
    * @param {HTMLCanvasElement} canvas
    * @param {Camera} camera
    */
   constructor(canvas, camera) {
-    const { left, top, right, bottom } = camera.bounds;
     this.camera = camera;
-    this.scale = SIDE / Math.max(right - left, bottom - top);
-    canvas.width = Math.ceil((right - left) * this.scale);
-    canvas.height = Math.ceil((bottom - top) * this.scale);
     this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-    this.backdrop = new OffscreenCanvas(canvas.width, canvas.height);
     /** @param {PointerEvent} event */
     const steer = (event) => {
       if (event.type === "pointerdown") canvas.setPointerCapture(event.pointerId);
       if (!canvas.hasPointerCapture(event.pointerId)) return;
+      const { left, top, right, bottom } = camera.bounds;
       const x = left + (event.offsetX / canvas.clientWidth) * (right - left);
       camera.flyTo({ x, y: top + (event.offsetY / canvas.clientHeight) * (bottom - top) });
     };
@@ -35,15 +34,38 @@ export class Minimap {
   }
 
   /** @param {Landscape} landscape */
-  paint({ picture: { data: plain, width, height }, fields }) {
-    const data = plain.slice();
-    const border = (8 * 1.5 * Math.max(width, height)) / SIDE;
-    for (let i = 0; i < data.length; i += 4) if (fields.data[i + 1] < border) data.set(BORDER, i);
-    const whole = new OffscreenCanvas(width, height);
+  show(landscape) {
+    const { left, top, right, bottom } = landscape.bounds;
+    this.scale = SIDE / Math.max(right - left, bottom - top);
+    for (const canvas of [this.context.canvas, this.backdrop]) {
+      canvas.width = Math.ceil((right - left) * this.scale);
+      canvas.height = Math.ceil((bottom - top) * this.scale);
+    }
+    this.paint(landscape, landscape.whole);
+  }
+
+  /**
+   * @param {Landscape} landscape
+   * @param {Patch} patch
+   */
+  paint({ picture, fields, columns, rows }, { x, y, width, height }) {
+    const image = new ImageData(width, height);
+    const border = (8 * 1.5 * Math.max(columns, rows)) / SIDE;
+    for (let row = 0; row < height; row++) {
+      const start = 4 * ((y + row) * columns + x);
+      image.data.set(picture.data.subarray(start, start + 4 * width), 4 * row * width);
+      for (let i = 0; i < 4 * width; i += 4) {
+        if (fields.data[start + i + 1] < border) image.data.set(BORDER, 4 * row * width + i);
+      }
+    }
+    const source = new OffscreenCanvas(width, height);
     const context = this.backdrop.getContext("2d");
-    whole.getContext("2d")?.putImageData(new ImageData(data, width, height), 0, 0);
-    if (context) context.imageSmoothingQuality = "high";
-    context?.drawImage(whole, 0, 0, this.backdrop.width, this.backdrop.height);
+    const [across, down] = [this.backdrop.width / columns, this.backdrop.height / rows];
+    source.getContext("2d")?.putImageData(image, 0, 0);
+    // A small map keeps the edges of its tiles.
+    const smoothing = { imageSmoothingEnabled: across < 2, imageSmoothingQuality: "high" };
+    if (context) Object.assign(context, smoothing);
+    context?.drawImage(source, x * across, y * down, width * across, height * down);
   }
 
   /** @param {Point} point */

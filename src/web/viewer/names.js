@@ -82,6 +82,18 @@ export class Names {
     return found ? this.#identify(found) : `#${id}`;
   }
 
+  /** @param {number | undefined} instance None for the main map. */
+  ofMap(instance) {
+    if (instance === undefined) return "World";
+    const { instances } = this.client;
+    const map = instances.get(instance)?.fields.map;
+    if (!map) return `#${instance}`;
+    for (const { id, fields } of instances.values()) {
+      if (id !== instance && fields.map === map) return `${title(map)} ${instance}`;
+    }
+    return title(map);
+  }
+
   /**
    * Its name or its hero's, or else what it is.
    * @param {Entity} entity
@@ -96,6 +108,7 @@ export class Names {
    * @param {Entity} entity
    */
   #identify(entity) {
+    if (this.client.instances.has(entity.id)) return this.ofMap(entity.id);
     return entity.fields.name ? this.describe(entity) : `${this.describe(entity)} ${entity.id}`;
   }
 }

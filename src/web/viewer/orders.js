@@ -57,6 +57,7 @@ export class Orders {
       this.#sent.delete(id);
     });
     client.on("status", (status) => status === "closed" && this.#sent.clear());
+    client.on("view", () => this.#sent.clear());
   }
 
   get #commands() {
@@ -65,7 +66,8 @@ export class Orders {
 
   /**
    * The orders that a choice fits into, with the army last selected where one is wanted. `exact`
-   * marks those that name its very kind. The likeliest come first.
+   * marks those that name its very kind, or in an instance those that act there. The likeliest come
+   * first.
    * @param {Choice} choice
    * @returns {(Order & { exact: boolean })[]}
    */
@@ -80,11 +82,27 @@ export class Orders {
       const unmanned = Object.entries(args).some(
         ([arg, type]) => ACTOR.test(arg) && !type.optional && order.args[arg] === undefined,
       );
-      return unmanned ? [] : [{ ...order, subject: slot, exact: !!args[slot].kind }];
+      const local = this.#actsHere(order, slot);
+      // A tile says nothing of its map, so by itself the rules would take it for the main one's.
+      if (unmanned || (!local && args[slot].base === "tile")) return [];
+      const exact = this.viewer.maps.shown ? local : !!args[slot].kind;
+      return [{ ...order, subject: slot, exact }];
     });
     const rank = (/** @type {(typeof orders)[0]} */ { name, exact }) =>
       !travels(name) ? 2 : exact ? 0 : 1;
     return orders.sort((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1));
+  }
+
+  /**
+   * Whether the map on show is the main one, or an order names it or something on it.
+   * @param {Order} order
+   * @param {string} subject An argument that does not count.
+   */
+  #actsHere({ args }, subject) {
+    const { maps, scene } = this.viewer;
+    const places = Object.keys(args).filter((arg) => arg !== subject && this.#isPlace(arg));
+    const given = places.flatMap((arg) => args[arg]);
+    return !maps.shown || given.some((id) => id === maps.shown || scene.piece(id));
   }
 
   /**
@@ -121,7 +139,9 @@ export class Orders {
    * @param {Type} type
    */
   #suggest(arg, type) {
-    const { names, actor, scene } = this.viewer;
+    const { client, maps, names, actor, scene } = this.viewer;
+    const instance = client.instances.get(maps.shown ?? 0);
+    if (instance && type.base === "ref" && type.kind === instance.kind) return instance.id;
     if (type.default !== undefined || type.optional) return type.default;
     if (ACTOR.test(arg) && (type.base === "ref" || type.item?.base === "ref")) {
       const own = scene.pieces
@@ -162,11 +182,24 @@ export class Orders {
     const taken = this.#footprints(from, to);
     /** @type {Point[]} */
     const visited = [];
-    const route = map.route(from, to, {
+    const route = map.route(from, this.#approach(from, to), {
       blocked: ({ x, y }) => taken.has(y * map.width + x),
       visit: (tile) => visited.push(tile),
     });
     return { from, to, route, visited };
+  }
+
+  /**
+   * Where a march to a tile ends: beside it, if nobody can stand there, as to build a bridge.
+   * @param {Point} from
+   * @param {Point} to
+   */
+  #approach(from, to) {
+    const { map } = this.viewer;
+    if (map.mesh || map.terrain(to)?.cost) return to;
+    const banks = map.layout.within(to, 1).filter((tile) => map.terrain(tile)?.cost);
+    const away = (/** @type {Point} */ tile) => map.layout.distance(from, tile);
+    return banks.sort((a, b) => away(a) - away(b))[0] ?? to;
   }
 
   /**

@@ -1,4 +1,4 @@
-// Keeps a piece for each entity on the map, and decides each frame how much of it to draw.
+// Keeps a piece for each entity on the map on show, and decides each frame how much of it to draw.
 import { apart } from "./camera.js";
 import { noise } from "./landscape.js";
 import { GATE, lookOf } from "./looks.js";
@@ -57,10 +57,14 @@ export class Piece {
 export class Scene {
   /** @type {Piece[]} */
   pieces = [];
+  /** @type {(Point & { name: string, entity: number })[]} The map's. */
+  gates = [];
   /** Counts the changes to march lines. */
   revision = 0;
   /** @type {Map<number, Piece>} */
   #byId = new Map();
+  /** @type {Map<number, Piece>} What is the player's, or marches on it, on the other maps. */
+  #away = new Map();
   /** @type {Piece[]} */
   #spare = [];
   /** @type {Map<number, Piece>} Towns and sites, by where they stand. */
@@ -77,19 +81,42 @@ export class Scene {
     this.client = client;
     this.map = map;
     this.names = names;
-    this.gates = map.objects
-      .filter(({ role }) => role === "gate")
-      .map((gate) => ({ name: gate.name, entity: 0, ...map.layout.toPlane(gate) }));
-    const refreshAll = () => client.entities.forEach((entity) => this.#refresh(entity));
-    client.on("schema", refreshAll);
+    this.placeGates();
+    client.on("schema", () => this.#refreshAll());
     client.on("enter", (entity) =>
-      entity.id === client.player ? refreshAll() : this.#refresh(entity),
+      entity.id === client.player ? this.#refreshAll() : this.#refresh(entity, true),
     );
     client.on("change", (entity, changed) => {
-      if (entity.id === client.player && changed.includes("team")) refreshAll();
+      if (entity.id === client.player && changed.includes("team")) this.#refreshAll();
       else this.#refresh(entity);
     });
-    client.on("leave", ({ id }) => this.#remove(id));
+    client.on("leave", ({ id }) => this.#away.delete(id) || this.#remove(id));
+  }
+
+  /** @param {GameMap} map */
+  show(map) {
+    this.map = map;
+    this.#refreshAll();
+    this.placeGates();
+  }
+
+  placeGates() {
+    const { objects, layout } = this.map;
+    this.gates = objects
+      .filter(({ role }) => role === "gate")
+      .map((gate) => ({ name: gate.name, entity: 0, ...layout.toPlane(gate) }));
+    for (const piece of this.#sites.values()) this.#occupy(piece);
+  }
+
+  /** What is the player's but for territory, and what marches on it, on every map. */
+  forces() {
+    const listed = (/** @type {Piece} */ { mine, hostile, look }) =>
+      hostile || (mine && look.role !== "territory");
+    const { client } = this;
+    const away = [...this.#away.values()].filter(
+      ({ entity }) => client.instanceOf(entity) !== client.instance,
+    );
+    return this.pieces.concat(away).filter(listed);
   }
 
   /** @param {number | undefined} id */
@@ -97,10 +124,39 @@ export class Scene {
     return id === undefined ? undefined : this.#byId.get(id);
   }
 
-  /** @param {Entity} entity */
-  #refresh(entity) {
+  #refreshAll() {
+    this.client.entities.forEach((entity) => this.#refresh(entity));
+  }
+
+  /**
+   * @param {Entity} entity One that has no place.
+   * @param {boolean} entered
+   */
+  #setAside(entity, entered) {
     const { client, names } = this;
-    if (entity.x === undefined && !entity.plan) return this.#remove(entity.id);
+    const { id, fields } = entity;
+    const kind = names.kind(entity.kind);
+    const mine = names.isMine(entity);
+    // A stranger is sent from another map only if it marches on the player's, or they follow it.
+    const stranger = !mine && (!entity.team || entity.team !== names.me?.team);
+    const threat = entered || (this.#byId.get(id) ?? this.#away.get(id))?.hostile;
+    const hostile = !!threat && stranger && fields.state === "moving";
+    this.#remove(id);
+    this.#away.delete(id);
+    if (!kind?.placed || !client.schema?.maps || !(mine || hostile)) return;
+    const look = lookOf(entity, kind, this.#marchingKinds.has(entity.kind));
+    this.#away.set(id, Object.assign(new Piece(), { entity, look, mine, hostile }));
+  }
+
+  /**
+   * @param {Entity} entity
+   * @param {boolean} [entered]
+   */
+  #refresh(entity, entered = false) {
+    const { client, names } = this;
+    const placed = (entity.x !== undefined || entity.plan) && client.motion.layout;
+    if (!placed) return this.#setAside(entity, entered);
+    this.#away.delete(entity.id);
     if (entity.plan) this.#marchingKinds.add(entity.kind);
     const piece = this.#byId.get(entity.id) ?? this.#add(entity);
     const { state } = entity.fields;

@@ -1,6 +1,7 @@
 // Everything that is drawn with WebGL, in the order that it is drawn. Each layer is a fixed number
 // of calls, however much is in it.
 import { Marches } from "./marches.js";
+import { markMesh } from "./markings.js";
 import { Decals } from "./render/decals.js";
 import { Figures } from "./render/figures.js";
 import { Ground } from "./render/ground.js";
@@ -9,7 +10,7 @@ import { Lines } from "./render/lines.js";
 import { Scenery } from "./render/scenery.js";
 
 /** @import { Camera } from "./camera.js" */
-/** @import { Landscape } from "./landscape.js" */
+/** @import { Landscape, Patch } from "./landscape.js" */
 
 export const pixelRatio = () => Math.min(2, devicePixelRatio);
 
@@ -24,6 +25,9 @@ export function fit(canvas, size) {
 }
 
 export class Stage {
+  #plants;
+  #ofMap;
+
   /**
    * @param {HTMLCanvasElement} canvas
    * @param {Landscape} landscape
@@ -33,10 +37,10 @@ export class Stage {
     if (!gl) throw new Error("The viewer needs WebGL 2, which this browser does not offer.");
     this.canvas = canvas;
     this.gl = gl;
-    this.ground = new Ground(gl, landscape);
-    this.scenery = new Scenery(gl, landscape);
-    this.territory = new Decals(gl, landscape.map.layout);
-    this.decals = new Decals(gl, landscape.map.layout);
+    this.#plants = new Figures(gl);
+    /** A navmesh's gates and links. */
+    this.markings = new Lines(gl);
+    this.#ofMap = this.#build(landscape);
     this.marches = new Marches(gl);
     /** Routes that have not been ordered yet. */
     this.previews = new Lines(gl);
@@ -44,6 +48,50 @@ export class Stage {
     this.guides = new Lines(gl);
     this.figures = new Figures(gl);
     this.icons = new Icons(gl);
+  }
+
+  get territory() {
+    return this.#ofMap.territory;
+  }
+
+  get decals() {
+    return this.#ofMap.decals;
+  }
+
+  /**
+   * The layers that depend on the map.
+   * @param {Landscape} landscape
+   */
+  #build(landscape) {
+    const { gl } = this;
+    markMesh(this.markings, landscape.map);
+    return {
+      ground: new Ground(gl, landscape),
+      scenery: new Scenery(this.#plants, landscape),
+      territory: new Decals(gl, landscape.map.layout),
+      decals: new Decals(gl, landscape.map.layout),
+    };
+  }
+
+  /**
+   * Frees what was made for the landscape before.
+   * @param {Landscape} landscape
+   */
+  show(landscape) {
+    for (const layer of [this.#ofMap.ground.layer, this.territory, this.decals]) layer.free();
+    this.#ofMap = this.#build(landscape);
+  }
+
+  /** @param {Patch[]} patches Those that the landscape on show has painted again, if any. */
+  update(patches) {
+    const { ground, scenery } = this.#ofMap;
+    const { landscape } = ground;
+    ground.recolour();
+    for (const patch of patches) {
+      ground.update(patch);
+      scenery.update(landscape.boxOf(patch));
+    }
+    markMesh(this.markings, landscape.map);
   }
 
   clear() {
@@ -60,6 +108,7 @@ export class Stage {
    */
   draw(camera, time, seconds) {
     const { gl, canvas } = this;
+    const { ground, scenery } = this.#ofMap;
     const { left, top, right, bottom } = camera.bounds;
     const view = {
       eye: [camera.x, camera.y],
@@ -72,15 +121,16 @@ export class Stage {
     gl.viewport(0, 0, canvas.width, canvas.height);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     this.#mode("flat");
-    this.ground.draw(view, camera);
+    ground.draw(view, camera, scenery.showsBridges(camera));
     this.#mode("blended");
     this.territory.draw(view);
     this.#mode("solid");
-    this.scenery.draw(view, camera);
+    scenery.draw(view, camera);
 
     // Scenery never hides what the player must see.
     gl.clear(gl.DEPTH_BUFFER_BIT);
     this.#mode("blended");
+    this.markings.draw({ ...view, stroke: [2.5, 0.9] });
     this.decals.draw(view);
     this.marches.draw(view, time);
     this.previews.draw({ ...view, stroke: [5, 1], dash: 18 / camera.scale });

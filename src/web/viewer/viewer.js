@@ -1,11 +1,10 @@
 // Ties the client, the stage and the panels together, and runs the frames.
-import { Client, webSocket } from "../client/index.js";
+import { Client, http, webSocket } from "../client/index.js";
 import { Admin } from "./admin.js";
 import { Camera, middleOf } from "./camera.js";
 import { Controls } from "./controls.js";
 import { Labels } from "./labels.js";
-import { Landscape } from "./landscape.js";
-import { hasShips } from "./looks.js";
+import { Maps } from "./maps.js";
 import { Minimap } from "./minimap.js";
 import { Names, title } from "./names.js";
 import { Orders } from "./orders.js";
@@ -18,6 +17,7 @@ import { DesignerPanel } from "./ui/designer.js";
 import { byId, refill } from "./ui/dom.js";
 import { Drawer } from "./ui/drawer.js";
 import { dotted, place } from "./ui/format.js";
+import { MapTabs } from "./ui/map_tabs.js";
 import { OperatorPanel } from "./ui/operator.js";
 import { commandsPanel, helpPanel } from "./ui/panels.js";
 import { ReportsPanel } from "./ui/reports.js";
@@ -52,30 +52,33 @@ export class Viewer {
   #asking;
   #lastFrame = 0;
   #revision = -1;
+  /** @type {number | undefined} What to select and look at, once its place has come. */
+  #awaited;
 
   /**
    * @param {GameMap} map
    * @param {URLSearchParams} address
    */
   constructor(map, address) {
-    this.map = map;
     this.client = new Client({
       transport: webSocket(new URL(".", location.href)),
-      layout: map.layout,
+      http: http(location.href),
+      map,
     });
     this.admin = new Admin(this.client);
     this.names = new Names(this.client);
     this.scene = new Scene(this.client, map, this.names);
-    this.landscape = new Landscape(map, false);
+    this.maps = new Maps(this, map);
     this.camera = new Camera(this.landscape.bounds);
     this.canvas = canvasById("world");
     this.stage = new Stage(this.canvas, this.landscape);
     this.labels = new Labels(canvasById("labels"), this.camera);
     this.minimap = new Minimap(canvasById("minimap"), this.camera);
-    this.minimap.paint(this.landscape);
+    this.minimap.show(this.landscape);
     this.orders = new Orders(this);
     this.card = new Card(this);
     this.roster = new Roster(this);
+    this.mapTabs = new MapTabs(this);
     this.account = new Account(this);
     this.drawer = new Drawer([
       commandsPanel(this),
@@ -96,6 +99,16 @@ export class Viewer {
     this.camera.resize(innerWidth, innerHeight);
     this.aim(address);
     this.#listen(address.has("x"));
+  }
+
+  /** @returns {import("./landscape.js").Landscape} */
+  get landscape() {
+    return this.maps.landscape;
+  }
+
+  /** The map on show. */
+  get map() {
+    return this.landscape.map;
   }
 
   start() {
@@ -133,19 +146,11 @@ export class Viewer {
     client.on("leave", ({ id }) => id === this.selection?.id && this.select(undefined));
     client.on("error", toastError);
     client.on("status", (status) => status === "connecting" && this.select(undefined));
-    client.on("schema", ({ kinds }) => {
-      const becomesSea = this.map.mesh && hasShips(kinds) && !this.landscape.afloat;
-      if (becomesSea) this.#rebuild(new Landscape(this.map, true));
-    });
+    client.on("change", ({ id }) => id === this.#awaited && this.scene.piece(id) && this.visit(id));
     canvas.addEventListener("webglcontextlost", (event) => event.preventDefault());
-    canvas.addEventListener("webglcontextrestored", () => this.#rebuild(this.landscape));
-  }
-
-  /** @param {Landscape} landscape */
-  #rebuild(landscape) {
-    this.landscape = landscape;
-    this.stage = new Stage(this.canvas, landscape);
-    this.minimap.paint(landscape);
+    canvas.addEventListener("webglcontextrestored", () => {
+      this.stage = new Stage(canvas, this.landscape);
+    });
   }
 
   #keys() {
@@ -182,7 +187,9 @@ export class Viewer {
 
   #goHome() {
     const home = this.home();
-    if (home) this.camera.flyTo(home, Math.min(CLOSE_SPAN, this.camera.width / 26));
+    const town = this.roster.pieces().find(({ mine, look }) => mine && look.role === "town");
+    if (town && home?.look.role !== "town") this.visit(town.entity.id);
+    else if (home) this.camera.flyTo(home, Math.min(CLOSE_SPAN, this.camera.width / 26));
   }
 
   /** @param {Choice | undefined} choice */
@@ -190,21 +197,27 @@ export class Viewer {
     const piece = this.scene.piece(choice?.id);
     if (piece?.mine && piece.look.role === "mover") this.actor = piece.entity.id;
     this.#stopAsking();
-    this.selection = choice;
+    [this.selection, this.#awaited] = [choice, undefined];
     this.stage.marches.stale = true;
     this.card.open(choice);
     if (!choice) this.canvas.focus();
   }
 
   /**
-   * Selects an entity and looks at it.
+   * Selects an entity and looks at it, on whichever map it is.
    * @param {number} id
    */
   visit(id) {
-    const entity = this.client.entities.get(id);
-    const at = entity && this.client.motion.position(entity);
-    if (at) this.camera.flyTo(at, Math.min(this.camera.span, 2 * CLOSE_SPAN));
-    this.select({ id, tile: entity && this.client.motion.tile(entity) });
+    const { client, camera, maps } = this;
+    const entity = client.entities.get(id);
+    const instance = entity && client.instanceOf(entity);
+    if (entity && instance !== maps.shown) return maps.go(instance, () => this.visit(id));
+    const at = entity && client.motion.position(entity);
+    // An instance that is all in sight, and close enough, stays so.
+    const framed = instance && camera.span === camera.maxSpan && camera.span < 2 * CLOSE_SPAN;
+    if (at && !framed) camera.flyTo(at, Math.min(camera.span, 2 * CLOSE_SPAN));
+    this.select({ id, tile: entity && client.motion.tile(entity) });
+    if (!at) this.#awaited = id;
   }
 
   /**
@@ -265,15 +278,20 @@ export class Viewer {
   #refresh() {
     const { camera, map } = this;
     const tile = map.layout.fromPlane(camera);
-    this.#askForView();
+    this.maps.refresh();
+    this.askForView();
     if (document.hidden) return;
-    for (const part of [this.account, this.roster, this.card, this.drawer]) part.refresh();
+    for (const part of [this.account, this.mapTabs, this.roster, this.card, this.drawer])
+      part.refresh();
     refill(byId("place"), dotted(map.objectsAt(tile)[0]?.name, place(tile)));
   }
 
-  #askForView() {
-    if (this.viewFrozen) return;
+  askForView() {
     const { camera, client } = this;
+    const { wanted, shown } = this.maps;
+    // The camera means nothing on a map that has yet to come.
+    if (wanted !== shown) return client.setView({ instance: wanted });
+    if (this.viewFrozen && this.view.instance === shown) return client.setView(this.view);
     const { pitch } = this.map.layout;
     const margin = 2 + camera.span / 30;
     /** @type {(x: number, y: number) => number[]} */
@@ -286,7 +304,8 @@ export class Viewer {
     const reach = Math.max(camera.span, camera.height / camera.scale) / Math.min(pitch.x, pitch.y);
     const rings = [Math.ceil(8 + reach * 0.45), Math.ceil(12 + reach * 0.7)];
     const cap = Math.min(this.cap, client.schema?.max_cap ?? this.cap);
-    this.view = { quad, focus: toTiles(camera.x, camera.y), rings, cap, hidden: document.hidden };
+    const focus = toTiles(camera.x, camera.y);
+    this.view = { instance: shown, quad, focus, rings, cap, hidden: document.hidden };
     client.setView(this.view);
   }
 

@@ -1,6 +1,10 @@
 // The little of WebGL 2 that the viewer uses: programs, textures, and shapes drawn many at a time.
 
 /** @typedef {Record<string, number | number[] | WebGLTexture>} Uniforms */
+/**
+ * @typedef {{ width: number, height: number, data: Uint8Array | Uint8ClampedArray }} Image One or
+ *   four bytes to a texel.
+ */
 
 const INSTANCE_FLOATS = 8;
 
@@ -76,6 +80,7 @@ export class Program {
     this.gl.shaderSource(shader, PRELUDE + source);
     this.gl.compileShader(shader);
     this.gl.attachShader(this.handle, shader);
+    this.gl.deleteShader(shader); // once its program is
   }
 
   /** @param {Uniforms} uniforms */
@@ -102,16 +107,50 @@ export class Program {
 
 /**
  * @param {WebGL2RenderingContext} gl
- * @param {{ width: number, height: number, data: Uint8Array | Uint8ClampedArray }} image
- *   One or four bytes to a texel.
+ * @param {WebGLTexture} texture
+ * @param {Image} image
+ * @returns {number[]} The formats in which it is stored and given.
+ */
+function bindImage(gl, texture, { width, height, data }) {
+  gl.bindTexture(gl.TEXTURE_2D, texture);
+  gl.pixelStorei(gl.UNPACK_ALIGNMENT, 1);
+  gl.pixelStorei(gl.UNPACK_ROW_LENGTH, width);
+  return data.length === width * height ? [gl.R8, gl.RED] : [gl.RGBA8, gl.RGBA];
+}
+
+/**
+ * Copies a part of an image into the texture that was made from it.
+ * @param {WebGL2RenderingContext} gl
+ * @param {WebGLTexture} texture
+ * @param {Image} image
+ * @param {{ x: number, y: number, width: number, height: number }} part
+ */
+export function updateTexture(gl, texture, image, { x, y, width, height }) {
+  const [, given] = bindImage(gl, texture, image);
+  const start = (y * image.width + x) * (given === gl.RED ? 1 : 4);
+  gl.texSubImage2D(
+    gl.TEXTURE_2D,
+    0,
+    x,
+    y,
+    width,
+    height,
+    given,
+    gl.UNSIGNED_BYTE,
+    image.data,
+    start,
+  );
+}
+
+/**
+ * @param {WebGL2RenderingContext} gl
+ * @param {Image} image
  * @param {{ mipmaps?: boolean, repeat?: boolean }} [options]
  */
 export function createTexture(gl, { width, height, data }, { mipmaps, repeat } = {}) {
   const texture = gl.createTexture();
   const target = gl.TEXTURE_2D;
-  const [stored, given] = data.length === width * height ? [gl.R8, gl.RED] : [gl.RGBA8, gl.RGBA];
-  gl.bindTexture(target, texture);
-  gl.pixelStorei(gl.UNPACK_ALIGNMENT, 1);
+  const [stored, given] = bindImage(gl, texture, { width, height, data });
   gl.texImage2D(target, 0, stored, width, height, 0, given, gl.UNSIGNED_BYTE, data);
   gl.texParameteri(target, gl.TEXTURE_MIN_FILTER, mipmaps ? gl.LINEAR_MIPMAP_LINEAR : gl.LINEAR);
   for (const axis of [gl.TEXTURE_WRAP_S, gl.TEXTURE_WRAP_T]) {
@@ -140,7 +179,7 @@ export class Batch {
     this.corners = shape.length / 8;
     this.array = gl.createVertexArray();
     gl.bindVertexArray(this.array);
-    this.#bind(2, 0);
+    this.shape = this.#bind(2, 0);
     gl.bufferData(gl.ARRAY_BUFFER, new Float32Array(shape), gl.STATIC_DRAW);
     this.buffer = this.#bind(0, 1);
   }
@@ -218,5 +257,18 @@ export class Layer {
   draw(view) {
     this.program.use({ ...view, ...this.uniforms });
     this.batch.draw();
+  }
+
+  /** Gives back all that it holds on the graphics card. */
+  free() {
+    const { program, batch } = this;
+    const { gl } = program;
+    for (const value of Object.values(this.uniforms)) {
+      if (value instanceof WebGLTexture) gl.deleteTexture(value);
+    }
+    gl.deleteVertexArray(batch.array);
+    gl.deleteBuffer(batch.shape);
+    gl.deleteBuffer(batch.buffer);
+    gl.deleteProgram(program.handle);
   }
 }

@@ -2,15 +2,18 @@
 // picture of the whole map. Either way its cost does not depend on the map's size.
 import { smoothstep } from "../camera.js";
 import { noise } from "../landscape.js";
-import { createTexture, Layer } from "./gl.js";
+import { createTexture, Layer, updateTexture } from "./gl.js";
 
 /** @import { Camera } from "../camera.js" */
-/** @import { Landscape } from "../landscape.js" */
+/** @import { Landscape, Patch } from "../landscape.js" */
 /** @import { Uniforms } from "./gl.js" */
 
 const NOISE_SIDE = 128;
-/** What the shader finds in the palette's alpha. */
-const SURFACES = { water: 0, void: 85, grass: 255 };
+/**
+ * What the shader finds in the palette's alpha. Any other cover is dry land, at 255.
+ * @type {Record<string, number>}
+ */
+const SURFACES = { water: 0, shallows: 10, bridge: 20, void: 85 };
 
 // place: the far corners' x, then the near ones'. style: the far and near y.
 const VERTEX = `
@@ -33,6 +36,7 @@ const vec3 VOID = vec3(0.063, 0.098, 0.137);
 uniform sampler2D tiles, palette, picture, fields, noise;
 uniform vec4 bounds, frame; // frame: the origin, a tile's size, and tiles to a texel
 uniform float closeness;
+uniform float wettest; // the highest surface that is drawn as water
 in vec2 point;
 in float depth;
 
@@ -44,8 +48,8 @@ vec4 terrain(vec2 axial) {
     tile = COLUMNS ? at.yx : at;
   }
   bool inside = all(greaterThanEqual(tile, ivec2(0))) && all(lessThan(tile, textureSize(tiles, 0)));
-  int index = inside ? int(texelFetch(tiles, tile, 0).r * 255.0 + 0.5) : 0;
-  return texelFetch(palette, ivec2(index, 0), 0);
+  if (!inside) return vec4(VOID, ${SURFACES.void}.0 / 255.0);
+  return texelFetch(palette, ivec2(texelFetch(tiles, tile, 0).r * 255.0 + 0.5, 0), 0);
 }
 
 vec4 weigh(vec2 part) {
@@ -71,8 +75,8 @@ vec3 closeUp(vec2 at, float patches, float deep, float size) {
   vec2 axial = inverse(BASIS) * at, warped = axial + (grain.xy - 0.5) * 0.3, base = floor(warped);
   mat4 around = mat4(terrain(base), terrain(base + vec2(1, 0)), terrain(base + vec2(0, 1)),
                      terrain(base + 1.0));
-  vec4 weights = weigh(warped - base), kinds = transpose(around)[3];
-  vec4 wet = step(kinds, vec4(0.1)), dry = weights * weights * weights * (1.0 - wet) + 1e-6;
+  vec4 weights = weigh(warped - base), kinds = transpose(around)[3] * 255.0;
+  vec4 wet = step(kinds, vec4(wettest + 0.5)), dry = weights * weights * weights * (1.0 - wet) + 1e-6;
   vec4 ground = around * dry / dot(dry, vec4(1.0));
   vec3 colour = mix(ground.rgb, meadow(ground.rgb, patches), smoothstep(0.4, 0.7, ground.a));
   colour *= 0.95 + 0.06 * grain.z + 0.05 * texture(noise, at * 0.09).w;
@@ -81,6 +85,9 @@ vec3 closeUp(vec2 at, float patches, float deep, float size) {
   if (water > 0.0) {
     float ripple = texture(noise, at * vec2(0.012, 0.035) + clock * 0.0022).z;
     vec3 sea = mix(vec3(0.33, 0.7, 0.78), vec3(0.16, 0.42, 0.6), smoothstep(0.0, 0.2, deep));
+    vec4 shoal = weights * step(abs(kinds - ${SURFACES.shallows}.0), vec4(0.5));
+    float shallow = dot(shoal, vec4(1.0));
+    if (shallow > 0.0) sea = mix(sea, (around * shoal).rgb / shallow, shallow / water);
     sea += smoothstep(0.72, 0.95, ripple * 0.6 + grain.w * 0.45) * 0.13;
     float foam = 1.0 - smoothstep(0.5, 0.66 + 0.06 * sin(clock * 1.3 + grain.z * 7.0), water);
     colour = mix(colour, vec3(0.87, 0.8, 0.58), smoothstep(0.12, 0.34, water));
@@ -122,8 +129,7 @@ void main() {
 function palette({ grounds }) {
   const data = new Uint8Array(4 * 256);
   grounds.forEach(({ colour, cover }, index) => {
-    const surface = cover === "water" || cover === "void" ? SURFACES[cover] : SURFACES.grass;
-    data.set([colour >> 16, colour >> 8, colour, surface], 4 * index);
+    data.set([colour >> 16, colour >> 8, colour, SURFACES[cover] ?? 255], 4 * index);
   });
   return { width: 256, height: 1, data };
 }
@@ -134,33 +140,70 @@ function noiseImage() {
 }
 
 export class Ground {
+  #mipmapsStale = false;
+
   /**
    * @param {WebGL2RenderingContext} gl
    * @param {Landscape} landscape
    */
   constructor(gl, landscape) {
     const { width, height, tiles, origin } = landscape;
-    this.cell = landscape.cell;
-    this.layer = new Layer(gl, VERTEX, fragment(landscape), {
+    this.gl = gl;
+    this.landscape = landscape;
+    this.textures = {
       tiles: createTexture(gl, { width, height, data: tiles }),
       palette: createTexture(gl, palette(landscape)),
       picture: createTexture(gl, landscape.picture, { mipmaps: true }),
       fields: createTexture(gl, landscape.fields),
       noise: createTexture(gl, noiseImage(), { repeat: true }),
+    };
+    this.layer = new Layer(gl, VERTEX, fragment(landscape), {
+      ...this.textures,
       frame: [origin.x, origin.y, landscape.cell, landscape.stride],
     });
+  }
+
+  recolour() {
+    const image = palette(this.landscape);
+    updateTexture(this.gl, this.textures.palette, image, { x: 0, y: 0, ...image });
+  }
+
+  /** @param {Patch} patch One that the landscape has painted again. */
+  update(patch) {
+    const { gl, textures } = this;
+    const { width, height, tiles, stride, picture, fields } = this.landscape;
+    const [x, y] = [patch.x * stride, patch.y * stride];
+    const part = {
+      x,
+      y,
+      width: Math.min(width - x, patch.width * stride),
+      height: Math.min(height - y, patch.height * stride),
+    };
+    updateTexture(gl, textures.tiles, { width, height, data: tiles }, part);
+    updateTexture(gl, textures.picture, picture, patch);
+    updateTexture(gl, textures.fields, fields, patch);
+    this.#mipmapsStale = true;
   }
 
   /**
    * @param {Uniforms} view
    * @param {Camera} camera
+   * @param {boolean} bridged Whether bridges are drawn over it, so that it can show the water.
    */
-  draw(view, camera) {
+  draw(view, camera, bridged) {
+    const { gl } = this;
+    const closeness = smoothstep(2.5, 5, camera.scale * this.landscape.cell);
+    // They cover the whole map, so they wait until they are looked at.
+    if (this.#mipmapsStale && closeness < 1) {
+      this.#mipmapsStale = false;
+      gl.bindTexture(gl.TEXTURE_2D, this.textures.picture);
+      gl.generateMipmap(gl.TEXTURE_2D);
+    }
     const [a, b, c, d] = camera.corners();
     const pad = camera.span / 100;
     const { batch } = this.layer;
     batch.clear();
     batch.add(a.x - pad, b.x + pad, d.x - pad, c.x + pad, a.y - pad, c.y + pad, 0, 0);
-    this.layer.draw({ ...view, closeness: smoothstep(2.5, 5, camera.scale * this.cell) });
+    this.layer.draw({ ...view, closeness, wettest: bridged ? SURFACES.bridge : SURFACES.shallows });
   }
 }

@@ -268,6 +268,18 @@ function camp() {
   return model.cone(0xc2a377, [0.33, 0.1, 0], 0.18, 0.32).flag([0, -0.15, 0.4], 0.34, 0.22);
 }
 
+/** From the middle of a tile to its edge. */
+function span() {
+  const model = new Model().box(DOOR, [0.25, 0, 0.02], [0.5, 0.46, 0.05]);
+  for (const x of [0.0625, 0.1875, 0.3125, 0.4375])
+    model.box(TINT, [x, 0, 0.05], [0.11, 0.56, 0.04]);
+  for (const y of [-0.27, 0.27]) {
+    model.box(WOOD, [0.3, y, 0.22], [0.4, 0.04, 0.04]);
+    model.box(WOOD, [0.12, y, 0], [0.06, 0.06, 0.3]).box(WOOD, [0.47, y, 0], [0.06, 0.06, 0.3]);
+  }
+  return model;
+}
+
 function mountain() {
   const shoulder = ring([0.04, 0, 0.55], 0.24, 6, 0.22);
   return new Model()
@@ -311,6 +323,8 @@ export const MODELS = {
     ring([0.03, 0, 0.14], 0.26, 6, 0.15),
   ),
   mountain: mountain(),
+  span: span(),
+  pier: new Model().cone(TINT, [0, 0, 0], 0.29, 0.085, { top: 0.29, sides: 8 }),
   rampart: new Model().box(TINT, [0, 0, 0], [1, 1, 0.45]),
 };
 

@@ -137,7 +137,10 @@ export class Card {
       if (value === name || (field === "open" && !value && !gate)) delete fields[field];
     }
     const sides = [owner, team].map((side) => side !== undefined && names.of(side));
-    const about = dotted(...sides, tile && place(tile), `#${entity.id}`);
+    const instance = client.instanceOf(entity);
+    if (instance) delete fields["$instance" in fields ? "$instance" : "instance"];
+    const where = instance && names.ofMap(instance);
+    const about = dotted(...sides, where, tile && place(tile), `#${entity.id}`);
     const rows = showAll(fields, names, names.kind(entity.kind)?.fields);
     if (track) {
       const label = entity.plan?.partial ? "In sight for" : "Arrives in";

@@ -202,10 +202,10 @@ export class OperatorPanel {
   }
 
   #drawAreas() {
-    const { stage, labels, camera, drawer, map } = this.viewer;
+    const { stage, labels, camera, drawer, map, maps } = this.viewer;
     const { pitch } = map.layout;
     /** @type {Area[]} */
-    const areas = (drawer.open === this && this.#status?.areas) || [];
+    const areas = (drawer.open === this && !maps.shown && this.#status?.areas) || [];
     for (const { x, y, width, height, entities } of areas) {
       const left = x * pitch.x;
       const right = Math.min(camera.bounds.right, (x + width) * pitch.x);

@@ -70,11 +70,19 @@ export class ReportsPanel {
     // A snapshot's own id and kind say nothing to a player.
     const left = [...(placed ? ["x", "y"] : []), ...(rest.kind && rest.id ? ["id", "kind"] : [])];
     const rows = Object.entries(rest).filter(([name]) => !left.includes(name));
-    const look = () => this.viewer.camera.flyTo(this.viewer.map.layout.toPlane(data));
+    const { viewer, client } = this;
+    const instance =
+      client.schema?.maps && Number.isInteger(data.instance) ? data.instance : undefined;
+    const aim = () => placed && viewer.camera.flyTo(viewer.map.layout.toPlane(data));
+    const look = () =>
+      instance && !client.instances.has(instance)
+        ? toast("That is no longer open to you.")
+        : viewer.maps.go(instance, aim);
     return [
       text !== undefined && note(show(text, this.names), ""),
       facts(rows.map(([name, value]) => [title(name), this.#value(name, value)])),
-      placed && box("row", button(`Go to ${place(data)}`, look)),
+      !!(placed || instance) &&
+        box("row", button(placed ? `Go to ${place(data)}` : "Go there", look)),
     ];
   }
 

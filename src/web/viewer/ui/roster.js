@@ -1,7 +1,7 @@
-// The player's towns and armies, and whatever is marching on them.
+// The player's towns and armies, and whatever is marching on them, on every map.
 import { title } from "../names.js";
 import { box, button, byId, element, fill, refill } from "./dom.js";
-import { duration, place } from "./format.js";
+import { dotted, duration, place } from "./format.js";
 
 /** @import { Piece } from "../scene.js" */
 /** @import { Viewer } from "../viewer.js" */
@@ -22,10 +22,9 @@ export class Roster {
   pieces() {
     const rank = (/** @type {Piece} */ piece) =>
       piece.hostile ? 0 : piece.look.role === "town" ? 1 : 2;
-    const listed = this.viewer.scene.pieces.filter(
-      ({ mine, hostile, look }) => hostile || (mine && look.role !== "territory"),
-    );
-    return listed.sort((a, b) => rank(a) - rank(b) || a.entity.id - b.entity.id);
+    return this.viewer.scene
+      .forces()
+      .sort((a, b) => rank(a) - rank(b) || a.entity.id - b.entity.id);
   }
 
   refresh() {
@@ -53,7 +52,9 @@ export class Roster {
     const { clock } = viewer.client;
     const { id } = entity;
     const row = this.#rows.get(id) ?? button("", () => viewer.visit(id));
-    const doing = hostile ? "Incoming" : this.#activity(entity);
+    const instance = viewer.client.instanceOf(entity);
+    const where = (instance || viewer.maps.shown) && viewer.names.ofMap(instance);
+    const doing = dotted(where, hostile ? "Incoming" : this.#activity(entity));
     const status = track ? `${doing} ${duration(track.arrival - clock.now())}`.trim() : doing;
     const line = box(
       "heading",
