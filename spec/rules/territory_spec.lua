@@ -142,7 +142,12 @@ describe("ml.map.connected", function()
     local survey = [[ml.command("survey", { args = { most = "int?" }, run = function(_, args)
       return #ml.map.connected({ x = 350, y = 350 }, { team = false, limit = args.most }):tiles()
     end })]]
-    world = testing.world({ rules = RULES .. survey, map = rows, allow_faults = true })
+    world = testing.world({
+      rules = RULES .. survey,
+      map = rows,
+      settings = { routing = { algo = "astar" } },
+      allow_faults = true,
+    })
     local li = world:login("li")
     assert.equal(100000, world:command(li, "survey", { most = 100000 }).value)
     assert.is_false(world:command(li, "survey").ok)
