@@ -6,7 +6,8 @@ local drawn = {}
 
 local MATERIALS = { ["."] = "grass", s = "shallows", ["="] = "road", G = "grass" }
 
----An OBJ file. A space is a hole, and the faces marked G are the group "boom".
+---An OBJ file. A space is a hole, and the faces marked G are the group "boom". The rest are in
+---two groups: "sea", and one named as their material.
 function drawn.obj(rows)
   local lines = {}
   for y, row in ipairs(rows) do
@@ -14,7 +15,7 @@ function drawn.obj(rows)
       for _, corner in ipairs({ { -2, -2 }, { 0, -2 }, { 0, 0 }, { -2, 0 } }) do
         lines[#lines + 1] = ("v %d 0 %d"):format(2 * x + corner[1], 2 * y + corner[2])
       end
-      local group = symbol == "G" and "boom" or "sea"
+      local group = symbol == "G" and "boom" or "sea " .. MATERIALS[symbol]
       lines[#lines + 1] = ("g %s\nusemtl %s\nf -4 -3 -2 -1"):format(group, MATERIALS[symbol])
     end
   end

@@ -172,6 +172,7 @@ describe("a navmesh's map file", function()
           polygon = { { 6, -1 }, { 11, -1 }, { 11, 5 }, { 6, 5 } },
         },
         { name = "Reef", class = "region", material = "reef" },
+        { name = "Shoal", group = "shallows" },
         { name = "Dock", class = "spawn", x = 0.25, y = 3 },
       },
     }, { terrains = { reef = 4 } })
@@ -180,6 +181,7 @@ describe("a navmesh's map file", function()
     assert.same({ 2, "East", 0.25, 3 }, { reef.tile_count, reef.parent, dock.x, dock.y })
     assert.same({ mesh:object("East"), reef }, mesh:objects_at({ 9, 3 }))
     assert.same({ { x = 9, y = 1 }, { x = 9, y = 3 } }, mesh:tiles_of("Reef"))
+    assert.same(mesh:tiles_of("Reef"), mesh:tiles_of("Shoal"))
     assert.same({ "reef", 4 }, { mesh:terrain({ 9, 1 }) })
   end)
 

@@ -84,6 +84,12 @@ describe("terrain on a navmesh", function()
     assert.near(12, cost(world, at(1, 1), at(9, 1)), 1e-3)
   end)
 
+  it("follows a material that is painted anew", function()
+    local world = new_world({ "..." })
+    world:reload({ map = drawn.mesh({ ".s." }) })
+    assert.near(8, cost(world, at(1, 1), at(5, 1)), 1e-3)
+  end)
+
   it("is not free where it blocks", function()
     local world = new_world({ "...." })
     set_terrain(world, at(3, 1), "ice")

@@ -65,9 +65,10 @@ class NavmeshTest(unittest.TestCase):
         self.assertEqual(self.routes(across + " --team 4 --allow 4,3")[0]["cost"], 2)
         self.assertAlmostEqual(self.routes("--from 5,1 --to 5,5 --cost mud=2")[0]["cost"], 7)
         self.assertEqual(len(self.routes("--from 5,1 --reach 1.5")[0]["faces"]), 2)
-        self.assertIn("is not a terrain", self.marchland("route yard.obj --cost mad=2 " + across, 1))
+        self.assertIn("not a terrain", self.marchland("route yard.obj --cost mad=2 " + across, 1))
         door = {"name": "Door", "class": "gate", "x": 4, "y": 2, "width": 2, "height": 4}
-        (self.folder / "yard.json").write_text(json.dumps({"navmesh": "yard.obj", "objects": [door]}))
+        (self.folder / "yard.json").write_text(
+            json.dumps({"navmesh": "yard.obj", "objects": [door]}))
         route = "route yard.json --from 5,1 --to 5,5 --gate Door=3"
         self.assertIn("goal_blocked", self.marchland(route))
         self.assertIn("gates: Door", self.marchland(route + " --team 3"))

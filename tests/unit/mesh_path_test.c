@@ -171,7 +171,7 @@ static void expect_route(scene *self, const oracle *truth, ml_mesh_query query, 
     memcpy(points, path.points, (size_t)path.count * sizeof(point));
     assert_true(length(points[0], query.from) + length(points[path.count - 1], query.to) < 1e-9);
     for (int32_t i = 1; i < path.count; i++) assert_true(sees(truth, points[i - 1], points[i]));
-    ml_mesh_proposal proposal = {points, path.count, 0, 0.01};
+    ml_mesh_proposal proposal = {points, path.count, .tolerance = 0.01};
     assert_int_equal(ml_mesh_check(self->searcher, &proposal, &(ml_mesh_review){0}),
                      path.cost > best * 1.01 + 1e-9 ? ML_MESH_TOO_COSTLY : ML_MESH_LEGAL);
     expect_same_in_slices(self, query, path);
@@ -188,7 +188,7 @@ static void routes_agree_with_the_visibility_graph(void **state) {
             for (size_t i = 0; i < ML_COUNT(ALGOS); i++)
                 expect_route(&self, truth,
                              (ml_mesh_query){.from = from, .to = to, .algo = ALGOS[i]}, best);
-            ml_mesh_proposal straight = {(point[]){from, to}, 2, 0, INFINITY};
+            ml_mesh_proposal straight = {(point[]){from, to}, 2, .tolerance = INFINITY};
             assert_int_equal(ml_mesh_check(self.searcher, &straight, &(ml_mesh_review){0}),
                              sees(truth, from, to) ? ML_MESH_LEGAL : ML_MESH_LEAVES_MESH);
         }

@@ -189,7 +189,7 @@ static bool meets_blocker(const world *self, point from, point to) {
 
 /* INFINITY unless the whole line is open. Along a border, it costs the cheaper side. */
 static double line_cost(const world *self, point from, point to, double slack) {
-    double shares[FACES][2], costs[FACES], total = 0;
+    double shares[FACES][2], costs[FACES] = {0}, total = 0;
     int count = 0;
     for (int face = 0; face < self->faces; face++) {
         costs[count] = face_cost(self, face);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/error.h"
 #include "base/suggest.h"
 #include "bind/path/parts.h"
 #include "marchland/map_render.h"
@@ -83,7 +84,9 @@ uint8_t ml_lua_check_terrain_name(lua_State *L, const ml_map *map, int index) {
         if (!strcmp(ml_map_terrains(map)[i].name, wanted.name)) return (uint8_t)i;
     double costs[ML_MAX_TERRAINS];
     ml_error error;
-    ml_map_class_costs(map, &wanted, 1, costs, &error);
+    if (ml_map_class_costs(map, &wanted, 1, costs, &error)) /* only a tileset has it */
+        ml_fail(&error, "\"%s\" is on no tile of this map, so give it a cost in `terrains`",
+                wanted.name);
     luaL_error(L, "%s", error.message);
     return ML_TERRAIN_VOID;
 }

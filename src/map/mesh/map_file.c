@@ -165,11 +165,12 @@ static bool read_link(reader *self, ml_slice link) {
 }
 
 static void add_face(reader *self, int32_t face) {
-    ml_span *last = self->spans.count ? &self->spans.items[self->spans.count - 1] : NULL;
-    if (last && last->x + last->length == face)
-        last->length++;
+    ml_span_list *spans = &self->spans;
+    if (spans->count &&
+        spans->items[spans->count - 1].x + spans->items[spans->count - 1].length == face)
+        spans->items[spans->count - 1].length++;
     else
-        ML_PUSH(self->spans, (ml_span){face, 0, 1});
+        ML_PUSH(*spans, (ml_span){face, 0, 1});
 }
 
 static bool cover_material(reader *self, ml_slice object) {
@@ -183,12 +184,20 @@ static bool cover_material(reader *self, ml_slice object) {
     return self->spans.count || ml_fail(self->error, "no face has the material \"%s\"", name);
 }
 
+/* A line may give one name with spaces in it, or several names. */
+static bool is_called(ml_slice names, const char *name) {
+    ml_words words = ml_words_of(names, NULL);
+    for (ml_slice word; (word = ml_words_on_line(&words)).size;)
+        if (ml_slice_is(word, name)) return true;
+    return ml_slice_is(names, name);
+}
+
 static bool cover_group(reader *self, ml_slice object) {
     const char *name;
     if (!get_text(self, object, "group", &name)) return false;
     const ml_obj_group *groups = self->groups.items;
     for (size_t i = 0; i < self->groups.count; i++)
-        if (ml_slice_is(groups[i].name, name))
+        if (is_called(groups[i].name, name))
             ML_PUSH(self->spans, (ml_span){groups[i].first, 0, groups[i].count});
     self->work += (int64_t)self->groups.count;
     if (self->spans.count) return true;

@@ -111,15 +111,15 @@ static bool settle(ml_mesh_searcher *self, ml_mesh_end *end, int which, double c
     return find_ground(self, end, snap);
 }
 
-void ml_mesh_set_agent(ml_mesh_searcher *self, ml_mesh_agent agent, ml_mesh_point from,
+void ml_mesh_set_agent(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
                        ml_mesh_point to, double snap) {
-    if (self->router->plain) return;
-    self->pieces.access.team = agent.team;
+    if (searcher->router->plain) return;
+    searcher->pieces.access.team = agent.team;
     ml_mesh_end end;
-    if (agent.from_clearance > 0 && place(self->mesh, from, snap, &end))
-        settle(self, &end, 0, agent.from_clearance, snap);
-    if (agent.to_clearance > 0 && place(self->mesh, to, snap, &end))
-        settle(self, &end, 1, agent.to_clearance, snap);
+    if (agent.from_clearance > 0 && place(searcher->mesh, from, snap, &end))
+        settle(searcher, &end, 0, agent.from_clearance, snap);
+    if (agent.to_clearance > 0 && place(searcher->mesh, to, snap, &end))
+        settle(searcher, &end, 1, agent.to_clearance, snap);
 }
 
 /* One who is part of the way along a link finishes it, even if it has closed. */
@@ -163,14 +163,17 @@ static ml_path_status place_for_agent(ml_mesh_searcher *self, const ml_mesh_quer
     return ml_point_in_range(query->to) ? ML_PATH_OK : ML_PATH_OFF_MAP;
 }
 
-ml_path_status ml_mesh_place_ends(ml_mesh_searcher *self, const ml_mesh_query *query) {
-    self->nearest = query->nearest;
-    ml_path_status status = (self->router->plain ? place_on_plain : place_for_agent)(self, query);
-    self->work += self->pieces.work;
-    self->pieces.work = 0;
+ml_path_status ml_mesh_place_ends(ml_mesh_searcher *searcher, const ml_mesh_query *query) {
+    searcher->nearest = query->nearest;
+    ml_path_status status =
+        (searcher->router->plain ? place_on_plain : place_for_agent)(searcher, query);
+    searcher->work += searcher->pieces.work;
+    searcher->pieces.work = 0;
     if (status != ML_PATH_OK) return status;
-    self->from.inside = ml_triangle_inside(self->mesh, self->from.triangle, self->from.at);
-    if (self->to.triangle != ML_MESH_NONE)
-        self->to.inside = ml_triangle_inside(self->mesh, self->to.triangle, self->to.at);
+    searcher->from.inside =
+        ml_triangle_inside(searcher->mesh, searcher->from.triangle, searcher->from.at);
+    if (searcher->to.triangle != ML_MESH_NONE)
+        searcher->to.inside =
+            ml_triangle_inside(searcher->mesh, searcher->to.triangle, searcher->to.at);
     return ML_PATH_OK;
 }

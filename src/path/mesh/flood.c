@@ -42,19 +42,20 @@ static ml_mesh_stage flood(ml_mesh_searcher *self) {
     return (ml_mesh_stage){ml_mesh_begin_intervals};
 }
 
-ml_mesh_stage ml_mesh_begin_flood(ml_mesh_searcher *self) {
-    ml_pieces *pieces = &self->pieces;
-    int32_t start = ml_pieces_find(pieces, self->from.triangle, self->from.at, INFINITY);
-    self->sight = self->to.triangle == ML_MESH_NONE
-                      ? ML_MESH_NONE
-                      : ml_pieces_find(pieces, self->to.triangle, self->to.at, INFINITY);
-    self->open.count = 0;
-    self->interval.gap = self->interval.max_cost = INFINITY;
-    ml_mesh_charge_pieces(self);
+ml_mesh_stage ml_mesh_begin_flood(ml_mesh_searcher *searcher) {
+    ml_pieces *pieces = &searcher->pieces;
+    int32_t start = ml_pieces_find(pieces, searcher->from.triangle, searcher->from.at, INFINITY);
+    searcher->sight =
+        searcher->to.triangle == ML_MESH_NONE
+            ? ML_MESH_NONE
+            : ml_pieces_find(pieces, searcher->to.triangle, searcher->to.at, INFINITY);
+    searcher->open.count = 0;
+    searcher->interval.gap = searcher->interval.max_cost = INFINITY;
+    ml_mesh_charge_pieces(searcher);
     if (start != ML_MESH_NONE) {
-        add(self, start);
+        add(searcher, start);
         return (ml_mesh_stage){flood};
     }
-    ml_mesh_track_clear(&self->route); /* it stands in a gap too thin to be a piece */
+    ml_mesh_track_clear(&searcher->route); /* it stands in a gap too thin to be a piece */
     return (ml_mesh_stage){NULL};
 }

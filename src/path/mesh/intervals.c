@@ -171,6 +171,25 @@ static bool narrow(interval *part, ml_mesh_point origin, ml_mesh_point a, ml_mes
     return true;
 }
 
+/* Slots are used again, so memory goes by the open list and not by the work done. */
+static int32_t keep(ml_interval_search *state, interval part) {
+    int32_t slot = state->spare;
+    if (slot == ML_MESH_NONE) {
+        ML_PUSH(state->intervals, part);
+        return (int32_t)state->intervals.count - 1;
+    }
+    state->spare = state->intervals.items[slot].root;
+    state->intervals.items[slot] = part;
+    return slot;
+}
+
+static interval take(ml_interval_search *state, int32_t slot) {
+    interval part = state->intervals.items[slot];
+    state->intervals.items[slot].root = state->spare;
+    state->spare = slot;
+    return part;
+}
+
 static void look_through(ml_mesh_searcher *self, int32_t root, cone sight, int32_t index) {
     const ml_portal *portal = &self->pieces.portals.items[index];
     const node *from = node_at(self, root);
@@ -185,8 +204,7 @@ static void look_through(ml_mesh_searcher *self, int32_t root, cone sight, int32
         estimate +=
             (rate - least) * ml_point_distance(from->at, ml_segment_nearest(a, b, from->at));
     if (estimate > self->interval.max_cost) return;
-    ml_heap_push_real(&self->open, estimate, 2 * (int32_t)self->interval.intervals.count + 1);
-    ML_PUSH(self->interval.intervals, part);
+    ml_heap_push_real(&self->open, estimate, 2 * keep(&self->interval, part) + 1);
 }
 
 typedef struct {
@@ -303,7 +321,7 @@ static ml_mesh_stage search(ml_mesh_searcher *self) {
         int32_t item = ml_heap_pop_item(&self->open);
         if (item == 2 * GOAL) return trace(self);
         if (item % 2)
-            follow(self, self->interval.intervals.items[item / 2]);
+            follow(self, take(&self->interval, item / 2));
         else
             expand(self, item / 2);
     }
@@ -319,6 +337,7 @@ static ml_mesh_stage start(ml_mesh_searcher *self) {
     const ml_mesh *mesh = self->mesh;
     bool reach = state->goal == ML_MESH_NONE;
     self->open.count = state->nodes.count = state->intervals.count = state->reached.count = 0;
+    state->spare = ML_MESH_NONE;
     ml_idmap_clear(&state->entered);
     for (size_t i = 0; i < self->pieces.portals.count; i++)
         self->pieces.portals.items[i].nodes.count = 0;
@@ -338,7 +357,7 @@ static ml_mesh_stage start(ml_mesh_searcher *self) {
     return (ml_mesh_stage){search};
 }
 
-ml_mesh_stage ml_mesh_begin_intervals(ml_mesh_searcher *self) {
-    self->interval.everywhere = false;
+ml_mesh_stage ml_mesh_begin_intervals(ml_mesh_searcher *searcher) {
+    searcher->interval.everywhere = false;
     return (ml_mesh_stage){start};
 }

@@ -18,19 +18,19 @@ typedef struct ml_uncut {
     ml_slots blockers;
 } part;
 
-void ml_pieces_reset(ml_pieces *pieces) {
-    pieces->stamp++;
-    pieces->list.count = pieces->sides.count = pieces->by_line.count = pieces->portals.count = 0;
+void ml_pieces_reset(ml_pieces *self) {
+    self->stamp++;
+    self->list.count = self->sides.count = self->by_line.count = self->portals.count = 0;
 }
 
-void ml_pieces_free(ml_pieces *pieces) {
-    free(pieces->triangles.items);
-    free(pieces->list.items);
-    free(pieces->sides.items);
-    free(pieces->by_line.items);
-    free(pieces->portals.items);
-    free(pieces->uncut.items);
-    free(pieces->blockers.items);
+void ml_pieces_free(ml_pieces *self) {
+    free(self->triangles.items);
+    free(self->list.items);
+    free(self->sides.items);
+    free(self->by_line.items);
+    free(self->portals.items);
+    free(self->uncut.items);
+    free(self->blockers.items);
 }
 
 /* Keeps what is on the side of a line where `heights`, times `sign`, are positive. */
@@ -238,27 +238,27 @@ static void join_links(ml_pieces *self, int32_t piece, int32_t triangle) {
     }
 }
 
-ml_slots ml_pieces_portals(ml_pieces *self, int32_t index) {
-    ml_piece piece = self->list.items[index];
-    if (piece.portals.first != ML_MESH_NONE) return piece.portals;
+ml_slots ml_pieces_portals(ml_pieces *self, int32_t piece) {
+    ml_piece from = self->list.items[piece];
+    if (from.portals.first != ML_MESH_NONE) return from.portals;
     const ml_mesh *mesh = self->access.router->mesh;
-    ml_cut_triangle own = self->triangles.items[piece.triangle];
+    ml_cut_triangle own = self->triangles.items[from.triangle];
     int32_t first = (int32_t)self->portals.count;
-    for (int32_t i = piece.sides.first; i < piece.sides.first + piece.sides.count; i++) {
+    for (int32_t i = from.sides.first; i < from.sides.first + from.sides.count; i++) {
         ml_piece_side side = self->sides.items[i];
         if (side.line >= FIRST_CUT) {
             join_side(self, side, own.sides, side.line ^ 1, ml_pieces_thin(mesh));
             continue;
         }
-        int32_t edge = 3 * piece.triangle + side.line, twin = mesh->edges[edge].twin;
+        int32_t edge = 3 * from.triangle + side.line, twin = mesh->edges[edge].twin;
         if (twin == ML_MESH_NONE) continue;
         ml_cut_triangle beyond = ml_pieces_cut(self, twin / 3);
         join_side(self, side, beyond.sides, twin % 3,
                   own.widest + beyond.widest > 0 ? ml_pieces_thin(mesh) : 0);
     }
-    join_links(self, index, piece.triangle);
+    join_links(self, piece, from.triangle);
     self->work++;
-    return self->list.items[index].portals =
+    return self->list.items[piece].portals =
                (ml_slots){first, (int32_t)self->portals.count - first};
 }
 

@@ -59,22 +59,22 @@ typedef struct {
 static inline double ml_pieces_thin(const ml_mesh *mesh) { return 100 * mesh->epsilon; }
 
 /** Forgets the pieces, which it must whenever `access` changes. */
-void ml_pieces_reset(ml_pieces *pieces);
-void ml_pieces_free(ml_pieces *pieces);
+void ml_pieces_reset(ml_pieces *self);
+void ml_pieces_free(ml_pieces *self);
 /** These two may move every list. */
-ml_cut_triangle ml_pieces_cut(ml_pieces *pieces, int32_t triangle);
-ml_slots ml_pieces_portals(ml_pieces *pieces, int32_t piece);
+ml_cut_triangle ml_pieces_cut(ml_pieces *self, int32_t triangle);
+ml_slots ml_pieces_portals(ml_pieces *self, int32_t piece);
 
 /** `point` itself, if the piece holds it. */
-ml_mesh_point ml_piece_nearest(const ml_pieces *pieces, int32_t piece, ml_mesh_point point);
-ml_mesh_point ml_piece_centre(const ml_pieces *pieces, int32_t piece);
+ml_mesh_point ml_piece_nearest(const ml_pieces *self, int32_t piece, ml_mesh_point point);
+ml_mesh_point ml_piece_centre(const ml_pieces *self, int32_t piece);
 /** Moves a point of the piece towards its centre, until it is `depth` inside every side. */
-ml_mesh_point ml_piece_inside(const ml_pieces *pieces, int32_t piece, ml_mesh_point point,
+ml_mesh_point ml_piece_inside(const ml_pieces *self, int32_t piece, ml_mesh_point point,
                               double depth);
 /** The same by a berth, for a place that a caller will hold, but never by much more in a sliver. */
-ml_mesh_point ml_piece_off_rim(const ml_pieces *pieces, int32_t piece, ml_mesh_point point);
+ml_mesh_point ml_piece_off_rim(const ml_pieces *self, int32_t piece, ml_mesh_point point);
 /** Whether a point of a triangle that has been cut is at a corner of one of its blockers. */
-bool ml_pieces_at_blocker_corner(ml_pieces *pieces, int32_t triangle, ml_mesh_point point);
+bool ml_pieces_at_blocker_corner(ml_pieces *self, int32_t triangle, ml_mesh_point point);
 /** The piece of a triangle that is nearest to a point, if one is within `radius` of it. */
-int32_t ml_pieces_find(ml_pieces *pieces, int32_t triangle, ml_mesh_point point, double radius);
+int32_t ml_pieces_find(ml_pieces *self, int32_t triangle, ml_mesh_point point, double radius);
 #endif

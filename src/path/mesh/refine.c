@@ -88,9 +88,9 @@ static ml_mesh_stage refine(ml_mesh_searcher *self) {
     return (ml_mesh_stage){NULL};
 }
 
-ml_mesh_stage ml_mesh_begin_refining(ml_mesh_searcher *self) {
-    self->interval.refining.sweep = 0;
-    self->interval.refining.next = 1;
-    self->interval.refining.improved = false;
+ml_mesh_stage ml_mesh_begin_refining(ml_mesh_searcher *searcher) {
+    searcher->interval.refining.sweep = 0;
+    searcher->interval.refining.next = 1;
+    searcher->interval.refining.improved = false;
     return (ml_mesh_stage){refine};
 }

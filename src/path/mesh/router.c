@@ -57,8 +57,6 @@ ml_mesh_router *ml_mesh_router_new(const ml_mesh *mesh, ml_algo algo, ml_error *
     return ml_mesh_router_new_with(mesh, &(ml_mesh_router_options){.algo = algo}, error);
 }
 
-static void *pointer_in(uint64_t value) { return (void *)(uintptr_t)value; }
-
 static void free_list(ml_mesh_blockers *list) {
     free(list->items);
     free(list);
@@ -68,9 +66,10 @@ void ml_mesh_router_free(ml_mesh_router *router) {
     if (!router) return;
     const ml_idmap *lists = &router->blockers_by_triangle;
     for (size_t i = 0; i < lists->capacity; i++)
-        if (lists->slots[i].key) free_list(pointer_in(lists->slots[i].value));
+        if (lists->slots[i].key) free_list(ml_idmap_pointer(lists, lists->slots[i].key));
     for (size_t i = 0; i < router->blockers.capacity; i++)
-        if (router->blockers.slots[i].key) free(pointer_in(router->blockers.slots[i].value));
+        if (router->blockers.slots[i].key)
+            free(ml_idmap_pointer(&router->blockers, router->blockers.slots[i].key));
     ml_idmap_free(&router->blockers_by_triangle);
     ml_idmap_free(&router->blockers);
     ml_idmap_free(&router->closed);
@@ -129,9 +128,8 @@ static int compare_blockers(const ml_mesh_blocker *a, const ml_mesh_blocker *b) 
 }
 
 static void list_blocker(ml_idmap *lists, uint64_t key, const ml_mesh_blocker *blocker, bool add) {
-    uint64_t *slot = ml_idmap_put(lists, key);
-    if (!*slot) *slot = (uintptr_t)ML_NEW(ml_mesh_blockers);
-    ml_mesh_blockers *list = pointer_in(*slot);
+    ml_mesh_blockers *list = ml_idmap_pointer(lists, key);
+    if (!list) ml_idmap_set(lists, key, (uintptr_t)(list = ML_NEW(ml_mesh_blockers)));
     ML_RESERVE(*list, list->count + 1);
     ml_mesh_blocker *at = list->items, *end = at + list->count;
     while (at < end && compare_blockers(at, blocker) < 0) at++;
@@ -176,8 +174,7 @@ static void list_everywhere(ml_mesh_router *router, const ml_mesh_blocker *block
 /* Each of these three returns whether it changed anything. */
 
 static bool apply_blocker(ml_mesh_router *router, const ml_mesh_change *change) {
-    const uint64_t *known = ml_idmap_find(&router->blockers, change->key);
-    ml_mesh_blocker *before = known ? pointer_in(*known) : NULL;
+    ml_mesh_blocker *before = ml_idmap_pointer(&router->blockers, change->key);
     if (before ? change->on && !compare_blockers(before, &change->blocker) : !change->on)
         return false;
     if (before) list_everywhere(router, before, false);

@@ -50,7 +50,8 @@ static inline bool ml_mesh_gate_bars(const ml_mesh_router *router, int32_t face,
 
 static inline ml_mesh_blockers ml_mesh_blockers_near(const ml_mesh_router *router,
                                                      int32_t triangle) {
-    const uint64_t *list = ml_idmap_find(&router->blockers_by_triangle, (uint64_t)triangle + 1);
-    return list ? *(const ml_mesh_blockers *)(uintptr_t)*list : (ml_mesh_blockers){0};
+    const ml_mesh_blockers *list =
+        ml_idmap_pointer(&router->blockers_by_triangle, (uint64_t)triangle + 1);
+    return list ? *list : (ml_mesh_blockers){0};
 }
 #endif

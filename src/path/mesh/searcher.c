@@ -14,16 +14,18 @@ static void make_room(ml_mesh_node **nodes, size_t *room, size_t wanted) {
     *nodes = ml_alloc(*room = wanted, sizeof **nodes);
 }
 
-void ml_mesh_searcher_use(ml_mesh_searcher *self, const ml_mesh_router *router) {
-    self->router = router;
-    self->tables = router->tables;
-    self->mesh = router->mesh;
-    make_room(&self->triangles, &self->triangle_room, (size_t)self->mesh->triangle_count);
-    make_room(&self->clusters, &self->cluster_room, self->tables->clusters.count);
-    size_t hubs = self->tables->corners.list.count;
-    if (hubs > self->hub_room) self->to_hub = ml_realloc(self->to_hub, hubs, sizeof(float));
-    while (self->hub_room < hubs) self->to_hub[self->hub_room++] = INFINITY;
-    ml_mesh_searcher_reset(self);
+void ml_mesh_searcher_use(ml_mesh_searcher *searcher, const ml_mesh_router *router) {
+    searcher->router = router;
+    searcher->tables = router->tables;
+    searcher->mesh = router->mesh;
+    make_room(&searcher->triangles, &searcher->triangle_room,
+              (size_t)searcher->mesh->triangle_count);
+    make_room(&searcher->clusters, &searcher->cluster_room, searcher->tables->clusters.count);
+    size_t hubs = searcher->tables->corners.list.count;
+    if (hubs > searcher->hub_room)
+        searcher->to_hub = ml_realloc(searcher->to_hub, hubs, sizeof(float));
+    while (searcher->hub_room < hubs) searcher->to_hub[searcher->hub_room++] = INFINITY;
+    ml_mesh_searcher_reset(searcher);
 }
 
 void ml_mesh_searcher_reset(ml_mesh_searcher *searcher) {

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     ML_VEC(struct ml_interval_node) nodes;
     ML_VEC(struct ml_interval) intervals;
+    int32_t spare;    /* the first unused slot of those; they are chained by `root` */
     int32_t goal;     /* the piece that holds it, or the nearest so far; ML_MESH_NONE in a reach */
     double gap;       /* between that piece and the goal */
     bool everywhere;  /* it turns at every node, and not only at corners */

@@ -13,23 +13,22 @@ typedef struct {
 bool ml_tube_meets(ml_tube line, ml_mesh_point a, ml_mesh_point b);
 
 /** Starts the corridor with one triangle. */
-void ml_tube_begin(ml_mesh_searcher *searcher, int32_t triangle);
+void ml_tube_begin(ml_mesh_searcher *self, int32_t triangle);
 /** Starts it with every open triangle at a point, on any floor. False if the point is closed. */
-bool ml_tube_stand(ml_mesh_searcher *searcher, ml_mesh_point point, double margin);
+bool ml_tube_stand(ml_mesh_searcher *self, ml_mesh_point point, double margin);
 /** Extends it to every triangle that the tube reaches from it. Blockers do not stop that. */
-void ml_tube_flood(ml_mesh_searcher *searcher, ml_tube line);
+void ml_tube_flood(ml_mesh_searcher *self, ml_tube line);
 /** Cuts it down to the triangles at a point. It is left alone if there are none. */
-bool ml_tube_arrive(ml_mesh_searcher *searcher, ml_mesh_point point, double margin);
+bool ml_tube_arrive(ml_mesh_searcher *self, ml_mesh_point point, double margin);
 
-static inline bool ml_tube_holds(const ml_mesh_searcher *searcher, int32_t triangle) {
-    return searcher->triangles[triangle].flooded == searcher->tube_stamp;
+static inline bool ml_tube_holds(const ml_mesh_searcher *self, int32_t triangle) {
+    return self->triangles[triangle].flooded == self->tube_stamp;
 }
 
-static inline bool ml_tube_enters(const ml_mesh_searcher *searcher, ml_tube line,
-                                  int32_t triangle) {
+static inline bool ml_tube_enters(const ml_mesh_searcher *self, ml_tube line, int32_t triangle) {
     if (triangle == ML_MESH_NONE) return false;
-    if (searcher->router->plain) return true;
-    double rate = ml_access_rate(&searcher->pieces.access, triangle);
+    if (self->router->plain) return true;
+    double rate = ml_access_rate(&self->pieces.access, triangle);
     return line.rate > 0 ? rate == line.rate : rate > 0;
 }
 
@@ -40,8 +39,8 @@ typedef struct {
 } ml_tube_hit;
 
 /** Of the blockers on the corridor that bar the agent. */
-ml_tube_hit ml_tube_first_blocker(const ml_mesh_searcher *searcher, ml_tube line);
+ml_tube_hit ml_tube_first_blocker(const ml_mesh_searcher *self, ml_tube line);
 /** After a flood, writes where a move along the line ends, and cuts the corridor down to there.
  *  Returns whether that is the line's end. */
-bool ml_tube_stop(ml_mesh_searcher *searcher, ml_tube line, ml_mesh_move *move);
+bool ml_tube_stop(ml_mesh_searcher *self, ml_tube line, ml_mesh_move *move);
 #endif

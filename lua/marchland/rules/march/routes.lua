@@ -264,7 +264,7 @@ function routes.preview(from, to, options)
   if not map.tiled and map.object_count == 0 then return preview end
   local crossings, tiles = native.route_crossings(route, options.tiles, instance)
   for _, number in ipairs(crossings) do
-    local object = native.map_object(number, instance)
+    local object = native.map_object(number, instance) --[[@as table]]
     table.insert(object.role == "region" and preview.regions or preview.gates, object.name)
   end
   preview.tiles = tiles and places.all_in(tiles, instance)
