@@ -32,16 +32,7 @@ static void describe_crossings(lua_State *L, const ml_map *map, const ml_path *p
     int32_t count = ml_map_crossings(map, path->tiles, path->count, NULL, 0);
     ml_crossing *crossings = ml_lua_scratch(L, (size_t)count, sizeof *crossings);
     ml_map_crossings(map, path->tiles, path->count, crossings, count);
-    for (int gates = 0; gates < 2; gates++) {
-        lua_newtable(L);
-        ml_lua_mark_list(L);
-        for (int32_t i = 0, listed = 0; i < count; i++) {
-            if (ml_map_is_passage(crossings[i].object) != gates) continue;
-            lua_pushstring(L, crossings[i].object->name);
-            lua_rawseti(L, -2, ++listed);
-        }
-        lua_setfield(L, route, gates ? "gates" : "regions");
-    }
+    ml_lua_set_crossings(L, route, crossings, count);
     lua_settop(L, route);
 }
 
@@ -103,12 +94,6 @@ static ml_tile check_tile_on_map(lua_State *L, const ml_lua_router *self) {
     return tile;
 }
 
-static int check_terrain_name(lua_State *L, const ml_grid *grid, int index) {
-    const char *names[ML_MAX_TERRAINS] = {0};
-    for (int i = 1; i < grid->terrain_count; i++) names[i - 1] = grid->terrains[i].name;
-    return 1 + ml_lua_check_name(L, index, "terrain", names);
-}
-
 static int router_set_terrain(lua_State *L) {
     lua_settop(L, 3);
     ml_lua_router *self = check_self(L);
@@ -117,7 +102,7 @@ static int router_set_terrain(lua_State *L) {
     ml_tile one = single ? ml_lua_check_tile(L, 2, "tiles") : (ml_tile){0};
     int32_t count = 1;
     const ml_tile *tiles = single ? &one : ml_lua_check_tiles(L, 2, "tiles", &count);
-    const ml_terrain *named = &grid->terrains[check_terrain_name(L, grid, 3)];
+    const ml_terrain *named = &grid->terrains[ml_lua_check_terrain_name(L, self->map, 3)];
     for (int32_t i = 0; i < count; i++) {
         require_on_map(L, self, tiles[i]);
         if (ml_grid_terrain(grid, tiles[i]) == &grid->terrains[ML_TERRAIN_VOID])
@@ -138,11 +123,7 @@ static int router_terrain(lua_State *L) {
     ml_lua_router *self = ml_lua_check_router(L, 1);
     ml_tile tile = ml_lua_check_tile(L, 2, "tile");
     uint8_t terrain = ml_router_terrain(self->router, tile);
-    if (terrain == ML_TERRAIN_VOID) return lua_pushnil(L), 1;
-    lua_pushstring(L, self->map->grid->terrains[terrain].name);
-    if (ml_router_cost(self->router, tile) == 0) return 1;
-    lua_pushnumber(L, ml_router_cost(self->router, tile));
-    return 2;
+    return ml_lua_push_terrain(L, self->map, terrain, ml_router_cost(self->router, tile));
 }
 
 static int router_wants_rebuild(lua_State *L) {
@@ -183,12 +164,8 @@ static int router_allow(lua_State *L) {
 static int router_set_gate(lua_State *L) {
     lua_settop(L, 3);
     ml_lua_router *self = check_self(L);
-    const ml_map_object *gate = ml_lua_check_map_object(L, self->map, 2);
-    if (!ml_map_is_passage(gate))
-        return luaL_error(L, "\"%s\" is not a gate or a dock", gate->name);
-    bool owned = lua_type(L, 3) == LUA_TNUMBER;
-    bool closed = owned || ml_lua_check_name(L, 3, "state", ML_LUA_NAMES("open", "closed"));
-    ml_router_set_passage(self->router, gate, closed, owned ? check_team(L, 3, "state") : 0);
+    ml_lua_gate gate = ml_lua_check_gate(L, self->map, 2);
+    ml_router_set_passage(self->router, gate.passage, gate.closed, gate.team);
     self->changed = true;
     return 0;
 }
@@ -434,20 +411,6 @@ static int router_follow(lua_State *L) {
     return results;
 }
 
-static void check_costs(lua_State *L, const ml_map *map, int index, double *costs) {
-    if (!lua_istable(L, index)) luaL_error(L, "'costs' must be a table of costs by terrain");
-    ml_terrain *changes = ml_lua_scratch(L, ML_MAX_TERRAINS, sizeof *changes);
-    int count = 0;
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-        if (count == ML_MAX_TERRAINS) luaL_error(L, "'costs' has too many terrains");
-        int value = lua_gettop(L);
-        changes[count++] =
-            ml_lua_check_terrain(L, ml_lua_check_text(L, value - 1, "a terrain"), value);
-    }
-    ml_error error;
-    if (!ml_map_class_costs(map, changes, count, costs, &error)) luaL_error(L, "%s", error.message);
-}
-
 /* Lua says never with 0. In ml_router_options 0 is the default, and never is negative. */
 static int32_t threshold(int32_t steps) { return steps ? steps : -1; }
 
@@ -476,7 +439,7 @@ int ml_lua_new_router(lua_State *L) {
     options.exact_within = threshold(options.exact_within);
     double costs[ML_MAX_TERRAINS];
     int given_costs = ml_lua_option(L, 2, "costs");
-    if (given_costs) check_costs(L, map, given_costs, costs);
+    if (given_costs) ml_lua_check_costs(L, map, given_costs, costs);
     options.costs = given_costs ? costs : NULL;
     ml_lua_account_map(L, map);
     ml_lua_router *self = ml_lua_new_object(L, sizeof *self, CLASS, methods);

@@ -5,7 +5,6 @@
 #include "marchland/path_tools.h"
 #include "marshal/route_options.h"
 
-#define ML_LUA_MAX_ID 99999999999999
 
 /* Entries for an array of ml_option. */
 #define ML_QUERY_OPTIONS(query)                                                                    \
