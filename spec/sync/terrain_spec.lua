@@ -78,12 +78,10 @@ describe("a client's terrain", function()
     local watcher = world:watch(li)
     world:eval(FILL, false, "bridge", 4, 0, 0)
     watcher:catch_up()
-    assert(
-      world:reload({
-        map = { "f..f", "...." },
-        objects = { region("Wu", 2, 2), region("Shu", 1, 1) },
-      })
-    )
+    assert(world:reload({
+      map = { "f..f", "...." },
+      objects = { region("Wu", 2, 2), region("Shu", 1, 1) },
+    }))
     local sent = of_maps(watcher:catch_up())
     assert.same({ 1, "terrain" }, { #sent, sent[1].op })
     assert.same({ "Wu", 1 }, { sent[1].objects[1].name, sent[1].objects[2] })

@@ -80,7 +80,6 @@ static void note_changes(ml_viewer *viewer) {
 
 static void take_proxy(ml_viewer *viewer, const ml_moving_proxy *proxy) {
     const ml_camera *camera = &viewer->camera;
-    if (proxy->until <= viewer->scene->time) return;
     ml_overlap overlap = ml_box_contains(camera->quad.inner, proxy->box)
                              ? ML_INSIDE
                              : ml_quad_overlap(&camera->quad, proxy->box);
@@ -94,17 +93,27 @@ static void take_proxy(ml_viewer *viewer, const ml_moving_proxy *proxy) {
     candidate->until = ML_MAX(candidate->until, proxy->until);
 }
 
+static void take_static(ml_viewer *viewer, const ml_static_proxy *proxy) {
+    const ml_camera *camera = &viewer->camera;
+    ml_box box = ml_box_at(proxy->at);
+    if (!ml_box_contains(camera->quad.inner, box) &&
+        ml_quad_overlap(&camera->padded, box) == ML_OUTSIDE)
+        return;
+    ml_candidate *candidate = candidate_for(viewer, proxy->slot);
+    candidate->nearby = true;
+    candidate->until = ML_NEVER;
+}
+
 static void take_block(ml_viewer *viewer, const ml_block *block, uint32_t since) {
     ml_box box = viewer->camera.padded.box;
     const ml_moving_proxy *movers = block->movers.items;
     for (size_t i = block->movers.count; i-- && movers[i].version > since;)
-        if (ml_box_overlaps(box, movers[i].box)) take_proxy(viewer, &movers[i]);
+        if (ml_box_overlaps(box, movers[i].box) && movers[i].until > viewer->scene->time)
+            take_proxy(viewer, &movers[i]);
     if (block->statics_version <= since) return;
     const ml_static_proxy *statics = block->statics.items;
     for (size_t i = block->statics.count; i-- && statics[i].version > since;)
-        if (ml_box_overlaps(box, ml_box_at(statics[i].at)))
-            take_proxy(viewer, &(ml_moving_proxy){ml_box_at(statics[i].at), ML_NEVER,
-                                                  .slot = statics[i].slot});
+        if (ml_box_overlaps(box, ml_box_at(statics[i].at))) take_static(viewer, &statics[i]);
 }
 
 static void take_blocks(ml_viewer *viewer, uint32_t since) {

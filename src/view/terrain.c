@@ -57,7 +57,10 @@ static void drop_log(ml_space_terrain *terrain) {
 
 /* Sorts the new tiles, so that they form runs, and forgets those that no viewer will be sent. */
 static void close_log(ml_space_terrain *terrain, size_t most) {
-    if (terrain->unsorted > most) drop_log(terrain);
+    if (terrain->unsorted > most) {
+        drop_log(terrain);
+        return;
+    }
     if (!terrain->unsorted) return;
     uint32_t *end = terrain->log.items + terrain->log.count;
     qsort(end - terrain->unsorted, terrain->unsorted, sizeof *end, by_tile);

@@ -56,7 +56,9 @@ static ml_relation relation_to(const ml_viewer *viewer, const ml_object *object)
     return relation ? (ml_relation)*relation : ML_RELATION_OTHER;
 }
 
-static bool admits(const ml_viewer *viewer, const ml_scene_space *instance) {
+/* Inlined, it would slow the visibility of all that is on the main map. */
+__attribute__((noinline)) static bool admits(const ml_viewer *viewer,
+                                             const ml_scene_space *instance) {
     return viewer->player ? ml_instance_admits(instance, viewer->player, viewer->team)
                           : viewer->scene->dev;
 }

@@ -1,4 +1,4 @@
-"""Instances and changing maps reach clients: on a real server, through an edge, and in a release."""
+"""Instances and changing maps reach clients: on a real server, through an edge, and old ones."""
 import gzip
 import json
 import random
@@ -12,7 +12,8 @@ import wire
 from installed import call
 from test_binary_form import Reader
 
-SETTINGS = 'tick_ms = 10, terrains = { bridge = 1 }, maps = { arena = "arena.tmj", reef = "reef.obj" }'
+SETTINGS = """tick_ms = 10, terrains = { bridge = 1 },
+  maps = { arena = "arena.tmj", reef = "reef.obj" }"""
 REEF = "v 0 0 0\nv 20 0 0\nv 20 0 20\nv 0 0 20\nf 1 2 3\nf 1 3 4\n"
 RULES = """
 local ml = require("marchland")

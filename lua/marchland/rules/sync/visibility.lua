@@ -83,7 +83,7 @@ local function conceals_anywhere(player, entity)
   return conceals_on_its_map(player, entity)
 end
 
-local has_instances = places.may_be_in_instance({ placed = true } --[[@as marchland.Kind]])
+local has_instances = next(places.maps, (next(places.maps))) ~= nil -- a second map
 visibility.conceals = has_instances and conceals_anywhere or conceals_on_its_map
 
 return visibility
