@@ -1,5 +1,6 @@
 -- Time to load a large Tiled map in each encoding, beside lua-cjson merely parsing the JSON one.
 -- Then what it costs a router that terrain changes, and what sharing its tables saves.
+-- Last come instances, and a server's starts and reloads.
 local cjson = require("cjson")
 local path = require("marchland.path")
 local shared_tables = require("tests.bench.maps.shared_tables")
@@ -75,3 +76,4 @@ shared_tables(kingdom, file)
 os.remove(file)
 io.stdout:flush()
 assert(os.execute("build/tests/luahost tests/bench/maps/instances.lua") == 0)
+assert(os.execute("/usr/bin/python3 tests/bench/maps/server.py " .. size) == 0)
