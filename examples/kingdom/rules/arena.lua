@@ -21,7 +21,8 @@ ml.command("challenge", {
       arena:admit(team)
     end
     match:after(tuning.match_seconds, "match_over")
-    local text = ("%s challenges %s"):format(ours.name, theirs.name)
+    local text = "%s challenges %s. Hold the hill when the match ends, in %g minutes"
+    text = text:format(ours.name, theirs.name, tuning.match_seconds / 60)
     ml.notify(match.teams, "challenge", { text = text, instance = arena })
   end,
 })

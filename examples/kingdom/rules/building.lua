@@ -15,11 +15,16 @@ local function start_work(army)
   army:after(tuning.build_seconds, "built")
 end
 
----Builds on one tile, if its owner has the wood.
+---@return string? failure
 local function build(army, place, terrain, wood)
-  if army.owner.wood < wood then return end
+  if army.owner.wood < wood then return "The builders ran out of wood" end
   realm.grant(army.owner, "wood", -wood)
   ml.map.set_terrain(place, terrain)
+end
+
+local function end_work(army, failure)
+  if failure then ml.notify(army.owner, "unbuilt", { text = failure, x = army.x, y = army.y }) end
+  army:go_home()
 end
 
 ml.command("build_road", {
@@ -34,10 +39,13 @@ armies.march("build_road", {
   on_arrive = start_work,
   built = function(army)
     local route = ml.route(army.home, army, { tiles = true })
+    local failure = not route and "The builders found no way to pave"
     for _, tile in ipairs(route and route.tiles or {}) do
-      if PAVABLE[ml.map.terrain(tile)] then build(army, tile, "road", tuning.road_wood) end
+      if PAVABLE[ml.map.terrain(tile)] then
+        failure = build(army, tile, "road", tuning.road_wood)
+      end
     end
-    army:go_home()
+    end_work(army, failure)
   end,
 })
 
@@ -55,9 +63,9 @@ armies.march("build_bridge", {
   nearest = true, -- nobody can stand on the water yet
   on_arrive = start_work,
   built = function(army)
-    if ml.distance(army, army.target) <= 1 and ml.map.terrain(army.target) == "water" then
-      build(army, army.target, "bridge", tuning.bridge_wood)
-    end
-    army:go_home()
+    local span = army.target
+    if ml.distance(army, span) > 1 then return end_work(army, "The builders cannot reach it") end
+    if ml.map.terrain(span) ~= "water" then return end_work(army, "It is bridged already") end
+    end_work(army, build(army, span, "bridge", tuning.bridge_wood))
   end,
 })

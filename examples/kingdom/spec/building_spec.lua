@@ -29,6 +29,7 @@ describe("building", function()
     world:find("gate")[1].open = false
     build("bridge", 41)
     assert.same({ "water", 5000 }, { terrain(41), li.wood })
+    assert.same({ li.id, "The builders cannot reach it" }, (field.notice(world, "unbuilt")))
   end)
 
   it("charges once when two armies go to the same span", function()
@@ -41,6 +42,7 @@ describe("building", function()
     li.wood = 55
     build("road", 24)
     assert.same({ "road", "plain", 5 }, { terrain(30), terrain(29), li.wood })
+    assert.matches("out of wood", field.notice(world, "unbuilt")[2])
     li.wood = 1000
     build("road", 24)
     assert.same({ 5, 940 }, { world:route(li.city, { x = 24, y = 2 }).cost, li.wood })
