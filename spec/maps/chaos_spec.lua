@@ -136,7 +136,7 @@ local function new_world(game, options, random)
 end
 
 ---@param game { seed: integer, steps: integer, side?: integer }
----@param options { workers: integer, shuffle?: integer, check?: boolean, remote?: boolean, restart?: function, cache?: string }
+---@param options table workers, shuffle, check, remote, restart, cache
 ---@return string[] hashes
 ---@return table status
 ---@return table counts Of what the oracle saw.

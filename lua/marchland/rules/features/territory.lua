@@ -134,7 +134,8 @@ local function new_territory(found, is_found, partial, instance)
         x, y, on = position(place)
       end
       local is_in = x and y % 1 == 0 and on == instance and is_found[y * width + x]
-      if not (is_in or land:contains(place)) then others[#others + 1] = place end
+      is_in = is_in or land:contains(place --[[@as marchland.Place]])
+      if not is_in then others[#others + 1] = place end
     end
     return others
   end
@@ -158,12 +159,12 @@ end
 ---@param filter? table Fields of the tiles as for `ml.find`, `terrain` and `limit`.
 ---@return marchland.Territory
 function territory.connected(from, filter)
-  filter = filter == nil and {} or filter
+  if filter == nil then filter = {} end
   if type(filter) ~= "table" then
     fail("%s takes a filter such as { team = team }, not %s", WHAT, types.show(filter))
   end
-  local kind = kinds.by_name.tile
-  kind = kind and kind.ground and kind or nil
+  ---@cast filter table
+  local kind = (kinds.by_name.tile or {}).ground and kinds.by_name.tile or nil
   local names_map = kinds.instances and not (kind and kind.fields.instance)
   local bare_in = names_map
     and filter.instance
