@@ -74,22 +74,23 @@ ml_idmap ml_idmap_copy(const ml_idmap *map) {
                       map->capacity};
 }
 
-static bool holds_at(const ml_idmap *map, size_t index, ml_idmap_slot slot) {
-    return index < map->capacity && map->slots[index].key == slot.key &&
-           map->slots[index].value == slot.value;
+/* Whether the maps have the same bytes in a run of slots. */
+static bool same_run(const ml_idmap *a, const ml_idmap *b, size_t first) {
+    return a->capacity == b->capacity &&
+           !memcmp(a->slots + first, b->slots + first, SMALLEST * sizeof *a->slots);
 }
 
 void ml_idmap_diff(const ml_idmap *from, const ml_idmap *to, ml_idmap_visitor *visit,
                    void *context) {
-    for (size_t i = 0; i < from->capacity; i++) {
-        ml_idmap_slot slot = from->slots[i];
-        if (slot.key && !holds_at(to, i, slot) && !ml_idmap_find(to, slot.key))
-            visit(context, slot.key, 0);
-    }
-    for (size_t i = 0; i < to->capacity; i++) {
-        ml_idmap_slot slot = to->slots[i];
-        if (!slot.key || holds_at(from, i, slot)) continue;
-        const uint64_t *before = ml_idmap_find(from, slot.key);
-        if (!before || *before != slot.value) visit(context, slot.key, slot.value);
+    for (size_t run = 0; run < ML_MAX(from->capacity, to->capacity); run += SMALLEST) {
+        if (same_run(from, to, run)) continue;
+        for (size_t i = run; i < run + SMALLEST; i++) {
+            uint64_t old = i < from->capacity ? from->slots[i].key : 0,
+                     key = i < to->capacity ? to->slots[i].key : 0;
+            if (old && !ml_idmap_find(to, old)) visit(context, old, 0);
+            const uint64_t *before = key ? ml_idmap_find(from, key) : NULL;
+            if (key && (!before || *before != to->slots[i].value))
+                visit(context, key, to->slots[i].value);
+        }
     }
 }

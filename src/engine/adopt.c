@@ -127,7 +127,6 @@ bool ml_engine_adopt(ml_engine *engine, ml_rules **rules, ml_error *error) {
     ml_triggers_adopt(&engine->triggers, &engine->routing, fresh->manifest);
     if (rebuild && rebuild->before != engine->routing.setup) restart_searches(engine);
     ml_engine_sync_space(engine, edits_of(fresh), world->time);
-    ml_routing_commit(&engine->routing);
     hand_over_routers(engine, old);
     *rules = old;
     return true;

@@ -176,6 +176,18 @@ static bool has_closed(const ml_map_edit *edit, const ml_space *space, ml_record
            !blocks(edit->before, space, record, tile);
 }
 
+/* A quick test that rules out most of a large world: those who stand far from any edit. */
+static bool stands_clear(const ml_routing *routing, const ml_map_edit *edits, ml_record record) {
+    ml_value x = ml_record_get(record, ML_FIELD_X), y = ml_record_get(record, ML_FIELD_Y);
+    if (!routing->world->geometry.tiled || !ml_is_number(x) || !ml_is_number(y) ||
+        ml_record_get(record, ML_FIELD_PLAN) != ML_NIL || ml_record_instance(record))
+        return false;
+    ml_tile at = {(int32_t)ml_to_number(x), (int32_t)ml_to_number(y)};
+    int32_t reach = 2 * record.kind->radius; /* a step across diamonds may be two rows */
+    return !ml_edit_meets(edits, (ml_tile){at.x - reach, at.y - reach},
+                          (ml_tile){at.x + reach, at.y + reach});
+}
+
 static bool is_stranded(const ml_routing *routing, const ml_map_edit *edits, ml_record record) {
     ml_position at;
     if (!ml_record_position(routing->world, record, routing->world->time, &at)) return false;
@@ -188,11 +200,7 @@ static bool is_stranded(const ml_routing *routing, const ml_map_edit *edits, ml_
         return face != ML_MESH_NONE && has_closed(edit, space, record, (ml_tile){face, 0});
     }
     ml_tile centre = ml_position_tile(at);
-    int32_t radius = ml_record_get(record, ML_FIELD_PLAN) == ML_NIL ? record.kind->radius : 0,
-            reach = 2 * radius; /* a step across diamonds may be two rows */
-    if (!ml_edit_meets(edit, (ml_tile){centre.x - reach, centre.y - reach},
-                       (ml_tile){centre.x + reach, centre.y + reach}))
-        return false;
+    int32_t radius = ml_record_get(record, ML_FIELD_PLAN) == ML_NIL ? record.kind->radius : 0;
     for (int32_t ring = 0; ring <= radius; ring++)
         for (int32_t i = 0; i < ml_layout_ring_size(map->grid->layout, ring); i++)
             if (has_closed(edit, space, record,
@@ -209,7 +217,8 @@ void ml_list_stranded(const ml_routing *routing, const ml_map_edit *edits, ml_bu
     for (ml_kind *kind = world->kinds; closing && kind < world->kinds + world->kind_count; kind++)
         for (ml_record record = {kind, 0};
              !kind->internal && kind->radius >= 0 && record.row < kind->rows.count; record.row++)
-            if (ml_record_id(record) && is_stranded(routing, edits, record))
+            if (ml_record_id(record) && !stands_clear(routing, edits, record) &&
+                is_stranded(routing, edits, record))
                 ml_ordered_add(&found, 0, ml_record_id(record));
     ml_encode_list(out, found.count);
     ml_cursor cursor = ml_ordered_seek(&found, 0, 0);

@@ -69,7 +69,7 @@ static inline void ml_routing_commit(ml_routing *routing) {
 /** Whether a blocker keeps the side off the tile. */
 bool ml_routing_bars(const ml_routing *routing, const ml_space *space, ml_tile tile, ml_id side);
 
-enum { ML_EDIT_BLOCK_SHIFT = 4 };
+enum { ML_EDIT_BLOCK_SHIFT = 2 };
 
 /** How a map differs from the one that it replaces. */
 typedef struct {

@@ -170,7 +170,7 @@ function manifest.build(previous)
   local main = places.maps[""]
   local final = {
     settings = registry.settings,
-    map = main.fingerprint,
+    map = previous.map or main.fingerprint, -- the one that it began on
     space = main.shape and { shape = main.shape, stagger = main.stagger },
   }
   -- A world of format 1 holds no map, so there is nothing to tell another from as an edit.
