@@ -32,12 +32,9 @@ local sync = require("marchland.rules.sync.policy")
 local systems = require("marchland.rules.kernel.systems")
 local tables = require("marchland.rules.kernel.tables")
 local teams = require("marchland.rules.features.teams")
-local territory = require("marchland.rules.features.territory")
 local tiles = require("marchland.rules.features.tiles")
 local timers = require("marchland.rules.kernel.timers")
 local triggers = require("marchland.rules.features.triggers")
-
-map.connected = territory.connected
 
 ---@class marchland
 local ml = {

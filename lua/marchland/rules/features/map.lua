@@ -5,6 +5,7 @@ local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
 local suggest = require("marchland.util.suggest")
+local territory = require("marchland.rules.features.territory")
 local types = require("marchland.schema.types")
 
 local main = places.maps[""]
@@ -164,5 +165,7 @@ function map.tiles(object)
   local instance = optional_instance(object.instance, "ml.map.tiles: the object's instance")
   return places.all_in(native.object_tiles(object.index, instance), instance)
 end
+
+map.connected = territory.connected
 
 return map
