@@ -20,6 +20,7 @@
 ---@field placing fun(entity: marchland.Entity, changes_map: boolean) Before `entity:place`.
 ---@field placed fun(entity: marchland.Entity)
 ---@field displaced fun(entity: marchland.Entity) An edit of the map has moved it off blocked ground.
+---@field halted fun(entity: marchland.Entity) Its plan has been ended short, or it has undocked.
 ---Its instance has been removed, and it is off the map. This may run the game's code.
 ---@field evicted fun(entity: marchland.Entity)
 ---@field side_changed fun(entity: marchland.Entity) One on the map has a new owner or team.
