@@ -136,11 +136,12 @@ static bool same_size(const ml_map *old, const ml_map *new) {
 }
 
 /* Either may be NULL. */
-static void note_map(ml_builder *list, const ml_named_map *old, const ml_named_map *new) {
+static void note_map(ml_builder *list, const char *name, const ml_named_map *old,
+                     const ml_named_map *new) {
     if (old && new &&ml_map_fingerprint(old->map) == ml_map_fingerprint(new->map)) return;
     bool edited = old && new &&same_size(old->map, new->map);
     ml_builder map = ml_build_map(ml_builder_item(list));
-    ml_put_text(&map, "name", (new ? new : old)->name);
+    ml_put_text(&map, "name", name);
     ml_put_text(&map, "change", edited ? "edit" : !old ? "add" : !new ? "remove" : "replace");
     if (edited) {
         size_t tiles = put_tiles(ml_builder_key(&map, "terrain"), old->map, new->map),
@@ -162,10 +163,12 @@ bool ml_diff_maps(ml_slice before, ml_slice after, ml_buffer *out, ml_error *err
     ml_builder list = ml_build_list(out);
     for (size_t i = 0; ok && i < new.all.count; i++) {
         int number = ml_maps_find(&old, new.all.items[i].name);
-        note_map(&list, number < 0 ? NULL : &old.all.items[number], &new.all.items[i]);
+        note_map(&list, new.all.items[i].name, number < 0 ? NULL : &old.all.items[number],
+                 &new.all.items[i]);
     }
     for (size_t i = 0; ok && i < old.all.count; i++)
-        if (ml_maps_find(&new, old.all.items[i].name) < 0) note_map(&list, &old.all.items[i], NULL);
+        if (ml_maps_find(&new, old.all.items[i].name) < 0)
+            note_map(&list, old.all.items[i].name, &old.all.items[i], NULL);
     ml_builder_end(&list);
     ml_maps_free(&old);
     ml_maps_free(&new);

@@ -17,7 +17,8 @@ TOWER = 'local tower = ml.find("tower")[1] return { tower.x, tower.y }'
 
 class Case(harness.TestCase):
     def begin(self, *flags, files=None, dev=False):
-        self.world = self.serve(self.game({**living_maps.files(), **(files or {})}), *flags, dev=dev)
+        game = self.game({**living_maps.files(), **(files or {})})
+        self.world = self.serve(game, *flags, dev=dev)
         return self.world
 
     def save(self, text, name="world.tmj"):
@@ -77,7 +78,8 @@ class Reloads(Case):
         self.save(draw())
         self.save(handler % 'error("no")', "rules/act.lua")
         world.ask("reload", "--watch", "1h")
-        world.eval('ml.find("tower")[1]:place({ x = 9, y = 20 }) for _ = 1, 5 do ml.send("act") end')
+        world.eval('ml.find("tower")[1]:place({ x = 9, y = 20 })')
+        world.eval('for _ = 1, 5 do ml.send("act") end')
         world.wait_for_log("rolled back to version 1")
         self.assertNotEqual(world.eval(TOWER), [9, 20])
 
@@ -123,6 +125,21 @@ class Reloads(Case):
         self.assertEqual(terrain(world.start(), 20, 1), "water")
         self.assertEqual(world.ask("versions")[1]["changed"], ["world.tmj"])
         assert_replays(self, world.data)
+
+    def test_blocking_layers_block_in_the_named_maps_that_have_them(self):
+        def with_cliffs(text):
+            tiled = json.loads(text)
+            ground = tiled["layers"][0]
+            tiled["layers"].append({**ground, "name": "cliffs",
+                                    "data": [1] + [0] * (len(ground["data"]) - 1)})
+            return json.dumps(tiled)
+        settings = living_maps.SETTINGS.replace("tick", 'blocking_layers = { "cliffs" }, tick')
+        world = self.begin(files={"game.lua": settings, "world.tmj": with_cliffs(draw())})
+        cost = 'select(2, ml.map.terrain({ instance = ml.instance("arena"), x = 0, y = 0 }))'
+        self.assertEqual(world.eval(cost), 1)
+        self.save(with_cliffs(draw(width=8, height=8)), "arena.tmj")
+        self.assertEqual(world.ask("reload")["changed"], ["arena.tmj"])
+        self.assertEqual(world.eval(cost), 0)
 
     def test_saving_a_map_a_named_map_or_a_tileset_reloads_it(self):
         world = self.begin(dev=True)
@@ -188,13 +205,23 @@ class Copies(Case):
                 copy.ask(command, folder / file)
                 self.assertEqual(copy.start().eval(living_maps.LOOK_AROUND), living_maps.SEEN)
 
-        head, rest = (folder / "world.jsonl").read_text().split("\n", 1)
-        head = json.loads(head)
-        packed = head["rules"]["maps"]["arena"]["$encoded"]
-        head["rules"]["maps"]["arena"]["$encoded"] = packed[:-8] + "ff" * 4
-        refused = harness.run("import", "-", "--data", folder / "new",
-                              input=json.dumps(head) + "\n" + rest)
+    def test_a_map_is_the_same_however_it_was_compressed_and_is_checked_on_import(self):
+        world = self.begin()
+        head, rest = world.admin("export").stdout.split("\n", 1)
+        packed = json.loads(head)["rules"]["maps"]["arena"]["$encoded"]
+
+        def import_with(other, data):
+            return harness.run("import", "-", "--data", data,
+                               input=head.replace(packed, other) + "\n" + rest)
+        refused = import_with(packed[:-8] + "ff" * 4, self.folder())
         self.assertIn("the stored map is damaged", refused.stderr)
+
+        skippable_frame = "502a4d1880000000" + "00" * 128  # which makes the size a varint of two
+        body = packed[packed.index(b"MLMP".hex()):] + skippable_frame
+        high, low = divmod(len(body) // 2, 128)
+        copy = self.server(world.game, dev=False)
+        import_with(f"{packed[:2]}{128 + low:02x}{high:02x}{body}", copy.data).check_returncode()
+        self.assertEqual(copy.start().ask("reload")["version"], 1)
 
     def test_a_generation_is_adopted_live_and_the_cache_changes_nothing(self):
         cache = self.folder() / "cache"
@@ -250,7 +277,9 @@ class StoredByTheFirstRelease(Case):
     def test_it_starts_on_its_last_good_version_and_rolls_back_as_before(self):
         self.save("error('no')", "rules/new.lua")
         self.assertIn("rules/new.lua", self.world.start().status()["rules_problem"])
-        self.assertEqual(self.world.ask("rollback")["restores"], 1)
+        self.save("", "rules/new.lua")
+        self.world.ask("reload")
+        self.assertEqual([self.world.ask("rollback")["restores"] for _ in range(2)], [3, 1])
 
 
 if __name__ == "__main__":

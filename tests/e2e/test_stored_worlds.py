@@ -1,7 +1,7 @@
 """Every build must open, whole, a world that was stored in each format so far.
 
-A fixture is never made again. Its game is worlds/game, under the files of its own `game` folder if it
-has one. When ML_STORE_FORMAT goes up, add one with:
+A fixture is never made again. Its game is worlds/game, under the files of its own `game` folder if
+it has one. When ML_STORE_FORMAT goes up, add one with:
 python3 tests/e2e/test_stored_worlds.py FORMAT
 """
 import json

@@ -1,6 +1,6 @@
 """server.py [SIZE [PROGRAM]]: a served kingdom, with its buildings and marches under way. How long
-it takes to start, beside the first release or another PROGRAM; how long an edit holds the ticks; and
-what ten such worlds take."""
+it takes to start, beside the first release or another PROGRAM; how long an edit holds the ticks;
+and what ten such worlds take."""
 import base64
 import csv
 import json
@@ -147,7 +147,7 @@ def measure(case, size, baseline):
         server, _, before = starts(case, game, size)
         server.stop()
     server, buildings, now = starts(case, game, size)
-    print(f"\nA served kingdom, with {buildings} buildings and {server.status()['marches']} marches")
+    print(f"\nA served kingdom, with {buildings} buildings and {MARCHES} armies on the march")
     print(f"{'A start, in seconds':<34}{'wall':>8}{'baseline':>9}{'':>7}{'CPU':>8}{'baseline':>9}")
     for what, times in now.items():
         print(f"  {what:<32}" + "".join(f"{ours:>8.2f}{theirs:>9.2f}{ours / theirs:>6.2f}x"

@@ -96,6 +96,7 @@ function run.retry(host, args, caller)
 end
 
 local NAME = "string>0<=200"
+local ROLLBACK = { version = "int>0?", only_from = "int>0?", displace = "bool?" }
 
 -- Name, permission, arguments (typed as in marchland.schema.types), and a marchland.host.Run.
 --
@@ -114,7 +115,7 @@ return {
   { "rehearse", "owner", {}, run.flush }, -- reload --dry-run
   { "eval", "owner", { source = "string<=1000000", read_only = "bool?" }, run.eval },
   { "reload", "owner", { watch = "number>=0?", displace = "bool?" }, watch.reload },
-  { "rollback", "owner", { version = "int>0?", only_from = "int>0?", displace = "bool?" }, run.rollback, while_failing = true },
+  { "rollback", "owner", ROLLBACK, run.rollback, while_failing = true },
   { "pause", "owner", {}, run.pause, while_failing = true },
   { "resume", "owner", {}, run.resume, while_failing = true },
   { "disable", "owner", { name = NAME }, disabling.switcher(true) },

@@ -2,6 +2,7 @@
 -- The private methods raise their problems.
 local codec = require("marchland.codec")
 local game_time = require("marchland.host.game_time")
+local map_sources = require("marchland.host.reload.map_sources")
 local problems = require("marchland.util.problems")
 local records = require("marchland.host.storage.records")
 local system = require("marchland.system")
@@ -108,16 +109,17 @@ local function stopwatch()
   return { start = start, stop = stop }
 end
 
----Stores the record of a new version, or what has moved in that of the current one.
+---Stores the record of a new version, or at a start what has moved in that of the current one.
 ---@private
 ---@param candidate marchland.host.Candidate
 ---@param record table The beginnings of its marchland.host.Version.
 ---@param was integer The version before.
 function Rules:record(candidate, record, was)
   local version, before = self.host.server:rules_version(), codec.encode(self.current)
+  local is_start = record.action == "start"
   if version ~= was then
     record.changed = candidate.changed
-    if candidate.takes_map_in then
+    if candidate.takes_map_in and is_start then
       record.previous, record.rejected = self.current.previous, self.current.rejected
     elseif not record.restores and was > 0 then
       record.previous = was
@@ -126,7 +128,7 @@ function Rules:record(candidate, record, was)
   end
   self.current.game, self.current.sources = self.host.game, self.sources
   local encoded = codec.encode(self.current)
-  if version ~= was or encoded ~= before then
+  if version ~= was or is_start and encoded ~= before then
     self.host.server:attach("versions", version, encoded)
   end
 end
@@ -303,7 +305,11 @@ function Rules:start()
     if swap then return end
     need(stored > 0, problem)
   end
-  self:start_with(self:read({ version = stored }))
+  local candidate = self:read({ version = stored })
+  if not problem then -- a takeover, and the stored sources are another node's
+    self.sources = map_sources.unread(self.host.game, candidate.settings)
+  end
+  self:start_with(candidate)
   if not problem then return end
   self.problem = problem
   local message = "starting on the last good version, %d, and not on the rules in %s: %s"

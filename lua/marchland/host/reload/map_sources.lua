@@ -86,6 +86,19 @@ function map_sources.attach(bundle, dir, sources, held)
   end)
 end
 
+---For a folder that has not been read, so that a change to it can be seen.
+---@param dir string
+---@param settings table
+---@return marchland.host.MapSources
+function map_sources.unread(dir, settings)
+  local sources = {}
+  for _, name in ipairs(maps.names(settings)) do
+    local files = { maps.file(dir, settings, name) }
+    sources[name] = { files = files, stamps = stamps_of(files) }
+  end
+  return sources
+end
+
 ---@param sources marchland.host.MapSources
 ---@return string stamp Changes whenever one of their files does.
 ---@return boolean edited Whether one has changed since it was last read.

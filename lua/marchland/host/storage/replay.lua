@@ -43,10 +43,8 @@ local function read_other_rules(request)
   return codec.encode(bundle)
 end
 
----@return string? packed The map of the versions that hold none, if there are any.
+---@return string packed
 local function map_of_old_versions(database, request)
-  local oldest = need(need(database:span("bundles")).first, "the store holds no world yet")
-  if codec.decode(need(database:rows("bundles", oldest, oldest))[1].bytes).maps then return nil end
   local named = request.game or request.rules
   local dir, settings =
     named or newest(database, "versions").game, newest(database, "bundles").settings
