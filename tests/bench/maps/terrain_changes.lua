@@ -3,6 +3,7 @@
 local path = require("marchland.path")
 
 local CHANGES, ROAD_TILES, CROSSINGS, BLOCKER_CHANGES = 10000, 100, 20, 400
+local THICKEST_WALL = 10
 local DEARER = { road = "plain", plain = "forest", forest = "swamp", swamp = "mountain" }
 local CHEAPER = {
   plain = "road",
@@ -39,17 +40,13 @@ local function line_from(map, from)
   })
 end
 
--- The blocked tiles between a tile and the next open ground in some direction, if they are few.
+-- From a tile beside a thin wall: the wall's tiles in some direction, and the open one beyond.
 local function crossing_from(map, from)
-  local blocked = {}
-  for index, tile in ipairs(line_from(map, from)) do
-    local name, cost = map:terrain(tile)
-    if not name or index > 12 or (index == 1) ~= (cost ~= nil) and #blocked == 0 then
-      return nil
-    elseif cost and index > 1 then
-      return blocked, tile
-    end
-    blocked[#blocked + 1] = not cost and tile or nil
+  local line, blocked = line_from(map, from), {}
+  for index = 2, select(2, map:terrain(from)) and THICKEST_WALL + 2 or 0 do
+    local name, cost = map:terrain(line[index])
+    if cost or not name then return cost and #blocked > 0 and blocked, line[index] end
+    blocked[#blocked + 1] = line[index]
   end
 end
 
