@@ -66,6 +66,7 @@ static bool add_class(ml_route_setup *setup, ml_slice name, ml_slice terrains, m
 
 static void close_passages(ml_route_map *source) {
     const ml_map *map = source->map;
+    if (!map->object_count) return;
     for (const ml_map_object *object = map->objects; object < map->objects + map->object_count;
          object++)
         for (int32_t i = 0; ml_map_is_passage(object) && i < object->span_count; i++)
