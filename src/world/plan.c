@@ -35,7 +35,7 @@ ml_step ml_plan_step(const ml_plan *plan, ml_layout layout, ml_time time) {
     }
     ml_tile from = ml_waypoint_tile(a), to = ml_waypoint_tile(b);
     int64_t steps = ml_layout_distance(layout, from, to);
-    if (!steps) return (ml_step){at, at, time, left + span};
+    if (!steps) return (ml_step){at, at, time, plan->flags & ML_PLAN_WAITS ? time : left + span};
     int64_t taken = (time - left) * steps / span;
     at = tile_position(ml_layout_line_tile(layout, from, to, (int32_t)taken));
     ml_time began = left + (span * taken + steps - 1) / steps;

@@ -30,6 +30,7 @@ typedef struct __attribute__((packed)) {
 enum {
     ML_PLAN_TILED = 1,
     ML_PLAN_ROUTED = 2, /* it came from a search, so a new blocker on its route calls for another */
+    ML_PLAN_WAITS = 4,  /* where it stays on a tile, it is free to leave at any time */
 };
 
 typedef struct __attribute__((packed)) {

@@ -44,13 +44,19 @@
 ---Where and when a new route can begin.
 ---@field origin fun(entity: marchland.Entity): number, number, integer
 ---Gives the arrival. With a clearance, new blockers cut the plan. With `append`, the route begins
----where the present plan ends.
----@field follow fun(entity: marchland.Entity, route: string, speed: number, tiled: boolean, clearance?: integer, keep_walked?: boolean, append?: boolean): integer
+---where the present plan ends. With `waits`, a later route may cut its waits short.
+---@field follow fun(entity: marchland.Entity, route: string, speed: number, tiled: boolean, clearance?: integer, keep_walked?: boolean, append?: boolean, waits?: boolean): integer
 ---Ends its plan with the step that it is taking at a time. Gives the arrival, if that is now sooner.
 ---@field curtail fun(entity: marchland.Entity, time: integer): integer?
 ---Ends its plan where it is. False if it has none.
 ---@field halt fun(entity: marchland.Entity): boolean
 ---@field retime fun(entity: marchland.Entity, factor: number): integer
+---The others of its group that its plan comes too near after `since`, and when. With `by`, only
+---what is close by and due by then; with `tentative`, also what they have not yet reserved.
+---@field conflicts fun(unit: marchland.Entity, group: marchland.SolidGroup, options: { since?: integer, by?: integer, tentative?: boolean }): marchland.Conflicts
+---@field steer fun(unit: marchland.Entity, group: marchland.SolidGroup, request: table, route: string, course: marchland.Course): marchland.Steering
+---Whether the handler has spent an eighth of a handler's budget.
+---@field is_busy fun(): boolean
 ---Copies the host's plan.
 ---@field ride fun(rider: marchland.Entity, host: marchland.Entity): integer?
 ---@field nudge fun(entity: marchland.Entity, request: table, dx: number, dy: number, duration: integer): boolean

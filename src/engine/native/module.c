@@ -83,7 +83,8 @@ void ml_native_open(ml_script *script) {
                                      ml_native_terrains,
                                      ml_native_territory,
                                      ml_native_free_tile,
-                                     ml_native_lookahead};
+                                     ml_native_lookahead,
+                                     ml_native_avoidance};
     lua_State *L = ml_vm_state(script->vm);
     lua_newtable(L);
     for (size_t i = 0; i < ML_COUNT(parts); i++) {

@@ -75,5 +75,5 @@ ml_value ml_native_value(lua_State *L, ml_worker *worker, int index);
 
 extern const luaL_Reg ml_native_entities[], ml_native_queries[], ml_native_plans[],
     ml_native_routes[], ml_native_maps[], ml_native_terrains[], ml_native_territory[],
-    ml_native_free_tile[], ml_native_lookahead[];
+    ml_native_free_tile[], ml_native_lookahead[], ml_native_avoidance[];
 #endif

@@ -120,8 +120,9 @@ static int follow(lua_State *L) {
     ml_subject subject = ml_native_subject(L, worker, 1);
     ml_slice route = ml_lua_to_slice(L, 2);
     double speed = luaL_checknumber(L, 3);
-    uint8_t flags =
-        (lua_toboolean(L, 4) ? ML_PLAN_TILED : 0) | (lua_isnumber(L, 5) ? ML_PLAN_ROUTED : 0);
+    uint8_t flags = (lua_toboolean(L, 4) ? ML_PLAN_TILED : 0) |
+                    (lua_isnumber(L, 5) ? ML_PLAN_ROUTED : 0) |
+                    (lua_toboolean(L, 8) ? ML_PLAN_WAITS : 0);
     ml_native_may_write(L, worker, subject, ML_FIELD_PLAN);
     const ml_plan *old = plan_of(L, worker, subject);
     ml_step step;

@@ -37,6 +37,8 @@ local FEATURES = {
   require("marchland.rules.march.parked"),
   require("marchland.rules.march.route_events"),
   require("marchland.rules.features.map_edits"),
+  require("marchland.rules.march.solids"),
+  require("marchland.rules.march.avoidance"),
 }
 
 local features = {}

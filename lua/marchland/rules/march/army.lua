@@ -3,6 +3,7 @@
 local definitions = require("marchland.rules.march.definitions")
 local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
+local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
@@ -147,7 +148,9 @@ end
 ---Ends its plan where it is now.
 ---@param army marchland.Entity
 function armies.halt(army)
-  if native.halt(army) then armies.moved(army) end
+  if not native.halt(army) then return end
+  armies.moved(army)
+  hooks.halted(army)
 end
 
 ---@param army marchland.Entity
@@ -209,7 +212,8 @@ function armies.leave(army)
   army["$dock"] = nil
   armies.set_state(army, nil)
   count_guests(host, -1)
-  armies.halt(army)
+  if native.halt(army) then armies.moved(army) end
+  hooks.halted(army)
   local on_leave = armies.definition(army).on_leave
   if not on_leave then return true end
   on_leave(army, host, math.max(0, native.now() - army["$docked_at"]) / 1000)

@@ -1,4 +1,5 @@
 -- The orders that rules give an army, and what they can read of it.
+require("marchland.rules.march.avoidance") -- for its timers, which share a queue with these
 local armies = require("marchland.rules.march.army")
 local codec = require("marchland.codec")
 local commands = require("marchland.rules.kernel.commands")
@@ -14,6 +15,7 @@ local reactions = require("marchland.rules.march.reactions")
 local registry = require("marchland.rules.kernel.registry")
 local route_events = require("marchland.rules.march.route_events")
 local routes = require("marchland.rules.march.routes")
+local solids = require("marchland.rules.march.solids")
 local timers = require("marchland.rules.kernel.timers")
 local types = require("marchland.schema.types")
 
@@ -175,7 +177,9 @@ local function check_dock(army, host)
   if distance == math.huge then
     fail("%s cannot dock at %s, which is on another map", army, host)
   end
-  if distance > (fields.expect(host, "the host").radius or 0) + 1 then
+  local is_target = solids.group_of(army) and (army["$target"] == host or army["$home"] == host)
+  local kept_off = is_target and army["$shortfall"] or 0
+  if distance > math.max((fields.expect(host, "the host").radius or 0) + 1, kept_off + 0.05) then
     fail("%s cannot dock at %s, which is %g away", army, host, distance)
   end
   local carrier = host
@@ -320,6 +324,6 @@ function march.hooks.adopt(previous)
   end
 end
 
-timers.share_queue("$arrive", "$waypoint", "$entry", "$review", "$reroute")
+timers.share_queue("$arrive", "$waypoint", "$entry", "$review", "$reroute", "$steer", "$jammed")
 
 return march

@@ -12,6 +12,8 @@ local pursuit = require("marchland.rules.march.pursuit")
 local registry = require("marchland.rules.kernel.registry")
 local route_events = require("marchland.rules.march.route_events")
 local routes = require("marchland.rules.march.routes")
+local solids = require("marchland.rules.march.solids")
+local steering = require("marchland.rules.march.steering")
 local timers = require("marchland.rules.kernel.timers")
 
 ---@class marchland.Order: marchland.RouteOptions
@@ -73,11 +75,20 @@ end
 ---@param army marchland.Entity
 ---@param x number Where it was before.
 ---@param y number
----@param arrival integer
+---@param arrival? integer Nil if the plan ends short.
 local function schedule(army, x, y, arrival)
   if army["$leg"] == "going" then route_events.schedule(army, x, y) end
-  schedule_arrival(army, arrival)
+  if arrival then schedule_arrival(army, arrival) end
   armies.moved(army)
+end
+
+---Whether it goes from tile to tile.
+---@param army marchland.Entity
+---@param order marchland.RouteOptions
+---@return boolean
+function journey.is_tiled(army, order)
+  local map = places.map_of(native.instance(army))
+  return map.tiled and not (order.free and map.is_free)
 end
 
 ---@param army marchland.Entity
@@ -86,12 +97,26 @@ function journey.set_out(army, departure)
   local x, y, instance = native.position(army)
   local map, order = places.map_of(instance), army["$order"]
   local clearance = routes.can_be_cut(map) and departure.clearance or nil
-  local tiled = map.tiled and not (order.free and map.is_free)
   local route, keep_walked, append = departure.route, departure.keep_walked, departure.append
-  local arrival = native.follow(army, route, army["$speed"], tiled, clearance, keep_walked, append)
+  local speed, tiled, group = army["$speed"], journey.is_tiled(army, order), solids.group_of(army)
   army["$leg"] = departure.clearance and "going" or "straggling"
   armies.set_state(army, order.homeward and "returning" or "moving")
-  schedule(army, x, y, math.max(arrival, departure.until_time or 0))
+  local arrival
+  if group and departure.clearance then
+    local course = {
+      route = route,
+      speed = speed,
+      tiled = tiled,
+      clearance = clearance,
+      keep_walked = keep_walked,
+    }
+    arrival = steering.set_out(army, group, course)
+    if army["$deferred"] then return end
+  else
+    if group then solids.release(army) end
+    arrival = native.follow(army, route, speed, tiled, clearance, keep_walked, append)
+  end
+  schedule(army, x, y, arrival and math.max(arrival, departure.until_time or 0))
 end
 
 local function belongs_to_plan(timer)
@@ -110,6 +135,7 @@ end
 function journey.pause(army)
   drop_route(army)
   armies.halt(army)
+  if solids.group_of(army) then army["$jam"] = nil end
   army["$leg"] = "paused"
   armies.set_state(army, nil)
 end
@@ -138,7 +164,7 @@ end
 local function queue_pursuit(army, request)
   local order = army["$order"]
   local target = journey.target(army, order) --[[@as marchland.Entity]]
-  if order.chase and armies.is_moving(army) then
+  if order.chase and armies.is_moving(army) and not solids.group_of(army) then
     if native.curtail(army, native.now() + order.chase.wait_ms) then armies.moved(army) end
     local x, y, instance = native.position(army)
     route_events.schedule(army, x, y)
@@ -200,19 +226,25 @@ function journey.lose(army)
   on_lost(army)
 end
 
+---Acts on an order that cannot go on.
+---@param army marchland.Entity
+function journey.block(army)
+  local order, on_blocked = army["$order"], armies.definition(army).on_blocked
+  local target = journey.target(army, order)
+  if not target then return journey.lose(army) end
+  if not on_blocked then return (order.homeward and journey.stop or journey.give_up)(army) end
+  journey.pause(army)
+  on_blocked(army, target)
+end
+
 ---Acts on a search that found no route.
 ---@param army marchland.Entity
 ---@param request table
 ---@param status any
 function journey.no_route(army, request, status)
   if status == "over_budget" then return queue_search(army, request) end
-  local order, on_blocked = army["$order"], armies.definition(army).on_blocked
-  if order.homeward then return straggle(army, request) end
-  local target = journey.target(army, order)
-  if not target then return journey.lose(army) end
-  if not on_blocked then return journey.give_up(army) end
-  journey.pause(army)
-  on_blocked(army, target)
+  if army["$order"].homeward then return straggle(army, request) end
+  journey.block(army)
 end
 
 ---Searches from where the army is to its order's target.
@@ -227,6 +259,7 @@ local function find_departure(army, previous, direct)
   local target = journey.target(army, order)
   if not target then return nil end
   local request = journey.request(army, target, order)
+  if army["$via"] then steering.skip_taken_waypoints(army) end
   local via, route, meets, status = route_events.waypoints_left(army), nil, nil, nil
   if not via and armies.is_moving(target) then
     request.to_clearance = 0 -- or it would slip through gates behind its target
@@ -337,6 +370,10 @@ end
 ---@param army marchland.Entity
 ---@param speed number
 function journey.retime(army, speed)
+  if army["$leg"] == "going" and solids.group_of(army) then
+    army["$speed"] = speed
+    return journey.reroute(army)
+  end
   local x, y = native.position(army)
   local arrival = native.retime(army, army["$speed"] / speed)
   army["$speed"] = speed

@@ -2,11 +2,13 @@
 local armies = require("marchland.rules.march.army")
 local entities = require("marchland.rules.kernel.entities")
 local journey = require("marchland.rules.march.journey")
+local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local queries = require("marchland.rules.kernel.queries")
 local routes = require("marchland.rules.march.routes")
+local solids = require("marchland.rules.march.solids")
 local teams = require("marchland.rules.features.teams")
 local timers = require("marchland.rules.kernel.timers")
 
@@ -83,9 +85,10 @@ end)
 
 ---@param army marchland.Entity
 ---@param target marchland.Place
+---@param shortfall number How far off other units have kept it.
 ---@return boolean
-local function is_at(army, target)
-  local distance = places.distance(army, target)
+local function is_at(army, target, shortfall)
+  local distance = places.distance(army, target) - shortfall
   if armies.is_moving(target) then return distance <= CONTACT end
   return distance
     < (places.map_of(native.instance(army)).tiled and routes.clearance(target) or MESH_MARGIN)
@@ -105,7 +108,9 @@ local function reached(army, order)
     if not goes_on or army["$arrival"] then return nil end
   end
   local target = journey.target(army, order)
-  if order.goal or (target and is_at(army, target)) then return target end
+  local shortfall = not solids.group_of(army) and 0 or army["$shortfall"]
+  if not shortfall then return journey.reroute(army) end -- there may be room nearer by now
+  if order.goal or (target and is_at(army, target, shortfall)) then return target end
   if target and order.nearest and not (goal_moved or armies.is_moving(target)) then
     return target
   end
@@ -117,6 +122,7 @@ timers.define("$arrive", function(army)
   local definition, order = armies.definition(army), army["$order"]
   native.label(definition.label or 0)
   armies.finish_plan(army)
+  if solids.group_of(army) and army["$solid_from"] > native.now() then hooks.halted(army) end
   local target = reached(army, order)
   if not target then return end
   armies.set_state(army, nil)

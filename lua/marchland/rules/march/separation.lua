@@ -1,11 +1,13 @@
--- Keeps free-moving units from overlapping. A unit that another comes too near steps aside, a few
--- times a second, until it is clear. One under way only swerves, and still arrives on time.
+-- `ml.separate`, and its loose form, for free-moving units; solids.lua has the strict one. A unit
+-- that another comes too near steps aside, a few times a second, until it is clear. One under way
+-- only swerves, and still arrives on time.
 local armies = require("marchland.rules.march.army")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
 local routes = require("marchland.rules.march.routes")
+local solids = require("marchland.rules.march.solids")
 local suggest = require("marchland.util.suggest")
 local timers = require("marchland.rules.kernel.timers")
 local triggers = require("marchland.rules.features.triggers")
@@ -16,10 +18,11 @@ local separation = {}
 local STEP_MS, MOST_STEPS, MOST_NEIGHBOURS = 200, 300, 8
 local MARGIN = 1.05 -- of the distance aimed for, so that a crowd comes to rest
 local DISTANCE = types.parse("number>0<=1000")
-local groups = {} ---@type table<string, { kinds: string[], distance: number, where: string? }>
+local OPTIONS = types.options({ strict = "bool?" })
+local groups = {} ---@type table<string, marchland.SolidGroup>
 
 kinds.declare_builtin(function(kind)
-  return groups[kind.name]
+  return groups[kind.name] and not groups[kind.name].strict
 end, { ["$stepping_aside"] = "bool" })
 
 ---@param unit marchland.Entity
@@ -62,6 +65,7 @@ end
 ---@param steps integer So far. A unit with no room gives up in the end.
 local function step_aside(unit, steps)
   local group, dx, dy = groups[unit.kind], nil, nil
+  if group and group.strict then return end -- since a reload
   if group and unit.x and not unit["$dock"] and steps < MOST_STEPS then
     dx, dy = separation_push(unit, group)
   end
@@ -88,15 +92,23 @@ timers.define("$step aside", step_aside)
 ---`ml.separate`
 ---@param names string|string[] Kinds whose entities keep apart, from their own kind and each other.
 ---@param distance number Between their centres.
-function separation.declare(names, distance)
+---@param options? { strict?: boolean } If strict, they never come nearer, even under way.
+function separation.declare(names, distance, options)
   names = type(names) == "table" and { unpack(names) } or { names }
   local group = { kinds = names, distance = distance }
   types.expect(DISTANCE, distance, "ml.separate: the distance")
-  places.need_free_movement("ml.separate")
+  local is_loose_anywhere, is_solid_anywhere = false, false
+  local strict = types.expect(OPTIONS, options or {}, "ml.separate").strict
+  for _, map in pairs(places.maps) do
+    is_loose_anywhere = is_loose_anywhere or map.is_free and not strict
+    is_solid_anywhere = is_solid_anywhere or strict or not map.is_free
+  end
+  group.strict = not is_loose_anywhere
   for _, name in ipairs(names) do
     group.where = registry.declare("ml.separate", name, groups)
-    groups[name] = group
+    groups[name], solids.groups[name] = group, is_solid_anywhere and group or nil
   end
+  if group.strict then return end
   triggers.define("separating " .. table.concat(suggest.names(names), " "), {
     where = group.where,
     watcher = names,
