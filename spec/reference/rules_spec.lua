@@ -124,6 +124,7 @@ describe("the reference", function()
       ["ml.entity"] = declaring('ml.entity("a", {}, { zzzzzz = 1 })'),
       ["ml.tiles"] = declaring("ml.tiles({}, { zzzzzz = 1 })"),
       ["ml.sync"] = declaring("ml.sync({ zzzzzz = 1 })"),
+      ["ml.separate"] = declaring('ml.separate("army", 1, { zzzzzz = 1 })'),
       ["ml.mail.send"] = calling('ml.mail.send({}, "a", {}, { zzzzzz = 1 })'),
       ["ml.map.free_near"] = calling("ml.map.free_near(here, { zzzzzz = 1 })"),
       ["ml.route"] = calling("ml.route(here, here, { zzzzzz = 1 })"),
