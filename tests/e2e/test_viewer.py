@@ -252,13 +252,15 @@ class Playing(ViewerTest):
                                owner = ml.find("player")[1] }})
             return pit.id""")
         page.until_text("#card", f"{MARKUP} · 2, 3")
-        page.until_text("#roster", "World")
+        server.eval("""ml.spawn("army", { at = { x = 40, y = 30 } })
+            :march("creep", ml.find("city")[1])""")
+        page.until_text("#roster", "World · Incoming")
         relay.cut()
         page.click_at(*self.pixel_of(9, 3), button="right")
         page.until("viewer.scene.pieces.some(({ x, y, track }) => x === 9 && y === 3 && !track)")
 
         page.click("#maps button", "World")
-        page.until("viewer.camera.span === 26 && viewer.scene.pieces.length === 2")
+        page.until("viewer.camera.span === 26 && viewer.scene.pieces.length === 3")
         page.click("#roster button", MARKUP)
         page.until_text("#card", "9, 3")
         server.eval(f"ml.get({pit}):remove()")
@@ -323,6 +325,9 @@ class Playing(ViewerTest):
         server, page = self.serve(self.game(like="examples/fleet"), "--tcp-port", 0), self.page
         relay = self.visit(server, "name=li&x=63&y=42&zoom=250")
         page.until("viewer.scene.pieces.filter((piece) => piece.pixels).length === 1003")
+        server.eval('ml.map.set_terrain(ml.map.object("Harbour"), "shallows")')
+        page.until("viewer.map.terrain({ x: 63, y: 92 }).name === 'shallows'")
+        self.assertTrue(page.run(f"viewer.stage.markings.batch.count > 0 && {AS_IF_AFRESH}"))
         captain = subprocess.run(
             ["lua5.4", "examples/fleet/client/captain.lua", server.printed().split(":")[-1]],
             capture_output=True, text=True, timeout=harness.PATIENCE_SECONDS, check=True)

@@ -128,7 +128,7 @@ export class Client extends Emitter {
       terrain: (map, tiles) => this.emit("terrain", map, tiles),
       error: (error) => this.emit("error", error),
     });
-    this.motion = new Motion(options.map?.layout ?? layout, this.clock);
+    this.motion = new Motion(layout ?? options.map?.layout, this.clock);
     this.#pulls = new Pulls(now);
     this.#link = new Link(transport, now, {
       open: () => this.#greet(),
@@ -342,7 +342,7 @@ export class Client extends Emitter {
   #layOut() {
     const { instance, instanceMap, map } = this;
     this.motion.layout =
-      instance === undefined ? (map?.layout ?? this.#layout) : instanceMap?.layout;
+      instance === undefined ? (this.#layout ?? map?.layout) : instanceMap?.layout;
   }
 
   /**

@@ -144,7 +144,7 @@ local function take_maps(self)
   self.map, self.instance = maps:get(), maps.instance
   self.instance_map = maps.instance and maps:get(maps.instance)
   local present = maps:get(maps.instance)
-  self.motion.layout = present and present.layout or not maps.instance and self.layout or nil
+  self.motion.layout = not maps.instance and self.layout or present and present.layout
 end
 
 ---@param self marchland.Client

@@ -273,35 +273,46 @@ export class Landscape {
 
   /** @param {Patch} patch */
   #paint(patch) {
-    const { columns, stride, tiles, grounds } = this;
-    const [picture, fields] = [this.picture.data, this.fields.data];
     const around = this.#widen(patch);
     const depths = this.#inside(around, "water", "bridge");
     const heights = this.#inside(around, "mountain");
     const line = around.width + 2;
     for (let y = patch.y; y < patch.y + patch.height; y++) {
-      for (let x = patch.x; x < patch.x + patch.width; x++) {
-        const i = y * columns + x;
-        const at = (y - around.y + 1) * line + x - around.x + 1;
-        const { colour, cover } = grounds[tiles[(y * this.width + x) * stride]];
-        let light = 1;
-        let snow = 0;
-        if (cover === "water") light = 1 - Math.min(depths[at], 70) / 230;
-        else if (cover === "forest") light = 0.78 + 0.22 * noise(i, 0);
-        else if (cover === "mountain") {
-          const slope = heights[at + line + 1] - heights[at - line - 1];
-          light = 1 + slope / 70 + 0.22 * (noise(i, 0) - 0.5);
-          snow = Math.min(0.7, Math.max(0, heights[at] - 30) / 70);
-        }
-        for (let channel = 0; channel < 3; channel++) {
-          const value = (colour >> (16 - 8 * channel)) & 255;
-          picture[4 * i + channel] = (value + (245 - value) * snow) * light;
-        }
-        picture[4 * i + 3] = 255;
-        fields[4 * i] = depths[at];
-        fields[4 * i + 3] = 128 * (cover === "water" ? 1 : light + snow);
-        this.heights[i] = heights[at];
+      const start = (y - around.y + 1) * line + patch.x - around.x + 1;
+      this.heights.set(heights.subarray(start, start + patch.width), y * this.columns + patch.x);
+      this.#paintRow(patch, y, { depths, heights, line, start });
+    }
+  }
+
+  /**
+   * @param {Patch} patch
+   * @param {number} y
+   * @param {{ depths: Uint8Array, heights: Uint8Array, line: number, start: number }} distances With
+   *   the length of their rows, and where this one starts.
+   */
+  #paintRow({ x, width }, y, { depths, heights, line, start }) {
+    const { stride, tiles, grounds } = this;
+    const picture = this.picture.data;
+    const fields = this.fields.data;
+    let tile = (y * this.width + x) * stride;
+    for (let at = start, i = y * this.columns + x; at < start + width; at++, i++, tile += stride) {
+      const { colour, cover } = grounds[tiles[tile]];
+      let light = 1;
+      let snow = 0;
+      if (cover === "water") light = 1 - Math.min(depths[at], 70) / 230;
+      else if (cover === "forest") light = 0.78 + 0.22 * noise(i, 0);
+      else if (cover === "mountain") {
+        const slope = heights[at + line + 1] - heights[at - line - 1];
+        light = 1 + slope / 70 + 0.22 * (noise(i, 0) - 0.5);
+        snow = Math.min(0.7, Math.max(0, heights[at] - 30) / 70);
       }
+      for (let channel = 0; channel < 3; channel++) {
+        const value = (colour >> (16 - 8 * channel)) & 255;
+        picture[4 * i + channel] = (value + (245 - value) * snow) * light;
+      }
+      picture[4 * i + 3] = 255;
+      fields[4 * i] = depths[at];
+      fields[4 * i + 3] = 128 * (cover === "water" ? 1 : light + snow);
     }
   }
 

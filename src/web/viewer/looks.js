@@ -43,7 +43,7 @@ const BY_NAME = [
   [/ship|boat|fleet|frigate|galley/, SHIP],
   [/army|troop|unit|scout|caravan|soldier|rally/, ARMY],
   [/city|castle|town|capital|fort|base|keep|village|\bport|harbou?r/, CITY],
-  [/gate|\bpass\b/, GATE],
+  [/gate|\b(pass|boom|door)\b/, GATE],
   [/farm|field|food|crop|grain/, look("site", "farm", "farm", ICON.goods, 1.5, 0xc9a227)],
   [
     /wood|lumber|timber|mill|forest|grove/,

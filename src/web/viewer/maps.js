@@ -44,11 +44,9 @@ export class Maps {
       viewer.scene.placeGates();
     });
     client.on("schema", () => this.#settle());
-    client.on("view", (instance, unavailable) => {
+    client.on("view", (_, unavailable) => {
       this.#lost = unavailable;
-      if (this.wanted === this.shown || (unavailable && this.wanted === unavailable)) {
-        [this.wanted, this.#onArrival] = [instance, undefined];
-      }
+      if (unavailable && unavailable === this.wanted) this.go(undefined);
       this.#settle();
     });
     client.on("instance", (instance, state) => state !== "open" && this.#report(instance, state));

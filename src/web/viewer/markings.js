@@ -13,6 +13,8 @@ const BLOCKED_LINK = 0xc0261b;
 /** A link bows to one side, as a jump is drawn, so that it is not taken for a march line. */
 const BOW = 0.18;
 const ARC_STEPS = 12;
+/** @type {WeakMap<object, Point[][]>} By gate, since finding one reads the whole mesh. */
+const outlines = new WeakMap();
 
 /**
  * @param {Point} from
@@ -50,7 +52,9 @@ export function markMesh(lines, { mesh, objects, terrains, tiles }) {
   lines.batch.clear();
   if (!mesh) return;
   for (const gate of objects.filter(({ role }) => role === "gate")) {
-    for (const edge of outline(mesh, (x) => covers(gate, { x, y: 0 }))) lines.add(edge, GATE);
+    const edges = outlines.get(gate) ?? outline(mesh, (x) => covers(gate, { x, y: 0 }));
+    outlines.set(gate, edges);
+    for (const edge of edges) lines.add(edge, GATE);
   }
   mesh.links.forEach((link, index) => {
     const [from, to] = [link.from, link.to].map(([x, y]) => ({ x, y }));

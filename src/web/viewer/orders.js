@@ -82,10 +82,8 @@ export class Orders {
       const unmanned = Object.entries(args).some(
         ([arg, type]) => ACTOR.test(arg) && !type.optional && order.args[arg] === undefined,
       );
-      const local = this.#actsHere(order, slot);
-      // A tile says nothing of its map, so by itself the rules would take it for the main one's.
-      if (unmanned || (!local && args[slot].base === "tile")) return [];
-      const exact = this.viewer.maps.shown ? local : !!args[slot].kind;
+      if (unmanned || (args[slot].base === "tile" && this.strays(order))) return [];
+      const exact = this.viewer.maps.shown ? this.#actsHere(order, slot) : !!args[slot].kind;
       return [{ ...order, subject: slot, exact }];
     });
     const rank = (/** @type {(typeof orders)[0]} */ { name, exact }) =>
@@ -94,9 +92,19 @@ export class Orders {
   }
 
   /**
+   * Whether an order takes a tile that the rules would read as the main map's, while an instance is
+   * on show. A tile says nothing of its map.
+   * @param {Order} order
+   */
+  strays(order) {
+    const types = Object.values(this.#commands[order.name]?.args ?? {});
+    return types.some((type) => (type.item ?? type).base === "tile") && !this.#actsHere(order);
+  }
+
+  /**
    * Whether the map on show is the main one, or an order names it or something on it.
    * @param {Order} order
-   * @param {string} subject An argument that does not count.
+   * @param {string} [subject] An argument that does not count.
    */
   #actsHere({ args }, subject) {
     const { maps, scene } = this.viewer;
@@ -177,7 +185,9 @@ export class Orders {
         .map(([, value]) => tileOf(value))
         .find(Boolean);
     const to = find(false);
-    const from = find(true) ?? tileOf(this.viewer.home()?.entity.id);
+    // Whoever sets out from home is not in an instance.
+    const home = this.viewer.maps.shown ? undefined : this.viewer.home();
+    const from = find(true) ?? tileOf(home?.entity.id);
     if (!to || !from || !travels(name)) return to && { to, visited: [] };
     const taken = this.#footprints(from, to);
     /** @type {Point[]} */

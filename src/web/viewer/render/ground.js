@@ -112,7 +112,7 @@ void main() {
     if (inside) colour = far;
   }
   if (closeness > 0.0) {
-    float relief = mix(1.0, field.a * 2.0, smoothstep(0.04, 0.1, size));
+    float relief = inside ? mix(1.0, field.a * 2.0, smoothstep(0.04, 0.1, size)) : 1.0;
     colour = mix(colour, closeUp(at, patches, field.r, size) * relief, closeness);
   }
   if (inside) {

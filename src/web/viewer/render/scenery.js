@@ -141,7 +141,7 @@ export class Scenery {
         this.#put(leafy ? "oak" : "pine", x, y, salt, dense ? 0.8 : 1.3, tint);
       }
     } else if (cover === "mountain") {
-      const altitude = Math.min(landscape.altitude(x, y), 5);
+      const altitude = Math.min(landscape.altitude(x, y) / this.step, 5);
       const rock = pick(ROCKS, chance);
       if (altitude > 1.5 && chance > 1.5 / altitude) return;
       this.#put("mountain", x, y, 0, 0.35 + altitude * 0.52, rock, altitude > 2.2 ? SNOW : rock);

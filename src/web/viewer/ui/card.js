@@ -152,11 +152,13 @@ export class Card {
 
   /** @param {Point} tile */
   #showTile(tile) {
-    const { map } = this.viewer;
+    const { map, landscape } = this.viewer;
     const terrain = map.terrain(tile);
-    const going = terrain && (terrain.cost ? `cost ${number(terrain.cost)}` : "impassable");
+    const going = terrain?.cost ? `cost ${number(terrain.cost)}` : "impassable";
     const about = dotted(...map.objectsAt(tile).map(({ name }) => name), place(tile), going);
-    refill(this.#title, title(terrain?.name || "ground"));
+    // A navmesh calls its plain faces ground, even at sea.
+    const open = landscape.afloat && terrain?.name === "ground";
+    refill(this.#title, open ? "Open water" : title(terrain?.name || "ground"));
     refill(this.#facts, small(about));
   }
 }

@@ -258,6 +258,7 @@ function rows(viewer, types, values, changed) {
  */
 function describeRoute({ orders, map }, { name, args }) {
   const { from, to, route } = (orders.preview = orders.plot({ name, args })) ?? {};
+  if (orders.strays({ name, args })) return "Its tiles are the main map's, not this one's";
   if (!from || !to) return "";
   if (!route && map.layout.tiled) return "No short route: the server will look for one";
   const steps = route ? route.tiles.length - 1 : map.layout.distance(from, to);
