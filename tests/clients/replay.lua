@@ -69,7 +69,7 @@ local function record(client, log)
     for index, tile in ipairs(tiles) do
       places[index] = { tile.x, tile.y }
     end
-    log("terrain", (table.unpack or unpack)(places))
+    log("terrain", places)
   end)
   client:on("instance", function(instance, state)
     log("instance", instance.id, state)

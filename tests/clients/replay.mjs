@@ -48,7 +48,12 @@ function record(client, log) {
   client.on("result", ({ id, tick }) => tick && log("ran", id, tick));
   client.on("notice", ({ name, data }) => log("notice", name, data));
   client.on("map", ({ objects }) => log("map", objects.map(({ name }) => name).join(" ")));
-  client.on("terrain", (_, tiles) => log("terrain", ...tiles.map(({ x, y }) => [x, y])));
+  client.on("terrain", (_, tiles) =>
+    log(
+      "terrain",
+      tiles.map(({ x, y }) => [x, y]),
+    ),
+  );
   client.on("instance", ({ id }, state) => log("instance", id, state));
   client.on("view", (instance, unavailable) => log("view", instance ?? 0, unavailable));
   client.on("message", ({ op }) => log("message", op));

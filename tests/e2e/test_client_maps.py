@@ -45,8 +45,8 @@ class ClientMaps(ClientTest):
                                            self.tcp.port)}
 
     def set_terrain(self, name, *tiles, instance=0):
-        places = ", ".join(f"{{ x = {x}, y = {y}, instance = ml.get({instance}) or false }}"
-                           if instance else f"{{ x = {x}, y = {y} }}" for x, y in tiles)
+        where = f"ml.get({instance})" if instance else "false"
+        places = ", ".join(f"{{ x = {x}, y = {y}, instance = {where} }}" for x, y in tiles)
         self.host.eval(f"ml.map.set_terrain({{ {places} }}, {name!r})")
 
     def both_report(self, **expected):
@@ -79,7 +79,8 @@ class ClientMaps(ClientTest):
     def enter(self, name):
         instance = self.host.eval(f"ml.instance({name!r}).id")
         self.set_terrain("bridge", (4, 2), instance=instance)
-        self.host.eval(EVERYONE % f"player.army:place({{ instance = ml.get({instance}), x = 2, y = 1 }})")
+        place = f"{{ instance = ml.get({instance}), x = 2, y = 1 }}"
+        self.host.eval(EVERYONE % f"player.army:place({place})")
         return instance
 
     def test_each_instance_has_its_own_layout_and_terrain(self):

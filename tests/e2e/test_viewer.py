@@ -83,7 +83,7 @@ COUNT_OBJECTS = """{
 # Whether a landscape that was mended in patches is just like one made afresh.
 AS_IF_AFRESH = """(() => {
   const { landscape } = viewer, fresh = new landscape.constructor(viewer.map, landscape.afloat);
-  const parts = ({ tiles, heights, picture, fields }) => [tiles, heights, picture.data, fields.data];
+  const parts = (one) => [one.tiles, one.heights, one.picture.data, one.fields.data];
   return parts(fresh).every((part, n) => {
     const mended = parts(landscape)[n];
     return part.every((value, i) => value === mended[i]);

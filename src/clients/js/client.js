@@ -49,7 +49,7 @@ import { Structures } from "./structures.js";
  * @property {[command: Command, error?: ServerError]} result
  * @property {[notice: Notice]} notice
  * @property {[fault: Fault]} fault
- * @property {[error: unknown]} error A message was rejected, a prediction threw, or a map did not come.
+ * @property {[error: unknown]} error A message was rejected, or a prediction or a fetch failed.
  * @property {[message: any]} message An unknown op, or the result of a `send`.
  */
 
@@ -73,6 +73,12 @@ export class Client extends Emitter {
   granted;
   /** The size and origin of the summaries' blocks. */
   blockGrid = { size: 32, origin: [0, 0] };
+  /** @type {GameMap | undefined} The main map. */
+  map;
+  /** @type {number | undefined} The one that the view is in. Whatever is elsewhere has no place. */
+  instance;
+  /** @type {GameMap | undefined} That instance's map, with its own terrain. */
+  instanceMap;
 
   #link;
   #mirror;
@@ -120,9 +126,10 @@ export class Client extends Emitter {
     this.#automatic = !options.now;
     this.clock = new Clock(now);
     this.#layout = layout;
+    this.map = options.map;
     this.#maps = new Maps(options, now, {
       map: (map) => {
-        this.#layOut();
+        this.#takeMaps();
         this.emit("map", map);
       },
       terrain: (map, tiles) => this.emit("terrain", map, tiles),
@@ -165,28 +172,13 @@ export class Client extends Emitter {
     this.confirmed = this.#mirror.confirmed;
     /** @type {ReadonlyMap<string, import("./protocol.js").Block>} On the farthest layer. */
     this.blocks = this.#mirror.blocks;
-    /** @type {ReadonlyMap<number, Entity>} Those that may be looked into. Each has a field `map`. */
+    /** @type {ReadonlyMap<number, Entity>} Those that may be looked into. */
     this.instances = this.#instances.open;
   }
 
   /** How much the server has sent, in characters of JSON. */
   get received() {
     return this.#link.received;
-  }
-
-  /** The main map. */
-  get map() {
-    return this.#maps.main;
-  }
-
-  /** The id of the instance that the view is in. Whatever is elsewhere has no place. */
-  get instance() {
-    return this.#maps.instance;
-  }
-
-  /** That instance's map, with its own terrain. */
-  get instanceMap() {
-    return this.#maps.ofInstance;
   }
 
   /**
@@ -339,10 +331,10 @@ export class Client extends Emitter {
     return this.#maps.prepare(instance?.id, instance?.fields.map);
   }
 
-  #layOut() {
-    const { instance, instanceMap, map } = this;
-    this.motion.layout =
-      instance === undefined ? (this.#layout ?? map?.layout) : instanceMap?.layout;
+  #takeMaps() {
+    const { main, instance, ofInstance } = this.#maps;
+    [this.map, this.instance, this.instanceMap] = [main, instance, ofInstance];
+    this.motion.layout = instance ? ofInstance?.layout : (this.#layout ?? main?.layout);
   }
 
   /**
@@ -350,14 +342,14 @@ export class Client extends Emitter {
    * @param {number} [unavailable]
    */
   #moveTo(instance, unavailable) {
-    const moved = instance !== this.instance;
+    const moved = instance !== this.#maps.instance;
     if (moved) {
       const summarised = this.blocks.size;
       this.#mirror.forgetPlaces();
       this.#pulls.forgetPlaces();
       this.#replay();
       this.#maps.enter(instance);
-      this.#layOut();
+      this.#takeMaps();
       if (summarised) this.emit("summary");
     }
     if (moved || unavailable) this.emit("view", instance, unavailable);
@@ -453,9 +445,9 @@ export class Client extends Emitter {
   #welcome({ player, time, revision }) {
     // Under --dev, this may be a new world. Release 0.1.0 has no revisions, and one map for good.
     if (this.schema?.dev) this.#maps.doubt();
-    if (revision !== undefined || !this.map) this.#maps.require({ revision: revision ?? 0 });
-    const resumes =
-      player === this.player && this.instanceMap && this.#view?.instance === this.instance;
+    if (revision !== undefined || !this.#maps.main) this.#maps.require({ revision: revision ?? 0 });
+    const { instance, ofInstance } = this.#maps;
+    const resumes = player === this.player && ofInstance && this.#view?.instance === instance;
     if (!resumes) this.#moveTo(undefined);
     this.#early = resumes ? [] : undefined;
     this.#link.trust();

@@ -151,7 +151,7 @@ end
 ---@param instance? integer
 ---@param unavailable? integer
 local function move_to(self, instance, unavailable)
-  local moved = instance ~= self.instance
+  local moved = instance ~= self.maps.instance
   if moved then
     local summarised = next(self.blocks)
     self.mirror:forget_places()

@@ -3,7 +3,7 @@
 ---@class marchland.client.Instances
 ---@field open table<integer, marchland.client.Entity>
 ---@field private kind? string
----@field private fields table<string, string> For each placed kind, the one that names its instance.
+---@field private fields table<string, string> By placed kind, the one that names its instance.
 local Instances = {}
 Instances.__index = Instances
 

@@ -7,7 +7,7 @@ local LiveMap = require("marchland.client.live_map")
 ---@field private local_now fun(): number
 ---@field private listener marchland.client.MapListener
 ---@field private given? marchland.client.Map
----@field private copies table<integer, marchland.client.LiveMap> The main, the present and the next.
+---@field private copies table<integer, marchland.client.LiveMap> The main, present and next.
 local Maps = {}
 Maps.__index = Maps
 

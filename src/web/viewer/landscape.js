@@ -287,8 +287,8 @@ export class Landscape {
   /**
    * @param {Patch} patch
    * @param {number} y
-   * @param {{ depths: Uint8Array, heights: Uint8Array, line: number, start: number }} distances With
-   *   the length of their rows, and where this one starts.
+   * @param {{ depths: Uint8Array, heights: Uint8Array, line: number, start: number }} distances
+   *   With the length of their rows, and where this one starts.
    */
   #paintRow({ x, width }, y, { depths, heights, line, start }) {
     const { stride, tiles, grounds } = this;

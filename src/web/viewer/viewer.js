@@ -281,8 +281,9 @@ export class Viewer {
     this.maps.refresh();
     this.askForView();
     if (document.hidden) return;
-    for (const part of [this.account, this.mapTabs, this.roster, this.card, this.drawer])
+    for (const part of [this.account, this.mapTabs, this.roster, this.card, this.drawer]) {
       part.refresh();
+    }
     refill(byId("place"), dotted(map.objectsAt(tile)[0]?.name, place(tile)));
   }
 

@@ -76,7 +76,8 @@ vec3 closeUp(vec2 at, float patches, float deep, float size) {
   mat4 around = mat4(terrain(base), terrain(base + vec2(1, 0)), terrain(base + vec2(0, 1)),
                      terrain(base + 1.0));
   vec4 weights = weigh(warped - base), kinds = transpose(around)[3] * 255.0;
-  vec4 wet = step(kinds, vec4(wettest + 0.5)), dry = weights * weights * weights * (1.0 - wet) + 1e-6;
+  vec4 wet = step(kinds, vec4(wettest + 0.5));
+  vec4 dry = weights * weights * weights * (1.0 - wet) + 1e-6;
   vec4 ground = around * dry / dot(dry, vec4(1.0));
   vec3 colour = mix(ground.rgb, meadow(ground.rgb, patches), smoothstep(0.4, 0.7, ground.a));
   colour *= 0.95 + 0.06 * grain.z + 0.05 * texture(noise, at * 0.09).w;

@@ -271,8 +271,9 @@ function camp() {
 /** From the middle of a tile to its edge. */
 function span() {
   const model = new Model().box(DOOR, [0.25, 0, 0.02], [0.5, 0.46, 0.05]);
-  for (const x of [0.0625, 0.1875, 0.3125, 0.4375])
+  for (const x of [0.0625, 0.1875, 0.3125, 0.4375]) {
     model.box(TINT, [x, 0, 0.05], [0.11, 0.56, 0.04]);
+  }
   for (const y of [-0.27, 0.27]) {
     model.box(WOOD, [0.3, y, 0.22], [0.4, 0.04, 0.04]);
     model.box(WOOD, [0.12, y, 0], [0.06, 0.06, 0.3]).box(WOOD, [0.47, y, 0], [0.06, 0.06, 0.3]);

@@ -1,5 +1,5 @@
-// Trees, hills, peaks and bridges for the tiles in sight. They are placed again only when the camera
-// leaves the patch that has been planted, or its terrain changes.
+// Trees, hills, peaks and bridges for the tiles in sight. They are placed again only when the
+// camera leaves the patch that has been planted, or its terrain changes.
 import { encloses, overlaps, smoothstep } from "../camera.js";
 import { noise } from "../landscape.js";
 
@@ -148,8 +148,9 @@ export class Scenery {
     } else if (cover === "wall") this.#put("rampart", x, y, 0, 1, 0xc4bca8);
     else if (cover === "bridge" && !landscape.map.mesh) this.#bridge({ x, y }, colour);
     else if (cover === "rubble") {
-      for (let salt = 1; salt <= 3; salt++)
+      for (let salt = 1; salt <= 3; salt++) {
         this.#put("mountain", x, y, salt, 0.24, ROCKS[salt - 1]);
+      }
     } else if (cover === "hill" && chance < 0.6) this.#put("mound", x, y, 0, 1.05, colour);
     else if (cover === "swamp" && dense && chance < 0.5) this.#put("pine", x, y, 1, 0.3, 0x8f9c55);
     else if (cover === "grass" && dense && chance < 0.03) this.#put("oak", x, y, 1, 0.45, OAKS[0]);
