@@ -187,6 +187,20 @@ class OneServer(Play, harness.TestCase):
         for path in "/maps/none/map.json", "/maps/map.json", "/maps/reef/", "/x/terrain.bin":
             self.assertEqual(404, server.get(path)[0], path)
 
+    def test_a_world_stored_with_no_map_is_shown_once_it_takes_one_in(self):
+        worlds = harness.ROOT / "tests/fixtures/worlds"
+        server = self.server(self.game(like=worlds / "game"))
+        server.ask("restore", worlds / "format-1/world.db")
+        watcher = Player(server.start(), None)
+        description = watcher.maps[None].description
+        self.assertEqual([0, 0, description["width"] - 1, description["height"] - 1],
+                         watcher.until("schema")["bounds"])
+        watcher.look()
+        while "tower" not in watcher.held():
+            watcher.until("sync")
+        tower, = (each for each in watcher.entities.values() if each["kind"] == "tower")
+        self.assertEqual((8, 6), (tower["x"], tower["y"]))
+
     def test_a_large_map_stays_whole_while_it_changes(self):
         side, rng = 1200, random.Random(1)
         rows = ["." * side] * side
