@@ -71,6 +71,15 @@ static void insert(ml_reservations *table, ml_reservation added) {
     ML_PUSH(table->reservations, added);
 }
 
+/* What is tentative matters only while it comes towards the centre. The routes of a crowd with one
+ * goal all merge, until each unit has come near enough to pick its way. */
+static bool is_oncoming(const ml_reservations *table, ml_stride stride) {
+    double half = table->across * table->cell / 2;
+    return (stride.to.x - stride.from.x) * (table->corner.x + half - stride.from.x) +
+               (stride.to.y - stride.from.y) * (table->corner.y + half - stride.from.y) >
+           0;
+}
+
 void ml_reservations_add(ml_reservations *table, ml_neighbour neighbour,
                          const ml_strides *strides) {
     neighbour.gap = INFINITY;
@@ -79,8 +88,8 @@ void ml_reservations_add(ml_reservations *table, ml_neighbour neighbour,
     for (const ml_stride *stride = strides->items; stride < strides->items + strides->count;
          stride++) {
         bool tentative = stride->begins >= neighbour.reserved_until;
-        /* A crowd with one goal all end on it, until each has come near enough to pick a place. */
-        if (stride->ends <= neighbour.solid_from || (tentative && isinf(stride->ends))) continue;
+        if (tentative && !is_oncoming(table, *stride)) break;
+        if (stride->ends <= neighbour.solid_from) continue;
         ml_sweep sweeps[3];
         int count = ml_stride_sweeps(table->layout, *stride, neighbour.tiled, sweeps);
         if (neighbour.tiled && stride == strides->items) sweeps[0].time.begins--; /* see `covers` */

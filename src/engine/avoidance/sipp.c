@@ -11,7 +11,7 @@ enum {
     EDGE_WORK = 2
 };
 /* Greed finds the end of a long wait without first trying all that could be done in that time. */
-#define GREED 2.0
+#define GREED 2.5
 /* In steps: what stopping one step further from the goal, and one step through a unit, count as. */
 #define SHORTFALL_WEIGHT 8.0
 #define OVERLAP_WEIGHT 12.0

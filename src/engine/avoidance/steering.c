@@ -66,7 +66,8 @@ static bool cut_into_strides(steering *self) {
 }
 
 /* Near its goal a unit heeds only what is reserved, or it would wait for a crowd that has yet to
- * pick its places. Further off it heeds whole plans, so that it waits outside a strait. */
+ * pick its places. Further off it heeds all that is coming its way, so that it waits outside a
+ * strait. */
 static ml_caution planning_caution(const steering *self) {
     double distance = self->around->distance * (self->request->tiled ? 1 : PLANNED);
     return (ml_caution){distance, .tentative = !self->is_whole, .held_until = INFINITY};

@@ -20,6 +20,7 @@ local steering = {}
 local PATIENCE_MS, PATIENCE_STEPS = 20000, 40
 local RETRY_MS, RETRY_STEPS = 1000, 2
 local PROGRESS_STEPS = 2
+local SPREAD_MS = 1000 -- over which a crowd that one handler orders sets out
 local EXACT = 0.02
 
 ---@param unit marchland.Entity
@@ -92,7 +93,10 @@ end
 function steering.set_out(unit, group, course)
   local is_deferred = native.is_busy() and not unit["$deferred"]
   unit["$deferred"] = is_deferred
-  if is_deferred then return solids.schedule(unit) end
+  if is_deferred then
+    local delay = armies.is_moving(unit) and 0 or math.random(SPREAD_MS)
+    return solids.schedule(unit, native.now() + delay)
+  end
   local jam, x, y = jam_of(unit), native.route_end(course.route)
   local route_end = { x = x, y = y }
   course.keep_out, course.via = keep_out(unit, group, route_end), route_events.waypoints_left(unit)
