@@ -175,11 +175,10 @@ typedef struct {
 typedef enum { ML_MESH_LEGAL, ML_MESH_LEAVES_MESH, ML_MESH_TOO_COSTLY } ml_mesh_verdict;
 
 typedef struct {
-    int32_t reached;    /* how many of the points can be walked to in turn */
-    double cost;        /* of the route through those */
-    double best;        /* of the router's own route; 0 if it was not needed */
-    ml_mesh_path path;  /* through those, with a point wherever the cost changes */
-    ml_mesh_point stop; /* how far the step to the next point gets */
+    int32_t reached;   /* how many of the points can be walked to in turn */
+    double cost;       /* of the route through those */
+    double best;       /* of the router's own route; 0 if it was not needed */
+    ml_mesh_path path; /* through those, with a point wherever the cost changes */
 } ml_mesh_review;
 
 /** Judges a path that someone else proposes. One with no points leaves the mesh, and so does one

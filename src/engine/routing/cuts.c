@@ -130,10 +130,13 @@ static ml_time mesh_cut(ml_routing *routing, const cut_test *self, ml_time now) 
     ml_mesh_review review;
     if (ml_mesh_check(routing->cut_searcher, &rest, &review) == ML_MESH_LEGAL) return ML_NEVER;
     if (!review.reached) return now;
+    ml_mesh_move move; /* if rounding stops it early, the march is only rerouted sooner */
+    ml_mesh_raycast_as(routing->cut_searcher, (ml_mesh_agent){.team = self->side},
+                       points[review.reached - 1], points[review.reached], &move);
     const ml_waypoint *a = &plan->points[first + (uint32_t)review.reached - 1], *b = a + 1;
     double length = ml_straight_distance((ml_position){a->x, a->y}, (ml_position){b->x, b->y}),
-           done = ml_straight_distance((ml_position){a->x, a->y},
-                                       (ml_position){review.stop.x, review.stop.y});
+           done =
+               ml_straight_distance((ml_position){a->x, a->y}, (ml_position){move.at.x, move.at.y});
     return plan->start + a->after_ms +
            (ml_time)((b->after_ms - a->after_ms) * (length > 0 ? done / length : 0)) - 1;
 }

@@ -71,18 +71,21 @@ static bool take_link(ml_mesh_searcher *self, ml_tube line) {
     return false;
 }
 
-static bool step(ml_mesh_searcher *self, ml_tube line, ml_mesh_review *review) {
+static bool step(ml_mesh_searcher *self, ml_tube line) {
+    if (self->router->plain) {
+        ml_tube_flood(self, line);
+        if (!ml_tube_arrive(self, line.to, line.margin)) return false;
+        ML_PUSH(self->walked.points, line.to);
+        return true;
+    }
     if (take_link(self, line)) return true;
-    bool plain = self->router->plain;
     double rate = ml_access_rate(&self->pieces.access, self->corridor.items[0]);
     ml_tube_flood(self, line);
-    if (!plain) list_stretches(self, line);
-    ml_mesh_move move = {0};
-    bool arrived = ml_tube_stop(self, line, &move);
-    review->stop = move.at;
-    if (arrived && plain) ML_PUSH(self->walked.points, line.to);
-    if (arrived && !plain) price(self, line, rate);
-    return arrived;
+    list_stretches(self, line);
+    if (ml_tube_first_blocker(self, line).blocker || !ml_tube_arrive(self, line.to, line.margin))
+        return false;
+    price(self, line, rate);
+    return true;
 }
 
 static void walk(ml_mesh_searcher *self, const ml_mesh_proposal *proposal, double margin,
@@ -90,13 +93,11 @@ static void walk(ml_mesh_searcher *self, const ml_mesh_proposal *proposal, doubl
     const ml_mesh_point *points = proposal->points;
     if (proposal->count < 1) return;
     ml_mesh_set_agent(self, proposal->agent, points[0], points[proposal->count - 1], margin);
-    review->stop = points[0];
     if (!ml_tube_stand(self, points[0], margin)) return;
     ml_mesh_track_add(&self->walked, self->mesh, points[0], 0, ML_MESH_NONE);
     for (review->reached = 1; review->reached < proposal->count; review->reached++) {
         ml_tube line = {points[review->reached - 1], points[review->reached], margin, 0};
-        review->stop = line.from;
-        if (!ml_point_in_range(line.to) || !step(self, line, review)) return;
+        if (!ml_point_in_range(line.to) || !step(self, line)) return;
     }
 }
 

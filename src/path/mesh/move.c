@@ -14,7 +14,7 @@ bool ml_mesh_raycast_as(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh
                         ml_mesh_point to, ml_mesh_move *move) {
     *move = (ml_mesh_move){.at = from, .blocked = !ml_point_in_range(to)};
     ml_mesh_searcher_reset(searcher);
-    ml_mesh_set_agent(searcher, agent, from, to, 0);
+    if (!searcher->router->plain) ml_mesh_set_agent(searcher, agent, from, to, 0);
     if (!ml_tube_stand(searcher, from, searcher->mesh->epsilon)) return false;
     if (!move->blocked) advance(searcher, to, move);
     return true;

@@ -2,7 +2,7 @@
 
 #include "map/mesh/quadtree.h"
 
-bool ml_tube_meets(ml_tube line, ml_mesh_point a, ml_mesh_point b) {
+static bool tube_meets(ml_tube line, ml_mesh_point a, ml_mesh_point b) {
     if (ml_point_side(line.from, line.to, a) * ml_point_side(line.from, line.to, b) < 0 &&
         ml_point_side(a, b, line.from) * ml_point_side(a, b, line.to) < 0 &&
         ML_MAX(line.from.x, line.to.x) >= ML_MIN(a.x, b.x) - line.margin &&
@@ -35,11 +35,23 @@ typedef struct {
     ml_mesh_searcher *searcher;
 } gatherer;
 
+/* Far cheaper than the distance, and enough to dismiss most triangles of a leaf. */
+static bool is_to_one_side(const ml_mesh *mesh, int32_t triangle, ml_mesh_point point,
+                           double margin) {
+    ml_mesh_point a = ml_edge_start(mesh, 3 * triangle), b = ml_edge_start(mesh, 3 * triangle + 1),
+                  c = ml_edge_start(mesh, 3 * triangle + 2);
+    return point.x + margin < ML_MIN(a.x, ML_MIN(b.x, c.x)) ||
+           point.x - margin > ML_MAX(a.x, ML_MAX(b.x, c.x)) ||
+           point.y + margin < ML_MIN(a.y, ML_MIN(b.y, c.y)) ||
+           point.y - margin > ML_MAX(a.y, ML_MAX(b.y, c.y));
+}
+
 static void gather(ml_probe *probe, int32_t triangle) {
     ml_mesh_searcher *self = ((gatherer *)probe)->searcher;
+    if (is_to_one_side(self->mesh, triangle, probe->from, 2 * probe->radius)) return;
     if (ml_triangle_distance(self->mesh, triangle, probe->from) <= probe->radius &&
-        ml_tube_enters(self, (ml_tube){.rate = 0}, triangle) &&
-        !ml_mesh_in_blocker(self, triangle, probe->from))
+        (self->router->plain || (ml_tube_enters(self, (ml_tube){.rate = 0}, triangle) &&
+                                 !ml_mesh_in_blocker(self, triangle, probe->from))))
         add_to_corridor(self, triangle);
 }
 
@@ -56,7 +68,7 @@ void ml_tube_flood(ml_mesh_searcher *self, ml_tube line) {
         for (int32_t side = 0; side < 3; side++) {
             int32_t edge = 3 * self->corridor.items[i] + side, beyond = ml_edge_beyond(mesh, edge);
             if (beyond != ML_MESH_NONE && !ml_tube_holds(self, beyond) &&
-                ml_tube_meets(line, ml_edge_start(mesh, edge), ml_edge_end(mesh, edge)) &&
+                tube_meets(line, ml_edge_start(mesh, edge), ml_edge_end(mesh, edge)) &&
                 ml_tube_enters(self, line, beyond))
                 add_to_corridor(self, beyond);
         }
@@ -108,11 +120,13 @@ static int32_t last_wall(const ml_mesh_searcher *self, ml_tube line, double *sha
     for (size_t i = 0; i < self->corridor.count; i++)
         for (int32_t side = 0; side < 3; side++) {
             int32_t edge = 3 * self->corridor.items[i] + side;
-            if (ml_tube_enters(self, line, ml_edge_beyond(mesh, edge))) continue;
+            if (mesh->edges[edge].twin != ML_MESH_NONE &&
+                ml_tube_enters(self, line, mesh->edges[edge].twin / 3))
+                continue;
             ml_mesh_point a = ml_edge_start(mesh, edge), b = ml_edge_end(mesh, edge);
             double before = fmax(ml_point_side(a, b, line.from), 0),
                    after = -ml_point_side(a, b, line.to);
-            if (after <= line.margin * ml_point_distance(a, b) / 2 || !ml_tube_meets(line, a, b) ||
+            if (after <= line.margin * ml_point_distance(a, b) / 2 || !tube_meets(line, a, b) ||
                 before / (before + after) < *share)
                 continue;
             *share = before / (before + after);
@@ -123,7 +137,7 @@ static int32_t last_wall(const ml_mesh_searcher *self, ml_tube line, double *sha
 
 bool ml_tube_stop(ml_mesh_searcher *self, ml_tube line, ml_mesh_move *move) {
     const ml_mesh *mesh = self->mesh;
-    ml_tube_hit hit = ml_tube_first_blocker(self, line);
+    ml_tube_hit hit = self->router->plain ? (ml_tube_hit){0} : ml_tube_first_blocker(self, line);
     if (hit.blocker) line.to = ml_point_between(line.from, line.to, hit.share);
     if (ml_tube_arrive(self, line.to, line.margin)) {
         move->at = line.to;

@@ -10,8 +10,6 @@ typedef struct {
     double rate; /* the only cost that it enters, or 0 for any */
 } ml_tube;
 
-bool ml_tube_meets(ml_tube line, ml_mesh_point a, ml_mesh_point b);
-
 /** Starts the corridor with one triangle. */
 void ml_tube_begin(ml_mesh_searcher *self, int32_t triangle);
 /** Starts it with every open triangle at a point, on any floor. False if the point is closed. */
@@ -26,7 +24,6 @@ static inline bool ml_tube_holds(const ml_mesh_searcher *self, int32_t triangle)
 }
 
 static inline bool ml_tube_enters(const ml_mesh_searcher *self, ml_tube line, int32_t triangle) {
-    if (triangle == ML_MESH_NONE) return false;
     if (self->router->plain) return true;
     double rate = ml_access_rate(&self->pieces.access, triangle);
     return line.rate > 0 ? rate == line.rate : rate > 0;
