@@ -332,8 +332,9 @@ int ml_lua_mesh_router(lua_State *L) {
                            .algo = options.algo};
     if (!self->router) return ml_lua_fail(L, &error);
     self->searcher = ml_mesh_searcher_new(self->router);
-    for (const ml_map_object *gate = map->objects; gate < map->objects + map->object_count; gate++)
-        if (gate->closed) ml_mesh_router_set_passage(self->router, gate, true, gate->team);
+    for (int32_t i = 0; i < map->object_count; i++)
+        if (map->objects[i].closed)
+            ml_mesh_router_set_passage(self->router, &map->objects[i], true, map->objects[i].team);
     lua_pushvalue(L, 1);
     lua_pushvalue(L, -2);
     lua_rawset(L, routers);

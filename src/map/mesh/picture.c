@@ -110,7 +110,8 @@ static void draw_objects(canvas *self, const ml_map *map) {
     const ml_mesh *mesh = map->mesh;
     draw_outlines(self, map, false);
     draw_outlines(self, map, true);
-    for (const ml_mesh_link *link = mesh->links; link < mesh->links + mesh->link_count; link++) {
+    for (int32_t i = 0; i < mesh->link_count; i++) {
+        const ml_mesh_link *link = &mesh->links[i];
         line(self, link->ends[0], link->ends[1], 0, LINK);
         for (int end = !link->two_way; end < 2; end++)
             dot(self, project(self, link->ends[end]), 3, LINK);

@@ -28,7 +28,8 @@ static void list_stretches(ml_mesh_searcher *self, ml_tube line) {
 /* A step along a border costs the cheaper side. Where it strays off the ground, it costs what it
  * did before. `rate` is for a step that begins so. */
 static void price(ml_mesh_searcher *self, ml_tube line, double rate) {
-    const stretch *first = self->stretches.items, *end = first + self->stretches.count;
+    const stretch *first = self->stretches.items,
+                  *end = first ? first + self->stretches.count : NULL;
     double length = ml_point_distance(line.from, line.to), marked = 0;
     double least = ml_pieces_thin(self->mesh) / length; /* of a share that is worth a point */
     for (double done = 0, next; self->stretches.count && done < 1 - least; done = next) {
