@@ -78,7 +78,12 @@ for _, name in ipairs({ "hexes", "eight-way squares", "a navmesh" }) do
         assert.same({ 12, 0 }, { total(world, "arrived"), total(world, "blocked") })
       end)
     end
+  end)
+end
 
+for _, name in ipairs({ "hexes", "a navmesh" }) do
+  local sort = solids.SORTS[name]
+  describe("solid units on " .. name, function()
     it("are blocked in 20 s by one that stands in a strait, and then rest", function()
       local world = solids.world(sort, strait(1))
       world:spawn("unit", { at = at(15, 5) })

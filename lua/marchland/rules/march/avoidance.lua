@@ -33,7 +33,9 @@ end
 ---@param unit marchland.Entity
 ---@param group? marchland.SolidGroup Nil if a reload has taken it out of its group.
 local function go_on(unit, group)
-  if unit["$arrival"] and (not group or extend(unit, group)) then return end
+  local arrival = unit["$arrival"]
+  if arrival and (not group or extend(unit, group)) then return end
+  if arrival then native.remove(arrival) end -- or it could arrive first, and then set out again
   if group and not native.arrival(unit) then solids.stand(unit, group) end
   local is_blocked = group and steering.is_blocked(unit, group)
   timers.for_order(native.now() + 1, unit, is_blocked and "$jammed" or "$reroute")
