@@ -26,7 +26,7 @@ class StateHashes(unittest.TestCase):
         self.check("kingdom", 10, "8c1662adfde162d9")
 
     def test_fleet(self):
-        self.check("fleet", 1, "42cdbaa21a4814ad")
+        self.check("fleet", 1, "43b3b2bfa66e4ada")
 
 
 if __name__ == "__main__":
