@@ -71,13 +71,6 @@ static size_t put_tiles(ml_buffer *out, const ml_map *old, const ml_map *new) {
 
 /* Objects */
 
-/* As in the engine, an object is known by its role and its name, and among namesakes by its order.
- */
-static uint64_t next_identity(ml_idmap *namesakes, const ml_map_object *object) {
-    uint64_t name = ml_hash_pair(object->role, ml_hash_bytes(object->name, strlen(object->name)));
-    return ml_hash_pair(name, (*ml_idmap_put(namesakes, name | 1))++) | 1;
-}
-
 static uint64_t hash_of(const ml_map_object *object) {
     return ml_map_objects_hash(&(ml_map){.objects = (ml_map_object *)object, .object_count = 1});
 }
@@ -108,13 +101,13 @@ static size_t put_objects(ml_buffer *out, const ml_map *old, const ml_map *new) 
     ml_idmap namesakes = {0}, numbers = {0};
     ML_SCOPED bool *kept = ml_alloc((size_t)old->object_count, sizeof *kept);
     for (int32_t i = 0; i < old->object_count; i++)
-        ml_idmap_set(&numbers, next_identity(&namesakes, &old->objects[i]), (uint64_t)i + 1);
+        ml_idmap_set(&numbers, ml_next_object_key(&namesakes, &old->objects[i]), (uint64_t)i + 1);
     ml_idmap_clear(&namesakes);
     ml_builder list = ml_build_list(out);
     size_t count = 0;
     for (const ml_map_object *object = new->objects; object - new->objects < new->object_count;
          object++) {
-        uint64_t number = ml_idmap_get(&numbers, next_identity(&namesakes, object));
+        uint64_t number = ml_idmap_get(&numbers, ml_next_object_key(&namesakes, object));
         if (number) kept[number - 1] = true;
         note_object(&list, &count,
                     number ? object_change(&old->objects[number - 1], object) : "add", object);

@@ -106,3 +106,8 @@ uint64_t ml_maps_key(ml_slice packed, ml_slice settings) {
 int ml_maps_find(const ml_maps *maps, const char *name) {
     return (int)ml_idmap_get(&maps->numbers, key_of(name)) - 1;
 }
+
+uint64_t ml_next_object_key(ml_idmap *namesakes, const ml_map_object *object) {
+    uint64_t name = ml_hash_pair(object->role, ml_hash_bytes(object->name, strlen(object->name)));
+    return ml_hash_pair(name, (*ml_idmap_put(namesakes, name | 1))++) | 1;
+}

@@ -40,6 +40,10 @@ static inline int ml_maps_number(const ml_maps *maps, ml_value name) {
 /** The same, by text. */
 int ml_maps_find(const ml_maps *maps, const char *name);
 
+/** Across an edit, an object is known by its role and its name, and among namesakes by its order.
+ * So call it for each of a map's objects in turn, with `namesakes` empty at first. Never 0. */
+uint64_t ml_next_object_key(ml_idmap *namesakes, const ml_map_object *object);
+
 /** The index of a tile's terrain: that whose name has this key, or for 0 the map's own. It is the
  *  void where the map has that, and off the map. */
 static inline uint8_t ml_named_map_terrain(const ml_named_map *named, ml_tile tile, uint64_t key) {
