@@ -115,23 +115,17 @@ static void note_gate_tile(void *edit, uint64_t key, uint64_t state) {
     if (state != ML_PASSABLE) mark_closing(edit, ml_key_tile(key));
 }
 
-/* An object is known by its role and its name, and among namesakes by its order. */
-static uint64_t next_identity(ml_idmap *namesakes, const ml_map_object *object) {
-    uint64_t name = ml_hash_pair(object->role, ml_hash_bytes(object->name, strlen(object->name)));
-    return ml_hash_pair(name, (*ml_idmap_put(namesakes, name | 1))++) | 1;
-}
-
 /* Timers name regions and passages by their numbers, from 1. A new number of 0 is for none. */
 static void renumber(ml_map_edit *edit, const ml_map *new) {
     const ml_map *old = edit->before->map;
     ml_idmap namesakes = {0}, numbers = {0};
     for (int32_t i = 0; i < new->object_count; i++)
-        ml_idmap_set(&numbers, next_identity(&namesakes, &new->objects[i]), (uint64_t)i + 1);
+        ml_idmap_set(&numbers, ml_next_object_key(&namesakes, &new->objects[i]), (uint64_t)i + 1);
     ml_idmap_free(&namesakes);
     ml_builder list = ml_build_list(&edit->renumbered);
     for (int32_t i = 0; i < old->object_count; i++) {
         const ml_map_object *object = &old->objects[i];
-        uint64_t number = ml_idmap_get(&numbers, next_identity(&namesakes, object));
+        uint64_t number = ml_idmap_get(&numbers, ml_next_object_key(&namesakes, object));
         if (number == (uint64_t)i + 1 ||
             (object->role != ML_ROLE_REGION && !ml_map_is_passage(object)))
             continue;
