@@ -10,6 +10,8 @@ enum {
     NODE_WORK = 8,
     EDGE_WORK = 2
 };
+/* After each place to stop at, for finding a better one. The best may be a hole in the crowd. */
+enum { IMPROVING_WORK = 30000 };
 /* Greed finds the end of a long wait without first trying all that could be done in that time. */
 #define GREED 2.5
 /* In steps: what stopping one step further from the goal, and one step through a unit, count as. */
@@ -235,11 +237,11 @@ static double delay_of(search *self, int32_t from, int32_t to, ml_interval time)
             self->table->neighbours.items[self->table->reservations.items[index].neighbour].held
                 ? fmin(other.time.ends, self->query.caution.held_until)
                 : other.time.ends;
-        self->table->work += i / 2;
+        self->table->work += i;
         if (ml_position_equal(other.from, other.to)) return fmax(1, ceil(until - when.begins));
         return ceil(fmax(time.ends - time.begins, (until - when.begins) / 2) / 2);
     }
-    self->table->work += nearby.count / 2;
+    self->table->work += nearby.count;
     return 0;
 }
 
@@ -329,12 +331,13 @@ static int32_t search_leg(search *self, int32_t start, int32_t *refuge) {
     node from = self->nodes.items[start];
     double pace = station_at(self, self->last)->pace, best_score = INFINITY, nearest = INFINITY;
     int32_t best = NONE;
+    int64_t most_work = self->query.work;
     self->leg++;
     self->open.count = 0;
     site origin = *enter_site(self, from.vertex, self->first);
     offer(self, origin.nodes + (from.interval == NONE ? 0 : 1 + from.interval - origin.safe.first),
           (node){.parent = start, .leaves = from.arrives, .arrives = from.arrives});
-    while (self->open.count && self->table->work < self->query.work) {
+    while (self->open.count && self->table->work < most_work) {
         ml_heap_entry entry = ml_heap_pop(&self->open);
         int32_t index = (int32_t)ml_heap_item(entry);
         node at = self->nodes.items[index];
@@ -352,6 +355,7 @@ static int32_t search_leg(search *self, int32_t start, int32_t *refuge) {
         if (can_arrive(self, at) && score < best_score) {
             best = index;
             best_score = score;
+            most_work = ML_MIN(self->query.work, self->table->work + IMPROVING_WORK);
         }
         if (can_stay(self, at) && place.estimate + at.penalty < nearest - step_ms(self) / 2) {
             *refuge = index;
