@@ -179,6 +179,7 @@ describe("a view of an instance", function()
     assert.same({ true, false }, { watcher:hears(arena), watcher:hears(monster) })
     watcher:look({ instance = arena, rect = WHOLE })
     assert.same({ true, false }, { watcher:hears(monster), watcher:hears(stranger) })
+    arena.owner = wu
     assert.is_false(world:watch(wu):hears(arena))
     assert.is_true(world:watch(wu):pull(arena).missing)
     assert.equal("arena", watcher:pull(arena).fields.map)

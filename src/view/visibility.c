@@ -100,7 +100,9 @@ bool ml_viewer_hears(ml_viewer *viewer, ml_id id) {
     const ml_object *object = &scene->objects.items[slot];
     /* What is said to a player or a team is private, whoever follows them. */
     if (!slot || object->owner == id || object->team == id) return false;
-    if (object->owner && object->owner == viewer->player) return true;
+    bool own = object->owner && object->owner == viewer->player;
+    /* The owner of what was removed in an instance no longer sees in, but has its last notice. */
+    if (own && !ml_object_is_instance(object)) return true;
     if (object->instance && !admits(viewer, object->instance)) return false;
     ml_id instance = object->instance ? object->instance->instance : 0;
     if (ml_viewer_follows(viewer, id) || (instance == id && viewer->player)) return true;
