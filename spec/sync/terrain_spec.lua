@@ -117,6 +117,25 @@ describe("a client's terrain", function()
       { watcher:terrain({ x = 0, y = 0 }), (watcher:terrain({ x = 0, y = 32 })) }
     )
   end)
+
+  it("is fetched again in place of an edit that reaches very many instances", function()
+    local world, li, arena = start({ "." }, maps.plain(32, 32))
+    local watcher = world:watch(li)
+    watcher:look({ instance = arena, rect = { 0, 0, 9, 9 } })
+    local function edit(symbol, terrain)
+      local rows = maps.plain(32, 32)
+      for y = 2, 32 do
+        rows[y] = symbol:rep(32)
+      end
+      assert(world:reload({ maps = { arena = rows } }))
+      local sent = of_maps(watcher:catch_up())
+      assert.equal(terrain, (watcher:terrain({ x = 5, y = 5 })))
+      return sent[1].op
+    end
+    assert.equal("terrain", edit("f", "forest"))
+    world:eval('for _ = 1, 300 do ml.instance("arena") end')
+    assert.equal("map", edit(".", "plain"))
+  end)
 end)
 
 describe("a client that fetches maps late, and reads its messages later", function()

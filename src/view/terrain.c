@@ -4,6 +4,8 @@
 /* A changed tile takes about as many bytes in a message as this many do in terrain.bin. */
 enum { TILES_PER_CHANGE = 16, FEWEST_CHANGES = 1024, MOST_CHANGES = 65536 };
 enum { MAX_EDIT_BYTES = 256 << 10 };
+/* Each instance logs an edit for itself. Past this many tiles in all, its clients fetch the map. */
+enum { MOST_EDITED_IN_INSTANCES = 1 << 18 };
 
 typedef ML_VEC(uint32_t) tile_list;
 
@@ -184,7 +186,10 @@ static ml_map_revisions compare_maps(ml_scene_terrain *old, const ml_named_map *
 
 static void log_edit(ml_scene *scene, ml_scene_space *space, const map_edit *edit) {
     const ml_named_map *after = map_of(scene, space);
-    if (edit->tiles.count > most_changes(after->map)) {
+    size_t most = most_changes(after->map);
+    if (space->instance)
+        most = ML_MIN(most, MOST_EDITED_IN_INSTANCES / scene->instances.open.count);
+    if (edit->tiles.count > most) {
         drop_log(&space->terrain);
         return;
     }
