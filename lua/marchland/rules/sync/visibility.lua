@@ -83,7 +83,9 @@ local function conceals_anywhere(player, entity)
   return conceals_on_its_map(player, entity)
 end
 
-local has_instances = next(places.maps, (next(places.maps))) ~= nil -- a second map
-visibility.conceals = has_instances and conceals_anywhere or conceals_on_its_map
+visibility.conceals = conceals_on_its_map
+for name in pairs(places.maps) do
+  if name ~= "" then visibility.conceals = conceals_anywhere end
+end
 
 return visibility
