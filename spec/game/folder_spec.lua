@@ -33,6 +33,8 @@ describe("marchland.game.read", function()
     ["return { sead = 1 }"] = 'game.lua:1: "sead" is not a setting. Did you mean "seed"?',
     ['return { map = "m",\n\n tick_ms = 0 }'] = "game.lua:3: tick_ms must be at least 1",
     ['return { map = "m", seed = print }'] = "game.lua: a function cannot be",
+    ['return { map = "m",\n maps = { [".."] = "m" } }'] = 'game.lua:2: maps: ".." cannot be',
+    ['return { map = "m", maps = { ["a\\0"] = "m" } }'] = "cannot be a map's name",
     ["return {}"] = 'game.lua: the setting "map" is missing',
     ['map = "m"'] = "game.lua: it must return a table",
     ["return {"] = "game.lua:1: unexpected symbol",

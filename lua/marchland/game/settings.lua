@@ -1,5 +1,7 @@
 -- What game.lua may set.
 local algorithms = require("marchland.schema.route_algorithms")
+local show = require("marchland.util.problems").show
+local suggest = require("marchland.util.suggest")
 local types = require("marchland.schema.types")
 local vm = require("marchland.vm")
 
@@ -60,6 +62,8 @@ local SETTINGS = types.options(settings.ROWS, {
   wrong = "%s",
 })
 
+local UNUSABLE = "maps: %s cannot be a map's name, which clients use as part of a URL"
+
 local EVALUATE = [[
   local file = ...
   local chunk, problem = require("marchland.sandbox").compile(file.source, file.name)
@@ -83,7 +87,11 @@ end
 ---@return string? problem
 ---@return any name Of the setting at fault.
 function settings.check(given)
-  return types.check(SETTINGS, given)
+  local checked, problem, name = types.check(SETTINGS, given)
+  for _, map in ipairs(suggest.names(checked and checked.maps or {})) do
+    if map:find("^%.%.?$") or map:find("%c") then return nil, UNUSABLE:format(show(map)), "maps" end
+  end
+  return checked, problem, name
 end
 
 return settings
