@@ -105,6 +105,17 @@ class Reloads(Case):
         self.assertIn('move spawn "camp", at (4, 26)\n', printed)
         self.assertEqual(world.status()["rules_version"], 1)
 
+    def test_a_dry_run_goes_by_the_present_world_where_only_the_past_would_refuse(self):
+        world = self.begin()
+        world.eval('ml.instance("arena").id')
+        self.save("", "rules/new.lua")
+        world.ask("reload")
+        world.eval('ml.find("instance")[1]:remove()')
+        self.save(draw(width=9, height=9), "arena.tmj")
+        self.assertIn("is now 9x9", world.ask("reload", "--dry-run")["unreplayed"])
+        self.assertIn("were not replayed", world.admin("reload", "--dry-run").stdout)
+        self.assertEqual(world.ask("reload")["changed"], ["arena.tmj"])
+
     def test_a_map_that_does_not_fit_or_is_cut_short_changes_nothing(self):
         world = self.begin()
         whole = draw(RIVER)
@@ -155,6 +166,15 @@ class Reloads(Case):
         world.wait_for_log(r"version 4 is running \(pit.tmj, world.tmj changed\)")
         self.assertEqual(terrain(world, 20, 1), "lava")
         self.assertEqual(world.log().count("the reload failed"), 2)
+
+    def test_saving_a_tileset_that_a_map_has_never_been_read_with_reloads_it(self):
+        world, tileset = self.begin(dev=True), json.dumps(living_maps.tileset())
+        self.save(draw(RIVER).replace("land.tsj", "new.tsj"))
+        world.wait_for_log("the reload failed.*new.tsj: No such file")
+        self.save(tileset[:50], "new.tsj")
+        harness.wait_for(lambda: world.log().count("the reload failed") == 2, "a second try")
+        self.save(tileset, "new.tsj")
+        world.wait_for_log(r"version 2 is running \(world.tmj changed\)")
 
     def test_a_map_whose_file_has_not_changed_is_not_read_again(self):
         world = self.serve(self.game(), dev=False)

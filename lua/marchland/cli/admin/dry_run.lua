@@ -19,6 +19,7 @@ local system = require("marchland.system")
 ---@field stranded? string Why the reload would be refused, for want of --displace. It ends the report.
 ---@field specs? { ok: boolean, output: string } Nil if the game has none.
 ---@field replay? marchland.host.ReplayReport Nil if these rules have run no tick yet.
+---@field unreplayed? string Why the replay could not begin, though the present world fits.
 ---@field faults table[] The replay's troubles that are failures.
 
 local dry_run = {}
@@ -131,7 +132,7 @@ function dry_run.run(folder, place, request)
   if report.stranded then return report end
   report.specs = run_specs(game)
   if from > last then return report end
-  report.replay = replay.run({
+  report.replay, report.unreplayed = replay.run({
     place = place,
     bundle = bundle,
     from = from,
@@ -139,7 +140,7 @@ function dry_run.run(folder, place, request)
     workers = 1,
     cache = request.cache,
   })
-  for _, trouble in ipairs(report.replay.troubles) do
+  for _, trouble in ipairs(report.replay and report.replay.troubles or {}) do
     if trouble.handler then table.insert(report.faults, trouble) end
   end
   return report

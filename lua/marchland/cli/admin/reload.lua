@@ -6,6 +6,9 @@ local options = require("marchland.host.options")
 local replay = require("marchland.cli.store.replay")
 local text = require("marchland.host.text")
 
+local UNREPLAYED =
+  "recent inputs were not replayed; try a shorter --recent. As the world was then: %s"
+
 local function describe(swap)
   if not swap.watch then return Rules.describe(swap) end
   local notice = "%s\nit will be rolled back if errors jump within %s"
@@ -25,7 +28,9 @@ local function describe_dry_run(report)
   if report.stranded then return table.concat(lines, "\n") end
   lines[#lines + 1] = "a copy of the world accepts these rules\n"
   lines[#lines + 1] = (report.specs and report.specs.output or "the game has no specs") .. "\n"
-  lines[#lines + 1] = report.replay and replay.describe(report.replay) or "no ticks to replay yet"
+  lines[#lines + 1] = report.replay and replay.describe(report.replay)
+    or report.unreplayed and UNREPLAYED:format(report.unreplayed)
+    or "no ticks to replay yet"
   return table.concat(lines, "\n")
 end
 

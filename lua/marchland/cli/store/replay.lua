@@ -1,5 +1,6 @@
 local codec = require("marchland.codec")
 local lfs = require("lfs")
+local need = require("marchland.util.problems").need
 local operator = require("marchland.cli.operator")
 local options = require("marchland.host.options")
 local replay = require("marchland.host.storage.replay")
@@ -99,7 +100,7 @@ would have done under other rules. It changes nothing, and the server may be run
     )
   end,
   run = function(args)
-    local report = replay.run({
+    local report = need(replay.run({
       place = operator.place(args),
       game = args.game and lfs.attributes(args.game .. "/game.lua") and args.game,
       rules = args.rules,
@@ -108,7 +109,7 @@ would have done under other rules. It changes nothing, and the server may be run
       workers = math.min(args.workers or system.cores(), MAX_WORKERS),
       cache = options.cache(args.cache),
       on_tick = args.hashes and print_hashes or nil,
-    })
+    }))
     operator.print(args, describe, report)
     return (report.same or args.rules) and 0 or 1
   end,

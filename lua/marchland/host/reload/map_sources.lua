@@ -40,12 +40,27 @@ local function are_older(files, time)
   return true
 end
 
+-- A map that cannot be read gives no list of its files, but the problem names the one at fault.
+local function add_file_at_fault(source, problem)
+  for _, kind in ipairs({ "tileset", "template", "navmesh" }) do
+    for file in problem:gmatch(kind .. " (.-): ") do
+      local index = 1
+      while source.files[index] and source.files[index] ~= file do
+        index = index + 1
+      end
+      source.files[index], source.stamps[index] = file, source.stamps[index] or system.stamp(file)
+    end
+  end
+end
+
 ---@param source marchland.host.MapSource Updated, even if this raises.
 ---@return string packed
 local function parse(source, dir, settings, name)
   local began = os.time()
   source.stamps, source.digest = stamps_of(source.files), nil
-  local map = need(maps.load(dir, settings, name))
+  local map, problem = maps.load(dir, settings, name)
+  if not map then add_file_at_fault(source, problem) end
+  map = need(map, problem)
   local others, packed = servers.map_files(map), engine.pack(map)
   local files = { source.files[1], unpack(others) }
   if not same(files, source.files) then

@@ -125,20 +125,25 @@ local function each_tick(database, from, to)
   end
 end
 
----With the recorded rules, it stops at the first tick that differs. Raises if it cannot run.
+---With the recorded rules, it stops at the first tick that differs. Raises if it cannot go on.
 ---@param request marchland.host.ReplayRequest
----@return marchland.host.ReplayReport
+---@return marchland.host.ReplayReport?
+---@return string? problem Why it cannot begin, such as that the world then would refuse the rules.
 function replay.run(request)
   local database = need(store.read(request.place))
   local other_rules, map = read_other_rules(request), map_of_old_versions(database, request)
   local from, to = choose_ticks(database, request)
-  local run = need(database:replay(from - 1, {
+  local run, problem = database:replay(from - 1, {
     workers = request.workers,
     cache = request.cache,
     map = map,
     bundle = other_rules,
     displace = true,
-  }))
+  })
+  if not run then
+    database:close()
+    return nil, problem
+  end
   local troubles, first = { by_key = {}, list = codec.list() }, nil
   for row in each_tick(database, from, to) do
     local step = need(run:step(row.bytes))
