@@ -398,6 +398,7 @@ export class Client extends Emitter {
     this.#login = undefined;
     this.#commands.abandon(new ServerError({ code: "closed", message: error.message }));
     this.#pulls.abandon();
+    if (this.status !== "closed") this.#maps.doubt(); // another client may be given the map
     this.#replay();
     this.#setStatus("closed", error);
   }

@@ -88,6 +88,8 @@ export class LiveMap {
   #wanted;
   /** @type {Changes[]} */
   #held = [];
+  /** Whether a server has named a revision yet. */
+  #told = false;
   #fetching = false;
   #failures = 0;
   #retryAt = 0;
@@ -107,13 +109,16 @@ export class LiveMap {
   }
 
   /**
-   * Fetches the map, unless the copy is just as it was at this revision.
-   * @param {number} revision
+   * Fetches the map, unless the copy is just as it was at this revision. At first a later copy will
+   * do. Afterwards it may be of a world that has since been restored.
+   * @param {number} revision 0 for any.
    */
   require(revision) {
     const { description = -1, tiles = -1 } = this.map?.revisions ?? {};
     this.#held = [];
-    this.#wanted = Math.min(description, tiles) === revision ? undefined : revision;
+    const has = Math.min(description, tiles);
+    this.#wanted = has === revision || (has > revision && !this.#told) ? undefined : revision;
+    this.#told ||= revision > 0;
     this.update();
   }
 

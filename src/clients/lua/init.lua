@@ -195,6 +195,7 @@ local function finish(self, problem)
   local logging_in, abandoned = self.logging_in, self.commands:abandon()
   self.logging_in = nil
   self.link:close()
+  if self.status ~= "closed" then self.maps:doubt() end -- another client may be given the map
   replay(self)
   set_status(self, "closed", problem)
   self.pulls:abandon()

@@ -14,6 +14,7 @@ local Mirror = require("marchland.client.mirror")
 ---@field private name? string
 ---@field private wanted? number The least revision that will do, while a copy is wanted.
 ---@field private held table[]
+---@field private told? boolean Whether a server has named a revision yet.
 ---@field private fetching? boolean
 ---@field private failures integer
 ---@field private retry_at number
@@ -117,12 +118,15 @@ function LiveMap.new(http, local_now, listener, which)
   }, LiveMap)
 end
 
----Fetches the map, unless the copy is just as it was at this revision.
----@param revision number
+---Fetches the map, unless the copy is just as it was at this revision. At first a later copy will
+---do. Afterwards it may be of a world that has since been restored.
+---@param revision number 0 for any.
 function LiveMap:require(revision)
-  local has = self.map and self.map.revisions or {}
+  local fetched = self.map and self.map.revisions or {}
+  local has = math.min(fetched.description or -1, fetched.tiles or -1)
   self.held = {}
-  self.wanted = math.min(has.description or -1, has.tiles or -1) ~= revision and revision or nil
+  self.wanted = (has < revision or has > revision and self.told) and revision or nil
+  self.told = self.told or revision > 0
   self:update()
 end
 
