@@ -87,6 +87,24 @@ describe("an edit of the map", function()
     assert.at(wreck, at(8, 4))
   end)
 
+  it("strands only what its migrations leave there", function()
+    local world = field.new({ ".......", ".......", ".......", "......." })
+    local mine, keep =
+      world:spawn("mine", { at = at(4, 0) }), world:spawn("keep", { at = at(5, 1) })
+    local function edit(steps)
+      local migration = 'ml.migrate("wall", function() %s end)'
+      return {
+        map = { "....#..", "....#..", ".......", "......." },
+        rules = field.rules(migration:format(steps)),
+      }
+    end
+    local move = 'ml.find("mine")[1]:place({ x = 0, y = 0 }) '
+    assert.matches(("ground: %s at %%(5, 1%%)%%."):format(keep), refusal(world, edit(move)))
+    assert(world:reload(edit(move .. 'ml.map.set_terrain({ x = 4, y = 1 }, "plain")')))
+    assert.at(mine, at(0, 0))
+    assert.at(keep, at(5, 1))
+  end)
+
   it("goes by a ship's own class", function()
     local settings = { classes = { boat = { water = 1, plain = 0 } } }
     local world = field.new({ "~~~~~.." }, nil, { settings = settings })
@@ -191,12 +209,10 @@ describe("an edit of the map's objects", function()
 
   it("gives marches under way the regions that are there now", function()
     local world, army = set_out({ region("gone", 2), region("kept", 4), region("moved", 5) })
-    assert(
-      world:reload({
-        map = LANE,
-        objects = { region("new", 3), region("moved", 7), region("kept", 4) },
-      })
-    )
+    assert(world:reload({
+      map = LANE,
+      objects = { region("new", 3), region("moved", 7), region("kept", 4) },
+    }))
     walk(world, army)
     assert.same({ "new 3", "kept 4", "moved 7", "arrive 8 0" }, log(world))
   end)
@@ -207,6 +223,16 @@ describe("an edit of the map's objects", function()
     assert(world:reload({ map = LANE, objects = { region("second", 2), region("first", 1) } }))
     walk(world, army)
     assert.same({ "first 1", "second 2", "arrive 8 0" }, log(world))
+  end)
+
+  it("leaves an object that rules have kept its own tiles, or says that it has gone", function()
+    local world = set_out({ region("gone", 2), region("kept", 4) })
+    local objects = world:read("return ml.map.objects()")
+    assert(world:reload({ map = LANE, objects = { region("kept", 5), region("new", 6) } }))
+    assert.same({ at(5, 0) }, world:read("return ml.map.tiles(...)", objects[2]))
+    assert.error_matches(function()
+      world:read("return ml.map.tiles(...)", objects[1])
+    end, 'has no object "gone"')
   end)
 
   it("closes a new gate to those on their way, and opens one that has gone", function()

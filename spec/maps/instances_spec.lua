@@ -350,6 +350,28 @@ describe("removing an instance", function()
     assert.same({ arena, 1 }, { army.instance, army.x })
   end)
 
+  it("shows no hook a tile of it, and drops a change to one that was not yet stored", function()
+    local world = new_world([[
+      ml.tiles({ level = "int", loot = "list string" })
+      function go.on_lost() log("tiles", #ml.find("tile")) end
+    ]])
+    local arena = open(world)
+    world:eval("ml.tile(...).level = 1", inside(arena, 1, 1))
+    world:spawn("army", { at = inside(arena, 0, 0) }):march("go", at(4, 4))
+    world:eval('ml.tile(...).loot[1] = "key"; (...).instance:remove()', inside(arena, 2, 2))
+    assert.same({ "tiles 0" }, log(world))
+    assert.same({}, world:find("tile"))
+  end)
+
+  it("is the same by another entity's `remove`", function()
+    local world = new_world()
+    local arena = open(world)
+    local mine = world:spawn("mine", { at = inside(arena, 1, 1) })
+    world:eval("local mine, arena = ...; mine.remove(arena)", mine, arena)
+    assert.gone(arena)
+    assert.is_nil(mine.x)
+  end)
+
   it("makes its places errors, and never places on the main map", function()
     local world = new_world()
     local arena, army = open(world), world:spawn("army", { at = at(0, 0) })
@@ -368,16 +390,44 @@ describe("instances", function()
     ['ml.spawn("army", { instance = ml.instance("arena") })'] = "instance needs a place in it",
     ['ml.spawn("army", { instance = ml.instance("arena"), x = 6, y = 0 })'] = "is off the map",
     ['ml.spawn("army", { at = { instance = 7, x = 1, y = 0 } })'] = "must be an instance",
-    ['ml.spawn("army", { at = { x = 0, y = 0 } }).instance = ml.instance("arena")'] = "cannot be set",
+    ['ml.spawn("army", { at = { x = 0, y = 0 } }).instance = ml.instance("arena")'] = "use :place",
+    ['ml.spawn("army", { at = { x = 0, y = 0 } })["$instance"] = ml.spawn("team")'] = "cannot be set",
+    ['ml.instance("arena")["$map"] = "lane"'] = "cannot be set",
+    ['ml.spawn("army"):place(ml.instance("arena"))'] = "is a whole map.*instance = ",
+    ['ml.spawn("army", { instance = false, at = { instance = ml.instance("arena"), x = 1, y = 0 } })'] = "not on the main map",
+    ['ml.spawn("flag", { spot = { instance = 7, x = 1, y = 0 } })'] = "spot.instance must be an instance",
+    ['ml.instance("arena", { owner = ml.spawn("team") })'] = "takes only the name",
+    ['ml.map.objects(ml.instance("arena"))'] = "ml.map.objects%(nil, instance%)",
+    ['ml.map.object("dor", ml.instance("lane"))'] = 'the map "lane" has no object "dor"',
     ['ml.instance("arena"):admit(ml.spawn("army"))'] = "only a player or a team",
     ['ml.map.ring({ instance = ml.instance("reef"), x = 1, y = 1 })'] = "needs a map of tiles",
   }) do
     it("say what is wrong with " .. source, function()
       assert_raises(function()
-        new_world():eval(source)
+        new_world('ml.entity("flag", { spot = "tile?" })'):eval(source)
       end, message)
     end)
   end
+
+  it("are named in a place, and not beside it", function()
+    local world = new_world('ml.tiles({ level = "int" })')
+    local arena = open(world)
+    for _, call in ipairs({
+      "ml.map.terrain(place, arena)",
+      'ml.map.set_terrain(place, "rubble", arena)',
+      "ml.map.reset_terrain(place, arena)",
+      "ml.map.objects_at(place, arena)",
+      "ml.map.ring(place, 1, arena)",
+      "ml.map.free_near(place, nil, arena)",
+      "ml.map.connected(place, nil, arena)",
+      "ml.tile(place, arena)",
+      'ml.spawn("army"):place(place, arena)',
+    }) do
+      assert_raises(function()
+        world:eval("local place, arena = ...; " .. call, at(1, 1), arena)
+      end, "put the instance in the place")
+    end
+  end)
 
   it("are at most limits.instances", function()
     local world = new_world(nil, { settings = { limits = { instances = 2 } } })
@@ -436,5 +486,20 @@ describe("instances", function()
     assert.same({ arena }, world:find("$instance"))
     assert.equal(7, hero.instance)
     assert.same({ hero }, world:find("hero", { near = inside(arena, 0, 0) }))
+    assert.same({ "instance", "$instance" }, { own.kind, arena.kind })
+    local other = world:spawn("hero", { ["$instance"] = arena, near = at(2, 0) })
+    assert.same({ arena, 2 }, { other["$instance"], other.x })
+    local filter = { ["$instance"] = arena, near = at(2, 0), within = 0 }
+    assert.same({ other }, world:find("hero", filter))
+  end)
+
+  it("take the name of a game's own kind once that is renamed", function()
+    local world = testing.world({ rules = OWN })
+    local own = world:spawn("instance", { level = 3 })
+    assert(world:reload({
+      maps = { arena = { "..." } },
+      rules = OWN:gsub('"instance", (%b{})', '"dungeon", %1, { was = "instance" }'),
+    }))
+    assert.same({ "dungeon", 3, "instance" }, { own.kind, own.level, open(world).kind })
   end)
 end)

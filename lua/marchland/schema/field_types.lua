@@ -114,8 +114,8 @@ end
 local function instance_of(place)
   if type(place) == "userdata" then return place["$instance"] or false end
   local instance = rawget(place, "$instance")
-  if instance == nil then instance = rawget(place, "instance") end
-  if instance == false or type(instance) == "userdata" then return instance end
+  if instance == nil then return rawget(place, "instance") end
+  return instance
 end
 
 function checks.tile(expected, value)
@@ -124,7 +124,12 @@ function checks.tile(expected, value)
   if type(x) ~= "number" or type(y) ~= "number" or x - x ~= 0 or y - y ~= 0 then
     return mismatch("a place such as { x = 3, y = 4 }", value)
   end
-  return { x = x, y = y, instance = expected.instance and instance_of(value) }
+  if not expected.instance then return { x = x, y = y } end
+  local instance = instance_of(value)
+  if instance and type(instance) ~= "userdata" then
+    return nil, ".instance must be an instance or false, not " .. show(instance)
+  end
+  return { x = x, y = y, instance = instance }
 end
 
 function checks.any(_, value)

@@ -97,8 +97,7 @@ static int push_field(lua_State *L, ml_worker *worker, ml_subject subject, uint3
     } else if (how == GET_ID) {
         lua_pushnumber(L, (double)subject.id);
     } else if (how == GET_KIND) {
-        const ml_kind *kind = kind_of(worker, subject);
-        lua_pushstring(L, kind->name + (kind == worker->world->instances));
+        lua_pushstring(L, kind_of(worker, subject)->name);
     } else {
         may_read(L, worker, subject, ML_FIELD_X);
         if (ml_txn_position(worker->txn, subject.id, worker->event->time, &at))

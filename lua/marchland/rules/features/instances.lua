@@ -20,33 +20,84 @@ for name in pairs(places.maps) do
 end
 
 kinds.declare_builtin(places.may_be_in_instance, {
-  ["$instance"] = { "ref", alias = "instance", index = true, component = "position" },
+  ["$instance"] = { "ref", alias = "instance", index = true, component = "position", fixed = true },
 })
-fields.add_member("instance", { applies = entities.is_placed, get = native.instance })
+fields.add_member("instance", {
+  applies = entities.is_placed,
+  get = native.instance,
+  set = function(entity)
+    fail("%s: to move it to another map, use :place({ instance = arena, x = 3, y = 4 })", entity)
+  end,
+})
+
+---Takes all that is in an instance off the map, and removes its tiles that nothing is docked at.
+---@param instance marchland.Entity
+---@return marchland.Entity[] evicted Guests first, or a host that went home would take them along.
+local function empty(instance)
+  local guests, others = {}, {}
+  for _, entity in ipairs(queries.placed_where("$instance", instance)) do
+    native.place(entity)
+    if fields.kind_of(entity).ground and entity["$guests"] == 0 then
+      entities.remove(entity)
+    else
+      table.insert(entity["$dock"] and guests or others, entity)
+    end
+  end
+  return table.move(others, 1, #others, #guests + 1, guests)
+end
+
+---All is out before any of the game's code runs, so that nothing can be put back in.
+---@param instance marchland.Entity
+local function close(instance)
+  local evicted = empty(instance)
+  for _, record in ipairs(queries.where(kinds.by_name["$terrain"], "$instance", instance)) do
+    native.remove(record)
+  end
+  hooks.removing(instance, kinds.instances)
+  native.remove(instance)
+  for _, entity in ipairs(evicted) do
+    local kind = fields.kind_of(entity)
+    if kind and kind.ground then
+      entities.remove(entity)
+    elseif kind and not entity.x then
+      hooks.evicted(entity)
+    end
+  end
+end
 
 ---Call it once the game has declared its own kinds.
 function instances.declare()
   if not next(names) then return end
-  kinds.declare_instances({
-    ["$map"] = { "string", alias = "map", index = true, see = "all" },
-    ["$shape"] = "int?",
-    ["$stagger"] = "int?",
+  local kind = kinds.declare_instances({
+    ["$map"] = { "string", alias = "map", index = true, see = "all", fixed = true },
+    ["$shape"] = { "int?", fixed = true },
+    ["$stagger"] = { "int?", fixed = true },
     ["$admitted"] = "list ref",
   })
+  kind.remove = close
 end
 
 ---`ml.instance`
 ---@param name string One of game.lua's `maps`.
+---@param stray? nil
 ---@return marchland.Entity
-function instances.open(name)
+function instances.open(name, stray)
+  if stray ~= nil then
+    fail("ml.instance takes only the name of a map. Set its owner afterwards")
+  end
   if not names[name] then
     local example = ' Give it some: maps = { arena = "arena.tmj" }'
     local hint = next(names) and suggest.hint(name, names) or example
     fail("ml.instance: game.lua's `maps` has no %s.%s", types.show(name), hint)
   end
   if registry.loading then native.now() end -- which says that there is no world yet
-  local instance, map = native.spawn(kinds.instances.number), places.maps[name]
-  instance["$map"], instance["$shape"], instance["$stagger"] = name, map.shape, map.stagger
+  local kind, map =
+    kinds.instances, --[[@as marchland.Kind]]
+    places.maps[name]
+  local instance = native.spawn(kind.number)
+  native.set(instance, kind.fields["$map"].number, name)
+  native.set(instance, kind.fields["$shape"].number, map.shape)
+  native.set(instance, kind.fields["$stagger"].number, map.stagger)
   return instance
 end
 
@@ -74,28 +125,6 @@ end
 
 function methods.revoke(instance, side)
   instance["$admitted"] = others_admitted(instance, side)
-end
-
--- All is out before any of the game's code runs, so that nothing can be put back in.
-function methods.remove(instance)
-  local evicted, others = {}, {} -- guests go first, or a host that went home would take them along
-  for _, entity in ipairs(queries.placed_where("$instance", instance)) do
-    native.place(entity)
-    table.insert(entity["$dock"] and evicted or others, entity)
-  end
-  table.move(others, 1, #others, #evicted + 1, evicted)
-  for _, record in ipairs(queries.where(kinds.by_name["$terrain"], "$instance", instance)) do
-    native.remove(record)
-  end
-  entities.remove(instance)
-  for _, entity in ipairs(evicted) do
-    local kind = fields.kind_of(entity)
-    if kind and kind.ground then
-      entities.remove(entity)
-    elseif kind and not entity.x then
-      hooks.evicted(entity)
-    end
-  end
 end
 
 ---@param kind marchland.Kind

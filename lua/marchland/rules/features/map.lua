@@ -34,9 +34,11 @@ kinds.declare_internal("$terrain", {
 })
 
 ---@param place marchland.Place
+---@param stray? nil
 ---@return string? name Nil off the map.
 ---@return number? cost 0 where the terrain blocks.
-function map.terrain(place)
+function map.terrain(place, stray)
+  if stray then places.refuse_stray("ml.map.terrain", stray) end
   return native.terrain(places.locate(place, "the place"))
 end
 
@@ -72,7 +74,9 @@ end
 ---Routes take it in at the end of the tick. The tiles keep it when the map is edited.
 ---@param where marchland.Place|marchland.Place[]
 ---@param name string A terrain of the map, or of game.lua's `terrains`.
-function map.set_terrain(where, name)
+---@param stray? nil
+function map.set_terrain(where, name, stray)
+  if stray then places.refuse_stray("ml.map.set_terrain", stray) end
   if type(name) ~= "string" then
     fail('ml.map.set_terrain takes places and a name such as "bridge", not %s', types.show(name))
   end
@@ -81,15 +85,19 @@ end
 
 ---Gives tiles back the terrain that the map has for them.
 ---@param where marchland.Place|marchland.Place[]
-function map.reset_terrain(where)
+---@param stray? nil
+function map.reset_terrain(where, stray)
+  if stray then places.refuse_stray("ml.map.reset_terrain", stray) end
   write_terrain("ml.map.reset_terrain: the place", where, nil)
 end
 
 ---The nearest tile with nothing standing on it, or on those within `radius` of it.
 ---@param place marchland.Place
 ---@param options? { radius?: integer, within?: integer, blocks?: boolean }
+---@param stray? nil
 ---@return marchland.Place?
-function map.free_near(place, options)
+function map.free_near(place, options, stray)
+  if stray then places.refuse_stray("ml.map.free_near", stray) end
   options = types.expect(FREE_NEAR, options or {}, "ml.map.free_near")
   options.radius = math.min(options.radius or 0, 64)
   options.within = options.within and math.min(options.within, 4096)
@@ -101,8 +109,10 @@ end
 ---The tiles exactly `radius` steps away (1 if left out) that are on the map.
 ---@param place marchland.Place
 ---@param radius? integer
+---@param stray? nil
 ---@return { x: integer, y: integer }[]
-function map.ring(place, radius)
+function map.ring(place, radius, stray)
+  if stray then places.refuse_stray("ml.map.ring", stray) end
   local x, y, instance = places.locate(place, "the place")
   places.need_tiles("ml.map.ring", places.map_of(instance))
   local tiles = codec.list()
@@ -125,6 +135,9 @@ end
 ---@param instance? marchland.Entity Whose map to look at.
 ---@return table[]
 function map.objects(which, instance)
+  if kinds.instances and type(which) == "userdata" then
+    fail("for all the objects of an instance's map, write ml.map.objects(nil, instance)")
+  end
   instance = optional_instance(instance, "ml.map.objects: the second argument")
   local found = codec.list()
   for number = 1, places.map_of(instance).object_count do
@@ -145,8 +158,10 @@ end
 
 ---The regions, gates and docks at a place, largest first.
 ---@param place marchland.Place
+---@param stray? nil
 ---@return table[]
-function map.objects_at(place)
+function map.objects_at(place, stray)
+  if stray then places.refuse_stray("ml.map.objects_at", stray) end
   local x, y, instance = places.locate(place, "the place")
   local found = codec.list(native.objects_at(x, y, instance))
   for index, number in ipairs(found) do
@@ -163,7 +178,11 @@ function map.tiles(object)
     fail("ml.map.tiles takes one of the map's objects, not %s", types.show(object))
   end
   local instance = optional_instance(object.instance, "ml.map.tiles: the object's instance")
-  return places.all_in(native.object_tiles(object.index, instance), instance)
+  local present = places.object_numbered(object.index, instance)
+  if not present or present.name ~= object.name then -- it was kept through an edit of the map
+    present = places.object(object.name, instance)
+  end
+  return places.all_in(native.object_tiles(present.index, instance), instance)
 end
 
 map.connected = territory.connected

@@ -56,13 +56,35 @@ local function displace(entity)
   hooks.displaced(entity)
 end
 
+---@param entity marchland.Entity
+---@return boolean
+local function is_on_blocked_ground(entity)
+  local x, y, instance = native.position(entity)
+  local costs = registry.settings.classes[(entity["$order"] or {}).class] or {}
+  local has_footprint = places.map_of(instance).tiled and not native.arrival(entity)
+  for ring = 0, has_footprint and fields.expect(entity, "the entity").radius or 0 do
+    for _, tile in ipairs(ring > 0 and native.ring(x, y, instance, ring) or { { x = x, y = y } }) do
+      local name, cost = native.terrain(tile.x, tile.y, instance)
+      if not name or (costs[name] or cost) == 0 then return true end
+    end
+  end
+  return false
+end
+
+---The engine listed them before the migrations, which may have moved one or mended its ground.
+---@param entity marchland.Entity
+---@return boolean
+local function is_still_stranded(entity)
+  if not (native.kind(entity) and entity.x) then return false end
+  return not entity["$dock"] and entity["$leg"] ~= "straggling" and is_on_blocked_ground(entity)
+end
+
 -- One that is only passing over such ground is set down beside it unasked, or a busy map could
 -- never be edited. A guest goes where its host does, and a straggler crosses anything.
 function map_edits.hooks.adopt(_, adoption)
   local stranded, standing = {}, {}
   for _, entity in ipairs(adoption.stranded or {}) do
-    local is_there = native.kind(entity) and entity.x -- a migration may have taken it away
-    if is_there and not entity["$dock"] and entity["$leg"] ~= "straggling" then
+    if is_still_stranded(entity) then
       stranded[#stranded + 1] = entity
       if not native.arrival(entity) then standing[#standing + 1] = entity end
     end

@@ -157,8 +157,10 @@ end
 ---`ml.map.connected`
 ---@param from marchland.Place|marchland.Place[] Those that do not match are passed over.
 ---@param filter? table Fields of the tiles as for `ml.find`, `terrain` and `limit`.
+---@param stray? nil
 ---@return marchland.Territory
-function territory.connected(from, filter)
+function territory.connected(from, filter, stray)
+  if stray then places.refuse_stray(WHAT, stray) end
   if filter == nil then filter = {} end
   if type(filter) ~= "table" then
     fail("%s takes a filter such as { team = team }, not %s", WHAT, types.show(filter))

@@ -91,7 +91,8 @@ local function default_of(place, field)
   local value = types.initial(field.type)
   if type(value) ~= "table" then return value end
   return fields.lend(key_of(place), field, function()
-    store(place)
+    local instance = rawget(place, "$instance")
+    if not instance or native.kind(instance) then store(place) end
   end)
 end
 
@@ -131,8 +132,10 @@ end
 
 ---The tile at a place. Reading it stores nothing, and its `id` is nil until it is written to.
 ---@param place marchland.Place
+---@param stray? nil
 ---@return marchland.Entity
-function tiles.get(place)
+function tiles.get(place, stray)
+  if stray then places.refuse_stray("ml.tile", stray) end
   if not (kinds.by_name.tile or {}).ground then
     fail('ml.tile needs the tiles\' fields to be declared: ml.tiles({ level = "int" })')
   end

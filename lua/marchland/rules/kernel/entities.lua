@@ -13,6 +13,7 @@ local entities = { hooks = {} }
 local fail = registry.fail
 local OWNER, TEAM = 0, 1
 local PLACEMENT = { at = true, near = true, x = true, y = true, owner = true, team = true }
+PLACEMENT["$instance"] = true
 local public_kinds = {} ---@type marchland.Kind[]
 local initial_values = {} ---@type table<string, { field: marchland.Field, value: any, required: boolean }[]>
 
@@ -68,6 +69,7 @@ end
 local function spawn_place(kind, values)
   local at = values.at or ((values.x or values.y) and { x = values.x, y = values.y })
   local given = kind.aliases.instance and values.instance
+  if given == nil then given = values["$instance"] end
   if not (at or values.near) then
     if given then fail("ml.spawn: instance needs a place in it: at, near, or x and y") end
     return nil
@@ -84,7 +86,9 @@ local function spawn_place(kind, values)
     x, y = places.nearest_free(near_x, near_y, instance, kind)
     if not x then fail("ml.spawn: there is no free tile near (%g, %g)", near_x, near_y) end
   end
-  if within and instance ~= within then fail("ml.spawn: the place is not in %s", within) end
+  if given ~= nil and instance ~= within then
+    fail("ml.spawn: the place is not %s", within and "in " .. tostring(within) or "on the main map")
+  end
   return x, y, instance
 end
 
@@ -176,7 +180,9 @@ end
 ---Puts an entity somewhere else at once, or with nil takes it off the map.
 ---@param entity marchland.Entity
 ---@param place? marchland.Place
-function entities.place(entity, place)
+---@param stray? nil
+function entities.place(entity, place, stray)
+  if stray then places.refuse_stray("place", stray) end
   local own, x, y, instance = native.instance(entity), nil, nil, nil
   if place ~= nil then
     x, y, instance = places.on_map(place, "the place", own)
@@ -198,7 +204,11 @@ function entities.remove(entity)
   if kind.name == "player" and entity["$login"] ~= "" then
     fail("%s has an account, so it cannot be removed", entity)
   end
-  if kind.placed then hooks.vacating(entity) end
+  if kind.placed then
+    hooks.vacating(entity)
+  elseif kind.remove then
+    return kind.remove(entity)
+  end
   if not native.kind(entity) then return end
   hooks.removing(entity, kind)
   for _, other in ipairs(kind.name == "team" and public_kinds or {}) do

@@ -244,7 +244,7 @@ local function set(entity, name, value)
   local kind = fields.expect(entity, "the owner of ." .. tostring(name))
   local property, field = properties[kind.number][name], kind.fields[name]
   if property and property.set then return property.set(entity, value) end
-  if field then return store(entity, field, value) end
+  if field and not field.fixed then return store(entity, field, value) end
   if not (property or getters[kind.number + 1][name]) then unknown(entity, kind, name) end
   fail("%s: %s cannot be set", tostring(entity), name)
 end
@@ -276,11 +276,15 @@ local function bind_field(kind, field)
   local component = field.component and kinds.components[field.component].bit
   local target = parsed.kind and kinds.by_name[parsed.kind].number
   native.describe_field(kind.number, number, check, component, target, bounds)
-  setters[kind.number + 1][field.name] = number
+  setters[kind.number + 1][field.name] = not field.fixed and number or nil
   if field.raw or not TABLES[parsed.base] then
     getters[kind.number + 1][field.name] = number
       + native.getter(parsed.base == "ref" and "ref" or "plain")
   end
+end
+
+local function name_of_kind(entity)
+  return fields.kind_of(entity).name
 end
 
 ---@param kind marchland.Kind
@@ -299,6 +303,8 @@ local function bind_members(kind)
   for _, name in ipairs({ "id", "kind", "x", "y" }) do
     readers[name] = native.getter(name)
   end
+  if not kind.stored_name then return end
+  readers.kind, properties[kind.number].kind = nil, { get = name_of_kind }
 end
 
 ---Call it once the kinds have their numbers.

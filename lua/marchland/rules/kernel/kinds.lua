@@ -15,6 +15,7 @@ local types = require("marchland.schema.types")
 ---@field aspect? string
 ---@field was? string
 ---@field raw? boolean The runtime's own: never checked, and never watched for changes in place.
+---@field fixed? boolean The engine trusts it, so no assignment may change it.
 ---@field marks_dirty? boolean The engine must hear of each write.
 ---@field number? integer Set by the manifest.
 ---@field is_plain? boolean This and the next are shortcuts, set by `fields.bind`.
@@ -27,6 +28,7 @@ local types = require("marchland.schema.types")
 ---@field aliases table<string, marchland.Field> The runtime's fields, as rules know them.
 ---@field placed boolean It may stand on the map.
 ---@field stored_name? string If it is not `name`.
+---@field remove? fun(entity: marchland.Entity) If there is more to removing one that is not placed.
 ---@field internal? boolean
 ---@field ground? boolean The map's tiles, which take up no room on it.
 ---@field blocks? boolean
@@ -109,7 +111,8 @@ local function add_fields(kind, specs, component)
   end
 end
 
----The runtime's fields: `{ type, see =, alias =, index =, component = }`. A game's own come first.
+---The runtime's fields: `{ type, see =, alias =, index =, component =, fixed = }`. A game's own
+---come first.
 ---@param kind marchland.Kind
 ---@param specs table
 local function add_runtime_fields(kind, specs)
@@ -123,6 +126,7 @@ local function add_runtime_fields(kind, specs)
         see = spec.see or "none",
         index = spec.index,
         component = spec.component,
+        fixed = spec.fixed,
         alias = not kind.fields[spec.alias or name] and spec.alias or nil,
         raw = kind.internal or name:sub(1, 1) == "$" or nil,
       }

@@ -142,13 +142,17 @@ end
 ---@return (table|false)[] final
 ---@return (table|false)[] interim
 local function number_kinds(stored)
-  local numbers, final, interim = numbers_by_name(stored, kinds.by_name), {}, {}
+  local declared, final, interim = {}, {}, {}
+  for name, kind in pairs(kinds.by_name) do
+    declared[kind.stored_name or name] = true
+  end
+  local numbers = numbers_by_name(stored, declared)
   for index, entry in ipairs(stored) do
     final[index], interim[index] = false, entry
   end
   for _, kind in ipairs(in_numbering_order()) do
     local name = kind.stored_name or kind.name
-    local number = numbers[name] or (not kinds.by_name[kind.was or name] and numbers[kind.was])
+    local number = numbers[name] or (not declared[kind.was or name] and numbers[kind.was])
     kind.number = number and not final[number + 1] and number or #final
     local old = stored[kind.number + 1]
     final[kind.number + 1], interim[kind.number + 1] = kind_entries(kind, old and old.fields or {})

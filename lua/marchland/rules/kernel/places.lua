@@ -28,8 +28,9 @@ local types = require("marchland.schema.types")
 
 local places = { maps = native.maps() }
 
-local fail, abs = registry.fail, math.abs
-local FAR = 1e8
+local fail, abs, rawget, type = registry.fail, math.abs, rawget, type
+local instance_of, position = native.instance, native.position
+local FAR, EXAMPLE = 1e8, "{ instance = arena, x = 3, y = 4 }"
 local maps, main, has_instances = places.maps, places.maps[""], false
 for name, map in pairs(maps) do
   map.name, map.is_free = name, not map.tiled or map.stagger == 0
@@ -59,14 +60,30 @@ function places.instance(value, what)
   return value
 end
 
----In a game with no `maps`, a table's `instance` is the game's own business.
----@param place any
+---Raises if an argument too many is an instance, or the call would act on another map unnoticed.
+---@param what string
+---@param stray any
+function places.refuse_stray(what, stray)
+  if not has_instances or fields.kind_of(stray) ~= kinds.instances then return end
+  fail("%s: put the instance in the place, as in %s", what, EXAMPLE)
+end
+
+---Only for a game with `maps`. In any other, a table's `instance` is the game's own business.
+---@param place table
 ---@return any instance Nil for a bare place.
 local function named_in(place)
-  if not has_instances or type(place) ~= "table" then return nil end
   local instance = rawget(place, "$instance")
-  if instance == nil then instance = rawget(place, "instance") end
+  if instance == nil then return rawget(place, "instance") end
   return instance
+end
+
+---@param entity marchland.Entity
+---@param what string
+local function refuse_unplaced(entity, what)
+  if fields.kind_of(entity) == kinds.instances then
+    fail("%s, %s, is a whole map. A place on it is %s", what, entity, EXAMPLE)
+  end
+  fail("%s, %s, is not on the map", what, entity)
 end
 
 ---@param place any
@@ -78,8 +95,8 @@ end
 function places.locate(place, what, bare_in)
   if type(place) == "userdata" then
     if not native.kind(place) then fields.expect(place, what) end
-    local x, y, instance = native.position(place)
-    if not x then fail("%s, %s, is not on the map", what, place) end
+    local x, y, instance = position(place)
+    if not x then refuse_unplaced(place, what) end
     return x, y, instance
   end
   local x, y
@@ -102,9 +119,10 @@ end
 ---@return marchland.Entity? instance
 function places.bare_in(other, who)
   if not has_instances then return nil end
-  if type(other) == "userdata" then return native.instance(other) end
+  if type(other) == "userdata" then return instance_of(other) end
+  if type(other) ~= "table" then return nil end -- which `locate` will refuse
   local instance = named_in(other)
-  if instance == nil then return native.instance(who) end
+  if instance == nil then return instance_of(who) end
   return instance and places.instance(instance, "the place's instance") or nil
 end
 
@@ -114,9 +132,9 @@ end
 ---@return boolean
 function places.is_elsewhere(place, entity)
   if not has_instances then return false end
-  local instance = named_in(place)
-  if type(place) == "userdata" then instance = native.instance(place) or false end
-  return instance ~= nil and (instance or nil) ~= native.instance(entity)
+  if type(place) == "userdata" then return instance_of(place) ~= instance_of(entity) end
+  local instance = named_in(place --[[@as table]])
+  return instance ~= nil and (instance or nil) ~= instance_of(entity)
 end
 
 ---A place to give the rules. In a game with instances it is never bare, so it keeps its map.
@@ -229,8 +247,8 @@ end
 ---@param b marchland.Place
 ---@return number
 function places.distance(a, b)
-  local x, y, instance =
-    places.locate(a, "the first place", has_instances and places.bare_in(b) or nil)
+  local bare_in = has_instances and type(a) == "table" and places.bare_in(b) or nil
+  local x, y, instance = places.locate(a, "the first place", bare_in)
   local to_x, to_y, to_instance = places.locate(b, "the second place", instance)
   return instance == to_instance and native.distance(x, y, to_x, to_y, instance) or math.huge
 end
@@ -251,13 +269,17 @@ end
 ---@param instance? marchland.Entity
 ---@return table
 function places.object(name, instance)
-  local names = {}
-  for number = 1, places.map_of(instance).object_count do
+  local map, names = places.map_of(instance), {}
+  for number = 1, map.object_count do
     local object = places.object_numbered(number, instance) --[[@as table]]
     if object.name == name then return object end
     names[number] = object.name
   end
-  error(("the map has no object %s.%s"):format(types.show(name), suggest.hint(name, names)), 0)
+  local which = instance and ('map "%s"'):format(map.name) or has_instances and "main map" or "map"
+  error(
+    ("the %s has no object %s.%s"):format(which, types.show(name), suggest.hint(name, names)),
+    0
+  )
 end
 
 return places

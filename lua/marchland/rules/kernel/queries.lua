@@ -139,9 +139,8 @@ function queries.find(kind_name, filter)
     fail("ml.find takes a table such as { owner = player }, not %s", types.show(filter))
   end
   local search = { kind = kind, options = {}, terms = {}, count = 0 }
-  if filter.instance and kind.aliases.instance then
-    search.instance = places.instance(filter.instance, "ml.find: instance")
-  end
+  local instance = kind.aliases.instance and filter.instance or filter["$instance"]
+  if instance then search.instance = places.instance(instance, "ml.find: instance") end
   for name, wanted in pairs(filter) do
     add_filter(search, name, wanted)
   end
