@@ -227,8 +227,7 @@ end
 ---@param place marchland.Place
 function armies.note_home(army, place)
   army["$home_x"], army["$home_y"] = place.x, place.y
-  if not kinds.instances then return end
-  army["$home_instance"] = select(3, places.locate(place, "home", native.instance(army)))
+  if kinds.instances then army["$home_instance"] = places.bare_in(place, army) end
 end
 
 ---@param army marchland.Entity

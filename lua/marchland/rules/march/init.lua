@@ -283,6 +283,7 @@ function march.hooks.evicted(entity)
   if not (entity["$dock"] or entity["$leg"]) then
     return entity["$order"] and methods.stop(entity)
   end
+  if not entity["$home_x"] then return methods.stop(entity) end -- a guest that has never marched
   methods.leave(entity)
   if native.kind(entity) and not entity.x then journey.lose(entity) end
 end

@@ -359,7 +359,10 @@ function journey.go_home(army)
   if not journey.take_order(army, nil, order) then return true end
   local home = armies.home(army) or fail("%s has never been on the map", army)
   ---@cast home -nil
-  if not army.x then native.place(army, places.locate(home, "home")) end
+  if not army.x then
+    native.place(army, places.locate(home, "home"))
+    if native.instance(army) then armies.carry_guests(army) end -- a plan alone brings no map
+  end
   armies.note_home(army, home)
   armies.set_goal(army, home)
   journey.start(army)
