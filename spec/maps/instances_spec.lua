@@ -386,6 +386,35 @@ describe("removing an instance", function()
     end, "has never been on the map")
   end)
 
+  it("fits a handler's budget, however much is in it", function()
+    local settings = { terrains = { rubble = 0 }, limits = { instructions = 10000 } }
+    local world = field.new(
+      MAIN,
+      [[
+      ml.tiles({ level = "int" })
+      ml.command("close", { run = function() ml.find("instance")[1]:remove() end })
+    ]],
+      { settings = settings, maps = { arena = field.open(20, 20) } }
+    )
+    local arena = open(world)
+    for y = 0, 19 do
+      world:eval(
+        [[
+        local arena, y = ...
+        for x = 0, 19 do
+          local place = { instance = arena, x = x, y = y }
+          ml.map.set_terrain(place, "rubble")
+          ml.tile(place).level = 1
+        end
+      ]],
+        arena,
+        y
+      )
+    end
+    assert.is_true(world:command(world:login("ann"), "close").ok)
+    assert.gone(arena)
+  end)
+
   it("is the same by another entity's `remove`", function()
     local world = new_world()
     local arena = open(world)

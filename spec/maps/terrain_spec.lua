@@ -215,6 +215,25 @@ describe("a march over terrain that changes", function()
   end)
 end)
 
+describe("a generation", function()
+  it("is adopted alike after a restart, though its instance was reset during the build", function()
+    local hashes = {}
+    for run = 1, 2 do
+      local world = new_world(RIVER, nil, { maps = { ford = RIVER } })
+      local place = { instance = world:eval('return ml.instance("ford")'), x = 3, y = 1 }
+      set(world, place, "bridge")
+      world:eval("ml.map.reset_terrain(...)", place)
+      if run == 2 then world:restart() end
+      world:submit("generation", { instance = place.instance.id, except = { 3, 1, "bridge" } })
+      world:tick()
+      assert.equal(1, world:status().generations)
+      assert.is_nil(world:route({ instance = place.instance, x = 0, y = 1 }, at(6, 1)))
+      hashes[run] = world:status().state_hash
+    end
+    assert.equal(hashes[1], hashes[2])
+  end)
+end)
+
 describe("terrain on several workers", function()
   local RULES = [[
     ml.command("pave", { args = { x = "int" }, run = function(_, args)

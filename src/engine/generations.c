@@ -146,8 +146,9 @@ static void store_generation(ml_world *world, ml_space *space, ml_slice exceptio
 /* `rebuilt` may have no routers. It is left with those that were in use. */
 static void adopt(ml_engine *engine, ml_slice input, ml_rebuilt_space *rebuilt) {
     ml_routing *routing = &engine->routing;
-    uint64_t key = ml_space_key((ml_id)ml_codec_number(ml_codec_get(input, "instance"), 0));
-    ml_space *space = ml_idmap_pointer(&routing->spaces, key);
+    /* An instance that was reset during the build has no space of its own after a restart. */
+    ml_space *space =
+        ml_routing_own_space(routing, (ml_id)ml_codec_number(ml_codec_get(input, "instance"), 0));
     ml_log_input(&engine->changes, 0, ml_slice_of("generation"), input);
     if (!space) return;
     store_generation(engine->world, space, ml_codec_get(input, "except"));
@@ -157,7 +158,7 @@ static void adopt(ml_engine *engine, ml_slice input, ml_rebuilt_space *rebuilt) 
     space->routers = rebuilt->routers;
     rebuilt->routers = old;
     ml_routing_review(routing, space);
-    ml_idmap_put(&routing->changed, key);
+    ml_idmap_put(&routing->changed, ml_space_key(space->instance));
     engine->generations.adopted++;
 }
 

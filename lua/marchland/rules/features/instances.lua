@@ -7,6 +7,7 @@ local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
+local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
 local types = require("marchland.schema.types")
 
@@ -14,6 +15,9 @@ local instances = {}
 
 local fail = registry.fail
 local MOST_ADMITTED = 10000
+-- The runtime's own instructions, to clear each from an instance. Filling and closing one must cost
+-- more than this gives back, or a loop of that would never end.
+local ALLOWANCES = { entity = 100, tile = 300, terrain = 40 }
 local names = {} ---@type table<string, true>
 for name in pairs(places.maps) do
   names[name] = name ~= "" or nil
@@ -36,8 +40,10 @@ fields.add_member("instance", {
 local function empty(instance)
   local guests, others = {}, {}
   for _, entity in ipairs(queries.placed_where("$instance", instance)) do
+    local is_tile = fields.kind_of(entity).ground
+    sandbox.allow(is_tile and ALLOWANCES.tile or ALLOWANCES.entity)
     native.place(entity)
-    if fields.kind_of(entity).ground and entity["$guests"] == 0 then
+    if is_tile and entity["$guests"] == 0 then
       entities.remove(entity)
     else
       table.insert(entity["$dock"] and guests or others, entity)
@@ -51,6 +57,7 @@ end
 local function close(instance)
   local evicted = empty(instance)
   for _, record in ipairs(queries.where(kinds.by_name["$terrain"], "$instance", instance)) do
+    sandbox.allow(ALLOWANCES.terrain)
     native.remove(record)
   end
   hooks.removing(instance, kinds.instances)

@@ -64,7 +64,8 @@ end
 ---@param what string
 ---@param stray any
 function places.refuse_stray(what, stray)
-  if not has_instances or fields.kind_of(stray) ~= kinds.instances then return end
+  if not has_instances or type(stray) ~= "userdata" then return end
+  if fields.kind_of(stray) ~= kinds.instances then return end
   fail("%s: put the instance in the place, as in %s", what, EXAMPLE)
 end
 
