@@ -357,8 +357,12 @@ function journey.go_home(army)
     free = last.free,
   }
   if not journey.take_order(army, nil, order) then return true end
-  local home = armies.home(army) or fail("%s has never been on the map", army)
-  ---@cast home -nil
+  local home = armies.home(army)
+  if not home then
+    if not army["$home_x"] then fail("%s has never been on the map", army) end
+    journey.stop(army) -- its `on_leave` has closed the instance that its home was in
+    return false, "other_map"
+  end
   if not army.x then
     native.place(army, places.locate(home, "home"))
     if native.instance(army) then armies.carry_guests(army) end -- a plan alone brings no map
