@@ -96,6 +96,15 @@ static int database_summary(lua_State *L) {
     return return_summary(L, &restored, true, &error);
 }
 
+static int database_map_fingerprint(lua_State *L) {
+    ml_restored restored;
+    ml_error error;
+    if (!restore_copy(L, &restored, &error)) return ml_lua_failure(L, error.message);
+    ml_lua_decode(L, ml_codec_get(ml_buffer_slice(&restored.world->manifest), "map"));
+    ml_world_free(restored.world);
+    return 1;
+}
+
 static void push_value(lua_State *L, ml_value value) {
     if (ml_is_number(value))
         lua_pushnumber(L, ml_to_number(value));
@@ -171,6 +180,7 @@ static int store_read(lua_State *L) {
         {"each_entity", database_each_entity},
         {"export", database_export},
         {"find", database_find},
+        {"map_fingerprint", database_map_fingerprint},
         {"replay", ml_lua_replay},
         {"rows", database_rows},
         {"span", database_span},

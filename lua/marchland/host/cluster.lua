@@ -9,11 +9,13 @@ local listening = require("marchland.host.listening")
 local metrics = require("marchland.host.monitoring.metrics")
 local nodes = require("marchland.cluster")
 local problems = require("marchland.util.problems")
+local reader = require("marchland.host.reload.reader")
 local system = require("marchland.system")
 
 local cluster = {}
 
 local METRICS_SECONDS = 1
+local NO_MAP = "a primary of release 0.1.0 sends no map, so without it this could not take over: %s"
 local NOT_BUILT = "this marchland was built without NATS. Build it with libnats and -Dnats=enabled"
 local need = problems.need
 
@@ -149,12 +151,18 @@ end
 ---@param standby table For `start_standby`, less its `store`.
 local function stand_by_and_serve(dir, options, standby)
   standby.store = Host.store_options(options)
+  local has_checked = false
   with_node(options, function(follower, node)
     while true do
       node:start_standby(standby)
       follower:follow(function(state)
         follower:report(false) -- a standby is never ready, so that no call is routed to it
         if state == "elected" then return true end
+        if state == "following" and not has_checked then
+          local problem = reader.why_mapless(options.store or options.data, dir)
+          if problem then problems.raise(NO_MAP, problem) end
+          has_checked = true
+        end
         if state ~= "starting" then need(node:open_admin(options.data)) end
       end, "standing by")
       if follower.stopping then return end

@@ -48,6 +48,10 @@ function Database:find(wall_ms) end
 ---@return marchland.WorldSummary?, string?
 function Database:summary(tick) end
 
+---Of the newest world's main map.
+---@return string?, string?
+function Database:map_fingerprint() end
+
 ---Visits the newest world's entities of these kinds, in that order and then by id.
 ---@param kinds string[]
 ---@param visit fun(kind: string, id: integer, fields: table)

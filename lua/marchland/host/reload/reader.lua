@@ -121,4 +121,21 @@ function reader.read(reading)
   return candidate, nil, bytes
 end
 
+---A world that release 0.1.0 stored can run only with its map from the game's folder.
+---@param place string
+---@param dir string
+---@return string? problem Nil too if the store cannot be read just now.
+function reader.why_mapless(place, dir)
+  local database = store.read(place)
+  if not database then return nil end
+  local reading = problems.try(function()
+    local version = need(database:span("bundles")).last
+    if need(stored_bundle(database, version)).maps then return nil end
+    local began_on = need(database:map_fingerprint())
+    return { game = dir, place = place, current = version, version = version, began_on = began_on }
+  end)
+  database:close()
+  return reading and reader.read(reading).problem
+end
+
 return reader
