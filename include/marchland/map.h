@@ -60,10 +60,6 @@ typedef struct ml_map_object {
     uint64_t team;      /* 0 for nobody */
     const char *level;  /* of a region: "state", "county" or any other word */
     const struct ml_map_object *parent; /* the smallest larger region around a region's `at` */
-
-    /* On a navmesh, an object is some faces or, if `is_point`, the `position` that it was given. */
-    bool is_point;
-    ml_mesh_point position; /* where `at` is, in the coordinates that entities have */
 } ml_map_object;
 
 typedef struct {
@@ -105,7 +101,6 @@ typedef struct {
     int blocking_layer_count;
     int moves; /* 4 or 8 on squares; 0 for the map's own `moves` property, or else 8 */
     ml_mesh_options mesh;
-    bool optional_layers; /* a blocking layer that the map lacks is no error */
 } ml_map_options;
 
 /** Reads a Tiled (JSON or TMX) or Moving AI map, a navmesh, or a navmesh's map file, whatever
@@ -129,6 +124,9 @@ uint64_t ml_map_fingerprint(const ml_map *map);
 
 /** The first object with this name, or NULL. */
 const ml_map_object *ml_map_find(const ml_map *map, const char *name);
+/** Where one of `map->objects` is, in the coordinates that entities have: its tile `at`, or on a
+ *  navmesh, the middle of that face or the point at which it was added. */
+ml_mesh_point ml_map_object_position(const ml_map *map, const ml_map_object *object);
 /** Ignores case. NULL if there is none. */
 const ml_property *ml_map_property(const ml_map_object *object, const char *name);
 /** "other", "gate", "dock", "region", "spawn" or "route". */
@@ -144,8 +142,7 @@ int ml_map_objects_at(const ml_map *map, ml_tile tile,
 
 typedef struct {
     const ml_map_object *object;
-    int32_t step; /* the index of the first tile inside it; on a navmesh, of the next point */
-    double share; /* on a navmesh: of the way to that point. It is 0 at step 0. */
+    int32_t step; /* the index of the first tile inside it */
 } ml_crossing;
 
 /** Each entry of a route into a region, gate or dock, in order, beginning with those it starts in.
@@ -153,10 +150,16 @@ typedef struct {
 int32_t ml_map_crossings(const ml_map *map, const ml_tile *tiles, int32_t count, ml_crossing *out,
                          int32_t capacity);
 
-/** The same for straight lines on a navmesh. A line enters an object once all the ground within
- *  `margin` of it is the object's, so one that runs along its border does not. */
+typedef struct {
+    const ml_map_object *object;
+    int32_t step; /* the index of the next point */
+    double share; /* of the way to that point; 0 at step 0 */
+} ml_mesh_crossing;
+
+/** As ml_map_crossings, for straight lines on a navmesh. A line enters an object once all the
+ *  ground within `margin` of it is the object's, so one that runs along its border does not. */
 int32_t ml_map_mesh_crossings(const ml_map *map, const ml_mesh_point *points, int32_t count,
-                              double margin, ml_crossing *out, int32_t capacity);
+                              double margin, ml_mesh_crossing *out, int32_t capacity);
 
 /** A movement class's costs, for ml_router_options: the map's own, but for the terrains that
  *  `changes` names. Fails on a name that neither the map nor its tilesets have. */
@@ -184,6 +187,9 @@ ml_map *ml_map_from_rows(ml_layout layout, const char *const *rows, int32_t row_
 /** Copies the object's names, spans, points and properties. Spans may be in any order, overlap, or
  *  leave the map; the tiles along a polyline are added to them. */
 bool ml_map_add_object(ml_map *map, const ml_map_object *object, ml_error *error);
+/** The same for an object that stands at a point of a navmesh, and covers the face there. */
+bool ml_map_add_object_at(ml_map *map, const ml_map_object *object, ml_mesh_point position,
+                          ml_error *error);
 /** Opens blocked terrain under gates and docks, nests the regions, and indexes both. */
 bool ml_map_finish(ml_map *map, ml_error *error);
 

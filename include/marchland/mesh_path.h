@@ -76,8 +76,8 @@ bool ml_mesh_router_passable(const ml_mesh_router *router, ml_mesh_point point, 
 
 ml_mesh_searcher *ml_mesh_searcher_new(const ml_mesh_router *router);
 void ml_mesh_searcher_free(ml_mesh_searcher *searcher);
-/** Points a searcher at another router, of any mesh, and forgets its last search. The router that
- *  it had may have been freed. */
+/** Points a searcher at another router, of any mesh, and forgets its last search and its agent. The
+ *  router that it had may have been freed. */
 void ml_mesh_searcher_use(ml_mesh_searcher *searcher, const ml_mesh_router *router);
 
 /** Whoever a route or a move is for. All zeros passes no blocker and no closed gate. */
@@ -89,25 +89,25 @@ typedef struct {
     double from_clearance, to_clearance;
 } ml_mesh_agent;
 
+/** Sets whom the searcher's routes, ranges, moves and checks are for from now on. At first it is
+ *  all zeros. A search that is resumed keeps the agent that it began with. */
+void ml_mesh_searcher_set_agent(ml_mesh_searcher *searcher, ml_mesh_agent agent);
+
 typedef struct {
     ml_mesh_point from, to;
     ml_algo algo;
     int64_t budget; /* most work to do, in triangles and corners visited; 0 means no limit */
     double snap;    /* an end this near open ground is moved onto it */
     bool nearest;   /* if the goal cannot be reached, go to the nearest point that can */
-    ml_mesh_agent agent;
 } ml_mesh_query;
 
+/** The points are the searcher's, until its next use. */
 typedef struct {
-    /* Both ends, every turn and every change of cost. The arrays are the searcher's, until its next
-     * use. */
-    const ml_mesh_point *points;
+    const ml_mesh_point *points; /* both ends, every turn and every change of cost */
     int32_t count;
     double cost;
     int64_t work;
-    bool partial;         /* it ends short of the goal */
-    const double *costs;  /* from the start to each point */
-    const int32_t *links; /* the link by which each point is reached, or ML_MESH_NONE */
+    bool partial; /* it ends short of the goal */
 } ml_mesh_path;
 
 /** An end that is closed or off the mesh is ML_PATH_START_BLOCKED or ML_PATH_GOAL_BLOCKED within
@@ -134,8 +134,8 @@ typedef struct {
     int64_t work;
 } ml_mesh_range;
 
-/** Every face that costs at most `max_cost` to enter. Of the query it reads `from`, `snap`, `agent`
- *  and `budget`. ML_PATH_OVER_BUDGET comes with the cheapest faces, and is final. */
+/** Every face that costs at most `max_cost` to enter. Of the query it reads `from`, `snap` and
+ *  `budget`. ML_PATH_OVER_BUDGET comes with the cheapest faces, and is final. */
 ml_path_status ml_mesh_reach(ml_mesh_searcher *searcher, const ml_mesh_query *query,
                              double max_cost, ml_mesh_range *range);
 
@@ -156,35 +156,38 @@ bool ml_mesh_slide(ml_mesh_searcher *searcher, ml_mesh_point from, ml_mesh_point
  *  `from` itself if none turns up. */
 ml_mesh_point ml_mesh_wander(ml_mesh_searcher *searcher, ml_mesh_point from, ml_mesh_point home,
                              double radius, uint64_t seed);
-/* Those three, for an agent. */
-bool ml_mesh_raycast_as(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
-                        ml_mesh_point to, ml_mesh_move *move);
-bool ml_mesh_slide_as(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
-                      ml_mesh_point to, ml_mesh_move *move);
-ml_mesh_point ml_mesh_wander_as(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
-                                ml_mesh_point home, double radius, uint64_t seed);
 
 typedef struct {
     const ml_mesh_point *points;
     int32_t count;
     double margin;    /* how far it may stray off the mesh, for a client's rounding */
     double tolerance; /* how much dearer than the best it may be: 0.1 is 10%, INFINITY any */
-    ml_mesh_agent agent;
 } ml_mesh_proposal;
 
 typedef enum { ML_MESH_LEGAL, ML_MESH_LEAVES_MESH, ML_MESH_TOO_COSTLY } ml_mesh_verdict;
 
 typedef struct {
-    int32_t reached;   /* how many of the points can be walked to in turn */
-    double cost;       /* of the route through those */
-    double best;       /* of the router's own route; 0 if it was not needed */
-    ml_mesh_path path; /* through those, with a point wherever the cost changes */
+    int32_t reached; /* how many of the points can be walked to in turn */
+    double cost;     /* of the route through those */
+    double best;     /* of the router's own route; 0 if it was not needed */
 } ml_mesh_review;
 
 /** Judges a path that someone else proposes. One with no points leaves the mesh, and so does one
  *  that enters anything closed. The margin does not reach into blockers. */
 ml_mesh_verdict ml_mesh_check(ml_mesh_searcher *searcher, const ml_mesh_proposal *proposal,
                               ml_mesh_review *review);
+
+/** The arrays are the searcher's, until its next use. */
+typedef struct {
+    const ml_mesh_point *points; /* with one wherever the cost changes */
+    const double *costs;         /* from the start to each point */
+    const int32_t *links;        /* the link by which each point is reached, or ML_MESH_NONE */
+    int32_t count;
+} ml_mesh_route;
+
+/** The route that the searcher has just found, or as much of the path that it has just checked as
+ *  can be walked. After anything else it has no points. */
+ml_mesh_route ml_mesh_last_route(const ml_mesh_searcher *searcher);
 
 #ifdef __cplusplus
 }

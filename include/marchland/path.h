@@ -45,7 +45,6 @@ typedef struct {
     int32_t astar_within; /* up to here it tries plain A* first */
     int32_t exact_within; /* up to here its routes are the cheapest */
     bool portable;        /* use no SIMD beyond the compiler's baseline; the routes are the same */
-    const char *cache; /* a folder for the tables of large maps, or NULL; it is made if missing */
 } ml_router_options;
 
 /** The grid is the router's terrain generation, from which its tables are built. It must outlive
@@ -54,6 +53,10 @@ typedef struct {
  *  Routers with equal tiles, costs and options share their tables, on any threads, for as long as
  *  one of them lives. So keep one to make others cheaply. */
 ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, ml_error *error);
+/** The same, but the tables of a large map are read from `folder`, or else written there. It is
+ *  made if it is missing. NULL keeps nothing. */
+ml_router *ml_router_new_cached(const ml_grid *grid, const ml_router_options *options,
+                                const char *folder, ml_error *error);
 void ml_router_free(ml_router *router);
 
 /** The generation, without the changes made since. Valid until the next rebuild. */

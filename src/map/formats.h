@@ -3,6 +3,10 @@
 #define ML_MAP_FORMATS_H
 #include "map/index.h"
 
+/** ml_map_load, but with `optional_layers`, a blocking layer that the map lacks is no error. */
+ml_map *ml_map_read(const char *path, const ml_map_options *options, bool optional_layers,
+                    ml_error *error);
+
 /** Appends a regular file of at most ML_MAP_MAX_BYTES. The message does not name it. */
 bool ml_map_read_file(const char *path, ml_buffer *out, ml_error *error);
 /** Without a byte order mark. UTF-16 is converted, into `spare`. */
@@ -19,5 +23,5 @@ ml_map *ml_mesh_map_read(ml_slice text, const char *folder, const ml_mesh_option
 
 bool ml_tiled_recognise(ml_slice text);
 ml_map *ml_tiled_read(ml_slice text, const char *folder, const ml_map_options *options,
-                      ml_error *error);
+                      bool optional_layers, ml_error *error);
 #endif

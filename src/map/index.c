@@ -112,7 +112,7 @@ int32_t ml_map_crossings(const ml_map *map, const ml_tile *tiles, int32_t count,
             int same = 0;
             while (same < before_count && before[same] != now[i]) same++;
             if (same < before_count) continue;
-            if (found < capacity) out[found] = (ml_crossing){now[i], step, 0};
+            if (found < capacity) out[found] = (ml_crossing){now[i], step};
             found++;
         }
         before_count = now_count;

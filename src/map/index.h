@@ -14,8 +14,15 @@ typedef struct {
     int32_t object;
 } ml_cover;
 
+/** What an ml_map_object, whose size is fixed, has no room for. */
+typedef struct {
+    ml_mesh_point position;
+    bool is_point; /* the position was given, and not worked out */
+} ml_object_place;
+
 struct ml_map_index {
     size_t object_capacity;
+    ML_VEC(ml_object_place) places; /* of each object */
     int64_t span_count;
     size_t owned_bytes;
     ML_VEC(void *) owned;
@@ -24,6 +31,13 @@ struct ml_map_index {
     ml_cover *covers;                   /* by row, then by `first` */
     int32_t *row_starts;                /* into `covers`, with one more for the end */
 };
+
+static inline ml_object_place ml_map_object_place(const ml_map *map, const ml_map_object *object) {
+    return map->index->places.items[object - map->objects];
+}
+/** ml_map_add_object_at if the place is a point, and else ml_map_add_object. */
+bool ml_map_place_object(ml_map *map, const ml_map_object *object, ml_object_place place,
+                         ml_error *error);
 
 /** A copy that is freed with the map. */
 void *ml_map_keep(ml_map *map, const void *bytes, size_t size);
@@ -53,6 +67,8 @@ bool ml_map_intern_terrain(ml_map *map, const char *name, double cost, uint8_t *
                            ml_error *error);
 /** Like ml_map_fingerprint, but of the objects alone. */
 uint64_t ml_map_objects_hash(const ml_map *map);
+/** The same, of one object. */
+uint64_t ml_map_object_hash(const ml_map_object *object, ml_object_place place);
 /** Builds the covers and nests the regions. */
 bool ml_map_build_index(ml_map *map, ml_error *error);
 #endif

@@ -29,6 +29,7 @@ void ml_map_free(ml_map *map) {
     free(index->owned.items);
     free(index->terrain_names.items);
     free(index->files.items);
+    free(index->places.items);
     free(index->covers);
     free(index->row_starts);
     free(index);
@@ -188,7 +189,7 @@ static uint64_t hash_mesh(const ml_mesh *mesh) {
     return hash;
 }
 
-static uint64_t hash_object(uint64_t hash, const ml_map_object *object) {
+static uint64_t hash_object(uint64_t hash, const ml_map_object *object, ml_object_place place) {
     hash = hash_text(hash_text(ml_hash_pair(hash, object->role), object->name), object->class_name);
     hash = hash_text(hash, object->level);
     for (int32_t i = 0; i < object->span_count; i++) {
@@ -197,7 +198,7 @@ static uint64_t hash_object(uint64_t hash, const ml_map_object *object) {
     }
     for (int32_t i = 0; i < object->point_count; i++)
         hash = hash_position(hash, object->points[i].x, object->points[i].y);
-    if (object->is_point) hash = hash_point(hash, object->position);
+    if (place.is_point) hash = hash_point(hash, place.position);
     uint64_t properties = 0; /* summed, since their order means nothing */
     for (int32_t i = 0; i < object->property_count; i++) {
         const ml_property *property = &object->properties[i];
@@ -207,14 +208,18 @@ static uint64_t hash_object(uint64_t hash, const ml_map_object *object) {
     return ml_hash_pair(hash, properties);
 }
 
-uint64_t ml_map_objects_hash(const ml_map *map) {
-    uint64_t hash = 0;
-    for (int32_t i = 0; i < map->object_count; i++) hash = hash_object(hash, &map->objects[i]);
+static uint64_t hash_objects(uint64_t hash, const ml_map *map) {
+    for (int32_t i = 0; i < map->object_count; i++)
+        hash = hash_object(hash, &map->objects[i], map->index->places.items[i]);
     return hash;
 }
 
+uint64_t ml_map_object_hash(const ml_map_object *object, ml_object_place place) {
+    return hash_object(0, object, place);
+}
+
+uint64_t ml_map_objects_hash(const ml_map *map) { return hash_objects(0, map); }
+
 uint64_t ml_map_fingerprint(const ml_map *map) {
-    uint64_t hash = map->mesh ? hash_mesh(map->mesh) : hash_grid(map->grid);
-    for (int32_t i = 0; i < map->object_count; i++) hash = hash_object(hash, &map->objects[i]);
-    return hash;
+    return hash_objects(map->mesh ? hash_mesh(map->mesh) : hash_grid(map->grid), map);
 }

@@ -102,7 +102,7 @@ static bool read_rows(line_reader *reader, ml_grid *grid, ml_error *error) {
 }
 
 ml_map *ml_moving_ai_read(ml_slice text, const ml_map_options *options, ml_error *error) {
-    if (options->blocking_layer_count && !options->optional_layers)
+    if (options->blocking_layer_count)
         return ML_FAIL_NULL(error, "a Moving AI map has no layer \"%s\"",
                             options->blocking_layers[0]);
     line_reader reader = {text, 1};

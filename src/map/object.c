@@ -38,6 +38,10 @@ const ml_map_object *ml_map_find(const ml_map *map, const char *name) {
     return NULL;
 }
 
+ml_mesh_point ml_map_object_position(const ml_map *map, const ml_map_object *object) {
+    return ml_map_object_place(map, object).position;
+}
+
 const ml_property *ml_map_property(const ml_map_object *object, const char *name) {
     for (int32_t i = 0; i < object->property_count; i++)
         if (!strcasecmp(object->properties[i].name, name)) return &object->properties[i];
@@ -165,12 +169,13 @@ static void merge_spans(ml_span_list *spans) {
     spans->count = (size_t)(last - spans->items) + 1;
 }
 
-static bool copy_tiles(ml_map *map, ml_map_object *copy, const ml_map_object *object) {
+static bool copy_tiles(ml_map *map, ml_map_object *copy, const ml_map_object *object,
+                       ml_object_place place) {
     if ((map->index->span_count += object->span_count) > MAX_SPANS) return false;
     ml_span_list spans = {0};
     for (int32_t i = 0; i < object->span_count; i++) add_clipped(&spans, map, object->spans[i]);
-    if (copy->is_point)
-        add_clipped(&spans, map, (ml_span){ml_mesh_face_at(map->mesh, object->position, 0), 0, 1});
+    if (place.is_point)
+        add_clipped(&spans, map, (ml_span){ml_mesh_face_at(map->mesh, place.position, 0), 0, 1});
     bool fits = map->mesh || add_polyline(&spans, map, object);
     merge_spans(&spans);
     copy->spans = ml_map_keep(map, spans.items, spans.count * sizeof(ml_span));
@@ -181,7 +186,7 @@ static bool copy_tiles(ml_map *map, ml_map_object *copy, const ml_map_object *ob
     return fits;
 }
 
-static void find_middle(ml_map_object *object) {
+static ml_mesh_point find_middle(ml_map_object *object) {
     for (int32_t i = 0; i < object->span_count; i++) object->tile_count += object->spans[i].length;
     int64_t before = object->tile_count / 2;
     for (int32_t i = 0; i < object->span_count && before >= 0; i++) {
@@ -190,13 +195,13 @@ static void find_middle(ml_map_object *object) {
         before -= span.length;
     }
     if (object->point_count) object->at = object->points[0];
-    object->position = (ml_mesh_point){object->at.x, object->at.y};
+    return (ml_mesh_point){object->at.x, object->at.y};
 }
 
 /* Faces are numbered in no order of place, so the middle is the one nearest to their mean. */
-static void find_middle_face(const ml_mesh *mesh, ml_map_object *object) {
+static ml_mesh_point find_middle_face(const ml_mesh *mesh, ml_map_object *object) {
     const ml_span *end = object->spans + object->span_count;
-    ml_mesh_point sum = {0, 0}, at;
+    ml_mesh_point sum = {0, 0}, middle = {0, 0}, at;
     for (const ml_span *span = object->spans; span < end; span++)
         for (int32_t face = span->x; face < span->x + span->length; face++) {
             if (!ml_mesh_face_point(mesh, face, &at)) continue;
@@ -211,8 +216,9 @@ static void find_middle_face(const ml_mesh *mesh, ml_map_object *object) {
             if (distance >= least) continue;
             least = distance;
             object->at = (ml_tile){face, 0};
-            object->position = at;
+            middle = at;
         }
+    return middle;
 }
 
 static void copy_properties(ml_map *map, ml_map_object *copy, const ml_map_object *object) {
@@ -238,25 +244,24 @@ static bool check_role(const ml_grid *grid, ml_map_object *object, ml_error *err
     return true;
 }
 
-bool ml_map_add_object(ml_map *map, const ml_map_object *object, ml_error *error) {
+bool ml_map_place_object(ml_map *map, const ml_map_object *object, ml_object_place place,
+                         ml_error *error) {
+    if (place.is_point && !map->mesh)
+        return ml_fail(error, "only an object on a navmesh can stand at a point; give it a tile");
     if (map->object_count == ML_MAP_MAX_OBJECTS)
         return ml_fail(error, "the map has more than %d objects", ML_MAP_MAX_OBJECTS);
     if (map->mesh && object->point_count)
         return ml_fail(error, "an object on a navmesh cannot be a polyline");
     ml_map_object copy = {.name = ml_map_keep_text(map, object->name),
                           .class_name = ml_map_keep_text(map, object->class_name),
-                          .layer = ml_map_keep_text(map, object->layer),
-                          .is_point = map->mesh && object->is_point};
-    if (!copy_tiles(map, &copy, object))
+                          .layer = ml_map_keep_text(map, object->layer)};
+    if (!copy_tiles(map, &copy, object, place))
         return ml_fail(error, "the map's objects cover more than %d runs of tiles", MAX_SPANS);
     copy_properties(map, &copy, object);
     if (map->index->owned_bytes > MAX_OBJECT_BYTES)
         return ml_fail(error, "the map's objects take more than %d MB", MAX_OBJECT_BYTES >> 20);
-    if (map->mesh)
-        find_middle_face(map->mesh, &copy);
-    else
-        find_middle(&copy);
-    if (copy.is_point) copy.position = object->position;
+    ml_mesh_point middle = map->mesh ? find_middle_face(map->mesh, &copy) : find_middle(&copy);
+    if (!place.is_point) place.position = middle;
     assign_role(&copy);
     ml_error cause;
     if (!check_role(map->grid, &copy, &cause))
@@ -265,7 +270,17 @@ bool ml_map_add_object(ml_map *map, const ml_map_object *object, ml_error *error
     if (wanted > map->index->object_capacity)
         map->objects = ml_grow(map->objects, &map->index->object_capacity, wanted, sizeof copy);
     map->objects[map->object_count++] = copy;
+    ML_PUSH(map->index->places, place);
     return true;
+}
+
+bool ml_map_add_object(ml_map *map, const ml_map_object *object, ml_error *error) {
+    return ml_map_place_object(map, object, (ml_object_place){0}, error);
+}
+
+bool ml_map_add_object_at(ml_map *map, const ml_map_object *object, ml_mesh_point position,
+                          ml_error *error) {
+    return ml_map_place_object(map, object, (ml_object_place){position, true}, error);
 }
 
 /* A gate drawn on a wall, or a dock drawn across a river, makes those tiles passable. */

@@ -117,7 +117,7 @@ static int get_ground(ml_reader *in, ml_terrain *terrains, uint8_t *tiles, size_
 
 /* Objects */
 
-static void put_object(ml_buffer *out, const ml_map_object *object) {
+static void put_object(ml_buffer *out, const ml_map_object *object, ml_object_place place) {
     put_text(out, object->name);
     put_text(out, object->class_name);
     put_text(out, object->layer);
@@ -129,8 +129,8 @@ static void put_object(ml_buffer *out, const ml_map_object *object) {
     }
     put_whole(out, object->point_count);
     for (int32_t i = 0; i < object->point_count; i++) put_tile(out, object->points[i]);
-    put_whole(out, object->is_point);
-    if (object->is_point) put_point(out, object->position);
+    put_whole(out, place.is_point);
+    if (place.is_point) put_point(out, place.position);
     put_whole(out, object->property_count);
     for (int32_t i = 0; i < object->property_count; i++) {
         const ml_property *property = &object->properties[i];
@@ -173,13 +173,13 @@ static void get_object(ml_reader *in, ml_map *map) {
     object.point_count = get_count(in, INT32_MAX);
     ML_SCOPED ml_tile *points = ml_alloc((size_t)object.point_count, sizeof *points);
     for (int32_t i = 0; i < object.point_count; i++) points[i] = get_tile(in, MAX_TILE_COORDINATE);
-    object.is_point = get_below(in, 2);
-    if (object.is_point) object.position = get_point(in, DBL_MAX);
+    ml_object_place place = {.is_point = get_below(in, 2)};
+    if (place.is_point) place.position = get_point(in, DBL_MAX);
     ML_SCOPED ml_property *properties = get_properties(in, &object.property_count);
     object.spans = spans;
     object.points = points;
     object.properties = properties;
-    if (!in->failed) require(in, ml_map_add_object(map, &object, NULL));
+    if (!in->failed) require(in, ml_map_place_object(map, &object, place, NULL));
 }
 
 /* Grids */
@@ -332,7 +332,8 @@ static void put_body(ml_buffer *out, const ml_map *map) {
     put_whole(out, map->mesh != NULL);
     (map->mesh ? put_mesh : put_grid)(out, map);
     put_whole(out, map->object_count);
-    for (int32_t i = 0; i < map->object_count; i++) put_object(out, &map->objects[i]);
+    for (int32_t i = 0; i < map->object_count; i++)
+        put_object(out, &map->objects[i], map->index->places.items[i]);
     put_text(out, map->format);
     put_text(out, map->orientation);
 }

@@ -124,11 +124,11 @@ void ml_lua_push_range(lua_State *L, const ml_mesh_range *range) {
     }
 }
 
-const ml_crossing *ml_lua_mesh_crossings(lua_State *L, const ml_map *map,
-                                         const ml_mesh_point *points, int32_t steps, double margin,
-                                         int32_t *count) {
+const ml_mesh_crossing *ml_lua_mesh_crossings(lua_State *L, const ml_map *map,
+                                              const ml_mesh_point *points, int32_t steps,
+                                              double margin, int32_t *count) {
     enum { USUALLY_ENOUGH = 16 };
-    ml_crossing *crossings = ml_lua_scratch(L, USUALLY_ENOUGH, sizeof *crossings);
+    ml_mesh_crossing *crossings = ml_lua_scratch(L, USUALLY_ENOUGH, sizeof *crossings);
     *count = ml_map_mesh_crossings(map, points, steps, margin, crossings, USUALLY_ENOUGH);
     if (*count <= USUALLY_ENOUGH) return crossings;
     lua_pop(L, 1);
@@ -151,7 +151,7 @@ static void push_properties(lua_State *L, const ml_map_object *object) {
 
 void ml_lua_push_map_object(lua_State *L, const ml_map *map, const ml_map_object *object) {
     if (object->tile_count)
-        ml_lua_push_point(L, object->position);
+        ml_lua_push_point(L, ml_map_object_position(map, object));
     else
         lua_newtable(L);
     ml_lua_set_number(L, "index", (double)(object - map->objects + 1));

@@ -21,9 +21,9 @@ void ml_lua_push_point(lua_State *L, ml_mesh_point point);
 /** A list of points, each with its cost. */
 void ml_lua_push_range(lua_State *L, const ml_mesh_range *range);
 /** ml_map_mesh_crossings, into a userdata, which it pushes. */
-const ml_crossing *ml_lua_mesh_crossings(lua_State *L, const ml_map *map,
-                                         const ml_mesh_point *points, int32_t steps, double margin,
-                                         int32_t *count);
+const ml_mesh_crossing *ml_lua_mesh_crossings(lua_State *L, const ml_map *map,
+                                              const ml_mesh_point *points, int32_t steps,
+                                              double margin, int32_t *count);
 
 /** Pushes a plain table with an object's name, class, role, place and properties. */
 void ml_lua_push_map_object(lua_State *L, const ml_map *map, const ml_map_object *object);

@@ -87,6 +87,11 @@ static void prepare(ml_router *router) {
 }
 
 ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, ml_error *error) {
+    return ml_router_new_cached(grid, options, NULL, error);
+}
+
+ml_router *ml_router_new_cached(const ml_grid *grid, const ml_router_options *options,
+                                const char *folder, ml_error *error) {
     ml_router *router = ML_NEW(ml_router);
     if (options) router->options = *options;
     ml_router_options *kept = &router->options;
@@ -98,8 +103,7 @@ ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, 
     kept->costs = NULL;
     if (!kept->astar_within) kept->astar_within = ML_DEFAULT_ASTAR_WITHIN;
     if (!kept->exact_within) kept->exact_within = ML_DEFAULT_EXACT_WITHIN;
-    if (kept->cache) router->cache = ml_strdup(kept->cache);
-    kept->cache = NULL;
+    if (folder) router->cache = ml_strdup(folder);
     ml_blockers_init(&router->blockers, &router->graph);
     prepare(router);
     return router;

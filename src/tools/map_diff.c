@@ -71,29 +71,28 @@ static size_t put_tiles(ml_buffer *out, const ml_map *old, const ml_map *new) {
 
 /* Objects */
 
-static uint64_t hash_of(const ml_map_object *object) {
-    return ml_map_objects_hash(&(ml_map){.objects = (ml_map_object *)object, .object_count = 1});
-}
-
 /* NULL if they are the same. */
-static const char *object_change(const ml_map_object *old, const ml_map_object *new) {
-    if (hash_of(old) == hash_of(new)) return NULL;
+static const char *object_change(const ml_map *old_map, const ml_map_object *old,
+                                 const ml_map *new_map, const ml_map_object *new) {
+    ml_object_place place = ml_map_object_place(new_map, new);
+    uint64_t hash = ml_map_object_hash(new, place);
+    if (ml_map_object_hash(old, ml_map_object_place(old_map, old)) == hash) return NULL;
     ml_map_object moved = *new;
     moved.properties = old->properties;
     moved.property_count = old->property_count;
     moved.class_name = old->class_name;
     moved.level = old->level;
-    return hash_of(&moved) == hash_of(new) ? "move" : "change";
+    return ml_map_object_hash(&moved, place) == hash ? "move" : "change";
 }
 
-static void note_object(ml_builder *list, size_t *count, const char *change,
+static void note_object(ml_builder *list, size_t *count, const char *change, const ml_map *source,
                         const ml_map_object *object) {
     if (!change || ++*count > MOST_OBJECTS) return;
     ml_builder map = ml_build_map(ml_builder_item(list));
     ml_put_text(&map, "change", change);
     ml_put_text(&map, "role", ml_role_name(object->role));
     ml_put_text(&map, "name", object->name);
-    put_place(ml_builder_key(&map, "at"), object->position);
+    put_place(ml_builder_key(&map, "at"), ml_map_object_position(source, object));
     ml_builder_end(&map);
 }
 
@@ -110,10 +109,11 @@ static size_t put_objects(ml_buffer *out, const ml_map *old, const ml_map *new) 
         uint64_t number = ml_idmap_get(&numbers, ml_next_object_key(&namesakes, object));
         if (number) kept[number - 1] = true;
         note_object(&list, &count,
-                    number ? object_change(&old->objects[number - 1], object) : "add", object);
+                    number ? object_change(old, &old->objects[number - 1], new, object) : "add",
+                    new, object);
     }
     for (int32_t i = 0; i < old->object_count; i++)
-        if (!kept[i]) note_object(&list, &count, "remove", &old->objects[i]);
+        if (!kept[i]) note_object(&list, &count, "remove", old, &old->objects[i]);
     ml_builder_end(&list);
     ml_idmap_free(&namesakes);
     ml_idmap_free(&numbers);

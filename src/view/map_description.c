@@ -78,8 +78,9 @@ static void encode_object(const ml_map *map, const ml_map_object *object, ml_buf
     ml_put_text(&entry, "role", ml_role_name(object->role));
     if (object->role == ML_ROLE_REGION && object->level)
         ml_put_text(&entry, "level", object->level);
-    ml_put_number(&entry, "x", map->grid ? object->at.x : object->position.x);
-    ml_put_number(&entry, "y", map->grid ? object->at.y : object->position.y);
+    ml_mesh_point at = ml_map_object_position(map, object);
+    ml_put_number(&entry, "x", at.x);
+    ml_put_number(&entry, "y", at.y);
     ml_encode_list(ml_builder_key(&entry, "spans"), (size_t)object->span_count * 3);
     for (int32_t i = 0; i < object->span_count; i++) {
         ml_encode_number(out, object->spans[i].x);

@@ -27,11 +27,15 @@ def promised_by(example, tree=harness.ROOT):
     return re.search(rf"\[`{example}`\].*?```text\n(.*?)```", page, re.S)[1]
 
 
+def including_all(include):
+    return "".join(f"#include <marchland/{header.name}>\n"
+                   for header in (include / "marchland").glob("*.h"))
+
+
 def declared_functions(include, folder):
     """Source that includes each public header, and the prototypes by name, by the compiler's own
     account. `folder` is for its files."""
-    source = "".join(f"#include <marchland/{header.name}>\n"
-                     for header in (include / "marchland").glob("*.h"))
+    source = including_all(include)
     (folder / "all.c").write_text(source)
     call("gcc", "-I", include, "-fsyntax-only", "-aux-info", "found", "all.c", cwd=folder)
     found = re.findall(r"(extern [^(]*\b(ml_\w+) \(.*;)", (folder / "found").read_text())

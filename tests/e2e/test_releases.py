@@ -1,4 +1,5 @@
 """What was written for each release, taken from the history, still works with this build."""
+import json
 import re
 import shutil
 import sys
@@ -6,12 +7,25 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import abi
 import harness
 import releases
 from installed import BUILD, CORES, call, declared_functions, promised_by
 
 LIBRARY = Path(BUILD) / "packaging"
 SPECS_PASS = r"[1-9]\d* success\w* / 0 failures / 0 errors"
+
+# Only the library allocates these, and never in an array, so they may gain members at the end.
+MAY_GROW = {"ml_mesh"}
+# The end of an error's message became its code and position. The message still ends with a NUL, so
+# a program that reads it as a string sees no difference.
+DIVIDED = {"ml_error": "message"}
+
+# By release and game: the minutes of a `sim`, and the state hash that the release itself gave.
+STATE_HASHES = {
+    "0.1.0": {"starter": (10, "889b425a027f1bd2"), "kingdom": (10, "3941d48318c21f7e"),
+              "fleet": (1, "381cfe3c22971c4d")},
+}
 
 
 class AnyRelease:
@@ -28,6 +42,13 @@ class AnyRelease:
             with self.subTest(game):
                 self.assertRegex(call(harness.MARCHLAND, "test", self.tree / "examples" / game),
                                  SPECS_PASS)
+
+    def test_the_games_reach_the_states_that_they_did(self):
+        for game, (minutes, state_hash) in STATE_HASHES[self.version].items():
+            with self.subTest(game):
+                run = harness.output("sim", self.tree / "examples" / game, "--bots", 60,
+                                     "--minutes", minutes, "--seed", 5, "--workers", 1, "--json")
+                self.assertEqual(state_hash, json.loads(run)["state_hash"])
 
     def run_its_test(self, name):
         call(sys.executable, "-m", "unittest", name, cwd=self.tree, MARCHLAND=harness.MARCHLAND,
@@ -71,9 +92,35 @@ class AnyRelease:
         folder = self.folder()
         source, prototypes = declared_functions(self.tree / "include", folder)
         self.assertIn("ml_path_find", prototypes)
-        source += "".join(f"{old} void *{name}_at = {name};\n" for name, old in prototypes.items())
+        source += "".join(f"{old} void *at_{name} = {name};\n" for name, old in prototypes.items())
         (folder / "all.c").write_text(source + "int main(void) {}\n")
         self.run_c(harness.ROOT, folder / "all.c")
+
+    def types_then_and_now(self):
+        return [abi.declared_types(tree / "include", self.folder())
+                for tree in (self.tree, harness.ROOT)]
+
+    def test_every_c_struct_keeps_its_layout(self):
+        (released, _), (current, _) = self.types_then_and_now()
+        self.assertEqual((8, {"x": (0, 4), "y": (4, 4)}), released["ml_tile"])
+        for name, (size, members) in released.items():
+            with self.subTest(name):
+                size_now, members_now = current[name]
+                if name in MAY_GROW:
+                    self.assertGreaterEqual(size_now, size)
+                else:
+                    self.assertEqual(size, size_now)
+                # Any other new member is a fault: in padding, it would be read uninitialised.
+                if name in MAY_GROW or name in DIVIDED:
+                    members_now = {member: members_now.get(member) for member in members}
+                if member := DIVIDED.get(name):
+                    members_now[member] = (members_now[member][0], members[member][1])
+                self.assertEqual(members, members_now)
+
+    def test_every_c_enum_constant_keeps_its_value(self):
+        (_, released), (_, current) = self.types_then_and_now()
+        self.assertEqual(-1, released["ML_MESH_NONE"])
+        self.assertEqual(released, {name: current.get(name) for name in released})
 
     def test_the_lua_examples_run_in_stock_luajit(self):
         for core in CORES:
@@ -90,7 +137,7 @@ class AnyRelease:
 
 def case_for(version, commit):
     case = type("Release_" + version.replace(".", "_"), (AnyRelease, harness.TestCase),
-                {"commit": commit})
+                {"version": version, "commit": commit})
     why = "the plain build checks it" if harness.SANITIZER else releases.why_absent(commit)
     return unittest.skipIf(why, f"{version} is not checked: {why}")(case)
 

@@ -264,12 +264,39 @@ static void a_mesh_too_large_to_index_is_still_routed(void **state) {
     scene_free(&self);
 }
 
+static void a_searcher_keeps_its_agent_and_its_last_route(void **state) {
+    (void)state;
+    static const char square[] = "v 0 0 0\nv 9 0 0\nv 9 0 9\nv 0 0 9\nf 1 2 3 4\n";
+    scene self = scene_of(ml_mesh_parse(square, strlen(square), NULL, NULL));
+    ml_mesh_router_block(self.router, 1, (ml_mesh_blocker){{4, 4}, 1, 7});
+    ml_mesh_router_commit(self.router);
+    const point detour[] = {{1, 4}, {4, 8}, {7, 4}};
+    ml_mesh_query query = {.from = detour[0], .to = detour[2]};
+    ml_mesh_path path;
+    ml_mesh_searcher_set_agent(self.searcher, (ml_mesh_agent){.team = 7});
+    assert_int_equal(ml_mesh_find(self.searcher, &query, &path), ML_PATH_OK);
+    assert_true(path.cost == 6 && ml_mesh_last_route(self.searcher).costs[1] == 6);
+
+    ml_mesh_review review;
+    ml_mesh_proposal proposal = {detour, 3, .tolerance = 1};
+    assert_int_equal(ml_mesh_check(self.searcher, &proposal, &review), ML_MESH_LEGAL);
+    ml_mesh_route walked = ml_mesh_last_route(self.searcher);
+    assert_true(review.best == 6 && walked.count == 3 && walked.costs[2] == 10);
+
+    ml_mesh_searcher_use(self.searcher, self.router);
+    assert_int_equal(ml_mesh_last_route(self.searcher).count, 0);
+    assert_int_equal(ml_mesh_find(self.searcher, &query, &path), ML_PATH_OK);
+    assert_true(path.cost > 6.1);
+    scene_free(&self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(routes_agree_with_the_visibility_graph),
         cmocka_unit_test(moves_stop_at_walls_and_stay_on_their_island),
         cmocka_unit_test(a_convex_area_of_slivers_is_crossed_straight),
         cmocka_unit_test(a_mesh_too_large_to_index_is_still_routed),
+        cmocka_unit_test(a_searcher_keeps_its_agent_and_its_last_route),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

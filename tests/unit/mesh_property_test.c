@@ -285,34 +285,38 @@ static void report(double value, double wanted, int line) {
     fail_msg("line %d: %.9g is not near %.9g", line, value, wanted);
 }
 
-static void assert_open_and_priced(const world *self, const ml_mesh_path *path) {
+static void assert_open_and_priced(const world *self, const ml_mesh_searcher *searcher,
+                                   const ml_mesh_path *path) {
+    ml_mesh_route route = ml_mesh_last_route(searcher);
+    assert_true(route.points == path->points && route.count == path->count);
     for (int32_t i = 1; i < path->count; i++) {
         point from = path->points[i - 1], to = path->points[i];
-        double cost = path->costs[i] - path->costs[i - 1];
-        if (path->links[i] == ML_MESH_NONE) {
+        double cost = route.costs[i] - route.costs[i - 1];
+        if (route.links[i] == ML_MESH_NONE) {
             assert_near(cost, line_cost(self, from, to, 1e-9), 1e-4);
             continue;
         }
-        const ml_mesh_link *link = &self->map->mesh->links[path->links[i]];
+        const ml_mesh_link *link = &self->map->mesh->links[route.links[i]];
         bool back = link->two_way && distance(from, link->ends[1]) == 0;
         assert_true(distance(from, link->ends[back]) == 0 && distance(to, link->ends[!back]) == 0);
         assert_true(cost > 0 && is_open(self, to));
-        assert_near(cost, face_cost(self, self->faces + path->links[i]) * distance(from, to), 1e-9);
+        assert_near(cost, face_cost(self, self->faces + route.links[i]) * distance(from, to), 1e-9);
         seen.links++;
     }
-    assert_true(path->costs[0] == 0 && path->cost == path->costs[path->count - 1]);
+    assert_true(route.costs[0] == 0 && path->cost == route.costs[path->count - 1]);
 }
 
-static void assert_passes_check(ml_mesh_searcher *searcher, const ml_mesh_query *query,
-                                const ml_mesh_path *path) {
+static void assert_passes_check(ml_mesh_searcher *searcher, const ml_mesh_path *path) {
     point points[MOST_NODES];
     for (int32_t i = 0; i < path->count; i++) /* as a plan holds them */
         points[i] = (point){(float)path->points[i].x, (float)path->points[i].y};
-    ml_mesh_proposal exact = {path->points, path->count, 0, INFINITY, query->agent},
-                     rounded = {points, path->count, 0.001, INFINITY, query->agent};
+    ml_mesh_proposal exact = {path->points, path->count, 0, INFINITY},
+                     rounded = {points, path->count, 0.001, INFINITY};
     ml_mesh_review review;
     assert_int_equal(ml_mesh_check(searcher, &exact, &review), ML_MESH_LEGAL);
     assert_near(review.cost, path->cost, 1e-4);
+    ml_mesh_route walked = ml_mesh_last_route(searcher);
+    assert_true(walked.costs[walked.count - 1] == review.cost);
     assert_int_equal(ml_mesh_check(searcher, &rounded, &review), ML_MESH_LEGAL);
 }
 
@@ -330,6 +334,7 @@ static void check_route(const world *self, ml_mesh_searcher *searcher, ml_mesh_s
     if (best == INFINITY && !query.nearest) {
         assert_int_equal(status,
                          is_open(self, query.to) ? ML_PATH_UNREACHABLE : ML_PATH_GOAL_BLOCKED);
+        assert_int_equal(ml_mesh_last_route(searcher).count, 0);
         seen.unreachable += status == ML_PATH_UNREACHABLE;
         return;
     }
@@ -337,8 +342,8 @@ static void check_route(const world *self, ml_mesh_searcher *searcher, ml_mesh_s
     assert_memory_equal(path.points, sliced.points, (size_t)path.count * sizeof(point));
     assert_int_equal(path.partial, best == INFINITY);
     assert_true(distance(path.points[0], query.from) == 0);
-    assert_open_and_priced(self, &path);
-    assert_passes_check(other, &query, &path);
+    assert_open_and_priced(self, searcher, &path);
+    assert_passes_check(other, &path);
     if (path.partial) return;
     assert_true(distance(path.points[path.count - 1], query.to) == 0);
     seen.routes++;
@@ -388,19 +393,19 @@ static void check_reach(const world *self, ml_mesh_searcher *searcher, ml_mesh_s
 
 static void check_moves(world *self, ml_mesh_searcher *searcher, ml_mesh_query query) {
     ml_mesh_move move;
-    assert_true(ml_mesh_raycast_as(searcher, query.agent, query.from, query.to, &move));
+    assert_true(ml_mesh_raycast(searcher, query.from, query.to, &move));
     assert_int_equal(move.blocked, line_cost(self, query.from, query.to, 1e-12) == INFINITY);
     assert_true(line_cost(self, query.from, move.at, 1e-9) < INFINITY);
     if (move.blocked && distance(move.at, query.to) > 0.01) {
         point farther = mix(move.at, query.to, 0.01 / distance(move.at, query.to));
         assert_true(line_cost(self, query.from, farther, 1e-12) == INFINITY);
     }
-    assert_true(ml_mesh_slide_as(searcher, query.agent, query.from, query.to, &move));
+    assert_true(ml_mesh_slide(searcher, query.from, query.to, &move));
     ml_mesh_path path;
     query.to = move.at;
     assert_int_equal(ml_mesh_find(searcher, &query, &path), ML_PATH_OK);
-    point stroll = ml_mesh_wander_as(searcher, query.agent, query.from, query.from, 2,
-                                     ml_rng_below(&self->rng, 1000));
+    point stroll =
+        ml_mesh_wander(searcher, query.from, query.from, 2, ml_rng_below(&self->rng, 1000));
     assert_true(line_cost(self, query.from, stroll, 1e-9) < INFINITY);
 }
 
@@ -413,7 +418,9 @@ static void check_state(world *self, const ml_mesh_router *router, ml_mesh_searc
         assert_int_equal(ml_mesh_router_passable(router, oracle.nodes[i], self->team),
                          is_open(self, oracle.nodes[i]));
     }
-    ml_mesh_query query = {oracle.nodes[0], oracle.nodes[1], .agent.team = self->team};
+    ml_mesh_searcher_set_agent(searcher, (ml_mesh_agent){.team = self->team});
+    ml_mesh_searcher_set_agent(other, (ml_mesh_agent){.team = self->team});
+    ml_mesh_query query = {.from = oracle.nodes[0], .to = oracle.nodes[1]};
     ml_mesh_path path;
     if (!is_open(self, query.from)) {
         assert_int_equal(ml_mesh_find(searcher, &query, &path), ML_PATH_START_BLOCKED);

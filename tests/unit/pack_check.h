@@ -35,10 +35,10 @@ static ml_map *sample_mesh(void) {
     ml_mesh *mesh = ml_mesh_parse(obj, strlen(obj), NULL, NULL);
     must(ml_mesh_add_link(mesh, (ml_mesh_vertex[]){{{7, 1}, 0}, {{10.5, 0.5}, 0}}, 1, true, NULL));
     ml_map *map = ml_map_of_mesh(mesh);
-    const ml_map_object objects[] = {
-        {"bay", "region", "", &(ml_span){0, 0, 2}, .span_count = 1},
-        {"buoy", "spawn", "", .is_point = true, .position = {1.25, 2}}};
-    for (size_t i = 0; i < ML_COUNT(objects); i++) must(ml_map_add_object(map, &objects[i], NULL));
+    const ml_map_object bay = {"bay", "region", "", &(ml_span){0, 0, 2}, .span_count = 1};
+    const ml_map_object buoy = {.name = "buoy", .class_name = "spawn"};
+    must(ml_map_add_object(map, &bay, NULL));
+    must(ml_map_add_object_at(map, &buoy, (ml_mesh_point){1.25, 2}, NULL));
     must(ml_map_finish(map, NULL) && ml_map_define_terrain(map, "shallows", 3, NULL));
     return map;
 }

@@ -16,8 +16,9 @@ static ml_map *round_trip(const ml_map *map, uint64_t digest) {
     assert_string_equal(copy->orientation, map->orientation);
     for (int32_t i = 0; i < map->object_count; i++) {
         assert_string_equal(copy->objects[i].layer, map->objects[i].layer);
-        assert_memory_equal(&copy->objects[i].position, &map->objects[i].position,
-                            sizeof(ml_mesh_point));
+        ml_mesh_point at = ml_map_object_position(map, &map->objects[i]),
+                      copy_at = ml_map_object_position(copy, &copy->objects[i]);
+        assert_memory_equal(&copy_at, &at, sizeof at);
     }
     return copy;
 }

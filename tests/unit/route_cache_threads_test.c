@@ -28,8 +28,8 @@ static uint64_t uncached;
 static char folder[64];
 
 static ml_router *new_router(const char *cache, const double *costs) {
-    return ml_router_new(kingdom->map->grid, &(ml_router_options){.cache = cache, .costs = costs},
-                         NULL);
+    return ml_router_new_cached(kingdom->map->grid, &(ml_router_options){.costs = costs}, cache,
+                                NULL);
 }
 
 /* Adds the buildings and a line of another terrain, hashes routes and work, and frees the router.
@@ -147,18 +147,18 @@ static void the_key_is_the_tiles_and_the_costs_that_they_have(void **state) {
     (void)state;
     char path[PATH_SIZE];
     ml_grid grid = *kingdom->map->grid;
-    ml_router_options options = {.cache = folder};
+
     ml_router_free(new_router(folder, NULL));
     ml_grid_add_terrain(&grid, "unused", 0.3);
-    assert_int_equal(use_up(ml_router_new(&grid, &options, NULL)), uncached);
+    assert_int_equal(use_up(ml_router_new_cached(&grid, NULL, folder, NULL)), uncached);
     assert_int_equal(list("*", path), 1);
 
     ML_SCOPED uint8_t *tiles = grid.tiles = ml_copy(grid.tiles, SIDE * SIDE);
     tiles[SIDE * SIDE - 1] = tiles[SIDE * SIDE - 1] == 1 ? 2 : 1;
-    ml_router_free(ml_router_new(&grid, &options, NULL));
+    ml_router_free(ml_router_new_cached(&grid, NULL, folder, NULL));
     assert_int_equal(list("*", path), 2);
     for (int t = 1; t < grid.terrain_count; t++) grid.terrains[t].cost *= 2;
-    ml_router_free(ml_router_new(&grid, &options, NULL));
+    ml_router_free(ml_router_new_cached(&grid, NULL, folder, NULL));
     assert_int_equal(list("*", path), 3);
 }
 
@@ -242,7 +242,7 @@ static void a_small_map_has_no_file(void **state) {
     char path[PATH_SIZE];
     ml_grid *grid = ml_grid_new(kingdom->map->grid->layout, 64, 64, NULL);
     memset(grid->tiles, ml_grid_add_terrain(grid, "plain", 1), 64 * 64);
-    ml_router_free(ml_router_new(grid, &(ml_router_options){.cache = folder}, NULL));
+    ml_router_free(ml_router_new_cached(grid, NULL, folder, NULL));
     ml_grid_free(grid);
     assert_int_equal(list("*", path), 0);
 }

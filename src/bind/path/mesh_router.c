@@ -128,8 +128,11 @@ static int router_passable(lua_State *L) {
 static void describe_crossings(lua_State *L, const ml_map *map, const ml_mesh_path *path) {
     int route = lua_gettop(L);
     int32_t count;
-    const ml_crossing *crossings =
+    const ml_mesh_crossing *found =
         ml_lua_mesh_crossings(L, map, path->points, path->count, 1000 * map->mesh->epsilon, &count);
+    ml_crossing *crossings = ml_lua_scratch(L, (size_t)count, sizeof *crossings);
+    for (int32_t i = 0; i < count; i++)
+        crossings[i] = (ml_crossing){found[i].object, found[i].step};
     ml_lua_set_crossings(L, route, crossings, count);
     lua_settop(L, route);
 }
@@ -138,12 +141,13 @@ static int push_route(lua_State *L, ml_path_status status, const ml_mesh_path *p
     bound_router *self = check_self(L);
     self->work = (double)path->work;
     if (status != ML_PATH_OK) return ml_lua_failure(L, ml_path_status_name(status));
+    ml_mesh_route route = ml_mesh_last_route(self->searcher);
     lua_createtable(L, 0, 3);
     lua_createtable(L, path->count, 0);
     for (int32_t i = 0; i < path->count; i++) {
         ml_lua_push_point(L, path->points[i]);
-        if (self->costs) ml_lua_set_number(L, "cost", path->costs[i]);
-        if (path->links[i] != ML_MESH_NONE) ml_lua_set_flag(L, "link", true);
+        if (self->costs) ml_lua_set_number(L, "cost", route.costs[i]);
+        if (route.links[i] != ML_MESH_NONE) ml_lua_set_flag(L, "link", true);
         lua_rawseti(L, -2, i + 1);
     }
     lua_setfield(L, -2, "points");
@@ -157,12 +161,14 @@ static int router_find(lua_State *L) {
     bound_router *self = check_router(L);
     ml_mesh_query query = {.from = ml_lua_check_point(L, 2, "from"), .algo = self->algo};
     query.to = ml_lua_check_point(L, 3, "to");
+    ml_mesh_agent agent = {0};
     bool timed = self->costs = self->crossings = false;
     ML_READ_OPTIONS(
         L, 4, ML_OPTION("algo", query.algo, .names = ml_algo_names),
         ML_OPTION("budget", query.budget), ML_OPTION("snap", query.snap, .high = INFINITY),
-        ML_OPTION("nearest", query.nearest), ML_OPTION("timed", timed), AGENT_OPTIONS(query.agent),
+        ML_OPTION("nearest", query.nearest), ML_OPTION("timed", timed), AGENT_OPTIONS(agent),
         ML_OPTION("costs", self->costs), ML_OPTION("crossings", self->crossings));
+    ml_mesh_searcher_set_agent(self->searcher, agent);
     ml_mesh_path path;
     double started = timed ? ml_thread_seconds() : 0;
     ml_path_status status = ml_mesh_find(self->searcher, &query, &path);
@@ -189,10 +195,12 @@ static int router_reachable(lua_State *L) {
     bound_router *self = check_router(L);
     ml_mesh_query query = {.from = ml_lua_check_point(L, 2, "from")};
     double max_cost = ml_lua_check_number(L, 3, "max_cost", 0, 1e15);
-    ML_READ_OPTIONS(L, 4, ML_OPTION("team", query.agent.team, .high = ML_LUA_MAX_ID),
+    ml_mesh_agent agent = {0};
+    ML_READ_OPTIONS(L, 4, ML_OPTION("team", agent.team, .high = ML_LUA_MAX_ID),
                     ML_OPTION("budget", query.budget),
-                    ML_OPTION("from_clearance", query.agent.from_clearance, .high = INFINITY),
+                    ML_OPTION("from_clearance", agent.from_clearance, .high = INFINITY),
                     ML_OPTION("snap", query.snap, .high = INFINITY));
+    ml_mesh_searcher_set_agent(self->searcher, agent);
     ml_mesh_range range;
     ml_path_status status = ml_mesh_reach(self->searcher, &query, max_cost, &range);
     self->work = (double)range.work;
@@ -205,14 +213,15 @@ static int router_reachable(lua_State *L) {
     return 2;
 }
 
-static int move_by(lua_State *L, bool (*how)(ml_mesh_searcher *, ml_mesh_agent, ml_mesh_point,
-                                             ml_mesh_point, ml_mesh_move *)) {
+static int move_by(lua_State *L,
+                   bool (*how)(ml_mesh_searcher *, ml_mesh_point, ml_mesh_point, ml_mesh_move *)) {
     bound_router *self = check_router(L);
     ml_mesh_point from = ml_lua_check_point(L, 2, "from"), to = ml_lua_check_point(L, 3, "to");
     ml_mesh_agent agent = {0};
     if (lua_istable(L, 4)) ML_READ_OPTIONS(L, 4, AGENT_OPTIONS(agent));
+    ml_mesh_searcher_set_agent(self->searcher, agent);
     ml_mesh_move move;
-    if (!how(self->searcher, agent, from, to, &move)) return ml_lua_failure(L, "start_blocked");
+    if (!how(self->searcher, from, to, &move)) return ml_lua_failure(L, "start_blocked");
     ml_lua_push_point(L, move.at);
     ml_lua_set_flag(L, "blocked", move.blocked);
     if (!move.blocked) return 1;
@@ -221,8 +230,8 @@ static int move_by(lua_State *L, bool (*how)(ml_mesh_searcher *, ml_mesh_agent, 
     return 1;
 }
 
-static int router_raycast(lua_State *L) { return move_by(L, ml_mesh_raycast_as); }
-static int router_slide(lua_State *L) { return move_by(L, ml_mesh_slide_as); }
+static int router_raycast(lua_State *L) { return move_by(L, ml_mesh_raycast); }
+static int router_slide(lua_State *L) { return move_by(L, ml_mesh_slide); }
 
 static int router_wander(lua_State *L) {
     bound_router *self = check_router(L);
@@ -235,7 +244,8 @@ static int router_wander(lua_State *L) {
     double radius = ml_lua_check_number(L, lua_gettop(L), "radius", 0, ML_MESH_MAX_COORDINATE);
     uint64_t seed = (uint64_t)ml_lua_whole_option(L, 3, "seed", MAX_WHOLE);
     ml_mesh_agent agent = {.team = (ml_team)ml_lua_whole_option(L, 3, "team", ML_LUA_MAX_ID)};
-    ml_lua_push_point(L, ml_mesh_wander_as(self->searcher, agent, from, home, radius, seed));
+    ml_mesh_searcher_set_agent(self->searcher, agent);
+    ml_lua_push_point(L, ml_mesh_wander(self->searcher, from, home, radius, seed));
     return 1;
 }
 
@@ -244,9 +254,10 @@ static int router_check(lua_State *L) {
     lua_settop(L, 3);
     ml_mesh_proposal proposal = {.tolerance = INFINITY, .margin = DEFAULT_MARGIN};
     proposal.points = ml_lua_check_points(L, 2, "points", &proposal.count);
+    ml_mesh_agent agent = {0};
     ML_READ_OPTIONS(L, 3, ML_OPTION("tolerance", proposal.tolerance, .high = INFINITY),
-                    ML_OPTION("margin", proposal.margin, .high = INFINITY),
-                    AGENT_OPTIONS(proposal.agent));
+                    ML_OPTION("margin", proposal.margin, .high = INFINITY), AGENT_OPTIONS(agent));
+    ml_mesh_searcher_set_agent(self->searcher, agent);
     ml_mesh_review review;
     switch (ml_mesh_check(self->searcher, &proposal, &review)) {
     case ML_MESH_LEGAL: lua_pushnumber(L, review.cost); return 1;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "bind/path/parts.h"
+#include "map/formats.h"
 #include "marchland/kingdom.h"
 
 enum { MAX_LEGEND = 256, MAX_PROPERTIES = 128 };
@@ -43,8 +44,9 @@ static int path_load(lua_State *L) {
     lua_settop(L, 2);
     const char *file = ml_lua_check_text(L, 1, "file");
     ml_map_options options = {0};
+    bool optional_layers = false;
     ML_READ_OPTIONS(L, 2, {.key = "blocking_layers"}, {.key = "terrains"},
-                    ML_OPTION("optional_layers", options.optional_layers),
+                    ML_OPTION("optional_layers", optional_layers),
                     ML_OPTION("moves", options.moves),
                     ML_OPTION("weld", options.mesh.weld, .high = 1e12),
                     ML_OPTION("step", options.mesh.step, .high = 1e12));
@@ -53,7 +55,7 @@ static int path_load(lua_State *L) {
         options.blocking_layers =
             check_texts(L, layers, "blocking_layers", &options.blocking_layer_count);
     ml_error error;
-    ml_map *map = ml_map_load(file, &options, &error);
+    ml_map *map = ml_map_read(file, &options, optional_layers, &error);
     if (!map) return ml_lua_fail(L, &error);
     ml_lua_push_map(L, map);
     return define_terrains(L, map, 2, &error) ? 1 : ml_lua_fail(L, &error);

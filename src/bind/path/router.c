@@ -431,10 +431,11 @@ int ml_lua_new_router(lua_State *L) {
     const ml_map *map = ml_lua_check_map(L, 1);
     ml_router_options options = {.astar_within = ML_DEFAULT_ASTAR_WITHIN,
                                  .exact_within = ML_DEFAULT_EXACT_WITHIN};
+    const char *cache = NULL;
     ML_READ_OPTIONS(L, 2, ML_OPTION("algo", options.algo, .names = ml_algo_names), {.key = "costs"},
                     ML_OPTION("astar_within", options.astar_within),
                     ML_OPTION("exact_within", options.exact_within),
-                    ML_OPTION("portable", options.portable), ML_OPTION("cache", options.cache));
+                    ML_OPTION("portable", options.portable), ML_OPTION("cache", cache));
     options.astar_within = threshold(options.astar_within);
     options.exact_within = threshold(options.exact_within);
     double costs[ML_MAX_TERRAINS];
@@ -445,7 +446,7 @@ int ml_lua_new_router(lua_State *L) {
     ml_lua_router *self = ml_lua_new_object(L, sizeof *self, CLASS, methods);
     ml_lua_anchor(L, 1);
     ml_error error;
-    ml_router *router = ml_router_new(map->grid, &options, &error);
+    ml_router *router = ml_router_new_cached(map->grid, &options, cache, &error);
     if (!router) return ml_lua_fail(L, &error);
     *self = (ml_lua_router){.map = map,
                             .router = router,

@@ -132,9 +132,9 @@ static int entries_on_mesh(lua_State *L, const ml_map *map, const ml_plan *plan,
     ml_mesh_point *points = ml_lua_scratch(L, (size_t)steps, sizeof *points);
     points[0] = (ml_mesh_point){at.x, at.y};
     for (int32_t i = 1; i < steps; i++) points[i] = (ml_mesh_point){rest[i].x, rest[i].y};
-    const ml_crossing *crossings = ml_native_mesh_crossings(L, map, points, steps, &count);
+    const ml_mesh_crossing *crossings = ml_native_mesh_crossings(L, map, points, steps, &count);
     lua_newtable(L);
-    for (const ml_crossing *entry = crossings; entry < crossings + count; entry++) {
+    for (const ml_mesh_crossing *entry = crossings; entry < crossings + count; entry++) {
         if (!entry->step) continue; /* it is there already */
         ml_time left = ML_MAX(now, plan->start + rest[entry->step - 1].after_ms),
                 due = plan->start + rest[entry->step].after_ms;

@@ -67,9 +67,9 @@ ml_finder *ml_native_route_request(lua_State *L, ml_worker *worker, int index);
 /** Reads the arguments that `native.find` takes. */
 ml_query ml_native_query(lua_State *L, ml_worker *worker);
 /** The objects that some lines on a navmesh enter, in a userdata, which it pushes. */
-const ml_crossing *ml_native_mesh_crossings(lua_State *L, const ml_map *map,
-                                            const ml_mesh_point *points, int32_t steps,
-                                            int32_t *count);
+const ml_mesh_crossing *ml_native_mesh_crossings(lua_State *L, const ml_map *map,
+                                                 const ml_mesh_point *points, int32_t steps,
+                                                 int32_t *count);
 /** The caller owns the value. */
 ml_value ml_native_value(lua_State *L, ml_worker *worker, int index);
 

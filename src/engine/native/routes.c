@@ -81,16 +81,16 @@ static int search_via(lua_State *L) {
 }
 
 static int check_on_mesh(lua_State *L, ml_finder *finder, double tolerance) {
-    ml_mesh_proposal proposal = {
-        .margin = ML_MESH_SNAP, .tolerance = tolerance, .agent = ml_finder_mesh_agent(finder)};
+    ml_mesh_proposal proposal = {.margin = ML_MESH_SNAP, .tolerance = tolerance};
     proposal.points = ml_lua_check_points(L, 2, "path", &proposal.count);
     ml_vm_charge(L, (int64_t)proposal.count * 8);
     ml_mesh_review review;
-    ml_mesh_verdict verdict = ml_mesh_check(ml_finder_mesh_searcher(finder), &proposal, &review);
+    ml_mesh_searcher *searcher = ml_finder_mesh_searcher(finder);
+    ml_mesh_verdict verdict = ml_mesh_check(searcher, &proposal, &review);
     ml_vm_charge(L, (int64_t)proposal.count * 100 + 2000);
     if (verdict != ML_MESH_LEGAL)
         return ml_lua_failure(L, verdict == ML_MESH_TOO_COSTLY ? "too_costly" : "blocked");
-    ml_finder_trace_mesh(finder, &review.path);
+    ml_finder_trace_mesh(finder, ml_mesh_last_route(searcher));
     return push_route(L, &finder->route);
 }
 
@@ -115,15 +115,17 @@ static int check(lua_State *L) {
 static int wander_on_mesh(lua_State *L, ml_finder *finder, double radius, uint64_t seed) {
     ml_mesh_searcher *searcher = ml_finder_mesh_searcher(finder);
     ml_mesh_point ends[2] = {{finder->from.x, finder->from.y}}, home = {finder->to.x, finder->to.y};
-    ml_mesh_proposal stroll = {ends, 2, 0, INFINITY, {.team = finder->query.team}};
-    ends[1] = ml_mesh_wander_as(searcher, stroll.agent, ends[0], home, radius, seed);
+    ml_mesh_proposal stroll = {ends, 2, 0, INFINITY};
+    ml_mesh_searcher_set_agent(searcher, (ml_mesh_agent){.team = finder->query.team});
+    ends[1] = ml_mesh_wander(searcher, ends[0], home, radius, seed);
     ml_mesh_review priced;
     static const double nothing[2];
-    if (ml_mesh_check(searcher, &stroll, &priced) != ML_MESH_LEGAL) {
+    if (ml_mesh_check(searcher, &stroll, &priced) == ML_MESH_LEGAL) {
+        ml_finder_trace_mesh(finder, ml_mesh_last_route(searcher));
+    } else {
         ends[1] = ends[0];
-        priced.path = (ml_mesh_path){.points = ends, .count = 2, .costs = nothing};
+        ml_finder_trace_mesh(finder, (ml_mesh_route){.points = ends, .costs = nothing, .count = 2});
     }
-    ml_finder_trace_mesh(finder, &priced.path);
     return push_route(L, &finder->route);
 }
 
@@ -144,10 +146,8 @@ static int wander(lua_State *L) {
 }
 
 static int reach_on_mesh(lua_State *L, ml_finder *finder) {
-    ml_mesh_query query = {{finder->from.x, finder->from.y},
-                           .budget = finder->query.budget,
-                           .snap = ML_MESH_SNAP,
-                           .agent = ml_finder_mesh_agent(finder)};
+    ml_mesh_query query = {
+        {finder->from.x, finder->from.y}, .budget = finder->query.budget, .snap = ML_MESH_SNAP};
     ml_mesh_range found;
     ml_path_status status =
         ml_mesh_reach(ml_finder_mesh_searcher(finder), &query, lua_tonumber(L, 2), &found);
@@ -216,21 +216,18 @@ static int route_end(lua_State *L) {
     return ml_native_push_position(L, (ml_position){last->x, last->y});
 }
 
-const ml_crossing *ml_native_mesh_crossings(lua_State *L, const ml_map *map,
-                                            const ml_mesh_point *points, int32_t steps,
-                                            int32_t *count) {
+const ml_mesh_crossing *ml_native_mesh_crossings(lua_State *L, const ml_map *map,
+                                                 const ml_mesh_point *points, int32_t steps,
+                                                 int32_t *count) {
     enum { LINE_INSTRUCTIONS = 200 };
     ml_vm_charge(L, (int64_t)steps * (LINE_INSTRUCTIONS + map->mesh->link_count / 4));
     return ml_lua_mesh_crossings(L, map, points, steps, ML_MESH_SNAP, count);
 }
 
-static void push_objects(lua_State *L, const ml_map *map, const ml_crossing *crossings,
-                         int32_t count) {
-    lua_createtable(L, count, 0);
-    for (int32_t i = 0; i < count; i++) {
-        lua_pushinteger(L, crossings[i].object - map->objects + 1);
-        lua_rawseti(L, -2, i + 1);
-    }
+/* Sets an item of the list on top of the stack to an object's number. */
+static void list_object(lua_State *L, const ml_map *map, int32_t i, const ml_map_object *object) {
+    lua_pushinteger(L, object - map->objects + 1);
+    lua_rawseti(L, -2, i + 1);
 }
 
 static int crossings_on_mesh(lua_State *L, const ml_map *map) {
@@ -239,8 +236,9 @@ static int crossings_on_mesh(lua_State *L, const ml_map *map) {
     int32_t steps = (int32_t)(route.size / sizeof *given), count;
     ml_mesh_point *points = ml_lua_scratch(L, (size_t)steps + 1, sizeof *points);
     for (int32_t i = 0; i < steps; i++) points[i] = (ml_mesh_point){given[i].x, given[i].y};
-    const ml_crossing *crossings = ml_native_mesh_crossings(L, map, points, steps, &count);
-    push_objects(L, map, crossings, count);
+    const ml_mesh_crossing *crossings = ml_native_mesh_crossings(L, map, points, steps, &count);
+    lua_createtable(L, count, 0);
+    for (int32_t i = 0; i < count; i++) list_object(L, map, i, crossings[i].object);
     return 1;
 }
 
@@ -256,7 +254,8 @@ static int route_crossings(lua_State *L) {
             count = ml_map_crossings(map, tiles, steps, NULL, 0);
     ml_crossing *crossings = ml_lua_scratch(L, (size_t)count + 1, sizeof *crossings);
     ml_map_crossings(map, tiles, steps, crossings, count);
-    push_objects(L, map, crossings, count);
+    lua_createtable(L, count, 0);
+    for (int32_t i = 0; i < count; i++) list_object(L, map, i, crossings[i].object);
     if (!with_tiles) return 1;
     ml_vm_charge(L, (int64_t)steps * 4);
     ml_lua_push_tiles(L, tiles, steps);

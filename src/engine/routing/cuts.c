@@ -93,10 +93,12 @@ static ml_mesh_point point_of(ml_waypoint waypoint) {
 
 static bool is_open_link(ml_mesh_searcher *searcher, const ml_waypoint *segment, ml_id side) {
     const ml_mesh_point ends[] = {point_of(segment[0]), point_of(segment[1])};
-    ml_mesh_proposal step = {ends, 2, ML_MESH_SNAP, INFINITY, {side, ML_DISC_MOST_REACH, 0}};
+    ml_mesh_proposal step = {ends, 2, ML_MESH_SNAP, INFINITY};
+    ml_mesh_searcher_set_agent(searcher, (ml_mesh_agent){side, ML_DISC_MOST_REACH, 0});
     ml_mesh_review review;
-    return ml_mesh_check(searcher, &step, &review) == ML_MESH_LEGAL &&
-           review.path.links[review.path.count - 1] != ML_MESH_NONE;
+    if (ml_mesh_check(searcher, &step, &review) != ML_MESH_LEGAL) return false;
+    ml_mesh_route route = ml_mesh_last_route(searcher);
+    return route.links[route.count - 1] != ML_MESH_NONE;
 }
 
 /* The rest of the plan is checked as a client's path is. It may leave any blocker that it is in. */
@@ -122,17 +124,16 @@ static ml_time mesh_cut(ml_routing *routing, const cut_test *self, ml_time now) 
     /* On a closed gate, a wide clearance would open the next gate too. */
     bool on_gate = ml_routing_bars(routing, self->space,
                                    (ml_tile){ml_mesh_face_at(mesh, points[0], 0), 0}, self->side);
-    ml_mesh_proposal rest = {points,
-                             count,
-                             ML_MESH_SNAP,
-                             INFINITY,
-                             {self->side, on_gate ? 1 : ML_DISC_MOST_REACH, plan->to_clearance}};
+    ml_mesh_proposal rest = {points, count, ML_MESH_SNAP, INFINITY};
+    ml_mesh_agent agent = {self->side, on_gate ? 1 : ML_DISC_MOST_REACH, plan->to_clearance};
+    ml_mesh_searcher_set_agent(routing->cut_searcher, agent);
     ml_mesh_review review;
     if (ml_mesh_check(routing->cut_searcher, &rest, &review) == ML_MESH_LEGAL) return ML_NEVER;
     if (!review.reached) return now;
     ml_mesh_move move; /* if rounding stops it early, the march is only rerouted sooner */
-    ml_mesh_raycast_as(routing->cut_searcher, (ml_mesh_agent){.team = self->side},
-                       points[review.reached - 1], points[review.reached], &move);
+    ml_mesh_searcher_set_agent(routing->cut_searcher, (ml_mesh_agent){.team = self->side});
+    ml_mesh_raycast(routing->cut_searcher, points[review.reached - 1], points[review.reached],
+                    &move);
     const ml_waypoint *a = &plan->points[first + (uint32_t)review.reached - 1], *b = a + 1;
     double length = ml_straight_distance((ml_position){a->x, a->y}, (ml_position){b->x, b->y}),
            done =

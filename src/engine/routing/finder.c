@@ -23,6 +23,9 @@ ml_mesh_searcher *ml_finder_mesh_searcher(ml_finder *finder) {
         ml_mesh_searcher_use(*searcher, router);
     else
         *searcher = ml_mesh_searcher_new(router);
+    const ml_path_query *query = &finder->query;
+    ml_mesh_searcher_set_agent(
+        *searcher, (ml_mesh_agent){query->team, query->from_clearance, query->to_clearance});
     return *searcher;
 }
 
@@ -58,10 +61,10 @@ void ml_finder_trace(ml_finder *finder, const ml_tile *tiles, int32_t count) {
     }
 }
 
-void ml_finder_trace_mesh(ml_finder *finder, const ml_mesh_path *path) {
+void ml_finder_trace_mesh(ml_finder *finder, ml_mesh_route route) {
     finder->route.count = 0;
-    for (int32_t i = 0; i < path->count; i++)
-        ml_route_add(&finder->route, path->points[i].x, path->points[i].y, path->costs[i]);
+    for (int32_t i = 0; i < route.count; i++)
+        ml_route_add(&finder->route, route.points[i].x, route.points[i].y, route.costs[i]);
 }
 
 void ml_finder_expand(ml_finder *finder, ml_layout layout, ml_slice route) {
@@ -100,14 +103,13 @@ static ml_path_status search_mesh(ml_finder *finder, int64_t budget, bool resume
                            finder->query.algo,
                            budget,
                            ML_MESH_SNAP,
-                           finder->query.nearest,
-                           ml_finder_mesh_agent(finder)};
+                           finder->query.nearest};
     ml_mesh_path path = {0};
     ml_path_status status =
         resume ? ml_mesh_resume(searcher, budget, &path) : ml_mesh_find(searcher, &query, &path);
     finder->work = path.work;
     finder->partial = path.partial;
-    if (status == ML_PATH_OK) ml_finder_trace_mesh(finder, &path);
+    if (status == ML_PATH_OK) ml_finder_trace_mesh(finder, ml_mesh_last_route(searcher));
     return status;
 }
 
@@ -119,10 +121,11 @@ bool ml_finder_sees(ml_finder *finder, ml_position from, ml_position to) {
     if (finder->router) return ml_line_is_clear(finder, from, to);
     ml_mesh_point start;
     ml_mesh_move move;
-    return ml_mesh_nearest(finder->space->source->map->mesh, (ml_mesh_point){from.x, from.y},
-                           ML_MESH_SNAP, ML_MESH_NONE, &start) != ML_MESH_NONE &&
-           ml_mesh_raycast_as(ml_finder_mesh_searcher(finder),
-                              (ml_mesh_agent){.team = finder->query.team}, start,
-                              (ml_mesh_point){to.x, to.y}, &move) &&
+    if (ml_mesh_nearest(finder->space->source->map->mesh, (ml_mesh_point){from.x, from.y},
+                        ML_MESH_SNAP, ML_MESH_NONE, &start) == ML_MESH_NONE)
+        return false;
+    ml_mesh_searcher *searcher = ml_finder_mesh_searcher(finder);
+    ml_mesh_searcher_set_agent(searcher, (ml_mesh_agent){.team = finder->query.team});
+    return ml_mesh_raycast(searcher, start, (ml_mesh_point){to.x, to.y}, &move) &&
            ml_straight_distance((ml_position){move.at.x, move.at.y}, to) < ML_MESH_SNAP / 2;
 }

@@ -53,18 +53,15 @@ bool ml_finder_read_request(ml_finder *finder, const ml_routing *routing, const 
 /* finder.c */
 /** Begins or resumes the request's search. Budgets are as in ml_path_find. */
 ml_path_status ml_finder_search(ml_finder *finder, int64_t budget, bool resume);
-/* Each of these two forgets the last search. */
+/* Each of these two forgets the last search. A navmesh's has the request's agent. */
 ml_searcher *ml_finder_searcher(ml_finder *finder);
 ml_mesh_searcher *ml_finder_mesh_searcher(ml_finder *finder);
-static inline ml_mesh_agent ml_finder_mesh_agent(const ml_finder *finder) {
-    return (ml_mesh_agent){finder->query.team, finder->query.from_clearance,
-                           finder->query.to_clearance};
-}
+
 /** Whether the request's mover could go straight between two points. */
 bool ml_finder_sees(ml_finder *finder, ml_position from, ml_position to);
 /* These two make the finder's route of a walk over neighbouring tiles, or of a navmesh's. */
 void ml_finder_trace(ml_finder *finder, const ml_tile *tiles, int32_t count);
-void ml_finder_trace_mesh(ml_finder *finder, const ml_mesh_path *path);
+void ml_finder_trace_mesh(ml_finder *finder, ml_mesh_route route);
 /** Fills `tiles` with every tile of a route. */
 void ml_finder_expand(ml_finder *finder, ml_layout layout, ml_slice route);
 /** Call it when the maps or the classes change. It is then ready again. */

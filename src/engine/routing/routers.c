@@ -53,7 +53,8 @@ static bool add_classes(ml_routers *routers, const ml_route_map *source, ml_erro
     if (routers->generation && options.algo == ML_ALGO_JPS) options.algo = ML_ALGO_EXACT;
     for (; routers->class_count < source->setup->class_count; routers->class_count++) {
         options.costs = source->costs[routers->class_count];
-        routers->classes[routers->class_count] = ml_router_new(grid, &options, error);
+        routers->classes[routers->class_count] =
+            ml_router_new_cached(grid, &options, source->setup->cache, error);
         if (!routers->classes[routers->class_count]) return false;
     }
     return true;

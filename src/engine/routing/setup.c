@@ -101,7 +101,7 @@ ml_route_setup *ml_route_setup_new(ml_slice maps, ml_slice bundle, const char *c
     setup->ignores_discs = is_of_first_release(bundle);
     setup->maps_key = ml_maps_key(maps, settings);
     setup->maps = read;
-    setup->options.cache = cache;
+    setup->cache = cache;
     read_options(&setup->options, ml_codec_get(settings, "routing"));
     setup->route_maps = ml_alloc(read.all.count, sizeof *setup->route_maps);
     for (size_t i = 0; i < read.all.count; i++) {

@@ -62,6 +62,7 @@ struct ml_route_setup {
     ml_maps maps;
     ml_route_map *route_maps; /* in the same order */
     ml_router_options options;
+    const char *cache;                 /* the folder for routers' tables, or NULL */
     char *classes[ML_MAX_CLASSES + 1]; /* their names; "" for the map's own costs */
     int class_count;
     bool ignores_discs; /* its bundle is of release 0.1.0, whose navmeshes had no blockers */

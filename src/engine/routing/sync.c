@@ -58,10 +58,15 @@ static void add_disc_holder(void *context, ml_record record, bool moving) {
         hold(probe, record);
 }
 
+static ml_position position_of(const ml_map *map, const ml_map_object *object) {
+    ml_mesh_point at = ml_map_object_position(map, object);
+    return (ml_position){at.x, at.y};
+}
+
 static uint64_t face_state(const ml_world *world, const ml_map *map, ml_site site) {
     const ml_map_object *passage = ml_passage_at(map, site.tile);
     if (!passage) return ML_PASSABLE;
-    tile_probe probe = {world, .at = {passage->position.x, passage->position.y}};
+    tile_probe probe = {world, .at = position_of(map, passage)};
     for (const ml_kind *kind = world->kinds; kind < world->kinds + world->kind_count; kind++)
         if (kind->blocks)
             ml_world_visit_near(world, kind, site.instance, probe.at, ml_disc_radius(kind->radius),
@@ -121,8 +126,7 @@ static void mark_footprint(sync_pass *pass, ml_id instance, const ml_map *map, u
     for (int32_t i = 0; map->mesh && i < map->object_count; i++) {
         const ml_map_object *object = &map->objects[i];
         if (ml_map_is_passage(object) &&
-            ml_straight_distance(ml_disc_centre(footprint),
-                                 (ml_position){object->position.x, object->position.y}) <=
+            ml_straight_distance(ml_disc_centre(footprint), position_of(map, object)) <=
                 ML_DISC_MOST_REACH)
             mark_passage(pass, instance, object);
     }

@@ -22,7 +22,7 @@ typedef struct {
     const ml_map *map;
     ML_VEC(passing) parts;
     object_set inside;
-    ml_crossing *out;
+    ml_mesh_crossing *out;
     int32_t count, capacity;
 } tracer;
 
@@ -43,7 +43,7 @@ static void enter(tracer *self, const object_set *objects, int32_t step, double 
         if (includes(&self->inside, objects->objects[i])) continue;
         self->inside.objects[self->inside.count++] = objects->objects[i];
         if (self->count < self->capacity)
-            self->out[self->count] = (ml_crossing){objects->objects[i], step, share};
+            self->out[self->count] = (ml_mesh_crossing){objects->objects[i], step, share};
         self->count++;
     }
 }
@@ -133,7 +133,7 @@ static void follow(tracer *self, ml_mesh_point from, ml_mesh_point to, int32_t s
 }
 
 int32_t ml_map_mesh_crossings(const ml_map *map, const ml_mesh_point *points, int32_t count,
-                              double margin, ml_crossing *out, int32_t capacity) {
+                              double margin, ml_mesh_crossing *out, int32_t capacity) {
     if (!map->object_count || count < 1) return 0;
     tracer self = {{.radius = ML_MAX(margin, map->mesh->epsilon), .visit = visit},
                    map,

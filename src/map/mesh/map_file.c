@@ -247,15 +247,15 @@ static bool cover_polygon(reader *self, ml_slice object) {
     return cover_outline(self);
 }
 
-static bool cover_place(reader *self, ml_slice given, ml_map_object *object) {
+static bool cover_place(reader *self, ml_slice given, ml_object_place *spot) {
     double x = NAN, y = NAN, width = NAN, height = NAN;
     if (!get_number(self, given, "x", &x) || !get_number(self, given, "y", &y) ||
         !get_number(self, given, "width", &width) || !get_number(self, given, "height", &height))
         return false;
     if (isnan(x) || isnan(y)) return ml_fail(self->error, "it needs both \"x\" and \"y\"");
-    object->position = (ml_mesh_point){x, y};
-    object->is_point = isnan(width) && isnan(height);
-    if (object->is_point) return true;
+    spot->position = (ml_mesh_point){x, y};
+    spot->is_point = isnan(width) && isnan(height);
+    if (spot->is_point) return true;
     if (!(width > 0 && height > 0))
         return ml_fail(self->error, "\"width\" and \"height\" must both be above 0");
     const ml_mesh_point corners[] = {
@@ -264,7 +264,7 @@ static bool cover_place(reader *self, ml_slice given, ml_map_object *object) {
     return cover_outline(self);
 }
 
-static bool cover(reader *self, ml_slice given, ml_map_object *object) {
+static bool cover(reader *self, ml_slice given, ml_object_place *spot) {
     bool material = ml_codec_get(given, "material").size, group = ml_codec_get(given, "group").size,
          polygon = ml_codec_get(given, "polygon").size,
          place = ml_codec_get(given, "x").size || ml_codec_get(given, "y").size ||
@@ -276,7 +276,7 @@ static bool cover(reader *self, ml_slice given, ml_map_object *object) {
     return material  ? cover_material(self, given)
            : group   ? cover_group(self, given)
            : polygon ? cover_polygon(self, given)
-                     : cover_place(self, given, object);
+                     : cover_place(self, given, spot);
 }
 
 static bool read_properties(reader *self, ml_slice table, ml_property *properties, int32_t *count) {
@@ -308,19 +308,20 @@ static bool read_object(reader *self, ml_slice given) {
                                        "polygon", "x",     "y",          "width", "height"};
     ml_property properties[MAX_PROPERTIES];
     ml_map_object object = {.properties = properties};
+    ml_object_place spot = {0};
     ml_slice table;
     if (!check_keys(self, given, keys, ML_COUNT(keys)) ||
         !get_text(self, given, "name", &object.name) ||
         !get_text(self, given, "class", &object.class_name) ||
         !get(self, given, "properties", ML_TAG_MAP, &table) ||
         !read_properties(self, table, properties, &object.property_count) ||
-        !cover(self, given, &object))
+        !cover(self, given, &spot))
         return false;
     object.spans = self->spans.items;
     object.span_count = (int32_t)self->spans.count;
     for (size_t i = 0; i < self->spans.count; i++)
         self->work += 4 * (int64_t)self->spans.items[i].length;
-    return ml_map_add_object(self->map, &object, self->error);
+    return ml_map_place_object(self->map, &object, spot, self->error);
 }
 
 static bool read_each(reader *self, ml_slice root, const char *key,

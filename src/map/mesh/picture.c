@@ -118,7 +118,7 @@ static void draw_objects(canvas *self, const ml_map *map) {
     }
     for (int32_t i = 0; i < map->object_count; i++)
         if (map->objects[i].role == ML_ROLE_SPAWN)
-            dot(self, project(self, map->objects[i].position), 3, GOAL);
+            dot(self, project(self, ml_map_object_position(map, &map->objects[i])), 3, GOAL);
 }
 
 static void draw_route(canvas *self, const ml_mesh_point *route, int32_t count) {

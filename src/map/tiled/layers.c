@@ -122,7 +122,7 @@ static bool add_layers(layer_scan *self, const ml_tiled_layer *group) {
 static bool check_named_layers(const layer_scan *self) {
     const char *const *names = self->names.items;
     size_t count = self->names.count;
-    if (self->reader->options->optional_layers) return true;
+    if (self->reader->optional_layers) return true;
     for (int i = 0; i < self->reader->options->blocking_layer_count; i++) {
         const char *wanted = self->reader->options->blocking_layers[i];
         size_t found = 0;

@@ -67,9 +67,10 @@ static bool start_map(ml_tiled_reader *self, const char *format) {
 }
 
 ml_map *ml_tiled_read(ml_slice text, const char *folder, const ml_map_options *options,
-                      ml_error *error) {
+                      bool optional_layers, ml_error *error) {
     ml_error cause;
-    ml_tiled_reader self = {.options = options, .folder = folder, .error = &cause};
+    ml_tiled_reader self = {
+        .options = options, .optional_layers = optional_layers, .folder = folder, .error = &cause};
     bool ok =
         ml_tiled_parse(text, &self.document, &cause) && read_orientation(&self) &&
         ml_tiled_read_layers(&self) &&

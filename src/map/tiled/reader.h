@@ -38,6 +38,7 @@ typedef struct {
 
 typedef struct {
     const ml_map_options *options;
+    bool optional_layers; /* a blocking layer that the map lacks is no error */
     const char *folder;
     ml_error *error; /* each level adds to it, so it is never NULL */
     ml_tiled_document document;

@@ -93,7 +93,7 @@ static void walk(ml_mesh_searcher *self, const ml_mesh_proposal *proposal, doubl
                  ml_mesh_review *review) {
     const ml_mesh_point *points = proposal->points;
     if (proposal->count < 1) return;
-    ml_mesh_set_agent(self, proposal->agent, points[0], points[proposal->count - 1], margin);
+    ml_mesh_set_access(self, self->agent, points[0], points[proposal->count - 1], margin);
     if (!ml_tube_stand(self, points[0], margin)) return;
     ml_mesh_track_add(&self->walked, self->mesh, points[0], 0, ML_MESH_NONE);
     for (review->reached = 1; review->reached < proposal->count; review->reached++) {
@@ -111,14 +111,16 @@ ml_mesh_verdict ml_mesh_check(ml_mesh_searcher *searcher, const ml_mesh_proposal
     walk(searcher, proposal, margin, review);
     if (searcher->router->plain)
         ml_mesh_price_evenly(&searcher->walked, searcher->router->cheapest);
-    review->path = ml_mesh_track_path(&searcher->walked);
-    review->cost = review->path.cost;
+    searcher->last = &searcher->walked;
+    review->cost = ml_mesh_track_cost(&searcher->walked);
     if (!review->reached || review->reached < proposal->count) return ML_MESH_LEAVES_MESH;
     if (proposal->tolerance == INFINITY) return ML_MESH_LEGAL;
     ml_mesh_query query = {proposal->points[0], proposal->points[proposal->count - 1],
-                           .snap = margin, .agent = proposal->agent};
+                           .snap = margin};
     ml_mesh_path best;
-    if (ml_mesh_find(searcher, &query, &best) != ML_PATH_OK) return ML_MESH_LEAVES_MESH;
+    ml_path_status status = ml_mesh_find(searcher, &query, &best);
+    searcher->last = &searcher->walked; /* and not the best route */
+    if (status != ML_PATH_OK) return ML_MESH_LEAVES_MESH;
     review->best = best.cost;
     double allowed =
         best.cost * (1 + proposal->tolerance) + 2 * margin * searcher->router->cheapest;

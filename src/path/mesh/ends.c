@@ -111,8 +111,8 @@ static bool settle(ml_mesh_searcher *self, ml_mesh_end *end, int which, double c
     return find_ground(self, end, snap);
 }
 
-void ml_mesh_set_agent(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
-                       ml_mesh_point to, double snap) {
+void ml_mesh_set_access(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
+                        ml_mesh_point to, double snap) {
     if (searcher->router->plain) return;
     searcher->pieces.access.team = agent.team;
     ml_mesh_end end;
@@ -123,7 +123,7 @@ void ml_mesh_set_agent(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_
 }
 
 /* One who is part of the way along a link finishes it, even if it has closed. */
-static bool start_on_link(ml_mesh_searcher *self, const ml_mesh_query *query) {
+static bool start_on_link(ml_mesh_searcher *self, const ml_mesh_query *query, double clearance) {
     const ml_mesh *mesh = self->mesh;
     self->work += mesh->link_count / 16;
     for (int32_t i = 0; i < mesh->link_count; i++) {
@@ -134,7 +134,7 @@ static bool start_on_link(ml_mesh_searcher *self, const ml_mesh_query *query) {
         int end = !link->two_way || ml_point_distance(link->ends[1], query->to) <=
                                         ml_point_distance(link->ends[0], query->to);
         self->from = (ml_mesh_end){link->ends[end], .triangle = link->triangles[end]};
-        if (!settle(self, &self->from, 0, query->agent.from_clearance, 0)) continue;
+        if (!settle(self, &self->from, 0, clearance, 0)) continue;
         double rate = ml_access_link_rate(&self->pieces.access, i);
         ml_mesh_track_add(&self->route, mesh, query->from, 0, ML_MESH_NONE);
         ml_mesh_track_add(&self->route, mesh, self->from.at,
@@ -144,16 +144,17 @@ static bool start_on_link(ml_mesh_searcher *self, const ml_mesh_query *query) {
     return false;
 }
 
-static ml_path_status place_for_agent(ml_mesh_searcher *self, const ml_mesh_query *query) {
+static ml_path_status place_for_agent(ml_mesh_searcher *self, const ml_mesh_query *query,
+                                      ml_mesh_agent agent) {
     const ml_mesh *mesh = self->mesh;
     ml_mesh_end *from = &self->from, *to = &self->to;
-    self->pieces.access.team = query->agent.team;
+    self->pieces.access.team = agent.team;
     bool start_on_mesh = place(mesh, query->from, query->snap, from);
     if (place(mesh, query->to, query->snap, to) && start_on_mesh) share_island(mesh, from, to);
-    if (!settle(self, from, 0, query->agent.from_clearance, query->snap) &&
-        !start_on_link(self, query))
+    if (!settle(self, from, 0, agent.from_clearance, query->snap) &&
+        !start_on_link(self, query, agent.from_clearance))
         return refusal(mesh, query->from, ML_PATH_START_BLOCKED);
-    bool open = settle(self, to, 1, query->agent.to_clearance, query->snap);
+    bool open = settle(self, to, 1, agent.to_clearance, query->snap);
     self->partial = !open || (!mesh->link_count &&
                               mesh->islands[from->triangle] != mesh->islands[to->triangle]);
     if (!self->partial) return ML_PATH_OK;
@@ -163,10 +164,11 @@ static ml_path_status place_for_agent(ml_mesh_searcher *self, const ml_mesh_quer
     return ml_point_in_range(query->to) ? ML_PATH_OK : ML_PATH_OFF_MAP;
 }
 
-ml_path_status ml_mesh_place_ends(ml_mesh_searcher *searcher, const ml_mesh_query *query) {
+ml_path_status ml_mesh_place_ends(ml_mesh_searcher *searcher, const ml_mesh_query *query,
+                                  ml_mesh_agent agent) {
     searcher->nearest = query->nearest;
-    ml_path_status status =
-        (searcher->router->plain ? place_on_plain : place_for_agent)(searcher, query);
+    ml_path_status status = searcher->router->plain ? place_on_plain(searcher, query)
+                                                    : place_for_agent(searcher, query, agent);
     searcher->work += searcher->pieces.work;
     searcher->pieces.work = 0;
     if (status != ML_PATH_OK) return status;

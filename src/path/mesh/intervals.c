@@ -342,7 +342,7 @@ static ml_mesh_stage start(ml_mesh_searcher *self) {
     for (size_t i = 0; i < self->pieces.portals.count; i++)
         self->pieces.portals.items[i].nodes.count = 0;
     int32_t first = ml_pieces_find(&self->pieces, self->from.triangle, self->from.at, INFINITY);
-    double so_far = ml_mesh_track_path(&self->route).cost;
+    double so_far = ml_mesh_track_cost(&self->route);
     if (first == ML_MESH_NONE || !(so_far <= state->max_cost)) return (ml_mesh_stage){search};
     double trip = reach ? ML_MIN(state->max_cost / self->router->cheapest,
                                  ml_point_distance(mesh->min, mesh->max))

@@ -10,19 +10,24 @@ static bool advance(ml_mesh_searcher *self, ml_mesh_point to, ml_mesh_move *move
     return ml_tube_stop(self, line, move);
 }
 
-bool ml_mesh_raycast_as(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
-                        ml_mesh_point to, ml_mesh_move *move) {
+static bool raycast(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
+                    ml_mesh_point to, ml_mesh_move *move) {
     *move = (ml_mesh_move){.at = from, .blocked = !ml_point_in_range(to)};
     ml_mesh_searcher_reset(searcher);
-    if (!searcher->router->plain) ml_mesh_set_agent(searcher, agent, from, to, 0);
+    if (!searcher->router->plain) ml_mesh_set_access(searcher, agent, from, to, 0);
     if (!ml_tube_stand(searcher, from, searcher->mesh->epsilon)) return false;
     if (!move->blocked) advance(searcher, to, move);
     return true;
 }
 
-bool ml_mesh_slide_as(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
-                      ml_mesh_point to, ml_mesh_move *move) {
-    if (!ml_mesh_raycast_as(searcher, agent, from, to, move)) return false;
+bool ml_mesh_raycast(ml_mesh_searcher *searcher, ml_mesh_point from, ml_mesh_point to,
+                     ml_mesh_move *move) {
+    return raycast(searcher, searcher->agent, from, to, move);
+}
+
+bool ml_mesh_slide(ml_mesh_searcher *searcher, ml_mesh_point from, ml_mesh_point to,
+                   ml_mesh_move *move) {
+    if (!ml_mesh_raycast(searcher, from, to, move)) return false;
     ml_mesh_point intent = ml_point_minus(to, from);
     for (int slides = 0; move->blocked && slides < MAX_SLIDES && ml_point_in_range(to); slides++) {
         ml_mesh_point along = {move->normal.y, -move->normal.x};
@@ -34,36 +39,22 @@ bool ml_mesh_slide_as(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_p
     return true;
 }
 
-ml_mesh_point ml_mesh_wander_as(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
-                                ml_mesh_point home, double radius, uint64_t seed) {
+ml_mesh_point ml_mesh_wander(ml_mesh_searcher *searcher, ml_mesh_point from, ml_mesh_point home,
+                             double radius, uint64_t seed) {
     ml_rng rng = {seed};
-    agent.to_clearance = 0;
+    ml_mesh_agent agent = {searcher->agent.team, searcher->agent.from_clearance, 0};
+    searcher->last = NULL;
     for (int tries = 0; tries < WANDER_TRIES; tries++) {
         ml_mesh_point to = home;
         to.x += radius * (2 * ml_rng_unit(&rng) - 1);
         to.y += radius * (2 * ml_rng_unit(&rng) - 1);
         ml_mesh_move move;
         if (ml_point_distance(home, to) > radius) continue;
-        if (!ml_mesh_raycast_as(searcher, agent, from, to, &move)) break;
+        if (!raycast(searcher, agent, from, to, &move)) break;
         if (move.blocked) to = ml_point_between(from, move.at, 0.75); /* not up against the wall */
         if (ml_point_distance(home, to) <= radius &&
             ml_point_distance(from, to) > 1000 * searcher->mesh->epsilon)
             return to;
     }
     return from;
-}
-
-bool ml_mesh_raycast(ml_mesh_searcher *searcher, ml_mesh_point from, ml_mesh_point to,
-                     ml_mesh_move *move) {
-    return ml_mesh_raycast_as(searcher, (ml_mesh_agent){0}, from, to, move);
-}
-
-bool ml_mesh_slide(ml_mesh_searcher *searcher, ml_mesh_point from, ml_mesh_point to,
-                   ml_mesh_move *move) {
-    return ml_mesh_slide_as(searcher, (ml_mesh_agent){0}, from, to, move);
-}
-
-ml_mesh_point ml_mesh_wander(ml_mesh_searcher *searcher, ml_mesh_point from, ml_mesh_point home,
-                             double radius, uint64_t seed) {
-    return ml_mesh_wander_as(searcher, (ml_mesh_agent){0}, from, home, radius, seed);
 }

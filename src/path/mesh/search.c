@@ -75,7 +75,7 @@ ml_path_status ml_mesh_find(ml_mesh_searcher *searcher, const ml_mesh_query *que
     *path = (ml_mesh_path){0};
     ml_mesh_searcher_reset(searcher);
     if (!choose_algo(searcher, query->algo)) return ML_PATH_UNSUPPORTED;
-    ml_path_status status = ml_mesh_place_ends(searcher, query);
+    ml_path_status status = ml_mesh_place_ends(searcher, query, searcher->agent);
     path->work = searcher->work;
     if (status != ML_PATH_OK) return status;
     bool plain = searcher->router->plain;
@@ -109,9 +109,9 @@ ml_path_status ml_mesh_resume(ml_mesh_searcher *searcher, int64_t budget, ml_mes
     if (!searcher->route.points.count) return ML_PATH_UNREACHABLE;
     if (!searcher->route.costs.count)
         ml_mesh_price_evenly(&searcher->route, searcher->router->cheapest);
-    *path = ml_mesh_track_path(&searcher->route);
-    path->work = searcher->work;
-    path->partial = searcher->partial;
+    const ml_mesh_track *route = searcher->last = &searcher->route;
+    *path = (ml_mesh_path){route->points.items, (int32_t)route->points.count,
+                           ml_mesh_track_cost(route), searcher->work, searcher->partial};
     return ML_PATH_OK;
 }
 
@@ -119,9 +119,9 @@ ml_path_status ml_mesh_reach(ml_mesh_searcher *searcher, const ml_mesh_query *qu
                              double max_cost, ml_mesh_range *range) {
     *range = (ml_mesh_range){0};
     ml_mesh_searcher_reset(searcher);
-    ml_mesh_query start = {query->from, query->from, .snap = query->snap, .nearest = true,
-                           .agent = {query->agent.team, query->agent.from_clearance, 0}};
-    ml_path_status status = ml_mesh_place_ends(searcher, &start);
+    ml_mesh_query start = {query->from, query->from, .snap = query->snap, .nearest = true};
+    ml_mesh_agent agent = {searcher->agent.team, searcher->agent.from_clearance, 0};
+    ml_path_status status = ml_mesh_place_ends(searcher, &start, agent);
     if (status != ML_PATH_OK) return status;
     ml_interval_search *search = &searcher->interval;
     search->goal = ML_MESH_NONE;

@@ -16,6 +16,7 @@ static void make_room(ml_mesh_node **nodes, size_t *room, size_t wanted) {
 
 void ml_mesh_searcher_use(ml_mesh_searcher *searcher, const ml_mesh_router *router) {
     searcher->router = router;
+    searcher->agent = (ml_mesh_agent){0};
     searcher->tables = router->tables;
     searcher->mesh = router->mesh;
     make_room(&searcher->triangles, &searcher->triangle_room,
@@ -28,10 +29,15 @@ void ml_mesh_searcher_use(ml_mesh_searcher *searcher, const ml_mesh_router *rout
     ml_mesh_searcher_reset(searcher);
 }
 
+void ml_mesh_searcher_set_agent(ml_mesh_searcher *searcher, ml_mesh_agent agent) {
+    searcher->agent = agent;
+}
+
 void ml_mesh_searcher_reset(ml_mesh_searcher *searcher) {
     searcher->stamp++;
     searcher->version = searcher->router->version;
     searcher->stage.run = NULL;
+    searcher->last = NULL;
     searcher->unverified = false;
     searcher->work = searcher->pieces.work = 0;
     searcher->corridor.count = searcher->open.count = 0;
@@ -86,13 +92,11 @@ void ml_mesh_track_add(ml_mesh_track *track, const ml_mesh *mesh, ml_mesh_point 
     track->rate = link == ML_MESH_NONE ? rate : 0;
 }
 
-ml_mesh_path ml_mesh_track_path(const ml_mesh_track *track) {
-    size_t count = track->points.count;
-    return (ml_mesh_path){.points = track->points.items,
-                          .count = (int32_t)count,
-                          .cost = count ? track->costs.items[count - 1] : 0,
-                          .costs = track->costs.items,
-                          .links = track->links.items};
+ml_mesh_route ml_mesh_last_route(const ml_mesh_searcher *searcher) {
+    const ml_mesh_track *track = searcher->last;
+    if (!track) return (ml_mesh_route){0};
+    return (ml_mesh_route){track->points.items, track->costs.items, track->links.items,
+                           (int32_t)track->points.count};
 }
 
 static void free_track(ml_mesh_track *track) {

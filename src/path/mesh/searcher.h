@@ -10,7 +10,7 @@ typedef struct {
     int32_t triangle;
 } ml_mesh_end;
 
-/** The arrays of an ml_mesh_path. */
+/** The arrays of an ml_mesh_route. */
 typedef struct {
     ML_VEC(ml_mesh_point) points;
     ML_VEC(double) costs;
@@ -66,6 +66,7 @@ struct ml_mesh_searcher {
     const ml_mesh_router *router;
     const ml_mesh_tables *tables;
     const ml_mesh *mesh;
+    ml_mesh_agent agent;
     uint64_t version; /* the router's, when the search began */
     uint64_t stamp, tube_stamp;
     ml_mesh_stage stage;
@@ -74,8 +75,9 @@ struct ml_mesh_searcher {
     bool nearest, partial;
     bool unverified; /* the stages in hand see the mesh's shape, and nothing that is in force */
     int64_t budget, work;
-    ml_mesh_track route;  /* empty if the search is decided, and there is none */
-    ml_mesh_track walked; /* by ml_mesh_check */
+    ml_mesh_track route;       /* empty if the search is decided, and there is none */
+    ml_mesh_track walked;      /* by ml_mesh_check */
+    const ml_mesh_track *last; /* whichever of those was last given out, or NULL */
     int32_t
         sight; /* the triangle that the straight line has come to; in a flood, the goal's piece */
     ml_mesh_node *triangles, *clusters;
@@ -99,7 +101,10 @@ void ml_mesh_price_evenly(ml_mesh_track *track, double rate);
 /** The same as both, for a stretch of any cost. */
 void ml_mesh_track_add(ml_mesh_track *track, const ml_mesh *mesh, ml_mesh_point point, double rate,
                        int32_t link);
-ml_mesh_path ml_mesh_track_path(const ml_mesh_track *track);
+
+static inline double ml_mesh_track_cost(const ml_mesh_track *track) {
+    return track->points.count ? track->costs.items[track->points.count - 1] : 0;
+}
 
 static inline void ml_mesh_track_clear(ml_mesh_track *track) {
     track->points.count = track->costs.count = track->links.count = 0;
@@ -112,12 +117,13 @@ static inline void ml_mesh_charge_pieces(ml_mesh_searcher *searcher) {
 }
 
 /* ends.c */
-/** Sets the searcher's ends, `partial`, and its agent. If the start is on a link, the route has
- *  begun. A goal with no triangle is one to go as near to as can be. */
-ml_path_status ml_mesh_place_ends(ml_mesh_searcher *searcher, const ml_mesh_query *query);
-/** Sets the agent alone, with the clearances that these ends call for. */
-void ml_mesh_set_agent(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
-                       ml_mesh_point to, double snap);
+/** Sets the searcher's ends, `partial`, and what is open to the agent. If the start is on a link,
+ * the route has begun. A goal with no triangle is one to go as near to as can be. */
+ml_path_status ml_mesh_place_ends(ml_mesh_searcher *searcher, const ml_mesh_query *query,
+                                  ml_mesh_agent agent);
+/** Sets only what is open to the agent, with the clearances that these ends call for. */
+void ml_mesh_set_access(ml_mesh_searcher *searcher, ml_mesh_agent agent, ml_mesh_point from,
+                        ml_mesh_point to, double snap);
 /** Whether a blocker that bars the agent holds a point of a triangle. */
 bool ml_mesh_in_blocker(const ml_mesh_searcher *searcher, int32_t triangle, ml_mesh_point point);
 
