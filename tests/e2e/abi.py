@@ -1,4 +1,4 @@
-"""The structs and enums of a set of public headers, as the compiler's debug information has them."""
+"""The structs and enums of some public headers, as the compiler's debug information has them."""
 import math
 import re
 
