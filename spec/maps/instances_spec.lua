@@ -456,7 +456,7 @@ describe("instances", function()
     ['ml.spawn("army", { at = { x = 0, y = 0 } })["$instance"] = ml.spawn("team")'] = "cannot be set",
     ['ml.instance("arena")["$map"] = "lane"'] = "cannot be set",
     ['ml.spawn("army"):place(ml.instance("arena"))'] = "is a whole map.*instance = ",
-    ['ml.spawn("army", { instance = false, at = { instance = ml.instance("arena"), x = 1, y = 0 } })'] = "not on the main map",
+    ['ml.spawn("army", { instance = false, at = ml.map.object("door", ml.instance("lane")) })'] = "not on the main map",
     ['ml.spawn("flag", { spot = { instance = 7, x = 1, y = 0 } })'] = "spot.instance must be an instance",
     ['ml.instance("arena", { owner = ml.spawn("team") })'] = "takes only the name",
     ['ml.map.objects(ml.instance("arena"))'] = "ml.map.objects%(nil, instance%)",

@@ -119,10 +119,10 @@ const ml_handler *ml_timer_throttle(const ml_engine *engine, ml_id id);
 /* generations.c */
 /** Begins to build routers for the spaces that are outdated, unless some are being built. */
 void ml_generations_begin(ml_engine *engine);
-bool ml_generations_are_due(const ml_generations *generations);
+bool ml_generations_are_due(const ml_generations *self);
 /** At the start of a tick, adopts any that are due. */
 void ml_generations_adopt(ml_engine *engine);
-void ml_generations_free(ml_generations *generations);
+void ml_generations_free(ml_generations *self);
 
 /* systems.c */
 void ml_run_systems(ml_engine *engine, ml_time time);

@@ -98,9 +98,7 @@ function instances.open(name, stray)
     fail("ml.instance: game.lua's `maps` has no %s.%s", types.show(name), hint)
   end
   if registry.loading then native.now() end -- which says that there is no world yet
-  local kind, map =
-    kinds.instances, --[[@as marchland.Kind]]
-    places.maps[name]
+  local kind, map = assert(kinds.instances), places.maps[name]
   local instance = native.spawn(kind.number)
   native.set(instance, kind.fields["$map"].number, name)
   native.set(instance, kind.fields["$shape"].number, map.shape)
