@@ -6,6 +6,7 @@ typedef struct {
     const ml_routing *routing;
     const ml_closures *closures;
     bool recheck; /* any blocker counts, and not only the new ones */
+    bool is_near; /* its route shares a block with a closure */
     ml_id instance;
     const ml_space *space;
     ml_layout layout;
@@ -64,17 +65,38 @@ static ml_time free_segment_cut(const cut_test *self, ml_waypoint a, ml_waypoint
     return left + (ml_time)(span * line.cut) - 1;
 }
 
+/* False if no cell in the box between two tiles, or beside it, has a closed site. */
+static bool has_closure(const cut_test *self, ml_tile low, ml_tile high) {
+    enum { MOST_CELLS = 256 }; /* beyond this, walking the route is quicker */
+    ml_tile first = ml_closure_cell((ml_tile){low.x - 1, low.y - 1}),
+            last = ml_closure_cell((ml_tile){high.x + 1, high.y + 1});
+    if ((last.x - first.x + 1) * (last.y - first.y + 1) > MOST_CELLS) return true;
+    for (ml_tile cell = first; cell.y <= last.y; cell.y++)
+        for (cell.x = first.x; cell.x <= last.x; cell.x++)
+            if (ml_idmap_find(&self->closures->cells, ml_site_key(self->instance, cell)))
+                return true;
+    return false;
+}
+
+/* False if nothing has closed in the box around the waypoints from `first` to `last`. */
+static bool may_be_cut(const cut_test *self, uint32_t first, uint32_t last) {
+    if (self->recheck) return true;
+    ml_waypoint low = self->plan->points[first], high = low;
+    for (uint32_t i = first + 1; i <= last; i++) {
+        ml_waypoint at = self->plan->points[i];
+        low = (ml_waypoint){ML_MIN(low.x, at.x), ML_MIN(low.y, at.y), 0};
+        high = (ml_waypoint){ML_MAX(high.x, at.x), ML_MAX(high.y, at.y), 0};
+    }
+    ml_tile from = ml_position_tile((ml_position){low.x, low.y}),
+            to = ml_position_tile((ml_position){high.x, high.y});
+    return ml_edit_meets(self->edit, from, to) || (self->is_near && has_closure(self, from, to));
+}
+
 /* When the first step that is cut begins, among those that end after `now`. */
 static ml_time segment_cut(const cut_test *self, uint32_t segment, ml_time now) {
     ml_waypoint a = self->plan->points[segment], b = self->plan->points[segment + 1];
     ml_tile from = ml_position_tile((ml_position){a.x, a.y}),
             to = ml_position_tile((ml_position){b.x, b.y}), at = from;
-    if (!self->recheck && !ml_edit_meets(self->edit, from, to)) {
-        if (!self->closures->sites.count) return ML_NEVER;
-        ml_block_filter blocks = {0};
-        ml_block_filter_add(&blocks, from, to);
-        if (!ml_block_filters_meet(&blocks, &self->closures->blocks)) return ML_NEVER;
-    }
     if (!(self->plan->flags & ML_PLAN_TILED)) return free_segment_cut(self, a, b, now);
     ml_time left = self->plan->start + a.after_ms, span = b.after_ms - a.after_ms;
     for (int32_t step = 1, steps = ml_layout_distance(self->layout, from, to); step <= steps;
@@ -83,6 +105,21 @@ static ml_time segment_cut(const cut_test *self, uint32_t segment, ml_time now) 
         if (left + span * step / steps > now && step_is_cut(self, at, next))
             return left + span * (step - 1) / steps;
         at = next;
+    }
+    return ML_NEVER;
+}
+
+/* Runs of segments are ruled out first, and then single ones. */
+static ml_time grid_cut(const cut_test *self, ml_time now) {
+    enum { RUN = 12 };
+    uint32_t last = self->plan->count - 1;
+    for (uint32_t first = ml_plan_segment(self->plan, now); first < last; first += RUN) {
+        uint32_t end = ML_MIN(first + RUN, last);
+        if (!may_be_cut(self, first, end)) continue;
+        for (uint32_t i = first; i < end; i++) {
+            ml_time time = may_be_cut(self, i, i + 1) ? segment_cut(self, i, now) : ML_NEVER;
+            if (time != ML_NEVER) return time;
+        }
     }
     return ML_NEVER;
 }
@@ -143,7 +180,7 @@ static ml_time mesh_cut(ml_routing *routing, const cut_test *self, ml_time now) 
 }
 
 static void find_cut(ml_routing *routing, const ml_closures *closures, ml_id id, bool recheck,
-                     ml_cuts *cuts) {
+                     bool is_near, ml_cuts *cuts) {
     ml_record record = ml_world_find(routing->world, id);
     const ml_plan *plan = record.kind ? ml_to_plan(ml_record_get(record, ML_FIELD_PLAN)) : NULL;
     if (!plan || !(plan->flags & ML_PLAN_ROUTED)) return;
@@ -153,6 +190,7 @@ static void find_cut(ml_routing *routing, const ml_closures *closures, ml_id id,
     cut_test self = {.routing = routing,
                      .closures = closures,
                      .recheck = recheck,
+                     .is_near = is_near,
                      .instance = ml_record_instance(record),
                      .space = space,
                      .layout = grid ? grid->layout : (ml_layout){0},
@@ -161,10 +199,7 @@ static void find_cut(ml_routing *routing, const ml_closures *closures, ml_id id,
                      .plan = plan,
                      .side = ml_record_side(record)};
     ml_time now = routing->world->places->to,
-            time = grid ? ML_NEVER : mesh_cut(routing, &self, now);
-    for (uint32_t i = ml_plan_segment(plan, now); grid && time == ML_NEVER && i + 1 < plan->count;
-         i++)
-        time = segment_cut(&self, i, now);
+            time = grid ? grid_cut(&self, now) : mesh_cut(routing, &self, now);
     if (time != ML_NEVER) ML_PUSH(*cuts, (ml_cut){id, time});
 }
 
@@ -174,11 +209,6 @@ static int by_urgency(const void *left, const void *right) {
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static bool is_near_closure(const ml_closures *closures, const ml_mover *mover) {
-    return closures->edits || (ml_block_filters_meet(&mover->blocks, &closures->blocks) &&
-                               ml_idmap_find(&closures->spaces, ml_space_key(mover->instance)));
-}
-
 void ml_find_cuts(ml_routing *routing, const ml_closures *closures, ml_cuts *cuts) {
     const ml_world *world = routing->world;
     const ml_places *places = world->places;
@@ -186,7 +216,8 @@ void ml_find_cuts(ml_routing *routing, const ml_closures *closures, ml_cuts *cut
     cuts->count = 0;
     for (size_t i = 0; i < places->changed_sides.count; i++) {
         uint64_t *seen = ml_idmap_put(&changed_sides, places->changed_sides.items[i]);
-        if (!(*seen)++) find_cut(routing, closures, places->changed_sides.items[i], true, cuts);
+        if (!(*seen)++)
+            find_cut(routing, closures, places->changed_sides.items[i], true, true, cuts);
     }
     bool any = closures->spaces.count || closures->sides.count || closures->edits;
     for (size_t i = 0; any && i < places->movers.count; i++) {
@@ -194,9 +225,10 @@ void ml_find_cuts(ml_routing *routing, const ml_closures *closures, ml_cuts *cut
         bool barred =
             closures->sides.count &&
             ml_idmap_find(&closures->sides, ml_record_side(ml_world_find(world, mover->id)));
-        if ((barred || is_near_closure(closures, mover)) &&
-            !ml_idmap_find(&changed_sides, mover->id))
-            find_cut(routing, closures, mover->id, barred, cuts);
+        bool is_near = ml_block_filters_meet(&mover->blocks, &closures->blocks) &&
+                       ml_idmap_find(&closures->spaces, ml_space_key(mover->instance));
+        if ((barred || is_near || closures->edits) && !ml_idmap_find(&changed_sides, mover->id))
+            find_cut(routing, closures, mover->id, barred, is_near, cuts);
     }
     ml_idmap_free(&changed_sides);
     if (cuts->count) qsort(cuts->items, cuts->count, sizeof *cuts->items, by_urgency);

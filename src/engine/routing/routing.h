@@ -112,12 +112,15 @@ void ml_routing_sync(ml_routing *routing, const ml_map_edit *edits, ml_cuts *cut
 /** What a sync has closed. */
 typedef struct {
     ml_idmap sites; /* keys of those with a new blocker, or terrain that may block; not discs */
+    ml_idmap cells; /* keys of their ml_closure_cell, which are exact where `blocks` is not */
     ml_block_filter blocks;   /* their blocks */
     ml_idmap spaces;          /* their ml_space_key */
     bool by_terrain;          /* some are closed by terrain */
     ml_idmap sides;           /* those that lost a passage */
     const ml_map_edit *edits; /* or NULL */
 } ml_closures;
+
+static inline ml_tile ml_closure_cell(ml_tile tile) { return (ml_tile){tile.x >> 4, tile.y >> 4}; }
 
 /* cuts.c */
 void ml_find_cuts(ml_routing *routing, const ml_closures *closures, ml_cuts *cuts);

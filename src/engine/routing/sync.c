@@ -244,6 +244,7 @@ static void sync_entity(sync_pass *pass, ml_id id) {
 }
 
 static void note_closure(sync_pass *pass, ml_site site) {
+    ml_idmap_put(&pass->closures.cells, ml_site_key(site.instance, ml_closure_cell(site.tile)));
     ml_idmap_put(&pass->closures.sites, ml_site_key(site.instance, site.tile));
     ml_idmap_put(&pass->closures.spaces, ml_space_key(site.instance));
     if (ml_routing_space(pass->routing, site.instance)->source->map->grid)
@@ -314,7 +315,8 @@ static void finish(sync_pass *pass, ml_cuts *cuts) {
     if (cuts) ml_find_cuts(pass->routing, &pass->closures, cuts);
     void *arrays[] = {pass->dirty.items,          pass->listed.slots,
                       pass->changes.slots,        pass->closures.sites.slots,
-                      pass->closures.sides.slots, pass->closures.spaces.slots};
+                      pass->closures.cells.slots, pass->closures.sides.slots,
+                      pass->closures.spaces.slots};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
 }
 
