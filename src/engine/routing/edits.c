@@ -170,18 +170,6 @@ static bool has_closed(const ml_map_edit *edit, const ml_space *space, ml_record
            !blocks(edit->before, space, record, tile);
 }
 
-/* A quick test that rules out most of a large world: those who stand far from any edit. */
-static bool stands_clear(const ml_routing *routing, const ml_map_edit *edits, ml_record record) {
-    ml_value x = ml_record_get(record, ML_FIELD_X), y = ml_record_get(record, ML_FIELD_Y);
-    if (!routing->world->geometry.tiled || !ml_is_number(x) || !ml_is_number(y) ||
-        ml_record_get(record, ML_FIELD_PLAN) != ML_NIL || ml_record_instance(record))
-        return false;
-    ml_tile at = {(int32_t)ml_to_number(x), (int32_t)ml_to_number(y)};
-    int32_t reach = 2 * record.kind->radius; /* a step across diamonds may be two rows */
-    return !ml_edit_meets(edits, (ml_tile){at.x - reach, at.y - reach},
-                          (ml_tile){at.x + reach, at.y + reach});
-}
-
 static bool is_stranded(const ml_routing *routing, const ml_map_edit *edits, ml_record record) {
     ml_position at;
     if (!ml_record_position(routing->world, record, routing->world->time, &at)) return false;
@@ -203,17 +191,37 @@ static bool is_stranded(const ml_routing *routing, const ml_map_edit *edits, ml_
     return false;
 }
 
+/* Most of a large world stands on the main map, far from any edit, which its columns show. */
+static void find_stranded(const ml_routing *routing, const ml_map_edit *edits, ml_kind *kind,
+                          ml_ordered *found) {
+    const ml_map_edit main = edits[0];
+    int instance = kind->roles[ML_ROLE_INSTANCE];
+    const ml_value *xs = kind->fields[ML_FIELD_X].values, *ys = kind->fields[ML_FIELD_Y].values,
+                   *plans = kind->fields[ML_FIELD_PLAN].values,
+                   *instances = instance == ML_NO_FIELD ? NULL : kind->fields[instance].values;
+    bool tiled = routing->world->geometry.tiled;
+    int32_t reach = 2 * kind->radius; /* a step across diamonds may be two rows */
+    for (uint32_t row = 0; xs && ys && row < kind->rows.count; row++) {
+        if (!ml_is_number(xs[row]) || !ml_is_number(ys[row])) continue;
+        if (tiled && (!plans || plans[row] == ML_NIL) && (!instances || instances[row] == ML_NIL)) {
+            ml_tile at = {(int32_t)ml_to_number(xs[row]), (int32_t)ml_to_number(ys[row])};
+            if (!ml_edit_meets(&main, (ml_tile){at.x - reach, at.y - reach},
+                               (ml_tile){at.x + reach, at.y + reach}))
+                continue;
+        }
+        if (is_stranded(routing, edits, (ml_record){kind, row}))
+            ml_ordered_add(found, 0, kind->rows.items[row]);
+    }
+}
+
 void ml_list_stranded(const ml_routing *routing, const ml_map_edit *edits, ml_buffer *out) {
     const ml_world *world = routing->world;
     bool closing = false;
     for (size_t i = 0; i < routing->setup->maps.all.count; i++) closing |= edits[i].closing != NULL;
     ml_ordered found = {0}; /* rows are in an order that depends on the world's history */
     for (ml_kind *kind = world->kinds; closing && kind < world->kinds + world->kind_count; kind++)
-        for (ml_record record = {kind, 0};
-             !kind->internal && kind->radius >= 0 && record.row < kind->rows.count; record.row++)
-            if (ml_record_id(record) && !stands_clear(routing, edits, record) &&
-                is_stranded(routing, edits, record))
-                ml_ordered_add(&found, 0, ml_record_id(record));
+        if (kind->name && !kind->internal && kind->radius >= 0)
+            find_stranded(routing, edits, kind, &found);
     ml_encode_list(out, found.count);
     ml_cursor cursor = ml_ordered_seek(&found, 0, 0);
     for (const ml_entry *entry; (entry = ml_cursor_next(&cursor));) ml_encode_ref(out, entry->id);
