@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/memory.h"
 
 enum { SMALLEST = 16, CHEAP_TO_CLEAR = 128 };
 
@@ -70,8 +71,10 @@ void ml_idmap_free(ml_idmap *map) {
 
 ml_idmap ml_idmap_copy(const ml_idmap *map) {
     if (!map->count) return (ml_idmap){0};
-    return (ml_idmap){ml_copy(map->slots, map->capacity * sizeof *map->slots), map->count,
-                      map->capacity};
+    ml_idmap copy = *map; /* on huge pages, as page faults would take most of the time */
+    copy.slots = ml_huge_alloc(map->capacity, sizeof *map->slots);
+    memcpy(copy.slots, map->slots, map->capacity * sizeof *map->slots);
+    return copy;
 }
 
 /* Whether the maps have the same bytes in a run of slots. */

@@ -3,8 +3,8 @@
 #define ML_PATH_BITMAPS_H
 #include <string.h>
 
+#include "base/memory.h"
 #include "path/graph.h"
-#include "path/memory.h"
 
 enum {
     ML_BITMAP_MARGIN = 64, /* bits before each line, and after it */

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/alloc.h"
-#include "path/memory.h"
+#include "base/memory.h"
 
 /** The slot of a cell in which the generation has no open tile. */
 enum { ML_NO_SLOT = -1 };

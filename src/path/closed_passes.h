@@ -2,8 +2,8 @@
  * gate for open would lead a search to it, and leave it to flood the room for another exit. */
 #ifndef ML_PATH_CLOSED_PASSES_H
 #define ML_PATH_CLOSED_PASSES_H
+#include "base/memory.h"
 #include "path/blockers.h"
-#include "path/memory.h"
 #include "path/rooms.h"
 
 enum { ML_MAX_DOOR_OWNERS = 8 };

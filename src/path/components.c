@@ -1,7 +1,7 @@
 #include "path/components.h"
 
+#include "base/memory.h"
 #include "base/union_find.h"
-#include "path/memory.h"
 
 void ml_components_init(ml_components *all, const ml_cell_grid *cells,
                         const ml_shared_components *shared) {

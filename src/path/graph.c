@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "path/memory.h"
+#include "base/memory.h"
 
 enum { MARGIN_LINES = 3, FIXED_BITS = 32 };
 

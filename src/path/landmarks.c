@@ -1,6 +1,6 @@
 #include "path/landmarks.h"
 
-#include "path/memory.h"
+#include "base/memory.h"
 
 enum {
     FINE_STEP = 169, /* the cheapest tile, when costs are not whole: 239/169 is just under √2 */

@@ -1,7 +1,7 @@
 #include "path/overlay.h"
 
+#include "base/memory.h"
 #include "path/cell_components.h"
-#include "path/memory.h"
 
 /** An owner's variant is kept if it shortens an edge by more than this many cheapest tiles. */
 enum { WORTHWHILE_TILES = 4 };

@@ -5,8 +5,8 @@
 
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/union_find.h"
-#include "path/memory.h"
 
 enum { CORE_DEPTH = 3, MIN_ROOM_TILES = 1024, PASS_RADIUS = 5, TOO_SMALL = UINT8_MAX };
 

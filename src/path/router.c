@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "base/memory.h"
 #include "marchland/path_tools.h"
 #include "path/algorithms.h"
-#include "path/memory.h"
 
 /* Limits on the size of a map, in tiles, beyond which a table would take too much memory. */
 enum { MAX_TILES_WITH_LEGS = 2100 * 2100, MAX_TILES_WITH_LANDMARKS = 4200 * 4200 };

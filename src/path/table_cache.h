@@ -4,7 +4,7 @@
 #define ML_PATH_TABLE_CACHE_H
 #include <stdint.h>
 
-#include "path/memory.h"
+#include "base/memory.h"
 
 /** Maps a key's file, points the sections into it, and returns the mapping. If there is no sound
  *  file, that is empty and the sections are untouched. */

@@ -1,6 +1,6 @@
 #include "path/search/cell_frontier.h"
 
-#include "path/memory.h"
+#include "base/memory.h"
 
 enum { BLOCK_RECORDS = 16 };
 

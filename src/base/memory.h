@@ -1,9 +1,9 @@
-/* Memory for the big tables that searches read at random. */
-#ifndef ML_PATH_MEMORY_H
-#define ML_PATH_MEMORY_H
+/* Memory for the big tables that are read at random. */
+#ifndef ML_BASE_MEMORY_H
+#define ML_BASE_MEMORY_H
 #include <stddef.h>
 
-/** One of the arrays that routers share. */
+/** An array, whoever owns it. */
 typedef struct {
     void *data;
     size_t size; /* in bytes; 0 if there is no such array */
