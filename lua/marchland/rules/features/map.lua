@@ -65,8 +65,12 @@ local function write_terrain(what, where, name)
   if is_list and #where == 0 and next(where) then is_list = false end -- so that `locate` says why
   for _, place in ipairs(is_list and where or { where or false }) do
     local x, y, instance = places.locate(place, what)
-    if not native.terrain(x, y, instance) then fail("%s, (%g, %g), is off the map", what, x, y) end
-    if name ~= nil then check_terrain(name, instance) end
+    if name then -- a tile that an edit has cut out of the map can still be reset
+      if not native.terrain(x, y, instance) then
+        fail("%s, (%g, %g), is off the map", what, x, y)
+      end
+      check_terrain(name, instance)
+    end
     native.set_terrain(x, y, instance, name)
   end
 end
