@@ -13,6 +13,12 @@ from living_maps import RIVER, assert_replays, await_laps, draw, terrain
 
 WORLDS = harness.ROOT / "tests/fixtures/worlds"
 TOWER = 'local tower = ml.find("tower")[1] return { tower.x, tower.y }'
+RANDOM_SETTINGS = """return { map = "world.tmj", tick_ms = 20,
+  maps = { hexes = "hexes.tmj", squares = "arena.tmj", reef = "reef.obj" },
+  terrains = { road = 0.5, forest = 2, water = 0 }, classes = { marine = { water = 1 } } }"""
+RANDOM_BOTS = """require("marchland").bot("player", { every = 0.1, act = function(_, command)
+  command("act")
+end })"""
 
 
 class Case(harness.TestCase):
@@ -255,6 +261,32 @@ class Copies(Case):
         world.stop()
         assert_replays(self, world.data, "--cache", cache)
         assert_replays(self, world.data, "--cache", os.devnull, "--workers", 1)
+
+    def test_a_random_game_replays_on_any_number_of_workers(self):
+        hexes = {**json.loads(draw({(3, 3): "water"}, width=10, height=8)),
+                 "orientation": "hexagonal", "staggeraxis": "y", "staggerindex": "odd"}
+        world = self.begin(files={
+            "game.lua": RANDOM_SETTINGS, "rules/bots.lua": RANDOM_BOTS,
+            "rules/main.lua": (harness.ROOT / "spec/maps/chaos_rules.lua").read_text(),
+            "hexes.tmj": json.dumps(hexes),
+            "reef.obj": "v 0 0 0\nv 9 0 0\nv 9 0 9\nv 0 0 9\nf 1 2 3\nf 1 3 4\n"})
+
+        def play():
+            events = world.status()["events"]
+            harness.wait_for(lambda: world.status()["events"] > events + 500, "play")
+
+        world.eval("ml.add_bots(8)")
+        play()
+        self.save(draw(RIVER))
+        world.ask("reload", "--displace")
+        play()
+        world.stop()
+        world.start()
+        play()
+        self.assertGreater(world.eval('#ml.find("tile", { set = "road" })'), 0)
+        world.stop()
+        for workers in 1, 2, 8:
+            assert_replays(self, world.data, "--workers", workers)
 
 
 class StoredByTheFirstRelease(Case):
