@@ -14,7 +14,7 @@ import ledger
 import living_maps
 
 PAID = 'ml.account("li").paid'
-INTERNAL_ERROR, SNAPSHOT_TOO_OLD = 1, 239
+INTERNAL_ERROR, SNAPSHOT_TOO_OLD, SNAPSHOT_UNAVAILABLE = 1, 239, 246
 ZOO = """
 local ml = require("marchland")
 ml.entity("player", { wood = "int" })
@@ -194,6 +194,13 @@ class Starting(Case):
         harness.wait_for(lambda: "listening" in old.printed())
         self.assertEqual(old.eval(PAID), 123)
         self.assertNotIn(databases.SECRET, old.log())
+
+    def test_it_waits_for_a_new_primary_to_have_a_snapshot(self):
+        old = self.paid_world()
+        old.stop()
+        with mongod.failing("find", {"times": 5}, errorCode=SNAPSHOT_UNAVAILABLE) as failures:
+            old.start()
+        self.assertEqual((failures, old.eval(PAID)), ([5], 123))
 
     def test_it_waits_for_a_replica_set_to_be_initiated(self):
         fresh = databases.MongoDB()

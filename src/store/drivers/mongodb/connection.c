@@ -6,11 +6,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/thread.h"
+
 enum {
     CONNECT_TIMEOUT_MS = 5000,
     MAJORITY_TIMEOUT_MS = 15000,
     SOCKET_TIMEOUT_MS = 20000,
     NAMESPACE_EXISTS = 48,
+    SNAPSHOT_TOO_OLD = 239,
+    SNAPSHOT_UNAVAILABLE = 246,
 };
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
@@ -130,6 +134,18 @@ bool ml_mongo_take_snapshot(ml_mongo *mongo, ml_error *error) {
     return true;
 }
 
+/* A member that has just become the primary has no snapshot until a majority has its first write.
+ */
+bool ml_mongo_renew_snapshot(ml_mongo *mongo, int *tries, ml_error *error) {
+    enum { TRIES_IF_OLD = 3, PAUSE_MS = 100 };
+    int most = mongo->code == SNAPSHOT_UNAVAILABLE ? MAJORITY_TIMEOUT_MS / PAUSE_MS
+               : mongo->code == SNAPSHOT_TOO_OLD   ? TRIES_IF_OLD
+                                                   : 0;
+    if (!mongo->session || mongo->fence || ++*tries > most) return false;
+    if (mongo->code == SNAPSHOT_UNAVAILABLE) ml_sleep_ms(PAUSE_MS);
+    return ml_mongo_take_snapshot(mongo, error);
+}
+
 /* libmongoc forgets a host that answers and is not of the URL's replica set. */
 static bool knows_a_host(const ml_mongo *mongo) {
     size_t count = 0;
@@ -207,8 +223,12 @@ static bool copy_into(void *copy, const bson_t *document, ml_error *error) {
 }
 
 bool ml_mongo_read_meta(ml_mongo *mongo, const char *name, bson_t *meta, ml_error *error) {
-    return ml_mongo_find(mongo, ML_MONGO_META, BCON_NEW("_id", BCON_UTF8(name)), bson_new(),
-                         copy_into, meta, error);
+    for (int tries = 0;;) {
+        if (ml_mongo_find(mongo, ML_MONGO_META, BCON_NEW("_id", BCON_UTF8(name)), bson_new(),
+                          copy_into, meta, error))
+            return true;
+        if (!ml_mongo_renew_snapshot(mongo, &tries, error)) return false;
+    }
 }
 
 /* Transactions */

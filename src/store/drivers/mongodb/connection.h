@@ -31,6 +31,9 @@ bool ml_mongo_open(ml_mongo *mongo, const char *url, ml_error *error);
 void ml_mongo_close(ml_mongo *mongo);
 /** From now on, all reads see the database as the next one does. */
 bool ml_mongo_take_snapshot(ml_mongo *mongo, ml_error *error);
+/** After a failed search: true if that was for its snapshot, and there is now a new one. `tries`
+ *  counts the calls since anything was read, from 0. */
+bool ml_mongo_renew_snapshot(ml_mongo *mongo, int *tries, ml_error *error);
 
 /** Describes `cause`, sets `code` and `down`, and returns false. */
 bool ml_mongo_fail(ml_mongo *mongo, const bson_error_t *cause, ml_error *error);

@@ -6,9 +6,6 @@ enum {
     PIECE_BYTES = 4 << 20,
     COMMIT_BYTES = 4 << 20, /* a transaction ends at the first chance after this, */
     COMMIT_ROWS = 2000,     /* or this */
-    SNAPSHOT_TRIES = 3,     /* in a row, with nothing read */
-    SNAPSHOT_TOO_OLD = 239,
-    SNAPSHOT_UNAVAILABLE = 246,
 };
 
 #define PLACE(table, key, piece)                                                                   \
@@ -90,13 +87,6 @@ static bool erase(ml_database *base, ml_range range, ml_error *error) {
 
 /* Reading */
 
-/* After a failed search: true if that was for its snapshot, and there is now a new one. */
-static bool renew_snapshot(ml_mongo *mongo, int *tries, ml_error *error) {
-    return (mongo->code == SNAPSHOT_TOO_OLD || mongo->code == SNAPSHOT_UNAVAILABLE) &&
-           mongo->session && !mongo->fence && ++*tries <= SNAPSHOT_TRIES &&
-           ml_mongo_take_snapshot(mongo, error);
-}
-
 typedef struct {
     ml_mongo_tables *tables;
     ml_range rest; /* what has not been visited */
@@ -147,7 +137,7 @@ static bool read_rows(ml_database *base, ml_range range, ml_row_visitor visit, v
         ok = ml_mongo_find(&tables->mongo, tables->collection, within(self.rest),
                            BCON_NEW("sort", "{", "_id", BCON_INT32(1), "}"), add_piece, &self,
                            error);
-    } while (!ok && renew_snapshot(&tables->mongo, &self.tries, error));
+    } while (!ok && ml_mongo_renew_snapshot(&tables->mongo, &self.tries, error));
     ml_buffer_free(&self.bytes);
     return ok && (!self.pieces_read || damaged(&self, "lacks a piece", error));
 }
@@ -167,7 +157,7 @@ static bool find_end(ml_mongo_tables *self, ml_range range, int order, uint64_t 
         BSON_APPEND_INT32(filter, "_id.piece", 0);
         if (ml_mongo_find(&self->mongo, self->collection, filter, options, note_key, key, error))
             return true;
-        if (!renew_snapshot(&self->mongo, &tries, error)) return false;
+        if (!ml_mongo_renew_snapshot(&self->mongo, &tries, error)) return false;
     }
 }
 
