@@ -45,7 +45,7 @@ static inline bool ml_grid_contains(const ml_grid *grid, ml_tile tile) {
 /** The void terrain outside the rectangle. */
 static inline const ml_terrain *ml_grid_terrain(const ml_grid *grid, ml_tile tile) {
     return &grid->terrains[ml_grid_contains(grid, tile) ? grid->tiles[tile.y * grid->width + tile.x]
-                                                        : ML_TERRAIN_VOID];
+                                                        : (uint8_t)ML_TERRAIN_VOID];
 }
 
 #ifdef __cplusplus

@@ -33,8 +33,6 @@
 ---@field holding_data fun(kind: integer, field: integer, usual: any): integer
 ---One for each value that is committed; of numbers, only the least, the greatest and a fraction.
 ---@field samples fun(kind: integer, field: integer): marchland.Entity[]
----A footprint at the last three counts as free.
----@field free_tile fun(x: integer, y: integer, instance?: marchland.Entity, radius: integer, blocks?: boolean, within?: number, class?: string, own_x?: number, own_y?: number, own_instance?: marchland.Entity): integer?, integer?
 ---
 ---An instance is nil on the main map. `position` gives nothing for what is off any.
 ---@field position fun(entity: any, time?: number): x: number, y: number, instance: marchland.Entity?
@@ -101,5 +99,20 @@
 ---@field distance fun(x: number, y: number, to_x: number, to_y: number, instance?: marchland.Entity): number
 ---@field ring fun(x: number, y: number, instance?: marchland.Entity, radius: integer): { x: integer, y: integer }[]
 local native = {}
+
+---The nearest tile with room. A footprint at the last three counts as free.
+---@param x integer
+---@param y integer
+---@param instance? marchland.Entity
+---@param radius integer
+---@param blocks? boolean
+---@param within? number
+---@param class? string
+---@param own_x? number
+---@param own_y? number
+---@param own_in? marchland.Entity
+---@return integer? x
+---@return integer? y
+function native.free_tile(x, y, instance, radius, blocks, within, class, own_x, own_y, own_in) end
 
 return native

@@ -5,7 +5,6 @@
 #include "marchland/path_tools.h"
 #include "marshal/route_options.h"
 
-
 /* Entries for an array of ml_option. */
 #define ML_QUERY_OPTIONS(query)                                                                    \
     ML_OPTION("team", (query).team, .high = ML_LUA_MAX_ID),                                        \
