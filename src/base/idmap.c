@@ -83,17 +83,21 @@ static bool same_run(const ml_idmap *a, const ml_idmap *b, size_t first) {
            !memcmp(a->slots + first, b->slots + first, SMALLEST * sizeof *a->slots);
 }
 
-void ml_idmap_diff(const ml_idmap *from, const ml_idmap *to, ml_idmap_visitor *visit,
-                   void *context) {
+size_t ml_idmap_diff(const ml_idmap *from, const ml_idmap *to, ml_idmap_visitor *visit,
+                     void *context) {
+    size_t count = 0;
     for (size_t run = 0; run < ML_MAX(from->capacity, to->capacity); run += SMALLEST) {
         if (same_run(from, to, run)) continue;
         for (size_t i = run; i < run + SMALLEST; i++) {
             uint64_t old = i < from->capacity ? from->slots[i].key : 0,
                      key = i < to->capacity ? to->slots[i].key : 0;
-            if (old && !ml_idmap_find(to, old)) visit(context, old, 0);
             const uint64_t *before = key ? ml_idmap_find(from, key) : NULL;
-            if (key && (!before || *before != to->slots[i].value))
-                visit(context, key, to->slots[i].value);
+            bool gone = old && !ml_idmap_find(to, old),
+                 changed = key && (!before || *before != to->slots[i].value);
+            count += (size_t)gone + changed;
+            if (visit && gone) visit(context, old, 0);
+            if (visit && changed) visit(context, key, to->slots[i].value);
         }
     }
+    return count;
 }

@@ -49,7 +49,8 @@ ml_idmap ml_idmap_copy(const ml_idmap *map);
 
 /** Gets a key and its value in `to`, which is 0 if it is absent there. */
 typedef void ml_idmap_visitor(void *context, uint64_t key, uint64_t value);
-/** Visits each key whose value differs. It is a plain scan if one map began as the other's copy. */
-void ml_idmap_diff(const ml_idmap *from, const ml_idmap *to, ml_idmap_visitor *visit,
-                   void *context);
+/** Counts the keys whose values differ, and visits each unless `visit` is NULL. It is a plain scan
+ *  if one map began as the other's copy. */
+size_t ml_idmap_diff(const ml_idmap *from, const ml_idmap *to, ml_idmap_visitor *visit,
+                     void *context);
 #endif

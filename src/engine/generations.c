@@ -29,17 +29,6 @@ static void run_task(const ml_generations *self, ml_task task) {
     if (!self->thread || !ml_task_queue_add(self->thread, task)) task.run(&task);
 }
 
-static void count_site(void *count, uint64_t key, uint64_t name) {
-    (void)key, (void)name;
-    ++*(size_t *)count;
-}
-
-static size_t differences(const ml_idmap *a, const ml_idmap *b) {
-    size_t count = 0;
-    ml_idmap_diff(a, b, count_site, &count);
-    return count;
-}
-
 void ml_generations_begin(ml_engine *engine) {
     ml_generations *self = &engine->generations;
     ml_routing *routing = &engine->routing;
@@ -49,7 +38,7 @@ void ml_generations_begin(ml_engine *engine) {
     ml_rebuild *rebuild = ml_rebuild_new(routing);
     ML_EACH_SPACE(routing, space) {
         if (!ml_idmap_find(&routing->outdated, ml_space_key(space->instance)) ||
-            !differences(&space->obstacles.generation, &space->obstacles.terrain))
+            !ml_idmap_diff(&space->obstacles.generation, &space->obstacles.terrain, NULL, NULL))
             continue;
         ml_obstacles *known = &ml_rebuild_add(rebuild, space)->known;
         ml_idmap_free(&known->generation);
@@ -175,7 +164,8 @@ static void adopt_built(ml_engine *engine, ml_rebuild *rebuild) {
         const ml_space *space = ml_idmap_pointer(&routing->spaces, ml_space_key(rebuilt->instance));
         if (!space) continue;
         if (rebuild->setup != routing->setup ||
-            differences(&space->obstacles.terrain, &rebuilt->known.generation) > MOST_EXCEPTIONS) {
+            ml_idmap_diff(&space->obstacles.terrain, &rebuilt->known.generation, NULL, NULL) >
+                MOST_EXCEPTIONS) {
             ml_routing_review(routing, space);
             continue;
         }

@@ -102,17 +102,10 @@ bool ml_rebuild_check(const ml_rebuild *rebuild, const ml_routing *routing, ml_e
     return true;
 }
 
-static void note_difference(void *differs, uint64_t key, uint64_t value) {
-    (void)key, (void)value;
-    *(bool *)differs = true;
-}
-
 void ml_rebuilt_catch_up(ml_rebuilt_space *rebuilt, const ml_routing *routing,
                          const ml_space *space) {
-    bool is_other = !rebuilt->routers;
-    ml_idmap_diff(&rebuilt->known.generation, &space->obstacles.generation, note_difference,
-                  &is_other);
-    if (is_other) {
+    if (!rebuilt->routers ||
+        ml_idmap_diff(&rebuilt->known.generation, &space->obstacles.generation, NULL, NULL)) {
         ml_routers_free(rebuilt->routers);
         rebuilt->routers = ml_routers_new(rebuilt->source, &space->obstacles, NULL);
     } else {
