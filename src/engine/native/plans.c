@@ -53,8 +53,7 @@ static bool is_shut_out(lua_State *L, ml_worker *worker, ml_id id, const ml_plan
     if (ml_routing_bars(worker->routing, space, tile, side)) return true;
     uint8_t terrain = ml_space_terrain(space, tile);
     if (!(plan->flags & ML_PLAN_ROUTED) || !space->source->blocks_some[terrain]) return false;
-    int class = ml_class_of_order(space->source->setup, ml_txn_role(txn, id, ML_ROLE_ORDER));
-    return space->source->costs[class][terrain] == 0;
+    return ml_terrain_blocks(space->source, terrain, ml_txn_role(txn, id, ML_ROLE_ORDER));
 }
 
 /* Where and when a new route can begin. A mover finishes the step that it is taking, unless that

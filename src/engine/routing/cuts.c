@@ -17,11 +17,8 @@ typedef struct {
 } cut_test;
 
 static bool terrain_blocks(const cut_test *self, ml_tile tile) {
-    const ml_route_map *source = self->space->source;
-    uint8_t terrain = ml_space_terrain(self->space, tile);
-    if (!source->blocks_some[terrain]) return false;
-    int class = ml_class_of_order(source->setup, ml_role_get(self->record, ML_ROLE_ORDER));
-    return source->costs[class][terrain] == 0;
+    return ml_terrain_blocks(self->space->source, ml_space_terrain(self->space, tile),
+                             ml_role_get(self->record, ML_ROLE_ORDER));
 }
 
 static bool blocks_march(const cut_test *self, ml_tile tile) {

@@ -160,8 +160,8 @@ void ml_map_edit_free(ml_map_edit *edit) {
 static bool blocks(const ml_route_map *source, const ml_space *space, ml_record record,
                    ml_tile tile) {
     uint64_t set = ml_idmap_get(&space->obstacles.terrain, ml_tile_key(tile));
-    int class = ml_class_of_order(source->setup, ml_role_get(record, ML_ROLE_ORDER));
-    return source->costs[class][ml_named_map_terrain(source->named, tile, set)] == 0;
+    return ml_terrain_blocks(source, ml_named_map_terrain(source->named, tile, set),
+                             ml_role_get(record, ML_ROLE_ORDER));
 }
 
 static bool has_closed(const ml_map_edit *edit, const ml_space *space, ml_record record,

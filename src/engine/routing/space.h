@@ -98,6 +98,11 @@ void ml_route_setup_release(ml_route_setup *setup);
 int ml_class_number(const ml_route_setup *setup, ml_slice name);
 /** The class of an entity with this `$order`. */
 int ml_class_of_order(const ml_route_setup *setup, ml_value order);
+/** Whether the terrain blocks that class. */
+static inline bool ml_terrain_blocks(const ml_route_map *source, uint8_t terrain, ml_value order) {
+    return source->blocks_some[terrain] &&
+           source->costs[ml_class_of_order(source->setup, order)][terrain] == 0;
+}
 
 /* routers.c */
 ml_obstacles ml_obstacles_copy(const ml_obstacles *obstacles);
