@@ -1,4 +1,4 @@
-local maps = require("spec.sync.maps")
+local field = require("spec.march.field")
 local testing = require("marchland.testing")
 local view = require("marchland.view")
 
@@ -13,11 +13,11 @@ local WHOLE = { 0, 0, 31, 31 }
 local world, li, wu, arena
 
 local function start(more_rules)
-  local hexes = maps.plain(32, 32)
+  local hexes = field.open(32, 32)
   hexes.shape = "hex"
   world = testing.world({
     rules = RULES .. (more_rules or ""),
-    map = maps.plain(64, 64),
+    map = field.open(64, 64),
     shape = "square4",
     maps = { arena = hexes },
   })

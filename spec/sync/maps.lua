@@ -27,15 +27,4 @@ function maps.mesh(size, cells)
   return mesh
 end
 
----@param width integer
----@param height integer
----@return string[] rows Of open ground.
-function maps.plain(width, height)
-  local rows = {}
-  for y = 1, height do
-    rows[y] = ("."):rep(width)
-  end
-  return rows
-end
-
 return maps

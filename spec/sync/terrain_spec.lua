@@ -1,5 +1,6 @@
 local Mirror = require("marchland.testing.mirror")
 local cjson = require("cjson")
+local field = require("spec.march.field")
 local maps = require("spec.sync.maps")
 local testing = require("marchland.testing")
 local view = require("marchland.view")
@@ -51,7 +52,7 @@ describe("a client's terrain", function()
   end)
 
   it("of an instance goes only to those who look into it", function()
-    local world, li, arena = start(maps.plain(100, 100))
+    local world, li, arena = start(field.open(100, 100))
     local idle, other = world:watch(li), world:eval('return ml.instance("arena")')
     other:admit(li)
     world:eval(FILL, arena, "rubble", 100, 0, 9998, 2)
@@ -92,7 +93,7 @@ describe("a client's terrain", function()
   end)
 
   it("is fetched again in place of too many changes, however they came", function()
-    local world, li = start(maps.plain(64, 64))
+    local world, li = start(field.open(64, 64))
     local watcher = world:watch(li)
     local function ops()
       local sent = of_maps(watcher:catch_up())
@@ -106,7 +107,7 @@ describe("a client's terrain", function()
       world:eval(FILL, false, false, 64, from, from + 99)
     end
     assert.equal("map", ops())
-    local forest = maps.plain(64, 64)
+    local forest = field.open(64, 64)
     for y = 1, 32 do
       forest[y] = ("f"):rep(64)
     end
@@ -119,11 +120,11 @@ describe("a client's terrain", function()
   end)
 
   it("is fetched again in place of an edit that reaches very many instances", function()
-    local world, li, arena = start({ "." }, maps.plain(32, 32))
+    local world, li, arena = start({ "." }, field.open(32, 32))
     local watcher = world:watch(li)
     watcher:look({ instance = arena, rect = { 0, 0, 9, 9 } })
     local function edit(symbol, terrain)
-      local rows = maps.plain(32, 32)
+      local rows = field.open(32, 32)
       for y = 2, 32 do
         rows[y] = symbol:rep(32)
       end
