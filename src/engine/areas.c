@@ -54,9 +54,12 @@ static void force_change(ml_world_areas *areas, uint64_t shuffle) {
         ml_areas_merge(areas->tree, area / 4);
 }
 
-void ml_world_areas_balance(ml_world_areas *areas, uint64_t shuffle) {
+void ml_world_areas_follow(ml_world_areas *areas) {
     for (size_t i = 0; i < areas->world->places->dirty.count; i++)
         follow(areas, areas->world->places->dirty.items[i]);
+}
+
+void ml_world_areas_balance(ml_world_areas *areas, uint64_t shuffle) {
     if (shuffle) force_change(areas, shuffle);
     size_t changes;
     ml_areas_update(areas->tree, &changes);

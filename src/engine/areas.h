@@ -14,7 +14,9 @@ typedef struct {
 } ml_world_areas;
 
 void ml_world_areas_init(ml_world_areas *areas, const ml_world *world, const ml_named_map *map);
-/** Moves the dirty entities, and splits or merges. Unless 0, `shuffle` seeds a forced change. */
+/** Moves the dirty entities. */
+void ml_world_areas_follow(ml_world_areas *areas);
+/** Splits or merges, by the work since the last call. Unless 0, `shuffle` seeds a forced change. */
 void ml_world_areas_balance(ml_world_areas *areas, uint64_t shuffle);
 void ml_world_areas_add_work(ml_world_areas *areas, ml_id instance, ml_position at,
                              int64_t instructions);

@@ -121,6 +121,7 @@ void ml_engine_sync_space(ml_engine *engine, const ml_map_edit *edits, ml_time t
     ml_routing_sync(&engine->routing, edits, &engine->tick.cuts);
     ml_search_queue_restart(engine);
     ml_generations_begin(engine);
+    ml_world_areas_follow(&engine->areas);
     ml_world_areas_balance(&engine->areas, engine->options.shuffle);
     ml_triggers_follow(&engine->triggers, &engine->routing, time);
     ml_places_clean(engine->world->places);

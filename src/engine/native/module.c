@@ -14,8 +14,11 @@ static int now(lua_State *L) {
     return 1;
 }
 
+/* An input runs last in its tick, so its own time is the tick's. */
 static int tick_time(lua_State *L) {
-    lua_pushnumber(L, (double)ml_native_worker(L)->world->places->to);
+    const ml_worker *worker = ml_native_worker(L);
+    ml_time time = worker->event->input ? worker->event->time : worker->world->places->to;
+    lua_pushnumber(L, (double)time);
     return 1;
 }
 
