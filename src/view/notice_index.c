@@ -7,12 +7,17 @@ enum { CELL_SIZE = 64, MAX_CAMERA_CELLS = 100 };
 
 void ml_notice_index_reset(ml_notice_index *index, const ml_scene *scene) {
     index->scene = scene;
+    index->epoch = scene->notice_epoch;
     index->lattice = ml_lattice_over(scene->main.bounds, CELL_SIZE);
     index->nodes.count = index->marks.count = index->search = index->wide = 0;
     ml_idmap_clear(&index->by_id);
     size_t cells = (size_t)index->lattice.columns * (size_t)index->lattice.rows;
     ML_RESERVE(index->by_cell, cells);
     memset(index->by_cell.items, 0, cells * sizeof(uint32_t));
+}
+
+bool ml_notice_index_current(const ml_notice_index *index) {
+    return index->scene && index->epoch == index->scene->notice_epoch;
 }
 
 /* Returns the chain's new first node. */

@@ -1,5 +1,5 @@
-/* Finds the viewers that a notice may be for, without asking every one. Reset it and add them
- * again once the scene or a camera has changed. All zeros is empty. */
+/* Finds the viewers that a notice may be for, without asking every one. Add a viewer again when its
+ * camera has moved, and reset the index once it is no longer current. All zeros is empty. */
 #ifndef ML_VIEW_NOTICE_INDEX_H
 #define ML_VIEW_NOTICE_INDEX_H
 #include "base/idmap.h"
@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     const ml_scene *scene;
+    uint32_t epoch; /* the scene's `notice_epoch` at the reset */
     ML_VEC(ml_notice_node) nodes;
     ml_idmap by_id; /* a player, a team, something followed or a camera's instance, to its chain */
     ml_lattice lattice;
@@ -24,6 +25,8 @@ typedef struct {
 } ml_notice_index;
 
 void ml_notice_index_reset(ml_notice_index *index, const ml_scene *scene);
+/** False before the first reset, and once a player's team or follow list has changed since. */
+bool ml_notice_index_current(const ml_notice_index *index);
 /** `number` is the caller's own for the viewer, which is not kept. Numbers should be small. */
 void ml_notice_index_add(ml_notice_index *index, ml_viewer *viewer, uint32_t number);
 /** Lists in `found`, once each, at least every viewer for which `ml_viewer_hears` is true. */

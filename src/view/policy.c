@@ -117,11 +117,17 @@ static void read_kind(ml_policy *policy, const ml_world *world, uint32_t number,
     read_kind_policy(policy, kind, sync, ml_codec_get(ml_codec_get(sync, "kinds"), source->name));
 }
 
+void ml_policy_read_tick(ml_policy *policy, const ml_world *world) {
+    ml_slice settings = ml_codec_get(ml_buffer_slice(&world->manifest), "settings");
+    policy->tick_ms = ML_MAX(whole(settings, "tick_ms", 100, 3600000), 1);
+}
+
 void ml_policy_read(ml_policy *policy, const ml_world *world) {
     *policy = (ml_policy){0};
     ml_buffer_add(&policy->manifest, world->manifest.data, world->manifest.size);
     ml_slice sync = ml_codec_get(ml_buffer_slice(&policy->manifest), "sync");
     ml_slice summary = ml_codec_get(sync, "summary");
+    ml_policy_read_tick(policy, world);
     policy->max_cap = whole(sync, "max_cap", 5000, 1000000);
     policy->cap = whole(sync, "cap", 500, policy->max_cap);
     policy->enters = ML_MAX(whole(sync, "enters", 1000000, 1000000), 1);

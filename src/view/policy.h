@@ -79,7 +79,7 @@ typedef struct {
     uint32_t kind_count;
     float spans[ML_MAX_LAYERS];
     uint8_t layer_count; /* the layer after these is the one of summaries */
-    uint32_t cap, max_cap, enters, every_ms, refresh_ms, summary_ms;
+    uint32_t cap, max_cap, enters, every_ms, refresh_ms, summary_ms, tick_ms;
     float margin, summary_size;
     bool fog;
 } ml_policy;
@@ -88,6 +88,8 @@ typedef struct {
 enum { ML_LEAST_TILED_MARGIN = 2 };
 
 void ml_policy_read(ml_policy *policy, const ml_world *world);
+/** Reads only `tick_ms`, which may change while the rest stands. */
+void ml_policy_read_tick(ml_policy *policy, const ml_world *world);
 void ml_policy_free(ml_policy *policy);
 /** Adds the kinds, layers and commands to a `schema` message. */
 void ml_policy_describe(const ml_policy *policy, const ml_world *world, ml_builder *message);

@@ -236,8 +236,10 @@ static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
         ml_numbers *list = &scene->dirty;
         if (!list->count || list->items[list->count - 1] != slot) ML_PUSH(*list, slot);
     }
-    if ((int)number == kind->follows)
+    if ((int)number == kind->follows) {
         object->relations_version = scene->links_versions[slot] = scene->version;
+        scene->notice_epoch++;
+    }
     if ((int)number == kind->allies || (int)number == kind->enemies)
         object->relations_version = scene->relations_version = scene->version;
 
@@ -317,6 +319,7 @@ static void refresh_object(ml_scene *scene, uint32_t slot) {
             ml_instance_count_owned(scene, object->instance, owner, 1);
             ml_instance_count_owned(scene, object->instance, object->owner, -1);
         }
+        scene->notice_epoch += owner == object->id;
         object->owner = owner;
         object->team = team;
         object->side_version = scene->links_versions[slot] = scene->version;
@@ -345,6 +348,7 @@ static void adopt_policy(ml_scene *scene) {
     forget_policy(scene);
     ml_policy_read(&scene->policy, scene->world);
     scene->policy_epoch++;
+    scene->notice_epoch++;
     scene->rows = ml_alloc(scene->policy.kind_count, sizeof *scene->rows);
     for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
         ml_object *object = object_at(scene, slot);
@@ -377,6 +381,7 @@ static void write_schema(ml_scene *scene) {
 static void adopt_schema(ml_scene *scene) {
     scene->main.geometry = scene->world->geometry;
     if (differs(scene, "kinds") || differs(scene, "sync")) adopt_policy(scene);
+    ml_policy_read_tick(&scene->policy, scene->world);
     write_schema(scene);
 }
 
@@ -392,6 +397,7 @@ static void lay_out_main(ml_scene *scene) {
         ML_PUSH(scene->dirty, slot);
     }
     ml_scene_space_lay_out(&scene->main, &scene->terrain.maps);
+    scene->notice_epoch++;
 }
 
 static int by_slot(const void *a, const void *b) {
@@ -497,12 +503,14 @@ static void decay_rates(ml_scene *scene, double elapsed_ms) {
     }
 }
 
+void ml_scene_keep_removed(ml_scene *scene, bool keep) { scene->keeps_removed = keep; }
+
 void ml_scene_advance(ml_scene *scene, ml_time time, int64_t clock_ms) {
     if (scene->step > 1) decay_rates(scene, (double)ML_MAX(clock_ms - scene->clock_ms, 0));
     scene->time = ML_MAX(scene->time, time);
     scene->clock_ms = clock_ms;
     scene->step++;
-    release_removed(scene);
+    if (!scene->keeps_removed) release_removed(scene);
     for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
         if (scene->due[slot] > scene->time) continue;
         locate(scene, slot);

@@ -23,6 +23,9 @@ bool ml_scene_apply(ml_scene *scene, ml_slice changes, ml_error *error);
 /** Sets the game's time, which never goes back, and that of a monotonic clock, by which intervals
  *  run. Call it after applying changes, and before using viewers. */
 void ml_scene_advance(ml_scene *scene, ml_time time, int64_t clock_ms);
+/** What is removed can be the subject of notices until the second advance after that, and for as
+ *  long as this is set. */
+void ml_scene_keep_removed(ml_scene *scene, bool keep);
 
 ml_time ml_scene_time(const ml_scene *scene);
 const ml_world *ml_scene_world(const ml_scene *scene);

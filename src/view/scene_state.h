@@ -55,6 +55,7 @@ struct ml_scene {
     bool dev;
     ml_buffer schema; /* the message */
     uint32_t schema_epoch, policy_epoch;
+    uint32_t notice_epoch; /* goes up with a player's team or follow list, the policy or bounds */
     uint32_t version, relations_version; /* the latter of any team */
     ml_time time;
     int64_t clock_ms;
@@ -72,6 +73,7 @@ struct ml_scene {
     ml_numbers free_slots, removed;
     ml_numbers dirty;      /* slots to refresh from the world when the change set closes */
     size_t removed_before; /* how many of `removed` a step has already seen */
+    bool keeps_removed;
     ml_vision vision;
     ml_scene_space main;
     ml_scene_instances instances;
