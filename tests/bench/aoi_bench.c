@@ -1,60 +1,11 @@
 /* `./dev bench aoi [--fractional] [--mixed] [--avx2 | --portable]`: the cost of a move, with its
- * enter and leave events, beside a textbook cross-list. The world is 4096 square, and everyone
- * watches a square of radius 50 (48 to 52 if mixed) and steps up to 2 along each axis every tick.
- * A hot crowd keeps to 200x200. */
+ * enter and leave events, beside a textbook cross-list. There is one update a tick. */
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
-#include <time.h>
 
-#include "base/alloc.h"
-#include "base/hash.h"
-#include "marchland/aoi.h"
+#include "aoi/crowd.h"
 
-enum { SIDE = 4096, HOT_SIDE = 200, RADIUS = 50, STEP = 2, ROUNDS = 5 };
 enum { MOVES_A_ROUND = 400000, TEXTBOOK_VISITS_A_ROUND = 20000000 };
-
-typedef struct {
-    const char *name;
-    size_t count;
-    double side;
-} workload;
-
-typedef struct {
-    workload load;
-    ml_rng rng;
-    ml_aoi_step *steps;
-} crowd;
-
-static bool fractional, mixed;
-static ml_aoi_simd simd;
-
-static double thread_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
-static double draw(crowd *self, double most) {
-    if (fractional) return ml_rng_unit(&self->rng) * most;
-    return (double)ml_rng_below(&self->rng, (uint64_t)most + 1);
-}
-
-static crowd gather(workload load) {
-    crowd self = {load, {1}, ml_alloc(load.count, sizeof(ml_aoi_step))};
-    for (size_t i = 0; i < load.count; i++) {
-        double x = draw(&self, load.side);
-        self.steps[i] = (ml_aoi_step){i, x, draw(&self, load.side)};
-    }
-    return self;
-}
-
-static void wander(crowd *self, size_t movers) {
-    for (ml_aoi_step *at = self->steps; at < self->steps + movers; at++) {
-        at->x = fmin(fmax(at->x + draw(self, 2 * STEP) - STEP, 0), self->load.side);
-        at->y = fmin(fmax(at->y + draw(self, 2 * STEP) - STEP, 0), self->load.side);
-    }
-}
 
 /* The textbook cross-list: two sorted, doubly linked lists. A move relinks the node in both, and
  * walks the x list once, both ways, as far as its old or new view reaches. */
@@ -161,14 +112,7 @@ static double time_tick(ml_aoi *space, crowd *people) {
 
 static double time_kind(workload load, ml_aoi_kind kind) {
     crowd people = gather(load);
-    ml_aoi_config config = {
-        .kind = kind, .width = SIDE, .height = SIDE, .skip_moves = true, .simd = simd};
-    ml_aoi *space = ml_aoi_new(&config, NULL);
-    for (const ml_aoi_step *at = people.steps; at < people.steps + load.count; at++) {
-        double radius = mixed ? RADIUS - 2 + (double)(at->id % 5) : RADIUS;
-        ml_aoi_enter(space, at->id, &(ml_aoi_body){.x = at->x, .y = at->y, .radius = radius});
-    }
-    ml_aoi_update(space);
+    ml_aoi *space = space_of(&people, kind);
     time_tick(space, &people); /* the first grows the buffers */
     size_t moves = kind == ML_AOI_TOWER ? load.count : MOVES_A_ROUND, done = 0;
     double spent = 0;
@@ -178,18 +122,9 @@ static double time_kind(workload load, ml_aoi_kind kind) {
     return spent / (double)done;
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 typedef struct {
     double textbook, crosslist, grid;
 } costs;
-
-static double median(double samples[ROUNDS]) {
-    qsort(samples, ROUNDS, sizeof *samples, by_value);
-    return samples[ROUNDS / 2];
-}
 
 static costs measure(workload load) {
     double plain[ROUNDS], crosslist[ROUNDS], grid[ROUNDS];
@@ -208,24 +143,11 @@ static costs measure(workload load) {
 }
 
 int main(int argc, char **argv) {
-    for (int i = 1; i < argc; i++) {
-        if (!strcmp(argv[i], "--fractional")) {
-            fractional = true;
-        } else if (!strcmp(argv[i], "--mixed")) {
-            mixed = true;
-        } else if (!strcmp(argv[i], "--avx2")) {
-            simd = ML_AOI_AVX2;
-        } else if (!strcmp(argv[i], "--portable")) {
-            simd = ML_AOI_PORTABLE;
-        } else {
-            fputs("Usage: ./dev bench aoi [--fractional] [--mixed] [--avx2 | --portable]\n",
-                  stderr);
-            return 2;
-        }
-    }
+    read_options("aoi", argc, argv);
     printf("Nanoseconds of CPU a move, and speed against the textbook cross-list\n");
     printf("%-10s %9s %18s %18s %18s\n", "entities", "textbook", "crosslist", "grid", "tower");
     costs few = measure((workload){"1,000", 1000, SIDE});
+    if (getenv("BENCH_BRIEF")) return 0;
     measure((workload){"10,000", 10000, SIDE});
     costs many = measure((workload){"100,000", 100000, SIDE});
     measure((workload){"hot 1,000", 1000, HOT_SIDE});

@@ -13,4 +13,6 @@ if add_languages('cpp', required: false, native: false)
       link_with: mesh_contest, dependencies: [path_dep, kingdom_dep], build_by_default: false)
   endif
 endif
-executable('aoi_bench', 'aoi_bench.c', dependencies: aoi_dep, build_by_default: false)
+foreach name : ['aoi_bench', 'aoi_update_bench']
+  executable(name, name + '.c', 'aoi/crowd.c', dependencies: aoi_dep, build_by_default: false)
+endforeach
