@@ -3,20 +3,24 @@ import argparse
 import difflib
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import run_tests
 
 FOLDER = Path("tests/bench")
 # One that is part of a name, as in p99 or 60x40, is no figure.
 NUMBER = r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?!\d|[A-Za-z]+\d)"
 
 
-def names():
-    files = (re.fullmatch(r"(\w+)(_bench\.c|\.lua|\.py)", path.name) for path in FOLDER.iterdir())
-    return sorted({file[1] for file in files if file})
+def names(files):
+    found = (re.fullmatch(r"(\w+)(_bench\.c|\.lua|\.py)", Path(file).name) for file in files)
+    return sorted({file[1] for file in found if file})
 
 
 def build(tree, name):
@@ -26,8 +30,6 @@ def build(tree, name):
         targets, command = ["tests/luahost"], ["build/tests/luahost", FOLDER / f"{name}.lua"]
     elif (tree / FOLDER / f"{name}_bench.c").exists():
         targets, command = [FOLDER / f"{name}_bench"], [f"build/{FOLDER}/{name}_bench"]
-    elif not (tree / command[1]).exists():
-        sys.exit(f"bench: that revision has no benchmark \"{name}\"")
     subprocess.run(["ninja", "-C", tree / "build", "marchland", *targets], stdout=sys.stderr,
                    check=True)
     return command
@@ -46,6 +48,17 @@ def check_out(revision):
         subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
         subprocess.run([tree / "dev", "build"], stdout=sys.stderr, check=True)
     return tree
+
+
+def provide_benchmarks(tree, name):
+    """Gives a checked-out tree its own benchmarks, or ours if it has none of that name."""
+    files = subprocess.check_output(["git", "ls-tree", "--name-only", tree.name, f"{FOLDER}/"])
+    shutil.rmtree(tree / FOLDER, ignore_errors=True)
+    if name in names(files.decode().splitlines()):
+        archive = subprocess.check_output(["git", "archive", tree.name, FOLDER])
+        subprocess.run(["tar", "-x", "--touch", "-C", tree], input=archive, check=True)
+    else:
+        shutil.copytree(FOLDER, tree / FOLDER, copy_function=shutil.copy)
 
 
 def measure(tree, command):
@@ -102,8 +115,9 @@ def compare(our_runs, their_runs):
 
 
 def run_against(revision, name, arguments, rounds):
-    """Each side runs its own copy of the benchmark. They take turns to go first."""
+    """The two sides take turns to go first."""
     trees = {"this build": Path("."), revision: check_out(revision)}
+    provide_benchmarks(trees[revision], name)
     commands = {side: build(tree, name) + arguments for side, tree in trees.items()}
     runs, failures = {side: [] for side in trees}, []
     for number in range(rounds):
@@ -119,11 +133,34 @@ def run_against(revision, name, arguments, rounds):
     return 1 if failures else 0
 
 
+def run_brief(chosen, arguments):
+    """Each benchmark shrinks its work when it sees BENCH_BRIEF. No figure counts, so they overlap."""
+    commands = [build(Path("."), name) + arguments for name in chosen]
+
+    def run(command):
+        started = time.monotonic()
+        output, problem = run_tests.execute(command, {**os.environ, "BENCH_BRIEF": "1"})
+        if not problem and not re.search(NUMBER, output):
+            problem = "it printed no figure"
+        return output, problem, time.monotonic() - started
+    total = run_tests.Tally()
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0)) + 1) as pool:
+        for name, (output, problem, seconds) in zip(chosen, pool.map(run, commands)):
+            total += run_tests.Tally(passed=int(not problem), failed=int(bool(problem)))
+            print(f"FAIL {name}: {problem}\n{output}" if problem
+                  else f"ok   {name} ({seconds:.1f} s)", flush=True)
+    print(total)
+    return 1 if total.failed else 0
+
+
 def main():
+    known = names(FOLDER.iterdir())
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--against", metavar="REV", help="a commit to compare with")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--against", metavar="REV", help="a commit to compare with")
+    mode.add_argument("--brief", action="store_true", help="only see that it works")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side (default: 3)")
-    parser.add_argument("name", nargs="?", choices=names(), help="without one, all are run")
+    parser.add_argument("name", nargs="?", choices=known, help="without one, all are run")
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="for the benchmark")
     args = parser.parse_args()
     if args.against and not args.name:
@@ -132,7 +169,10 @@ def main():
         parser.error("--rounds must be at least 1")
     if args.against:
         return run_against(args.against, args.name, args.arguments, args.rounds)
-    for name in [args.name] if args.name else names():
+    chosen = [args.name] if args.name else known
+    if args.brief:
+        return run_brief(chosen, args.arguments)
+    for name in chosen:
         if not args.name:
             print(f"\n== {name}", flush=True)
         if status := subprocess.call(build(Path("."), name) + args.arguments):

@@ -1,5 +1,6 @@
 """What an honest player meets in the ten seconds after each abuse of the rules begins, beside a
 world with none. Usage: ./dev bench abuse"""
+import os
 import re
 import statistics
 import sys
@@ -11,7 +12,8 @@ import abuses  # noqa: E402
 import harness  # noqa: E402
 import ledger  # noqa: E402
 
-SECONDS, LISTENERS = 10, 300
+BRIEF = "BENCH_BRIEF" in os.environ
+SECONDS, LISTENERS, SHRINK = (0.2, 3, 100) if BRIEF else (10, 300, 1)
 CASES = [("none", None, 0), ("a system over 7,000 units", "crowd", 7000),
          ("300 long strings", "report", 300), ("a timer that doubles", "fork", 1),
          ("20,000 notices to 300", "shout", 20000), ("20,000 x 15 KB", "hoard", 20000)]
@@ -25,7 +27,7 @@ def measure(case, how, count):
     honest, waits = server.login("li"), []
     before, began = server.status()["time"], time.monotonic()
     if how:
-        server.login("cao").order("abuse", how=how, count=count)
+        server.login("cao").order("abuse", how=how, count=max(count // SHRINK, 1))
     while (sent := time.monotonic()) < began + SECONDS:
         harness.wait_for(lambda: honest.command("pay", amount=1)["ok"])
         waits.append((time.monotonic() - sent) * 1000)

@@ -1,5 +1,6 @@
 """Abusive rules, strangers, kills and reloads against honest players. Fails if anything is lost or
 doubled, or if a replay differs. Usage: ./dev bench chaos [ROUNDS [SEED]]"""
+import os
 import sys
 from pathlib import Path
 
@@ -15,7 +16,7 @@ def report(run):
     run.peak_bytes = 0
 
 
-def main(rounds=10, seed=1):
+def main(rounds=1 if "BENCH_BRIEF" in os.environ else 10, seed=1):
     case = harness.TestCase()
     try:
         print("commands    ticks   timers  peak MB")

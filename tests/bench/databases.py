@@ -9,7 +9,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import databases  # noqa: E402
 import harness  # noqa: E402
 
-CELLS, EVENTS = 20000, 100000
+BRIEF = "BENCH_BRIEF" in os.environ
+CELLS, EVENTS, SECONDS = (2000, 2000, 0.5) if BRIEF else (20000, 100000, 5)
 RULES = {"rules/main.lua": """
 local ml = require("marchland")
 ml.entity("player", { wood = "int" })
@@ -91,10 +92,10 @@ def events(case, mariadb):
     seconds, cpu = time.monotonic() - began, database_cpu(mariadb) - cpu
     (rows,), = mariadb.query(f"SELECT COUNT(*) FROM {name}.marchland_events")
     print(f"MariaDB took a backlog of {rows} events at {rows / seconds:.0f} a second, and "
-          f"{rows / cpu:.0f} to a second of its CPU")
+          f"{rows / max(cpu, 0.01):.0f} to a second of its CPU")
 
 
-def main(seconds=5):
+def main(seconds=SECONDS):
     lack = databases.lacking("mongod", "pymongo") or databases.lacking("mariadbd", "pymysql")
     if lack:
         return print(f"skipped: {lack}; ./dev databases installs it")

@@ -1,6 +1,7 @@
 """Kills, pauses and cuts off each kind of node under load, with the default lease, and times how
 soon play goes on. Fails if a command is lost or doubled. Usage: ./dev bench failover [ROUNDS]"""
 import collections
+import os
 import statistics
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import mishaps  # noqa: E402
 import nodes  # noqa: E402
 
 GOAL_SECONDS = 10
+BRIEF = "BENCH_BRIEF" in os.environ
 
 
 def main(rounds):
@@ -17,12 +19,14 @@ def main(rounds):
 
     def resumed(what, seconds):
         outages[what].append(seconds)
-    for three in (False, True) * rounds:
+    for three in (False,) if BRIEF else (False, True) * rounds:
         case = nodes.TestCase()
         case.lease = None
         try:
             cluster = mishaps.Cluster(case, three, resumed)
-            if three:
+            if BRIEF:
+                cluster.stop_primary()
+            elif three:
                 cluster.cut_primary_off()
                 cluster.lose_each_nats()
             else:

@@ -2,7 +2,11 @@
 local bench = require("tests.bench.support.engine")
 local path = require("marchland.path")
 
-local OPEN, CHURNED, BATCH = 1000, tonumber(arg[1] or "") or 100000, 100
+local OPEN, CHURNED, BATCH = 1000, 100000, 100
+if os.getenv("BENCH_BRIEF") then
+  OPEN, CHURNED, BATCH = 20, 100, 10
+end
+CHURNED = tonumber(arg[1] or "") or CHURNED
 local RULES = [[
   local ml = require("marchland")
   ml.tiles({ trodden = "bool" })

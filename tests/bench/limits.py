@@ -1,4 +1,5 @@
 """Sends input ten times past each limit, and times what that does to the server and to a player."""
+import os
 import sys
 import threading
 import time
@@ -44,6 +45,6 @@ def measure(name, run):
 
 print(f"{'Ten times past':<28}{'wall ms':>9}{'CPU ms':>12}{'MB more':>10}{'longest wait':>14}")
 measure("(nothing, for a second)", lambda case: time.sleep(1))
-for name, test in vars(Overload).items():
-    if name.startswith("test_"):
-        measure(name.removeprefix("test_").replace("_", " "), test)
+tests = [(name, test) for name, test in vars(Overload).items() if name.startswith("test_")]
+for name, test in tests[:1] if "BENCH_BRIEF" in os.environ else tests:
+    measure(name.removeprefix("test_").replace("_", " "), test)

@@ -6,7 +6,7 @@ local path = require("marchland.path")
 local shared_tables = require("tests.bench.maps.shared_tables")
 local terrain_changes = require("tests.bench.maps.terrain_changes")
 
-local size = tonumber(arg[1] or "") or 1500
+local size = tonumber(arg[1] or "") or os.getenv("BENCH_BRIEF") and 300 or 1500
 local file = os.tmpname()
 
 local function best_seconds(action)

@@ -2,6 +2,7 @@
 
 Arguments: [CLIENTS]. Set MARCHLAND to measure another build."""
 import json
+import os
 import resource
 import selectors
 import socket
@@ -13,7 +14,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import harness  # noqa: E402
 
-CLIENTS, SIDE, ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 1000, 1000, 10
+CLIENTS, ROUNDS = (10, 1) if "BENCH_BRIEF" in os.environ else (1000, 10)
+CLIENTS, SIDE = int(sys.argv[1]) if sys.argv[1:] else CLIENTS, 1000
 RULES = """
 local ml = require("marchland")
 ml.entity("post", {})

@@ -2,7 +2,7 @@
 -- on one worker from the order until the last unit is at rest.
 local bench = require("tests.bench.support.engine")
 
-local UNITS = tonumber(arg and arg[1]) or 300
+local UNITS = tonumber(arg and arg[1]) or os.getenv("BENCH_BRIEF") and 10 or 300
 local RULES = [[
   local ml = require("marchland")
   ml.entity("unit", { arrived = "bool" })

@@ -6,6 +6,9 @@ local settings = require("marchland.game.settings")
 local table_files = require("marchland.game.table_files")
 
 local ROWS, RUNS = 30000, 3
+if os.getenv("BENCH_BRIEF") then
+  ROWS, RUNS = 300, 1
+end
 local RULES = [[require("marchland").data("units", {
   key = "id", name = "string", speed = "number>0", load = "int", elite = "bool",
   class = "enum foot horse", cost = "map string int", note = "string?",

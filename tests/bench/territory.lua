@@ -54,7 +54,7 @@ local function measure(world, player, name, tiles)
 end
 
 print("  tiles  by        CPU ms  x Lua's speed  instructions")
-for _, side in ipairs({ 75, 317 }) do
+for _, side in ipairs(os.getenv("BENCH_BRIEF") and { 20 } or { 75, 317 }) do
   local world = bench.world(RULES, { side = side + 2 })
   for y = 1, side do
     world:eval(CLAIM_ROW, y, side)

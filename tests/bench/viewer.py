@@ -2,6 +2,7 @@
 
 Script time is the page thread's CPU time in JavaScript, by Chromium's own count. It includes the
 messages and the panels as well as the frames."""
+import os
 import sys
 import tempfile
 import time
@@ -11,7 +12,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import harness  # noqa: E402
 from browser import Browser  # noqa: E402
 
-FRAMES = 60
+FRAMES, CROWDS = 60, {50: [50], 5000: [450] * 11}
+if "BENCH_BRIEF" in os.environ:
+    FRAMES, CROWDS = 2, {50: [50]}
 ZOOMS = {"figures": 80, "simple figures": 150, "icons": 300}
 RULES = """
 local ml = require("marchland")
@@ -65,7 +68,7 @@ def main(folder):
             page.until("globalThis.viewer !== undefined")
             page.call("Performance.enable", timeDomain="threadTicks")
             print(f"{'armies':>6}  {'drawn as':<15}{'script ms':>10}{'draw calls':>12}{'fps':>6}")
-            for armies, musters in ((50, [50]), (5000, [450] * 11)):
+            for armies, musters in CROWDS.items():
                 for count in musters:
                     server.eval(f"ml.send('muster', {count}) and nil")
                 for name, zoom in ZOOMS.items():

@@ -1,4 +1,5 @@
 """run.py KILLS ENTITIES: the long form of the crash test, and the time that recovery takes."""
+import os
 import sys
 import time
 from pathlib import Path
@@ -6,15 +7,15 @@ from pathlib import Path
 import harness
 import ledger
 
-BATCH = 2000
-CROWD = """
+BATCH, SIDE = 2000, 200 if "BENCH_BRIEF" in os.environ else 1500
+CROWD = f"local LAST = {SIDE - 1}" + """
 local ml = require("marchland")
 ml.entity("player", { wood = "int" })
 ml.entity("city", { wall = "int", name = "string" }, { blocks = true })
 ml.entity("mine", { stock = { "int", see = "all" }, level = "int" })
 ml.entity("army", { troops = "int", wood = "int", food = "int", morale = "number" })
 
-local function somewhere() return { x = math.random(0, 1499), y = math.random(0, 1499) } end
+local function somewhere() return { x = math.random(0, LAST), y = math.random(0, LAST) } end
 
 -- Of each hundred: two cities, eighteen mines and eighty armies, five of them on the march.
 ml.on("fill", function(count)
@@ -74,7 +75,7 @@ def fill(server, entities):
 
 def recover(case, entities):
     game = case.game({"rules/crowd.lua": CROWD}, settings="tick_ms = 100")
-    harness.output("map", "generate", game / "kingdom.tmj", "--size", 1500)
+    harness.output("map", "generate", game / "kingdom.tmj", "--size", SIDE)
     harness.write_files(game, {"game.lua": 'return { map = "kingdom.tmj" }'})
     never = ("--checkpoint-kb", 10**9)
     server = case.serve(game, *never)

@@ -20,6 +20,8 @@ import harness  # noqa: E402
 import releases  # noqa: E402
 
 TICK_MS, MARCHES, EDITED, WORLDS, BATCH, ROUNDS = 100, 5000, 1000, 10, 2000, 3
+if "BENCH_BRIEF" in os.environ:
+    MARCHES, EDITED, WORLDS, ROUNDS = 500, 20, 2, 1
 SETTINGS = 'return { map = "world.tmj", tick_ms = %d, classes = { cavalry = { forest = %%d } } }' \
     % TICK_MS
 RULES = """
@@ -133,6 +135,8 @@ def worlds(case, game):
 
 
 def first_release():
+    if "BENCH_BRIEF" in os.environ:
+        return harness.MARCHLAND  # building the release would take minutes
     commit = next(iter(releases.COMMITS.values()))
     if why := releases.why_absent(commit):
         sys.exit(f"the first release is needed, but {why}")

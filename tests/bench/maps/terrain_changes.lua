@@ -3,6 +3,9 @@
 local path = require("marchland.path")
 
 local CHANGES, ROAD_TILES, CROSSINGS, BLOCKER_CHANGES = 10000, 100, 20, 400
+if os.getenv("BENCH_BRIEF") then
+  CHANGES, CROSSINGS, BLOCKER_CHANGES = 200, 1, 10
+end
 local THICKEST_WALL = 10
 local DEARER = { road = "plain", plain = "forest", forest = "swamp", swamp = "mountain" }
 local CHEAPER = {

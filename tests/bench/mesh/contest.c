@@ -110,7 +110,7 @@ static void compete(const bench *self) {
                      {.name = "auto", .algo = ML_ALGO_AUTO},
                      {.name = "fast", .algo = ML_ALGO_FAST},
                      {.name = "astar", .algo = ML_ALGO_ASTAR}};
-    for (int round = 0; round < ROUNDS; round++)
+    for (int round = getenv("BENCH_BRIEF") ? ROUNDS - 1 : 0; round < ROUNDS; round++)
         for (size_t i = 0; i < ML_COUNT(all); i++) run_round(self, &all[i]);
     printf("%-8s %10s %10s %14s %10s %8s\n", "", "us/route", "x Detour", "off optimum", "worst",
            "missed");

@@ -1,5 +1,6 @@
 """run.py MARCHES CLIENTS RELOADS: how long a reload holds the ticks, and what memory it keeps."""
 import json
+import os
 import random
 import resource
 import selectors
@@ -138,7 +139,7 @@ def measure(case, marches, clients, reloads):
     crowd = Crowd(int(server.printed().split(":")[-1]), clients)
     crowd.start()
     harness.wait_for(lambda: server.status()["gateway"]["players"] == clients, "the logins")
-    time.sleep(20)
+    time.sleep(0.5 if "BENCH_BRIEF" in os.environ else 20)
     status = server.status()
     print(f"{status['marches']} marches, {status['gateway']['players']} clients with "
           f"{status['gateway']['objects_in_view']} objects in view")
