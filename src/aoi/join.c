@@ -7,7 +7,7 @@ enum { BATCH_CHUNKS = 256, EAGER_CHUNKS = 4, LANES = ML_AOI_MAX_LANES };
 typedef struct {
     ml_aoi_joiner *joiner;
     ml_aoi_join join;
-    bool mutual; /* sight goes both ways, so each pair is looked at from one side only */
+    bool mutual; /* both ways, within one layer */
     int axis;
     const ml_aoi_strips *from;
     ml_aoi_scan scan;
@@ -91,11 +91,11 @@ static void run_batch(sweeper *self, const ml_aoi_chunk *listed) {
     bool watching = self->join.reached == ML_AOI_SIZE;
     /* Half a record cannot tell a crossing from a pair that is in view at both ends of a jump. */
     if (end != hits && !self->join.from->halved && !self->join.to->halved)
-        end = self->mutual ? report_crossings(self, hits, end, BOTH_WAYS)
-              : watching   ? report_crossings(self, hits, end, WATCHING)
-                           : report_crossings(self, hits, end, WATCHED);
+        end = self->join.both_ways ? report_crossings(self, hits, end, BOTH_WAYS)
+              : watching           ? report_crossings(self, hits, end, WATCHING)
+                                   : report_crossings(self, hits, end, WATCHED);
     report_rest(self, hits, end, watching);
-    if (self->mutual) report_rest(self, hits, end, !watching);
+    if (self->join.both_ways) report_rest(self, hits, end, !watching);
 }
 
 static inline ml_aoi_chunk *list_run(ml_aoi_chunk *out, ml_aoi_run run, uint16_t probe) {
@@ -213,8 +213,8 @@ static void sweep_axis(sweeper *self, int axis, ml_aoi_lanes lanes) {
  * few buckets wide, they are also no less to read than the whole view. */
 static bool slivers_suffice(const sweeper *self) {
     const ml_aoi_layer *from = self->join.from, *to = self->join.to;
-    if (self->joiner->axes == 1 || self->scan.round || self->scan.with_stays || from->partial ||
-        to->partial)
+    if (from->axes == 1 || to->axes == 1 || self->scan.round || self->scan.with_stays ||
+        from->partial || to->partial)
         return false;
     float radius = from->most[self->join.own_radius];
     float core = core_of(self, radius, from->longest_step) - self->joiner->rounding;
@@ -222,15 +222,15 @@ static bool slivers_suffice(const sweeper *self) {
 }
 
 void ml_aoi_join_layers(ml_aoi_joiner *joiner, ml_aoi_join join) {
-    if (join.from->most[join.own_radius] < 0 || join.to->most[join.reached] < 0) return;
     sweeper self;
     self.joiner = joiner;
     self.join = join;
-    self.mutual = join.from == join.to && join.to->uniform;
+    self.mutual = join.from == join.to && join.both_ways;
     bool round = join.own_radius == ML_AOI_ROUND_VIEW || join.reached == ML_AOI_ROUND_VIEW;
-    bool markers_are_still = join.movers_only && join.reached == ML_AOI_SIZE;
+    bool markers_are_still = join.movers_only && join.reached == ML_AOI_SIZE && !join.both_ways;
     self.scan = (ml_aoi_scan){
         .probes = self.probes,
+        .radii_mask = join.to->uniform ? 0 : UINT32_MAX,
         .doubt = join.from->whole && join.to->whole && !round ? 0 : joiner->rounding,
         .round = round,
         .with_stays = !joiner->space->config.skip_moves && !markers_are_still,

@@ -6,7 +6,6 @@
 typedef struct {
     ml_aoi *space;
     ml_aoi_scanner *scan;
-    int axes;       /* 2 for a cross-list, 1 for a grid */
     float rounding; /* more than the error of any distance in floats */
     ML_VEC(ml_aoi_chunk) chunks;
     ML_VEC(uint32_t) hits;
@@ -16,6 +15,7 @@ typedef struct {
     const ml_aoi_layer *from, *to;     /* each record of `from` looks around it in `to` */
     ml_aoi_radius own_radius, reached; /* one of the two is ML_AOI_SIZE, and marks the markers */
     bool movers_only;                  /* nothing in `to` changed, nor did the rest of `from` */
+    bool both_ways; /* all have the same radii, so each pair is looked at from one side only */
 } ml_aoi_join;
 
 void ml_aoi_join_layers(ml_aoi_joiner *joiner, ml_aoi_join join);

@@ -23,7 +23,8 @@ INLINE uint32_t *scan1(const ml_aoi_scan scan, uint32_t *hits, bool plain) {
         for (uint32_t lane = 0, i = chunk.begin; lane < chunk.count; lane++, i++) {
             float is = distance(round, xs[i] - probe.now[0], ys[i] - probe.now[1]);
             float was = distance(round, old_xs[i] - probe.before[0], old_ys[i] - probe.before[1]);
-            float outer = scan.radii[i] + probe.radius, inner = outer - scan.doubt;
+            float outer = scan.radii[i & scan.radii_mask] + probe.radius,
+                  inner = outer - scan.doubt;
             if (!plain) outer += scan.doubt;
             if (round) outer *= outer, inner *= fabsf(inner);
             bool is_in = is <= outer, was_in = was <= outer;
@@ -89,7 +90,8 @@ INLINE AVX2 uint32_t *scan8(const ml_aoi_scan scan, uint32_t *hits, bool plain) 
         __m256 is = distance8(round, dx, _mm256_loadu_ps(ys + i) - probe->now[1]);
         __m256 was = distance8(round, _mm256_loadu_ps(old_xs + i) - probe->before[0],
                                _mm256_loadu_ps(old_ys + i) - probe->before[1]);
-        __m256 outer = _mm256_loadu_ps(scan.radii + i) + probe->radius, inner = outer - scan.doubt;
+        __m256 outer = _mm256_loadu_ps(scan.radii + (i & scan.radii_mask)) + probe->radius,
+               inner = outer - scan.doubt;
         if (!plain) outer += scan.doubt;
         if (round) outer *= outer, inner *= abs8(inner);
         int8x is_in = is <= outer, was_in = was <= outer, hit = is_in ^ was_in;
@@ -141,7 +143,8 @@ INLINE AVX512 uint32_t *scan16(const ml_aoi_scan scan, uint32_t *hits, bool plai
         __m512 is = distance16(round, dx, _mm512_loadu_ps(ys + i) - probe->now[1]);
         __m512 was = distance16(round, _mm512_loadu_ps(old_xs + i) - probe->before[0],
                                 _mm512_loadu_ps(old_ys + i) - probe->before[1]);
-        __m512 outer = _mm512_loadu_ps(scan.radii + i) + probe->radius, inner = outer - scan.doubt;
+        __m512 outer = _mm512_loadu_ps(scan.radii + (i & scan.radii_mask)) + probe->radius,
+               inner = outer - scan.doubt;
         if (!plain) outer += scan.doubt;
         if (round) outer *= outer, inner *= _mm512_abs_ps(inner);
         __mmask16 live = live_lanes(scan.lanes, scan.chunks[c].count, probe->core, dx);

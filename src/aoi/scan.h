@@ -23,6 +23,8 @@ typedef enum { ML_AOI_ALL_LANES, ML_AOI_OUTSIDE_CORE, ML_AOI_INSIDE_CORE } ml_ao
 typedef struct {
     const ml_aoi_strips *strips;
     const float *radii; /* the column that adds to a probe's radius */
+    uint32_t
+        radii_mask; /* for its indexes: 0 if all are equal, so that it stays out of the cache */
     const ml_aoi_probe *probes;
     const ml_aoi_chunk *chunks;
     uint32_t chunk_count;

@@ -152,8 +152,14 @@ ml_aoi_status ml_aoi_set(ml_aoi *space, uint64_t id, const ml_aoi_body *body) {
     return status;
 }
 
-static inline ml_aoi_status move(ml_aoi *space, ml_aoi_entity *entity, double x, double y) {
-    if (!entity || !ml_aoi_present(&entity->now)) return ML_AOI_UNKNOWN_ID;
+/* Entities often move in the order that they entered, which spares the hash lookup. */
+static inline ml_aoi_status move(ml_aoi *space, uint64_t id, double x, double y) {
+    size_t next = space->next_mover;
+    ml_aoi_entity *entity = next < space->entities.count ? &space->entities.items[next] : NULL;
+    if (!entity || entity->id != id || !ml_aoi_present(&entity->now))
+        entity = find_present(space, id);
+    if (!entity) return ML_AOI_UNKNOWN_ID;
+    space->next_mover = (size_t)(entity - space->entities.items) + 1;
     if (!is_inside(&space->config, x, y)) return ML_AOI_OUTSIDE;
     ml_aoi_state *state = edit(space, entity);
     state->x = x;
@@ -162,23 +168,17 @@ static inline ml_aoi_status move(ml_aoi *space, ml_aoi_entity *entity, double x,
 }
 
 ml_aoi_status ml_aoi_move(ml_aoi *space, uint64_t id, double x, double y) {
-    return move(space, ml_aoi_find(space, id), x, y);
+    return move(space, id, x, y);
 }
 
-/* A batch often lists entities in the order that they entered, which spares the hash lookup. */
 ml_aoi_status ml_aoi_move_many(ml_aoi *space, const ml_aoi_step *steps, size_t count,
                                size_t *done) {
-    size_t next = 0;
     for (size_t i = 0; i < count; i++) {
-        ml_aoi_entity *entity = next < space->entities.count ? &space->entities.items[next] : NULL;
-        if (!entity || entity->id != steps[i].id || !ml_aoi_present(&entity->now))
-            entity = ml_aoi_find(space, steps[i].id);
-        ml_aoi_status status = move(space, entity, steps[i].x, steps[i].y);
+        ml_aoi_status status = move(space, steps[i].id, steps[i].x, steps[i].y);
         if (status != ML_AOI_OK) {
             *done = i;
             return status;
         }
-        next = (size_t)(entity - space->entities.items) + 1;
     }
     *done = count;
     return ML_AOI_OK;

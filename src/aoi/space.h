@@ -52,6 +52,7 @@ struct ml_aoi {
     ml_idmap slots; /* by id + 1; an entity that left keeps its slot until the next update */
     ML_VEC(ml_aoi_entity) entities;
     size_t count;
+    size_t next_mover; /* the slot after the last that moved */
     ml_aoi_slots changed, departed, free_slots, found;
     uint64_t update_number;
 

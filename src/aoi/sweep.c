@@ -1,7 +1,8 @@
 /* The cross-list and grid kinds. Each update sorts the active entities anew and joins them with
  * everyone, so the index is three layers:
  *
- *   sleeping    entities that have stood still, sorted once and then left alone
+ *   sleeping    entities that have stood still, sorted once; while few change at a time, those that
+ *               stop are inserted again
  *   stepping    active entities, one record each, with where they were and where they are
  *   irregular   what would widen everyone's search if it were among those: outsized markers, and
  *               the two halves (old place, new place) of a spawn, removal, jump or change of radius
@@ -19,16 +20,20 @@
 #define LARGEST_WHOLE_EXTENT 0x1p21
 
 enum { PREFETCH_AHEAD = 24 };
+/* Every so many inserts count as a wasted visit, so that the strips follow a crowd that drifts. */
+enum { INSERTS_PER_VISIT = 32 };
 
 typedef enum { NOWHERE, SLEEPING, ACTIVE } slot_state;
 
 typedef struct {
     ml_aoi_joiner joiner;
+    int axes; /* 2 for a cross-list, 1 for a grid */
     ml_aoi_layer sleeping, stepping, irregular;
     ML_VEC(uint8_t) states; /* by slot */
     ml_aoi_slots active;
-    size_t erased; /* blank records among the sleeping */
-    size_t waste;  /* those, and idle active records, summed since the last sort */
+    int64_t erased; /* from the sleeping, less those inserted */
+    size_t waste;   /* blank and idle active records, summed since the last sort */
+    size_t inserts;
     int64_t view_log_sum, watchers;
     double longest_radius; /* any radius past the diagonal is as good as another */
     float typical_view;
@@ -39,7 +44,8 @@ static void *create(const ml_aoi *space) {
     const ml_aoi_config *config = &space->config;
     sweep *self = ML_NEW(sweep);
     self->joiner.scan = ml_aoi_choose_scanner(config->simd);
-    self->joiner.axes = config->kind == ML_AOI_CROSSLIST ? 2 : 1;
+    self->sleeping.still = true;
+    self->axes = config->kind == ML_AOI_CROSSLIST ? 2 : 1;
     self->joiner.rounding = (float)(space->extent * 0x1p-19 + space->margin);
     self->longest_radius = 2 * (space->extent < 1 ? space->extent : ceil(space->extent));
     self->typical_view = (float)space->extent;
@@ -93,12 +99,10 @@ static inline bool is_whole(const ml_aoi_state *state) {
 }
 
 /* Either state may be NULL. If neither is, they differ in position at most. */
-static inline __attribute__((always_inline)) void add_record(const ml_aoi *space,
-                                                             ml_aoi_layer *layer, uint32_t slot,
-                                                             const ml_aoi_state *before,
-                                                             const ml_aoi_state *now) {
-    ML_RESERVE(layer->records, layer->records.count + 1);
-    ml_aoi_record *record = &layer->records.items[layer->records.count++];
+static inline __attribute__((always_inline)) void describe(const ml_aoi *space, uint32_t slot,
+                                                           const ml_aoi_state *before,
+                                                           const ml_aoi_state *now,
+                                                           ml_aoi_record *record) {
     const ml_aoi_state *state = now ? now : before;
     locate(space, now, record->now);
     locate(space, before, record->before);
@@ -110,6 +114,14 @@ static inline __attribute__((always_inline)) void add_record(const ml_aoi *space
     record->moved = !before || !now || ((before->x != now->x) | (before->y != now->y));
     record->slot = slot;
     record->id = space->entities.items[slot].id;
+}
+
+static inline __attribute__((always_inline)) void add_record(const ml_aoi *space,
+                                                             ml_aoi_layer *layer, uint32_t slot,
+                                                             const ml_aoi_state *before,
+                                                             const ml_aoi_state *now) {
+    ML_RESERVE(layer->records, layer->records.count + 1);
+    describe(space, slot, before, now, &layer->records.items[layer->records.count++]);
     layer->whole = layer->whole && is_whole(before) && is_whole(now);
 }
 
@@ -119,8 +131,13 @@ static void clear(const sweep *self, ml_aoi_layer *layer) {
     layer->whole = self->whole_frame;
 }
 
+/* The most entities that a small update changes. */
+static size_t small_update(const ml_aoi *space) { return 1 + space->count / 32; }
+
 static void sort(const sweep *self, ml_aoi_layer *layer) {
-    ml_aoi_layer_sort(layer, self->joiner.axes, self->typical_view);
+    /* A few need a second axis only to read the slivers of the sleeping. */
+    bool plain = !layer->still && layer->records.count <= ML_AOI_FEW && self->sleeping.axes == 1;
+    ml_aoi_layer_sort(layer, plain ? 1 : self->axes, self->typical_view);
 }
 
 static bool is_outsized(const sweep *self, const ml_aoi_state *state) {
@@ -136,7 +153,9 @@ static bool may_sleep(const sweep *self, const ml_aoi_state *state) {
 static void sleep_idle(const ml_aoi *space) {
     sweep *self = space->index;
     clear(self, &self->sleeping);
-    self->active.count = self->erased = self->waste = 0;
+    self->sleeping.spaced = space->changed.count <= small_update(space);
+    self->active.count = self->waste = 0;
+    self->erased = 0;
     for (uint32_t slot = 0; slot < space->entities.count; slot++) {
         const ml_aoi_entity *entity = &space->entities.items[slot];
         bool changed = ml_aoi_changed(space, entity);
@@ -153,6 +172,35 @@ static void sleep_idle(const ml_aoi *space) {
     sort(self, &self->sleeping);
 }
 
+static bool insert_sleeping(const ml_aoi *space, uint32_t slot) {
+    sweep *self = space->index;
+    const ml_aoi_state *state = &space->entities.items[slot].now;
+    ml_aoi_record record;
+    describe(space, slot, state, state, &record);
+    /* Failing is slow, so after one failure the rest wait for the next sort. */
+    self->sleeping.spaced = ml_aoi_layer_insert(&self->sleeping, &record);
+    if (!self->sleeping.spaced) return false;
+    self->sleeping.whole &= is_whole(state);
+    self->states.items[slot] = SLEEPING;
+    self->erased--;
+    self->waste += ++self->inserts % INSERTS_PER_VISIT == 0;
+    return true;
+}
+
+/* Moves the active entities that are standing still into the sleeping layer, with no sort. */
+static void insert_idle(const ml_aoi *space) {
+    sweep *self = space->index;
+    size_t kept = 0;
+    for (size_t i = 0; i < self->active.count; i++) {
+        uint32_t slot = self->active.items[i];
+        const ml_aoi_entity *entity = &space->entities.items[slot];
+        bool idle = !ml_aoi_changed(space, entity) && may_sleep(self, &entity->now);
+        if (!idle || !self->sleeping.spaced || !insert_sleeping(space, slot))
+            self->active.items[kept++] = slot;
+    }
+    self->active.count = kept;
+}
+
 static void wake_changed(const ml_aoi *space) {
     sweep *self = space->index;
     while (self->states.count < space->entities.count) ML_PUSH(self->states, NOWHERE);
@@ -162,7 +210,7 @@ static void wake_changed(const ml_aoi *space) {
         if (self->states.items[slot] == SLEEPING) {
             float at[2];
             locate(space, &space->entities.items[slot].before, at);
-            ml_aoi_layer_erase(&self->sleeping, self->joiner.axes, slot, at);
+            ml_aoi_layer_erase(&self->sleeping, slot, at);
             self->erased++;
         }
         self->states.items[slot] = ACTIVE;
@@ -192,6 +240,7 @@ static void add_halves(const ml_aoi *space, uint32_t slot, const ml_aoi_state *b
 
 static void sort_active(const ml_aoi *space) {
     sweep *self = space->index;
+    bool had_irregular = self->irregular.records.count;
     clear(self, &self->stepping);
     clear(self, &self->irregular);
     size_t kept = 0;
@@ -216,9 +265,9 @@ static void sort_active(const ml_aoi *space) {
             self->states.items[slot] = NOWHERE;
     }
     self->active.count = kept;
-    find_typical_view(self);
+    if (self->irregular.records.count) find_typical_view(self);
     sort(self, &self->stepping);
-    sort(self, &self->irregular);
+    if (had_irregular || self->irregular.records.count) sort(self, &self->irregular);
 }
 
 /* Watchers look for markers, unless the markers are fewer. Then each marker looks as far as the
@@ -231,29 +280,48 @@ static bool markers_look(const sweep *self, const ml_aoi_layer *watchers, ml_aoi
            watchers->most[view] <= WIDEST_SLEEPING_VIEW * self->typical_view;
 }
 
-static void join(sweep *self, const ml_aoi_layer *watchers, const ml_aoi_layer *markers) {
+static void join(sweep *self, const ml_aoi_layer *watchers, const ml_aoi_layer *markers,
+                 bool both_ways) {
     bool movers_only = watchers == &self->sleeping || markers == &self->sleeping;
     for (ml_aoi_radius view = ML_AOI_SQUARE_VIEW; view <= ML_AOI_ROUND_VIEW; view++) {
-        ml_aoi_join forward = {watchers, markers, view, ML_AOI_SIZE, movers_only};
-        ml_aoi_join backward = {markers, watchers, ML_AOI_SIZE, view, movers_only};
+        if (watchers->most[view] < 0 || markers->most[ML_AOI_SIZE] < 0) continue;
+        ml_aoi_join forward = {watchers, markers, view, ML_AOI_SIZE, movers_only, both_ways};
+        ml_aoi_join backward = {markers, watchers, ML_AOI_SIZE, view, movers_only, both_ways};
         ml_aoi_join_layers(&self->joiner,
                            markers_look(self, watchers, view, markers) ? backward : forward);
     }
 }
 
+/* Finds the events of every pair with one entity in each layer. */
+static inline void join_pairs(sweep *self, const ml_aoi_layer *a, const ml_aoi_layer *b) {
+    if (!a->records.count || b->records.count <= (a == b)) return;
+    bool both_ways = a->uniform && b->uniform && ml_aoi_same_radii(a->radii, b->radii);
+    join(self, a, b, both_ways);
+    if (a != b && !both_ways) join(self, b, a, false);
+}
+
 static void update(ml_aoi *space) {
     sweep *self = space->index;
     self->joiner.space = space;
+    if (self->sleeping.spaced) {
+        float at[2];
+        locate(space, &space->entities.items[space->changed.items[0]].before, at);
+        ml_aoi_layer_prefetch(&self->sleeping, at, self->typical_view);
+        insert_idle(space);
+    }
     wake_changed(space);
-    /* Re-sorting costs about one wasted visit to everyone, so it waits for that much waste. */
-    self->waste += self->erased + self->active.count - space->changed.count;
+    /* Re-sorting costs about one wasted visit to everyone, so it waits for that much waste. The
+     * places of a few that have left are no waste, since others will take them. */
+    int64_t spare = self->sleeping.spaced ? (int64_t)small_update(space) : 0;
+    self->waste +=
+        (size_t)ML_MAX(self->erased - spare, 0) + self->active.count - space->changed.count;
     if (self->waste > space->entities.count / 2) sleep_idle(space);
     sort_active(space);
-    const ml_aoi_layer *layers[] = {&self->stepping, &self->irregular, &self->sleeping};
-    for (size_t i = 0; i < ML_COUNT(layers); i++)
-        for (size_t j = 0; j < ML_COUNT(layers); j++)
-            if (layers[i] != &self->sleeping || layers[j] != &self->sleeping)
-                join(self, layers[i], layers[j]);
+    join_pairs(self, &self->stepping, &self->stepping);
+    join_pairs(self, &self->stepping, &self->irregular);
+    join_pairs(self, &self->stepping, &self->sleeping);
+    join_pairs(self, &self->irregular, &self->irregular);
+    join_pairs(self, &self->irregular, &self->sleeping);
 }
 
 static void find_in(ml_aoi *space, const ml_aoi_layer *layer, ml_aoi_radius radius,

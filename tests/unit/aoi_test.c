@@ -12,7 +12,13 @@
 #include "base/hash.h"
 #include "marchland/aoi.h"
 
-enum { ENTITIES = 160, WORLDS = 48, UPDATES = 14, SPACES = ML_AOI_PORTABLE + 1 };
+enum {
+    ENTITIES = 160,
+    WORLDS = 48,
+    UPDATES = 14,
+    SMALL_UPDATES = 60,
+    SPACES = ML_AOI_PORTABLE + 1
+};
 #define FIRST_ID (UINT64_C(100000000000000) - ENTITIES)
 
 typedef struct {
@@ -176,6 +182,21 @@ static void play(world *w) {
     }
 }
 
+/* Everyone drifts one way, a few to an update, so that the index is kept in order and not sorted.
+ */
+static void trickle(world *w) {
+    double upheaval = chance(w, 0.5) ? 0 : 0.1;
+    for (int update = 0; update < SMALL_UPDATES; update++) {
+        for (int n = chance(w, 0.8) ? 1 : 4; n > 0; n--) {
+            int i = (int)ml_rng_below(&w->rng, ENTITIES);
+            w->bodies[i].x += between(w, 0, 4);
+            change(w, i, upheaval);
+        }
+        check_update(w);
+    }
+    check_queries(w);
+}
+
 /* Tenths are not exact in binary, so they land pairs a rounding error to either side of an edge. */
 static void hold_against_brute_force(ml_aoi_kind kind, bool whole_cells) {
     static const double grains[] = {1, 0.1, 1e-9}, sides[] = {80, 300, 1e7};
@@ -201,6 +222,7 @@ static void hold_against_brute_force(ml_aoi_kind kind, bool whole_cells) {
             w->spaces[s] = ml_aoi_new(&w->config, NULL);
         }
         play(w);
+        if (uses_simd) trickle(w);
         for (int s = 0; s < w->space_count; s++) ml_aoi_free(w->spaces[s]);
         free(w);
     }
