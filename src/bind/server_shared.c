@@ -28,6 +28,7 @@ ml_gateway_options ml_lua_check_gateway_options(lua_State *L, int index) {
         ML_OPTION("spectators", gateway.spectators),
         ML_OPTION("admin_token", gateway.admin_token),
         ML_OPTION("max_connections", gateway.max_connections),
+        ML_OPTION("gateway_threads", gateway.threads),
         ML_OPTION("token_keys", gateway.token_keys),
         ML_OPTION("token_issuer", gateway.token_issuer),
         ML_OPTION("token_audience", gateway.token_audience),

@@ -1,9 +1,10 @@
 /* Players and spectators share `max_clients`. Every other connection uses the reserve beyond that,
  * where the oldest is evicted to make room. Age alone decides: if silent ones went first, a crowd
- * that had each sent one byte would make every newcomer the next to go. */
+ * that had each sent one byte would make every newcomer the next to go.
+ *
+ * The count of players is shared among shards. Spectators and newcomers are all on shard 0. */
 #include "net/admission.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/resource.h>
 
@@ -12,14 +13,15 @@
 enum {
     RESERVE = ML_MAX_CALLS + 256, /* so that service calls cannot take them all */
     SPARE_DESCRIPTORS = 128,      /* for the store and the rest of the process */
+    LOOP_DESCRIPTORS = 2,         /* of each shard after the first */
     LOG_EVERY_MS = 10000,
 };
 
 /* How many of the wanted connections the limit on open files leaves room for. */
-static size_t room_for(size_t wanted) {
+static size_t room_for(size_t wanted, size_t spare) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit)) return wanted;
-    return ML_MIN(wanted, limit.rlim_cur - ML_MIN(limit.rlim_cur / 2, SPARE_DESCRIPTORS));
+    return ML_MIN(wanted, limit.rlim_cur - ML_MIN(limit.rlim_cur / 2, spare));
 }
 
 static void warn(const ml_sockets *sockets, const char *line) {
@@ -32,47 +34,44 @@ void ml_admission_open(ml_sockets *sockets) {
     size_t wanted = options->max_connections > 0 ? (size_t)options->max_connections
                                                  : ML_GATEWAY_DEFAULT_CONNECTIONS;
     size_t groups = options->internal ? 2 : 1;
-    size_t room = room_for(wanted + groups * RESERVE);
+    size_t spare = SPARE_DESCRIPTORS + (sockets->totals->shards - 1) * LOOP_DESCRIPTORS;
+    size_t room = room_for(wanted + groups * RESERVE, spare);
     /* Where files are short, the reserves shrink first, down to an eighth of the room. */
     size_t reserve = ML_MAX(room - ML_MIN(wanted, room), room / 8) / groups;
     reserve = ML_MAX(ML_MIN(reserve, RESERVE), 1);
-    sockets->max_clients = ML_MIN(wanted, room - ML_MIN(room, groups * reserve));
-    sockets->public.capacity = sockets->max_clients + reserve;
-    sockets->internal.capacity = reserve;
-    for (int i = 0; i < ML_CLASS_COUNT; i++) {
-        TAILQ_INIT(&sockets->public.by_class[i]);
-        TAILQ_INIT(&sockets->internal.by_class[i]);
-    }
-    if (sockets->max_clients == wanted) return;
+    ml_socket_totals *totals = sockets->totals;
+    totals->max_clients = ML_MIN(wanted, room - ML_MIN(room, groups * reserve));
+    totals->reserve = reserve;
+    if (totals->max_clients == wanted) return;
     char line[200];
     snprintf(line, sizeof line,
              "the limit on open files lowers --max-connections from %zu to %zu; raise it to %zu",
-             wanted, sockets->max_clients, wanted + groups * RESERVE + SPARE_DESCRIPTORS);
+             wanted, totals->max_clients, wanted + groups * RESERVE + spare);
     warn(sockets, line);
 }
 
 void ml_admission_log(ml_sockets *sockets, int64_t now_ms) {
     if (now_ms < sockets->next_log_ms) return;
-    const ml_socket_stats *now = &sockets->stats, *before = &sockets->logged;
+    const ml_socket_totals *totals = sockets->totals;
     const struct {
-        uint64_t count;
+        size_t count;
         const char *what;
-    } counters[] = {
-        {now->refused - before->refused, "connections turned away because the server is full"},
-        {now->evicted - before->evicted, "connections with no player closed to make room"},
-        {now->shed - before->shed,
-         "connections dropped because unsent and unread bytes passed 256 MB in all"},
-        {now->accept_failures - before->accept_failures,
+    } counters[ML_LOGGED_TOTALS] = {
+        {totals->refused, "connections turned away because the server is full"},
+        {totals->evicted, "connections with no player closed to make room"},
+        {totals->shed, "connections dropped because unsent and unread bytes passed 256 MB in all"},
+        {totals->accept_failures,
          "failures to accept a connection for lack of open files or memory"},
     };
     for (size_t i = 0; i < ML_COUNT(counters); i++) {
-        if (!counters[i].count) continue;
+        if (counters[i].count == sockets->logged[i]) continue;
         char line[200];
-        snprintf(line, sizeof line, "%s: %" PRIu64, counters[i].what, counters[i].count);
+        snprintf(line, sizeof line, "%s: %zu", counters[i].what,
+                 counters[i].count - sockets->logged[i]);
         warn(sockets, line);
+        sockets->logged[i] = counters[i].count;
         sockets->next_log_ms = now_ms + LOG_EVERY_MS;
     }
-    sockets->logged = *now;
 }
 
 void ml_admission_enter(ml_connection *conn) {
@@ -85,14 +84,25 @@ void ml_admission_leave(ml_connection *conn) {
     TAILQ_REMOVE(&conn->group->by_class[conn->class], conn, in_class);
     conn->group->counts[conn->class]--;
     conn->group->count--;
+    if (conn->class == ML_CLASS_PLAYER) conn->sockets->totals->players--;
 }
 
 bool ml_admission_has_room(const ml_sockets *sockets) {
-    return sockets->public.counts[ML_CLASS_PLAYER] < sockets->max_clients;
+    return sockets->totals->players < sockets->totals->max_clients;
+}
+
+size_t ml_admission_capacity(const ml_sockets *sockets, const ml_connection_group *group) {
+    const ml_socket_totals *totals = sockets->totals;
+    return totals->reserve + (group == &sockets->public ? totals->max_clients : 0);
+}
+
+bool ml_admission_is_full(const ml_sockets *sockets, const ml_connection_group *group) {
+    size_t moved = group == &sockets->public ? sockets->totals->moved : 0;
+    return group->count + moved >= ml_admission_capacity(sockets, group);
 }
 
 void ml_admission_count_refusal(ml_sockets *sockets) {
-    sockets->stats.refused++;
+    sockets->totals->refused++;
     if (sockets->manager) sockets->manager->stats.busy++;
 }
 
@@ -101,7 +111,7 @@ static void close_as_full(ml_connection *conn) {
 }
 
 void ml_admission_refuse(ml_connection *conn) {
-    conn->sockets->stats.refused++;
+    conn->sockets->totals->refused++;
     close_as_full(conn);
 }
 
@@ -113,24 +123,39 @@ static ml_connection_class class_of(const ml_connection *conn) {
     return session->logging_in ? ML_CLASS_PENDING : ML_CLASS_ANONYMOUS;
 }
 
+static size_t clients_with(const ml_sockets *sockets, size_t players) {
+    return players + sockets->public.counts[ML_CLASS_SPECTATOR];
+}
+
+/* False if there is none. */
+static bool evict_newest_spectator(ml_sockets *sockets) {
+    ml_connection *newest =
+        TAILQ_LAST(&sockets->public.by_class[ML_CLASS_SPECTATOR], ml_connection_list);
+    /* A spectator who has just logged in may still be in that class. */
+    while (newest && newest->session->player)
+        newest = TAILQ_PREV(newest, ml_connection_list, in_class);
+    if (!newest) return false;
+    sockets->totals->evicted++;
+    close_as_full(newest);
+    return true;
+}
+
+void ml_admission_trim(ml_sockets *sockets) {
+    while (clients_with(sockets, sockets->totals->players) > sockets->totals->max_clients)
+        if (!evict_newest_spectator(sockets)) return;
+}
+
 void ml_admission_review(ml_connection *conn) {
     ml_connection_class class = class_of(conn);
     if (class == conn->class) return;
     ml_admission_leave(conn);
     conn->class = class;
     ml_admission_enter(conn);
+    if (class < ML_CLASS_SPECTATOR) return;
 
-    ml_connection_group *group = conn->group;
-    size_t clients = group->counts[ML_CLASS_PLAYER] + group->counts[ML_CLASS_SPECTATOR];
-    if (class < ML_CLASS_SPECTATOR || clients <= conn->sockets->max_clients) return;
-    /* A spectator who has just logged in may still be in that class. */
-    ml_connection *newest = TAILQ_LAST(&group->by_class[ML_CLASS_SPECTATOR], ml_connection_list);
-    while (newest && newest->session->player)
-        newest = TAILQ_PREV(newest, ml_connection_list, in_class);
-    if (newest && newest != conn) {
-        conn->sockets->stats.evicted++;
-        close_as_full(newest);
-    } else {
-        ml_admission_refuse(conn);
-    }
+    ml_sockets *sockets = conn->sockets;
+    bool is_player = class == ML_CLASS_PLAYER;
+    size_t players = is_player ? ++sockets->totals->players : sockets->totals->players;
+    if (clients_with(sockets, players) <= sockets->totals->max_clients) return;
+    if (!is_player || !evict_newest_spectator(sockets)) ml_admission_refuse(conn);
 }

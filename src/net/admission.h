@@ -11,6 +11,11 @@ void ml_admission_log(ml_sockets *sockets, int64_t now_ms);
 
 /** Whether the players leave room for one more session. */
 bool ml_admission_has_room(const ml_sockets *sockets);
+size_t ml_admission_capacity(const ml_sockets *sockets, const ml_connection_group *group);
+/** Whether a group of shard 0 has no room for another connection. */
+bool ml_admission_is_full(const ml_sockets *sockets, const ml_connection_group *group);
+/** Closes the spectators whose places have been taken by players on other shards. */
+void ml_admission_trim(ml_sockets *sockets);
 /** Counts a connection that is turned away. */
 void ml_admission_count_refusal(ml_sockets *sockets);
 /** Tells a session that the server is full, and closes it. */

@@ -27,7 +27,9 @@ static void enqueue(ml_connection *conn) {
 /* The bound on all buffers */
 
 static void set_buffered(ml_connection *conn, size_t bytes) {
+    if (bytes == conn->buffered) return;
     conn->sockets->stats.buffered_bytes += bytes - conn->buffered;
+    conn->sockets->totals->buffered_bytes += bytes - conn->buffered;
     conn->buffered = bytes;
 }
 
@@ -46,15 +48,23 @@ static int furthest_behind_first(const void *a, const void *b) {
     return (left->outbox.size < right->outbox.size) - (left->outbox.size > right->outbox.size);
 }
 
-/* It goes an eighth below the bound, so that the sort is seldom needed. */
-static void shed(ml_sockets *sockets) {
+/* It goes an eighth below the bound, so that the sort is seldom needed. A shard that is within its
+ * share of that leaves the dropping to those that are not. */
+static bool holds_too_much(const ml_sockets *sockets) {
+    size_t goal = (size_t)MAX_BUFFERED_BYTES / 8 * 7;
+    return sockets->totals->buffered_bytes > goal &&
+           sockets->stats.buffered_bytes > goal / sockets->totals->shards;
+}
+
+void ml_connections_shed(ml_sockets *sockets) {
+    if (sockets->totals->buffered_bytes <= MAX_BUFFERED_BYTES || !holds_too_much(sockets)) return;
     size_t count = sockets->connections.count;
     ml_connection **connections =
         ml_copy(sockets->connections.items, count * sizeof(ml_connection *));
     qsort(connections, count, sizeof(ml_connection *), furthest_behind_first);
-    for (size_t i = 0; sockets->stats.buffered_bytes > (uint64_t)MAX_BUFFERED_BYTES / 8 * 7; i++) {
+    for (size_t i = 0; holds_too_much(sockets); i++) {
         abandon(connections[i]);
-        sockets->stats.shed++;
+        sockets->totals->shed++;
         sockets->stats.dropped++;
     }
     free(connections);
@@ -70,7 +80,7 @@ static void count_buffers(ml_connection *conn) {
         if (conn->session) bytes += conn->session->early.capacity;
     }
     set_buffered(conn, bytes);
-    if (conn->sockets->stats.buffered_bytes > MAX_BUFFERED_BYTES) shed(conn->sockets);
+    if (bytes) ml_connections_shed(conn->sockets);
 }
 
 /* Writing */
@@ -215,6 +225,45 @@ void ml_connection_flush(ml_connection *conn) {
     watch(conn);
 }
 
+/* Shards */
+
+static void attach(ml_connection *conn, ml_sockets *sockets, ml_connection_group *group) {
+    conn->sockets = sockets;
+    conn->group = group;
+    conn->index = sockets->connections.count;
+    ML_PUSH(sockets->connections, conn);
+    ml_admission_enter(conn);
+    if (conn->io.events & (EV_READ | EV_WRITE)) ev_io_start(sockets->loop, &conn->io);
+}
+
+static void detach(ml_connection *conn) {
+    ml_sockets *sockets = conn->sockets;
+    if (conn->queued) sockets->queue.items[conn->queued - 1] = NULL;
+    if (conn->ready) TAILQ_REMOVE(conn->ready, conn, in_ready);
+    conn->queued = 0;
+    conn->ready = NULL;
+    ml_connection *last = sockets->connections.items[--sockets->connections.count];
+    sockets->connections.items[last->index = conn->index] = last;
+    ml_admission_leave(conn);
+    set_buffered(conn, 0);
+    ev_io_stop(sockets->loop, &conn->io);
+}
+
+static void move(void *context, void *owner) {
+    ml_connection *conn = context;
+    ml_sockets *sockets = owner;
+    if (!sockets) {
+        conn->sockets->totals->moved++;
+        detach(conn);
+        return;
+    }
+    /* This tells libev that the descriptor may not be the one that it last knew by that number. */
+    ev_io_set(&conn->io, conn->io.fd, conn->io.events & (EV_READ | EV_WRITE));
+    conn->class = ML_CLASS_PENDING;
+    attach(conn, sockets, &sockets->public);
+    enqueue(conn);
+}
+
 /* Sessions */
 
 static bool is_behind(void *context) {
@@ -226,7 +275,7 @@ void ml_connection_begin_session(ml_connection *conn, void (*send)(void *, ml_sl
                                  void (*close)(void *, ml_close_code)) {
     conn->deadline_ms = 0;
     conn->session =
-        ml_session_begin(conn->sockets->manager, (ml_peer){send, close, is_behind, conn});
+        ml_session_begin(conn->sockets->manager, (ml_peer){send, close, is_behind, move, conn});
 }
 
 bool ml_connection_check_size(ml_connection *conn, uint64_t size) {
@@ -240,32 +289,21 @@ bool ml_connection_check_size(ml_connection *conn, uint64_t size) {
 void ml_connection_open(const ml_listener *listener, int socket) {
     ml_sockets *sockets = listener->sockets;
     ml_connection *conn = ML_NEW(ml_connection);
-    *conn = (ml_connection){.sockets = sockets,
-                            .protocol = listener->protocol,
+    *conn = (ml_connection){.protocol = listener->protocol,
                             .tls = ml_tls_accept(&sockets->tls, socket),
-                            .group = listener->group,
-                            .index = sockets->connections.count,
                             .deadline_ms = ml_monotonic_ms() + ML_STALL_TIMEOUT_MS};
-    ML_PUSH(sockets->connections, conn);
-    ml_admission_enter(conn);
     ev_io_init(&conn->io, on_ready, socket, EV_READ);
     conn->io.data = conn;
-    ev_io_start(sockets->loop, &conn->io);
+    attach(conn, sockets, listener->group);
     if (conn->protocol->open) conn->protocol->open(conn);
 }
 
 void ml_connection_free(ml_connection *conn) {
-    ml_sockets *sockets = conn->sockets;
-    if (conn->queued) sockets->queue.items[conn->queued - 1] = NULL;
-    if (conn->ready) TAILQ_REMOVE(conn->ready, conn, in_ready);
-    ml_connection *last = sockets->connections.items[--sockets->connections.count];
-    sockets->connections.items[last->index = conn->index] = last;
-    ml_admission_leave(conn);
-    set_buffered(conn, 0);
+    detach(conn);
+    if (!ml_sockets_are_first(conn->sockets)) conn->sockets->totals->moved--;
     if (conn->session) ml_session_end(conn->session);
     if (conn->protocol->release) conn->protocol->release(conn);
     ml_tls_stream_free(conn->tls);
-    ev_io_stop(sockets->loop, &conn->io);
     close(conn->io.fd);
     ml_buffer_free(&conn->inbox);
     ml_buffer_free(&conn->outbox);

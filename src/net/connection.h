@@ -43,7 +43,7 @@ typedef enum {
 /** The connections that share a limit: those of the public ports, or those of the internal one. */
 typedef struct {
     ml_connection_list by_class[ML_CLASS_COUNT]; /* each oldest first */
-    size_t counts[ML_CLASS_COUNT], count, capacity;
+    size_t counts[ML_CLASS_COUNT], count;
 } ml_connection_group;
 
 struct ml_connection {
@@ -91,13 +91,26 @@ typedef struct {
 
 typedef struct {
     uint64_t buffered_bytes, bytes_sent, bytes_received, writes;
-    uint64_t dropped;         /* for not reading, or not answering pings */
-    uint64_t shed;            /* those of them that went because all buffers together were full */
-    uint64_t refused;         /* for lack of room */
-    uint64_t evicted;         /* to make room */
-    uint64_t accept_failures; /* for lack of descriptors or memory */
+    uint64_t dropped; /* for not reading, or not answering pings */
 } ml_socket_stats;
 
+/** What the sockets of all shards count together, since one limit or one log covers them all. */
+typedef struct {
+    size_t shards;
+    size_t max_clients; /* players and spectators */
+    size_t reserve;     /* the room for other public connections */
+    atomic_size_t players, moved /* the connections that are not shard 0's */, buffered_bytes;
+    atomic_bool crowded;           /* half of the reserve is taken */
+    atomic_size_t shed;            /* dropped because all buffers together were full */
+    atomic_size_t refused;         /* for lack of room */
+    atomic_size_t evicted;         /* to make room */
+    atomic_size_t accept_failures; /* for lack of descriptors or memory */
+} ml_socket_totals;
+
+enum { ML_LOGGED_TOTALS = 4 };
+
+/** One thread's connections. Shard 0's accept them and speak HTTP, and the others have only
+ *  players, who move there when they log in. */
 struct ml_sockets {
     struct ev_loop *loop;
     const ml_gateway_options *options;
@@ -109,7 +122,7 @@ struct ml_sockets {
     size_t listener_count;
     int port, tcp_port;
     ml_connection_group public, internal;
-    size_t max_clients; /* players and spectators */
+    ml_socket_totals *totals; /* shard 0's `own_totals` */
     bool stopping;
     ev_timer sweeper; /* for timeouts and pings */
     ev_check turns;   /* serves the ready lists, once in each pass of the loop */
@@ -118,10 +131,16 @@ struct ml_sockets {
     ml_connection_list ready_trusted, ready_others;
     ML_VEC(char *) origins;
     ml_static_files files;
-    struct ml_map_routes *maps;    /* NULL with only the internal port */
-    ml_socket_stats stats, logged; /* now, and when the log last told of them */
+    struct ml_map_routes *maps; /* NULL with only the internal port */
+    ml_socket_stats stats;
+    ml_socket_totals own_totals;
+    size_t logged[ML_LOGGED_TOTALS]; /* when the log last told of them */
     int64_t next_log_ms;
 };
+
+static inline bool ml_sockets_are_first(const ml_sockets *sockets) {
+    return sockets->totals == &sockets->own_totals;
+}
 
 /** Takes over the socket. */
 void ml_connection_open(const ml_listener *listener, int socket);
@@ -130,6 +149,9 @@ void ml_connection_free(ml_connection *conn);
 void ml_connection_serve(ml_connection *conn);
 /** May free the connection. */
 void ml_connection_flush(ml_connection *conn);
+
+/** If all shards' buffers together pass their bound, drops those here that are furthest behind. */
+void ml_connections_shed(ml_sockets *sockets);
 
 /** Whether more may be added to the outbox. If so, call ml_connection_end_write after adding it. */
 bool ml_connection_begin_write(ml_connection *conn);

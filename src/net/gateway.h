@@ -1,8 +1,8 @@
 /* Serves a world to clients, as docs/protocol.md describes: HTTP, WebSocket and plain TCP.
  *
- * A gateway runs on a thread of its own. It knows the world only by its change sets, from which it
- * keeps a public copy, and it asks for changes only through `submit`. So it can stand beside the
- * engine or on another machine. Its functions may be called from any thread. */
+ * A gateway runs on threads of its own (shard.h). It knows the world only by its change sets, from
+ * which it keeps a public copy, and it asks for changes only through `submit`. So it can stand
+ * beside the engine or on another machine. Its functions may be called from any thread. */
 #ifndef ML_NET_GATEWAY_H
 #define ML_NET_GATEWAY_H
 #include "view/scene.h"
@@ -14,6 +14,7 @@ typedef struct ml_internal_port ml_internal_port;
 
 enum {
     ML_GATEWAY_MAX_TICKS = 256, /* published, and not yet applied */
+    ML_GATEWAY_MAX_THREADS = 64,
     ML_GATEWAY_DEFAULT_CONNECTIONS = 16000,
     ML_GATEWAY_DEFAULT_PING_SECONDS = 20,
 };
@@ -34,24 +35,26 @@ typedef struct {
     const char *const *origins; /* allowed besides the server's own; ends with NULL; is copied */
     int max_connections;        /* of players and spectators; 0 for the default */
     int ping_seconds;           /* of quiet before a WebSocket is pinged; 0 for the default */
+    int threads;                /* 0 for one */
     ml_internal_port *internal; /* or NULL */
     const char *token_keys, *service_keys; /* files or folders; the first may be a URL */
     const char *token_issuer, *token_audience, *token_algorithms, *token_account_claim;
     const char *tls_cert, *tls_key;
 
-    /** Runs on the gateway's thread, must not block, and copies what it keeps. False means busy.
+    /** Runs on any of the gateway's threads, one call at a time, with rising tickets. It must not
+     * block, and copies what it keeps. False means busy.
      * The input is a "login", a "command", or "admin", with { action, args, operator }, which is
      * for the host itself to answer. */
     bool (*submit)(void *context, const ml_input *input);
-    /** Runs on the gateway's thread if a change set does not apply; it then applies no more. */
+    /** Runs on its first thread if a change set does not apply; it then applies no more. */
     void (*failed)(void *context, const char *message);
-    /** Runs on the gateway's thread for a GET of any path that it does not serve itself. Returns
+    /** Runs on its first thread for a GET of any path that it does not serve itself. Returns
      *  the HTTP status, or 0 if there is no such page. May be NULL. */
     int (*page)(void *context, const char *path, ml_buffer *body, const char **content_type);
-    /** Runs on the gateway's thread, for a service call that came with a good key: an encoded
+    /** Runs on its first thread, for a service call that came with a good key: an encoded
      *  { body, key, name }. One ml_gateway_respond must follow. Needed with `service_keys`. */
     void (*service)(void *context, uint64_t ticket, ml_slice call);
-    /** Writes to the operator's log, from the gateway's thread or the one that starts it. `level`
+    /** Writes to the operator's log, from its first thread or the one that starts it. `level`
      * is "info", "warning" or "error". The caller limits the rate. May be NULL. */
     void (*log)(void *context, const char *level, const char *event, const char *message);
     void *context;
@@ -59,7 +62,7 @@ typedef struct {
 
 /** Finds the key files that `ml_gateway_start` would refuse. Fetches nothing. */
 bool ml_gateway_check_keys(const ml_gateway_options *options, ml_error *error);
-/** Listens and starts the thread, with a scene that it takes over and a clock that runs from
+/** Listens and starts the threads, with a scene that it takes over and a clock that runs from
  *  its time. The process must ignore SIGPIPE. NULL on failure. */
 ml_gateway *ml_gateway_start(const ml_gateway_options *options, ml_scene *scene, ml_error *error);
 /** Applies the ticks that are queued, sends their results, closes every connection, and frees. */
@@ -83,9 +86,11 @@ void ml_gateway_respond(ml_gateway *gateway, uint64_t ticket, int status, ml_sli
  *  rule, 0 when paused. Call it when the clock starts, jumps or changes pace. */
 void ml_gateway_set_clock(ml_gateway *gateway, ml_time now, double rate);
 
+/** How far behind its busiest thread is: 0 if all keep up, and 1 for as far as is tolerable. */
+double ml_gateway_load(const ml_gateway *gateway);
 /** Appends an encoded map of numbers, as of the last step. Present values: connections,
- *  max_connections, buffered_bytes, players, objects_in_view, queued_ticks. Counters: bytes_sent,
- *  bytes_received, writes, commands, pulls, busy, bad_frames, dropped, shed, refused, evicted,
- *  accept_failures, steps, cpu_ms. */
+ *  max_connections, buffered_bytes, players, objects_in_view, queued_ticks, threads. Counters:
+ * bytes_sent, bytes_received, writes, commands, pulls, busy, bad_frames, dropped, shed, refused,
+ * evicted, accept_failures, steps, cpu_ms. */
 void ml_gateway_stats(ml_gateway *gateway, ml_buffer *out);
 #endif

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "base/thread.h"
 #include "net/session.h"
 #include "net/token.h"
 
@@ -53,28 +54,37 @@ static ml_builder begin_payload(ml_session *session) {
     return ml_build_map(&session->manager->payload);
 }
 
+/* One lock covers the ticket and the call, so that the gateway's owner sees tickets rise. */
+static bool submit_with_ticket(ml_session_manager *manager, ml_input *input, ml_awaited *awaited) {
+    ml_shared_sessions *shared = manager->shared;
+    ML_SCOPED_LOCK(&shared->tickets_lock);
+    input->ticket = shared->next_ticket++;
+    if (!manager->options.submit(manager->options.context, input)) return false;
+    ml_idmap_set(&shared->tickets, input->ticket, (uintptr_t)awaited);
+    return true;
+}
+
 /* Ends the payload, and hands the input to the gateway's owner. `id` is empty for a login. */
 static bool submit(ml_session *session, const char *name, const ml_builder *payload, ml_slice id,
                    ml_error *error) {
     ml_session_manager *manager = session->manager;
-    const ml_gateway_options *options = &manager->options;
     ml_builder_end(payload);
-    ml_input input = {manager->next_ticket++, session->player, ml_slice_of(name),
-                      ml_buffer_slice(payload->out)};
-    if (!options->submit(options->context, &input)) return busy(error, "the server is overloaded");
-    ml_awaited *awaited = ml_alloc(1, sizeof *awaited + id.size);
-    awaited->session = session->serial;
-    awaited->id_size = id.size;
-    awaited->hides_faults = !options->dev && !ml_input_type_of(input.name)->for_host;
+    ml_input input = {0, session->player, ml_slice_of(name), ml_buffer_slice(payload->out)};
+    ml_awaited *awaited = ml_realloc(NULL, 1, sizeof *awaited + id.size);
+    *awaited = (ml_awaited){session->serial, NULL, manager->shard, (uint16_t)id.size,
+                            !manager->options.dev && !ml_input_type_of(input.name)->for_host};
     if (id.size) memcpy(awaited->id, id.data, id.size);
+    if (!submit_with_ticket(manager, &input, awaited)) {
+        free(awaited);
+        return busy(error, "the server is overloaded");
+    }
     session->awaited += id.size > 0;
-    *ml_idmap_put(&manager->tickets, input.ticket) = (uintptr_t)awaited;
     return true;
 }
 
 /* Handlers */
 
-/* Fills the login's payload, unless it sets `awaits_keys`. */
+/* Fills the login's payload, unless it sets `postponed`. */
 static bool check_token(ml_session *session, ml_slice token, ml_builder *payload, ml_error *error) {
     const ml_gateway_options *options = &session->manager->options;
     ml_key_set *keys = &session->manager->token_keys;
@@ -86,8 +96,8 @@ static bool check_token(ml_session *session, ml_slice token, ml_builder *payload
     ml_token_verdict verdict = ml_token_verify(token, &terms, payload, error);
     if (verdict == ML_TOKEN_UNKNOWN_KEY) {
         ml_key_set_request_download(keys, session->manager->clock_ms);
-        session->awaits_keys = ml_key_set_downloading(keys);
-        if (session->awaits_keys) return true;
+        session->postponed = ml_key_set_downloading(keys);
+        if (session->postponed) return true;
         /* The token may be good, and clients try again after "busy". */
         if (ml_key_set_issuer_failing(keys))
             return busy(error, "the server cannot get the keys of the token's issuer");
@@ -111,16 +121,20 @@ static bool on_login(ml_session *session, const ml_envelope *request, ml_error *
     if ((name.size > 0) + (token.size > 0) + spectate != 1)
         return ml_fail(error, "a login needs exactly one of \"name\", \"token\" and \"spectate\"");
     if (session->player) return ml_fail(error, "you have already logged in");
+    /* A spectator's results come to this shard, so they must be in before it moves to another. */
+    session->postponed = session->awaited > 0 && !spectate;
+    if (session->postponed) return true;
 
     const ml_gateway_options *options = &session->manager->options;
     ml_builder payload = begin_payload(session);
     if (token.size && !check_token(session, token, &payload, error)) return false;
-    if (session->awaits_keys) return true;
+    if (session->postponed) return true;
     if (spectate && !options->dev && !options->spectators)
         return unauthorized(error, "this server was not started with --spectators");
     if (name.size && !options->dev)
         return unauthorized(error, "login by name needs a server started with --dev");
 
+    ml_session_send_notices(session); /* in the form that it had */
     session->binary = binary;
     if (spectate) {
         ml_session_log_in(session, 0);
@@ -187,7 +201,11 @@ static bool on_admin(ml_session *session, const ml_envelope *request, ml_error *
 }
 
 static bool on_view(ml_session *session, const ml_envelope *request, ml_error *error) {
-    return ml_viewer_look(session->viewer, request->body, error);
+    ML_READING_SCENE(session->manager);
+    if (!ml_session_check_scene(session)) return true;
+    if (!ml_viewer_look(session->viewer, request->body, error)) return false;
+    ml_session_reindex(session);
+    return true;
 }
 
 static bool on_pull(ml_session *session, const ml_envelope *request, ml_error *error) {
@@ -195,7 +213,9 @@ static bool on_pull(ml_session *session, const ml_envelope *request, ml_error *e
     if (!spend(session, &session->pulls, PULL_RATE, (double)ML_MIN(items, ML_MAX_PULL_ITEMS)))
         return busy(error, "you are pulling too fast");
     session->manager->stats.pulls++;
-    return ml_viewer_pull(session->viewer, request->body, error);
+    ML_READING_SCENE(session->manager);
+    return !ml_session_check_scene(session) ||
+           ml_viewer_pull(session->viewer, request->body, error);
 }
 
 static bool on_ping(ml_session *session, const ml_envelope *request, ml_error *error) {
@@ -236,7 +256,7 @@ static bool dispatch(ml_session *session, const ml_envelope *request, ml_error *
 
 void ml_session_receive(ml_session *session, ml_slice frame) {
     if (session->closed) return;
-    bool waiting = session->logging_in || session->awaits_keys;
+    bool waiting = session->logging_in || session->postponed;
     size_t room = session->logging_in ? MAX_EARLY_BYTES : MAX_UNPROVEN_BYTES;
     if (waiting && session->early.size + frame.size < room) {
         ml_buffer_sized(&session->early, frame);
@@ -258,14 +278,14 @@ void ml_session_receive(ml_session *session, ml_slice frame) {
     else if (!dispatch(session, &request, &error))
         ml_session_refuse(session, &request, *error.code ? error.code : "bad_request",
                           error.message);
-    else if (session->awaits_keys)
+    else if (session->postponed)
         ml_buffer_sized(&session->early, frame);
 }
 
 void ml_session_resume(ml_session *session) {
     ml_buffer early = session->early;
     session->early = (ml_buffer){0};
-    session->logging_in = session->awaits_keys = false;
+    session->logging_in = session->postponed = false;
     for (ml_reader in = ml_reader_of(ml_buffer_slice(&early)); ml_reader_more(&in);)
         ml_session_receive(session, ml_read_sized(&in));
     ml_buffer_free(&early);
@@ -292,13 +312,17 @@ static void send_reply(ml_session *session, const ml_awaited *awaited, ml_slice 
     ml_session_send(session, &message);
 }
 
+ml_id ml_login_player(ml_slice reply) {
+    return (ml_id)ml_codec_number(ml_codec_get(ml_codec_get(reply, "value"), "player"), 0);
+}
+
 void ml_session_take_reply(ml_session *session, const ml_awaited *awaited, ml_slice reply) {
     if (awaited->id_size) {
         session->awaited--;
         send_reply(session, awaited, reply);
         return;
     }
-    ml_id player = (ml_id)ml_codec_number(ml_codec_get(ml_codec_get(reply, "value"), "player"), 0);
+    ml_id player = ml_login_player(reply);
     if (player && !session->closed)
         ml_session_log_in(session, player);
     else

@@ -3,53 +3,116 @@
 
 #include "view/wire.h"
 
-enum { PROTOCOL_VERSION = 2 };
+enum { PROTOCOL_VERSION = 2, MAX_NOTICE_BYTES = 4 << 10 /* that wait, for one session */ };
+
+static void join(ml_session *session, ml_session_manager *manager) {
+    session->manager = manager;
+    session->index = manager->sessions.count;
+    ML_PUSH(manager->sessions, session);
+    ml_idmap_set(&manager->by_serial, session->serial, (uintptr_t)session);
+}
 
 ml_session *ml_session_begin(ml_session_manager *manager, ml_peer peer) {
     ml_session *session = ML_NEW(ml_session);
-    *session = (ml_session){manager, peer, ++manager->next_serial, .opened_ms = manager->clock_ms};
-    ML_PUSH(manager->sessions, session);
-    ml_session_set_index(session, manager->sessions.count - 1);
+    *session = (ml_session){
+        .peer = peer, .serial = ++manager->next_serial, .opened_ms = manager->clock_ms};
+    join(session, manager);
     return session;
 }
 
-ml_session *ml_session_find(const ml_session_manager *manager, const ml_idmap *index,
-                            uint64_t key) {
-    const uint64_t *found = ml_idmap_find(index, key);
-    return found ? manager->sessions.items[*found] : NULL;
-}
-
-void ml_session_set_index(ml_session *session, size_t index) {
+void ml_session_reindex(ml_session *session) {
     ml_session_manager *manager = session->manager;
-    manager->sessions.items[session->index = index] = session;
-    *ml_idmap_put(&manager->by_serial, session->serial) = index;
-    if (session->player) *ml_idmap_put(&manager->by_player, session->player) = index;
+    if (!manager->index_room || !session->viewer) return;
+    ML_READING_SCENE(manager);
+    if (manager->shared->failed || !ml_notice_index_current(&manager->notice_index))
+        manager->index_room = 0;
+    else if (--manager->index_room)
+        ml_notice_index_add(&manager->notice_index, session->viewer, (uint32_t)session->index);
 }
 
 static void log_out(ml_session *session) {
-    if (session->player) ml_idmap_remove(&session->manager->by_player, session->player);
+    ml_session_manager *manager = session->manager;
+    if (!session->viewer) return;
+    if (session->player) ml_idmap_remove(&manager->by_player, session->player);
+    ML_READING_SCENE(manager);
     ml_viewer_free(session->viewer);
+    manager->stats.objects_in_view -= session->held;
     session->viewer = NULL;
-    session->player = 0;
+    session->player = session->held = 0;
+}
+
+static void withdraw(ml_session *session) {
+    ml_session_manager *manager = session->manager;
+    log_out(session);
+    ml_idmap_remove(&manager->by_serial, session->serial);
+    ml_session *last = manager->sessions.items[--manager->sessions.count];
+    manager->sessions.items[last->index = session->index] = last;
+    ml_session_reindex(last);
 }
 
 void ml_session_end(ml_session *session) {
-    ml_session_manager *manager = session->manager;
-    log_out(session);
-    ml_session_set_index(manager->sessions.items[--manager->sessions.count], session->index);
-    ml_idmap_remove(&manager->by_serial, session->serial);
+    withdraw(session);
     ml_buffer_free(&session->early);
+    ml_buffer_free(&session->notices);
     free(session);
 }
 
+void ml_session_leave(ml_session *session) {
+    withdraw(session);
+    session->peer.move(session->peer.context, NULL);
+}
+
+void ml_session_arrive(ml_session *session, ml_session_manager *manager) {
+    join(session, manager);
+    session->peer.move(session->peer.context, manager->owner);
+}
+
+/* Sending */
+
+static ml_slice in_form_of(const ml_session *session, ml_slice message) {
+    if (session->binary) return message;
+    ml_buffer *json = &session->manager->json;
+    if (!json->size) ml_wire_to_json(ml_scene_policy(session->manager->scene), message, json);
+    return ml_buffer_slice(json);
+}
+
+static void transmit(const ml_session *session, ml_slice message) {
+    if (!session->closed) session->peer.send(session->peer.context, message, session->binary);
+}
+
+void ml_session_send_notices(ml_session *session) {
+    if (!session->notices.size) return;
+    for (ml_reader in = ml_reader_of(ml_buffer_slice(&session->notices)); ml_reader_more(&in);)
+        transmit(session, ml_read_sized(&in));
+    ml_buffer_free(&session->notices);
+}
+
 void ml_session_send_shared(ml_session *session, ml_slice message) {
-    if (session->closed) return;
-    if (!session->binary) {
-        ml_buffer *json = &session->manager->json;
-        if (!json->size) ml_wire_to_json(ml_scene_policy(session->manager->scene), message, json);
-        message = ml_buffer_slice(json);
+    ml_session_send_notices(session);
+    transmit(session, in_form_of(session, message));
+}
+
+void ml_session_add_notice(ml_session *session, ml_slice message) {
+    message = in_form_of(session, message);
+    if (session->notices.size + message.size <= MAX_NOTICE_BYTES) {
+        ml_buffer_sized(&session->notices, message);
+        return;
     }
-    session->peer.send(session->peer.context, message, session->binary);
+    ml_session_sync(session, false);
+    ml_session_send_notices(session);
+    transmit(session, message);
+}
+
+/* A view's messages go ahead of notices that wait, which may be about what they bring. */
+static void send_of_view(void *context, ml_slice message) {
+    ml_session *session = context;
+    ml_session_manager *manager = session->manager;
+    if (!session->binary) {
+        manager->view_json.size = 0;
+        ml_wire_to_json(ml_scene_policy(manager->scene), message, &manager->view_json);
+        message = ml_buffer_slice(&manager->view_json);
+    }
+    transmit(session, message);
 }
 
 static void send_one(void *context, ml_slice message) {
@@ -60,6 +123,23 @@ static void send_one(void *context, ml_slice message) {
 
 void ml_session_send(ml_session *session, const ml_builder *message) {
     ml_message_send(message, (ml_sink){send_one, session});
+}
+
+bool ml_session_check_scene(ml_session *session) {
+    if (!session->manager->shared->failed) return true;
+    ml_session_close(session, ML_CLOSE_SHUTDOWN, "shutdown", "the server failed");
+    return false;
+}
+
+void ml_session_sync(ml_session *session, bool urgent) {
+    ml_session_manager *manager = session->manager;
+    if (!session->viewer || (!urgent && session->peer.behind(session->peer.context))) return;
+    ML_READING_SCENE(manager);
+    if (manager->shared->failed) return;
+    ml_viewer_update(session->viewer, urgent);
+    manager->stats.objects_in_view -= session->held;
+    session->held = (uint32_t)ml_viewer_held(session->viewer);
+    manager->stats.objects_in_view += session->held;
 }
 
 void ml_session_refuse(ml_session *session, const ml_envelope *request, const char *code,
@@ -86,23 +166,26 @@ void ml_session_close(ml_session *session, ml_close_code code, const char *reaso
 }
 
 void ml_session_kick(ml_session_manager *manager, ml_id player) {
-    ml_session *earlier = ml_session_find(manager, &manager->by_player, player);
+    ml_session *earlier = ml_idmap_pointer(&manager->by_player, player);
     if (earlier)
         ml_session_close(earlier, ML_CLOSE_REPLACED, "replaced", "this player logged in elsewhere");
 }
 
 void ml_session_log_in(ml_session *session, ml_id player) {
     ml_session_manager *manager = session->manager;
+    ML_READING_SCENE(manager);
+    if (!ml_session_check_scene(session)) return;
     ml_session_kick(manager, player);
     log_out(session);
     session->player = player;
-    session->viewer = ml_viewer_new(manager->scratch, player, (ml_sink){send_one, session});
-    ml_session_set_index(session, session->index);
+    session->viewer = ml_viewer_new(manager->scratch, player, (ml_sink){send_of_view, session});
+    if (player) ml_idmap_set(&manager->by_player, player, (uintptr_t)session);
+    ml_session_reindex(session);
     ml_builder message = ml_message_begin(&manager->message, "welcome");
     if (player) ml_put_number(&message, "player", (double)player);
     ml_put_number(&message, "time", (double)ml_game_time(manager));
     ml_put_number(&message, "protocol", PROTOCOL_VERSION);
     ml_put_number(&message, "revision", (double)ml_scene_revision(manager->scene));
     ml_session_send(session, &message);
-    ml_viewer_update(session->viewer, true);
+    ml_session_sync(session, true);
 }

@@ -2,6 +2,8 @@
  * them. session_manager.h works on them all. */
 #ifndef ML_NET_SESSION_H
 #define ML_NET_SESSION_H
+#include <pthread.h>
+
 #include "net/gateway.h"
 #include "net/key_set.h"
 #include "net/request.h"
@@ -24,6 +26,8 @@ typedef struct {
     void (*close)(void *context, ml_close_code code);
     /** Whether the client has yet to take earlier messages. */
     bool (*behind)(void *context);
+    /** Takes the connection from its thread with NULL, and then gives it to a manager's `owner`. */
+    void (*move)(void *context, void *owner);
     void *context;
 } ml_peer;
 
@@ -36,28 +40,34 @@ typedef struct {
 typedef struct ml_session_manager ml_session_manager;
 
 typedef struct {
+    /* A visit reads these, so they are together. */
     ml_session_manager *manager;
-    ml_peer peer;
-    uint64_t serial;
-    size_t index;      /* in the manager's list */
-    uint32_t locality; /* its viewer's, as of the last sort */
-    ml_id player;
     ml_viewer *viewer; /* NULL until it has logged in */
+    ml_peer peer;
+    ml_buffer notices; /* that wait for its next visit, each sized, in the client's form */
+    uint32_t held;     /* by its viewer, after the last update */
+    uint32_t locality; /* its viewer's, as of the last sort */
     bool binary, logging_in, closed;
-    bool awaits_keys; /* its login is the first of `early`, until a download of keys ends */
-    bool urgent;      /* a result is about to go out */
-    int64_t opened_ms;
+    bool postponed; /* its login is the first of `early`, until keys or earlier results come */
+    bool urgent;    /* a result is about to go out */
+
     uint32_t awaited; /* its commands and admin requests that have no reply yet */
-    ml_buffer early;  /* frames that came while it was logging in, each sized */
+    uint64_t serial;
+    size_t index; /* in the manager's list */
+    ml_id player;
+    int64_t opened_ms;
+    ml_buffer early; /* frames that came while it was logging in, each sized */
     ml_token_bucket messages, commands, pulls, admin, logins, excess;
 } ml_session;
 
 /** An input that has been submitted, and has no reply yet. */
 typedef struct {
-    uint64_t session;  /* its serial */
-    size_t id_size;    /* 0 for a login */
-    bool hides_faults; /* the client may not read why a rule failed */
-    uint8_t id[];      /* as the client gave it, encoded */
+    uint64_t session;    /* its serial */
+    ml_session *arrives; /* the session itself, if it moves to another shard with the reply */
+    uint16_t shard;      /* that takes the reply */
+    uint16_t id_size;    /* 0 for a login */
+    bool hides_faults;   /* the client may not read why a rule failed */
+    uint8_t id[];        /* as the client gave it, encoded */
 } ml_awaited;
 
 /** Game time was `time` when the monotonic clock read `at_ms`, and runs at `rate` times that. */
@@ -68,31 +78,71 @@ typedef struct {
 } ml_game_clock_reading;
 
 typedef struct {
-    uint64_t commands, pulls, busy, bad_frames;
+    uint64_t commands, pulls, busy, bad_frames, objects_in_view;
 } ml_session_stats;
+
+/** What the managers of all shards have in common. Start it with ML_SHARED_SESSIONS. */
+typedef struct {
+    size_t shards;
+    pthread_rwlock_t scene_lock; /* shard 0 alone changes the scene, so it reads with no lock */
+    atomic_bool failed;          /* a change set did not apply, and the scene must not be read */
+    pthread_mutex_t tickets_lock;
+    ml_idmap tickets; /* to an ml_awaited */
+    uint64_t next_ticket;
+} ml_shared_sessions;
+
+#define ML_SHARED_SESSIONS(count)                                                                  \
+    ((ml_shared_sessions){count, PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,                \
+                          .tickets_lock = PTHREAD_MUTEX_INITIALIZER,                               \
+                          .next_ticket = ML_GATEWAY_FIRST_TICKET})
 
 struct ml_session_manager {
     ml_gateway_options options;
-    ml_scene *scene;
-    uint64_t scenes; /* how many it has had */
+    ml_shared_sessions *shared;
+    uint16_t shard;
+    void *owner; /* for ml_peer's `move` */
+    const ml_scene *scene;
+    uint64_t scenes;  /* how many it has had */
+    unsigned reading; /* the depth of ML_READING_SCENE */
     ml_view_scratch *scratch;
     int64_t clock_ms; /* monotonic; the owner keeps it current */
     ml_game_clock_reading game_clock;
 
     ML_VEC(ml_session *) sessions;
-    ml_idmap by_serial, by_player; /* to an index in `sessions` */
-    ml_idmap tickets;              /* to an ml_awaited */
-    int64_t sorted_ms;             /* when `sessions` was last put in order */
-    uint64_t next_serial, next_ticket;
-    ml_key_set token_keys, service_keys;
+    ml_idmap by_serial, by_player; /* to an ml_session */
+    size_t next_visit;             /* in `sessions` */
+    double visits_due;
+    int64_t sorted_ms; /* when `sessions` was last put in order */
+    ML_VEC(ml_session *) urgent;
     ml_session_stats stats;
     ml_buffer request, payload;   /* a client's message, and the input that it becomes */
     ml_buffer message, json;      /* a message for clients, and its JSON once one needs that */
-    ml_notice_index notice_index; /* of places in `sessions` */
-    bool indexed;                 /* in this step */
+    ml_buffer view_json;          /* that of a viewer's message, which may be sent meanwhile */
+    ml_notice_index notice_index; /* of places in `sessions`; it may list too many */
+    size_t index_room;            /* for viewers to be added again; at 0 it must be built anew */
+
+    /* Sessions begin and log in on shard 0, so only its manager uses these. */
+    uint64_t next_serial;
+    ml_key_set token_keys, service_keys;
 };
 
-static inline ml_time ml_game_time(const ml_session_manager *manager) {
+static inline ml_session_manager *ml_begin_reading_scene(ml_session_manager *manager) {
+    if (!manager->reading++ && manager->shard) pthread_rwlock_rdlock(&manager->shared->scene_lock);
+    return manager;
+}
+
+static inline void ml_end_reading_scene(ml_session_manager **held) {
+    ml_session_manager *manager = *held;
+    if (!--manager->reading && manager->shard) pthread_rwlock_unlock(&manager->shared->scene_lock);
+}
+
+/** Keeps the scene still to the end of the scope, which must be short. Scopes may nest. */
+#define ML_READING_SCENE(manager)                                                                  \
+    __attribute__((cleanup(ml_end_reading_scene), unused)) ml_session_manager *scene_reader =      \
+        ml_begin_reading_scene(manager)
+
+static inline ml_time ml_game_time(ml_session_manager *manager) {
+    ML_READING_SCENE(manager);
     double elapsed_ms = (double)(manager->clock_ms - manager->game_clock.at_ms);
     ml_time time = manager->game_clock.time + (ml_time)(elapsed_ms * manager->game_clock.rate);
     return ML_MAX(time, ml_scene_time(manager->scene));
@@ -101,10 +151,16 @@ static inline ml_time ml_game_time(const ml_session_manager *manager) {
 /* session.c */
 ml_session *ml_session_begin(ml_session_manager *manager, ml_peer peer);
 void ml_session_end(ml_session *session);
-/** Looks in `by_serial` or `by_player`. NULL if there is no such key. */
-ml_session *ml_session_find(const ml_session_manager *manager, const ml_idmap *index, uint64_t key);
-/** Puts it at that place in the manager's list. */
-void ml_session_set_index(ml_session *session, size_t index);
+/** These two move a session that is logging in, with its connection, to another shard. Each runs on
+ *  the thread of the manager concerned. */
+void ml_session_leave(ml_session *session);
+void ml_session_arrive(ml_session *session, ml_session_manager *manager);
+/** Call it when its camera or its place in the manager's list has changed. */
+void ml_session_reindex(ml_session *session);
+/** Closes it if the scene has failed. Call it while reading the scene. */
+bool ml_session_check_scene(ml_session *session);
+/** Updates its view, as ml_viewer_update does. */
+void ml_session_sync(ml_session *session, bool urgent);
 /** Makes it the player's session, or with 0 a spectator's, and sends the welcome. */
 void ml_session_log_in(ml_session *session, ml_id player);
 /** Closes the player's session, if there is one, for a newer login. */
@@ -115,6 +171,9 @@ void ml_session_close(ml_session *session, ml_close_code code, const char *reaso
 void ml_session_send(ml_session *session, const ml_builder *message);
 /** Sends one message to many, writing its JSON once. Empty the manager's `json` first. */
 void ml_session_send_shared(ml_session *session, ml_slice message);
+/** The same, but it waits for the session's next visit or message, so as to share a write. */
+void ml_session_add_notice(ml_session *session, ml_slice message);
+void ml_session_send_notices(ml_session *session);
 /** Answers a request with an error. */
 void ml_session_refuse(ml_session *session, const ml_envelope *request, const char *code,
                        const char *why);
@@ -122,8 +181,10 @@ void ml_session_refuse(ml_session *session, const ml_envelope *request, const ch
 /* protocol_ops.c */
 /** Takes one whole frame, of either form. */
 void ml_session_receive(ml_session *session, ml_slice frame);
-/** Takes the frames that waited for a login, or for a download of keys, which has ended. */
+/** Takes the frames that waited for a login, or behind one that was postponed. */
 void ml_session_resume(ml_session *session);
+/** The player whom the reply to a login names, or 0 if it failed. */
+ml_id ml_login_player(ml_slice reply);
 /** Takes the body of the ML_NOTE_REPLY to one of its inputs. */
 void ml_session_take_reply(ml_session *session, const ml_awaited *awaited, ml_slice reply);
 #endif

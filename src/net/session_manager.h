@@ -1,20 +1,23 @@
-/* Holds a scene and the sessions of its clients, and sends them what each tick changed. Its owner
- * brings the frames, the ticks and the time. Use it from one thread. */
+/* Holds the sessions of one shard, and visits them in turn to send what has changed in their views.
+ * Its owner brings the frames, the notes (notes.h) and the time. Use it from one thread. */
 #ifndef ML_NET_SESSION_MANAGER_H
 #define ML_NET_SESSION_MANAGER_H
 #include "net/session.h"
 
-/** Takes over the scene, and the game's clock runs from its time. NULL if a key file is bad. */
-ml_session_manager *ml_session_manager_new(const ml_gateway_options *options, ml_scene *scene,
-                                           int64_t clock_ms, ml_error *error);
+/** The game's clock runs from the scene's time. NULL if a key file is bad. */
+ml_session_manager *ml_session_manager_new(const ml_gateway_options *options,
+                                           ml_shared_sessions *shared, uint16_t shard,
+                                           const ml_scene *scene, int64_t clock_ms,
+                                           ml_error *error);
 /** End its sessions first. */
 void ml_session_manager_free(ml_session_manager *self);
-/** Closes every session, and takes over the scene, with the clock stopped at its time. */
-void ml_session_manager_replace_scene(ml_session_manager *self, ml_scene *scene);
-/** Closes every session with the error "shutdown". */
-void ml_session_manager_close_all(ml_session_manager *self, const char *why);
+/** Closes every session, and changes to this scene, with the clock stopped at its time. */
+void ml_session_manager_replace_scene(ml_session_manager *self, const ml_scene *scene);
 void ml_session_manager_set_clock(ml_session_manager *self, ml_game_clock_reading clock);
-/** Applies the ticks, of which there may be none, and sends every session what is due. */
-bool ml_session_manager_step(ml_session_manager *self, const ml_tick *const *ticks, size_t count,
-                             ml_error *error);
+
+/** Makes a visit due for that share of the sessions. No more are ever due than there are sessions.
+ */
+void ml_session_manager_add_visits(ml_session_manager *self, double share);
+/** Makes at most that many of the visits that are due. Returns whether any are left. */
+bool ml_session_manager_visit(ml_session_manager *self, size_t most);
 #endif

@@ -44,7 +44,7 @@ static void turn_away(ml_listener *listener, int socket) {
 static bool evict(ml_sockets *sockets, ml_connection_group *group) {
     ml_connection *oldest = TAILQ_FIRST(&group->by_class[ML_CLASS_ANONYMOUS]);
     if (!oldest) return false;
-    sockets->stats.evicted += !oldest->closing;
+    sockets->totals->evicted += !oldest->closing;
     ml_connection_free(oldest);
     return true;
 }
@@ -54,7 +54,7 @@ static bool evict(ml_sockets *sockets, ml_connection_group *group) {
 static void recover_descriptor(ml_listener *listener) {
     ml_sockets *sockets = listener->sockets;
     if (evict(sockets, &sockets->public) || evict(sockets, &sockets->internal)) return;
-    sockets->stats.accept_failures++;
+    sockets->totals->accept_failures++;
     ev_io_stop(sockets->loop, &listener->watcher);
 }
 
@@ -64,13 +64,13 @@ static void on_connection(struct ev_loop *loop, ev_io *watcher, int events) {
     ml_connection_group *group = listener->group;
     update_clock(listener->sockets);
     /* A burst must not push its own first connections out before they have had a turn. */
-    size_t most = ML_MIN(group->capacity / 16 + 1, ACCEPTS_AT_ONCE);
+    size_t most = ML_MIN(ml_admission_capacity(listener->sockets, group) / 16 + 1, ACCEPTS_AT_ONCE);
     for (size_t i = 0; i < most; i++) {
         int socket = accept4(watcher->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         /* After the first, such a failure does not mean that anyone is waiting. */
         if (socket < 0 && !i && ml_socket_lacks_resources(errno)) recover_descriptor(listener);
         if (socket < 0) return;
-        if (group->count >= group->capacity && !evict(listener->sockets, group)) {
+        if (ml_admission_is_full(listener->sockets, group) && !evict(listener->sockets, group)) {
             turn_away(listener, socket);
             continue;
         }
@@ -134,6 +134,21 @@ void ml_sockets_flush(ml_sockets *sockets) {
     sockets->queue.count = 0;
 }
 
+/* Shard 0 cannot evict another's closing connections, so those go early enough to leave it room. */
+void ml_sockets_keep_limits(ml_sockets *sockets) {
+    ml_socket_totals *totals = sockets->totals;
+    ml_connections_shed(sockets);
+    if (ml_sockets_are_first(sockets)) {
+        ml_admission_trim(sockets);
+        size_t open = sockets->public.count + totals->moved;
+        totals->crowded = open > totals->max_clients + totals->reserve / 2;
+        return;
+    }
+    size_t share = totals->reserve / 2 / totals->shards;
+    while (sockets->public.counts[ML_CLASS_ANONYMOUS] > share && totals->crowded)
+        evict(sockets, &sockets->public);
+}
+
 static void on_sweep(struct ev_loop *loop, ev_timer *watcher, int events) {
     (void)loop, (void)events;
     ml_sockets *sockets = watcher->data;
@@ -150,7 +165,7 @@ static void on_sweep(struct ev_loop *loop, ev_timer *watcher, int events) {
     }
     if (!sockets->stopping) start_listeners(sockets);
     ml_tls_refresh(&sockets->tls);
-    ml_admission_log(sockets, now);
+    if (ml_sockets_are_first(sockets)) ml_admission_log(sockets, now);
 }
 
 /* Beginning and ending */
@@ -171,23 +186,42 @@ static bool open_public_ports(ml_sockets *sockets, ml_error *error) {
         return false;
     copy_origins(sockets, options->origins);
     sockets->service = ml_service_http_open(sockets);
-    sockets->frames = ml_frame_writer_new(NULL);
     sockets->files = ml_static_files_build();
     sockets->maps = ml_map_routes_new(sockets);
     return true;
 }
 
-ml_sockets *ml_sockets_open(struct ev_loop *loop, const ml_gateway_options *options,
-                            ml_session_manager *manager, int internal_socket, ml_error *error) {
+static ml_sockets *new_sockets(struct ev_loop *loop, const ml_gateway_options *options,
+                               ml_session_manager *manager) {
     ml_sockets *sockets = ML_NEW(ml_sockets);
-    *sockets = (ml_sockets){.loop = loop, .options = options, .manager = manager};
+    *sockets = (ml_sockets){loop, options, manager, .frames = ml_frame_writer_new(NULL)};
+    if (manager) manager->owner = sockets;
     TAILQ_INIT(&sockets->ready_trusted);
     TAILQ_INIT(&sockets->ready_others);
-    ml_admission_open(sockets);
+    for (int i = 0; i < ML_CLASS_COUNT; i++) {
+        TAILQ_INIT(&sockets->public.by_class[i]);
+        TAILQ_INIT(&sockets->internal.by_class[i]);
+    }
     ev_check_init(&sockets->turns, on_check);
     ev_set_priority(&sockets->turns, EV_MINPRI); /* after all else in a pass of the loop */
     ev_init(&sockets->sweeper, on_sweep);
     sockets->turns.data = sockets->sweeper.data = sockets;
+    return sockets;
+}
+
+ml_sockets *ml_sockets_open_beside(const ml_sockets *first, struct ev_loop *loop,
+                                   ml_session_manager *manager) {
+    ml_sockets *sockets = new_sockets(loop, first->options, manager);
+    sockets->totals = first->totals;
+    return sockets;
+}
+
+ml_sockets *ml_sockets_open(struct ev_loop *loop, const ml_gateway_options *options,
+                            ml_session_manager *manager, int internal_socket, ml_error *error) {
+    ml_sockets *sockets = new_sockets(loop, options, manager);
+    sockets->totals = &sockets->own_totals;
+    sockets->totals->shards = manager ? manager->shared->shards : 1;
+    ml_admission_open(sockets);
     if (internal_socket >= 0)
         add_listener(sockets, internal_socket, &sockets->internal, &ml_http_protocol);
     if (ml_tls_open(&sockets->tls, options->tls_cert, options->tls_key, error) &&
@@ -242,7 +276,7 @@ void ml_sockets_stop(ml_sockets *sockets) {
     while (sockets->connections.count && ml_monotonic_ms() < now + STOP_GRACE_MS)
         ev_run(sockets->loop, EVRUN_ONCE);
     while (sockets->connections.count) ml_connection_free(sockets->connections.items[0]);
-    ml_admission_log(sockets, sockets->next_log_ms);
+    if (ml_sockets_are_first(sockets)) ml_admission_log(sockets, sockets->next_log_ms);
     ev_timer_stop(sockets->loop, &sockets->sweeper);
     ev_check_stop(sockets->loop, &sockets->turns);
 }

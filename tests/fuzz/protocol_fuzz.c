@@ -2,6 +2,7 @@
  * Whatever the session answers must be sound JSON. */
 #include "../unit/plain_map.h"
 #include "base/json.h"
+#include "net/notes.h"
 #include "net/session_manager.h"
 #include "view/wire.h"
 #include "world/schema.h"
@@ -64,27 +65,33 @@ static bool submit(void *context, const ml_input *request) {
     return true;
 }
 
-static void exchange(ml_session *session, ml_slice frame, ml_tick *tick) {
+static void exchange(ml_session *session, ml_scene *scene, ml_slice frame, ml_tick *tick) {
+    ml_session_manager *manager = session->manager;
     ml_session_receive(session, frame);
-    session->manager->clock_ms += 300;
-    tick->changes.size = 0;
-    ml_log_close(&tick->changes, ml_scene_world(session->manager->scene));
-    if (!ml_session_manager_step(session->manager, (const ml_tick *[]){tick}, 1, NULL)) abort();
+    manager->clock_ms += 300;
+    ml_scene_advance(scene, ml_game_time(manager), manager->clock_ms);
+    ML_SCOPED_BUFFER(notes);
+    ml_notes_route(manager, tick, &notes);
     tick->notes.size = 0;
+    ml_notes_deliver(manager, ml_buffer_slice(&notes));
+    ml_session_manager_add_visits(manager, 1);
+    ml_session_manager_visit(manager, SIZE_MAX);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ml_tick *tick = ML_NEW(ml_tick);
     ml_gateway_options options = {.dev = true, .submit = submit, .context = &tick->notes};
-    ml_session_manager *manager = ml_session_manager_new(&options, small_scene(), 0, NULL);
+    ml_shared_sessions shared = ML_SHARED_SESSIONS(1);
+    ml_scene *scene = small_scene();
+    ml_session_manager *manager = ml_session_manager_new(&options, &shared, 0, scene, 0, NULL);
     size_t answers = 0;
-    ml_session *session =
-        ml_session_begin(manager, (ml_peer){check_answer, ignore_close, never_behind, &answers});
-    exchange(session, ml_slice_of("{\"op\":\"login\",\"name\":\"li\"}"), tick);
+    ml_session *session = ml_session_begin(
+        manager, (ml_peer){check_answer, ignore_close, never_behind, NULL, &answers});
+    exchange(session, scene, ml_slice_of("{\"op\":\"login\",\"name\":\"li\"}"), tick);
     if (!answers || session->player != PLAYER) abort();
     for (size_t start = 0, end = 0; end < size; start = ++end) {
         while (end < size && data[end] != '\n') end++;
-        exchange(session, (ml_slice){data + start, end - start}, tick);
+        exchange(session, scene, (ml_slice){data + start, end - start}, tick);
     }
 
     ml_buffer text = {0};
@@ -92,6 +99,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ml_buffer_free(&text);
     ml_session_end(session);
     ml_session_manager_free(manager);
+    ml_notes_forget_tickets(&shared);
+    ml_scene_free(scene);
     ml_tick_release(tick);
     return 0;
 }

@@ -12,7 +12,7 @@ local types = require("marchland.schema.types")
 
 local options = {}
 
-local MOST_WORKERS, LONGEST_SECONDS = 64, 100 * 365 * 86400
+local MOST_THREADS, LONGEST_SECONDS = 64, 100 * 365 * 86400
 local need, raise = problems.need, problems.raise
 local WORDS = { ["true"] = true, ["1"] = true, ["false"] = false, ["0"] = false }
 
@@ -25,6 +25,7 @@ local ROWS = {
   { "store", "string>0", "URL", "Keep the world at mongodb://HOST/DATABASE instead." },
   { "cache", "string>0", "DIR", "Where routers' tables are kept. (default: ~/.cache/marchland/routers)" },
   { "workers", "int>=1<=64", "N", "Threads that run rules. (default: the cores available)" },
+  { "gateway_threads", "int>=1<=64", "N", "Threads that serve clients. (default: the cores available)" },
   { "dev", "bool", nil, "Allow login by name, reload on save, and report hidden state." },
   { "spectators", "bool", nil, "Let anyone watch what is public, with no login." },
   { "admin_token", "string>=16", "TEXT", "Unlocks the operator's panel in the viewer." },
@@ -74,7 +75,7 @@ local ONLY = {
   edge = EVERY_NODE
     .. "port host dev spectators admin_token tcp_port origin max_connections ping_interval "
     .. "token_keys token_issuer token_audience token_algorithms token_account_claim "
-    .. "tls_cert tls_key ",
+    .. "tls_cert tls_key gateway_threads ",
   worker = EVERY_NODE .. "workers cache ",
 }
 
@@ -249,7 +250,9 @@ function options.resolve(args, role)
   settings.data = settings.data or args.game and args.game:gsub("/+$", "") .. "/.marchland"
   need(settings.data or role ~= "standby", "a standby needs a game's folder, or --data DIR")
   settings.cache = options.cache(settings.cache)
-  settings.workers = settings.workers or math.min(system.cores(), MOST_WORKERS)
+  local cores = math.min(system.cores(), MOST_THREADS)
+  settings.workers = settings.workers or cores
+  settings.gateway_threads = settings.gateway_threads or cores
   for number, url in ipairs(settings.webhook or {}) do
     if not url:find("^https?://[^/%s]+%S*$") then
       raise("webhook %d must be a URL that begins with http:// or https://", number)
