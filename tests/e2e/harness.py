@@ -33,6 +33,7 @@ MARCHLAND = os.path.abspath(os.environ.get("MARCHLAND", ROOT / "build/marchland"
 SANITIZER = os.environ.get("MARCHLAND_SANITIZER", "")
 PATIENCE_SECONDS = int(os.environ.get("PATIENCE", 90))  # only a failing test waits this long
 os.environ.setdefault("MARCHLAND_WORKERS", "2")  # the same on every machine
+os.environ.setdefault("MARCHLAND_GATEWAY_THREADS", "3")
 CACHE = tempfile.TemporaryDirectory(prefix="marchland-cache-")  # and not the user's own
 atexit.register(CACHE.cleanup)
 os.environ["MARCHLAND_CACHE"] = CACHE.name
