@@ -10,7 +10,7 @@
 enum {
     MAX_UNSENT_BYTES = 64 << 20, /* more is dropped, and the workers fetch what they miss */
     MAX_HEARTBEATS = 1024,       /* between two ticks; each node repeats its own */
-    MAX_LAG_TICKS = 2,
+    MAX_LAG_TICKS = 2,           /* early ones do not count */
     SILENCE_SECONDS = 3,
     MIN_BACKOFF_MS = 250,
     MAX_BACKOFF_MS = 16000,
@@ -66,6 +66,7 @@ struct ml_remote_pool {
     pthread_t sender;
     member workers[ML_MAX_REMOTE_WORKERS]; /* a node of 0 marks a free place */
     member *active[ML_MAX_REMOTE_WORKERS];
+    uint64_t regular[MAX_LAG_TICKS + 1]; /* the sequences of the last regular ticks, in order */
     uint64_t requests;
     ml_remote_pool_stats stats;
     ml_channel *unsent;     /* of `envelope`s, each with its message's bytes */
@@ -152,13 +153,13 @@ static bool receive(ml_remote_pool *self, int wait_ms) {
 }
 
 static int choose_active(void *context, uint64_t sequence) {
+    (void)sequence;
     ml_remote_pool *self = context;
     while (receive(self, 0)) continue;
     double now = ml_monotonic_seconds();
     self->stats.active = 0;
     for (member *each = self->workers; each < self->workers + ML_MAX_REMOTE_WORKERS; each++)
-        if (each->sequence && each->sequence + MAX_LAG_TICKS >= sequence &&
-            now > each->backoff_until)
+        if (each->sequence && each->sequence >= self->regular[0] && now > each->backoff_until)
             self->active[self->stats.active++] = each;
     return self->stats.active;
 }
@@ -166,6 +167,10 @@ static int choose_active(void *context, uint64_t sequence) {
 void ml_remote_pool_feed(ml_remote_pool *self, const ml_tick *tick) {
     update_members(self, ml_monotonic_seconds());
     choose_active(self, tick->sequence - 1);
+    if (!tick->early) {
+        memmove(self->regular, self->regular + 1, MAX_LAG_TICKS * sizeof *self->regular);
+        self->regular[MAX_LAG_TICKS] = tick->sequence;
+    }
     ml_work_message message = {ML_WORK_CHANGES, tick->sequence, ml_buffer_slice(&tick->changes)};
     for (const member *each = self->workers; each < self->workers + ML_MAX_REMOTE_WORKERS; each++)
         if (each->node) post(self, each, message);

@@ -9,6 +9,7 @@
 
 typedef struct ml_engine ml_engine;
 typedef struct ml_rules ml_rules;
+struct ev_loop;
 
 enum {
     ML_MAX_WORKERS = 64,
@@ -61,8 +62,12 @@ void ml_engine_set_pace(ml_engine *engine, ml_pace pace);
 bool ml_engine_has_backlog(const ml_engine *engine);
 
 /** Copies the input for the next tick that may take it. False if the queue is full. Any thread may
- *  call it, with any input but "pace" and "generation". */
+ *  call it, with any input but "pace", "early" and "generation". */
 bool ml_engine_submit(ml_engine *engine, const ml_input *input);
+/** From now on the loop calls `ready` when inputs have come since a tick last looked for them. Call
+ *  it before another thread can submit. */
+void ml_engine_watch_inputs(ml_engine *engine, struct ev_loop *loop, void (*ready)(void *context),
+                            void *context);
 /** Whether any input waits, other than for a later tick that it names. */
 bool ml_engine_has_inputs(const ml_engine *engine);
 /** Sizes the share of each player's inputs that the next tick takes. `load` is the time that the
@@ -79,6 +84,11 @@ void ml_engine_peek(ml_engine *engine, const ml_input *input, ml_time time, ml_b
  *  The caller owns the result. A tick with nothing to do returns NULL unless `always` is set, and
  *  such ticks may be skipped or added without changing the state hash. */
 ml_tick *ml_engine_tick(ml_engine *engine, ml_time time, bool always);
+/** Runs an early tick: one between two regular ticks, so that clients need not wait for the next.
+ *  It runs the timers that are due and then clients' inputs, and leaves all else to the regular
+ *  ticks. It has only what the ticks since the last regular one began have left of the budgets.
+ *  NULL if no input can run before the next regular tick. */
+ml_tick *ml_engine_tick_early(ml_engine *engine, ml_time time);
 /** The earliest time at which a tick would have work besides inputs, or ML_NEVER. */
 ml_time ml_engine_next_due(const ml_engine *engine);
 

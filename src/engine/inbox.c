@@ -14,6 +14,7 @@ void ml_inbox_free(ml_inbox *inbox) {
     for (size_t i = 0; i < inbox->held.count; i++) free(inbox->held.items[i].copy);
     free(inbox->held.items);
     free(inbox->ready.items);
+    ml_idmap_free(&inbox->behind);
     ml_channel_free(inbox->channel);
 }
 
@@ -21,7 +22,8 @@ static ml_queued_input new_entry(const ml_input *input) {
     ml_queued_input entry = {.ticket = input->ticket,
                              .player = input->player <= ML_MAX_ID ? input->player : 0,
                              .type = ml_input_type_of(input->name),
-                             .payload = input->payload};
+                             .payload = input->payload,
+                             .tick = -1};
     if (input->name.size)
         memcpy(entry.name, input->name.data, ML_MIN(input->name.size, sizeof entry.name - 1));
     return entry;
@@ -51,6 +53,11 @@ bool ml_engine_submit(ml_engine *engine, const ml_input *input) {
                                       ml_codec_true(ml_codec_get(input->payload, "paused"))};
         return true;
     }
+    if (entry.type->marks_early) {
+        engine->tick.early = true;
+        engine->tick.spent = ml_codec_number(input->payload, 0) / 100;
+        return true;
+    }
     if (entry.type->adopts_generation) {
         ml_buffer_sized(&engine->generations.inputs, input->payload);
         return true;
@@ -58,13 +65,18 @@ bool ml_engine_submit(ml_engine *engine, const ml_input *input) {
     entry.size = (UINT64_C(1) << COUNT_SHIFT) + input->name.size + input->payload.size +
                  (inbox->live ? OVERHEAD_BYTES : 0);
     if (inbox->live && entry.type->is_command)
-        entry.tick = ml_codec_number(ml_codec_get(input->payload, "tick"), 0);
+        entry.tick = ml_codec_number(ml_codec_get(input->payload, "tick"), -1);
     return reserve(inbox, &entry) &&
            ml_channel_try_send(inbox->channel, &entry, input->payload, ML_CHANNEL_NO_LIMIT);
 }
 
+void ml_engine_watch_inputs(ml_engine *engine, struct ev_loop *loop, void (*ready)(void *context),
+                            void *context) {
+    ml_channel_watch(engine->inbox.channel, loop, ready, context);
+}
+
 bool ml_engine_has_inputs(const ml_engine *engine) {
-    return engine->inbox.backlog || ml_channel_waiting(engine->inbox.channel).messages;
+    return engine->inbox.overdue || ml_channel_waiting(engine->inbox.channel).messages;
 }
 
 void ml_engine_close_intake(ml_engine *engine) { engine->inbox.closing = true; }
@@ -75,41 +87,63 @@ void ml_engine_adapt_intake(ml_engine *engine, double load) {
     inbox->share = inbox->backlog ? (size_t)ML_MAX(1, ML_MIN(share, ML_MAX_INPUTS)) : USUAL_SHARE;
 }
 
+/* One tick's taking of inputs. */
+typedef struct {
+    ml_time time, tick_ms;
+    bool early;
+    size_t share;
+    ml_idmap counts; /* by player */
+} intake;
+
+/* Always false. The player's later inputs wait too, so that they stay in order. */
+static bool hold_overdue(ml_inbox *inbox, ml_id player) {
+    inbox->overdue = true;
+    if (player) ml_idmap_put(&inbox->behind, player);
+    return false;
+}
+
 /* False if it must wait. One that names a tick too far ahead runs, for the rules to refuse. Those
  * with no player, such as logins, have turn 0 and so go first. */
-static bool admit(ml_inbox *inbox, ml_queued_input entry, ml_idmap *counts, ml_time time,
-                  ml_time tick_ms) {
-    double ahead_ms = entry.tick * (double)tick_ms - (double)time;
-    if (ahead_ms > 0 && ahead_ms <= MOST_AHEAD_MS) return false;
-    uint64_t round = entry.player ? ++*ml_idmap_put(counts, entry.player) : 0;
-    if (round > inbox->share && !inbox->closing) {
-        inbox->backlog = true;
-        return false;
+static bool admit(ml_inbox *inbox, ml_queued_input entry, intake *taking) {
+    double ahead_ms = entry.tick * (double)taking->tick_ms - (double)taking->time;
+    if (ahead_ms > 0 && (ahead_ms <= MOST_AHEAD_MS || taking->early)) return false;
+    if (taking->early && (entry.type->source != ML_FROM_CLIENT || entry.tick >= 0 ||
+                          ml_idmap_find(&inbox->behind, entry.player)))
+        return hold_overdue(inbox, entry.player);
+    uint64_t round = entry.player ? ++*ml_idmap_put(&taking->counts, entry.player) : 0;
+    if (round > taking->share && !inbox->closing) {
+        inbox->backlog |= !taking->early;
+        return hold_overdue(inbox, entry.player);
     }
-    if (round) entry.turn = round << 40 | ml_hash_pair((uint64_t)time, entry.player) >> 24;
+    if (round) entry.turn = round << 40 | ml_hash_pair((uint64_t)taking->time, entry.player) >> 24;
     entry.rank = inbox->ready.count;
     ML_PUSH(inbox->ready, entry);
     return true;
 }
 
-void ml_inbox_take(ml_inbox *inbox, ml_time time, ml_time tick_ms) {
-    ml_idmap counts = {0}; /* by player */
+static void admit_held(ml_inbox *inbox, intake *taking) {
     size_t still_held = 0;
-    inbox->backlog = false;
+    inbox->backlog = inbox->overdue = false;
+    ml_idmap_clear(&inbox->behind);
     for (size_t i = 0; i < inbox->held.count; i++)
-        if (!admit(inbox, inbox->held.items[i], &counts, time, tick_ms))
+        if (!admit(inbox, inbox->held.items[i], taking))
             inbox->held.items[still_held++] = inbox->held.items[i];
     inbox->held.count = still_held;
+}
 
+void ml_inbox_take(ml_inbox *inbox, ml_time time, ml_time tick_ms, bool early) {
+    intake taking = {time, tick_ms, early,
+                     .share = early ? ML_MIN(inbox->share, USUAL_SHARE) : inbox->share};
+    if (!early) admit_held(inbox, &taking);
     inbox->batch = ml_channel_take(inbox->channel);
     while (inbox->batch.at < inbox->batch.bytes.size) { /* one call more would free the payloads */
         ml_queued_input entry;
         ml_channel_next(&inbox->batch, &entry, &entry.payload);
-        if (admit(inbox, entry, &counts, time, tick_ms)) continue;
+        if (admit(inbox, entry, &taking)) continue;
         entry.payload.data = entry.copy = ml_copy(entry.payload.data, entry.payload.size);
         ML_PUSH(inbox->held, entry);
     }
-    ml_idmap_free(&counts);
+    ml_idmap_free(&taking.counts);
     uint64_t taken = 0;
     for (size_t i = 0; i < inbox->ready.count; i++) taken += inbox->ready.items[i].size;
     inbox->used -= taken;

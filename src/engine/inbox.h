@@ -2,7 +2,10 @@
  *
  * Players take turns, in an order that changes every tick. In a live world a tick takes only a
  * share of each player's backlog, sized by how long ticks are taking, so a flood of slow commands
- * delays its sender and hardly anyone else. A command that names a later tick is held for it. */
+ * delays its sender and hardly anyone else. A command that names a later tick is held for it.
+ *
+ * An early tick takes only clients' inputs that have just come and name no tick. The rest are held
+ * for a regular tick, and so is all that follows an overdue one from the same player. */
 #ifndef ML_ENGINE_INBOX_H
 #define ML_ENGINE_INBOX_H
 #include "base/channel.h"
@@ -15,7 +18,7 @@ typedef struct {
     char name[32]; /* only an undeclared one can be longer, and it is cut short */
     ml_slice payload;
     void *copy;          /* of the payload, unless that is in the batch */
-    double tick;         /* that a command names, or 0 */
+    double tick;         /* that a command names, or -1 */
     uint64_t size;       /* what it adds to the inbox's `used` */
     uint64_t turn, rank; /* it runs by turn, and then by its rank in order of arrival */
 } ml_queued_input;
@@ -28,9 +31,11 @@ typedef struct {
     /* Only the tick thread uses the rest. */
     ml_channel_batch batch; /* holds the payloads of those that came for this tick */
     ML_VEC(ml_queued_input) ready, held;
-    size_t share; /* of inputs from each player, in one tick */
-    bool backlog; /* someone had more than that */
-    bool closing; /* the next tick is the last */
+    ml_idmap behind; /* the players who have an overdue input in `held` */
+    size_t share;    /* of inputs from each player, in one tick */
+    bool backlog;    /* someone had more than that at the last regular tick */
+    bool overdue;    /* `held` has an input that waits for no later tick */
+    bool closing;    /* the next tick is the last */
 } ml_inbox;
 
 void ml_inbox_init(ml_inbox *inbox, bool live);
@@ -38,7 +43,7 @@ void ml_inbox_free(ml_inbox *inbox);
 
 /* A tick calls these, in this order. */
 /** Fills `ready`, in order of arrival, for the tick at `time`. */
-void ml_inbox_take(ml_inbox *inbox, ml_time time, ml_time tick_ms);
+void ml_inbox_take(ml_inbox *inbox, ml_time time, ml_time tick_ms, bool early);
 /** Adds one of the engine's own to `ready`, if there is room. */
 void ml_inbox_append(ml_inbox *inbox, const char *name, ml_slice payload);
 /** Puts `ready` in the order that it runs in. */

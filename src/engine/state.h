@@ -26,6 +26,8 @@ typedef struct {
 /** What the tick under way works with. Only its memory is of use to the next. */
 typedef struct {
     ml_pace pace;
+    bool early;
+    double spent; /* the part of the budgets that earlier ticks have used; 0 unless it is early */
     int remote_count; /* of the remote workers that it uses */
     ML_VEC(ml_event) events;
     ML_VEC(ml_outcome) outcomes; /* by event */
@@ -35,6 +37,13 @@ typedef struct {
     uint64_t next_ordinal;
     ml_id spare_id; /* the first above those set aside for `events` */
 } ml_tick_scratch;
+
+/** What the last regular tick and the early ones since have used. It decides only whether another
+ *  may run early, and what that one records, so a replay does not need it. */
+typedef struct {
+    ml_usage timers, inputs;
+    size_t deferrals, cuts;
+} ml_period_usage;
 
 typedef struct {
     uint64_t events, failures, overloads, reruns, speculated, missed_answers;
@@ -74,6 +83,7 @@ struct ml_engine {
     ml_active_search searches[ML_ACTIVE_SEARCHES];
     ml_buffer changes, notes; /* that the coming tick will hand over */
     uint64_t count_number;    /* see ml_throttle_begin_count */
+    ml_period_usage period;
 
     ml_thread_pool *pool;
     ml_worker *workers; /* the first is the tick thread's */

@@ -2,7 +2,12 @@
 #include "base/builder.h"
 #include "engine/schedule.h"
 
-enum { CUTS_AN_EVENT = 128, EXPIRY_BATCH_MS = 1000 };
+enum {
+    CUTS_AN_EVENT = 128,
+    CUTS_A_TICK = 200, /* as many as the rules reroute in one */
+    EXPIRY_BATCH_MS = 1000,
+    EARLY_MOST_PERCENT = 25, /* of a tick's budgets; once more is used, no tick runs early */
+};
 
 static bool is_valid(const ml_outcome *outcome) {
     ml_txn *txn = outcome->worker->txn;
@@ -33,7 +38,7 @@ static const ml_entry *first_timer_by(const ml_engine *engine, ml_time time) {
  * a new one may be due before the next. So game time never runs backwards within a tick.
  * Returns the handler to throttle, if the budget ran out. */
 static ml_handler *commit_timers(ml_engine *engine, size_t gathered, ml_time time) {
-    const ml_usage *budget = &engine->rules->timer_budget;
+    ml_usage budget = ml_usage_part(&engine->rules->timer_budget, 1 - engine->tick.spent);
     size_t next = 0, deferred = 0;
     ml_throttle_begin_count(engine);
     for (const ml_entry *first;
@@ -47,8 +52,9 @@ static ml_handler *commit_timers(ml_engine *engine, size_t gathered, ml_time tim
         } else if (throttled) {
             ml_throttle_defer(engine, throttled, first->id);
             deferred++;
-        } else if (!ml_usage_fits(&engine->tick.used, budget)) {
-            return ml_throttle_blame(engine, budget, "its timers now wait for the others");
+            engine->period.deferrals++;
+        } else if (!ml_usage_fits(&engine->tick.used, &budget)) {
+            return ml_throttle_blame(engine, &budget, "its timers now wait for the others");
         } else if (expected.key == first->key && expected.id == first->id) {
             commit_event(engine, next++);
         } else {
@@ -60,20 +66,21 @@ static ml_handler *commit_timers(ml_engine *engine, size_t gathered, ml_time tim
 
 /* An operator's inputs always run, since they may be what ends an overload. */
 static void commit_inputs(ml_engine *engine, size_t first) {
-    const ml_usage *budget = &engine->rules->input_budget;
+    ml_usage budget = ml_usage_part(&engine->rules->input_budget, 1 - engine->tick.spent);
     bool blamed = false;
     ml_throttle_begin_count(engine);
     for (size_t i = first; i < engine->tick.events.count; i++) {
         const ml_event *event = &engine->tick.events.items[i];
-        if (!ml_is_from_client(event) || ml_usage_fits(&engine->tick.used, budget)) {
+        if (!ml_is_from_client(event) || ml_usage_fits(&engine->tick.used, &budget)) {
             commit_event(engine, i);
             continue;
         }
-        if (!blamed) ml_throttle_blame(engine, budget, "other commands are answered with busy");
+        if (!blamed) ml_throttle_blame(engine, &budget, "other commands are answered with busy");
         blamed = true;
         ml_note_failure(&engine->notes, event->ticket, "busy",
                         "the server is overloaded; send it again");
     }
+    ml_usage_add(&engine->period.inputs, &engine->tick.used);
 }
 
 static void run_events(ml_engine *engine, size_t timers, ml_time time) {
@@ -87,7 +94,8 @@ static void run_events(ml_engine *engine, size_t timers, ml_time time) {
     }
     if (!engine->tick.pace.paused) {
         ml_handler *greediest = commit_timers(engine, timers, time);
-        ml_throttle_run_queues(engine, time);
+        ml_usage_add(&engine->period.timers, &engine->tick.used);
+        if (!engine->tick.early) ml_throttle_run_queues(engine, time);
         if (greediest) ml_throttle_start(engine, greediest);
     }
     commit_inputs(engine, timers);
@@ -99,6 +107,7 @@ static void run_events(ml_engine *engine, size_t timers, ml_time time) {
 /* The payload lists { army, when it reaches the blocker, its rank by urgency }. */
 static void report_cuts(ml_engine *engine, ml_time time) {
     ML_SCOPED_BUFFER(payload);
+    engine->period.cuts += engine->tick.cuts.count;
     for (size_t first = 0; first < engine->tick.cuts.count; first += CUTS_AN_EVENT) {
         size_t count = ML_MIN(engine->tick.cuts.count - first, CUTS_AN_EVENT);
         payload.size = 0;
@@ -122,7 +131,7 @@ void ml_engine_sync_space(ml_engine *engine, const ml_map_edit *edits, ml_time t
     ml_search_queue_restart(engine);
     ml_generations_begin(engine);
     ml_world_areas_follow(&engine->areas);
-    ml_world_areas_balance(&engine->areas, engine->options.shuffle);
+    if (!engine->tick.early) ml_world_areas_balance(&engine->areas, engine->options.shuffle);
     ml_triggers_follow(&engine->triggers, &engine->routing, time);
     ml_places_clean(engine->world->places);
     engine->tick.spare_id = 0;
@@ -185,7 +194,10 @@ static ml_tick *close_tick(ml_engine *engine, ml_time time) {
     world->time = time;
     ml_log_close(&engine->changes, world);
     ml_tick *tick = ML_NEW(ml_tick);
-    *tick = (ml_tick){world->sequence, time, engine->changes, engine->notes, 0};
+    *tick = (ml_tick){world->sequence, time, engine->changes, engine->notes,
+                      .early = engine->tick.early};
+    engine->tick.early = false;
+    engine->tick.spent = 0;
     engine->changes = engine->notes = (ml_buffer){0};
     return tick;
 }
@@ -197,22 +209,47 @@ static int usable_remote_workers(const ml_engine *engine) {
     return ML_MIN(count, ML_MAX_REMOTE_WORKERS);
 }
 
-static void run_tick(ml_engine *engine, ml_time time) {
-    uint64_t began = ml_monotonic_ns();
+/* Opens the window that the tick's timers and inputs run in. */
+static void begin_events(ml_engine *engine, ml_time time, ml_time window_end) {
     ml_world *world = engine->world;
-    ml_generations_adopt(engine);
-    ml_time earliest = first_due(engine);
-    ml_world_open_window(world, ML_MAX(world->time, ML_MIN(earliest, time)), time);
+    ml_world_open_window(world, ML_MAX(world->time, ML_MIN(first_due(engine), time)), window_end);
     ml_engine_read_limits(engine);
     engine->tick.next_ordinal = 0;
     engine->tick.remote_count = usable_remote_workers(engine);
+}
+
+static void run_regular(ml_engine *engine, ml_time time) {
+    engine->period = (ml_period_usage){0};
+    ml_generations_adopt(engine);
+    begin_events(engine, time, time);
     log_pace(engine);
     if (next_expiry(engine) <= time) expire_receipts(engine);
 
     run_events(engine, ml_gather_events(engine, time), time);
-    if (!engine->tick.pace.paused) ml_run_systems(engine, time);
+    if (engine->tick.pace.paused) return;
+    ml_run_systems(engine, time);
     engine->tick.spare_id = 0;
-    if (!engine->tick.pace.paused) ml_search_queue_advance(engine, time);
+    ml_search_queue_advance(engine, time);
+}
+
+/* Its timers are part of the coming regular tick, and see that one's time as the window's end. So
+ * what they leave for "the next tick" waits for it, and a chain of such timers keeps its pace. */
+static void run_early(ml_engine *engine, ml_time time) {
+    ml_world *world = engine->world;
+    ml_time tick_ms = engine->rules->tick_ms;
+    begin_events(engine, time, (time + tick_ms - 1) / tick_ms * tick_ms);
+    ML_SCOPED_BUFFER(percent);
+    ml_encode_number(&percent, round(engine->tick.spent * 100));
+    ml_log_input(&engine->changes, 0, ml_slice_of(ML_EARLY_INPUT), ml_buffer_slice(&percent));
+
+    run_events(engine, ml_gather_events(engine, time), time);
+    ml_world_open_window(world, world->places->from, time);
+}
+
+static void run_tick(ml_engine *engine, ml_time time) {
+    uint64_t began = ml_monotonic_ns();
+    (engine->tick.early ? run_early : run_regular)(engine, time);
+    engine->tick.spare_id = 0;
     engine->tick.pace = (ml_pace){.share = 1};
     ml_engine_sync_space(engine, NULL, time);
     for (int i = 0; engine->options.watch_state && i < engine->options.workers; i++)
@@ -221,11 +258,38 @@ static void run_tick(ml_engine *engine, ml_time time) {
     engine->stats.busy_nanos += ml_monotonic_ns() - began;
 }
 
-ml_tick *ml_engine_tick(ml_engine *engine, ml_time time, bool always) {
-    if (!engine->rules) return NULL;
-    ml_inbox_take(&engine->inbox, time, engine->rules->tick_ms);
-    bool has_work = always || engine->inbox.ready.count || ml_engine_next_due(engine) <= time;
+/* `has_work` is false for a tick that is left out. */
+static ml_tick *finish_tick(ml_engine *engine, ml_time time, bool has_work) {
     if (has_work) run_tick(engine, time);
     ml_inbox_finish(&engine->inbox, &engine->notes);
     return has_work ? close_tick(engine, time) : NULL;
+}
+
+ml_tick *ml_engine_tick(ml_engine *engine, ml_time time, bool always) {
+    if (!engine->rules) return NULL;
+    ml_inbox_take(&engine->inbox, time, engine->rules->tick_ms, false);
+    bool has_work = always || engine->inbox.ready.count || ml_engine_next_due(engine) <= time;
+    if (!has_work) engine->period = (ml_period_usage){0};
+    return finish_tick(engine, time, has_work);
+}
+
+static double percent_used(const ml_engine *engine) {
+    const ml_period_usage *used = &engine->period;
+    double handlers = fmax(ml_usage_fraction(&used->timers, &engine->rules->timer_budget),
+                           ml_usage_fraction(&used->inputs, &engine->rules->input_budget));
+    double queued =
+        fmax((double)used->deferrals / ML_MAX_TICK_DEFERRALS, (double)used->cuts / CUTS_A_TICK);
+    return ceil(100 * fmax(handlers, queued));
+}
+
+/* A reload's changes wait for a regular tick, so that an early one's change set begins with its
+ * mark. */
+ml_tick *ml_engine_tick_early(ml_engine *engine, ml_time time) {
+    if (!engine->rules || engine->changes.size) return NULL;
+    double percent = percent_used(engine);
+    if (percent > EARLY_MOST_PERCENT) return NULL;
+    ml_inbox_take(&engine->inbox, time, engine->rules->tick_ms, true);
+    engine->tick.early = engine->inbox.ready.count > 0;
+    engine->tick.spent = engine->tick.early ? percent / 100 : 0;
+    return finish_tick(engine, time, engine->tick.early);
 }

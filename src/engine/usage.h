@@ -36,6 +36,14 @@ static inline bool ml_usage_fits(const ml_usage *used, const ml_usage *budget) {
     return ml_usage_exhausted(used, budget) == ML_RESOURCES;
 }
 
+/** The largest fraction of the budget that is used, of any resource. */
+static inline double ml_usage_fraction(const ml_usage *used, const ml_usage *budget) {
+    double most = 0;
+    for (int i = 0; i < ML_RESOURCES; i++)
+        most = ML_MAX(most, (double)used->of[i] / (double)budget->of[i]);
+    return most;
+}
+
 /** A part of a budget, which still has room for one event. */
 static inline ml_usage ml_usage_part(const ml_usage *budget, double fraction) {
     ml_usage part;

@@ -199,6 +199,7 @@ void ml_server_start_engine(ml_server *server, ml_engine_options options) {
     server->scene_loader = ml_scene_loader_start(server->world, options.watch_state);
     options.live = true;
     server->engine = ml_engine_new(server->world, NULL, &options);
+    ml_ticks_watch_inputs(server);
 }
 
 bool ml_server_set_relay(ml_server *server, ml_relay relay) {
@@ -268,6 +269,7 @@ void ml_server_free(ml_server *server) {
     else
         ml_world_free(server->world);
     ev_timer_stop(server->mailbox->loop, &server->tick_timer);
+    ev_timer_stop(server->mailbox->loop, &server->early.timer);
     ml_probes_free(&server->probes);
     ml_buffer_free(&server->notes);
     free(server);

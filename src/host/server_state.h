@@ -14,11 +14,19 @@ enum { ML_TIMED_TICKS = 1024 };
 
 /** Of the most recent ticks, in no order. */
 typedef struct {
-    float work_ms[ML_TIMED_TICKS]; /* how long each took */
+    float work_ms[ML_TIMED_TICKS]; /* how long each took, with the early ticks before it */
     float late_ms[ML_TIMED_TICKS]; /* how long after its time it began */
-    uint64_t count;
-    double seconds; /* of work, in all */
+    uint64_t count, early_count;
+    double seconds;       /* of work, in all */
+    double early_seconds; /* of work since the last regular tick */
 } ml_tick_times;
+
+/** How often early ticks may run. */
+typedef struct {
+    ev_timer timer;
+    double load;  /* the part of recent time that they took */
+    double ended; /* when the last did, in monotonic seconds */
+} ml_early_pace;
 
 struct ml_server {
     ml_admin *admin;
@@ -30,6 +38,7 @@ struct ml_server {
     ml_rules *loaded;
 
     ev_timer tick_timer;
+    ml_early_pace early;
     ml_game_clock clock, clock_at_pause;
     double share; /* of a tick's budget, that throttled handlers get */
     ml_time last_tick, last_stored;
@@ -57,6 +66,8 @@ static inline bool ml_server_is_ready(const ml_server *server) {
 }
 
 void ml_ticks_init(ml_server *server);
+/** Call it when the engine has started, so that clients' inputs run as they come. */
+void ml_ticks_watch_inputs(ml_server *server);
 /** Call it when the gateway has started: the time that that took does not count as lag. */
 void ml_ticks_on_listening(ml_server *server);
 /** Runs a last tick, if there was a first. */

@@ -1,4 +1,6 @@
 /* When a server's ticks run, and how much each may do. */
+#include <math.h>
+
 #include "base/builder.h"
 #include "host/server_state.h"
 #include "world/schema.h"
@@ -6,14 +8,20 @@
 enum {
     STORE_TIME_EVERY_MS = 1000, /* the most game time that a crash can lose */
     LEAST_TICK_BUDGET_MS = 20,
-    STALLED_POLL_MS = 5, /* while the store has no room */
-    HELD_POLL_MS = 20,   /* while the speed is 0 */
-    HUNG_SECONDS = 30,   /* past a tick's time; then /healthz fails */
+    STALLED_POLL_MS = 5,    /* while the store has no room */
+    EARLY_QUEUED_TICKS = 4, /* with as many waiting for the store, no tick runs early */
+    EARLY_POLL_MS = 2,      /* until it has fewer */
+    HELD_POLL_MS = 20,      /* while the speed is 0 */
+    HUNG_SECONDS = 30,      /* past a tick's time; then /healthz fails */
 };
 
 /* Throttled handlers' share of a tick is adjusted to keep the ticks, the store and the gateway at
  * this load. */
 static const double BACKLOG_LOAD = 0.7, FIRST_SHARE = 1.0 / 32, LEAST_SHARE = 1.0 / 256;
+
+/* Early ticks follow each other at once while they take little of the time. Beyond FREE_LOAD, the
+ * gap between two grows with their load, until the regular ticks do most of the work in batches. */
+static const double FREE_LOAD = 0.03, GAP_SECONDS_AT_FULL_LOAD = 0.15, LOAD_MEMORY_SECONDS = 1;
 
 static void announce_clock(ml_server *server) {
     if (!server->gateway) return;
@@ -42,22 +50,25 @@ static void announce_spawns(ml_server *server) {
     ml_mailbox_notify(server->mailbox, ML_HOST_SPAWNED);
 }
 
+static void store_tick(ml_server *server, ml_tick *tick) {
+    ml_buffer_add(&tick->notes, server->notes.data, server->notes.size);
+    server->notes.size = 0;
+    server->must_store = false;
+    server->last_stored = tick->time;
+    if (server->scene_loader)
+        ml_scene_loader_add(server->scene_loader, ml_buffer_slice(&tick->changes));
+    if (server->relay.context) server->relay.ticked(server->relay.context, tick);
+    ml_store_append(server->store, tick);
+    if (server->watched_kind >= 0) announce_spawns(server);
+}
+
 static void run_tick(ml_server *server, ml_time time) {
     bool always = server->must_store || time - server->last_stored >= STORE_TIME_EVERY_MS;
     always |= server->paused;
     ml_engine_set_pace(server->engine, (ml_pace){server->share, server->paused});
     ml_tick *tick = ml_engine_tick(server->engine, time, always);
     server->last_tick = time;
-    if (!tick) return;
-    ml_buffer_add(&tick->notes, server->notes.data, server->notes.size);
-    server->notes.size = 0;
-    server->must_store = false;
-    server->last_stored = time;
-    if (server->scene_loader)
-        ml_scene_loader_add(server->scene_loader, ml_buffer_slice(&tick->changes));
-    if (server->relay.context) server->relay.ticked(server->relay.context, tick);
-    ml_store_append(server->store, tick);
-    if (server->watched_kind >= 0) announce_spawns(server);
+    if (tick) store_tick(server, tick);
 }
 
 /* 1 is as much as the store and the gateway can keep up with. */
@@ -93,7 +104,8 @@ static void run_timed_tick(ml_server *server, double now) {
     bool has_backlog = ml_engine_has_backlog(server->engine);
     run_tick(server, ml_game_clock_next_tick(&server->clock, (ml_time)now, server->last_tick,
                                              ml_engine_next_due(server->engine)));
-    double seconds = ml_monotonic_seconds() - started;
+    double seconds = ml_monotonic_seconds() - started + times->early_seconds;
+    times->early_seconds = 0;
     double ms = seconds * 1000, tick_ms = (double)server->clock.tick_ms;
     ml_engine_adapt_intake(server->engine, ms / ML_MAX(tick_ms, LEAST_TICK_BUDGET_MS));
     adapt_share(server, has_backlog, ms / tick_ms);
@@ -117,6 +129,50 @@ static void run_tick_while_held(ml_server *server, ml_time time) {
 static void schedule(ml_server *server, double delay_ms) {
     server->alive_until = ml_monotonic_seconds() + ML_MAX(delay_ms, 0) / 1000 + HUNG_SECONDS;
     ml_mailbox_set_timer(server->mailbox, &server->tick_timer, delay_ms / 1000);
+}
+
+/* How long the next early tick must wait: for its gap, for a new millisecond, and for the store. */
+static double ms_until_early_tick(ml_server *server, double now) {
+    const ml_early_pace *early = &server->early;
+    double gap = GAP_SECONDS_AT_FULL_LOAD * (early->load - FREE_LOAD);
+    double wait_ms = ML_MAX((early->ended + gap - ml_monotonic_seconds()) * 1000,
+                            ((double)server->last_tick + 1 - now) / server->clock.speed);
+    if (wait_ms > 0) return wait_ms;
+    return ml_store_queued_ticks(server->store) < EARLY_QUEUED_TICKS ? 0 : EARLY_POLL_MS;
+}
+
+static void run_early_tick(ml_server *server, ml_time time) {
+    double started = ml_monotonic_seconds();
+    ml_tick *tick = ml_engine_tick_early(server->engine, time);
+    if (!tick) return;
+    server->last_tick = time;
+    store_tick(server, tick);
+    ml_early_pace *early = &server->early;
+    double ended = ml_monotonic_seconds(), seconds = ended - started;
+    early->load = early->load * exp((early->ended - ended) / LOAD_MEMORY_SECONDS) +
+                  seconds / LOAD_MEMORY_SECONDS;
+    early->ended = ended;
+    server->times.early_count++;
+    server->times.early_seconds += seconds;
+}
+
+/* Whatever this leaves, the next regular tick takes. */
+static void on_inputs(void *context) {
+    ml_server *server = context;
+    const ml_game_clock *clock = &server->clock;
+    if (!server->gateway || !server->accepting || ml_game_clock_rate(clock) == 0) return;
+    double now = ml_game_clock_now(clock), wait_ms = ms_until_early_tick(server, now);
+    if (now + wait_ms * clock->speed >= (double)ml_game_clock_tick_after(clock, server->last_tick))
+        return;
+    if (wait_ms > 0)
+        ml_mailbox_set_timer(server->mailbox, &server->early.timer, wait_ms / 1000);
+    else if (has_room(server))
+        run_early_tick(server, (ml_time)now);
+}
+
+static void on_early_timer(struct ev_loop *loop, ev_timer *timer, int events) {
+    (void)loop, (void)events;
+    on_inputs(timer->data);
 }
 
 /* While the store has no room, commands are turned away and the world waits. */
@@ -182,7 +238,12 @@ void ml_ticks_init(ml_server *server) {
     server->watched_kind = -1;
     ev_init(&server->tick_timer, on_tick_timer);
     ev_set_priority(&server->tick_timer, EV_MAXPRI);
-    server->tick_timer.data = server;
+    ev_init(&server->early.timer, on_early_timer);
+    server->tick_timer.data = server->early.timer.data = server;
+}
+
+void ml_ticks_watch_inputs(ml_server *server) {
+    ml_engine_watch_inputs(server->engine, server->mailbox->loop, on_inputs, server);
 }
 
 void ml_ticks_on_listening(ml_server *server) {
@@ -234,6 +295,7 @@ void ml_server_tick_stats(const ml_server *server, ml_buffer *out) {
     ml_put_number(&map, "lag_ms", (double)ML_MAX(now - server->last_tick - tick_ms, 0));
     ml_put_number(&map, "tick_ms", (double)tick_ms);
     ml_put_number(&map, "ticks", (double)times->count);
+    ml_put_number(&map, "early_ticks", (double)times->early_count);
     ml_put_number(&map, "tick_seconds", times->seconds);
     put_percentiles(&map, work_keys, times->work_ms, times->count);
     put_percentiles(&map, late_keys, times->late_ms, times->count);

@@ -61,6 +61,8 @@ void ml_store_append(ml_store *store, ml_tick *tick);
 void ml_store_attach(ml_store *store, ml_table table, uint64_t key, ml_slice bytes);
 /** False while the queue is full or the database is failing. */
 bool ml_store_has_room(ml_store *store);
+/** How many ticks are not yet durable. */
+size_t ml_store_queued_ticks(ml_store *store);
 /** Starts to drop all history that is older than `keep_ms`, and to give the space back. It works
  *  while writes fail for lack of space. False if a compaction is under way. */
 bool ml_store_compact(ml_store *store, int64_t keep_ms);

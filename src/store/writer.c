@@ -63,6 +63,11 @@ bool ml_store_has_room(ml_store *store) {
            store->status.queued_bytes < ML_STORE_MAX_BYTES;
 }
 
+size_t ml_store_queued_ticks(ml_store *store) {
+    ML_SCOPED_LOCK(&store->mutex);
+    return store->status.queued_ticks;
+}
+
 /* The thread. It holds the mutex except while it writes, waits or passes a tick on. */
 
 static void refuse_if_too_large(ml_store *store, const ml_tick *tick) {

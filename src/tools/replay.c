@@ -36,7 +36,8 @@ void ml_replay_end(ml_replay *replay) {
 }
 
 static void submit(ml_replay *replay, const ml_change *change) {
-    ml_input input = {++replay->inputs, ml_replay_match(replay->ids, ML_RECORDED, change->id),
+    replay->inputs += !ml_input_type_of(change->name)->marks_early;
+    ml_input input = {replay->inputs, ml_replay_match(replay->ids, ML_RECORDED, change->id),
                       change->name, change->bytes};
     ML_SCOPED_BUFFER(translated);
     if (replay->ids && ml_input_type_of(input.name)->is_command) {

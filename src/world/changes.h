@@ -45,6 +45,8 @@ bool ml_world_apply(ml_world *world, ml_slice changes, ml_error *error);
 void ml_world_snapshot(const ml_world *world, ml_buffer *out);
 /** The state hash that a change set closes with. */
 uint64_t ml_changes_hash(ml_slice changes);
+/** Whether it is an early tick's. */
+bool ml_changes_are_early(ml_slice changes);
 
 /* Each of these appends one change to `log`, a change set that is being written. */
 void ml_log_spawn(ml_buffer *log, ml_id id, uint32_t kind);
@@ -89,6 +91,7 @@ typedef struct {
     uint64_t sequence;
     ml_time time;
     ml_buffer changes, notes;
+    bool early; /* it ran between two regular ticks, because clients' inputs had come */
     atomic_uint extra_references; /* beyond the first */
 } ml_tick;
 

@@ -16,6 +16,7 @@ static const ml_input_type types[] = {
     {"send_home", ML_FROM_OPERATOR, ML_BUDGET_RUNTIME, .quiet = true},
 
     {"pace", ML_FROM_RUNTIME, ML_BUDGET_RUNTIME, .sets_pace = true},
+    {ML_EARLY_INPUT, ML_FROM_RUNTIME, ML_BUDGET_RUNTIME, .marks_early = true},
     {"generation", ML_FROM_RUNTIME, ML_BUDGET_RUNTIME, .adopts_generation = true},
     {"expire_receipts", ML_FROM_RUNTIME, .budget = ML_BUDGET_RUNTIME},
     {"events", ML_FROM_RUNTIME, .budget = ML_BUDGET_RUNTIME},

@@ -44,8 +44,13 @@ typedef struct {
     bool logs_in;      /* its reply names the player that the session becomes */
     bool for_host;     /* the host answers it, and it never reaches the engine */
     bool sets_pace;    /* see ml_pace; it never reaches the rules */
+    bool marks_early;  /* see ML_EARLY_INPUT; nor does this */
     bool adopts_generation; /* see engine/generations.c; nor does this */
 } ml_input_type;
+
+/** Begins an early tick's change set. Its payload is the percentage of a tick's budgets that was
+ *  already used. See ml_engine_tick_early. */
+#define ML_EARLY_INPUT "early"
 
 /** Never NULL: an undeclared input gets a type with no name, and the rules refuse it. */
 const ml_input_type *ml_input_type_of(ml_slice name);
