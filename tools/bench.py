@@ -30,8 +30,8 @@ def build(tree, name):
         targets, command = ["tests/luahost"], ["build/tests/luahost", FOLDER / f"{name}.lua"]
     elif (tree / FOLDER / f"{name}_bench.c").exists():
         targets, command = [FOLDER / f"{name}_bench"], [f"build/{FOLDER}/{name}_bench"]
-    subprocess.run(["ninja", "-C", tree / "build", "marchland", *targets], stdout=sys.stderr,
-                   check=True)
+    subprocess.run(["ninja", "-C", tree / "build", "marchland", "tests/faults.so", *targets],
+                   stdout=sys.stderr, check=True)
     return command
 
 
@@ -134,7 +134,7 @@ def run_against(revision, name, arguments, rounds):
 
 
 def run_brief(chosen, arguments):
-    """Each benchmark shrinks its work when it sees BENCH_BRIEF. No figure counts, so they overlap."""
+    """Each shrinks its work when it sees BENCH_BRIEF. No figure counts, so they overlap."""
     commands = [build(Path("."), name) + arguments for name in chosen]
 
     def run(command):

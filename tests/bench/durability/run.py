@@ -84,7 +84,7 @@ def recover(case, entities):
     snapshot_bytes = server.status()["store"]["written_bytes"]
     server.stop()
 
-    folding = case.serve(game, data=server.data)
+    folding = case.serve(game, "--checkpoint-kb", 1, data=server.data)
     harness.wait_for(lambda: folding.status()["store"]["checkpoints"])
     folding.stop()
     rows["from a checkpoint"] = time_restart(server.start())
