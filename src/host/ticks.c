@@ -73,13 +73,11 @@ static void run_tick(ml_server *server, ml_time time) {
 
 /* 1 is as much as the store and the gateway can keep up with. */
 static double downstream_load(ml_server *server) {
-    enum { STORE_BYTES = ML_STORE_MAX_BYTES / 8, GATEWAY_TICKS = 2 };
+    enum { STORE_BYTES = ML_STORE_MAX_BYTES / 8 };
     ml_store_status store;
     ml_store_get_status(server->store, &store);
-    ML_SCOPED_BUFFER(gateway);
-    if (server->gateway) ml_gateway_stats(server->gateway, &gateway);
-    double ticks = ml_codec_number(ml_codec_get(ml_buffer_slice(&gateway), "queued_ticks"), 0);
-    return ML_MAX((double)store.queued_bytes / STORE_BYTES, ticks / GATEWAY_TICKS);
+    double gateway = server->gateway ? ml_gateway_load(server->gateway) : 0;
+    return ML_MAX((double)store.queued_bytes / STORE_BYTES, gateway);
 }
 
 static void adapt_share(ml_server *server, bool had_backlog, double load) {
