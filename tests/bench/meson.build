@@ -16,3 +16,6 @@ endif
 foreach name : ['aoi_bench', 'aoi_update_bench']
   executable(name, name + '.c', 'aoi/crowd.c', dependencies: aoi_dep, build_by_default: false)
 endforeach
+foreach name : ['client', 'floor']
+  executable(name, 'commands' / name + '.c', dependencies: [math_dep, threads_dep], build_by_default: false)
+endforeach
