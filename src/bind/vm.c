@@ -17,8 +17,7 @@ static void keep_line(void *context, const char *line) {
 static ml_vm_status run_inside(sandbox *self, ml_slice source, const ml_vm_limits *limits,
                                ml_error *error) {
     lua_State *inside = self->vm->L;
-    if (luaL_loadbufferx(inside, (const char *)source.data, source.size,
-                         "=" ML_VM_RUNTIME_FOLDER "vm", "t")) {
+    if (!ml_vm_load(inside, source, "=" ML_VM_RUNTIME_FOLDER "vm")) {
         ml_fail(error, "%s", lua_tostring(inside, -1));
         return ML_VM_ERROR;
     }
@@ -73,7 +72,9 @@ static int sandbox_new(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"run", sandbox_run}, {"close", sandbox_close}, {"__gc", sandbox_close}, {NULL, NULL}};
     sandbox *self = ml_lua_new_object(L, sizeof *self, SANDBOX, methods);
-    self->vm = ml_vm_new();
+    ml_error error;
+    self->vm = ml_vm_new(&error);
+    if (!self->vm) return luaL_error(L, "%s", error.message);
     ml_vm_on_print(self->vm, keep_line, self);
     return 1;
 }

@@ -188,7 +188,8 @@ static bool load_scripts(ml_rules *rules, ml_error *error) {
     while (rules->script_count < engine->options.workers) {
         bool first = !rules->script_count;
         ml_script *script = &rules->scripts[rules->script_count++];
-        *script = (ml_script){.vm = ml_vm_new(), .setup = rules->setup};
+        *script = (ml_script){.vm = ml_vm_new(error), .setup = rules->setup};
+        if (!script->vm) return false;
         lua_State *L = ml_vm_state(script->vm);
         if (!first) ml_vm_on_print(script->vm, on_print, script); /* a print at load shows once */
         bool ok = load_script(script, rules, first ? &rules->bundle : &parsed, error) &&
@@ -198,6 +199,7 @@ static bool load_scripts(ml_rules *rules, ml_error *error) {
         if (!ok) return false;
         lua_settop(L, 0);
         ml_vm_set_baseline(script->vm);
+        ml_vm_allow_jit(script->vm);
         ml_vm_on_print(script->vm, on_print, script);
     }
     read_program(rules);

@@ -1,11 +1,16 @@
 vm_deps = [marshal_dep]
 vm_lib = static_library('vm',
   files(
+    'bytecode.c',
+    'compiler.c',
     'errors.c',
+    'fuel.c',
+    'jit.c',
     'meter.c',
     'native.c',
     'ordered_pairs.c',
     'pattern.c',
+    'rewriter.c',
     'standard_library.c',
     'vm.c',
   ),

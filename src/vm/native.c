@@ -2,31 +2,27 @@
 #include "marshal/args.h"
 #include "vm/state.h"
 
-static int add_dumped(lua_State *L, const void *bytes, size_t size, void *out) {
-    (void)L;
-    ml_buffer_add(out, bytes, size);
-    return 0;
+/* The arguments are a game's source and the file's name. Pushes the chunk's name. */
+static ml_slice check_source(lua_State *L) {
+    luaL_checkstring(L, 1);
+    ml_slice source = ml_lua_to_slice(L, 1);
+    ml_vm_charge(L, (int64_t)source.size);
+    lua_pushfstring(L, "%c%s", ML_VM_GAME_MARK, luaL_checkstring(L, 2));
+    return source;
 }
 
 static int native_compile(lua_State *L) {
-    size_t size;
-    const char *source = luaL_checklstring(L, 1, &size), *name = luaL_checkstring(L, 2);
-    ml_vm_charge(L, (int64_t)size);
-    if (luaL_loadbufferx(L, source, size, lua_pushfstring(L, "%c%s", ML_VM_GAME_MARK, name), "t"))
-        return ml_lua_failure(L, lua_tostring(L, -1));
-    ml_buffer dump = {0};
-    lua_dump(L, add_dumped, &dump);
-    ml_lua_push_slice(L, ml_buffer_slice(&dump));
-    ml_buffer_free(&dump);
-    return 1;
+    ml_slice source = check_source(L);
+    return ml_vm_push_bytecode(L, source, lua_tostring(L, -1))
+               ? 1
+               : ml_lua_failure(L, lua_tostring(L, -1));
 }
 
 static int native_load(lua_State *L) {
-    size_t size;
-    const char *dump = luaL_checklstring(L, 1, &size);
-    luaL_checktype(L, 2, LUA_TTABLE);
-    if (luaL_loadbufferx(L, dump, size, "", "b")) lua_error(L);
-    lua_pushvalue(L, 2);
+    luaL_checktype(L, 3, LUA_TTABLE);
+    ml_slice source = check_source(L);
+    if (!ml_vm_load(L, source, lua_tostring(L, -1))) return ml_lua_failure(L, lua_tostring(L, -1));
+    lua_pushvalue(L, 3);
     lua_setfenv(L, -2);
     return 1;
 }
@@ -38,8 +34,9 @@ static int native_registry(lua_State *L) {
 
 static int native_upvalue(lua_State *L) {
     luaL_checktype(L, 1, LUA_TFUNCTION);
-    int index = luaL_checkint(L, 2);
-    const char *name = lua_iscfunction(L, 1) ? NULL : lua_getupvalue(L, 1, index);
+    if (lua_iscfunction(L, 1)) return 0;
+    int index = luaL_checkint(L, 2) + ml_vm_is_metered(L, 1);
+    const char *name = lua_getupvalue(L, 1, index);
     if (!name) return 0;
     lua_pushstring(L, name);
     lua_insert(L, -2);
@@ -119,5 +116,4 @@ void ml_vm_push_native(lua_State *L) {
     };
     lua_newtable(L);
     luaL_setfuncs(L, functions, 0);
-    ml_lua_set_text(L, "COPY_MARK", ML_VM_COPY_MARK);
 }

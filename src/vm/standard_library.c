@@ -5,6 +5,7 @@
 
 #include "base/utf8.h"
 #include "marshal/value.h"
+#include "vm/rewriter.h"
 #include "vm/state.h"
 
 enum { MAX_PRINTED_BYTES = 2000, PRINT_COST = 2000, COROUTINE_COST = 100 };
@@ -159,9 +160,8 @@ static int string_sub(lua_State *L) {
     return results;
 }
 
-/* The __pow of strings; see ML_VM_COPY_MARK, which is its upvalue. */
-static int count_concatenation(lua_State *L) {
-    enum { ADDED_INSTRUCTIONS = 2 };
+/* The __pow of strings; see ML_METER_MARK, which is its upvalue. */
+static int call_meter(lua_State *L) {
     if (!lua_rawequal(L, 1, lua_upvalueindex(1))) {
         if (luaL_getmetafield(L, 2, "__pow") && lua_type(L, 2) != LUA_TSTRING) {
             lua_insert(L, 1);
@@ -171,16 +171,18 @@ static int count_concatenation(lua_State *L) {
         luaL_error(L, "attempt to perform arithmetic on a %s value",
                    luaL_typename(L, lua_isnumber(L, 1) ? 2 : 1));
     }
-    ml_meter_refund(ml_vm_of(L), ADDED_INSTRUCTIONS);
-    if (lua_type(L, 2) == LUA_TSTRING) ml_meter_count_copy(L, lua_objlen(L, 2));
+    if (lua_type(L, 2) == LUA_TSTRING)
+        ml_meter_count_copy(L, lua_objlen(L, 2));
+    else
+        ml_meter_refuel(L);
     return 0;
 }
 
-static void meter_concatenation(lua_State *L) {
-    lua_pushliteral(L, ML_VM_COPY_MARK);
+static void register_meter(lua_State *L) {
+    lua_pushliteral(L, ML_METER_MARK);
     lua_getmetatable(L, -1);
     lua_insert(L, -2);
-    lua_pushcclosure(L, count_concatenation, 1);
+    lua_pushcclosure(L, call_meter, 1);
     lua_setfield(L, -2, "__pow");
     lua_pop(L, 1);
 }
@@ -196,16 +198,7 @@ static int table_concat(lua_State *L) {
     return call_and_charge_for_text(L);
 }
 
-static int table_insert(lua_State *L) {
-    if (lua_gettop(L) == 3) {
-        double length = check_length(L), position = luaL_checknumber(L, 2);
-        luaL_argcheck(L, position >= 1 && position <= INT32_MAX, 2, "position out of bounds");
-        charge_up_to(L, length - position);
-    }
-    return call_original(L);
-}
-
-/* The comparison is always a Lua function, so the hook keeps running during a sort. */
+/* The comparison is always a Lua function, so a sort keeps using fuel. */
 static int table_sort(lua_State *L) {
     double length = check_length(L);
     lua_settop(L, 2);
@@ -276,7 +269,6 @@ static const struct {
     {"table", "concat", table_concat},
     {"table", "foreach", NULL},
     {"table", "foreachi", NULL},
-    {"table", "insert", table_insert},
     {"table", "maxn", NULL},
     {"table", "sort", table_sort},
 };
@@ -285,7 +277,7 @@ static void register_comparison(lua_State *L) {
     static const char source[] = "local less = ...\n"
                                  "if less then return function(a, b) return (less(a, b)) end end\n"
                                  "return function(a, b) return a < b end";
-    luaL_loadbuffer(L, source, sizeof source - 1, "=" ML_VM_RUNTIME_FOLDER "sort");
+    if (!ml_vm_load(L, ml_slice_of(source), "=" ML_VM_RUNTIME_FOLDER "sort")) lua_error(L);
     lua_setfield(L, LUA_REGISTRYINDEX, "marchland.vm.comparison");
 }
 
@@ -301,6 +293,6 @@ void ml_vm_open_standard_library(lua_State *L) {
         lua_setfield(L, -2, changes[i].name);
         lua_pop(L, 1);
     }
+    register_meter(L);
     register_comparison(L);
-    meter_concatenation(L);
 }

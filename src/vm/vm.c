@@ -8,14 +8,19 @@
 
 #define MODULES "runtime_modules" /* in the registry */
 
-static void load_embedded(lua_State *L, const char *name) {
+static ml_slice find_module(lua_State *L, const char *name) {
     const ml_embedded *file = ml_embedded_module(name);
     if (!file) {
         luaL_error(L, "the runtime has no module \"%s\"", name);
-        return;
+        return (ml_slice){0};
     }
-    if (luaL_loadbuffer(L, file->bytes, file->size, lua_pushfstring(L, "=%s", file->name)))
-        lua_error(L);
+    lua_pushfstring(L, "=%s", file->name);
+    return (ml_slice){(const uint8_t *)file->bytes, file->size};
+}
+
+static void load_embedded(lua_State *L, const char *name) {
+    ml_slice source = find_module(L, name);
+    if (!ml_vm_load(L, source, lua_tostring(L, -1))) lua_error(L);
     lua_pushstring(L, name);
     lua_call(L, 1, 1);
     if (lua_isnil(L, -1)) lua_pushboolean(L, true);
@@ -25,7 +30,7 @@ static void load_embedded(lua_State *L, const char *name) {
 static int require_runtime(lua_State *L) {
     ml_vm *vm = ml_vm_of(L);
     const char *name = luaL_checkstring(L, 1);
-    int64_t spent = vm->spent;
+    int64_t spent = ml_vm_spent(vm);
     lua_settop(L, 1);
     luaL_findtable(L, LUA_REGISTRYINDEX, MODULES, 0);
     lua_getfield(L, 2, name);
@@ -34,8 +39,7 @@ static int require_runtime(lua_State *L) {
         lua_pushvalue(L, -1);
         lua_setfield(L, 2, name);
     }
-    vm->spent = spent;
-    ml_meter_realign(vm);
+    ml_meter_rewind(vm, spent);
     return 1;
 }
 
@@ -46,7 +50,6 @@ static int note_location(lua_State *L) {
     return 1;
 }
 
-/* The `jit` library is what turns the compiler on, so it is never opened. */
 static void open_libraries(lua_State *L) {
     static const lua_CFunction openers[] = {luaopen_base, luaopen_table, luaopen_string,
                                             luaopen_math, luaopen_bit};
@@ -59,14 +62,21 @@ static void open_libraries(lua_State *L) {
     ml_vm_open_standard_library(L);
 }
 
-ml_vm *ml_vm_new(void) {
-    ml_vm *vm = ML_NEW(ml_vm);
-    lua_State *L = vm->L = luaL_newstate();
-    if (!L) {
-        fputs("marchland: out of memory\n", stderr);
-        abort();
-    }
-    ml_meter_install(vm);
+/* The one module that is not metered, so that its functions cost what those that they replace do.
+ */
+static void open_builtins(ml_vm *vm) {
+    lua_State *L = vm->L;
+    ml_slice source = find_module(L, "marchland.sandbox.builtins");
+    if (luaL_loadbuffer(L, (const char *)source.data, source.size, lua_tostring(L, -1)))
+        lua_error(L);
+    ml_jit_open(vm);
+    lua_call(L, 1, 1);
+    ml_vm_provide(vm, "marchland.sandbox.builtins");
+}
+
+static int open_sandbox(lua_State *L) {
+    ml_vm *vm = ml_vm_of(L);
+    ml_vm_check_rewriter(L);
     open_libraries(L);
     lua_pushcfunction(L, note_location);
     vm->handler_ref = luaL_ref(L, LUA_REGISTRYINDEX);
@@ -75,9 +85,24 @@ ml_vm *ml_vm_new(void) {
     ml_vm_provide(vm, "marchland.codec");
     ml_vm_push_native(L);
     ml_vm_provide(vm, "marchland.sandbox.native");
+    open_builtins(vm);
     load_embedded(L, "marchland.sandbox.protected");
-    lua_settop(L, 0);
-    return vm;
+    return 0;
+}
+
+ml_vm *ml_vm_new(ml_error *error) {
+    ml_vm *vm = ML_NEW(ml_vm);
+    lua_State *L = vm->L = luaL_newstate();
+    if (!L) {
+        fputs("marchland: out of memory\n", stderr);
+        abort();
+    }
+    bool installed = ml_meter_install(vm);
+    if (installed && !lua_cpcall(L, open_sandbox, NULL)) return vm;
+    ml_fail(error, "rules cannot run on this build of LuaJIT: %s. Install LuaJIT 2.1",
+            installed ? lua_tostring(L, -1) : "its upvalues have a layout that is not known");
+    ml_vm_free(vm);
+    return NULL;
 }
 
 void ml_vm_free(ml_vm *vm) {
@@ -128,5 +153,3 @@ ml_vm_status ml_vm_call(ml_vm *vm, int args, int results, const ml_vm_limits *li
     lua_pushnil(L);
     return vm->overrun;
 }
-
-int64_t ml_vm_spent(const ml_vm *vm) { return vm->spent; }

@@ -1,4 +1,4 @@
-/* A Lua state for rules: interpreted, deterministic, and held to a budget that no script can catch.
+/* A Lua state for rules: deterministic, and held to a budget that no script can catch.
  *
  * The runtime's own Lua (the embedded `marchland.*` modules) and the game's share the state, but
  * not their globals or their `require`: a game reaches only "marchland" and its own lib/ folder. */
@@ -23,15 +23,24 @@ typedef struct {
     int64_t instructions; /* the budget */
     size_t memory_bytes;  /* the most that the state may grow by, garbage aside */
     uint64_t seed;        /* of math.random */
-    /** Collects all garbage first, which takes milliseconds, so that the memory check is the
-     *  same whatever the state has run before. Any other call is judged against the last such
-     *  collection, and more strictly: if it is over, run it again with this. */
+    /** Collects all garbage and compiled code first, which takes milliseconds, so that the
+     *  memory check is the same whatever the state has run before. Any other call is judged against
+     * the last such collection, and more strictly: if it is over, run it again with this. */
     bool exact;
 } ml_vm_limits;
 
-ml_vm *ml_vm_new(void);
+/** NULL if this build of LuaJIT is not one that the sandbox can meter. */
+ml_vm *ml_vm_new(ml_error *error);
 void ml_vm_free(ml_vm *vm);
 lua_State *ml_vm_state(ml_vm *vm);
+
+/** From now on, calls compile what is hot, if this machine and its LuaJIT are fit to. That changes
+ *  no outcome and no count, provided that a call which is over its memory is run again `exact`. */
+void ml_vm_allow_jit(ml_vm *vm);
+
+/** Like luaL_loadbuffer, but the function is metered, and false stands for an error. A name that
+ *  begins with '@' is one of the game's files. */
+bool ml_vm_load(lua_State *L, ml_slice source, const char *name);
 
 /** Gives the runtime's `require` a module: the value on top of the stack, which is popped. */
 void ml_vm_provide(ml_vm *vm, const char *name);
@@ -47,8 +56,8 @@ void ml_vm_on_print(ml_vm *vm, ml_vm_printer print, void *context);
  * the text "rules/x.lua:12: cause", placed at the innermost line of the game's own code. */
 ml_vm_status ml_vm_call(ml_vm *vm, int args, int results, const ml_vm_limits *limits,
                         ml_error *error);
-/** The instructions that the last call used, to within 256. The same call on the same inputs gives
- * the same. */
+/** The instructions that the last call used, less some short branches. The same call on the same
+ * inputs gives the same. */
 int64_t ml_vm_spent(const ml_vm *vm);
 /** What the last call's `..` and string.sub copied, as the instructions that take as long. */
 int64_t ml_vm_copy_cost(const ml_vm *vm);

@@ -38,7 +38,9 @@ static double cpu_ns(void) {
 /* The best round's nanoseconds a call; through the sandbox if there is a `vm`. */
 static double measure(lua_State *L, ml_vm *vm, const char *source, int calls) {
     const ml_vm_limits limits = {.instructions = 1000000, .memory_bytes = 1 << 24};
-    if (luaL_dostring(L, source)) abort();
+    if (vm ? !ml_vm_load(L, ml_slice_of(source), "@bench") : luaL_loadstring(L, source)) abort();
+    lua_call(L, 0, 1);
+    if (getenv("BENCH_BRIEF")) calls /= 100;
     double best = 1e18;
     for (int round = 0; round < ROUNDS; round++) {
         double start = cpu_ns();
@@ -53,7 +55,8 @@ static double measure(lua_State *L, ml_vm *vm, const char *source, int calls) {
 }
 
 int main(void) {
-    ml_vm *vm = ml_vm_new();
+    ml_vm *vm = ml_vm_new(NULL);
+    ml_vm_allow_jit(vm);
     lua_State *bare = luaL_newstate();
     luaL_openlibs(bare);
     luaJIT_setmode(bare, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_OFF);

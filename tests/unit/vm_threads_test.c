@@ -15,7 +15,7 @@ static const ml_vm_limits limits = {.instructions = 1000000, .memory_bytes = 1 <
 /* The chunk gets the entities 30, 10 and 20. */
 static ml_vm_status run(ml_vm *vm, const char *source, ml_error *error) {
     lua_State *L = ml_vm_state(vm);
-    luaL_loadbuffer(L, source, strlen(source), "@rules/a.lua");
+    ml_vm_load(L, ml_slice_of(source), "@rules/a.lua");
     ml_lua_push_entity(L, 30);
     ml_lua_push_entity(L, 10);
     ml_lua_push_entity(L, 20);
@@ -24,7 +24,7 @@ static ml_vm_status run(ml_vm *vm, const char *source, ml_error *error) {
 
 static void entities_are_keys_in_id_order(void **unused) {
     (void)unused;
-    ml_vm *vm = ml_vm_new();
+    ml_vm *vm = ml_vm_new(NULL);
     const char *source = "local a, b, c = ... local text = ''\n"
                          "for _, v in pairs({ [a] = 3, [b] = 1, [c] = 2, z = 0 }) do\n"
                          "  text = text .. v end return text";
@@ -35,7 +35,7 @@ static void entities_are_keys_in_id_order(void **unused) {
 
 static void a_failure_leaves_one_value(void **unused) {
     (void)unused;
-    ml_vm *vm = ml_vm_new();
+    ml_vm *vm = ml_vm_new(NULL);
     lua_State *L = ml_vm_state(vm);
     ml_error error;
     assert_int_equal(run(vm, "\nerror({ message = 'no' })", &error), ML_VM_ERROR);
@@ -59,7 +59,7 @@ static void *work(void *context) {
                          "for k, v in pairs(t) do n = n * 3 % 1009 + v end\n"
                          "return n + #suggest.hint('k', t)";
     worker *self = context;
-    ml_vm *vm = ml_vm_new();
+    ml_vm *vm = ml_vm_new(NULL);
     for (int i = 0; i <= self->warm_ups; i++) run(vm, source, NULL);
     self->spent = ml_vm_spent(vm);
     self->result = lua_tointeger(ml_vm_state(vm), -1);

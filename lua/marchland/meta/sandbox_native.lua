@@ -2,20 +2,20 @@
 ---Privileged functions for the sandbox's own Lua, hidden from games.
 local native = {}
 
----`COPY_MARK ^ text` counts the text as copied.
----@type string
-native.COPY_MARK = nil
-
+---A game's source as LuaJIT compiles it, before it is rewritten.
 ---@param source string
 ---@param name string
 ---@return string? bytecode
 ---@return string? problem
 function native.compile(source, name) end
 
----@param bytecode string Trusted.
+---Compiles a game's source into a metered function.
+---@param source string
+---@param name string Stands for the file in errors.
 ---@param globals table
----@return function
-function native.load(bytecode, globals) end
+---@return function? chunk
+---@return string? problem
+function native.load(source, name, globals) end
 
 ---The innermost "file:line" of the game's code.
 ---@return string?

@@ -1,4 +1,5 @@
 -- The globals that a game sees. Its libraries are copies, so it cannot change the runtime's.
+local builtins = require("marchland.sandbox.builtins")
 local syntax_hints = require("marchland.sandbox.syntax_hints")
 local suggest = require("marchland.util.suggest")
 
@@ -105,6 +106,9 @@ function environment.new()
   end
   for _, name in ipairs(LIBRARIES) do
     globals[name] = copy_library(name)
+  end
+  for name, replacement in pairs(builtins) do
+    globals.math[name] = replacement
   end
   globals._G = globals
   globals.table.unpack = unpack

@@ -1,5 +1,4 @@
 -- Runs a game's code, apart from the runtime's. Loads only inside a sandbox, which holds one game.
-local compiler = require("marchland.sandbox.compiler")
 local environment = require("marchland.sandbox.environment")
 local native = require("marchland.sandbox.native")
 local suggest = require("marchland.util.suggest")
@@ -28,7 +27,7 @@ local function compile(source, name, scope)
     lines[#lines + 1] = line
   end
   lines_by_file[name] = lines
-  local chunk, problem = compiler.load(source, name, scope)
+  local chunk, problem = native.load(source, name, scope)
   local line = problem and lines[tonumber(problem:match(":(%d+): "))]
   return chunk, line and problem .. syntax_hints.hint(line) or problem
 end

@@ -20,7 +20,7 @@ rawset(_G, "pcall", function(...)
   return charge_error(raw_pcall(...))
 end)
 
--- LuaJIT runs a real message handler with the hook off, where nothing could stop it.
+-- A real message handler would run before the stack is unwound, where there may be no room for it.
 rawset(_G, "xpcall", function(body, handler, ...)
   return handle(handler, charge_error(raw_pcall(body, ...)))
 end)

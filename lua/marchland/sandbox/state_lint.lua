@@ -1,7 +1,8 @@
 -- Finds hidden state without running anything: writes, by code that can run after the rules have
 -- loaded, to what was made while they loaded.
-local compiler = require("marchland.sandbox.compiler")
+local bytecode = require("marchland.sandbox.bytecode")
 local dataflow = require("marchland.sandbox.dataflow")
+local native = require("marchland.sandbox.native")
 
 local state_lint = {}
 
@@ -62,7 +63,8 @@ end
 function state_lint.writes(files)
   local dumps, writes = {}, {}
   for path, source in pairs(files) do
-    dumps[path] = compiler.parse(source, path)
+    local bytes = native.compile(source, path)
+    dumps[path] = bytes and bytecode.read(bytes)
   end
   local traced = dataflow.trace(dumps)
   local at_load = find_load_time_functions(traced.functions)
