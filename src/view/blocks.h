@@ -1,10 +1,9 @@
-/* The spatial index of a scene: a uniform grid of blocks. An object that stands has a static proxy
- * in its block, and one that moves has a moving proxy in each block that its plan crosses. So the
- * index changes only when a plan does, and a camera that does not move has nothing to search. */
+/* The spatial index of a scene: a uniform grid of blocks. An object has a proxy in the block where
+ * it stands, or in each that its plan crosses. So the index changes only when a plan does, and a
+ * camera that does not move has only to read the ends of its blocks' lists. */
 #ifndef ML_VIEW_BLOCKS_H
 #define ML_VIEW_BLOCKS_H
-#include "view/quad.h"
-#include "world/plan.h"
+#include "view/object.h"
 
 enum { ML_LATTICE_MAX_SIDE = 256 };
 
@@ -25,63 +24,65 @@ ml_lattice ml_lattice_over(ml_box bounds, float size);
 ml_cell_range ml_lattice_cover(const ml_lattice *lattice, ml_box box);
 uint32_t ml_lattice_cell(const ml_lattice *lattice, ml_vec2 at);
 
-/** A plan's segments, with both ends included. UINT16_MAX stands for any from there on. */
+/** A box within a block, in 255ths of its side and rounded outwards. One that reaches out of a
+ *  block on the border has x0 above x1. */
 typedef struct {
-    uint16_t first, last;
-} ml_segment_range;
+    uint8_t x0, y0, x1, y1;
+} ml_block_box;
 
 typedef struct {
-    ml_box box;
-    ml_time until; /* when the object has left it for good */
     uint32_t slot, version;
-    ml_segment_range segments;
-} ml_moving_proxy;
+    ml_coarse_time until; /* when the object has left the box for good */
+    ml_block_box box;
+} ml_proxy;
 
+/** Its proxies are in order of version. Nothing is removed from it: a proxy expires, or goes stale
+ *  when its object's `proxy_version` moves on, and those are dropped when the list is full. */
 typedef struct {
-    ml_vec2 at;
-    uint32_t slot, version;
-} ml_static_proxy;
-
-/** Each list is in order of version and then slot. What is removed stays for a while as a
- * tombstone, which no search finds: a moving proxy that has expired, or a static one at NaN. So
- * removal moves nothing, however crowded the block. */
-typedef struct {
-    ML_VEC(ml_moving_proxy) movers;
-    ML_VEC(ml_static_proxy) statics;
-    uint32_t statics_version;                 /* of the newest */
-    uint32_t removed_movers, removed_statics; /* since each list was last compacted */
+    ml_proxy *proxies;
+    uint32_t count, capacity;
 } ml_block;
-
-/** The blocks in which one object has moving proxies. */
-typedef ML_VEC(uint16_t) ml_block_list;
 
 typedef struct {
     ml_lattice lattice;
     ml_block *blocks;   /* NULL until something is added, as is the next */
     uint32_t *versions; /* of each block's newest proxy */
+    uint32_t swept;     /* the block that was last swept */
+    int64_t sweep_credit;
 } ml_blocks;
 
 void ml_blocks_init(ml_blocks *index, ml_box bounds);
 void ml_blocks_free(ml_blocks *index);
 
-/* Within a version, add objects in order of slot. Remove one by the version that added it. */
-void ml_blocks_add_static(ml_blocks *index, ml_static_proxy proxy);
-void ml_blocks_remove_static(ml_blocks *index, ml_static_proxy proxy);
-/** Leaves out the segments that are over by `now`. */
-void ml_blocks_add_plan(ml_blocks *index, ml_block_list *listed, uint32_t slot, uint32_t version,
-                        const ml_plan *plan, ml_time now);
-/** May also drop from those blocks any other proxies that have expired by `now`. */
-void ml_blocks_remove_plan(ml_blocks *index, ml_block_list *listed, uint32_t slot, uint32_t version,
-                           ml_time now);
+/** Lists an object under its `proxy_version`, without the part of its plan that is over by `now`.
+ */
+void ml_blocks_add(ml_blocks *index, const ml_object *objects, uint32_t slot, ml_time now);
+/** Call it for each object whose proxies go stale. It compacts a little of the index, so that
+ *  blocks which get no new proxies are emptied too. */
+void ml_blocks_sweep(ml_blocks *index, const ml_object *objects, ml_time now);
+/** Gives version 1 to every proxy that is not stale, and drops the rest. */
+void ml_blocks_renumber(ml_blocks *index, const ml_object *objects, ml_time now);
 
 /** Calls `visit` once for each object that is listed. */
-void ml_blocks_visit(const ml_blocks *index, void (*visit)(void *context, uint32_t slot),
-                     void *context);
+void ml_blocks_visit(const ml_blocks *index, const ml_object *objects,
+                     void (*visit)(void *context, uint32_t slot), void *context);
 
-/** The most distance that it covers in a millisecond, from `now` on. */
-float ml_plan_top_speed(const ml_plan *plan, ml_time now);
-/** A time up to which some of the plan ahead is still in the quad, looking only at `segments`.
- *  It is no later than `now` if none is. */
-ml_time ml_plan_crosses_until(const ml_plan *plan, ml_segment_range segments, const ml_quad *quad,
-                              ml_time now);
+/** A proxy that a search found. It may be stale. */
+typedef struct {
+    uint32_t slot, version;
+    int32_t inside; /* the coarse time left to it if its box is wholly in the quad; otherwise 0 */
+} ml_hit;
+
+typedef ML_VEC(ml_hit) ml_hits;
+
+typedef struct {
+    const ml_quad *quad;
+    float margin;
+    uint32_t since; /* a version */
+    ml_time now;
+} ml_block_query;
+
+/** Appends the proxies newer than `since` that have not expired, and whose boxes may be within the
+ *  margin of the quad. */
+void ml_blocks_search(const ml_blocks *index, const ml_block_query *query, ml_hits *hits);
 #endif

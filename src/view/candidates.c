@@ -2,155 +2,113 @@
  * or plan, or the player's links change. So most updates look only at what is new. */
 #include "view/viewer_state.h"
 
-static const ml_segment_range NO_SEGMENTS = {UINT16_MAX, 0};
-
-/* Views spend most of their time waiting for memory, so the waits are made to overlap. */
-static void prefetch_object(const ml_scene *scene, uint32_t slot) {
-    __builtin_prefetch(&scene->objects.items[slot]);
-    __builtin_prefetch(&scene->positions[slot]);
+/* The slot's mark, or the empty one where it belongs. */
+static inline ml_mark *find_mark(const ml_view_scratch *scratch, uint32_t slot) {
+    size_t mask = scratch->marks.count - 1, at = (size_t)(slot * ML_GOLDEN >> 32) & mask;
+    while (scratch->marks.items[at].slot != slot && scratch->marks.items[at].slot)
+        at = (at + 1) & mask;
+    return &scratch->marks.items[at];
 }
 
-static void touch(ml_viewer *viewer, uint32_t index) {
-    ml_candidate *candidate = &viewer->candidates.items[index];
-    if (candidate->touched) return;
-    candidate->touched = true;
-    prefetch_object(viewer->scene, ml_viewer_slot(viewer, index));
-    ML_PUSH(viewer->scratch->touched, index);
+/* Leaves the table sparse, since a collision costs a mispredicted branch. */
+static void clear_marks(ml_view_scratch *scratch, size_t expected) {
+    size_t count = 32;
+    while (count < 4 * expected) count *= 2;
+    ML_RESERVE(scratch->marks, count);
+    memset(scratch->marks.items, 0, count * sizeof(ml_mark));
+    scratch->marks.count = count;
+    scratch->marked = 0;
 }
 
 static void mark(ml_viewer *viewer, uint32_t index) {
     if (viewer->candidates.items[index].gone) return;
-    ml_mark *slot_mark = &viewer->scratch->marks.items[ml_viewer_slot(viewer, index)];
-    slot_mark->pass = viewer->scratch->pass;
-    slot_mark->index = index;
+    uint32_t slot = viewer->candidates.slots[index];
+    *find_mark(viewer->scratch, slot) = (ml_mark){slot, index};
+    viewer->scratch->marked++;
 }
 
-/* The slot's candidate, which is new unless it has been marked in this pass. */
+static void mark_all(ml_viewer *viewer) {
+    clear_marks(viewer->scratch, viewer->candidates.count);
+    for (uint32_t i = 0; i < viewer->candidates.count; i++) mark(viewer, i);
+}
+
+static uint32_t add_candidate(ml_viewer *viewer, uint32_t slot) {
+    ml_view_scratch *scratch = viewer->scratch;
+    uint32_t index = ml_candidates_add(&viewer->candidates, slot);
+    viewer->candidates.items[index].until = ml_viewer_after(viewer, 0);
+    ML_PUSH(scratch->touched, index);
+    if (2 * scratch->marked < scratch->marks.count)
+        mark(viewer, index);
+    else
+        mark_all(viewer);
+    return index;
+}
+
+/* The slot's candidate, which is new unless it has been marked. */
 static inline ml_candidate *candidate_for(ml_viewer *viewer, uint32_t slot) {
-    ml_mark *found = &viewer->scratch->marks.items[slot];
-    if (found->pass != viewer->scratch->pass) {
-        found->pass = viewer->scratch->pass;
-        found->index = (uint32_t)viewer->candidates.count;
-        ML_PUSH(viewer->candidates, (ml_candidate){.segments = NO_SEGMENTS});
-        ML_PUSH(viewer->slots, slot);
-        ML_PUSH(viewer->reviews, 0);
-        touch(viewer, found->index);
-    }
-    return &viewer->candidates.items[found->index];
+    const ml_mark *found = find_mark(viewer->scratch, slot);
+    uint32_t index = found->slot ? found->index : add_candidate(viewer, slot);
+    return &viewer->candidates.items[index];
 }
 
-static void unplace(ml_candidate *candidate) {
-    candidate->nearby = candidate->crosses = candidate->deferred = false;
-    candidate->until = 0;
-    candidate->segments = NO_SEGMENTS;
+static void unplace(const ml_viewer *viewer, ml_candidate *candidate) {
+    candidate->nearby = candidate->crosses = false;
+    candidate->until = ml_viewer_after(viewer, 0);
 }
 
 static void note_change(ml_viewer *viewer, uint32_t index) {
     ml_candidate *candidate = &viewer->candidates.items[index];
-    const ml_object *object = &viewer->scene->objects.items[ml_viewer_slot(viewer, index)];
+    const ml_object *object = ml_viewer_object(viewer, index);
     if (object->id != candidate->id || object->removed) {
         if (!candidate->gone && candidate->visibility.relation != ML_RELATION_OWN)
             candidate->visibility.hidden |= !ml_viewer_saw_removal(viewer, candidate->id);
         candidate->gone = true;
         candidate->pin = ML_PIN_NONE;
     }
-    if (candidate->gone || object->proxy_version > viewer->seen) unplace(candidate);
-    candidate->touched = true;
-    mark(viewer, index);
+    if (candidate->gone || object->proxy_version > viewer->seen) unplace(viewer, candidate);
+    if (candidate->held) ml_viewer_mark_pending(viewer, index);
 }
 
-static void note_changes(ml_viewer *viewer) {
+/* Lists as touched the candidates whose objects have changed. */
+static void find_changed(ml_viewer *viewer) {
     const ml_scene *scene = viewer->scene;
     ml_view_scratch *scratch = viewer->scratch;
-    const uint32_t *versions = scene->versions, *slots = viewer->slots.items;
-    uint32_t seen = viewer->seen, count = (uint32_t)viewer->slots.count;
+    const uint32_t *versions = scene->versions, *slots = viewer->candidates.slots;
+    uint32_t seen = viewer->seen, count = viewer->candidates.count;
     ML_RESERVE(scratch->touched, count);
     uint32_t *touched = scratch->touched.items, found = 0;
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t slot = slots[i] & ~ML_PENDING;
-        if (__builtin_expect(versions[slot] <= seen, 1)) continue;
-        prefetch_object(scene, slot);
-        __builtin_prefetch(&scratch->marks.items[slot], 1);
+        if (__builtin_expect(versions[slots[i]] <= seen, 1)) continue;
+        ml_prefetch(&scene->objects.items[slots[i]], sizeof(ml_object));
         __builtin_prefetch(&viewer->candidates.items[i]);
+        __builtin_prefetch(&viewer->candidates.reviews[i]);
         touched[found++] = i;
     }
     scratch->touched.count = found;
-    for (uint32_t i = 0; i < found; i++) note_change(viewer, touched[i]);
 }
 
-static void take_proxy(ml_viewer *viewer, const ml_moving_proxy *proxy) {
-    const ml_camera *camera = &viewer->camera;
-    ml_overlap overlap = ml_box_contains(camera->quad.inner, proxy->box)
-                             ? ML_INSIDE
-                             : ml_quad_overlap(&camera->quad, proxy->box);
-    if (overlap == ML_OUTSIDE && ml_quad_overlap(&camera->padded, proxy->box) == ML_OUTSIDE) return;
-    ml_candidate *candidate = candidate_for(viewer, proxy->slot);
-    candidate->nearby = true;
-    candidate->segments.first = ML_MIN(candidate->segments.first, proxy->segments.first);
-    candidate->segments.last = ML_MAX(candidate->segments.last, proxy->segments.last);
-    if (overlap != ML_INSIDE) return;
-    candidate->crosses = true;
-    candidate->until = ML_MAX(candidate->until, proxy->until);
-}
-
-static void take_static(ml_viewer *viewer, const ml_static_proxy *proxy) {
-    const ml_camera *camera = &viewer->camera;
-    ml_box box = ml_box_at(proxy->at);
-    if (!ml_box_contains(camera->quad.inner, box) &&
-        ml_quad_overlap(&camera->padded, box) == ML_OUTSIDE)
-        return;
-    ml_candidate *candidate = candidate_for(viewer, proxy->slot);
-    candidate->nearby = true;
-    candidate->until = ML_NEVER;
-}
-
-static void take_block(ml_viewer *viewer, const ml_block *block, uint32_t since) {
-    ml_box box = viewer->camera.padded.box;
-    const ml_moving_proxy *movers = block->movers.items;
-    for (size_t i = block->movers.count; i-- && movers[i].version > since;)
-        if (ml_box_overlaps(box, movers[i].box) && movers[i].until > viewer->scene->time)
-            take_proxy(viewer, &movers[i]);
-    if (block->statics_version <= since) return;
-    const ml_static_proxy *statics = block->statics.items;
-    for (size_t i = block->statics.count; i-- && statics[i].version > since;)
-        if (ml_box_overlaps(box, ml_box_at(statics[i].at))) take_static(viewer, &statics[i]);
-}
-
-static void take_blocks(ml_viewer *viewer, uint32_t since) {
-    const ml_blocks *index = &ml_scene_space_of(viewer->scene, viewer->instance)->blocks;
-    if (!index->blocks) return;
-    ml_cell_range cells = ml_lattice_cover(&index->lattice, viewer->camera.padded.box);
-    ml_numbers *changed = &viewer->scratch->changed_blocks;
-    changed->count = 0;
-    for (int32_t y = cells.y0; y <= cells.y1; y++)
-        for (int32_t x = cells.x0; x <= cells.x1; x++) {
-            uint32_t cell = (uint32_t)(y * index->lattice.columns + x);
-            if (index->versions[cell] <= since) continue;
-            const ml_block *block = &index->blocks[cell];
-            if (block->movers.count)
-                __builtin_prefetch(&block->movers.items[block->movers.count - 1]);
-            ML_PUSH(*changed, cell);
-        }
-    for (size_t i = 0; i < changed->count; i++)
-        take_block(viewer, &index->blocks[changed->items[i]], since);
-}
-
-/* Reading plans is most of the cost of a pan, so those near the border wait until it ends. */
-void ml_viewer_recheck(const ml_viewer *viewer, ml_candidate *candidate, uint32_t slot) {
+static void search(ml_viewer *viewer, uint32_t since) {
     const ml_scene *scene = viewer->scene;
-    const ml_camera *camera = &viewer->camera;
-    candidate->deferred = candidate->moving && viewer->panning && !candidate->crosses;
-    if (!candidate->moving || candidate->deferred) {
-        candidate->until = ML_NEVER;
-        return;
+    ml_hits *hits = &viewer->scratch->hits;
+    hits->count = 0;
+    if (!viewer->camera.entities) return;
+    ml_block_query query = {&viewer->camera.quad, viewer->camera.margin, since, scene->time};
+    ml_blocks_search(&ml_scene_space_of(scene, viewer->instance)->blocks, &query, hits);
+    for (size_t i = 0; i < hits->count; i++)
+        __builtin_prefetch(&scene->objects.items[hits->items[i].slot]);
+}
+
+static void take_hits(ml_viewer *viewer) {
+    const ml_hits *hits = &viewer->scratch->hits;
+    const ml_object *objects = viewer->scene->objects.items;
+    for (const ml_hit *hit = hits->items; hit != hits->items + hits->count; hit++) {
+        if (hit->version != objects[hit->slot].proxy_version) continue;
+        ml_candidate *candidate = candidate_for(viewer, hit->slot);
+        candidate->nearby = true;
+        candidate->crosses |= hit->inside > 0;
+        candidate->until = ml_viewer_after(
+            viewer, ML_MAX(ml_viewer_time_left(viewer, candidate->until), hit->inside));
     }
-    const ml_plan *plan = scene->objects.items[slot].plan;
-    ml_time now = scene->time;
-    candidate->until = ml_plan_crosses_until(plan, candidate->segments, &camera->quad, now);
-    candidate->crosses = candidate->until > now;
-    if (!candidate->crosses)
-        candidate->until = ml_plan_crosses_until(plan, candidate->segments, &camera->padded, now);
-    candidate->nearby = candidate->until > now;
 }
 
 static ml_pin reason_to_pin(const ml_viewer *viewer, const ml_object *object) {
@@ -205,13 +163,8 @@ static void pin_all(ml_viewer *viewer) {
 static void classify(ml_viewer *viewer, uint32_t index) {
     ml_candidate *candidate = &viewer->candidates.items[index];
     if (candidate->gone) return;
-    const ml_object *object = &viewer->scene->objects.items[ml_viewer_slot(viewer, index)];
+    const ml_object *object = ml_viewer_object(viewer, index);
     candidate->id = object->id;
-    candidate->kind = object->kind;
-    candidate->elsewhere = object->instance != viewer->instance;
-    candidate->moving = object->plan && !candidate->elsewhere;
-    candidate->top_speed = object->top_speed;
-    candidate->on_map = object->on_map;
     if (candidate->pin) candidate->pin = reason_to_pin(viewer, object);
     candidate->visibility = ml_viewer_visibility(viewer, object, candidate->pin);
 }
@@ -219,28 +172,37 @@ static void classify(ml_viewer *viewer, uint32_t index) {
 bool ml_viewer_gather(ml_viewer *viewer) {
     const ml_scene *scene = viewer->scene;
     ml_view_scratch *scratch = viewer->scratch;
+    ml_candidate_list *list = &viewer->candidates;
+    const ml_numbers *touched = &scratch->touched;
     scratch->touched.count = 0;
     if (viewer->seen == scene->version && !viewer->moved) return false;
-    if (!++scratch->pass) {
-        memset(scratch->marks.items, 0, scratch->marks.count * sizeof(ml_mark));
-        scratch->pass = 1;
-    }
     ml_viewer_read_relations(viewer);
-    note_changes(viewer);
+    bool relations_dirty = viewer->relations_dirty || !viewer->seen;
+    bool afresh = viewer->moved || (relations_dirty && viewer->ranking.let_go);
+    bool linked = scene->links_versions[viewer->slot] > viewer->seen;
+    search(viewer, afresh ? 0 : viewer->seen);
+    find_changed(viewer);
+    for (size_t i = 0; i < touched->count; i++) note_change(viewer, touched->items[i]);
 
-    bool relations_dirty = viewer->relations_dirty || !viewer->seen, moved = viewer->moved;
-    for (uint32_t i = 0; (moved || relations_dirty) && i < viewer->candidates.count; i++) {
-        mark(viewer, i);
-        if (moved) unplace(&viewer->candidates.items[i]);
-        if (relations_dirty) touch(viewer, i);
+    if (afresh) {
+        for (uint32_t i = 0; i < list->count; i++) unplace(viewer, &list->items[i]);
+        viewer->ranking.floor = viewer->ranking.let_go = 0;
+        viewer->ranking.searched_ms = scene->clock_ms;
+    }
+    if (afresh || relations_dirty) {
+        mark_all(viewer);
+    } else if (linked || scratch->hits.count) {
+        clear_marks(scratch, touched->count + scratch->hits.count);
+        for (size_t i = 0; i < touched->count; i++) mark(viewer, touched->items[i]);
     }
     if (relations_dirty)
         pin_all(viewer);
-    else if (scene->links_versions[viewer->slot] > viewer->seen)
+    else if (linked)
         pin_linked(viewer, viewer->seen);
-    if (viewer->camera.entities) take_blocks(viewer, moved ? 0 : viewer->seen);
-    for (size_t i = 0; i < scratch->touched.count; i++) classify(viewer, scratch->touched.items[i]);
+    take_hits(viewer);
+    for (uint32_t i = 0; i < (relations_dirty ? list->count : touched->count); i++)
+        classify(viewer, relations_dirty ? i : touched->items[i]);
     viewer->seen = scene->version;
     viewer->moved = viewer->relations_dirty = false;
-    return moved || relations_dirty;
+    return afresh || relations_dirty;
 }

@@ -47,7 +47,7 @@ static bool fit(const ml_plan *held, const ml_plan *plan, ml_client_route *route
 }
 
 bool ml_client_route_change(ml_client_route *route, const ml_plan *before, const ml_plan *after) {
-    if (before && fit(ml_client_route_plan(route, before), after, route)) {
+    if (before && after && fit(ml_client_route_plan(route, before), after, route)) {
         if (!route->earlier)
             route->earlier = ml_copy(before, sizeof *before + before->count * sizeof(ml_waypoint));
         return true;

@@ -11,7 +11,8 @@ typedef struct {
     double anchor_ms, pace;
 } ml_client_route;
 
-/** Goes from the plan `before`, or NULL, to the plan `after`. True if a correction is enough. */
+/** Goes from the plan `before` to `after`, either of which may be NULL. True if a correction is
+ *  enough. */
 bool ml_client_route_change(ml_client_route *route, const ml_plan *before, const ml_plan *after);
 
 static inline const ml_plan *ml_client_route_plan(const ml_client_route *route,

@@ -80,8 +80,7 @@ void ml_notice_index_find(ml_notice_index *index, ml_id id) {
     if (object->instance) take_by_id(index, object->instance->instance);
     if (!object->on_map || object->instance) return;
     take_chain(index, index->wide);
-    take_chain(index,
-               index->by_cell.items[ml_lattice_cell(&index->lattice, scene->positions[slot])]);
+    take_chain(index, index->by_cell.items[ml_lattice_cell(&index->lattice, object->at)]);
 }
 
 void ml_notice_index_free(ml_notice_index *index) {

@@ -61,7 +61,7 @@ static ml_sync_rule read_rule(const ml_policy *policy, ml_slice rules, uint32_t 
     };
 }
 
-static void read_kind_policy(const ml_policy *policy, ml_kind_policy *kind, ml_slice sync,
+static void read_kind_policy(ml_policy *policy, ml_kind_policy *kind, ml_slice sync,
                              ml_slice entry) {
     kind->tagged = ml_codec_true(ml_codec_get(entry, "tagged"));
     kind->landmark = ml_codec_true(ml_codec_get(entry, "landmark"));
@@ -74,9 +74,13 @@ static void read_kind_policy(const ml_policy *policy, ml_kind_policy *kind, ml_s
     kind->rules = ml_alloc(cases, sizeof *kind->rules);
     ml_slice rules = ml_codec_get(sync, "rules");
     ml_reader indexes = ml_codec_contents(ml_codec_get(entry, "rules"));
-    for (size_t i = 0; i < cases; i++)
+    for (size_t i = 0; i < cases; i++) {
         kind->rules[i] =
             read_rule(policy, rules, (uint32_t)bounded(ml_decode_value(&indexes), 0, 0, 1e6));
+        size_t row = i / 2 / policy->layer_count;
+        uint32_t *least = &policy->least_interval_ms[row / ML_RINGS][row % ML_RINGS];
+        *least = ML_MIN(*least, kind->rules[i].interval_ms);
+    }
 }
 
 /* The same bytes, in the policy's own copy of the manifest. */
@@ -143,6 +147,7 @@ void ml_policy_read(ml_policy *policy, const ml_world *world) {
     do policy->spans[policy->layer_count++] = (float)bounded(ml_decode_value(&layers), 512, 1, 1e9);
     while (ml_reader_more(&layers) && policy->layer_count < ML_MAX_LAYERS);
 
+    memset(policy->least_interval_ms, 0xff, sizeof policy->least_interval_ms);
     policy->kind_count = world->kind_count;
     policy->kinds = ml_alloc(world->kind_count, sizeof *policy->kinds);
     for (uint32_t i = 0; i < world->kind_count; i++) read_kind(policy, world, i, sync);

@@ -80,6 +80,7 @@ typedef struct {
     float spans[ML_MAX_LAYERS];
     uint8_t layer_count; /* the layer after these is the one of summaries */
     uint32_t cap, max_cap, enters, every_ms, refresh_ms, summary_ms, tick_ms;
+    uint32_t least_interval_ms[ML_RELATIONS][ML_RINGS]; /* of any kind and layer */
     float margin, summary_size;
     bool fog;
 } ml_policy;

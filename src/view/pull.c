@@ -36,7 +36,7 @@ static int find_aspect(const ml_viewer *viewer, uint32_t slot, ml_slice name,
     ml_visibility visibility =
         ml_viewer_visibility(viewer, object, followed ? ML_PIN_FOLLOWED : ML_PIN_NONE);
     bool known = visibility.fogged
-                     ? object->on_map && ml_viewer_has_in_sight(viewer, object->instance, slot)
+                     ? object->on_map && ml_viewer_has_in_sight(viewer, object)
                      : object->on_map || object->instance || followed ||
                            object->id == object->team || kind->least_see <= visibility.audience;
     *audience = visibility.audience;
@@ -55,8 +55,8 @@ static void put_details(const ml_viewer *viewer, uint32_t slot, uint16_t aspect,
     if (object->owner) ml_put_number(answer, "owner", (double)object->owner);
     if (object->team) ml_put_number(answer, "team", (double)object->team);
     if (object->on_map && object->instance == viewer->instance) {
-        ml_put_number(answer, "x", ml_float_decimal(scene->positions[slot].x));
-        ml_put_number(answer, "y", ml_float_decimal(scene->positions[slot].y));
+        ml_put_number(answer, "x", ml_float_decimal(object->at.x));
+        ml_put_number(answer, "y", ml_float_decimal(object->at.y));
     }
     ml_builder fields = ml_build_unsorted_map(ml_builder_key(answer, "fields"));
     for (uint32_t i = 0; i < kind->field_count; i++) {

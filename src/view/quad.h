@@ -16,7 +16,6 @@ typedef struct {
 /** The points of `box` for which nx * x + ny * y <= limit on all four sides. */
 typedef struct {
     ml_box box;
-    ml_box inner; /* wholly inside, and perhaps empty; it decides most tests quickly */
     float nx[4], ny[4], limit[4];
 } ml_quad;
 
@@ -30,6 +29,9 @@ static inline bool ml_box_overlaps(ml_box a, ml_box b) {
 static inline ml_box ml_box_union(ml_box a, ml_box b) {
     return (ml_box){a.x0 < b.x0 ? a.x0 : b.x0, a.y0 < b.y0 ? a.y0 : b.y0, a.x1 > b.x1 ? a.x1 : b.x1,
                     a.y1 > b.y1 ? a.y1 : b.y1};
+}
+static inline ml_box ml_box_grow(ml_box box, float margin) {
+    return (ml_box){box.x0 - margin, box.y0 - margin, box.x1 + margin, box.y1 + margin};
 }
 static inline ml_box ml_box_at(ml_vec2 at) { return (ml_box){at.x, at.y, at.x, at.y}; }
 static inline ml_box ml_box_between(ml_vec2 a, ml_vec2 b) {
@@ -48,10 +50,6 @@ static inline float ml_quad_beyond(const ml_quad *quad, ml_vec2 at) {
     }
     return beyond;
 }
-
-typedef enum { ML_OUTSIDE, ML_PARTLY_INSIDE, ML_INSIDE } ml_overlap;
-
-ml_overlap ml_quad_overlap(const ml_quad *quad, ml_box box);
 
 static inline bool ml_box_contains(ml_box outer, ml_box inner) {
     return (outer.x0 <= inner.x0) & (inner.x1 <= outer.x1) & (outer.y0 <= inner.y0) &

@@ -8,7 +8,9 @@ typedef struct {
     const ml_object *object;
     ml_candidate *candidate;
     uint32_t slot, since;
-    bool entering, tagged;
+    uint8_t detail;
+    bool entering, tagged, moving;
+    bool elsewhere; /* it is on another map than the camera */
 } record_writer;
 
 uint64_t ml_object_version(const ml_scene *scene, const ml_object *object, uint16_t aspect,
@@ -26,14 +28,14 @@ uint64_t ml_object_version(const ml_scene *scene, const ml_object *object, uint1
 /* A client keeps the fields of a closer layer than it needs, but only until one of them changes. */
 static uint8_t detail_to_hold(const record_writer *self) {
     const ml_candidate *candidate = self->candidate;
-    if (self->entering || candidate->detail <= candidate->held_detail) return candidate->detail;
-    const ml_kind_policy *kind = &self->scene->policy.kinds[candidate->kind];
+    if (self->entering || self->detail <= candidate->held_detail) return self->detail;
+    const ml_kind_policy *kind = &self->scene->policy.kinds[self->object->kind];
     const uint32_t *versions = ml_object_field_versions(self->scene, self->object);
     int detail = candidate->held_detail;
     for (size_t i = 0; i < kind->pushed.count; i++) {
         const ml_field_policy *field = &kind->fields[kind->pushed.items[i]];
         if (versions[i] > self->since && field->see <= candidate->visibility.audience &&
-            field->layer < candidate->detail)
+            field->layer < self->detail)
             detail = ML_MAX(detail, field->layer + 1);
     }
     return (uint8_t)detail;
@@ -41,7 +43,7 @@ static uint8_t detail_to_hold(const record_writer *self) {
 
 static int write_fields(const record_writer *self, ml_buffer *out) {
     ml_candidate *candidate = self->candidate;
-    const ml_kind_policy *kind = &self->scene->policy.kinds[candidate->kind];
+    const ml_kind_policy *kind = &self->scene->policy.kinds[self->object->kind];
     const uint32_t *versions = ml_object_field_versions(self->scene, self->object);
     ml_record record = ml_object_record(self->scene, self->object);
     uint8_t detail = detail_to_hold(self);
@@ -69,7 +71,7 @@ static int write_fields(const record_writer *self, ml_buffer *out) {
 
 static int write_tag(const record_writer *self, ml_buffer *out) {
     ml_candidate *candidate = self->candidate;
-    const ml_kind_policy *kind = &self->scene->policy.kinds[candidate->kind];
+    const ml_kind_policy *kind = &self->scene->policy.kinds[self->object->kind];
     const uint32_t *versions = ml_object_field_versions(self->scene, self->object);
     uint8_t audience = candidate->visibility.audience;
     bool changed = self->entering || audience != candidate->held_audience ||
@@ -84,14 +86,15 @@ static int write_tag(const record_writer *self, ml_buffer *out) {
 static int write_route(const record_writer *self, bool replaced, ml_buffer *out) {
     const ml_object *object = self->object;
     ml_candidate *candidate = self->candidate;
-    bool corrected = replaced ? object->motion->route.earlier != NULL
-                              : object->fix_version > self->since || candidate->resend;
+    bool corrected =
+        replaced ? object->corrected : object->fix_version > self->since || candidate->resend;
     if (!replaced && !corrected) return 0;
     ml_time now = self->scene->time;
-    ml_wire_fix fix = ml_client_route_fix(&object->motion->route, object->plan, now);
+    const ml_client_route *route = ml_motion_route(self->scene, self->slot);
+    ml_wire_fix fix = ml_client_route_fix(route, object->plan, now);
     replaced |= fix.segment < candidate->first_point;
     if (replaced) {
-        const ml_plan *plan = ml_client_route_plan(&object->motion->route, object->plan);
+        const ml_plan *plan = ml_client_route_plan(route, object->plan);
         ml_wire_plan rest = {plan->start, plan->points + fix.segment, plan->count - fix.segment,
                              .passed_ms =
                                  plan->points[fix.segment].after_ms - plan->points[0].after_ms};
@@ -106,9 +109,9 @@ static int write_route(const record_writer *self, bool replaced, ml_buffer *out)
 static int write_clipped(const record_writer *self, bool replaced, ml_buffer *out) {
     replaced |= self->object->fix_version > self->since;
     if (!replaced && !self->candidate->resend) return 0;
-    ml_wire_plan plan = ml_vision_clip(self->viewer->scratch,
-                                       ml_scene_space_of(self->scene, self->object->instance),
-                                       ml_viewer_side(self->viewer), self->object->plan);
+    ml_wire_plan plan = ml_vision_clip(
+        self->viewer->scratch, ml_scene_space_of(self->scene, self->object->instance),
+        ml_viewer_side(self->viewer), self->object->plan, ml_motion_time(self->scene, self->slot));
     uint32_t end_ms = plan.points[plan.count - 1].after_ms;
     if (!replaced && end_ms <= self->candidate->first_point) return 0;
     self->candidate->first_point = end_ms;
@@ -120,13 +123,13 @@ static int write_place(const record_writer *self, ml_buffer *out) {
     const ml_object *object = self->object;
     bool replaced = self->entering || object->place_version > self->since;
     bool fogged = self->candidate->visibility.fogged;
-    if (self->candidate->moving) {
+    if (self->moving) {
         replaced |= fogged != self->candidate->held_clipped;
         return fogged ? write_clipped(self, replaced, out) : write_route(self, replaced, out);
     }
     if (!replaced) return 0;
-    if (!object->on_map || self->candidate->elsewhere) return self->entering ? 0 : ML_WIRE_OFF_MAP;
-    ml_wire_write_place(out, self->scene->positions[self->slot]);
+    if (!object->on_map || self->elsewhere) return self->entering ? 0 : ML_WIRE_OFF_MAP;
+    ml_wire_write_place(out, object->at);
     return ML_WIRE_STANDS;
 }
 
@@ -157,7 +160,7 @@ static int encode(const record_writer *self, ml_buffer *out) {
 /* Whether the bytes depend on nothing of the client's but what is in the key. */
 static bool shareable(const record_writer *self) {
     const ml_candidate *candidate = self->candidate;
-    if (!candidate->moving) return true;
+    if (!self->moving) return true;
     if (candidate->visibility.fogged || candidate->held_clipped) return false;
     return self->entering || self->object->place_version > self->since ||
            (self->object->fix_version <= self->since && !candidate->resend);
@@ -165,7 +168,7 @@ static bool shareable(const record_writer *self) {
 
 static uint64_t key_of(const record_writer *self) {
     const ml_candidate *candidate = self->candidate;
-    uint64_t wanted = candidate->detail << 4 | candidate->elsewhere << 3 |
+    uint64_t wanted = self->detail << 4 | self->elsewhere << 3 |
                       candidate->visibility.audience << 1 | self->tagged;
     if (self->entering) return wanted;
     uint64_t held = candidate->held_detail << 4 | candidate->held_audience << 1 | 1;
@@ -174,33 +177,33 @@ static uint64_t key_of(const record_writer *self) {
 
 static const ml_cached_record *shared_record(const record_writer *self) {
     ml_view_scratch *scratch = self->viewer->scratch;
-    ml_mark *mark = &scratch->marks.items[self->slot];
-    uint64_t key = key_of(self);
-    if (mark->step != scratch->step) mark->cached = 0;
-    mark->step = scratch->step;
-    for (uint32_t at = mark->cached; at; at = scratch->cache.items[at - 1].next)
+    uint64_t *first = ml_idmap_put(&scratch->cached, self->slot), key = key_of(self);
+    for (uint64_t at = *first; at; at = scratch->cache.items[at - 1].next)
         if (scratch->cache.items[at - 1].key == key) return &scratch->cache.items[at - 1];
 
-    ml_cached_record made = {key, mark->cached, .offset = (uint32_t)scratch->cache_bytes.size};
+    ml_cached_record made = {key, (uint32_t)*first, .offset = (uint32_t)scratch->cache_bytes.size};
     made.has_plan = (encode(self, &scratch->cache_bytes) & ML_WIRE_PLACE) == ML_WIRE_MOVES;
     made.size = (uint32_t)(scratch->cache_bytes.size - made.offset);
     made.first_point = self->candidate->first_point;
     made.detail = self->candidate->held_detail;
     ML_PUSH(scratch->cache, made);
-    mark->cached = (uint32_t)scratch->cache.count;
-    return &scratch->cache.items[mark->cached - 1];
+    *first = scratch->cache.count;
+    return &scratch->cache.items[*first - 1];
 }
 
-void ml_viewer_write_record(ml_viewer *viewer, size_t index, ml_buffer *out) {
+void ml_viewer_write_record(ml_viewer *viewer, const ml_active_candidate *active, ml_buffer *out) {
     const ml_scene *scene = viewer->scene;
-    ml_candidate *candidate = &viewer->candidates.items[index];
-    uint32_t slot = ml_viewer_slot(viewer, index);
-    record_writer self = {scene, viewer, &scene->objects.items[slot], candidate, .slot = slot};
-    self.since = candidate->sent;
-    self.tagged = ml_candidate_tagged(viewer, candidate);
+    ml_candidate *candidate = &viewer->candidates.items[active->index];
+    uint32_t slot = viewer->candidates.slots[active->index];
+    const ml_object *object = &scene->objects.items[slot];
+    record_writer self = {scene, viewer, object, candidate, slot, .since = active->sent};
+    self.detail = ml_candidate_detail(candidate, ml_candidate_rule(viewer, candidate, object));
+    self.moving = ml_viewer_shows_plan(viewer, object);
+    self.elsewhere = object->instance != viewer->instance;
+    self.tagged = ml_candidate_tagged(viewer, candidate, object);
     self.entering = !candidate->held || candidate->outdated || self.tagged != candidate->held_tag;
     /* Nothing happened between the last two changes, so any version in there needs the same. */
-    if (self.since >= scene->versions[slot])
+    if (self.entering || self.since >= scene->versions[slot])
         self.since = scene->version;
     else if (self.since > self.object->previous_version)
         self.since = self.object->previous_version;
@@ -217,8 +220,6 @@ void ml_viewer_write_record(ml_viewer *viewer, size_t index, ml_buffer *out) {
     candidate->held = true;
     candidate->held_audience = candidate->visibility.audience;
     candidate->held_tag = self.tagged;
-    candidate->held_clipped = candidate->visibility.fogged && candidate->moving;
+    candidate->held_clipped = candidate->visibility.fogged && self.moving;
     candidate->outdated = candidate->resend = false;
-    candidate->sent = scene->version;
-    candidate->sent_ms = (uint32_t)scene->clock_ms;
 }

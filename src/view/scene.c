@@ -9,25 +9,24 @@ static ml_object *object_at(const ml_scene *scene, uint32_t slot) {
     return &scene->objects.items[slot];
 }
 
-static ml_blocks *blocks_of(ml_scene *scene, const ml_object *object) {
-    return object->instance ? &object->instance->blocks : &scene->main.blocks;
+static void grow_slots(ml_scene *scene) {
+    size_t capacity = ML_MAX(2 * scene->objects.capacity, 8), size = sizeof(ml_object);
+    size_t before = (uintptr_t)scene->objects.items - (uintptr_t)scene->object_memory;
+    char *memory = scene->object_memory = ml_realloc(scene->object_memory, capacity + 1, size);
+    size_t offset = size - (uintptr_t)memory % size;
+    if (offset != before) memmove(memory + offset, memory + before, scene->objects.count * size);
+    scene->objects.items = (ml_object *)(void *)(memory + offset);
+    scene->objects.capacity = capacity;
+    scene->versions = ml_realloc(scene->versions, capacity, sizeof *scene->versions);
+    scene->links_versions = ml_realloc(scene->links_versions, capacity, sizeof(uint32_t));
 }
 
 static uint32_t take_slot(ml_scene *scene) {
     if (scene->free_slots.count) return scene->free_slots.items[--scene->free_slots.count];
-    size_t before = scene->objects.capacity;
-    ML_PUSH(scene->objects, (ml_object){0});
-    size_t capacity = scene->objects.capacity;
-    if (capacity != before) {
-        scene->versions = ml_realloc(scene->versions, capacity, sizeof *scene->versions);
-        scene->links_versions = ml_realloc(scene->links_versions, capacity, sizeof(uint32_t));
-        scene->positions = ml_realloc(scene->positions, capacity, sizeof *scene->positions);
-        scene->due = ml_realloc(scene->due, capacity, sizeof *scene->due);
-    }
-    uint32_t slot = (uint32_t)scene->objects.count - 1;
+    if (scene->objects.count == scene->objects.capacity) grow_slots(scene);
+    uint32_t slot = (uint32_t)scene->objects.count++;
+    *object_at(scene, slot) = (ml_object){0};
     scene->versions[slot] = scene->links_versions[slot] = 0;
-    scene->positions[slot] = (ml_vec2){0};
-    scene->due[slot] = ML_NEVER;
     return slot;
 }
 
@@ -46,29 +45,20 @@ static void forget_policy(ml_scene *scene) {
     ml_policy_free(&scene->policy);
 }
 
-static void free_motion(ml_object *object) {
-    if (!object->motion) return;
-    free(object->motion->route.earlier);
-    free(object->motion->listed.items);
-    free(object->motion);
-    object->motion = NULL;
-}
-
 void ml_scene_free(ml_scene *scene) {
     if (!scene) return;
-    for (uint32_t slot = 0; slot < scene->objects.count; slot++) {
-        free_motion(object_at(scene, slot));
+    for (uint32_t slot = 0; slot < scene->objects.count; slot++)
         ml_instance_release(object_at(scene, slot)->instance);
-    }
-    void *arrays[] = {scene->objects.items, scene->versions,      scene->links_versions,
-                      scene->positions,     scene->due,           scene->free_slots.items,
-                      scene->dirty.items,   scene->removed.items, scene->schema.data};
+    void *arrays[] = {scene->object_memory,    scene->versions,    scene->links_versions,
+                      scene->free_slots.items, scene->dirty.items, scene->removed.items,
+                      scene->schema.data};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     forget_policy(scene);
     ml_idmap_free(&scene->removed_slots);
     ml_scene_space_free(&scene->main);
     ml_instances_free(&scene->instances);
     ml_terrain_free(&scene->terrain);
+    ml_motion_free(&scene->motion);
     ml_vision_free(&scene->vision);
     ml_world_free(scene->world);
     free(scene);
@@ -136,26 +126,12 @@ static void begin_row(ml_scene *scene, uint32_t slot) {
     *row = slot;
 }
 
-static void remove_proxies(ml_scene *scene, uint32_t slot) {
-    ml_object *object = object_at(scene, slot);
-    if (object->motion)
-        ml_blocks_remove_plan(blocks_of(scene, object), &object->motion->listed, slot,
-                              object->proxy_version, scene->time);
-    else if (object->on_map)
-        ml_blocks_remove_static(
-            blocks_of(scene, object),
-            (ml_static_proxy){scene->positions[slot], slot, object->proxy_version});
-}
-
 /* Takes an object off its map, and gives it the instance, or NULL, in which it will be placed. */
 static void set_instance(ml_scene *scene, uint32_t slot, ml_scene_space *instance) {
     ml_object *object = object_at(scene, slot);
-    remove_proxies(scene, slot);
-    free_motion(object);
-    object->plan = NULL;
+    ml_motion_stop(scene, slot);
     object->on_map = false;
-    object->place_version = object->proxy_version = scene->version;
-    scene->due[slot] = ML_NEVER;
+    object->place_version = scene->version;
     touch(scene, slot);
     ml_vision_update(scene, slot);
     ml_instance_count_owned(scene, instance, object->owner, 1);
@@ -176,7 +152,8 @@ static void add_object(ml_scene *scene, const ml_change *change) {
     *object_at(scene, slot) = (ml_object){.id = id,
                                           .row = record.row,
                                           .kind = (uint16_t)(record.kind - scene->world->kinds),
-                                          .spawn_version = scene->version};
+                                          .spawning = true,
+                                          .relations_version = scene->version};
     if (record.kind == scene->world->instances)
         object_at(scene, slot)->instance = ml_instance_open(scene, id);
     scene->links_versions[slot] = scene->version;
@@ -205,14 +182,11 @@ static void remove_object(ml_scene *scene, uint32_t slot) {
         while (object->links[type].first) relink(scene, object->links[type].first, type, 0);
     for (ml_object_link_type type = 0; type < ML_OBJECT_LINKS; type++) relink(scene, slot, type, 0);
     object->removed = true;
-    object->plan = NULL;
     scene->links_versions[slot] = scene->version;
     if (object->id == object->team)
         object->relations_version = scene->relations_version = scene->version;
-    remove_proxies(scene, slot);
-    free_motion(object);
+    ml_motion_stop(scene, slot);
     ml_vision_update(scene, slot);
-    scene->due[slot] = ML_NEVER;
     touch(scene, slot);
     ML_PUSH(scene->removed, slot);
     *ml_idmap_put(&scene->removed_slots, object->id) = slot;
@@ -230,7 +204,7 @@ static void count_change(const ml_scene *scene, ml_aspect *aspect, uint32_t slot
 static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
     ml_object *object = object_at(scene, slot);
     ml_kind_policy *kind = &scene->policy.kinds[object->kind];
-    if (object->spawn_version == scene->version) return;
+    if (object->spawning) return;
     const ml_field_policy *field = &kind->fields[number];
     if (field->refreshes) {
         ml_numbers *list = &scene->dirty;
@@ -250,21 +224,6 @@ static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
     touch(scene, slot);
 }
 
-/* Puts a march on the nearer end of its present step, and notes when that will change. */
-static void locate(ml_scene *scene, uint32_t slot) {
-    const ml_object *object = object_at(scene, slot);
-    const ml_plan *plan = object->plan;
-    ml_time now = scene->time;
-    ml_step step =
-        ml_plan_step(plan, ml_scene_space_of(scene, object->instance)->geometry.layout, now);
-    ml_time halfway = step.left + (step.due - step.left + 1) / 2;
-    ml_position at = now < halfway ? step.from : step.to;
-    scene->positions[slot] = (ml_vec2){(float)at.x, (float)at.y};
-    scene->due[slot] = now >= ml_plan_arrival(plan) ? ML_NEVER
-                       : now < halfway              ? halfway
-                                                    : ML_MAX(step.due, now + 1);
-}
-
 /* Takes it off its map, if it is now on another. False if that is one which has closed. */
 static bool refresh_instance(ml_scene *scene, uint32_t slot, ml_id id) {
     ml_object *object = object_at(scene, slot);
@@ -273,42 +232,10 @@ static bool refresh_instance(ml_scene *scene, uint32_t slot, ml_id id) {
     return instance || !id;
 }
 
-static void refresh_place(ml_scene *scene, uint32_t slot, ml_record record) {
-    ml_object *object = object_at(scene, slot);
-    const ml_plan *plan = ml_to_plan(ml_record_get(record, ML_FIELD_PLAN));
-    ml_position at = {0};
-    bool on_map = plan || ml_record_position(scene->world, record, scene->time, &at);
-    ml_vec2 position = {(float)fmax(-1e9, fmin(at.x, 1e9)), (float)fmax(-1e9, fmin(at.y, 1e9))};
-    bool same_position =
-        position.x == scene->positions[slot].x && position.y == scene->positions[slot].y;
-    if (plan == object->plan && on_map == object->on_map && (plan || !on_map || same_position))
-        return;
-
-    remove_proxies(scene, slot);
-    if (!plan) free_motion(object);
-    if (plan && !object->motion) object->motion = ML_NEW(ml_motion);
-    bool corrected = plan && ml_client_route_change(&object->motion->route, object->plan, plan);
-    *(corrected ? &object->fix_version : &object->place_version) = scene->version;
-    object->proxy_version = scene->version;
-    object->plan = plan;
-    object->on_map = on_map;
-    scene->positions[slot] = position;
-    scene->due[slot] = ML_NEVER;
-    if (plan) {
-        object->top_speed = ml_plan_top_speed(plan, scene->time);
-        locate(scene, slot);
-        ml_blocks_add_plan(blocks_of(scene, object), &object->motion->listed, slot, scene->version,
-                           plan, scene->time);
-    } else if (on_map) {
-        ml_blocks_add_static(blocks_of(scene, object),
-                             (ml_static_proxy){position, slot, scene->version});
-    }
-    touch(scene, slot);
-}
-
 /* Brings an object into line with its record, once all of a tick's changes are in. */
 static void refresh_object(ml_scene *scene, uint32_t slot) {
     ml_object *object = object_at(scene, slot);
+    object->spawning = false;
     if (!object->id || object->removed) return;
     ml_record record = ml_object_record(scene, object);
     ml_id owner = ml_to_ref(ml_record_get(record, ML_FIELD_OWNER));
@@ -330,12 +257,15 @@ static void refresh_object(ml_scene *scene, uint32_t slot) {
     ml_id target = field < 0 ? 0 : ml_to_ref(ml_record_get(record, (uint32_t)field));
     relink(scene, slot, ML_BY_OWNER, ml_scene_slot(scene, owner));
     relink(scene, slot, ML_BY_TARGET, ml_scene_slot(scene, target));
-    if (is_instance)
+    if (is_instance) {
         ml_instance_set_admitted(
             scene, object->instance,
             ml_object_list(scene, object, record.kind->roles[ML_INSTANCE_ADMITTED]));
-    else if (!scene->world->instances || refresh_instance(scene, slot, ml_record_instance(record)))
-        refresh_place(scene, slot, record);
+    } else if (!scene->world->instances ||
+               refresh_instance(scene, slot, ml_record_instance(record))) {
+        if (ml_motion_place(scene, slot, record)) touch(scene, slot);
+        if (object->side_version == scene->version) ml_motion_relist(scene, slot);
+    }
     ml_vision_update(scene, slot);
 }
 
@@ -400,19 +330,6 @@ static void lay_out_main(ml_scene *scene) {
     scene->notice_epoch++;
 }
 
-static int by_slot(const void *a, const void *b) {
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
-/* In order of slot, as the blocks need. */
-static void refresh_dirty(ml_scene *scene) {
-    if (scene->dirty.count)
-        qsort(scene->dirty.items, scene->dirty.count, sizeof(uint32_t), by_slot);
-    for (size_t i = 0; i < scene->dirty.count; i++) refresh_object(scene, scene->dirty.items[i]);
-    scene->dirty.count = 0;
-}
-
 static bool ignores(const ml_scene *scene, uint32_t slot, uint64_t field) {
     const ml_kind_policy *kind = &scene->policy.kinds[object_at(scene, slot)->kind];
     return field < kind->field_count && kind->fields[field].ignored;
@@ -428,7 +345,8 @@ static bool close_change_set(ml_scene *scene, const ml_change *change, ml_error 
         write_schema(scene);
     }
     ml_instances_lay_out_new(scene);
-    refresh_dirty(scene);
+    for (size_t i = 0; i < scene->dirty.count; i++) refresh_object(scene, scene->dirty.items[i]);
+    scene->dirty.count = 0;
     ml_terrain_close(scene, change->number);
     return true;
 }
@@ -462,12 +380,20 @@ static bool apply_change(ml_scene *scene, const ml_change *change, ml_error *err
     return true;
 }
 
+static void begin_version(ml_scene *scene) {
+    if (scene->version == UINT32_MAX) {
+        ml_scene_renumber(scene);
+        adopt_policy(scene);
+    }
+    scene->version++;
+}
+
 bool ml_scene_apply(ml_scene *scene, ml_slice changes, ml_error *error) {
     ml_reader in = ml_reader_of(changes);
     ml_change change = {.type = ML_CHANGE_CLOSE};
     for (bool closed = true; ml_change_next(&in, &change);
          closed = change.type == ML_CHANGE_CLOSE) {
-        scene->version += closed;
+        if (closed) begin_version(scene);
         if (!apply_change(scene, &change, error)) return false;
     }
     if (in.failed || change.type != ML_CHANGE_CLOSE)
@@ -506,14 +432,11 @@ static void decay_rates(ml_scene *scene, double elapsed_ms) {
 void ml_scene_keep_removed(ml_scene *scene, bool keep) { scene->keeps_removed = keep; }
 
 void ml_scene_advance(ml_scene *scene, ml_time time, int64_t clock_ms) {
-    if (scene->step > 1) decay_rates(scene, (double)ML_MAX(clock_ms - scene->clock_ms, 0));
+    if (scene->step > 1 && clock_ms > scene->clock_ms)
+        decay_rates(scene, (double)(clock_ms - scene->clock_ms));
     scene->time = ML_MAX(scene->time, time);
     scene->clock_ms = clock_ms;
     scene->step++;
     if (!scene->keeps_removed) release_removed(scene);
-    for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
-        if (scene->due[slot] > scene->time) continue;
-        locate(scene, slot);
-        ml_vision_update(scene, slot);
-    }
+    ml_motion_advance(scene);
 }

@@ -1,53 +1,14 @@
 /* The inside of a scene, for src/view alone.
  *
  * Each entity is an object in a slot; slot 0 is none. The scene's version goes up with each
- * application of changes, and every part of an object bears the version in which it last changed.
+ * change set, and every part of an object bears the version in which it last changed.
  * So nothing is queued for a client: it is sent whatever is newer than what it was last sent. */
 #ifndef ML_VIEW_SCENE_STATE_H
 #define ML_VIEW_SCENE_STATE_H
-#include "view/client_route.h"
 #include "view/instances.h"
+#include "view/motion.h"
 #include "view/terrain.h"
 #include "view/vision.h"
-
-/** An object is in two linked lists: its owner's, and its target's. It moves to the front whenever
- *  its owner's viewer may need it, so that viewer reads only as far as the version that it has. */
-typedef enum { ML_BY_OWNER, ML_BY_TARGET, ML_OBJECT_LINKS } ml_object_link_type;
-
-typedef struct {
-    uint32_t parent, next, previous;
-    uint32_t version; /* in which it was last put first */
-    uint32_t first;   /* of those listed under this object */
-} ml_object_link;
-
-/** Only an object with a plan has one, since most of a large world stands still. */
-typedef struct {
-    ml_client_route route;
-    ml_block_list listed;
-} ml_motion;
-
-/** What views read most comes first. */
-typedef struct {
-    ml_id id; /* 0 in a free slot */
-    ml_id owner, team;
-    const ml_plan *plan;      /* the world's */
-    ml_scene_space *instance; /* that it is in, or is; otherwise NULL */
-    float top_speed;
-    uint16_t kind;
-    bool on_map;
-    bool removed; /* it keeps its slot for one more step, so that notices about it still arrive */
-
-    /* Versions. */
-    uint32_t proxy_version, side_version, place_version, fix_version;
-    uint32_t spawn_version, previous_version; /* the latter is of the change before the last */
-    uint32_t relations_version; /* a side's allies, enemies, follow list and instances */
-
-    uint32_t row;
-    ml_motion *motion;
-    ml_object_link links[ML_OBJECT_LINKS];
-} ml_object;
-
-typedef ML_VEC(uint32_t) ml_numbers;
 
 struct ml_scene {
     ml_world *world;
@@ -63,10 +24,9 @@ struct ml_scene {
 
     /* By slot. What views scan is kept apart from the rest. */
     ML_VEC(ml_object) objects;
+    char *object_memory;      /* in which they are aligned */
     uint32_t *versions;       /* of the last change */
     uint32_t *links_versions; /* a player's: of its team, and what it is sent with no view */
-    ml_vec2 *positions;
-    ml_time *due; /* when the position may next change */
 
     ml_numbers *rows;       /* for each kind: by row, a slot and its pushed fields' versions */
     ml_idmap removed_slots; /* by id, since the world has no row for them */
@@ -74,12 +34,16 @@ struct ml_scene {
     ml_numbers dirty;      /* slots to refresh from the world when the change set closes */
     size_t removed_before; /* how many of `removed` a step has already seen */
     bool keeps_removed;
+    ml_scene_motion motion;
     ml_vision vision;
     ml_scene_space main;
     ml_scene_instances instances;
     ml_scene_terrain terrain;
     ml_slice bundle; /* that the open change set has brought */
 };
+
+/** Starts the versions again from 1. Viewers must then be given a new `policy_epoch`. */
+void ml_scene_renumber(ml_scene *scene);
 
 /** That instance's space, or for NULL the main map's. */
 static inline const ml_scene_space *ml_scene_space_of(const ml_scene *scene,

@@ -8,12 +8,13 @@ ml_view_scratch *ml_view_scratch_new(const ml_scene *scene) {
 
 void ml_view_scratch_free(ml_view_scratch *scratch) {
     if (!scratch) return;
-    void *arrays[] = {scratch->marks.items,      scratch->cache.items,
-                      scratch->cache_bytes.data, scratch->circles.items,
-                      scratch->touched.items,    scratch->changed_blocks.items,
-                      scratch->entering.items,   scratch->clipped.items,
-                      scratch->message.data,     scratch->terrain_cache.items};
+    void *arrays[] = {
+        scratch->marks.items,   scratch->cache.items,        scratch->cache_bytes.data,
+        scratch->circles.items, scratch->touched.items,      scratch->hits.items,
+        scratch->scores.items,  scratch->entering.items,     scratch->clipped.items,
+        scratch->message.data,  scratch->terrain_cache.items};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
+    ml_idmap_free(&scratch->cached);
     ml_idmap_free(&scratch->circle_ranges);
     ml_idmap_free(&scratch->terrain_numbers);
     ml_summaries_free(&scratch->summaries);
@@ -22,12 +23,12 @@ void ml_view_scratch_free(ml_view_scratch *scratch) {
 
 void ml_view_scratch_refresh(ml_view_scratch *scratch) {
     const ml_scene *scene = scratch->scene;
-    while (scratch->marks.count < scene->objects.count) ML_PUSH(scratch->marks, (ml_mark){0});
     if (scratch->policy_epoch != scene->policy_epoch) ml_summaries_free(&scratch->summaries);
     scratch->policy_epoch = scene->policy_epoch;
     if (scratch->step == scene->step) return;
     scratch->step = scene->step;
     scratch->cache.count = scratch->cache_bytes.size = scratch->circles.count = 0;
+    ml_idmap_clear(&scratch->cached);
     ml_idmap_clear(&scratch->circle_ranges);
     scratch->terrain_cache.count = 0;
     ml_idmap_clear(&scratch->terrain_numbers);

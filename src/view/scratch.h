@@ -11,10 +11,9 @@ typedef struct {
     bool has_plan;
 } ml_cached_record;
 
-/** What is noted of one slot. Each pair holds only while its first member is the scratch's. */
+/** Which candidate a slot is, to the viewer that is being updated. */
 typedef struct {
-    uint32_t pass, index;  /* which candidate it is, to the viewer that is being updated */
-    uint32_t step, cached; /* its first record in `cache`, from 1 */
+    uint32_t slot, index;
 } ml_mark;
 
 /** What a client holds of one space's terrain. All zeros is nothing. */
@@ -33,12 +32,11 @@ typedef struct {
 struct ml_view_scratch {
     const ml_scene *scene;
     uint32_t step, policy_epoch, closings; /* the scene's, when it was last refreshed */
-    uint32_t pass;         /* goes up each time that a viewer gathers its candidates */
-    ML_VEC(ml_mark) marks; /* by slot */
     ml_summaries summaries;
 
     /* Caches, for one step. */
     ML_VEC(ml_cached_record) cache;
+    ml_idmap cached; /* a slot, to its first record in that, from 1 */
     ML_VEC(ml_cached_terrain) terrain_cache;
     ml_idmap terrain_numbers; /* a hash of what is held before, to an index in that, plus 1 */
     ml_buffer cache_bytes;
@@ -46,12 +44,15 @@ struct ml_view_scratch {
     ml_idmap circle_ranges;    /* a list's number, to its first circle << 32 | the end */
 
     /* For one viewer at a time. */
-    ml_numbers touched, changed_blocks;
+    ML_VEC(ml_mark) marks; /* a hash table, whose count is a power of two */
+    size_t marked;
+    ml_hits hits;
+    ml_numbers touched, scores;
     ML_VEC(uint64_t) entering;
     ML_VEC(ml_waypoint) clipped;
     ml_buffer message;
 };
 
-/** Catches up with changes to the scene. Call it before using marks or caches. */
+/** Catches up with changes to the scene. Call it before using the caches. */
 void ml_view_scratch_refresh(ml_view_scratch *scratch);
 #endif

@@ -13,7 +13,7 @@ typedef struct {
     size_t unsorted;      /* how many of them this change set has put */
 } ml_space_terrain;
 
-typedef struct {
+struct ml_scene_space {
     ml_id instance; /* 0 for the main map */
     uint64_t name;  /* ml_name_key of its map's */
     int map;        /* among the scene's maps, or -1 */
@@ -27,7 +27,7 @@ typedef struct {
     ml_idmap sides;      /* a player or team -> 2 for each thing owned here, plus 1 if admitted */
     uint32_t references; /* the objects that point to it, the instance's own included */
     bool closed;
-} ml_scene_space;
+};
 
 /** Those of its map, or a point if it has none. */
 ml_box ml_scene_space_bounds(const ml_scene_space *space, const ml_maps *maps);

@@ -43,7 +43,7 @@ static void chain(void *context, uint32_t slot) {
     const ml_scene *scene = counts->scene;
     if (!counted(scene, &scene->objects.items[slot])) return;
     uint32_t *first =
-        &counts->first[ml_lattice_cell(&counts->summary->lattice, scene->positions[slot])];
+        &counts->first[ml_lattice_cell(&counts->summary->lattice, scene->objects.items[slot].at)];
     ML_PUSH(counts->objects, (counted_object){slot, *first});
     *first = (uint32_t)counts->objects.count;
 }
@@ -88,7 +88,7 @@ static void recount(ml_view_scratch *scratch, const ml_scene_space *space, ml_su
     ML_SCOPED uint32_t *firsts = ml_alloc(block_count(summary), sizeof(uint32_t));
     ML_SCOPED uint32_t *kinds = ml_alloc(scene->policy.kind_count, sizeof(uint32_t));
     block_counter counts = {scene, summary, firsts, .kinds = kinds};
-    if (space->instance) ml_blocks_visit(&space->blocks, chain, &counts);
+    if (space->instance) ml_blocks_visit(&space->blocks, scene->objects.items, chain, &counts);
     /* The main map has most of the objects, which are quicker to read in order. */
     for (uint32_t slot = 1; !space->instance && slot < scene->objects.count; slot++)
         if (!scene->objects.items[slot].instance) chain(&counts, slot);

@@ -1,8 +1,9 @@
 /* The inside of a viewer, for src/view alone.
  *
- * Its candidates are all that it might be sent: what stands in the camera's padded quad or will
- * cross it, and what is pinned, which is sent wherever the camera is. candidates.c keeps that list,
- * selection.c decides which are wanted, and viewer.c has record.c write what the client lacks. */
+ * Its candidates are what it might be sent: what stands in the camera's padded quad or will cross
+ * it, and what is pinned, which is sent wherever the camera is. A candidate has only what differs
+ * between clients; the rest is the scene's. candidates.c finds them, selection.c and cap.c decide
+ * which are wanted, and flush.c has record.c write what the client lacks. */
 #ifndef ML_VIEW_VIEWER_STATE_H
 #define ML_VIEW_VIEWER_STATE_H
 #include "view/camera.h"
@@ -25,94 +26,142 @@ typedef struct {
     bool fogged : 1; /* it shows only within the side's vision */
 } ml_visibility;
 
-enum { ML_SCORE_PINNED = UINT16_MAX };
+/** The low bits of a coarse time. None is set more than ML_HORIZON ahead, and none is read more
+ *  than twice that after it was set, so their differences do not wrap. */
+typedef uint16_t ml_short_time;
 
+enum { ML_HORIZON = 8192 };
+enum { ML_SLACK_MS = 25 }; /* ticks jitter, and what is nearly due should not wait for the next */
+
+/** A viewer has hundreds, and so it is kept to 16 bytes. */
 typedef struct {
-    ml_id id;
-    ml_time until; /* `crosses` and `nearby` hold until then at least */
-    ml_segment_range segments;
-    uint32_t sent;        /* the scene's version when the client was last brought up to date */
-    uint32_t sent_ms;     /* the low bits of the clock */
+    ml_id id : 48;
+    uint64_t until : 16;  /* a short time; `crosses` and `nearby` hold until then at least */
     uint32_t first_point; /* of the plan that it holds; of a clipped one, the last after_ms */
-    uint32_t interval_ms;
-    float top_speed;
-    uint16_t kind, score; /* 0 if it is not to be sent */
     ml_visibility visibility;
-    uint8_t detail, held_detail, held_audience;
+    uint8_t ring : 3; /* ML_RINGS if it is not to be sent, whatever the cap */
     uint8_t pin : 3;
     bool nearby : 1, crosses : 1; /* the padded quad, and the view itself; now or later */
-    bool moving : 1, on_map : 1, gone : 1;
-    bool elsewhere : 1;           /* it is on another map than the camera, and so is not `moving` */
+    uint8_t held_detail : 4, held_audience : 2;
+    bool held_tag : 1, held_clipped : 1;
+    bool held : 1, gone : 1;
     bool wanted : 1, counted : 1; /* the latter against the cap */
-    bool held : 1, held_tag : 1, held_clipped : 1;
-    bool outdated : 1; /* what the client holds is of another schema */
-    bool resend : 1;   /* a correction is due, or more of a clipped plan may be */
-    bool deferred : 1; /* `nearby` and `crosses` are guesses, until the pan ends */
-    bool touched : 1;  /* it is in the scratch's `touched` */
+    bool outdated : 1;            /* what the client holds is of another schema */
+    bool resend : 1;              /* a correction is due, or more of a clipped plan may be */
+    bool pending : 1;             /* the client may lack something of it */
+    bool active : 1;              /* it is in the list's `active` */
 } ml_candidate;
 
-/** In `slots`: the client may lack something of this candidate. */
-#define ML_PENDING UINT32_C(0x80000000)
+/** A candidate that is pending, or was sent less than its interval ago. What the client holds of
+ *  any other is as of the viewer's `seen`. */
+typedef struct {
+    uint32_t index;
+    uint32_t sent;                 /* the scene's version, as of which the client holds it */
+    uint32_t sent_ms, interval_ms; /* the low bits of the clock, and 0 if it was not sent lately */
+} ml_active_candidate;
 
-/** Scans test this many candidates at once, since nearly all need nothing. */
-enum { ML_STRIDE = 8 };
+/** Three arrays in one allocation, since the last two are scanned. An index stays its candidate's
+ *  until the list is fitted, and one that is free has slot 0. */
+typedef struct {
+    ml_candidate *items;
+    uint32_t *slots;
+    ml_short_time *reviews; /* when its ring may change */
+    uint32_t count, capacity;
+    uint32_t free_count, first_free; /* chained by `first_point` */
+    ML_VEC(ml_active_candidate) active;
+} ml_candidate_list;
 
+/** A score is the rule's priority times this, plus the nearness to the focus. */
+enum { ML_RANKS = 64 };
+
+/** How a viewer's candidates last competed for the places under its cap. */
+typedef struct {
+    uint16_t cutoff; /* the least score that fitted; 0 if all did */
+    uint16_t floor;  /* the score at which they are let go, and left to the blocks; or 0 */
+    uint8_t let_go;  /* the highest priority that any of those could come to have */
+    bool full;       /* the cap keeps some out */
+    bool contested;  /* one that is out may now beat one that is in */
+    int64_t ranked_ms, searched_ms; /* when all were last ranked, and last taken from the blocks */
+} ml_ranking;
+
+/** What every update reads comes first. */
 struct ml_viewer {
     const ml_scene *scene;
+    int64_t next_update_ms; /* before which only an urgent update runs */
     ml_view_scratch *scratch;
-    ml_sink sink;
-    ml_id player, team;
-    uint32_t slot;                  /* the player's */
-    uint32_t terrain_version;       /* the scene's, when the client last had all of it */
-    const ml_scene_space *instance; /* the camera's, or NULL; it may dangle until it is checked */
-    ml_camera camera;
-    ml_idmap relations; /* other teams that are allies or enemies */
-    ml_idmap follows;   /* the ids on the player's follow list */
-
-    ML_VEC(ml_candidate) candidates;
-    /* Of each candidate, and apart from it since they are scanned so often. */
-    ml_numbers slots;
-    ml_numbers reviews; /* when its score may change, in game milliseconds after `began` */
-    ml_time began;
-    size_t held, counted;
-    uint16_t cutoff; /* the least score that fitted under the cap, when all last competed; or 0 */
-    bool full;       /* the cap keeps some out */
-
+    ml_candidate_list candidates;
     uint32_t seen, related; /* the scene's versions when it last gathered, and read its relations */
     uint32_t schema_epoch, policy_epoch;
+    uint32_t related_epoch;       /* the policy's, of which `related` is a version */
+    uint32_t slot;                /* the player's */
+    uint32_t terrain_version;     /* the scene's, when the client last had all of it */
+    ml_coarse_time now, reviewed; /* the game's time in this update, and in the last review */
+    uint32_t held, counted;
+    bool panning;                   /* the camera last moved soon after moving before */
+    bool looked, moved;             /* it has had a camera; it must search its blocks afresh */
+    bool relations_dirty;           /* its relations or follows changed since it gathered */
     int64_t deadline_ms;            /* by when the first pending candidate must be sent */
-    int64_t reviewed_ms, review_ms; /* when scores were last reviewed, and when they next are */
-    int64_t next_update_ms;         /* before which only an urgent update runs */
+    int64_t reviewed_ms, review_ms; /* when rings were last reviewed, and when they next are */
     int64_t panning_until_ms;
-    bool panning;         /* the camera last moved soon after moving before */
-    bool looked, moved;   /* it has had a camera; the camera moved since it gathered */
-    bool relations_dirty; /* its relations or follows changed since it gathered */
+    ml_ranking ranking;
+    ml_sink sink;
+    ml_id player, team;
+    const ml_scene_space *instance; /* the camera's, or NULL; it may dangle until it is checked */
+    ml_idmap relations;             /* other teams that are allies or enemies */
+    ml_camera camera;
+    ml_idmap follows; /* the ids on the player's follow list */
     ml_summary_held summary;
     ml_terrain_held main_terrain, instance_terrain;
 };
 
-static inline uint32_t ml_viewer_slot(const ml_viewer *viewer, size_t index) {
-    return viewer->slots.items[index] & ~ML_PENDING;
+/** Of a candidate that is not `gone`. */
+static inline const ml_object *ml_viewer_object(const ml_viewer *viewer, uint32_t index) {
+    return &viewer->scene->objects.items[viewer->candidates.slots[index]];
+}
+
+/** What is on another map than the camera is sent as off the map. */
+static inline bool ml_viewer_shows_plan(const ml_viewer *viewer, const ml_object *object) {
+    return object->plan && object->instance == viewer->instance;
+}
+
+static inline const ml_sync_rule *ml_viewer_rule(const ml_viewer *viewer, ml_relation relation,
+                                                 ml_ring ring, const ml_object *object) {
+    return ml_policy_rule(&viewer->scene->policy, object->kind, relation, ring,
+                          viewer->camera.layer, ml_viewer_shows_plan(viewer, object));
+}
+
+/** It must have a ring. */
+static inline const ml_sync_rule *
+ml_candidate_rule(const ml_viewer *viewer, const ml_candidate *candidate, const ml_object *object) {
+    return ml_viewer_rule(viewer, candidate->visibility.relation, candidate->ring, object);
+}
+
+static inline uint8_t ml_candidate_detail(const ml_candidate *candidate, const ml_sync_rule *rule) {
+    return candidate->pin == ML_PIN_MEMBER ? 0 : rule->detail;
+}
+
+/** The short time that is so many coarse units from now, or as far as one may be. */
+static inline ml_short_time ml_viewer_after(const ml_viewer *viewer, int32_t units) {
+    return (ml_short_time)(viewer->now + (uint32_t)ML_MAX(ML_MIN(units, ML_HORIZON), 0));
+}
+
+static inline int32_t ml_viewer_time_left(const ml_viewer *viewer, ml_short_time time) {
+    return (int16_t)(ml_short_time)(time - viewer->now);
+}
+
+static inline float ml_viewer_distance_squared(const ml_viewer *viewer, ml_vec2 at) {
+    float dx = at.x - viewer->camera.asked.focus.x, dy = at.y - viewer->camera.asked.focus.y;
+    return dx * dx + dy * dy;
 }
 
 static inline ml_id ml_viewer_side(const ml_viewer *viewer) {
     return viewer->team ? viewer->team : viewer->player;
 }
 
-/** Whether the side's vision covers a slot's position, on whichever map that is. */
-static inline bool ml_viewer_has_in_sight(const ml_viewer *viewer, const ml_scene_space *instance,
-                                          uint32_t slot) {
-    const ml_scene *scene = viewer->scene;
-    return ml_vision_sees(viewer->scratch, ml_scene_space_of(scene, instance),
-                          ml_viewer_side(viewer), scene->positions[slot]);
-}
-
-static inline bool ml_candidate_in_sight(const ml_viewer *viewer, const ml_candidate *candidate,
-                                         uint32_t slot) {
-    return ml_viewer_has_in_sight(viewer,
-                                  candidate->elsewhere ? viewer->scene->objects.items[slot].instance
-                                                       : viewer->instance,
-                                  slot);
+/** Whether the side's vision covers an object, on whichever map that is. */
+static inline bool ml_viewer_has_in_sight(const ml_viewer *viewer, const ml_object *object) {
+    return ml_vision_sees(viewer->scratch, ml_scene_space_of(viewer->scene, object->instance),
+                          ml_viewer_side(viewer), object->at);
 }
 
 /* viewer.c */
@@ -131,16 +180,53 @@ static inline bool ml_viewer_follows(const ml_viewer *viewer, ml_id id) {
     return ml_idmap_find(&viewer->follows, id) != NULL;
 }
 
+/* candidate_list.c */
+/** Returns the index of a new candidate. */
+uint32_t ml_candidates_add(ml_candidate_list *list, uint32_t slot);
+/** It must not be held, wanted or active. */
+void ml_candidates_drop(ml_candidate_list *list, uint32_t index);
+/** Gives back spare memory, if there is much. Indexes may change. */
+void ml_candidates_fit(ml_candidate_list *list, ml_numbers *scratch);
+void ml_candidates_free(ml_candidate_list *list);
+/** Makes a candidate pending. The client holds it, if at all, as of the viewer's `seen`. */
+void ml_viewer_mark_pending(ml_viewer *viewer, uint32_t index);
+/** Makes a candidate pending, and has it sent within that time. */
+void ml_viewer_send_within(ml_viewer *viewer, uint32_t index, uint32_t interval_ms);
+
+static inline void ml_viewer_set_wanted(ml_viewer *viewer, ml_candidate *candidate, bool wanted) {
+    bool counted = wanted && !candidate->pin;
+    viewer->counted += (uint32_t)counted - candidate->counted;
+    candidate->wanted = wanted;
+    candidate->counted = counted;
+}
+
+static inline bool ml_candidate_idle(const ml_candidate *candidate) {
+    return !candidate->held && !candidate->nearby && !candidate->pin && !candidate->active;
+}
+
 /* candidates.c */
-/** Brings the candidates up to date, and lists in the scratch's `touched` those to score again.
+/** Brings the candidates up to date, and lists in the scratch's `touched` those to judge again.
  *  True if all must be. */
 bool ml_viewer_gather(ml_viewer *viewer);
-/** Renews `until`, which has passed. */
-void ml_viewer_recheck(const ml_viewer *viewer, ml_candidate *candidate, uint32_t slot);
 
 /* selection.c */
-/** Scores the touched candidates, or `all`; and in a `review`, those that time may have changed. */
-void ml_viewer_select(ml_viewer *viewer, bool all, bool review);
+/** Judges the touched candidates, or `all`; and in a `review`, those that time may have changed.
+ *  False if some that the viewer let go are needed, so that it must search its blocks afresh. */
+bool ml_viewer_select(ml_viewer *viewer, bool all, bool review);
+
+/* cap.c */
+/** Of a candidate that has a ring, and is not pinned. */
+uint32_t ml_viewer_score(const ml_viewer *viewer, uint32_t index);
+/** Drops a candidate that has no place under the cap, unless it may yet outrank some that do. */
+void ml_viewer_let_go(ml_viewer *viewer, uint32_t index);
+/** Whether time has passed enough to make the ranking doubtful. */
+bool ml_viewer_ranking_is_old(const ml_viewer *viewer);
+/** Gives the places under the cap to the highest scores. It returns as ml_viewer_select does. */
+bool ml_viewer_apply_cap(ml_viewer *viewer);
+
+/* flush.c */
+/** Sends a sync of the pending candidates that need not wait, or if `urgent` of all. */
+void ml_viewer_flush(ml_viewer *viewer, bool urgent);
 
 /* terrain_sync.c */
 /** What a client holds once it has fetched the space's map. */
@@ -149,7 +235,7 @@ void ml_viewer_sync_terrain(ml_viewer *viewer);
 
 /* record.c */
 /** Appends the enter or update that brings the client up to date on a candidate, if any does. */
-void ml_viewer_write_record(ml_viewer *viewer, size_t index, ml_buffer *out);
+void ml_viewer_write_record(ml_viewer *viewer, const ml_active_candidate *active, ml_buffer *out);
 /** Depends only on the values in an aspect that an audience may see. Below 2^48. */
 uint64_t ml_object_version(const ml_scene *scene, const ml_object *object, uint16_t aspect,
                            ml_audience audience);
@@ -158,8 +244,9 @@ static inline bool ml_field_in_aspect(const ml_field_policy *field, uint16_t asp
     return aspect ? field->aspect == aspect : field->pushed;
 }
 
-static inline bool ml_candidate_tagged(const ml_viewer *viewer, const ml_candidate *candidate) {
+static inline bool ml_candidate_tagged(const ml_viewer *viewer, const ml_candidate *candidate,
+                                       const ml_object *object) {
     return viewer->camera.asked.tags && !candidate->pin &&
-           viewer->scene->policy.kinds[candidate->kind].tagged;
+           viewer->scene->policy.kinds[object->kind].tagged;
 }
 #endif

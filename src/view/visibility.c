@@ -24,8 +24,9 @@ static void read_follows(ml_viewer *viewer, const ml_object *player) {
 
 void ml_viewer_read_relations(ml_viewer *viewer) {
     const ml_scene *scene = viewer->scene;
-    uint32_t since = viewer->related;
+    uint32_t since = viewer->related_epoch == scene->policy_epoch ? viewer->related : 0;
     if (since == scene->version) return;
+    viewer->related_epoch = scene->policy_epoch;
     viewer->related = scene->version;
     bool quiet = scene->links_versions[viewer->slot] <= since && scene->relations_version <= since;
     if (quiet && (viewer->slot || !viewer->player)) return;
@@ -33,8 +34,7 @@ void ml_viewer_read_relations(ml_viewer *viewer) {
     viewer->relations_dirty |= !viewer->player && scene->dev; /* an instance may have opened */
     const ml_object *player = &scene->objects.items[viewer->slot];
     bool absent = !player->id || player->removed;
-    if (absent ? viewer->follows.count > 0
-               : ML_MAX(player->spawn_version, player->relations_version) > since)
+    if (absent ? viewer->follows.count > 0 : player->relations_version > since)
         read_follows(viewer, player);
     const ml_object *team = object_of(scene, player->removed ? 0 : player->team);
     if (since && team->id == viewer->team && team->relations_version <= since) return;
@@ -109,11 +109,10 @@ bool ml_viewer_hears(ml_viewer *viewer, ml_id id) {
     if (instance != viewer->camera.asked.instance) return false;
     if (instance == id) return true;
 
-    ml_vec2 at = scene->positions[slot];
+    ml_vec2 at = object->at;
     if (!object->on_map || !viewer->camera.entities || ml_quad_beyond(&viewer->camera.quad, at) > 0)
         return false;
     ml_view_scratch_refresh(viewer->scratch);
     ml_visibility visibility = ml_viewer_visibility(viewer, object, ML_PIN_NONE);
-    return !visibility.hidden &&
-           (!visibility.fogged || ml_viewer_has_in_sight(viewer, object->instance, slot));
+    return !visibility.hidden && (!visibility.fogged || ml_viewer_has_in_sight(viewer, object));
 }

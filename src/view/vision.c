@@ -63,7 +63,7 @@ void ml_vision_update(ml_scene *scene, uint32_t slot) {
         ml_layout layout = space->geometry.layout;
         bool diamonds = layout.stagger != ML_STAGGER_NONE && layout.shape != ML_SHAPE_HEX;
         float reach = diamonds ? 2 * source.radius : source.radius;
-        ml_vec2 at = scene->positions[slot];
+        ml_vec2 at = object->at;
         ml_box box = {at.x - reach, at.y - reach, at.x + reach, at.y + reach};
         covered.side = object->team ? object->team : object->owner;
         covered.cells = ml_lattice_cover(&space->blocks.lattice, box);
@@ -108,10 +108,10 @@ static uint64_t merge_circles(ml_view_scratch *scratch, const ml_vision_list *li
         const ml_vision_source *source = &list->sources.items[i];
         if (!is_current(&scene->vision, source)) continue;
         uint64_t bits;
-        memcpy(&bits, &scene->positions[source->slot], sizeof bits);
+        memcpy(&bits, &scene->objects.items[source->slot].at, sizeof bits);
         uint64_t *number = ml_idmap_put(&by_position, ~bits); /* only NaNs would make the key 0 */
         if (!*number) {
-            ML_PUSH(scratch->circles, (ml_circle){scene->positions[source->slot], 0});
+            ML_PUSH(scratch->circles, (ml_circle){scene->objects.items[source->slot].at, 0});
             *number = scratch->circles.count;
         }
         ml_circle *circle = &scratch->circles.items[*number - 1];
@@ -134,7 +134,8 @@ bool ml_vision_sees(ml_view_scratch *scratch, const ml_scene_space *space, ml_id
     if (!is_long || !*range) {
         for (size_t i = 0; i < ML_MIN(list->sources.count, SHORT_LIST); i++) {
             const ml_vision_source *source = &list->sources.items[i];
-            if (covers(space, (ml_circle){scene->positions[source->slot], source->radius}, at) &&
+            if (covers(space, (ml_circle){scene->objects.items[source->slot].at, source->radius},
+                       at) &&
                 is_current(&scene->vision, source))
                 return true;
         }
@@ -161,11 +162,10 @@ static ml_waypoint point_at(ml_layout layout, const ml_plan *plan, ml_time time)
 }
 
 ml_wire_plan ml_vision_clip(ml_view_scratch *scratch, const ml_scene_space *space, ml_id side,
-                            const ml_plan *plan) {
-    const ml_scene *scene = scratch->scene;
+                            const ml_plan *plan, ml_time from) {
     ml_layout layout = space->geometry.layout;
     ml_time arrival = ml_plan_arrival(plan);
-    ml_time time = ML_MIN(ML_MAX(scene->time, plan->start), arrival);
+    ml_time time = ML_MIN(ML_MAX(from, plan->start), arrival);
     ml_step step = ml_plan_step(plan, layout, time);
     time = time - step.left < step.due - time ? ML_MAX(step.left, plan->start) : step.due;
 

@@ -44,7 +44,8 @@ void ml_vision_free(ml_vision *vision);
 
 /** As of the last `ml_scene_advance`. */
 bool ml_vision_sees(ml_view_scratch *scratch, const ml_scene_space *space, ml_id side, ml_vec2 at);
-/** The plan from where it is now, for as long as the side sees it. Valid until the next call. */
+/** The plan from where it is at that time, for as long as the side sees it. Valid until the next
+ * call. */
 ml_wire_plan ml_vision_clip(ml_view_scratch *scratch, const ml_scene_space *space, ml_id side,
-                            const ml_plan *plan);
+                            const ml_plan *plan, ml_time from);
 #endif

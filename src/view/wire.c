@@ -5,9 +5,17 @@
 enum { FORM_FLOAT = 1, FORM_PARTIAL = 2, FORM_PASSED = 4, FORMS = 8, PROGRESS_UNITS = 65536 };
 enum { LOOK_BACK = 15 }; /* routes zigzag, so a leg is often like one of the last few */
 
-static void write_signed(ml_buffer *out, int64_t number) {
-    ml_buffer_varint(out, (uint64_t)number << 1 ^ (uint64_t)(number >> 63));
+enum { MAX_VARINT_BYTES = 10, MAX_LEG_BYTES = 14 };
+
+static uint8_t *put_varint(uint8_t *at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7) *at++ = (uint8_t)(value | 0x80);
+    *at = (uint8_t)value;
+    return at + 1;
 }
+
+static uint64_t zigzag(int64_t number) { return (uint64_t)number << 1 ^ (uint64_t)(number >> 63); }
+
+static void write_signed(ml_buffer *out, int64_t number) { ml_buffer_varint(out, zigzag(number)); }
 
 static void write_float(ml_buffer *out, float number) { ml_buffer_add(out, &number, 4); }
 
@@ -15,20 +23,18 @@ static bool is_small_whole(float number) {
     return fabsf(number) < 1e6f && number == (float)(int32_t)number;
 }
 
-static void write_vec2(ml_buffer *out, uint8_t form, float x, float y) {
-    if (form & FORM_FLOAT) {
-        write_float(out, x);
-        write_float(out, y);
-    } else {
-        write_signed(out, (int64_t)x);
-        write_signed(out, (int64_t)y);
-    }
+static uint8_t *put_vec2(uint8_t *at, uint8_t form, float x, float y) {
+    if (!(form & FORM_FLOAT))
+        return put_varint(put_varint(at, zigzag((int64_t)x)), zigzag((int64_t)y));
+    memcpy(at, &(ml_vec2){x, y}, sizeof(ml_vec2));
+    return at + sizeof(ml_vec2);
 }
 
 void ml_wire_write_place(ml_buffer *out, ml_vec2 at) {
     uint8_t form = is_small_whole(at.x) && is_small_whole(at.y) ? 0 : FORM_FLOAT;
-    ml_buffer_byte(out, form);
-    write_vec2(out, form, at.x, at.y);
+    uint8_t *start = ml_buffer_extend(out, 1 + sizeof at);
+    *start = form;
+    out->size = (size_t)(put_vec2(start + 1, form, at.x, at.y) - out->data);
 }
 
 /* From the point before this one. */
@@ -37,24 +43,43 @@ static ml_waypoint leg_to(const ml_waypoint *point) {
                          point->after_ms - point[-1].after_ms};
 }
 
-static void write_leg(ml_buffer *out, uint8_t form, const ml_waypoint *points, uint32_t index) {
+/* The last legs, by the low bits of their numbers, and which of them last had each hash. */
+typedef struct {
+    uint64_t legs[LOOK_BACK + 1]; /* the time, under the move if that is short enough to repeat */
+    uint8_t by_leg[256], by_time[256];
+} leg_history;
+
+/* How far back a leg was that is the same under the mask; 0 if none is known. */
+static inline uint32_t look_back(const leg_history *history, uint8_t *by_hash, uint32_t index,
+                                 uint64_t leg, uint64_t mask) {
+    uint8_t *last = &by_hash[(leg & mask) * ML_GOLDEN >> 56];
+    uint32_t back = (uint8_t)(index - *last);
+    bool same = !((history->legs[*last % ML_COUNT(history->legs)] ^ leg) & mask);
+    *last = (uint8_t)index;
+    return back & -(uint32_t)(same & (back <= LOOK_BACK) & (back < index));
+}
+
+static uint8_t *put_leg(uint8_t *at, uint8_t form, const ml_waypoint *points, uint32_t index,
+                        leg_history *history) {
     ml_waypoint leg = leg_to(&points[index]);
-    uint64_t time = (uint64_t)leg.after_ms + LOOK_BACK;
-    for (uint32_t back = 1; back <= LOOK_BACK && back < index; back++) {
-        ml_waypoint earlier = leg_to(&points[index - back]);
-        if (earlier.after_ms != leg.after_ms) continue;
-        time = back - 1;
-        if (form & FORM_FLOAT || earlier.x != leg.x || earlier.y != leg.y) continue;
-        ml_buffer_byte(out, (uint8_t)back);
-        return;
+    float reach = form & FORM_FLOAT ? INFINITY : ML_MAX(fabsf(leg.x), fabsf(leg.y));
+    uint64_t move = reach < INT16_MAX
+                        ? (uint32_t)(uint16_t)(int32_t)leg.x << 16 | (uint16_t)(int32_t)leg.y
+                        : (uint32_t)(uint16_t)INT16_MIN << 16;
+    uint64_t key = move << 32 | leg.after_ms;
+    uint32_t repeats = look_back(history, history->by_leg, index, key, UINT64_MAX);
+    uint32_t timed_like = look_back(history, history->by_time, index, key, UINT32_MAX);
+    history->legs[index % ML_COUNT(history->legs)] = key;
+    if (repeats && reach < INT16_MAX) {
+        *at = (uint8_t)repeats;
+        return at + 1;
     }
-    bool packs = !(form & FORM_FLOAT) && fabsf(leg.x) < 8 && fabsf(leg.y) < 8;
-    ml_buffer_byte(out, packs ? (uint8_t)((leg.x + 8) * 16 + leg.y + 8) : 0);
+    *at++ = reach < 8 ? (uint8_t)((leg.x + 8) * 16 + leg.y + 8) : 0;
     if (form & FORM_FLOAT)
-        write_vec2(out, form, points[index].x, points[index].y);
-    else if (!packs)
-        write_vec2(out, form, leg.x, leg.y);
-    ml_buffer_varint(out, time);
+        at = put_vec2(at, form, points[index].x, points[index].y);
+    else if (reach >= 8)
+        at = put_vec2(at, form, leg.x, leg.y);
+    return put_varint(at, timed_like ? timed_like - 1 : (uint64_t)leg.after_ms + LOOK_BACK);
 }
 
 void ml_wire_write_plan(ml_buffer *out, const ml_wire_plan *plan, ml_time now) {
@@ -62,11 +87,15 @@ void ml_wire_write_plan(ml_buffer *out, const ml_wire_plan *plan, ml_time now) {
     uint8_t form = (plan->partial ? FORM_PARTIAL : 0) | (plan->passed_ms ? FORM_PASSED : 0);
     for (uint32_t i = 0; i < plan->count; i++)
         if (!is_small_whole(points[i].x) || !is_small_whole(points[i].y)) form |= FORM_FLOAT;
-    ml_buffer_varint(out, (uint64_t)plan->count * FORMS + form);
-    write_signed(out, plan->start + points[0].after_ms - now);
-    if (plan->passed_ms) ml_buffer_varint(out, plan->passed_ms);
-    write_vec2(out, form, points[0].x, points[0].y);
-    for (uint32_t i = 1; i < plan->count; i++) write_leg(out, form, points, i);
+    uint8_t *at =
+        ml_buffer_extend(out, 3 * (size_t)MAX_VARINT_BYTES + (size_t)plan->count * MAX_LEG_BYTES);
+    at = put_varint(at, (uint64_t)plan->count * FORMS + form);
+    at = put_varint(at, zigzag(plan->start + points[0].after_ms - now));
+    if (plan->passed_ms) at = put_varint(at, plan->passed_ms);
+    at = put_vec2(at, form, points[0].x, points[0].y);
+    leg_history history = {0};
+    for (uint32_t i = 1; i < plan->count; i++) at = put_leg(at, form, points, i, &history);
+    out->size = (size_t)(at - out->data);
 }
 
 void ml_wire_write_fix(ml_buffer *out, const ml_wire_fix *fix, ml_time now) {

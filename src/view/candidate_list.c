@@ -1,0 +1,93 @@
+/* The storage of a viewer's candidates. They are most of a gateway's memory, so little is spare. */
+#include "view/viewer_state.h"
+
+enum { HIDDEN_INTERVAL_MS = 5000 };
+
+/* Returns a list with the same candidates, and new arrays that are yet to be filled. */
+static ml_candidate_list with_capacity(const ml_candidate_list *list, uint32_t capacity) {
+    ml_candidate_list made = *list;
+    made.capacity = capacity;
+    made.items =
+        ml_realloc(NULL, capacity, sizeof *made.items + sizeof *made.slots + sizeof *made.reviews);
+    made.slots = (uint32_t *)(made.items + capacity);
+    made.reviews = (ml_short_time *)(made.slots + capacity);
+    return made;
+}
+
+static void grow(ml_candidate_list *list) {
+    ml_candidate_list grown = with_capacity(list, list->count + list->count / 2 + 16);
+    if (list->count) {
+        memcpy(grown.items, list->items, list->count * sizeof *list->items);
+        memcpy(grown.slots, list->slots, list->count * sizeof *list->slots);
+        memcpy(grown.reviews, list->reviews, list->count * sizeof *list->reviews);
+    }
+    free(list->items);
+    *list = grown;
+}
+
+uint32_t ml_candidates_add(ml_candidate_list *list, uint32_t slot) {
+    uint32_t index = list->first_free;
+    if (list->free_count) {
+        list->free_count--;
+        list->first_free = list->items[index].first_point;
+    } else {
+        if (list->count == list->capacity) grow(list);
+        index = list->count++;
+    }
+    list->items[index] = (ml_candidate){.ring = ML_RINGS};
+    list->slots[index] = slot;
+    list->reviews[index] = 0;
+    return index;
+}
+
+void ml_candidates_drop(ml_candidate_list *list, uint32_t index) {
+    list->items[index] =
+        (ml_candidate){.first_point = list->first_free, .ring = ML_RINGS, .gone = true};
+    list->slots[index] = 0;
+    list->first_free = index;
+    list->free_count++;
+}
+
+void ml_candidates_fit(ml_candidate_list *list, ml_numbers *scratch) {
+    if (list->active.capacity > 4 * list->active.count + 32) {
+        list->active.capacity = 2 * list->active.count + 8;
+        list->active.items =
+            ml_realloc(list->active.items, list->active.capacity, sizeof *list->active.items);
+    }
+    uint32_t used = list->count - list->free_count;
+    if (list->capacity <= used + used / 8 + 32) return;
+    ml_candidate_list fitted = with_capacity(list, used + used / 16 + 12);
+    fitted.count = fitted.free_count = 0;
+    ML_RESERVE(*scratch, list->count);
+    uint32_t *new_index = scratch->items;
+    for (uint32_t i = 0; i < list->count; i++) {
+        new_index[i] = fitted.count;
+        fitted.items[fitted.count] = list->items[i];
+        fitted.slots[fitted.count] = list->slots[i];
+        fitted.reviews[fitted.count] = list->reviews[i];
+        fitted.count += list->slots[i] != 0;
+    }
+    for (size_t i = 0; i < list->active.count; i++)
+        list->active.items[i].index = new_index[list->active.items[i].index];
+    free(list->items);
+    *list = fitted;
+}
+
+void ml_candidates_free(ml_candidate_list *list) {
+    free(list->items);
+    free(list->active.items);
+}
+
+void ml_viewer_mark_pending(ml_viewer *viewer, uint32_t index) {
+    ml_candidate *candidate = &viewer->candidates.items[index];
+    if (!candidate->active)
+        ML_PUSH(viewer->candidates.active, (ml_active_candidate){index, .sent = viewer->seen});
+    candidate->pending = candidate->active = true;
+}
+
+void ml_viewer_send_within(ml_viewer *viewer, uint32_t index, uint32_t interval_ms) {
+    ml_viewer_mark_pending(viewer, index);
+    if (viewer->camera.asked.hidden && !viewer->candidates.items[index].pin)
+        interval_ms = ML_MAX(interval_ms, HIDDEN_INTERVAL_MS);
+    viewer->deadline_ms = ML_MIN(viewer->deadline_ms, viewer->scene->clock_ms + interval_ms);
+}

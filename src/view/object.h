@@ -1,0 +1,70 @@
+/* An entity as a scene keeps it. For src/view alone. */
+#ifndef ML_VIEW_OBJECT_H
+#define ML_VIEW_OBJECT_H
+#include "view/quad.h"
+#include "world/plan.h"
+
+/** The low bits of a game time, in units of ML_COARSE_MS and rounded down. */
+typedef uint32_t ml_coarse_time;
+
+enum { ML_COARSE_MS = 256 };
+#define ML_COARSE_NEVER UINT32_MAX
+
+static inline ml_coarse_time ml_coarse(ml_time time) {
+    ml_coarse_time coarse = (ml_coarse_time)((uint64_t)time / ML_COARSE_MS);
+    return time == ML_NEVER ? ML_COARSE_NEVER : coarse - (coarse == ML_COARSE_NEVER);
+}
+
+/** The units from `now` until then, which are negative if it has passed. */
+static inline int32_t ml_coarse_left(ml_coarse_time time, ml_coarse_time now) {
+    return time == ML_COARSE_NEVER ? INT32_MAX : (int32_t)(time - now);
+}
+
+/** An object is in two linked lists: its owner's, and its target's. It moves to the front whenever
+ *  its owner's viewer may need it, so that viewer reads only as far as the version that it has. */
+typedef enum { ML_BY_OWNER, ML_BY_TARGET, ML_OBJECT_LINKS } ml_object_link_type;
+
+typedef struct {
+    uint32_t parent, next, previous;
+    uint32_t version; /* in which it was last put first */
+    uint32_t first;   /* of those listed under this object */
+} ml_object_link;
+
+typedef struct ml_scene_space ml_scene_space;
+
+enum { ML_CACHE_LINE_BYTES = 64 };
+
+/** It fills two cache lines. The first is all that a viewer reads to decide whether to send it. */
+typedef struct {
+    ml_id id; /* 0 in a free slot */
+    ml_id owner, team;
+    const ml_plan *plan;      /* the world's */
+    ml_scene_space *instance; /* that it is in, or is; otherwise NULL */
+    ml_vec2 at;
+    float top_speed;
+    ml_coarse_time moves;   /* when `at` may next change */
+    uint32_t proxy_version; /* its proxies of any other are stale */
+    uint16_t kind;
+    bool on_map : 1;
+    bool removed : 1;   /* it keeps its slot for one more step, so that notices about it arrive */
+    bool spawning : 1;  /* in the open change set */
+    bool corrected : 1; /* it is among the scene's `routes` */
+
+    uint32_t row;
+    uint32_t side_version, place_version, fix_version;
+    uint32_t previous_version;  /* of the change before the last */
+    uint32_t relations_version; /* a side's allies, enemies, follow list and instances */
+    ml_object_link links[ML_OBJECT_LINKS];
+} ml_object;
+
+/* Views spend most of their time waiting for memory, so the waits are made to overlap. */
+static inline void ml_prefetch(const void *start, size_t size) {
+    for (size_t at = 0; at < size; at += ML_CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)start + at);
+}
+
+/** As much as most plans fill, since its size is not known until it has come. */
+static inline void ml_prefetch_plan(const ml_plan *plan) {
+    ml_prefetch(plan, sizeof *plan + 24 * sizeof(ml_waypoint));
+}
+#endif

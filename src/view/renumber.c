@@ -1,0 +1,36 @@
+/* A busy scene uses up its versions in a few weeks, and then starts them again. */
+#include "view/scene_state.h"
+
+/* All that has happened comes to have happened in version 1. */
+static void renumber(uint32_t *version) { *version = *version > 0; }
+
+static void renumber_object(ml_object *object) {
+    uint32_t *versions[] = {&object->proxy_version,
+                            &object->side_version,
+                            &object->place_version,
+                            &object->fix_version,
+                            &object->previous_version,
+                            &object->relations_version,
+                            &object->links[ML_BY_OWNER].version,
+                            &object->links[ML_BY_TARGET].version};
+    for (size_t i = 0; i < ML_COUNT(versions); i++) renumber(versions[i]);
+}
+
+void ml_scene_renumber(ml_scene *scene) {
+    ml_object *objects = scene->objects.items;
+    const ml_idmap *open = &scene->instances.open;
+    ml_blocks_renumber(&scene->main.blocks, objects, scene->time);
+    for (size_t i = 0; i < open->capacity; i++) {
+        if (!open->slots[i].key) continue;
+        ml_scene_space *instance = ml_idmap_pointer(open, open->slots[i].key);
+        ml_blocks_renumber(&instance->blocks, objects, scene->time);
+    }
+    for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
+        renumber_object(&objects[slot]);
+        renumber(&scene->versions[slot]);
+        renumber(&scene->links_versions[slot]);
+    }
+    uint32_t *versions[] = {&scene->version, &scene->relations_version, &scene->terrain.version,
+                            &scene->instances.swapped, &scene->instances.forgotten};
+    for (size_t i = 0; i < ML_COUNT(versions); i++) renumber(versions[i]);
+}
