@@ -13,7 +13,7 @@
 enum {
     RESERVE = ML_MAX_CALLS + 256, /* so that service calls cannot take them all */
     SPARE_DESCRIPTORS = 128,      /* for the store and the rest of the process */
-    LOOP_DESCRIPTORS = 2,         /* of each shard after the first */
+    LOOP_DESCRIPTORS = 3,         /* of each shard after the first */
     LOG_EVERY_MS = 10000,
 };
 

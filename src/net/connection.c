@@ -88,14 +88,14 @@ static void count_buffers(ml_connection *conn) {
 /* These two give a number of bytes: 0 if the socket is not ready, and -1 if it has ended. */
 static ssize_t transmit(ml_connection *conn, ml_slice bytes) {
     if (conn->tls) return ml_tls_write(conn->tls, bytes);
-    ssize_t size = send(conn->io.fd, bytes.data, bytes.size, MSG_NOSIGNAL);
+    ssize_t size = send(conn->socket, bytes.data, bytes.size, MSG_NOSIGNAL);
     return size < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : size;
 }
 
 static ssize_t fetch(ml_connection *conn, uint8_t *bytes, size_t capacity) {
     if (conn->tls && !conn->shut)
         return ml_tls_read(conn->tls, bytes, capacity, &conn->read_needs_write);
-    ssize_t size = recv(conn->io.fd, bytes, capacity, 0);
+    ssize_t size = recv(conn->socket, bytes, capacity, 0);
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return 0;
     return size ? size : -1;
 }
@@ -152,7 +152,7 @@ void ml_connection_finish(ml_connection *conn) {
  * was sent. So the client is left to hang up first (RFC 9112, section 9.6). */
 static void shut(ml_connection *conn) {
     if (conn->tls) ml_tls_shutdown(conn->tls);
-    shutdown(conn->io.fd, SHUT_WR);
+    shutdown(conn->socket, SHUT_WR);
     conn->shut = true;
     conn->read_needs_write = false;
     conn->deadline_ms =
@@ -193,23 +193,20 @@ void ml_connection_serve(ml_connection *conn) {
     enqueue(conn);
 }
 
-static void on_ready(struct ev_loop *loop, ev_io *io, int events) {
-    (void)loop, (void)events;
-    ml_connection *conn = io->data;
-    ml_sockets *sockets = conn->sockets;
-    if (conn->ready) return;
-    bool trusted = conn->class == ML_CLASS_PLAYER || conn->group == &sockets->internal;
-    conn->ready = trusted ? &sockets->ready_trusted : &sockets->ready_others;
-    TAILQ_INSERT_TAIL(conn->ready, conn, in_ready);
+static void set_events(ml_connection *conn, uint32_t events) {
+    if (events == conn->events) return;
+    int action = !events ? EPOLL_CTL_DEL : conn->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    struct epoll_event event = {events, {.ptr = conn}};
+    if (!epoll_ctl(conn->sockets->poller.fd, action, conn->socket, &event))
+        conn->events = events;
+    else if (events)
+        abandon(conn);
 }
 
 static void watch(ml_connection *conn) {
-    int events = conn->blocked || conn->read_needs_write || has_work(conn) ? EV_WRITE : 0;
-    if (wants_input(conn) && !conn->read_needs_write) events |= EV_READ;
-    if (events == (conn->io.events & (EV_READ | EV_WRITE))) return;
-    ev_io_stop(conn->sockets->loop, &conn->io);
-    ev_io_set(&conn->io, conn->io.fd, events);
-    if (events) ev_io_start(conn->sockets->loop, &conn->io);
+    uint32_t events = conn->blocked || conn->read_needs_write || has_work(conn) ? EPOLLOUT : 0;
+    if (wants_input(conn) && !conn->read_needs_write) events |= EPOLLIN;
+    set_events(conn, events);
 }
 
 void ml_connection_flush(ml_connection *conn) {
@@ -233,7 +230,7 @@ static void attach(ml_connection *conn, ml_sockets *sockets, ml_connection_group
     conn->index = sockets->connections.count;
     ML_PUSH(sockets->connections, conn);
     ml_admission_enter(conn);
-    if (conn->io.events & (EV_READ | EV_WRITE)) ev_io_start(sockets->loop, &conn->io);
+    enqueue(conn);
 }
 
 static void detach(ml_connection *conn) {
@@ -246,7 +243,7 @@ static void detach(ml_connection *conn) {
     sockets->connections.items[last->index = conn->index] = last;
     ml_admission_leave(conn);
     set_buffered(conn, 0);
-    ev_io_stop(sockets->loop, &conn->io);
+    set_events(conn, 0);
 }
 
 static void move(void *context, void *owner) {
@@ -257,11 +254,8 @@ static void move(void *context, void *owner) {
         detach(conn);
         return;
     }
-    /* This tells libev that the descriptor may not be the one that it last knew by that number. */
-    ev_io_set(&conn->io, conn->io.fd, conn->io.events & (EV_READ | EV_WRITE));
     conn->class = ML_CLASS_PENDING;
     attach(conn, sockets, &sockets->public);
-    enqueue(conn);
 }
 
 /* Sessions */
@@ -290,10 +284,9 @@ void ml_connection_open(const ml_listener *listener, int socket) {
     ml_sockets *sockets = listener->sockets;
     ml_connection *conn = ML_NEW(ml_connection);
     *conn = (ml_connection){.protocol = listener->protocol,
+                            .socket = socket,
                             .tls = ml_tls_accept(&sockets->tls, socket),
                             .deadline_ms = ml_monotonic_ms() + ML_STALL_TIMEOUT_MS};
-    ev_io_init(&conn->io, on_ready, socket, EV_READ);
-    conn->io.data = conn;
     attach(conn, sockets, listener->group);
     if (conn->protocol->open) conn->protocol->open(conn);
 }
@@ -304,7 +297,7 @@ void ml_connection_free(ml_connection *conn) {
     if (conn->session) ml_session_end(conn->session);
     if (conn->protocol->release) conn->protocol->release(conn);
     ml_tls_stream_free(conn->tls);
-    close(conn->io.fd);
+    close(conn->socket);
     ml_buffer_free(&conn->inbox);
     ml_buffer_free(&conn->outbox);
     free(conn);

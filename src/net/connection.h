@@ -7,6 +7,7 @@
 #ifndef ML_NET_CONNECTION_H
 #define ML_NET_CONNECTION_H
 #include <ev.h>
+#include <sys/epoll.h>
 #include <sys/queue.h>
 
 #include "net/http_reader.h"
@@ -60,7 +61,8 @@ struct ml_connection {
     bool broken;  /* the next flush frees it */
     bool read_needs_write;
     ml_tls_stream *tls;
-    ev_io io;
+    int socket;
+    uint32_t events; /* for which the poller watches it */
     ml_buffer inbox; /* the start of a message, or requests that await their turn */
     size_t buffered; /* its share of the total */
 
@@ -124,6 +126,10 @@ struct ml_sockets {
     ml_connection_group public, internal;
     ml_socket_totals *totals; /* shard 0's `own_totals` */
     bool stopping;
+    /* An epoll set of the connections. libev's own forgets a socket only at its next event, by when
+     * another shard may have closed it. */
+    ev_io poller;
+    ML_VEC(struct epoll_event) events;
     ev_timer sweeper; /* for timeouts and pings */
     ev_check turns;   /* serves the ready lists, once in each pass of the loop */
     ML_VEC(ml_connection *) connections;

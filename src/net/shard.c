@@ -142,7 +142,8 @@ bool ml_shard_open(ml_shard *shard, ml_session_manager *manager, const ml_shard 
         shard->sockets = ml_sockets_open(shard->loop, &manager->options, manager, internal, error);
         return shard->sockets != NULL;
     }
-    shard->sockets = ml_sockets_open_beside(first->sockets, shard->loop, manager);
+    shard->sockets = ml_sockets_open_beside(first->sockets, shard->loop, manager, error);
+    if (!shard->sockets) return false;
     shard->inbox = ml_channel_new(sizeof(ml_shard_message));
     ml_channel_watch(shard->inbox, shard->loop, on_messages, shard);
     return true;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "net/admission.h"
 #include "net/framing.h"
 #include "net/listen.h"
@@ -104,6 +105,20 @@ static void start_listeners(ml_sockets *sockets) {
 
 /* The loop */
 
+static void on_ready(struct ev_loop *loop, ev_io *watcher, int events) {
+    (void)loop, (void)events;
+    ml_sockets *sockets = watcher->data;
+    ML_RESERVE(sockets->events, sockets->connections.count + 1);
+    int count = epoll_wait(watcher->fd, sockets->events.items, (int)sockets->events.capacity, 0);
+    for (int i = 0; i < count; i++) {
+        ml_connection *conn = sockets->events.items[i].data.ptr;
+        if (conn->ready) continue;
+        bool trusted = conn->class == ML_CLASS_PLAYER || conn->group == &sockets->internal;
+        conn->ready = trusted ? &sockets->ready_trusted : &sockets->ready_others;
+        TAILQ_INSERT_TAIL(conn->ready, conn, in_ready);
+    }
+}
+
 /* Connections that are left keep their places, and their sockets keep the loop from sleeping. */
 static void give_turns(ml_sockets *sockets, ml_connection_list *ready, double budget_ms) {
     if (TAILQ_EMPTY(ready)) return;
@@ -192,7 +207,9 @@ static bool open_public_ports(ml_sockets *sockets, ml_error *error) {
 }
 
 static ml_sockets *new_sockets(struct ev_loop *loop, const ml_gateway_options *options,
-                               ml_session_manager *manager) {
+                               ml_session_manager *manager, ml_error *error) {
+    int poller = epoll_create1(EPOLL_CLOEXEC);
+    if (poller < 0) return ML_FAIL_NULL(error, "cannot watch sockets: %s", strerror(errno));
     ml_sockets *sockets = ML_NEW(ml_sockets);
     *sockets = (ml_sockets){loop, options, manager, .frames = ml_frame_writer_new(NULL)};
     if (manager) manager->owner = sockets;
@@ -205,20 +222,22 @@ static ml_sockets *new_sockets(struct ev_loop *loop, const ml_gateway_options *o
     ev_check_init(&sockets->turns, on_check);
     ev_set_priority(&sockets->turns, EV_MINPRI); /* after all else in a pass of the loop */
     ev_init(&sockets->sweeper, on_sweep);
-    sockets->turns.data = sockets->sweeper.data = sockets;
+    ev_io_init(&sockets->poller, on_ready, poller, EV_READ);
+    sockets->poller.data = sockets->turns.data = sockets->sweeper.data = sockets;
     return sockets;
 }
 
 ml_sockets *ml_sockets_open_beside(const ml_sockets *first, struct ev_loop *loop,
-                                   ml_session_manager *manager) {
-    ml_sockets *sockets = new_sockets(loop, first->options, manager);
-    sockets->totals = first->totals;
+                                   ml_session_manager *manager, ml_error *error) {
+    ml_sockets *sockets = new_sockets(loop, first->options, manager, error);
+    if (sockets) sockets->totals = first->totals;
     return sockets;
 }
 
 ml_sockets *ml_sockets_open(struct ev_loop *loop, const ml_gateway_options *options,
                             ml_session_manager *manager, int internal_socket, ml_error *error) {
-    ml_sockets *sockets = new_sockets(loop, options, manager);
+    ml_sockets *sockets = new_sockets(loop, options, manager, error);
+    if (!sockets) return NULL;
     sockets->totals = &sockets->own_totals;
     sockets->totals->shards = manager ? manager->shared->shards : 1;
     ml_admission_open(sockets);
@@ -240,6 +259,7 @@ void ml_sockets_start(ml_sockets *sockets) {
     sockets->stopping = false;
     ml_tls_refresh(&sockets->tls);
     start_listeners(sockets);
+    ev_io_start(sockets->loop, &sockets->poller);
     ev_check_start(sockets->loop, &sockets->turns);
     sweep_every(sockets, 1);
 }
@@ -278,6 +298,7 @@ void ml_sockets_stop(ml_sockets *sockets) {
     while (sockets->connections.count) ml_connection_free(sockets->connections.items[0]);
     if (ml_sockets_are_first(sockets)) ml_admission_log(sockets, sockets->next_log_ms);
     ev_timer_stop(sockets->loop, &sockets->sweeper);
+    ev_io_stop(sockets->loop, &sockets->poller);
     ev_check_stop(sockets->loop, &sockets->turns);
 }
 
@@ -289,6 +310,8 @@ void ml_sockets_close(ml_sockets *sockets) {
     free(sockets->origins.items);
     free(sockets->connections.items);
     free(sockets->queue.items);
+    free(sockets->events.items);
+    close(sockets->poller.fd);
     ml_tls_free(&sockets->tls);
     ml_static_files_free(&sockets->files);
     ml_map_routes_free(sockets->maps);

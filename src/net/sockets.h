@@ -9,7 +9,7 @@ ml_sockets *ml_sockets_open(struct ev_loop *loop, const ml_gateway_options *opti
                             ml_session_manager *manager, int internal_socket, ml_error *error);
 /** For another shard, which listens on nothing and shares the limits of `first`. */
 ml_sockets *ml_sockets_open_beside(const ml_sockets *first, struct ev_loop *loop,
-                                   ml_session_manager *manager);
+                                   ml_session_manager *manager, ml_error *error);
 /** Begins to accept. After a stop, only the internal port is left. */
 void ml_sockets_start(ml_sockets *sockets);
 /** Stops accepting, tells every client, and runs the loop while they take what they were sent. */

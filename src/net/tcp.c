@@ -22,10 +22,10 @@ static void close_session(void *conn, ml_close_code code) {
 
 static void open_session(ml_connection *conn) {
     /* There are no pings, so the kernel looks for clients that have vanished. */
-    ml_socket_set(conn->io.fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-    ml_socket_set(conn->io.fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
-    ml_socket_set(conn->io.fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_PROBE_SECONDS);
-    ml_socket_set(conn->io.fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
+    ml_socket_set(conn->socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+    ml_socket_set(conn->socket, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
+    ml_socket_set(conn->socket, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_PROBE_SECONDS);
+    ml_socket_set(conn->socket, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
     ml_connection_begin_session(conn, send_message, close_session);
     if (!ml_admission_has_room(conn->sockets)) ml_admission_refuse(conn);
 }
