@@ -1,9 +1,14 @@
 -- The load benchmark's world, server and clients, in a folder that lasts for one run.
 local cjson = require("cjson")
 
-local rig = { CLIENTS = 5000, CAP = 200, WARMUP_SECONDS = 15 }
+-- A fifth of the clients watch the crowd, and each sends a command every five seconds.
+local rig = { CLIENTS = 5000, MAP_SIZE = 1500, CAP = 200, WARMUP_SECONDS = 15, FLOOR_SECONDS = 2 }
+if os.getenv("BENCH_BRIEF") then
+  rig.CLIENTS, rig.MAP_SIZE, rig.WARMUP_SECONDS, rig.FLOOR_SECONDS = 250, 300, 1, 0.2
+end
 
 local SPARE_SECONDS = 900
+local FLOOR_CONNECTIONS = 5000 -- it holds both ends of each
 local program = os.getenv("MARCHLAND") or "build/marchland"
 rig.program = program
 
@@ -49,13 +54,39 @@ end
 ---@param more? string Options for the bots.
 ---@return fun(): table finish
 function Rig:start_load(more)
-  local options = "--seconds %d --warmup %d --rate 1000 --panning 0.1 --data %s"
+  local options = "--seconds %d --warmup %d --rate %d --panning 0.1 --data %s"
     .. " --script tests/bench/load/bots.lua"
-    .. " --crowd 1000 --crowd-at %d,%d --crowd-cap %d --crowd-cap 5000 %s"
-  local x, y = self.crowd.x, self.crowd.y
+    .. " --crowd %d --crowd-at %d,%d --crowd-cap %d --crowd-cap 5000 %s"
+  local x, y, fifth = self.crowd.x, self.crowd.y, rig.CLIENTS / 5
   return self:start_bots(
-    options:format(self.seconds, rig.WARMUP_SECONDS, self.data, x, y, rig.CAP, more or "")
+    options:format(
+      self.seconds,
+      rig.WARMUP_SECONDS,
+      fifth,
+      self.data,
+      fifth,
+      x,
+      y,
+      rig.CAP,
+      more or ""
+    )
   )
+end
+
+---The processor time of sends like those of a run, made by a program that does nothing else.
+---@param run table The bots' report.
+---@return number cores
+function Rig:measure_floor(run)
+  local bytes, sends = 0, run.server.writes_per_second
+  for _, group in ipairs(run.groups) do
+    bytes = bytes + group.clients * group.bytes_per_second
+  end
+  local floor = self.folder .. "/floor"
+  rig.output("cc -O1 -D_GNU_SOURCE -pthread -o %s tests/bench/commands/floor.c -lm", floor)
+  local connections = math.min(run.clients, FLOOR_CONNECTIONS)
+  local text =
+    rig.output("%s sends %d %d %d %g", floor, connections, bytes / sends, sends, rig.FLOOR_SECONDS)
+  return text ~= "" and cjson.decode(text).send_us * sends / 1e6 or error("the floor failed", 0)
 end
 
 ---Runs `action` while a program does, which also stops by itself in case this script cannot stop it.
@@ -103,7 +134,8 @@ function rig.with_world(seconds, action)
   local ok, result = pcall(function()
     rig.output("cp -r tests/bench/load/game %s", self.game)
     rig.output("od -An -N32 -tx1 /dev/urandom | tr -d ' \\n' >%s/login.key", folder)
-    rig.output("%s map generate %s/world.tmj --size 1500 --free-gates 100", program, self.game)
+    local generate = "%s map generate %s/world.tmj --size %d --free-gates 100"
+    rig.output(generate, program, self.game, rig.MAP_SIZE)
     self.crowd = self:with_server(function()
       self:start_bots("--seconds 0 --warmup 1 --rate 0 --view 1x1 --panning 0")()
       return self:ask([[eval 'ml.map.objects("spawn")[1]']])

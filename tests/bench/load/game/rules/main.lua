@@ -2,7 +2,8 @@
 -- one crowd.
 local ml = require("marchland")
 
-local SIZE, ARMIES_EACH, RAIDERS, MINES, RANGE = 1500, 10, 1000, 10000, 100
+local SIZE, ARMIES_EACH, RAIDERS, RANGE = ml.map.width, 10, 1000, 100
+local MINES = (SIZE / 15) ^ 2
 local CROWD_WIDTH, CROWD_HEIGHT = 40, 32
 local TROOPS = { "int>=0", default = 1000, see = "all" }
 
