@@ -21,6 +21,7 @@ local PLAIN = {
   { "receipts", "receipts", "Results that are kept for commands that may be sent again." },
   { "paused", "paused", "1 while an operator has the world paused." },
   { "overloads_total", "overloads", "Times that the rules used up a tick's budget." },
+  { "early_ticks_total", "early_ticks", "Ticks run between regular ones, for commands." },
   { "events_total", "events", "Events run." },
   { "faults_total", "faults", "Errors in the rules." },
   { "reruns_total", "reruns", "Events run again after a conflict." },
