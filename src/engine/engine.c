@@ -68,6 +68,8 @@ void ml_engine_free(ml_engine *engine) {
     void *arrays[] = {engine->workers,
                       engine->changes.data,
                       engine->notes.data,
+                      engine->receipts.key.data,
+                      engine->receipts.scratch.data,
                       engine->tick.events.items,
                       engine->tick.outcomes.items,
                       engine->tick.cuts.items,
@@ -94,7 +96,8 @@ void ml_engine_read_limits(ml_engine *engine) {
         if (ml_is_record_kind(world, kind)) records += kind->by_id.count;
     for (int i = 0; i < engine->options.workers; i++) {
         engine->workers[i].world_full = world->locations.count - records >= most;
-        engine->workers[i].records_full = records >= ML_MAX(most, MOST_RECORDS);
+        engine->workers[i].records_full =
+            records + world->packed_receipts.count >= ML_MAX(most, MOST_RECORDS);
         engine->workers[i].instances_full = instance_count(world) >= engine->rules->max_instances;
     }
     ml_throttle_read(engine);
@@ -142,7 +145,7 @@ void ml_engine_status(const ml_engine *engine, ml_buffer *out) {
         timers = world->timers->by_id.count;
         pending = ml_role_index(world->timers, ML_TIMER_DUE)->count;
         waiting = ml_role_index(world->timers, ML_TIMER_WAITING)->count;
-        receipts = world->receipts->by_id.count;
+        receipts = world->receipts->by_id.count + world->packed_receipts.count;
     }
     char hash[17];
     snprintf(hash, sizeof hash, "%016" PRIx64, world->hash);

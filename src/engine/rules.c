@@ -130,8 +130,6 @@ static void read_program(ml_rules *rules) {
                                    .memory_bytes = (size_t)setting(limits, "memory_mb") << 20,
                                    .seed = (uint64_t)setting(rules->settings, "seed")};
     read_budgets(rules, limits);
-    rules->receipt_ms = setting(program, "receipt_ms");
-    rules->max_receipts = (size_t)setting(program, "max_receipts");
     rules->max_entities = (size_t)setting(limits, "entities");
     rules->max_instances =
         (size_t)ml_codec_number(ml_codec_get(limits, "instances"), DEFAULT_INSTANCES);

@@ -89,8 +89,6 @@ struct ml_rules {
     ml_idmap ref_args;           /* ml_ref_arg_key of each argument that is a ref */
     ml_vm_limits limits;
     ml_usage timer_budget, input_budget, system_budget; /* of a tick */
-    ml_time receipt_ms;                                 /* how long a receipt is kept */
-    size_t max_receipts;
     ml_time tick_ms;
     size_t max_entities, max_instances;
     int64_t handler_route_work, tick_route_work, task_route_work;

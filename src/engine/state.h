@@ -68,6 +68,13 @@ typedef struct {
     uint64_t adopted;
 } ml_generations;
 
+/** Of the command that is being committed. */
+typedef struct {
+    ml_buffer key;   /* encoded; empty if it is to have no receipt */
+    size_t unpacked; /* how many receipts were entities before it */
+    ml_buffer scratch;
+} ml_receipt_scratch;
+
 typedef struct ml_schedule ml_schedule;
 
 struct ml_engine {
@@ -80,6 +87,7 @@ struct ml_engine {
     ml_world_areas areas;
     ml_triggers triggers;
     ml_inbox inbox;
+    ml_receipt_scratch receipts;
     ml_active_search searches[ML_ACTIVE_SEARCHES];
     ml_buffer changes, notes; /* that the coming tick will hand over */
     uint64_t count_number;    /* see ml_throttle_begin_count */
@@ -133,6 +141,17 @@ bool ml_generations_are_due(const ml_generations *self);
 /** At the start of a tick, adopts any that are due. */
 void ml_generations_adopt(ml_engine *engine);
 void ml_generations_free(ml_generations *self);
+
+/* receipts.c */
+/** Call it before an input is committed. Gives its first reply if it has a receipt, or nothing. */
+ml_slice ml_receipts_recall(ml_engine *engine, const ml_event *event);
+/** Call it after that commit. */
+void ml_receipts_remember(ml_engine *engine, const ml_event *event, const ml_outcome *outcome);
+ml_time ml_receipts_next_expiry(const ml_engine *engine);
+/** Adds the input `expire_receipts` to the tick. */
+void ml_receipts_ask_expiry(ml_engine *engine);
+/** Does what that input asks. */
+void ml_receipts_expire(ml_engine *engine, const ml_event *event);
 
 /* systems.c */
 void ml_run_systems(ml_engine *engine, ml_time time);

@@ -4,8 +4,7 @@
 
 enum {
     CUTS_AN_EVENT = 128,
-    CUTS_A_TICK = 200, /* as many as the rules reroute in one */
-    EXPIRY_BATCH_MS = 1000,
+    CUTS_A_TICK = 200,       /* as many as the rules reroute in one */
     EARLY_MOST_PERCENT = 25, /* of a tick's budgets; once more is used, no tick runs early */
 };
 
@@ -64,6 +63,21 @@ static ml_handler *commit_timers(ml_engine *engine, size_t gathered, ml_time tim
     return NULL;
 }
 
+/* A command that has run before gets its first reply, whatever its speculative run did. */
+static void commit_input(ml_engine *engine, size_t index) {
+    ml_event *event = &engine->tick.events.items[index];
+    ml_outcome *outcome = &engine->tick.outcomes.items[index];
+    ml_slice first_reply = ml_receipts_recall(engine, event);
+    if (first_reply.size) {
+        event->name = ml_slice_of("repeated");
+        event->payload = first_reply;
+        outcome->worker = NULL;
+    }
+    commit_event(engine, index);
+    ml_receipts_remember(engine, event, outcome);
+    if (event->input->expires_receipts) ml_receipts_expire(engine, event);
+}
+
 /* An operator's inputs always run, since they may be what ends an overload. */
 static void commit_inputs(ml_engine *engine, size_t first) {
     ml_usage budget = ml_usage_part(&engine->rules->input_budget, 1 - engine->tick.spent);
@@ -72,7 +86,7 @@ static void commit_inputs(ml_engine *engine, size_t first) {
     for (size_t i = first; i < engine->tick.events.count; i++) {
         const ml_event *event = &engine->tick.events.items[i];
         if (!ml_is_from_client(event) || ml_usage_fits(&engine->tick.used, &budget)) {
-            commit_event(engine, i);
+            commit_input(engine, i);
             continue;
         }
         if (!blamed) ml_throttle_blame(engine, &budget, "other commands are answered with busy");
@@ -145,26 +159,6 @@ static ml_time first_due(const ml_engine *engine) {
     return first ? ml_timer_event(engine, first->id).time : ML_NEVER;
 }
 
-/* Ids rise with time, so the first receipt is the oldest. */
-static ml_time next_expiry(const ml_engine *engine) {
-    const ml_ordered *receipts = &engine->world->receipts->by_id;
-    if (!receipts->count || engine->options.replays) return ML_NEVER;
-    if (receipts->count > engine->rules->max_receipts) return engine->world->time;
-    ml_record oldest = ml_world_find(engine->world, ml_ordered_first(receipts)->id);
-    return (ml_time)ml_role_number(oldest, ML_RECEIPT_TIME) + engine->rules->receipt_ms +
-           EXPIRY_BATCH_MS;
-}
-
-/* It is an input so that a history from before receipts expired still replays as it ran. */
-static void expire_receipts(ml_engine *engine) {
-    size_t count = engine->world->receipts->by_id.count;
-    ML_SCOPED_BUFFER(payload);
-    ml_builder map = ml_build_map(&payload);
-    ml_put_number(&map, "excess", (double)(count - ML_MIN(count, engine->rules->max_receipts)));
-    ml_builder_end(&map);
-    ml_inbox_append(&engine->inbox, "expire_receipts", ml_buffer_slice(map.out));
-}
-
 ml_time ml_engine_next_due(const ml_engine *engine) {
     if (!engine->rules) return ML_NEVER;
     if (engine->changes.size || engine->world->searches->by_id.count ||
@@ -172,7 +166,7 @@ ml_time ml_engine_next_due(const ml_engine *engine) {
         ml_engine_has_backlog(engine))
         return engine->world->time;
     ml_time timer = first_due(engine), system = ml_next_system(engine),
-            expiry = next_expiry(engine);
+            expiry = ml_receipts_next_expiry(engine);
     return ML_MIN(ML_MIN(timer, system), expiry);
 }
 
@@ -223,7 +217,7 @@ static void run_regular(ml_engine *engine, ml_time time) {
     ml_generations_adopt(engine);
     begin_events(engine, time, time);
     log_pace(engine);
-    if (next_expiry(engine) <= time) expire_receipts(engine);
+    if (ml_receipts_next_expiry(engine) <= time) ml_receipts_ask_expiry(engine);
 
     run_events(engine, ml_gather_events(engine, time), time);
     if (engine->tick.pace.paused) return;

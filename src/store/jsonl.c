@@ -6,6 +6,7 @@
 
 #include "store/database.h"
 #include "world/maps.h"
+#include "world/receipts.h"
 #include "world/schema.h"
 
 enum { MAX_LINE_BYTES = 256 << 20, MAX_COORDINATE = 1 << 24 };
@@ -52,7 +53,8 @@ static bool put(ml_buffer *line, FILE *file) {
     return fwrite(line->data, 1, size, file) == size;
 }
 
-bool ml_jsonl_write(const ml_world *world, FILE *file) {
+bool ml_jsonl_write(ml_world *world, FILE *file) {
+    ml_world_unpack_receipts(world);
     ML_SCOPED_BUFFER(line);
     ML_SCOPED_BUFFER(scratch);
     write_header(world, &line);

@@ -12,8 +12,8 @@
 #include "base/json.h"
 #include "world/world.h"
 
-/** False, with `errno` set, if the file could not be written. */
-bool ml_jsonl_write(const ml_world *world, FILE *file);
+/** Unpacks the world's receipts. False, with `errno` set, if the file could not be written. */
+bool ml_jsonl_write(ml_world *world, FILE *file);
 /** A world in the copy role, or NULL with a message that begins "NAME:LINE: ". `edited` says that
  *  it is not the state that the trailer records. */
 ml_world *ml_jsonl_read(FILE *file, const char *name, bool *edited, ml_error *error);

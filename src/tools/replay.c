@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "map/pack.h"
+#include "world/receipts.h"
 #include "world/schema.h"
 
 bool ml_replay_begin(ml_replay *replay, ml_database *database, uint64_t sequence,
@@ -17,6 +18,7 @@ bool ml_replay_begin(ml_replay *replay, ml_database *database, uint64_t sequence
     bool ok = first || !map.size;
     ml_engine_options engine = {
         .workers = options->workers, .replays = true, .cache = options->cache};
+    replay->replayed = full.world;
     replay->engine = ml_engine_new(full.world, first, &engine);
     ml_map_free(first);
     if (bundle.size) replay->ids = ml_replay_id_map_new(copy.world, full.world);
@@ -84,7 +86,7 @@ static void compare_field(const comparison *self, ml_difference difference) {
     ml_id target = ml_to_ref(difference.before);
     if (self->replay->ids && target) {
         const ml_kind *kind = ml_world_find(self->replay->recorded, target).kind;
-        const ml_world *replayed = ml_engine_world(self->replay->engine);
+        const ml_world *replayed = self->replay->replayed;
         if (kind && kind->internal) return; /* it has no match to compare with */
         ml_id other = ml_to_ref(difference.after);
         if (!kind && !(other && ml_world_find(replayed, other).kind)) return; /* both read as nil */
@@ -133,7 +135,7 @@ static void compare_records(const comparison *self, ml_record recorded, ml_recor
 static void compare_kind(const comparison *self, const ml_kind *kind, ml_replay_side side) {
     const ml_replay *replay = self->replay;
     bool is_recorded = side == ML_RECORDED;
-    const ml_world *other = is_recorded ? ml_engine_world(replay->engine) : replay->recorded;
+    const ml_world *other = is_recorded ? replay->replayed : replay->recorded;
     const ml_kind *matching_kind = ml_replay_matching_kind(kind, other);
     ml_cursor cursor = ml_ordered_seek(&kind->by_id, 0, 0);
     for (const ml_entry *entry; (entry = ml_cursor_next(&cursor));) {
@@ -150,11 +152,15 @@ static void compare_kind(const comparison *self, const ml_kind *kind, ml_replay_
 
 void ml_replay_compare(const ml_replay *replay, ml_difference_visitor *visit, void *context) {
     comparison self = {replay, visit, context};
-    const ml_world *worlds[] = {replay->recorded, ml_engine_world(replay->engine)};
+    ml_world *worlds[] = {replay->recorded, replay->replayed};
+    for (ml_replay_side side = ML_RECORDED; !replay->ids && side <= ML_REPLAYED; side++)
+        ml_world_unpack_receipts(worlds[side]);
     /* The runtime's own entities have no matches. */
     for (int internal = 0; internal <= !replay->ids; internal++)
         for (ml_replay_side side = ML_RECORDED; side <= ML_REPLAYED; side++)
             for (uint32_t i = 0; i < worlds[side]->kind_count; i++)
                 if (worlds[side]->kinds[i].internal == internal)
                     compare_kind(&self, &worlds[side]->kinds[i], side);
+    for (ml_replay_side side = ML_RECORDED; side <= ML_REPLAYED; side++)
+        ml_world_pack_receipts(worlds[side]);
 }

@@ -6,7 +6,7 @@
 #include "tools/replay_id_map.h"
 
 typedef struct {
-    ml_world *recorded;
+    ml_world *recorded, *replayed; /* the engine owns the second */
     ml_engine *engine;
     ml_replay_id_map *ids; /* NULL unless other rules stand in for the recorded ones */
     uint64_t inputs;

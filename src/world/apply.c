@@ -3,21 +3,45 @@
 
 #include "world/changes.h"
 #include "world/place.h"
+#include "world/receipts.h"
 #include "world/schema.h"
+
+/* A receipt is whole once the next is spawned, or its change set closes. */
+static void pack_receipts(ml_world *world) {
+    ml_world_pack_receipts(world);
+    ml_world_sweep(world);
+}
+
+/* The runtime only ever links or removes a packed one. False if this is neither. */
+static bool edit_receipt(ml_world *world, const ml_change *change) {
+    if (!world->packed_receipts.count || change->id > ML_MAX_ID) return false;
+    if (change->type == ML_CHANGE_SET) {
+        ml_item next = ml_codec_head(change->bytes);
+        return change->number == (uint64_t)world->receipts->roles[ML_RECEIPT_NEXT] &&
+               next.tag == ML_TAG_REF &&
+               ml_world_link_receipt(world, change->id, (ml_id)next.number);
+    }
+    ML_SCOPED_BUFFER(scratch);
+    ml_receipt receipt = ml_receipt_table_get(&world->packed_receipts, change->id, &scratch);
+    if (receipt.id) ml_world_remove_receipt(world, &receipt);
+    return receipt.id != 0;
+}
 
 static bool apply_spawn(ml_world *world, const ml_change *change, ml_error *error) {
     if (change->number >= world->kind_count || !world->kinds[change->number].name || !change->id ||
         change->id > ML_MAX_ID || ml_world_find(world, change->id).kind)
         return ml_fail(error, "a change set cannot create entity %" PRIu64, change->id);
-    if (world->role != ML_WORLD_PUBLIC || !world->kinds[change->number].internal)
-        ml_world_spawn(world, change->id, (uint32_t)change->number);
+    const ml_kind *kind = &world->kinds[change->number];
+    if (world->role == ML_WORLD_PUBLIC && kind->internal) return true;
+    if (kind == world->receipts) pack_receipts(world);
+    ml_world_spawn(world, change->id, (uint32_t)change->number);
     return true;
 }
 
 static bool apply_edit(ml_world *world, const ml_change *change, ml_error *error) {
     ml_record record = ml_world_find(world, change->id);
     if (!record.kind)
-        return world->role == ML_WORLD_PUBLIC ||
+        return world->role == ML_WORLD_PUBLIC || edit_receipt(world, change) ||
                ml_fail(error, "a change set edits entity %" PRIu64 ", which does not exist",
                        change->id);
     if (change->type == ML_CHANGE_REMOVE) {
@@ -39,7 +63,7 @@ static bool apply_close(ml_world *world, const ml_change *change, ml_error *erro
     world->time = change->time;
     world->next_id = change->id;
     ml_world_open_window(world, world->time, world->time);
-    ml_world_sweep(world);
+    pack_receipts(world);
     return true;
 }
 
@@ -78,6 +102,7 @@ void ml_world_snapshot(const ml_world *world, ml_buffer *out) {
                 if (value != record.kind->fields[i].zero) ml_log_set(out, entry->id, i, value);
             }
         }
+        if (&world->kinds[kind] == world->receipts) ml_world_snapshot_receipts(world, out);
     }
     ml_log_close(out, world);
 }

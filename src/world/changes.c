@@ -20,6 +20,12 @@ void ml_log_set(ml_buffer *log, ml_id id, uint32_t field, ml_value value) {
     ml_value_encode(log, value);
 }
 
+void ml_log_set_encoded(ml_buffer *log, ml_id id, uint32_t field, ml_slice value) {
+    log_head(log, ML_CHANGE_SET, id);
+    ml_buffer_varint(log, field);
+    ml_buffer_add(log, value.data, value.size);
+}
+
 void ml_log_remove(ml_buffer *log, ml_id id) { log_head(log, ML_CHANGE_REMOVE, id); }
 
 void ml_log_schema(ml_buffer *log, ml_slice manifest) {

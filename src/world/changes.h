@@ -51,6 +51,7 @@ bool ml_changes_are_early(ml_slice changes);
 /* Each of these appends one change to `log`, a change set that is being written. */
 void ml_log_spawn(ml_buffer *log, ml_id id, uint32_t kind);
 void ml_log_set(ml_buffer *log, ml_id id, uint32_t field, ml_value value);
+void ml_log_set_encoded(ml_buffer *log, ml_id id, uint32_t field, ml_slice value);
 void ml_log_remove(ml_buffer *log, ml_id id);
 void ml_log_schema(ml_buffer *log, ml_slice manifest);
 void ml_log_rules(ml_buffer *log, uint64_t version, ml_slice bundle);

@@ -46,6 +46,7 @@ typedef struct {
     bool sets_pace;    /* see ml_pace; it never reaches the rules */
     bool marks_early;  /* see ML_EARLY_INPUT; nor does this */
     bool adopts_generation; /* see engine/generations.c; nor does this */
+    bool expires_receipts;  /* see engine/receipts.c */
 } ml_input_type;
 
 /** Begins an early tick's change set. Its payload is the percentage of a tick's budgets that was

@@ -32,7 +32,15 @@
     X(ML_HANDLER_CURSOR_KIND, "cursor_kind")                                                       \
     X(ML_HANDLER_CURSOR, "cursor")                                                                 \
     X(ML_HANDLER_LOAD, "load")                                                                     \
+    X(ML_RECEIPT_KEY, "key") /* see engine/receipts.c, for this and the next eight */              \
+    X(ML_RECEIPT_REPLY, "reply")                                                                   \
+    X(ML_RECEIPT_LARGE_BYTES, "large_bytes")                                                       \
+    X(ML_RECEIPT_NEXT, "next")                                                                     \
     X(ML_RECEIPT_TIME, "time")                                                                     \
+    X(ML_PLAYER_RECEIPTS, "$receipts")                                                             \
+    X(ML_PLAYER_LARGE_BYTES, "$large_reply_bytes")                                                 \
+    X(ML_PLAYER_OLDEST_RECEIPT, "$oldest_receipt")                                                 \
+    X(ML_PLAYER_NEWEST_RECEIPT, "$newest_receipt")                                                 \
     X(ML_SEARCH_RANK, "rank") /* see engine/search_queue.c */                                      \
     X(ML_SEARCH_REQUEST, "request")                                                                \
     X(ML_SEARCH_CREDIT, "credit")                                                                  \

@@ -37,6 +37,16 @@ static bool check_kind(const ml_kind *old, ml_slice entry, ml_error *error) {
     return true;
 }
 
+/* Packed receipts are hashed by these names, and have no columns to change. */
+static bool keeps_names(const ml_kind *old, ml_slice entry) {
+    ml_reader fields = list_of(entry, "fields");
+    for (uint32_t i = 0; i < old->field_count; i++) {
+        const char *name = old->fields[i].name;
+        if (!ml_slice_is(name_of(ml_decode_value(&fields)), name ? name : "")) return false;
+    }
+    return ml_slice_is(name_of(entry), old->name);
+}
+
 static bool check(const ml_world *world, ml_slice manifest, ml_error *error) {
     ml_reader whole = ml_reader_of(manifest), kinds = list_of(manifest, "kinds");
     ml_slice space = ml_codec_get(manifest, "space");
@@ -48,8 +58,11 @@ static bool check(const ml_world *world, ml_slice manifest, ml_error *error) {
         return ml_fail(error, "the schema is malformed");
     for (size_t i = 0; i < ML_MAX(count, world->kind_count); i++) {
         ml_slice entry = i < count ? ml_decode_value(&kinds) : (ml_slice){0};
-        if (!check_kind(i < world->kind_count ? &world->kinds[i] : NULL, entry, error))
-            return false;
+        const ml_kind *old = i < world->kind_count ? &world->kinds[i] : NULL;
+        if (!check_kind(old, entry, error)) return false;
+        if (old && world->packed_receipts.count && old == world->receipts &&
+            !keeps_names(old, entry))
+            return ml_fail(error, "the schema changes the fields of receipts");
     }
     return true;
 }

@@ -9,6 +9,7 @@ ml_world *ml_world_new(ml_world_role role) {
     world->next_id = 1;
     world->kinds = ml_alloc(0, sizeof *world->kinds); /* so that loops may point past the last */
     if (role == ML_WORLD_FULL) world->places = ML_NEW(ml_places);
+    world->packed_receipts.indexed = role == ML_WORLD_FULL;
     return world;
 }
 
@@ -40,6 +41,7 @@ void ml_world_free(ml_world *world) {
     ml_world_sweep(world);
     free(world->kinds);
     free(world->garbage.items);
+    ml_receipt_table_free(&world->packed_receipts);
     ml_places_free(world->places);
     ml_idmap_free(&world->locations);
     ml_buffer_free(&world->manifest);

@@ -9,6 +9,7 @@
 #include "marchland/error.h"
 #include "world/ordered.h"
 #include "world/plan.h"
+#include "world/receipt_table.h"
 #include "world/roles.h"
 
 enum { ML_MAX_KINDS = 1024, ML_MAX_FIELDS = 4096, ML_MAX_RADIUS = 16 };
@@ -74,9 +75,10 @@ typedef struct {
     uint32_t kind_count;
     /* Among `kinds`, or NULL. */
     ml_kind *players, *timers, *handlers, *receipts, *searches, *instances, *terrain;
-    ml_idmap locations;       /* id -> kind << 32 | row */
-    ml_places *places;        /* NULL unless the role is full */
-    ml_buffer *log;           /* if set, each change is appended to it; see changes.h */
+    ml_idmap locations;               /* id -> kind << 32 | row */
+    ml_receipt_table packed_receipts; /* see receipts.h */
+    ml_places *places;                /* NULL unless the role is full */
+    ml_buffer *log;                   /* if set, each change is appended to it; see changes.h */
     ML_VEC(ml_value) garbage; /* replaced blobs, which readers may hold until the tick closes */
 } ml_world;
 
@@ -164,8 +166,12 @@ static inline const ml_ordered *ml_role_index(const ml_kind *kind, ml_field_role
     return &kind->fields[kind->roles[role]].index;
 }
 
+static inline uint64_t ml_salted_hash(const ml_field *field, ml_id id, uint64_t value_hash) {
+    return ml_mix(ml_mix(id ^ field->salt) + value_hash);
+}
+
 /** What one field's value adds to the world's hash. */
 static inline uint64_t ml_field_hash(const ml_field *field, ml_id id, ml_value value) {
-    return value == field->zero ? 0 : ml_mix(ml_mix(id ^ field->salt) + ml_value_hash(value));
+    return value == field->zero ? 0 : ml_salted_hash(field, id, ml_value_hash(value));
 }
 #endif

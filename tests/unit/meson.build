@@ -9,6 +9,7 @@ unit_tests = {
   'map': map_dep,
   'pack': map_dep,
   'world': world_dep,
+  'receipt_table': world_dep,
   'store_threads': store_dep,
   'route': path_dep,
   'route_cache_threads': [path_dep, kingdom_dep],

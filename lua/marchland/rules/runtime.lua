@@ -11,7 +11,6 @@ local manifest = require("marchland.rules.kernel.manifest")
 local migrations = require("marchland.rules.kernel.migrations")
 local ml = require("marchland")
 local native = require("marchland.native")
-local receipts = require("marchland.rules.kernel.receipts")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
@@ -68,8 +67,6 @@ function runtime.load(bundle, stored, watch_state)
     systems = systems.plans(),
     handlers = handlers.describe(),
     queues = timers.queues(),
-    receipt_ms = receipts.LONGEST_MS,
-    max_receipts = receipts.MOST_IN_ALL,
   },
     bundle
 end

@@ -28,44 +28,36 @@ function inputs.define(name, run)
   inputs.by_name[name] = { run = run, label = registry.label(name), once = once, quiet = quiet }
 end
 
----@param input marchland.Input
----@param player? marchland.Entity
----@param payload any
----@return string? key Of its receipt, if it is to have one.
-local function receipt_key(input, player, payload)
-  local id = input.once and type(payload) == "table" and payload.id
-  return id and native.kind(player) and native.id(player) .. " " .. id or nil
-end
-
 ---@return integer
 local function current_tick()
   return math.floor(native.tick_time() / registry.settings.tick_ms)
 end
 
+---@param input marchland.Input
 ---@param player marchland.Entity
----@param key? string
 ---@param payload any
 ---@param reply table
-local function answer(player, key, payload, reply)
+local function answer(input, player, payload, reply)
   if type(payload) == "table" and payload.tick then reply.tick = current_tick() end
-  local bytes = native.note("reply", nil, reply)
-  if key then receipts.remember(player, key, reply, bytes) end
+  native.note("reply", nil, reply)
+  if input.once and type(payload) == "table" then receipts.spawn(player, payload.id) end
 end
 
 ---@param name string
 ---@param player marchland.Entity
 ---@param payload any
 function inputs.run(name, player, payload)
+  if name == "repeated" then -- the engine has found a command's receipt, and this is its reply
+    native.label(inputs.by_name.command.label)
+    return native.note("reply", nil, payload)
+  end
   local input = inputs.by_name[name]
     or commands.reject("bad_request", ("there is no input %s"):format(types.show(name)))
   if type(payload) ~= "table" then
     commands.reject("bad_request", "an input's payload must be a table")
   end
   native.label(input.label)
-  local key = receipt_key(input, player, payload)
-  local first = key and receipts.recall(key)
-  if first then return native.note("reply", nil, first) end
-  answer(player, key, payload, { ok = true, value = input.run(player, payload) })
+  answer(input, player, payload, { ok = true, value = input.run(player, payload) })
 end
 
 ---@param name string
@@ -75,7 +67,7 @@ end
 ---@return boolean is_fault Whether an operator should hear of it.
 function inputs.fail(name, player, payload, problem)
   local input = inputs.by_name[name] or {}
-  answer(player, receipt_key(input, player, payload), payload, { ok = false, error = problem })
+  answer(input, player, payload, { ok = false, error = problem })
   return problem.code == "error" and not input.quiet
 end
 
@@ -99,8 +91,7 @@ inputs.define("command", function(player, payload)
   return commands.run(player --[[@as marchland.Entity]], payload.name, payload.args)
 end)
 
-inputs.define("expire_receipts", function(_, payload)
-  receipts.expire(payload.excess)
-end)
+-- The engine does the work, when it commits this.
+inputs.define("expire_receipts", function() end)
 
 return inputs

@@ -1,0 +1,23 @@
+/* A world's packed receipts. In change sets, snapshots and the state hash, a receipt is an entity
+ * of the kind `$receipt`. In memory it moves to `packed_receipts` once it is whole, and then
+ * ml_world_find no longer gives it. One that the runtime could not have made is never packed. */
+#ifndef ML_WORLD_RECEIPTS_H
+#define ML_WORLD_RECEIPTS_H
+#include "world/world.h"
+
+/* These two change neither the hash nor the log. */
+void ml_world_pack_receipts(ml_world *world);
+/** For a tool that goes through all entities. */
+void ml_world_unpack_receipts(ml_world *world);
+
+/* Changes, which are hashed and logged as any other. */
+/** Gives a `$receipt` that has just been spawned its fields, and packs it. */
+void ml_world_fill_receipt(ml_world *world, const ml_receipt *receipt);
+/** Sets a packed one's `next`. False if there is none with that id. */
+bool ml_world_link_receipt(ml_world *world, ml_id id, ml_id next);
+/** Takes one that the table has just given. */
+void ml_world_remove_receipt(ml_world *world, const ml_receipt *receipt);
+
+/** Appends the spawns and sets that make the packed ones. */
+void ml_world_snapshot_receipts(const ml_world *world, ml_buffer *out);
+#endif
