@@ -1,37 +1,84 @@
 #include "path/bitmaps.h"
 
-static void put(uint8_t *bits, size_t pitch, int32_t line, int32_t position, bool value) {
-    uint8_t *byte = &bits[(size_t)line * pitch + (size_t)(position + ML_BITMAP_MARGIN) / 8];
-    *byte = (uint8_t)((*byte & ~(1 << position % 8)) | value << position % 8);
+enum { TABLES = 4 }; /* in an ml_bitmap */
+
+static void put(uint8_t *table, int32_t place, bool value) {
+    table[place / 8] = (uint8_t)((table[place / 8] & ~(1 << place % 8)) | value << place % 8);
 }
 
 static ml_bitmaps empty_bitmaps(const ml_graph *graph) {
     ml_bitmaps bitmaps = {0};
     size_t sizes[2];
     for (int axis = 0; axis < 2; axis++) {
-        int32_t length = axis ? graph->rows : graph->columns;
-        bitmaps.lines[axis].pitch = (size_t)(length + 2 * ML_BITMAP_MARGIN) / 8 + 1;
-        sizes[axis] = bitmaps.lines[axis].pitch * (size_t)(axis ? graph->columns : graph->rows);
+        ml_bitmap *bitmap = &bitmaps.lines[axis];
+        bitmap->length = axis ? graph->rows : graph->columns;
+        bitmap->count = axis ? graph->columns : graph->rows;
+        bitmap->pitch = (bitmap->length + ML_BITMAP_MARGIN + 7) / 8 * 8;
+        sizes[axis] = (size_t)(bitmap->pitch * bitmap->count) / 8 + 2 * sizeof(uint64_t);
     }
-    bitmaps.bytes.size = 2 * (sizes[0] + sizes[1]);
+    bitmaps.bytes.size = TABLES * (sizes[0] + sizes[1]);
     uint8_t *bytes = bitmaps.bytes.data = ml_alloc(bitmaps.bytes.size, 1);
-    for (int axis = 0; axis < 2; bytes += 2 * sizes[axis++]) {
+    for (int axis = 0; axis < 2; bytes += TABLES * sizes[axis++]) {
         bitmaps.lines[axis].free = bytes;
         bitmaps.lines[axis].blocked = bytes + sizes[axis];
+        bitmaps.lines[axis].leads[0] = bytes + 2 * sizes[axis];
+        bitmaps.lines[axis].leads[1] = bytes + 3 * sizes[axis];
     }
     return bitmaps;
 }
 
+static uint64_t open_block(const ml_bitmap *bitmap, int32_t place) {
+    return ml_bitmap_block(bitmap->free, place) | ml_bitmap_block(bitmap->blocked, place);
+}
+
+/* Spreads bits against the direction of a scan, as far as the ground is open. */
+static uint64_t spread(uint64_t bits, uint64_t open, int dir) {
+    for (int by = 1; by < ML_BLOCK_BITS; by *= 2) {
+        bits |= open & (dir > 0 ? bits >> by : bits << by);
+        open &= dir > 0 ? open >> by : open << by;
+    }
+    return bits;
+}
+
+/* Works out one block of `leads`, given the block ahead. Returns whether it changed. */
+static bool find_leads(const ml_bitmap *bitmap, int32_t line, int32_t first, int dir) {
+    int32_t at = ml_bitmap_place(bitmap, line, first);
+    uint8_t *leads = bitmap->leads[dir > 0];
+    uint64_t ends = 0, open = open_block(bitmap, at);
+    for (int32_t side = at - bitmap->pitch; side <= at + bitmap->pitch; side += 2 * bitmap->pitch)
+        ends |= open_block(bitmap, side) & ~ml_bitmap_block(bitmap->free, side - dir);
+    if (ml_bitmap_bit(leads, dir > 0 ? at + ML_BLOCK_BITS : at - 1))
+        ends |= UINT64_C(1) << (dir > 0 ? ML_BLOCK_BITS - 1 : 0);
+    uint64_t bits = spread(ends & open, open, dir);
+    if (bits == ml_bitmap_block(leads, at)) return false;
+    for (int i = 0; i < ML_BLOCK_BITS / 8; i++) leads[at / 8 + i] = (uint8_t)(bits >> 8 * i);
+    return true;
+}
+
+/* Brings a line's `leads` up to date, after changes that bear on the positions `low` to `high`. */
+static void update_leads(const ml_bitmap *bitmap, int32_t line, int32_t low, int32_t high) {
+    if (line < 1 || line > bitmap->count - 2) return;
+    low -= low % ML_BLOCK_BITS;
+    high -= high % ML_BLOCK_BITS;
+    for (int32_t first = high; first >= 0; first -= ML_BLOCK_BITS)
+        if (!find_leads(bitmap, line, first, 1) && first <= low) break;
+    for (int32_t first = low; first < bitmap->length; first += ML_BLOCK_BITS)
+        if (!find_leads(bitmap, line, first, -1) && first >= high) break;
+}
+
 ml_section ml_bitmaps_build(const ml_graph *graph) {
     ml_bitmaps bitmaps = empty_bitmaps(graph);
-    ml_bitmap *rows = &bitmaps.lines[0], *columns = &bitmaps.lines[1];
+    ml_bitmap *rows = &bitmaps.lines[ML_ROWS], *columns = &bitmaps.lines[ML_COLUMNS];
     for (ml_tile tile = {0, 0}; tile.y < graph->grid->height; tile.y++)
         for (tile.x = 0; tile.x < graph->grid->width; tile.x++) {
             ml_coord point = ml_graph_point(graph, tile);
             if (!graph->terrain[ml_graph_index(graph, point)]) continue;
-            put(rows->free, rows->pitch, point.r, point.q, true);
-            put(columns->free, columns->pitch, point.q, point.r, true);
+            put(rows->free, ml_bitmap_place(rows, point.r, point.q), true);
+            put(columns->free, ml_bitmap_place(columns, point.q, point.r), true);
         }
+    for (const ml_bitmap *bitmap = rows; bitmap <= columns; bitmap++)
+        for (int32_t line = 0; line < bitmap->count; line++)
+            update_leads(bitmap, line, 0, bitmap->length - 1);
     return bitmaps.bytes;
 }
 
@@ -51,7 +98,9 @@ void ml_bitmaps_mark(ml_bitmaps *bitmaps, ml_coord point, bool open, bool blocke
     for (int axis = 0; axis < 2; axis++) {
         ml_bitmap *bitmap = &bitmaps->lines[axis];
         int32_t line = axis ? point.q : point.r, position = axis ? point.r : point.q;
-        put(bitmap->free, bitmap->pitch, line, position, open && !blocked);
-        put(bitmap->blocked, bitmap->pitch, line, position, open && blocked);
+        put(bitmap->free, ml_bitmap_place(bitmap, line, position), open && !blocked);
+        put(bitmap->blocked, ml_bitmap_place(bitmap, line, position), open && blocked);
+        for (int32_t near = line - 1; near <= line + 1; near++)
+            update_leads(bitmap, near, position - 1, position + 1);
     }
 }
