@@ -6,23 +6,26 @@ static void put(uint8_t *table, int32_t place, bool value) {
     table[place / 8] = (uint8_t)((table[place / 8] & ~(1 << place % 8)) | value << place % 8);
 }
 
-static ml_bitmaps empty_bitmaps(const ml_graph *graph) {
-    ml_bitmaps bitmaps = {0};
-    size_t sizes[2];
-    for (int axis = 0; axis < 2; axis++) {
+static ml_bitmap shape_of(const ml_graph *graph, int axis) {
+    int32_t length = axis == ML_ROWS ? graph->columns : graph->rows;
+    return (ml_bitmap){.count = axis == ML_ROWS ? graph->rows : graph->columns,
+                       .length = length,
+                       .pitch = (length + ML_BITMAP_MARGIN + 7) / 8 * 8};
+}
+
+static size_t table_size(ml_bitmap shape) {
+    return (size_t)(shape.pitch * shape.count + 2 * ML_BITMAP_MARGIN) / 8;
+}
+
+ml_bitmaps ml_bitmaps_of(const ml_graph *graph, ml_section shared) {
+    ml_bitmaps bitmaps = {.bytes = shared};
+    uint8_t *next = shared.data;
+    for (int axis = ML_ROWS; axis <= ML_COLUMNS; axis++) {
         ml_bitmap *bitmap = &bitmaps.lines[axis];
-        bitmap->length = axis ? graph->rows : graph->columns;
-        bitmap->count = axis ? graph->columns : graph->rows;
-        bitmap->pitch = (bitmap->length + ML_BITMAP_MARGIN + 7) / 8 * 8;
-        sizes[axis] = (size_t)(bitmap->pitch * bitmap->count) / 8 + 2 * sizeof(uint64_t);
-    }
-    bitmaps.bytes.size = TABLES * (sizes[0] + sizes[1]);
-    uint8_t *bytes = bitmaps.bytes.data = ml_alloc(bitmaps.bytes.size, 1);
-    for (int axis = 0; axis < 2; bytes += TABLES * sizes[axis++]) {
-        bitmaps.lines[axis].free = bytes;
-        bitmaps.lines[axis].blocked = bytes + sizes[axis];
-        bitmaps.lines[axis].leads[0] = bytes + 2 * sizes[axis];
-        bitmaps.lines[axis].leads[1] = bytes + 3 * sizes[axis];
+        *bitmap = shape_of(graph, axis);
+        uint8_t **tables[TABLES] = {&bitmap->free, &bitmap->blocked, &bitmap->leads[0],
+                                    &bitmap->leads[1]};
+        for (int i = 0; i < TABLES; i++, next += table_size(*bitmap)) *tables[i] = next;
     }
     return bitmaps;
 }
@@ -67,7 +70,9 @@ static void update_leads(const ml_bitmap *bitmap, int32_t line, int32_t low, int
 }
 
 ml_section ml_bitmaps_build(const ml_graph *graph) {
-    ml_bitmaps bitmaps = empty_bitmaps(graph);
+    size_t size =
+        TABLES * (table_size(shape_of(graph, ML_ROWS)) + table_size(shape_of(graph, ML_COLUMNS)));
+    ml_bitmaps bitmaps = ml_bitmaps_of(graph, (ml_section){ml_alloc(size, 1), size});
     ml_bitmap *rows = &bitmaps.lines[ML_ROWS], *columns = &bitmaps.lines[ML_COLUMNS];
     for (ml_tile tile = {0, 0}; tile.y < graph->grid->height; tile.y++)
         for (tile.x = 0; tile.x < graph->grid->width; tile.x++) {
@@ -84,8 +89,7 @@ ml_section ml_bitmaps_build(const ml_graph *graph) {
 
 ml_bitmaps *ml_bitmaps_new(const ml_graph *graph, ml_section shared) {
     ml_bitmaps *bitmaps = ML_NEW(ml_bitmaps);
-    *bitmaps = empty_bitmaps(graph);
-    memcpy(bitmaps->bytes.data, shared.data, shared.size);
+    *bitmaps = ml_bitmaps_of(graph, (ml_section){ml_copy(shared.data, shared.size), shared.size});
     return bitmaps;
 }
 

@@ -30,6 +30,8 @@ typedef struct {
 
 /** Makes the shared table: the bytes with no blockers. */
 ml_section ml_bitmaps_build(const ml_graph *graph);
+/** Points into that, for reading only. */
+ml_bitmaps ml_bitmaps_of(const ml_graph *graph, ml_section shared);
 /** Starts with a copy of that. */
 ml_bitmaps *ml_bitmaps_new(const ml_graph *graph, ml_section shared);
 void ml_bitmaps_free(ml_bitmaps *bitmaps);
