@@ -3,9 +3,11 @@
 #include "base/hash.h"
 
 static ml_value new_blob(ml_slice encoded, uint64_t hash) {
-    ml_blob *blob = ml_realloc(NULL, sizeof *blob + encoded.size, 1);
+    ml_blob *blob =
+        ml_realloc(NULL, ML_MAX(sizeof *blob, offsetof(ml_blob, encoded) + encoded.size), 1);
     blob->hash = hash;
-    blob->size = encoded.size;
+    blob->size = (uint32_t)encoded.size;
+    blob->shared = false;
     memcpy(blob->encoded, encoded.data, encoded.size);
     return ML_BLOB_BITS | (uintptr_t)blob;
 }

@@ -1,5 +1,6 @@
 /* What a field holds, in eight bytes: a finite double as itself, and anything else in the bits of
- * a NaN. Strings, tables and plans are immutable blobs, each with one owner. */
+ * a NaN. Strings, tables and plans are immutable blobs, each with one owner. That of a shared one
+ * is its world; see ml_world_value. */
 #ifndef ML_WORLD_VALUE_H
 #define ML_WORLD_VALUE_H
 #include "base/codec.h"
@@ -20,7 +21,8 @@ typedef uint64_t ml_value;
 
 typedef struct {
     uint64_t hash;
-    size_t size;
+    uint32_t size;
+    bool shared;
     uint8_t encoded[]; /* by the canonical codec */
 } ml_blob;
 
@@ -67,6 +69,6 @@ ml_value ml_value_decode(ml_slice encoded);
 ml_value ml_value_copy(ml_value value);
 void ml_value_encode(ml_buffer *out, ml_value value);
 static inline void ml_value_free(ml_value value) {
-    if (ml_is_blob(value)) free(ml_to_blob(value));
+    if (ml_is_blob(value) && !ml_to_blob(value)->shared) free(ml_to_blob(value));
 }
 #endif

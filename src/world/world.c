@@ -3,6 +3,8 @@
 #include "world/changes.h"
 #include "world/place.h"
 
+enum { SHARED_BYTES = 32, SHARED_A_FIELD = 48, SHARED_IN_ALL = 4096 };
+
 ml_world *ml_world_new(ml_world_role role) {
     ml_world *world = ML_NEW(ml_world);
     world->role = role;
@@ -39,6 +41,9 @@ void ml_world_free(ml_world *world) {
     if (!world) return;
     for (uint32_t i = 0; i < world->kind_count; i++) ml_kind_free(&world->kinds[i]);
     ml_world_sweep(world);
+    for (size_t i = 0; i < world->shared.capacity; i++)
+        if (world->shared.slots[i].key) free(ml_to_blob(world->shared.slots[i].value));
+    ml_idmap_free(&world->shared);
     free(world->kinds);
     free(world->garbage.items);
     ml_receipt_table_free(&world->packed_receipts);
@@ -94,13 +99,32 @@ static void retract(ml_world *world, ml_field *field, ml_id id, ml_value old) {
     if (ml_is_blob(old) && old != field->zero) ML_PUSH(world->garbage, old);
 }
 
+ml_value ml_world_value(const ml_world *world, ml_slice encoded) {
+    if (encoded.size > SHARED_BYTES) return ml_value_decode(encoded);
+    ml_value known = ml_idmap_get(&world->shared, ml_hash_bytes(encoded.data, encoded.size) | 1);
+    return known && ml_slice_equal(ml_value_bytes(known), encoded) ? known
+                                                                   : ml_value_decode(encoded);
+}
+
+static ml_value share(ml_world *world, ml_field *field, ml_value value) {
+    ml_blob *blob = ml_to_blob(value);
+    if (blob->size > SHARED_BYTES || blob->shared) return value;
+    ml_value known = ml_idmap_get(&world->shared, blob->hash | 1);
+    if (known) return ml_value_equal(known, value) ? known : value;
+    if (field->shared_count == SHARED_A_FIELD || world->shared.count == SHARED_IN_ALL) return value;
+    field->shared_count++;
+    blob->shared = true;
+    ml_idmap_set(&world->shared, blob->hash | 1, value);
+    return value;
+}
+
 void ml_world_set(ml_world *world, ml_record record, uint32_t number, ml_value value) {
     ml_field *field = &record.kind->fields[number];
     ml_value old = ml_record_get(record, number);
     if (ml_is_blob(value)) {
         ml_value known = ml_value_equal(value, old)           ? old
                          : ml_value_equal(value, field->zero) ? field->zero
-                                                              : value;
+                                                              : share(world, field, value);
         if (known != value) ML_PUSH(world->garbage, value);
         value = known;
     }

@@ -25,8 +25,9 @@ typedef struct {
     ml_value zero;    /* what it holds until written */
     ml_value *values; /* by row; NULL while all are `zero` */
     bool indexed, affects_routing;
-    bool affects_place; /* as the built-in fields do */
-    ml_ordered index;   /* (ml_value_key, id) of every value but nil */
+    bool affects_place;   /* as the built-in fields do */
+    uint8_t shared_count; /* of the values that it has added to the world's `shared` */
+    ml_ordered index;     /* (ml_value_key, id) of every value but nil */
 } ml_field;
 
 typedef struct {
@@ -77,6 +78,7 @@ typedef struct {
     ml_kind *players, *timers, *handlers, *receipts, *searches, *instances, *terrain;
     ml_idmap locations;               /* id -> kind << 32 | row */
     ml_receipt_table packed_receipts; /* see receipts.h */
+    ml_idmap shared;                  /* a blob's hash | 1 -> the blob */
     ml_places *places;                /* NULL unless the role is full */
     ml_buffer *log;                   /* if set, each change is appended to it; see changes.h */
     ML_VEC(ml_value) garbage; /* replaced blobs, which readers may hold until the tick closes */
@@ -115,6 +117,10 @@ bool ml_record_position(const ml_world *world, ml_record record, ml_time time, m
 ml_id ml_record_side(ml_record record);
 /** In steps on a grid, and in a straight line on a navmesh. */
 double ml_distance(ml_geometry geometry, ml_position a, ml_position b);
+
+/** As ml_value_decode. The first few short values that each field takes, such as states and names
+ *  of handlers, are kept once for the whole world, and this gives such a one if it can. */
+ml_value ml_world_value(const ml_world *world, ml_slice encoded);
 
 /* Changes. The arguments must be valid; ml_world_apply checks those from outside. After some, call
  * ml_world_reindex before the next query by place. */
