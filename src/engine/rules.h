@@ -21,7 +21,8 @@ typedef enum {
     ML_CHECK_BOOL,
     ML_CHECK_REF,
     ML_CHECK_NONE,
-    ML_CHECK_STRING
+    ML_CHECK_STRING,
+    ML_CHECK_TALLY, /* a map of whole numbers by name, the commonest table */
 } ml_check_method;
 
 typedef struct {

@@ -22,6 +22,7 @@
     X(ML_TIMER_NAME, "name")                                                                       \
     X(ML_TIMER_ENTITY, "entity")                                                                   \
     X(ML_TIMER_ARGS, "args")                                                                       \
+    X(ML_TIMER_ORDER, "order")                                                                     \
     X(ML_TIMER_DUE, "due")                                                                         \
     X(ML_TIMER_WAITING, "waiting") /* see engine/throttle.c, for this and the next four */         \
     X(ML_HANDLER_NAME, "name")                                                                     \
