@@ -76,6 +76,8 @@ static void open_builtins(ml_vm *vm) {
 
 static int open_sandbox(lua_State *L) {
     ml_vm *vm = ml_vm_of(L);
+    /* About a megabyte at a step. Many small steps would keep pushing the rules out of cache. */
+    lua_gc(L, LUA_GCSETSTEPMUL, 100000);
     ml_vm_check_rewriter(L);
     open_libraries(L);
     lua_pushcfunction(L, note_location);
