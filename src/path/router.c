@@ -76,6 +76,7 @@ static void prepare(ml_router *router) {
     if (!shared->components.local.size) ml_cells_change_all(cells);
     ml_components_init(&router->components, cells, &shared->components);
     if (wanted.bitmaps) router->bitmaps = ml_bitmaps_new(graph, shared->bitmaps);
+    router->hierarchy = ml_hierarchy_of(graph, shared->bitmaps, shared->hierarchy);
     router->landmarks = router->tables->landmarks;
     if (wanted.overlay)
         router->overlay =

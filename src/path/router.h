@@ -3,6 +3,7 @@
 #define ML_PATH_ROUTER_H
 #include "path/bitmaps.h"
 #include "path/closed_passes.h"
+#include "path/hierarchy.h"
 #include "path/shortcut_graph.h"
 #include "path/tables.h"
 
@@ -36,6 +37,7 @@ struct ml_router {
     ml_bitmaps *bitmaps;
     const ml_landmarks *landmarks;
     ml_overlay *overlay;
+    ml_hierarchy hierarchy; /* or its `nodes` are NULL */
 
     /* These are of the landmarks, and empty without them. */
     ml_closed_passes passes;

@@ -5,10 +5,11 @@
 
 #include "path/bitmaps.h"
 #include "path/closed_passes.h"
+#include "path/hierarchy_builder.h"
 #include "path/table_cache.h"
 
 /* Raise this with any change to what the tables hold, so that no older file is used. */
-enum { FORMAT = 1 };
+enum { FORMAT = 2 };
 /* A map up to this size builds in a few dozen milliseconds, and needs no file. */
 enum { MAX_SMALL_TILES = 256 * 256 };
 /* Up to this size, components and the overlay are shared even with no file. */
@@ -93,6 +94,8 @@ static void build(ml_table_sections *out, ml_graph graph, ml_tables_wanted wante
     ml_cells_share(&cells, out->slots, out->cells);
     ml_cells_change_all(&cells);
     if (wanted.bitmaps) out->bitmaps = ml_bitmaps_build(&graph);
+    if (wanted.bitmaps && wanted.landmarks && !wanted.overlay)
+        out->hierarchy = ml_hierarchy_build(&graph, out->bitmaps);
     if (wanted.landmarks) build_landmarks(out, &cells);
     if (all_shared) out->components = ml_components_build(&cells);
     if (all_shared && wanted.overlay)

@@ -18,7 +18,7 @@ typedef struct {
 } ml_tables_wanted;
 
 typedef struct {
-    ml_section terrain, slots, cells, bitmaps;
+    ml_section terrain, slots, cells, bitmaps, hierarchy;
     ml_section landmarks, rooms, doors, distances, door_distances; /* the parts of ml_landmarks */
     ml_section door_states;
     ml_section borders; /* by slot, if the weights are exact */

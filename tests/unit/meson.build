@@ -27,6 +27,8 @@ foreach name, layer : unit_tests
     suite: 'unit', timeout: 300)
 endforeach
 
-test('route_property', executable('route_property_test', 'route_property_test.c', 'route_oracle.c',
-    dependencies: [path_dep, cmocka_dep]),
-  suite: 'unit', timeout: 300)
+foreach name : ['route_hierarchy', 'route_property']
+  test(name, executable(name + '_test', name + '_test.c', 'route_oracle.c',
+      dependencies: [path_dep, cmocka_dep]),
+    suite: 'unit', timeout: 300)
+endforeach

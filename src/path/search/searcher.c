@@ -20,6 +20,7 @@ void ml_searcher_free(ml_searcher *searcher) {
     ml_cell_frontier_free(&searcher->hpa);
     ml_connectivity_free(&searcher->connectivity);
     ml_shortcut_bounds_free(&searcher->heuristic.shortcuts);
+    ml_upward_free(&searcher->upward);
     ml_idmap_free(&searcher->joints);
     free(searcher->scratch);
     free(searcher->points.items);
@@ -42,7 +43,8 @@ static void choose_quickest(ml_searcher *searcher, ml_algo algo) {
     if (far && router->overlay && weights.usable)
         *next++ = checked ? &ml_method_draft : &ml_method_hpa;
     if (weights.exact) *next++ = &ml_method_block_astar;
-    *next = ml_router_can_jump(router) ? &ml_method_jps : &ml_method_astar;
+    const ml_method *jumps = router->hierarchy.nodes ? &ml_method_hierarchy : &ml_method_jps;
+    *next = ml_router_can_jump(router) ? jumps : &ml_method_astar;
 }
 
 static void choose_methods(ml_searcher *searcher, ml_algo algo) {
@@ -66,6 +68,7 @@ static void reset(ml_searcher *searcher) {
     searcher->weight = -1;
     searcher->partial = false;
     searcher->route.count = searcher->kept.count = searcher->reached.count = 0;
+    ml_upward_clear(&searcher->upward);
     ml_frontier_clear(&searcher->frontiers[0]);
     ml_frontier_clear(&searcher->frontiers[1]);
     ml_cell_frontier_clear(&searcher->blocks);
@@ -218,6 +221,7 @@ void ml_searcher_visited(const ml_searcher *searcher, ml_tile_visitor *visit, vo
     if (searcher->revision != searcher->router->revision) return;
     ml_frontier_visited(&searcher->frontiers[0], searcher->graph, visit, context);
     ml_frontier_visited(&searcher->frontiers[1], searcher->graph, visit, context);
+    ml_upward_visited(&searcher->upward, searcher->graph, visit, context);
     ml_block_astar_visited(searcher, visit, context);
     ml_hpa_visited(searcher, visit, context);
 }

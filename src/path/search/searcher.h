@@ -6,6 +6,7 @@
 #include "path/search/cell_frontier.h"
 #include "path/search/frontier.h"
 #include "path/search/heuristic.h"
+#include "path/upward.h"
 
 /** The work counted for sweeping one cell, which takes about as long as that many A* nodes. */
 enum { ML_SWEEP_WORK = 24 };
@@ -19,6 +20,7 @@ typedef struct {
 } ml_method;
 
 extern const ml_method ml_method_astar, ml_method_bidirectional, ml_method_jps;
+extern const ml_method ml_method_hierarchy;   /* exact; it is JPS where that is the quicker */
 extern const ml_method ml_method_probe;       /* A* that soon gives up */
 extern const ml_method ml_method_block_astar; /* exact */
 extern const ml_method ml_method_hpa;         /* near-optimal */
@@ -59,6 +61,7 @@ struct ml_searcher {
     ml_cell_frontier blocks, hpa;
     ml_cell_scratch *scratch;
     ml_connectivity connectivity;
+    ml_upward upward;
     ml_coords points;
 
     ml_coords route; /* from the goal back to the start */
