@@ -7,13 +7,19 @@
 #include "base/error.h"
 #include "base/utf8.h"
 
+/* Whether it stands for itself in a string. */
+static bool is_plain(uint8_t c) { return c >= 0x20 && c < 0x7f && c != '"' && c != '\\'; }
+
 /* What cJSON would recurse into, or cut short without a word. */
 static bool screen(ml_slice text, ml_error *error) {
-    if (!ml_utf8_valid(text)) return ml_fail(error, "the text is not valid UTF-8");
+    uint8_t any = 0;
+    for (size_t i = 0; i < text.size; i++) any |= text.data[i];
+    if (any >= 0x80 && !ml_utf8_valid(text)) return ml_fail(error, "the text is not valid UTF-8");
     int depth = 0;
     bool quoted = false;
     for (size_t i = 0; i < text.size; i++) {
         uint8_t c = text.data[i];
+        if (quoted && is_plain(c)) continue;
         bool escape = quoted && c == '\\';
         if (!c || (escape && text.size - i > 5 && !memcmp(text.data + i + 1, "u0000", 5)))
             return ml_fail_as(error, "nul", i + 1, "the text holds a NUL character at byte %zu", i);
@@ -111,6 +117,10 @@ bool ml_json_decode(ml_slice text, ml_buffer *out, ml_error *error) {
 void ml_json_string(ml_buffer *out, ml_slice text) {
     ml_buffer_byte(out, '"');
     for (size_t i = 0; i < text.size;) {
+        size_t start = i;
+        while (i < text.size && is_plain(text.data[i])) i++;
+        ml_buffer_add(out, text.data + start, i - start);
+        if (i == text.size) break;
         uint8_t c = text.data[i];
         size_t length = ml_utf8_length(text.data + i, text.size - i);
         if (!length)

@@ -20,6 +20,7 @@ enum { ML_STALL_TIMEOUT_MS = 30000 };
 typedef struct ml_connection ml_connection;
 typedef struct ml_sockets ml_sockets;
 typedef struct ml_service_http ml_service_http;
+typedef struct ml_frame_reader ml_frame_reader;
 typedef TAILQ_HEAD(ml_connection_list, ml_connection) ml_connection_list;
 
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
     void (*release)(ml_connection *conn); /* before it is freed; may be NULL */
 } ml_connection_protocol;
 
-extern const ml_connection_protocol ml_http_protocol, ml_tcp_protocol;
+extern const ml_connection_protocol ml_http_protocol, ml_tcp_protocol, ml_websocket_protocol;
 
 /** What a connection has proved, which decides who makes room for whom. */
 typedef enum {
@@ -74,8 +75,8 @@ struct ml_connection {
     int64_t progress_ms;       /* while it is blocked, when the kernel last took anything */
     int quiet_seconds;         /* since anything was read */
 
-    ml_session *session; /* NULL while it speaks HTTP */
-    struct ml_websocket *websocket;
+    ml_session *session;     /* NULL while it speaks HTTP */
+    ml_frame_reader *frames; /* while a WebSocket is in the middle of a message */
     struct {
         ml_http_reader *reader; /* from the first byte of a request until its response begins */
         ml_slice unsent;        /* what is left to send of a response */
@@ -119,6 +120,7 @@ struct ml_sockets {
     ml_session_manager *manager; /* NULL with only the internal port, as are the next two */
     ml_service_http *service;
     struct ml_frame_writer *frames;
+    ml_frame_reader *spare_reader; /* or NULL */
     ml_tls tls;
     ml_listener listeners[3];
     size_t listener_count;
@@ -178,4 +180,6 @@ bool ml_connection_check_size(ml_connection *conn, uint64_t size);
 void ml_websocket_accept(ml_connection *conn, const ml_http_request *request);
 /** Call it once a second. It pings a client that is quiet, and closes one that stays so. */
 void ml_websocket_keep_alive(ml_connection *conn);
+/** Takes NULL. */
+void ml_frame_reader_free(ml_frame_reader *reader);
 #endif

@@ -168,7 +168,7 @@ static void receive(ml_connection *conn, ml_slice bytes) {
         if (!ml_connection_write(conn, ml_slice_of("HTTP/1.1 100 Continue\r\n\r\n"))) return;
     if (progress == ML_HTTP_REFUSED) refuse(conn);
     if (progress == ML_HTTP_COMPLETE) route(conn);
-    if (conn->websocket)
+    if (conn->protocol == &ml_websocket_protocol)
         conn->protocol->receive(conn, bytes);
     else if (!conn->closing)
         ml_buffer_add(&conn->inbox, bytes.data, bytes.size);

@@ -43,8 +43,8 @@ static bool spend(const ml_session *session, ml_token_bucket *bucket, rate_limit
 }
 
 /* Reads a member that must be short text. */
-static bool read_name(ml_slice body, const char *key, ml_slice *name, ml_error *error) {
-    *name = ml_codec_string(ml_codec_get(body, key));
+static bool read_name(ml_slice value, const char *key, ml_slice *name, ml_error *error) {
+    *name = ml_codec_string(value);
     return ml_is_name(*name) ||
            ml_fail(error, "\"%s\" must be text of 1 to %d bytes", key, ML_MAX_NAME_BYTES);
 }
@@ -147,12 +147,14 @@ static bool on_login(ml_session *session, const ml_envelope *request, ml_error *
 
 static bool on_command(ml_session *session, const ml_envelope *request, ml_error *error) {
     static const char *const keys[] = {"op", "id", "name", "args", "tick", NULL};
-    ml_slice body = request->body, name;
+    enum { NAME = 2, ARGS, TICK };
+    ml_slice members[ML_COUNT(keys)], name;
     if (!session->player) return unauthorized(error, "a spectator cannot send commands");
-    if (!ml_message_check_keys(body, "a command", keys, error)) return false;
+    if (!ml_pick_members(request->body, keys, members))
+        return ml_message_check_keys(request->body, "a command", keys, error);
     if (!request->id.size) return ml_fail(error, "a command needs an \"id\"");
-    if (!read_name(body, "name", &name, error)) return false;
-    ml_slice args = ml_codec_get(body, "args"), tick = ml_codec_get(body, "tick");
+    if (!read_name(members[NAME], "name", &name, error)) return false;
+    ml_slice args = members[ARGS], tick = members[TICK];
     ml_item head = ml_codec_head(args);
     /* Some languages cannot tell an empty object from an empty list. */
     if (args.size && head.tag != ML_TAG_MAP && (head.tag != ML_TAG_LIST || head.count))
@@ -163,6 +165,7 @@ static bool on_command(ml_session *session, const ml_envelope *request, ml_error
         return busy(error, "you are sending commands too fast");
 
     ml_builder payload = begin_payload(session);
+    payload.sorts = false; /* they are put in order */
     if (head.count)
         ml_put_encoded(&payload, "args", args);
     else
@@ -183,7 +186,7 @@ static bool on_admin(ml_session *session, const ml_envelope *request, ml_error *
     ml_slice body = request->body, action;
     if (!ml_message_check_keys(body, "an admin request", keys, error)) return false;
     if (!request->id.size) return ml_fail(error, "an admin request needs an \"id\"");
-    if (!read_name(body, "action", &action, error)) return false;
+    if (!read_name(ml_codec_get(body, "action"), "action", &action, error)) return false;
     if (session->awaited >= MAX_AWAITED || !spend(session, &session->admin, ADMIN_RATE, 1))
         return busy(error, "you are asking too fast");
 
@@ -295,20 +298,21 @@ void ml_session_resume(ml_session *session) {
 
 /* A command's or an admin request's reply is a `result`, and a failed login's an `error`. */
 static void send_reply(ml_session *session, const ml_awaited *awaited, ml_slice reply) {
+    static const char *const keys[] = {"ok", "tick", "value", "error", NULL};
+    enum { ERROR = 3 };
+    ml_slice members[ML_COUNT(keys)];
+    ml_pick_members(reply, keys, members);
     ml_builder message =
         ml_message_begin(&session->manager->message, awaited->id_size ? "result" : "error");
-    if (awaited->id_size) {
-        ml_put_encoded(&message, "id", (ml_slice){awaited->id, awaited->id_size});
-        ml_put_member(&message, "ok", reply);
-        ml_put_member(&message, "tick", reply);
-        ml_put_member(&message, "value", reply);
-    }
+    ml_put_encoded(&message, "id", (ml_slice){awaited->id, awaited->id_size});
+    for (size_t i = 0; awaited->id_size && i < ERROR; i++)
+        ml_put_encoded(&message, keys[i], members[i]);
     /* A fault's text may quote any entity's fields. */
-    ml_slice code = ml_codec_string(ml_codec_get(ml_codec_get(reply, "error"), "code"));
+    ml_slice code = ml_codec_string(ml_codec_get(members[ERROR], "code"));
     if (awaited->hides_faults && ml_slice_is(code, "error"))
         ml_message_put_error(&message, "error", "a rule failed, and the server's log says why");
     else
-        ml_put_member(&message, "error", reply);
+        ml_put_encoded(&message, "error", members[ERROR]);
     ml_session_send(session, &message);
 }
 

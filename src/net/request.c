@@ -15,6 +15,20 @@ ml_buffer ml_item_text(ml_item item) {
     return text;
 }
 
+bool ml_pick_members(ml_slice map, const char *const *keys, ml_slice *values) {
+    for (size_t i = 0; keys[i]; i++) values[i] = (ml_slice){0};
+    ml_reader in = ml_reader_of(map);
+    bool known = ml_decode_item(&in).tag == ML_TAG_MAP;
+    for (bool is_map = known; is_map && ml_reader_more(&in);) {
+        ml_slice key = ml_decode_item(&in).bytes, value = ml_decode_value(&in);
+        size_t i = 0;
+        while (keys[i] && !(key.size && *key.data == *keys[i] && ml_slice_is(key, keys[i]))) i++;
+        if (keys[i]) values[i] = value;
+        known &= keys[i] != NULL;
+    }
+    return known;
+}
+
 /* The binary form. A value is taken, or refused, as ml_json_decode would take its JSON. */
 
 /* What a first pass finds, so that the second can take a map's members in any order. */
@@ -158,12 +172,13 @@ bool ml_request_decode(ml_slice frame, ml_buffer *storage, ml_envelope *envelope
     bool binary = frame.size && frame.data[0] == ML_MESSAGE_MAP;
     bool ok = (binary ? decode_binary : ml_json_decode)(frame, storage, error);
     if (!ok && !binary) salvage(frame, storage);
-    ml_slice body = ml_buffer_slice(storage), id = ml_codec_get(body, "id");
+    ml_slice body = ml_buffer_slice(storage), found[2];
+    ml_pick_members(body, (const char *const[]){"op", "id", NULL}, found);
+    ml_slice id = found[1];
     ml_item head = ml_codec_head(id);
     bool id_fits = head.tag == ML_TAG_STRING ? ml_is_name(head.bytes)
                                              : head.tag == ML_TAG_INT || head.tag == ML_TAG_FLOAT;
-    *envelope = (ml_envelope){body, ml_codec_string(ml_codec_get(body, "op")),
-                              id_fits ? id : (ml_slice){0}};
+    *envelope = (ml_envelope){body, ml_codec_string(found[0]), id_fits ? id : (ml_slice){0}};
     if (!ok) return false;
     if (!envelope->op.size) return ml_fail(error, "a message must be an object with an \"op\"");
     return id_fits || !id.size ||

@@ -16,6 +16,10 @@ typedef struct {
  *  and the id if they can be made out, so that a command with a bad argument gets its result. */
 bool ml_request_decode(ml_slice frame, ml_buffer *storage, ml_envelope *envelope, ml_error *error);
 
+/** Finds a map's members in one pass. `keys` ends with NULL, and `values` gets one for each, which
+ *  is empty if it is absent. False if the map has any other key. */
+bool ml_pick_members(ml_slice map, const char *const *keys, ml_slice *values);
+
 static inline bool ml_is_name(ml_slice text) { return text.size && text.size <= ML_MAX_NAME_BYTES; }
 /** A string's text, or a number's digits, for the caller to free. */
 ml_buffer ml_item_text(ml_item item);

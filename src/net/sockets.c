@@ -174,7 +174,7 @@ static void on_sweep(struct ev_loop *loop, ev_timer *watcher, int events) {
         if (stalled || (conn->deadline_ms && conn->deadline_ms <= now)) {
             sockets->stats.dropped += conn->blocked && !conn->broken;
             ml_connection_free(conn);
-        } else if (conn->websocket) {
+        } else if (conn->protocol == &ml_websocket_protocol) {
             ml_websocket_keep_alive(conn);
         }
     }
@@ -306,6 +306,7 @@ void ml_sockets_close(ml_sockets *sockets) {
     close_listeners(sockets);
     ml_service_http_close(sockets->service);
     ml_frame_writer_free(sockets->frames);
+    ml_frame_reader_free(sockets->spare_reader);
     for (size_t i = 0; i < sockets->origins.count; i++) free(sockets->origins.items[i]);
     free(sockets->origins.items);
     free(sockets->connections.items);

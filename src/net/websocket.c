@@ -7,10 +7,14 @@
 
 enum { UNANSWERED_PINGS = 5 };
 
-struct ml_websocket {
+/* wslay's state takes 9 KB, and holds nothing between messages. So a connection keeps a reader only
+ * while it is in the middle of one, and otherwise uses its shard's spare. */
+struct ml_frame_reader {
     wslay_event_context_ptr context;
-    ml_slice input; /* what wslay has yet to take of the last read */
-    bool in_control_frame;
+    ml_connection *conn;
+    ml_slice input;  /* what wslay has yet to take of the last read */
+    uint64_t excess; /* the bytes that it has taken, less those of the frames that have begun */
+    bool in_control_frame, awaits_fragment;
 };
 
 static void send_frame(ml_connection *conn, uint8_t opcode, ml_slice payload) {
@@ -24,14 +28,15 @@ static void send_frame(ml_connection *conn, uint8_t opcode, ml_slice payload) {
 static ssize_t on_read(wslay_event_context_ptr context, uint8_t *bytes, size_t capacity, int flags,
                        void *user) {
     (void)flags;
-    ml_connection *conn = user;
-    ml_slice *input = &conn->websocket->input;
-    size_t size = conn->broken ? 0 : ML_MIN(capacity, input->size);
+    ml_frame_reader *reader = user;
+    ml_slice *input = &reader->input;
+    size_t size = reader->conn->broken ? 0 : ML_MIN(capacity, input->size);
     if (!size) {
         wslay_event_set_error(context, WSLAY_ERR_WOULDBLOCK);
         return -1;
     }
     memcpy(bytes, input->data, size);
+    reader->excess += size;
     *input = (ml_slice){input->data + size, input->size - size};
     return (ssize_t)size;
 }
@@ -40,30 +45,34 @@ static ssize_t on_read(wslay_event_context_ptr context, uint8_t *bytes, size_t c
 static ssize_t on_write(wslay_event_context_ptr context, const uint8_t *bytes, size_t size,
                         int flags, void *user) {
     (void)context, (void)flags;
-    ml_connection_write(user, (ml_slice){bytes, size});
+    ml_connection_write(((ml_frame_reader *)user)->conn, (ml_slice){bytes, size});
     return (ssize_t)size;
 }
 
 static void on_frame(wslay_event_context_ptr context,
                      const struct wslay_event_on_frame_recv_start_arg *frame, void *user) {
     (void)context;
-    ml_connection *conn = user;
-    conn->websocket->in_control_frame = wslay_is_ctrl_frame(frame->opcode);
-    if (!conn->websocket->in_control_frame)
-        ml_connection_check_size(conn, conn->inbox.size + frame->payload_length);
+    ml_frame_reader *reader = user;
+    /* wslay refuses a frame with no mask, or with a length that is not in its shortest form. */
+    uint64_t size = frame->payload_length;
+    reader->excess -= size + (size < 126 ? 6 : size <= UINT16_MAX ? 8 : 14);
+    reader->in_control_frame = wslay_is_ctrl_frame(frame->opcode);
+    if (reader->in_control_frame) return;
+    reader->awaits_fragment = !frame->fin;
+    ml_connection_check_size(reader->conn, reader->conn->inbox.size + size);
 }
 
 static void on_payload(wslay_event_context_ptr context,
                        const struct wslay_event_on_frame_recv_chunk_arg *chunk, void *user) {
     (void)context;
-    ml_connection *conn = user;
-    if (!conn->websocket->in_control_frame && !conn->closing)
-        ml_buffer_add(&conn->inbox, chunk->data, chunk->data_length);
+    const ml_frame_reader *reader = user;
+    if (!reader->in_control_frame && !reader->conn->closing)
+        ml_buffer_add(&reader->conn->inbox, chunk->data, chunk->data_length);
 }
 
 static void on_message(wslay_event_context_ptr context,
                        const struct wslay_event_on_msg_recv_arg *message, void *user) {
-    ml_connection *conn = user;
+    ml_connection *conn = ((ml_frame_reader *)user)->conn;
     if (wslay_is_ctrl_frame(message->opcode)) {
         wslay_event_send(context);
         return;
@@ -72,24 +81,57 @@ static void on_message(wslay_event_context_ptr context,
     ml_consume(&conn->inbox, conn->inbox.size);
 }
 
+static ml_frame_reader *take_reader(ml_sockets *sockets) {
+    static const struct wslay_event_callbacks callbacks = {
+        .recv_callback = on_read,
+        .send_callback = on_write,
+        .on_frame_recv_start_callback = on_frame,
+        .on_frame_recv_chunk_callback = on_payload,
+        .on_msg_recv_callback = on_message,
+    };
+    ml_frame_reader *reader = sockets->spare_reader;
+    sockets->spare_reader = NULL;
+    if (reader) return reader;
+    reader = ML_NEW(ml_frame_reader);
+    if (wslay_event_context_server_init(&reader->context, &callbacks, reader)) abort();
+    /* Messages gather in the inbox, where they are counted, and on_frame limits their size. */
+    wslay_event_config_set_no_buffering(reader->context, 1);
+    wslay_event_config_set_max_recv_msg_length(reader->context, UINT64_MAX);
+    return reader;
+}
+
+void ml_frame_reader_free(ml_frame_reader *reader) {
+    if (reader) wslay_event_context_free(reader->context);
+    free(reader);
+}
+
+static void give_back_reader(ml_connection *conn) {
+    if (conn->frames->excess || conn->frames->awaits_fragment) return;
+    ml_frame_reader_free(conn->sockets->spare_reader);
+    conn->sockets->spare_reader = conn->frames;
+    conn->frames = NULL;
+}
+
 static void receive(ml_connection *conn, ml_slice bytes) {
-    wslay_event_context_ptr context = conn->websocket->context;
-    conn->websocket->input = bytes;
+    if (!conn->frames) conn->frames = take_reader(conn->sockets);
+    conn->frames->conn = conn;
+    conn->frames->input = bytes;
+    wslay_event_context_ptr context = conn->frames->context;
     /* For a bad header it has queued a closing frame with no code, so ours goes in its place. */
     if (wslay_event_recv(context)) wslay_event_shutdown_write(context);
-    if (wslay_event_get_read_enabled(context)) return;
+    if (wslay_event_get_read_enabled(context)) {
+        give_back_reader(conn);
+        return;
+    }
     /* A client that has closed has had its answer, and nothing may follow that. */
     if (wslay_event_get_close_received(context)) ml_connection_finish(conn);
     ml_session_close(conn->session, ML_CLOSE_PROTOCOL_ERROR, "bad_request",
                      "a frame breaks the rules of WebSocket, or its text is not UTF-8");
 }
 
-static void release(ml_connection *conn) {
-    wslay_event_context_free(conn->websocket->context);
-    free(conn->websocket);
-}
+static void release(ml_connection *conn) { ml_frame_reader_free(conn->frames); }
 
-static const ml_connection_protocol WEBSOCKET_PROTOCOL = {.receive = receive, .release = release};
+const ml_connection_protocol ml_websocket_protocol = {.receive = receive, .release = release};
 
 static void send_message(void *conn, ml_slice message, bool binary) {
     send_frame(conn, binary ? WSLAY_BINARY_FRAME : WSLAY_TEXT_FRAME, message);
@@ -97,10 +139,11 @@ static void send_message(void *conn, ml_slice message, bool binary) {
 
 static void close_session(void *user, ml_close_code code) {
     ml_connection *conn = user;
-    wslay_event_context_ptr context = conn->websocket->context;
-    wslay_event_shutdown_read(context);
+    wslay_event_context_ptr context = conn->frames ? conn->frames->context : NULL;
+    if (context) wslay_event_shutdown_read(context);
     uint8_t payload[] = {(uint8_t)(code >> 8), (uint8_t)code};
-    if (wslay_event_want_write(context)) /* it has chosen a code for the client's fault */
+    if (context &&
+        wslay_event_want_write(context)) /* it has chosen a code for the client's fault */
         wslay_event_send(context);
     else
         send_frame(conn, WSLAY_CONNECTION_CLOSE, (ml_slice){payload, sizeof payload});
@@ -131,13 +174,6 @@ static void add_accept_field(ml_buffer *out, const char *key) {
 }
 
 void ml_websocket_accept(ml_connection *conn, const ml_http_request *request) {
-    static const struct wslay_event_callbacks callbacks = {
-        .recv_callback = on_read,
-        .send_callback = on_write,
-        .on_frame_recv_start_callback = on_frame,
-        .on_frame_recv_chunk_callback = on_payload,
-        .on_msg_recv_callback = on_message,
-    };
     if (!ml_connection_begin_write(conn)) return;
     ml_buffer_text(&conn->outbox, "HTTP/1.1 101 Switching Protocols\r\n"
                                   "Upgrade: websocket\r\nConnection: Upgrade\r\n");
@@ -147,11 +183,6 @@ void ml_websocket_accept(ml_connection *conn, const ml_http_request *request) {
     ml_buffer_text(&conn->outbox, "\r\n");
     ml_connection_end_write(conn);
 
-    conn->protocol = &WEBSOCKET_PROTOCOL;
-    conn->websocket = ML_NEW(struct ml_websocket);
-    if (wslay_event_context_server_init(&conn->websocket->context, &callbacks, conn)) abort();
-    /* Messages gather in the inbox, where they are counted, and on_frame limits their size. */
-    wslay_event_config_set_no_buffering(conn->websocket->context, 1);
-    wslay_event_config_set_max_recv_msg_length(conn->websocket->context, UINT64_MAX);
+    conn->protocol = &ml_websocket_protocol;
     ml_connection_begin_session(conn, send_message, close_session);
 }

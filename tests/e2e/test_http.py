@@ -207,6 +207,21 @@ class WebSocket(wire.TestCase):
         self.assertEqual(connection.frame(), (wire.CLOSE, struct.pack(">H", 4321)))
         self.assertEqual(connection.file.read(), b"")
 
+    def test_frames_that_are_cut_anywhere_are_not_mixed_with_those_of_others(self):
+        port = self.start().port
+        cut, other = (self.dial(port).upgrade() for _ in range(2))
+        text = json.dumps(PING, ensure_ascii=False).encode()
+        middle = text.index("木".encode()) + 1
+        for sent in (frame(text), frame(text.ljust(126)), frame(text.ljust(65536)),
+                     frame(text[:middle], final=False) + frame(b"", wire.PONG)
+                     + frame(text[middle:], wire.CONTINUATION)):
+            for at in *range(len(sent) - 1 if len(sent) < 100 else 16), -1:
+                for piece in sent + sent[:at], sent[at:]:
+                    cut.send(piece)
+                    self.assertEqual(cut.message("pong")["id"], "木")
+                    other.send(frame({"op": "ping", "id": at}))
+                    self.assertEqual(other.message("pong")["id"], at)
+
     def test_a_broken_frame_is_explained_and_closes_with_its_code(self):
         port = self.start().port
         for code, frames in [
