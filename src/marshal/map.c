@@ -109,10 +109,14 @@ ml_mesh_point *ml_lua_check_points(lua_State *L, int index, const char *name, in
     return points;
 }
 
-void ml_lua_push_point(lua_State *L, ml_mesh_point point) {
-    lua_createtable(L, 0, 2);
+static void set_point(lua_State *L, ml_mesh_point point) {
     ml_lua_set_number(L, "x", point.x);
     ml_lua_set_number(L, "y", point.y);
+}
+
+void ml_lua_push_point(lua_State *L, ml_mesh_point point) {
+    lua_createtable(L, 0, 2);
+    set_point(L, point);
 }
 
 void ml_lua_push_range(lua_State *L, const ml_mesh_range *range) {
@@ -150,10 +154,9 @@ static void push_properties(lua_State *L, const ml_map_object *object) {
 }
 
 void ml_lua_push_map_object(lua_State *L, const ml_map *map, const ml_map_object *object) {
-    if (object->tile_count)
-        ml_lua_push_point(L, ml_map_object_position(map, object));
-    else
-        lua_newtable(L);
+    enum { MOST_MEMBERS = 16 };
+    lua_createtable(L, 0, MOST_MEMBERS);
+    if (object->tile_count) set_point(L, ml_map_object_position(map, object));
     ml_lua_set_number(L, "index", (double)(object - map->objects + 1));
     ml_lua_set_text(L, "name", object->name);
     ml_lua_set_text(L, "class", object->class_name);

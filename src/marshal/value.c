@@ -8,7 +8,7 @@
 
 #define LIST_MARK "marchland.list"
 #define SCRATCH "marchland.codec.scratch"
-enum { MODULE_MAX_BYTES = 64 << 20 };
+enum { MODULE_MAX_BYTES = 64 << 20, FEW_KEYS = 16 };
 
 typedef struct {
     lua_State *L;
@@ -30,7 +30,7 @@ bool ml_lua_to_item(lua_State *L, int index, ml_item *item) {
         *item = (ml_item){.tag = ML_TAG_STRING, .bytes = ml_lua_to_slice(L, index)};
         return true;
     case LUA_TLIGHTUSERDATA:
-        *item = (ml_item){.tag = ML_TAG_REF, .number = (double)ml_lua_to_entity(L, index)};
+        *item = (ml_item){.tag = ML_TAG_REF, .number = (double)(uintptr_t)lua_touserdata(L, index)};
         return true;
     default: return false;
     }
@@ -81,9 +81,9 @@ static bool encode(encoder *self, int index, int depth);
 static int by_item(const void *a, const void *b) { return ml_item_compare(a, b); }
 
 /* The keys' strings stay alive in the table, and pushing them again allocates nothing. */
-static bool encode_map(encoder *self, int index, size_t count, int depth) {
+static bool encode_large_map(encoder *self, int index, size_t count, int depth) {
     lua_State *L = self->L;
-    ml_item few[16], *keys = count <= ML_COUNT(few) ? few : ml_alloc(count, sizeof *keys);
+    ml_item *keys = ml_alloc(count, sizeof *keys);
     size_t filled = 0;
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) ml_lua_to_item(L, -2, &keys[filled++]);
     qsort(keys, filled, sizeof *keys, by_item);
@@ -95,54 +95,84 @@ static bool encode_map(encoder *self, int index, size_t count, int depth) {
         ok = encode_scalar(self, &keys[i]) && encode(self, lua_gettop(L), depth + 1);
         lua_pop(L, 1);
     }
-    if (keys != few) free(keys);
+    free(keys);
     return ok;
 }
 
-static bool encode_table(encoder *self, int index, int depth) {
+/* The keys and their values are on the stack, in turn, above `top`. */
+static bool encode_small_map(encoder *self, const ml_item *keys, int count, int top, int depth) {
+    int order[FEW_KEYS];
+    for (int i = 0; i < count; i++) {
+        int at = i;
+        for (; at && ml_item_compare(&keys[i], &keys[order[at - 1]]) < 0; at--)
+            order[at] = order[at - 1];
+        order[at] = i;
+    }
+    ml_encode_map(self->out, (size_t)count);
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++)
+        ok =
+            encode_scalar(self, &keys[order[i]]) && encode(self, top + 2 * order[i] + 2, depth + 1);
+    return ok;
+}
+
+static bool encode_list(encoder *self, int index, size_t count, int depth) {
+    ml_encode_list(self->out, count);
+    bool ok = true;
+    for (size_t i = 1; ok && i <= count; i++) {
+        lua_rawgeti(self->L, index, (int)i);
+        ok = encode(self, lua_gettop(self->L), depth + 1);
+        lua_pop(self->L, 1);
+    }
+    return ok;
+}
+
+/* Leaves its first few keys and values above `top`, so that a small table is walked only once. */
+static bool encode_table(encoder *self, int index, int top, int depth) {
     lua_State *L = self->L;
     if (depth >= ML_CODEC_MAX_DEPTH)
         return ml_fail(self->error, "a table contains itself, or is nested more than %d deep",
                        ML_CODEC_MAX_DEPTH);
+    if (!lua_checkstack(L, 2 * FEW_KEYS + 8)) return ml_fail(self->error, "stack overflow");
+    ml_item keys[FEW_KEYS + 1];
     size_t count = 0;
     double highest = 0;
     bool indexed = true;
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1), count++) {
-        ml_item key;
-        if (!ml_lua_to_item(L, -2, &key)) {
-            ml_fail(self->error, "a %s cannot be the key of a table that is stored or sent",
-                    luaL_typename(L, -2));
-            lua_pop(L, 2);
-            return false;
-        }
-        indexed &= key.tag == ML_TAG_FLOAT && key.number >= 1 && key.number == floor(key.number);
-        highest = fmax(highest, key.number);
+    for (lua_pushnil(L); lua_next(L, index); count++) {
+        ml_item *key = &keys[ML_MIN(count, FEW_KEYS)];
+        if (!ml_lua_to_item(L, -2, key))
+            return ml_fail(self->error, "a %s cannot be the key of a table that is stored or sent",
+                           luaL_typename(L, -2));
+        indexed = indexed && key->tag == ML_TAG_FLOAT && key->number >= 1 &&
+                  key->number == floor(key->number);
+        highest = ML_MAX(highest, key->number);
+        if (count < FEW_KEYS)
+            lua_pushvalue(L, -2);
+        else
+            lua_pop(L, 1);
     }
     if (self->out->size + count > self->end)
         return ml_fail(self->error, "the value is larger than %zu bytes", self->max_bytes);
-    if (count ? !indexed || highest != (double)count : !is_marked_list(L, index))
-        return encode_map(self, index, count, depth);
-    ml_encode_list(self->out, count);
-    bool ok = true;
-    for (size_t i = 1; ok && i <= count; i++) {
-        lua_rawgeti(L, index, (int)i);
-        ok = encode(self, lua_gettop(L), depth + 1);
-        lua_pop(L, 1);
-    }
-    return ok;
+    if (count ? indexed && highest == (double)count : is_marked_list(L, index))
+        return encode_list(self, index, count, depth);
+    return count > FEW_KEYS ? encode_large_map(self, index, count, depth)
+                            : encode_small_map(self, keys, (int)count, top, depth);
 }
 
 static bool encode(encoder *self, int index, int depth) {
     ml_item item = {.tag = ML_TAG_NIL};
-    if (lua_istable(self->L, index)) return encode_table(self, index, depth);
-    if (lua_isnoneornil(self->L, index) || ml_lua_to_item(self->L, index, &item))
+    if (ml_lua_to_item(self->L, index, &item) || lua_isnoneornil(self->L, index))
         return encode_scalar(self, &item);
-    return ml_fail(self->error, "a %s cannot be stored or sent", luaL_typename(self->L, index));
+    if (!lua_istable(self->L, index))
+        return ml_fail(self->error, "a %s cannot be stored or sent", luaL_typename(self->L, index));
+    int top = lua_gettop(self->L);
+    bool ok = encode_table(self, index, top, depth);
+    lua_settop(self->L, top);
+    return ok;
 }
 
 bool ml_lua_encode(lua_State *L, int index, ml_buffer *out, size_t max_bytes, ml_error *error) {
     if (index < 0) index += lua_gettop(L) + 1;
-    if (lua_istable(L, index)) luaL_checkstack(L, ML_CODEC_MAX_DEPTH + 8, "encoding a table");
     size_t start = out->size;
     encoder self = {L, out, start + max_bytes, max_bytes, error};
     if (encode(&self, index, 0)) return true;
@@ -162,12 +192,12 @@ static void decode(lua_State *L, ml_reader *in, int depth) {
     lua_createtable(L, list ? (int)item.count : 0, list ? 0 : (int)item.count);
     if (list) ml_lua_mark_list(L);
     for (size_t i = 1; i <= item.count; i++) {
-        if (list)
-            lua_pushinteger(L, (lua_Integer)i);
-        else
-            decode(L, in, depth + 1);
+        if (!list) decode(L, in, depth + 1);
         decode(L, in, depth + 1);
-        lua_rawset(L, -3);
+        if (list)
+            lua_rawseti(L, -2, (int)i);
+        else
+            lua_rawset(L, -3);
     }
 }
 

@@ -1,11 +1,12 @@
 #include "world/plan.h"
 
 const ml_plan *ml_to_plan(ml_value value) {
-    if (!ml_is_blob(value)) return NULL;
-    ml_item head = ml_codec_head(ml_value_bytes(value));
-    if (head.tag != ML_TAG_PLAN || head.bytes.size <= sizeof(ml_plan)) return NULL;
-    const ml_plan *plan = (const ml_plan *)head.bytes.data;
-    return head.bytes.size == sizeof *plan + plan->count * sizeof(ml_waypoint) ? plan : NULL;
+    ml_reader in = ml_reader_of(ml_value_bytes(value));
+    if (ml_read_byte(&in) != ML_TAG_PLAN) return NULL;
+    uint64_t size = ml_read_varint(&in);
+    if (size <= sizeof(ml_plan) || size > (size_t)(in.end - in.at)) return NULL;
+    const ml_plan *plan = (const ml_plan *)in.at;
+    return size == sizeof *plan + plan->count * sizeof(ml_waypoint) ? plan : NULL;
 }
 
 uint32_t ml_plan_segment(const ml_plan *plan, ml_time time) {

@@ -44,7 +44,7 @@ void ml_txn_begin(ml_txn *txn, ml_id_range ids, bool speculative) {
     ml_idmap_clear(&txn->taken);
     ml_idmap_clear(&txn->terrain);
     txn->read_no_terrain = false;
-    for (size_t i = 0; i < ML_COUNT(txn->cache); i++) txn->cache[i].id = 0;
+    for (size_t i = 0; i < ML_COUNT(txn->cache); i++) txn->cache[i].id = txn->cache[i].written = 0;
 }
 
 void ml_txn_mark_unverifiable(ml_txn *txn) { txn->run.unverifiable = true; }
@@ -78,38 +78,53 @@ ml_run ml_txn_end(ml_txn *txn, bool keep) {
     return txn->run;
 }
 
-static ml_write *own_write(const ml_txn *txn, ml_id id, uint32_t slot) {
+static size_t line_of(ml_id id) { return id * ML_GOLDEN >> 60; }
+static uint64_t slot_bit(uint32_t slot) { return UINT64_C(1) << slot % 64; }
+
+static inline ml_write *own_write(const ml_txn *txn, ml_id id, uint32_t slot) {
+    if (!(txn->cache[line_of(id)].written & slot_bit(slot))) return NULL;
     const uint64_t *index = ml_idmap_find(&txn->own, ml_slot_key(id, slot));
     return index ? &txn->writes.items[*index] : NULL;
 }
 
-static ml_cached_entity *cache_line(ml_txn *txn, ml_id id) {
-    return &txn->cache[id * ML_GOLDEN >> 60];
+static ml_cached_entity *cache(ml_txn *txn, ml_cached_entity entity) {
+    ml_cached_entity *line = &txn->cache[line_of(entity.id)];
+    entity.written = line->written;
+    *line = entity;
+    return line;
 }
+
 static int to_kind(ml_value value) { return value == ML_NIL ? ML_NO_KIND : (int)value; }
 
 static ml_value stored_kind(const ml_world *world, ml_record record) {
     return record.kind ? (ml_value)(record.kind - world->kinds) : ML_NIL;
 }
 
-static const ml_cached_entity *look_up(ml_txn *txn, ml_id id) {
-    ml_cached_entity *known = cache_line(txn, id);
-    if (known->id == id) return known;
+static __attribute__((noinline)) ml_cached_entity *load(ml_txn *txn, ml_id id) {
     const ml_write *own = own_write(txn, id, ML_SLOT_KIND);
-    if (own) {
-        *known = (ml_cached_entity){.id = id, .kind = to_kind(own->value), .spawned = true};
-        return known;
-    }
+    if (own) return cache(txn, (ml_cached_entity){id, to_kind(own->value), .spawned = true});
     ml_record record = ml_world_find(txn->world, id);
     const uint64_t *shared = ml_idmap_find(&txn->shared, ml_slot_key(id, ML_SLOT_KIND));
     ml_value kind = shared ? *shared : stored_kind(txn->world, record);
     ml_txn_note_read(txn, id, ML_SLOT_KIND, kind);
-    *known = (ml_cached_entity){.id = id, .kind = to_kind(kind), .record = record};
-    return known;
+    return cache(txn, (ml_cached_entity){id, to_kind(kind), .record = record});
+}
+
+static inline ml_cached_entity *look_up(ml_txn *txn, ml_id id) {
+    ml_cached_entity *known = &txn->cache[line_of(id)];
+    return known->id == id ? known : load(txn, id);
 }
 
 int ml_txn_kind(ml_txn *txn, ml_id id) {
     return id && id <= ML_MAX_ID ? look_up(txn, id)->kind : ML_NO_KIND;
+}
+
+void ml_txn_prefetch(ml_txn *txn, ml_id id) {
+    enum { MOST_FIELDS = 64 };
+    ml_record record = look_up(txn, id)->record;
+    uint32_t count = record.kind ? ML_MIN(record.kind->field_count, MOST_FIELDS) : 0;
+    for (const ml_field *field = count ? record.kind->fields : NULL; count; count--, field++)
+        if (field->values) __builtin_prefetch(&field->values[record.row]);
 }
 
 bool ml_txn_spawned(const ml_txn *txn, ml_id id) {
@@ -118,7 +133,8 @@ bool ml_txn_spawned(const ml_txn *txn, ml_id id) {
 }
 
 /* The value before this run. */
-static ml_value base_value(const ml_txn *txn, const ml_cached_entity *known, uint32_t field) {
+static inline ml_value base_value(const ml_txn *txn, const ml_cached_entity *known,
+                                  uint32_t field) {
     const uint64_t *shared =
         known->spawned ? NULL : ml_idmap_find(&txn->shared, ml_slot_key(known->id, field));
     if (shared) return *shared;
@@ -132,13 +148,17 @@ ml_value ml_txn_get(ml_txn *txn, ml_id id, uint32_t field) {
         if (own->addition) depend_on_base(txn, own);
         return own->value;
     }
-    const ml_cached_entity *known = look_up(txn, id);
+    ml_cached_entity *known = look_up(txn, id);
     ml_value value = base_value(txn, known, field);
-    if (!known->spawned) ml_txn_note_read(txn, id, field, value);
+    uint64_t bit = field < 64 ? slot_bit(field) : 0;
+    if (!txn->speculative || known->spawned || known->read & bit) return value;
+    known->read |= bit;
+    ml_txn_note_read(txn, id, field, value);
     return value;
 }
 
 static ml_write *append(ml_txn *txn, ml_id id, uint32_t slot, ml_value value) {
+    txn->cache[line_of(id)].written |= slot_bit(slot);
     *ml_idmap_put(&txn->own, ml_slot_key(id, slot)) = txn->writes.count;
     ML_PUSH(txn->writes, (ml_write){id, value, slot, 0});
     return &txn->writes.items[txn->writes.count - 1];
@@ -191,13 +211,13 @@ ml_id ml_txn_spawn(ml_txn *txn, uint32_t kind) {
     }
     if (id > ML_MAX_ID) return 0;
     append(txn, id, ML_SLOT_KIND, kind);
-    *cache_line(txn, id) = (ml_cached_entity){.id = id, .kind = (int)kind, .spawned = true};
+    cache(txn, (ml_cached_entity){id, (int)kind, .spawned = true});
     return id;
 }
 
 void ml_txn_remove(ml_txn *txn, ml_id id) {
     append(txn, id, ML_SLOT_KIND, ML_NIL);
-    *cache_line(txn, id) = (ml_cached_entity){.id = id, .kind = ML_NO_KIND};
+    cache(txn, (ml_cached_entity){id, .kind = ML_NO_KIND});
 }
 
 ml_value ml_txn_role(ml_txn *txn, ml_id id, ml_field_role role) {

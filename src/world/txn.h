@@ -42,6 +42,9 @@ void ml_txn_reset(ml_txn *txn);
 
 /** ML_NO_KIND if there is no such entity. */
 int ml_txn_kind(ml_txn *txn, ml_id id);
+/** Starts loading an entity that the run will read much of. Each field is in a column of its own,
+ * so this lets their cache misses overlap. */
+void ml_txn_prefetch(ml_txn *txn, ml_id id);
 /* These need an entity that exists, and a field of its kind. Values read last until the reset. */
 ml_value ml_txn_get(ml_txn *txn, ml_id id, uint32_t field);
 /** Nil if its kind has no field in that role. */

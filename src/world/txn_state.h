@@ -59,6 +59,10 @@ typedef struct {
     int kind;
     bool spawned;
     ml_record record; /* none if the world does not have it yet */
+    uint64_t read;    /* a bit for each of its first 64 fields that the run has recorded */
+    /* A bit for each slot, modulo 64, that the run wrote in any entity of this cache line. Where it
+     * is clear, `own` need not be searched. */
+    uint64_t written;
 } ml_cached_entity;
 
 struct ml_txn {

@@ -12,22 +12,31 @@
 ---@field note fun(type: "reply"|"notice"|"fault"|"log"|"figure", to: marchland.Entity?, body: table): integer
 ---@field encode fun(value: any): string
 ---
----@field bind fun(getters: table, get: function, setters: table, set: function)
----What to add to a field's number, in `getters`, to read it so.
----@field getter fun(how: string): integer
+---The first two are called for the members that C cannot serve. `revive` gets a stored table, with
+---its kind and field.
+---@field bind fun(get: function, set: function, revive: function, where: function)
+---The types are in members.h. The caller keeps the name alive, since C knows it by its address.
+---@field describe_member fun(kind: integer, use: "read"|"write"|"filter", name: string, type: string, detail?: integer|function)
 ---@field describe_field fun(kind: integer, field: integer, check: string, component?: integer, ref_kind?: integer, bounds: marchland.Type)
 ---@field kind fun(entity: any): integer? Nil if it is no entity, or is gone.
 ---@field entity fun(id: any): marchland.Entity?
 ---@field id fun(entity: any): integer Even of one that has gone.
 ---@field get fun(entity: marchland.Entity, field: integer): any
 ---@field set fun(entity: marchland.Entity, field: integer, value: any)
----Whether it is a map of whole numbers by name, within the field's bounds.
----@field is_tally fun(entity: marchland.Entity, field: integer, value: any): boolean
----@field holds fun(entity: marchland.Entity, field: integer, value: table): boolean
+---Treats a table as one that was read from the field. `before` is encoded.
+---@field watch_table fun(entity: marchland.Entity, field: integer, before: string, value: table, where?: string)
+---@field forget_tables fun()
+---Stores the tables that were changed in place, up to the next that Lua must check. Gives that one.
+---@field flush_tables fun(): value: table?, entity: marchland.Entity, field: integer, where: string?
 ---@field add fun(entity: marchland.Entity, field: integer, amount: number): boolean
 ---@field spawn fun(kind: integer): marchland.Entity
 ---@field remove fun(entity: marchland.Entity)
 ---@field mark_dirty fun(entity: marchland.Entity) Has triggers look at it again.
+---@field set_timer fun(due: integer, entity?: marchland.Entity, name: string, of_order: boolean, args?: table): marchland.Entity
+---Removes it. Gives nothing if it has gone.
+---@field take_timer fun(timer: marchland.Entity): name: string?, entity: marchland.Entity?, args: table?
+---Takes a filter of `ml.find`. Gives nothing unless that is valid, and of the commonest sort.
+---@field find_simply fun(kind: integer, filter: any): marchland.Entity[]?
 ---Then fields and their values, in turn.
 ---@field find fun(kind: integer, options?: table, ...: any): marchland.Entity[]
 ---@field holding_data fun(kind: integer, field: integer, usual: any): integer
@@ -36,6 +45,10 @@
 ---
 ---An instance is nil on the main map. `position` gives nothing for what is off any.
 ---@field position fun(entity: any, time?: number): x: number, y: number, instance: marchland.Entity?
+---As `position` is now, but it also gives nothing for an entity that has gone.
+---@field locate fun(entity: any): x: number, y: number, instance: marchland.Entity?
+---@field is_elsewhere fun(entity: any, other: any): boolean Whether they are in different instances.
+---@field is_moving fun(place: marchland.Place): boolean
 ---@field instance fun(entity: any): marchland.Entity?
 ---Drops its plan too.
 ---@field place fun(entity: marchland.Entity, x?: number, y?: number, instance?: marchland.Entity)
@@ -65,8 +78,8 @@
 ---The first place and time on it that can be reached from (x, y), or else its end.
 ---@field meeting fun(entity: marchland.Entity, x: number, y: number, start: integer, ms_a_step: number): number, number, integer
 ---@field reaches fun(entity: marchland.Entity, x: number, y: number, from_time: integer): integer?
----The regions and gates ahead of one who was last at (x, y).
----@field entries fun(entity: marchland.Entity, x: number, y: number): { object: integer, time: integer, passage: boolean }[]
+---The regions and gates ahead of one who was last at (x, y). With `only_gates`, it may omit regions.
+---@field entries fun(entity: marchland.Entity, x: number, y: number, only_gates?: boolean): { object: integer, time: integer, passage: boolean }[]
 ---@field route_ahead fun(entity: marchland.Entity): string The rest of it, as a route with no costs.
 ---
 ---A route is packed in a string. These give one and its cost, or nil and a status.
@@ -87,6 +100,8 @@
 ---@field maps fun(): table<string, marchland.HeldMap>
 ---@field terrains fun(map: string): { name: string, cost: number }[]
 ---@field map_object fun(number: integer, instance?: marchland.Entity): table?
+---@field objects_of fun(role_or_class: any, instance?: marchland.Entity): any[] Nil for all of them.
+---@field object_named fun(name: any, instance?: marchland.Entity): integer?
 ---@field object_tiles fun(number: integer, instance?: marchland.Entity): table[]
 ---@field objects_at fun(x: number, y: number, instance?: marchland.Entity): any[]
 ---@field terrain fun(x: number, y: number, instance?: marchland.Entity): string?, number?

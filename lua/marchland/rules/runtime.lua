@@ -11,6 +11,7 @@ local manifest = require("marchland.rules.kernel.manifest")
 local migrations = require("marchland.rules.kernel.migrations")
 local ml = require("marchland")
 local native = require("marchland.native")
+local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
@@ -59,7 +60,8 @@ function runtime.load(bundle, stored, watch_state)
   kinds.finish()
   local final, interim = manifest.build(previous)
   registry.loading = false
-  fields.bind(#interim.kinds)
+  fields.bind()
+  queries.bind()
   if watch_state then sandbox.watch_state() end
   return {
     manifest = final,

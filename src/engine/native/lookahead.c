@@ -3,6 +3,7 @@
 #include "marshal/map.h"
 
 enum { STEP_INSTRUCTIONS = 2, STEPS_A_UNIT = 4, MOST_STEPS_A_SEGMENT = 256 };
+enum { FEW_OBJECTS = 512 }; /* among more, walking the plan is the quicker test */
 
 /* Goes through a plan tile by tile, or off tiles in short strides. */
 typedef struct {
@@ -144,13 +145,38 @@ static int entries_on_mesh(lua_State *L, const ml_map *map, const ml_plan *plan,
     return 1;
 }
 
+/* False only if the box around the plan touches no gate or dock. */
+static bool may_enter_passage(const ml_map *map, const ml_plan *plan) {
+    enum { MARGIN = 2 }; /* a line between staggered tiles may stray from their box */
+    ml_waypoint low = plan->points[0], high = low;
+    for (const ml_waypoint *point = plan->points + 1; point < plan->points + plan->count; point++) {
+        low = (ml_waypoint){ML_MIN(low.x, point->x), ML_MIN(low.y, point->y), 0};
+        high = (ml_waypoint){ML_MAX(high.x, point->x), ML_MAX(high.y, point->y), 0};
+    }
+    ml_tile from = {(int32_t)low.x - MARGIN, (int32_t)low.y - MARGIN},
+            to = {(int32_t)high.x + MARGIN, (int32_t)high.y + MARGIN};
+    for (const ml_map_object *object = map->objects; object < map->objects + map->object_count;
+         object++)
+        for (int32_t i = 0; ml_map_is_passage(object) && i < object->span_count; i++) {
+            ml_span span = object->spans[i];
+            if (span.y >= from.y && span.y <= to.y && span.x <= to.x &&
+                span.x + span.length > from.x)
+                return true;
+        }
+    return false;
+}
+
 static int entries(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     walk mover = walk_from(L, worker, worker->event->time);
     const ml_map *map = ml_native_map_of(L, mover.instance).map;
     if (map->mesh) return entries_on_mesh(L, map, mover.plan, worker->event->time);
-    surroundings before = around(map, ml_native_position(L, 2));
+    bool only_passages = lua_toboolean(L, 4);
+    ml_position start = ml_native_position(L, 2);
     lua_newtable(L);
+    if (only_passages && map->object_count <= FEW_OBJECTS && !may_enter_passage(map, mover.plan))
+        return 1;
+    surroundings before = around(map, start);
     do {
         surroundings here = around(map, mover.at);
         ml_time halfway =

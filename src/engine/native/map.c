@@ -44,6 +44,32 @@ static int map_object(lua_State *L) {
     return 1;
 }
 
+static int objects_of(lua_State *L) {
+    const ml_map *map = ml_native_map_at(L, 2).map;
+    ml_slice which = ml_lua_to_slice(L, 1);
+    bool all = !lua_toboolean(L, 1);
+    ml_vm_charge(L, 2 * (int64_t)map->object_count);
+    lua_newtable(L);
+    for (int32_t i = 0, count = 0; (all || which.data) && i < map->object_count; i++) {
+        const ml_map_object *object = &map->objects[i];
+        if (!all && !ml_slice_is(which, ml_role_name(object->role)) &&
+            !ml_slice_is(which, object->class_name))
+            continue;
+        lua_pushinteger(L, i + 1);
+        lua_rawseti(L, -2, ++count);
+    }
+    return 1;
+}
+
+static int object_named(lua_State *L) {
+    const ml_map *map = ml_native_map_at(L, 2).map;
+    ml_slice name = ml_lua_to_slice(L, 1);
+    ml_vm_charge(L, map->object_count);
+    for (int32_t i = 0; name.data && i < map->object_count; i++)
+        if (ml_slice_is(name, map->objects[i].name)) return lua_pushinteger(L, i + 1), 1;
+    return 0;
+}
+
 static void append_tile(lua_State *L, const ml_map *map, ml_tile tile) {
     ml_mesh_point point = {tile.x, tile.y};
     if (map->mesh && !ml_mesh_face_point(map->mesh, tile.x, &point)) return;
@@ -103,6 +129,8 @@ const luaL_Reg ml_native_maps[] = {
     {"maps", maps},
     {"map_object", map_object},
     {"objects_at", objects_at},
+    {"objects_of", objects_of},
+    {"object_named", object_named},
     {"distance", distance},
     {"ring", ring},
     {"object_tiles", object_tiles},

@@ -72,6 +72,14 @@ static int note(lua_State *L) {
     return 1;
 }
 
+static int free_state(lua_State *L) {
+    ml_native_state *state = lua_touserdata(L, 1);
+    free(state->open_tables.items);
+    ml_idmap_free(&state->members);
+    ml_idmap_free(&state->open_fields);
+    return 0;
+}
+
 void ml_native_open(ml_script *script) {
     static const luaL_Reg events[] = {
         {"encode", encode}, {"now", now},     {"tick_time", tick_time}, {"in_system", in_system},
@@ -79,6 +87,10 @@ void ml_native_open(ml_script *script) {
         {NULL, NULL}};
     const luaL_Reg *const parts[] = {events,
                                      ml_native_entities,
+                                     ml_native_fields,
+                                     ml_native_members,
+                                     ml_native_open_tables,
+                                     ml_native_timers,
                                      ml_native_queries,
                                      ml_native_plans,
                                      ml_native_routes,
@@ -89,10 +101,14 @@ void ml_native_open(ml_script *script) {
                                      ml_native_lookahead,
                                      ml_native_avoidance};
     lua_State *L = ml_vm_state(script->vm);
+    static const luaL_Reg methods[] = {{"__gc", free_state}, {NULL, NULL}};
+    ml_native_state *state = ml_lua_new_object(L, sizeof *state, "marchland.native", methods);
+    state->script = script;
     lua_newtable(L);
     for (size_t i = 0; i < ML_COUNT(parts); i++) {
-        lua_pushlightuserdata(L, script);
+        lua_pushvalue(L, -2);
         luaL_setfuncs(L, parts[i], 1);
     }
     ml_vm_provide(script->vm, "marchland.native");
+    lua_pop(L, 1);
 }

@@ -11,23 +11,36 @@ static ml_layout layout_of(ml_worker *worker, ml_id id) {
 }
 
 static int instance(lua_State *L) {
-    ml_id id = ml_txn_instance(ml_native_worker(L)->txn, ml_lua_to_entity(L, 1));
-    if (id)
-        ml_lua_push_entity(L, id);
-    else
-        lua_pushnil(L);
+    ml_native_push_entity(L, ml_txn_instance(ml_native_worker(L)->txn, ml_lua_to_entity(L, 1)));
     return 1;
+}
+
+static int push_place(lua_State *L, ml_worker *worker, ml_subject subject, ml_time time) {
+    ml_position at;
+    if (!ml_native_locate(L, worker, subject, time, &at)) return 0;
+    ml_native_push_position(L, at);
+    ml_native_push_entity(L, ml_txn_instance(worker->txn, subject.id));
+    return 3;
 }
 
 static int position(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
-    ml_subject subject = ml_native_subject(L, worker, 1);
     ml_time time = (ml_time)fmin(luaL_optnumber(L, 2, (double)worker->event->time), 0x1p62);
-    ml_position at;
-    plan_of(L, worker, subject); /* checks that a system may read it */
-    if (!ml_txn_position(worker->txn, subject.id, time, &at)) return 0;
-    ml_native_push_position(L, at);
-    return 2 + instance(L);
+    return push_place(L, worker, ml_native_subject(L, worker, 1), time);
+}
+
+static int locate(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_id id = ml_lua_to_entity(L, 1);
+    ml_subject subject = {id, ml_txn_kind(worker->txn, id)};
+    return subject.kind == ML_NO_KIND ? 0 : push_place(L, worker, subject, worker->event->time);
+}
+
+static int is_elsewhere(lua_State *L) {
+    ml_txn *txn = ml_native_worker(L)->txn;
+    lua_pushboolean(L, ml_txn_instance(txn, ml_lua_to_entity(L, 1)) !=
+                           ml_txn_instance(txn, ml_lua_to_entity(L, 2)));
+    return 1;
 }
 
 static int place(lua_State *L) {
@@ -192,6 +205,14 @@ static int arrival(lua_State *L) {
     return 1;
 }
 
+static int is_moving(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    const ml_plan *plan =
+        lua_islightuserdata(L, 1) ? plan_of(L, worker, ml_native_subject(L, worker, 1)) : NULL;
+    lua_pushboolean(L, plan && ml_plan_arrival(plan) > worker->event->time);
+    return 1;
+}
+
 static int timetable(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     const ml_plan *plan = plan_of(L, worker, ml_native_subject(L, worker, 1));
@@ -254,9 +275,10 @@ static int nudge(lua_State *L) {
 }
 
 const luaL_Reg ml_native_plans[] = {
-    {"position", position}, {"place", place},       {"origin", origin},
-    {"follow", follow},     {"retime", retime},     {"ride", ride},
-    {"halt", halt},         {"arrival", arrival},   {"timetable", timetable},
-    {"nudge", nudge},       {"instance", instance}, {"curtail", curtail},
+    {"position", position}, {"place", place},         {"origin", origin},
+    {"follow", follow},     {"retime", retime},       {"ride", ride},
+    {"halt", halt},         {"arrival", arrival},     {"timetable", timetable},
+    {"nudge", nudge},       {"instance", instance},   {"curtail", curtail},
+    {"locate", locate},     {"is_moving", is_moving}, {"is_elsewhere", is_elsewhere},
     {NULL, NULL},
 };

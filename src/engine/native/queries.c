@@ -1,7 +1,7 @@
 /* Finding entities. */
-#include "engine/native/native.h"
+#include "engine/native/members.h"
 
-enum { QUERY_INSTRUCTIONS = 40 };
+enum { QUERY_INSTRUCTIONS = 40, FILTER_INSTRUCTIONS = 40 };
 
 static double option(lua_State *L, const char *key, double otherwise) {
     lua_getfield(L, 2, key);
@@ -41,26 +41,31 @@ static void read_options(lua_State *L, ml_txn *txn, ml_query *query) {
     lua_pop(L, 1);
 }
 
-ml_query ml_native_query(lua_State *L, ml_worker *worker) {
-    ml_query query = {.kind = (uint32_t)lua_tointeger(L, 1), .limit = SIZE_MAX};
-    query.time = ML_MAX(worker->event->time, worker->world->places->from);
-    int top = lua_gettop(L);
+static void begin_query(lua_State *L, const ml_worker *worker, ml_query *query) {
     ml_vm_charge(L, QUERY_INSTRUCTIONS);
-    if (lua_istable(L, 2)) read_options(L, worker->txn, &query);
-    for (int i = 3; i < top && query.term_count < ML_MAX_TERMS; i += 2) {
-        ml_value value = ml_native_value(L, worker, i + 1);
-        ml_txn_keep(worker->txn, value);
-        query.terms[query.term_count++] =
-            (ml_term){.field = (uint32_t)lua_tointeger(L, i), .equals = value};
-    }
-    return query;
+    *query = (ml_query){.kind = (uint32_t)lua_tointeger(L, 1),
+                        .time = ML_MAX(worker->event->time, worker->world->places->from),
+                        .limit = SIZE_MAX};
 }
 
-static int find(lua_State *L) {
-    ml_worker *worker = ml_native_worker(L);
-    ml_query query = ml_native_query(L, worker);
+static ml_term equality(lua_State *L, ml_worker *worker, uint32_t field, int index) {
+    ml_value value = ml_native_value(L, worker, index);
+    ml_txn_keep(worker->txn, value);
+    return (ml_term){.field = field, .equals = value};
+}
+
+void ml_native_query(lua_State *L, ml_worker *worker, ml_query *query) {
+    int top = lua_gettop(L);
+    begin_query(L, worker, query);
+    if (lua_istable(L, 2)) read_options(L, worker->txn, query);
+    for (int i = 3; i < top && query->term_count < ML_MAX_TERMS; i += 2)
+        query->terms[query->term_count++] =
+            equality(L, worker, (uint32_t)lua_tointeger(L, i), i + 1);
+}
+
+static int push_hits(lua_State *L, ml_worker *worker, const ml_query *query) {
     size_t work;
-    const ml_hits *hits = ml_txn_query(worker->txn, &query, &work);
+    const ml_hits *hits = ml_txn_query(worker->txn, query, &work);
     ml_vm_charge(L, (int64_t)(work + hits->count));
     lua_createtable(L, (int)hits->count, 0);
     for (size_t i = 0; i < hits->count; i++) {
@@ -69,6 +74,92 @@ static int find(lua_State *L) {
     }
     ml_lua_mark_list(L);
     return 1;
+}
+
+static int find(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_query query;
+    ml_native_query(L, worker, &query);
+    return push_hits(L, worker, &query);
+}
+
+/* A filter of `ml.find` that has only equalities, `near` an entity, `within` and `limit`. Each
+ * value is an index on the stack, or 0. */
+typedef struct {
+    struct {
+        uint32_t field;
+        int value;
+    } terms[ML_MAX_TERMS];
+    int term_count, near, within, limit;
+} simple_filter;
+
+static bool is_simple(lua_State *L, ml_txn *txn, ml_member_type type, int index) {
+    double number = lua_type(L, index) == LUA_TNUMBER ? lua_tonumber(L, index) : NAN;
+    switch (type) {
+    case ML_MEMBER_REF:
+    case ML_MEMBER_NEAR: return ml_txn_kind(txn, ml_lua_to_entity(L, index)) != ML_NO_KIND;
+    case ML_MEMBER_NUMBER: return isfinite(number);
+    case ML_MEMBER_BOOL: return lua_isboolean(L, index);
+    case ML_MEMBER_STRING: return ml_native_is_text(L, index);
+    case ML_MEMBER_WITHIN: return isfinite(number) && number >= 0;
+    case ML_MEMBER_LIMIT: return number >= 0 && number < 1e15 && number == floor(number);
+    default: return false;
+    }
+}
+
+/* Lua's order of keys differs between workers, so the terms are sorted, and nothing is charged. */
+static bool read_filter(lua_State *L, ml_txn *txn, simple_filter *filter) {
+    const ml_native_state *state = ml_native_state_of(L);
+    int kind = (int)lua_tointeger(L, 1);
+    luaL_checkstack(L, 2 * (ML_MAX_TERMS + 5), "reading a filter");
+    for (lua_pushnil(L); lua_next(L, 2); lua_pushvalue(L, -2)) {
+        int value = lua_gettop(L);
+        ml_member member = ml_member_find(state, ml_member_key(L, -2, kind, ML_MEMBER_FILTER));
+        if (!is_simple(L, txn, member.type, value)) return false;
+        if (member.type == ML_MEMBER_NEAR) {
+            filter->near = value;
+        } else if (member.type == ML_MEMBER_WITHIN) {
+            filter->within = value;
+        } else if (member.type == ML_MEMBER_LIMIT) {
+            filter->limit = value;
+        } else if (filter->term_count < ML_MAX_TERMS) {
+            int at = filter->term_count++;
+            for (; at && filter->terms[at - 1].field > member.number; at--)
+                filter->terms[at] = filter->terms[at - 1];
+            filter->terms[at].field = member.number;
+            filter->terms[at].value = value;
+        } else {
+            return false;
+        }
+    }
+    return filter->near || !filter->within;
+}
+
+static bool read_centre(lua_State *L, ml_worker *worker, int index, ml_query *query) {
+    ml_subject centre = ml_native_subject(L, worker, index);
+    if (!ml_native_locate(L, worker, centre, worker->event->time, &query->centre)) return false;
+    query->near = true;
+    query->order = ML_ORDER_NEAREST;
+    query->instance = ml_txn_instance(worker->txn, centre.id);
+    query->geometry = ml_txn_geometry(worker->txn, query->instance);
+    return true;
+}
+
+static int find_simply(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    simple_filter filter = {0};
+    if (!lua_istable(L, 2) || lua_getmetatable(L, 2) || !read_filter(L, worker->txn, &filter))
+        return 0;
+    ml_query query;
+    begin_query(L, worker, &query);
+    ml_vm_charge(L, FILTER_INSTRUCTIONS);
+    if (filter.near && !read_centre(L, worker, filter.near, &query)) return 0;
+    query.radius = filter.within ? lua_tonumber(L, filter.within) : INFINITY;
+    if (filter.limit) query.limit = (size_t)lua_tonumber(L, filter.limit);
+    for (int i = 0; i < filter.term_count; i++)
+        query.terms[query.term_count++] =
+            equality(L, worker, filter.terms[i].field, filter.terms[i].value);
+    return push_hits(L, worker, &query);
 }
 
 /* Only a reload asks this, and a reload is never speculative. */
@@ -129,5 +220,8 @@ static int samples(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg ml_native_queries[] = {
-    {"find", find}, {"holding_data", holding_data}, {"samples", samples}, {NULL, NULL}};
+const luaL_Reg ml_native_queries[] = {{"find", find},
+                                      {"find_simply", find_simply},
+                                      {"holding_data", holding_data},
+                                      {"samples", samples},
+                                      {NULL, NULL}};

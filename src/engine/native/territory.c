@@ -107,7 +107,7 @@ static void visit_starts(flood *self) {
 
 static int connected(lua_State *L) {
     flood self = {.L = L, .worker = ml_native_worker(L)};
-    self.query = ml_native_query(L, self.worker);
+    ml_native_query(L, self.worker, &self.query);
     read_options(&self);
     lua_newtable(L);
     lua_newtable(L);

@@ -143,14 +143,7 @@ function map.objects(which, instance)
     fail("for all the objects of an instance's map, write ml.map.objects(nil, instance)")
   end
   instance = optional_instance(instance, "ml.map.objects: the second argument")
-  local found = codec.list()
-  for number = 1, places.map_of(instance).object_count do
-    local object = places.object_numbered(number, instance) --[[@as table]]
-    if not which or object.role == which or object.class == which then
-      found[#found + 1] = object
-    end
-  end
-  return found
+  return places.objects_numbered(native.objects_of(which, instance), instance)
 end
 
 ---@param name string
@@ -167,11 +160,7 @@ end
 function map.objects_at(place, stray)
   if stray then places.refuse_stray("ml.map.objects_at", stray) end
   local x, y, instance = places.locate(place, "the place")
-  local found = codec.list(native.objects_at(x, y, instance))
-  for index, number in ipairs(found) do
-    found[index] = places.object_numbered(number, instance)
-  end
-  return found
+  return places.objects_numbered(native.objects_at(x, y, instance), instance)
 end
 
 ---The tiles that one of the map's objects covers. On a navmesh, a place on each of its faces.

@@ -1,4 +1,4 @@
--- Reading and writing entities: all that src/engine/native/entities.c does not do at once.
+-- Reading and writing entities: all that src/engine/native/members.c does not do at once.
 local codec = require("marchland.codec")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
@@ -16,15 +16,15 @@ local types = require("marchland.schema.types")
 
 local fields = {}
 
-local fail = registry.fail
+local fail, kind_number, kinds_by_number = registry.fail, native.kind, kinds.by_number
 local TABLES = { list = true, map = true, record = true, tile = true, any = true }
 local FAST = { number = true, int = true, bool = true, ref = true }
 
 local members = {} ---@type table<string, marchland.Member[]>
-local properties = {} ---@type table<integer, table<string, marchland.Member>>
-local getters, setters = {}, {}
--- Tables that the handler under way has read, and may have changed in place.
-local opened, opened_by_entity = nil, nil
+local member_names = {} ---@type table<integer, table<string, true>> By kind.
+local by_number = {} ---@type table<integer, table<integer, marchland.Field>> By kind and field.
+-- The defaults that the handler under way has been lent: in order, and by key and field number.
+local loans, loans_by_key = nil, nil
 
 ---Adds a method or a computed property to kinds that have no field of that name.
 ---@param name string
@@ -37,14 +37,14 @@ end
 ---@param entity any
 ---@return marchland.Kind? kind Nil if it is no entity, or is gone.
 function fields.kind_of(entity)
-  return kinds.by_number[native.kind(entity)]
+  return kinds_by_number[kind_number(entity)]
 end
 
 ---@param entity any
 ---@param what string How the message names it.
 ---@return marchland.Kind
 function fields.expect(entity, what)
-  local kind = kinds.by_number[native.kind(entity)]
+  local kind = kinds_by_number[kind_number(entity)]
   if kind then return kind end
   if type(entity) == "userdata" then
     fail("%s, entity %.0f, no longer exists", what, native.id(entity))
@@ -54,7 +54,7 @@ end
 
 ---@type marchland.Resolver
 function fields.resolve(value)
-  local kind = kinds.by_number[native.kind(value)]
+  local kind = kinds_by_number[kind_number(value)]
   return kind and value, kind and kind.name
 end
 
@@ -123,7 +123,6 @@ end
 ---@return any
 local function checked(entity, field, value, where)
   if value == nil and field.type.base == "ref" then return nil end
-  if field.is_tally and native.is_tally(entity, field.number, value) then return value end
   local stored, problem = types.check(field.type, value, fields.resolve)
   if problem then
     registry.fail_at(where, "%s: %s%s", tostring(entity), field.alias or field.name, problem)
@@ -131,75 +130,58 @@ local function checked(entity, field, value, where)
   return stored
 end
 
----Reads a field. For an entity that is yet to be made, it lends the default: if the handler changes
----that in place, `create` is called at the end, and must make the entity and hand the tables over.
----@param entity marchland.Entity|string The entity, or a key that stands for it.
+---Lends a field's default table, for an entity that is yet to be made. If the handler changes it in
+---place, `create` is called at the end, and must make the entity and hand the tables over.
+---@param key string That stands for the entity.
 ---@param field marchland.Field
----@param create? fun()
----@return any
-local function open(entity, field, create)
-  local mine = opened_by_entity and opened_by_entity[entity]
-  if mine and mine[field.number] then return mine[field.number].value end
-  local value = create and codec.decode(codec.encode(types.initial(field.type)))
-    or native.get(entity --[[@as marchland.Entity]], field.number)
-  local as_stored = not create and field.is_plain
-  if not as_stored then value = fields.revive(field.type, value) end
-  if type(value) ~= "table" then return value end
-  opened, opened_by_entity, mine = opened or {}, opened_by_entity or {}, mine or {}
-  local before = as_stored or native.encode(value) -- true: the stored bytes will do
-  local entry = { entity = entity, field = field, value = value, before = before }
-  entry.create, entry.where = create, sandbox.where()
-  opened[#opened + 1], opened_by_entity[entity], mine[field.number] = entry, mine, entry
+---@param create fun()
+---@return table
+function fields.lend(key, field, create)
+  loans, loans_by_key = loans or {}, loans_by_key or {}
+  local own = loans_by_key[key] or {}
+  if own[field.number] then return own[field.number].value end
+  local value = fields.revive(field.type, codec.decode(codec.encode(types.initial(field.type))))
+  local loan = { value = value, before = native.encode(value), create = create }
+  loan.where = sandbox.where()
+  loans[#loans + 1], loans_by_key[key], own[field.number] = loan, own, loan
   return value
 end
-fields.lend = open
 
 ---@param key string
 ---@param entity marchland.Entity
 function fields.hand_over(key, entity)
-  if not (opened_by_entity and opened_by_entity[key]) then return end
-  opened_by_entity[entity], opened_by_entity[key] = opened_by_entity[key], nil
-  for _, entry in pairs(opened_by_entity[entity]) do
-    entry.entity, entry.create = entity, nil
+  if not (loans_by_key and loans_by_key[key]) then return end
+  for number, loan in pairs(loans_by_key[key]) do
+    native.watch_table(entity, number, loan.before, loan.value, loan.where)
+    loan.create = nil
   end
+  loans_by_key[key] = nil
 end
 
 ---Begins an event.
 function fields.forget()
-  opened, opened_by_entity = nil, nil
-end
-
----@param entry table
----@return boolean
-local function has_changed(entry)
-  if entry.before ~= true then return native.encode(entry.value) ~= entry.before end
-  return not native.holds(entry.entity, entry.field.number, entry.value)
+  loans, loans_by_key = nil, nil
+  native.forget_tables()
 end
 
 ---Ends one: stores the tables that were changed in place.
 function fields.flush()
-  if not opened then return end
-  for _, entry in ipairs(opened) do
-    if entry.create and has_changed(entry) then entry.create() end
-    if entry.before and native.kind(entry.entity) and has_changed(entry) then
-      local field = entry.field
-      local value = field.is_plain and entry.value or fields.revive(field.type, entry.value)
-      native.set(entry.entity, field.number, checked(entry.entity, field, value, entry.where))
+  if loans then
+    for _, loan in ipairs(loans) do
+      if loan.create and native.encode(loan.value) ~= loan.before then loan.create() end
     end
+    loans, loans_by_key = nil, nil
   end
-  fields.forget()
+  for value, entity, number, where in native.flush_tables do
+    local field = by_number[kind_number(entity)][number]
+    native.set(entity, number, checked(entity, field, fields.revive(field.type, value), where))
+  end
 end
 
 ---@param kind marchland.Kind
 ---@return table<string, true> names Of its fields, methods and properties.
 function fields.names(kind)
-  local names = {}
-  for _, group in ipairs({ kind.fields, properties[kind.number], getters[kind.number + 1] }) do
-    for known in pairs(group) do
-      names[known] = true
-    end
-  end
-  return names
+  return member_names[kind.number]
 end
 
 ---@param kind marchland.Kind
@@ -214,39 +196,26 @@ local function unknown(entity, kind, name)
   fail("%s has no field %s.%s", tostring(entity), types.show(name), fields.hint(kind, name))
 end
 
+---C has found no such member.
 local function get(entity, name)
-  local kind = kinds.by_number[native.kind(entity)]
-  if not kind and name == "id" then return native.id(entity) end
-  if not kind then
-    fail("entity %.0f no longer exists, so it has no %s", native.id(entity), tostring(name))
-  end
-  local property = properties[kind.number][name]
-  if property and property.get then return property.get(entity) end
-  if not kind.fields[name] then unknown(entity, kind, name) end
-  return open(entity, kind.fields[name])
+  local kind = kinds_by_number[kind_number(entity)]
+  if kind then unknown(entity, kind, name) end
+  if name == "id" then return native.id(entity) end
+  fail("entity %.0f no longer exists, so it has no %s", native.id(entity), tostring(name))
 end
 
----Checks a value and stores it.
----@param entity marchland.Entity
----@param field marchland.Field
----@param value any
-local function store(entity, field, value)
+---C has found no such field, or cannot vouch for the value.
+local function set(entity, name, value)
+  local kind = fields.kind_of(entity) or fields.expect(entity, "the owner of ." .. tostring(name))
+  local field = kind.fields[name]
+  if not member_names[kind.number][name] then unknown(entity, kind, name) end
+  if not field or field.fixed then fail("%s: %s cannot be set", tostring(entity), name) end
   native.set(entity, field.number, checked(entity, field, value))
   if field.marks_dirty then native.mark_dirty(entity) end
-  local mine = opened_by_entity and opened_by_entity[entity]
-  if mine and mine[field.number] then
-    mine[field.number].before = nil
-    mine[field.number] = nil
-  end
 end
 
-local function set(entity, name, value)
-  local kind = fields.expect(entity, "the owner of ." .. tostring(name))
-  local property, field = properties[kind.number][name], kind.fields[name]
-  if property and property.set then return property.set(entity, value) end
-  if field and not field.fixed then return store(entity, field, value) end
-  if not (property or getters[kind.number + 1][name]) then unknown(entity, kind, name) end
-  fail("%s: %s cannot be set", tostring(entity), name)
+local function revive(value, kind, number)
+  return fields.revive(by_number[kind][number].type, value)
 end
 
 ---Whether it is a map of whole numbers by name, the commonest table, which C checks.
@@ -260,27 +229,42 @@ local function is_tally(parsed)
     and parsed.item.base == "int"
 end
 
+---@param field marchland.Field
+---@return string check How C checks a value that is written.
+---@return marchland.Type bounds
+local function check_of(field)
+  local parsed = field.type
+  if field.raw and (parsed.optional or not FAST[parsed.base] or parsed.base == "ref") then
+    return "none", parsed
+  end
+  if FAST[parsed.base] then return field.marks_dirty and "lua" or parsed.base, parsed end
+  if parsed.min or parsed.max then return "lua", parsed end
+  if is_tally(parsed) then return "tally", parsed.item end
+  return parsed.base == "string" and "string" or "lua", parsed
+end
+
+---@param field marchland.Field
+---@return string
+local function reader_of(field)
+  local base = field.type.base
+  if field.raw or not TABLES[base] then return base == "ref" and "ref" or "field" end
+  return is_plain(field.type) and "plain table" or "table"
+end
+
 ---@param kind marchland.Kind
 ---@param field marchland.Field
 local function bind_field(kind, field)
   local parsed, number = field.type, field.number
   ---@cast number integer
-  local check = FAST[parsed.base] and not field.marks_dirty and parsed.base or "lua" ---@type string
-  local is_unbounded = not (parsed.min or parsed.max)
-  if parsed.base == "string" and is_unbounded then check = "string" end
-  field.is_plain, field.is_tally = is_plain(parsed), is_unbounded and is_tally(parsed)
-  local bounds = field.is_tally and parsed.item or parsed
-  if field.raw and (parsed.optional or not FAST[parsed.base] or parsed.base == "ref") then
-    check = "none"
-  end
   local component = field.component and kinds.components[field.component].bit
   local target = parsed.kind and kinds.by_name[parsed.kind].number
+  local check, bounds = check_of(field)
   native.describe_field(kind.number, number, check, component, target, bounds)
-  setters[kind.number + 1][field.name] = not field.fixed and number or nil
-  if field.raw or not TABLES[parsed.base] then
-    getters[kind.number + 1][field.name] = number
-      + native.getter(parsed.base == "ref" and "ref" or "plain")
-  end
+  by_number[kind.number][number], member_names[kind.number][field.name] = field, true
+  local is_table = TABLES[parsed.base] and not field.raw
+  native.describe_member(kind.number, "read", field.name, reader_of(field), number)
+  if field.fixed then return end
+  native.describe_member(kind.number, "write", field.name, is_table and "table" or "field", number)
 end
 
 local function name_of_kind(entity)
@@ -288,37 +272,50 @@ local function name_of_kind(entity)
 end
 
 ---@param kind marchland.Kind
-local function bind_members(kind)
-  local readers, writers = getters[kind.number + 1], setters[kind.number + 1]
+---@param name string
+---@param member marchland.Member
+local function bind_member(kind, name, member)
+  local number, shown = kind.number, kind.fields[member.reads]
+  member_names[number][name] = true
+  native.describe_member(number, "write", name, member.set and "property" or "unknown", member.set)
+  if kind.fields[name] then return end -- a built-in field only has its writes taken over
+  if member.method then
+    return native.describe_member(number, "read", name, "method", member.method)
+  end
+  if shown then
+    return native.describe_member(number, "read", name, reader_of(shown), shown.number)
+  end
+  native.describe_member(number, "read", name, member.get and "property" or "unknown", member.get)
+end
+
+---@param kind marchland.Kind
+local function bind_kind(kind)
+  by_number[kind.number], member_names[kind.number] = {}, {}
+  for _, field in pairs(kind.fields) do
+    bind_field(kind, field)
+  end
   for name, candidates in pairs(members) do
     local field = kind.fields[name]
     for _, member in ipairs(candidates) do
-      -- A game's own field hides a member; a built-in field only has its writes taken over.
-      if member.applies(kind) and (not field or field.number < #kinds.BUILTIN) then
-        properties[kind.number][name], writers[name] = member, nil
-        if not field then readers[name] = member.method or readers[member.reads] end
-      end
+      local is_hidden = field and field.number >= #kinds.BUILTIN -- by a game's own field
+      if member.applies(kind) and not is_hidden then bind_member(kind, name, member) end
     end
   end
   for _, name in ipairs({ "id", "kind", "x", "y" }) do
-    readers[name] = native.getter(name)
+    member_names[kind.number][name] = true
+    native.describe_member(kind.number, "read", name, name)
   end
   if not kind.stored_name then return end
-  readers.kind, properties[kind.number].kind = nil, { get = name_of_kind }
+  native.describe_member(kind.number, "read", "kind", "property", name_of_kind)
 end
 
 ---Call it once the kinds have their numbers.
----@param count integer Of numbers in use, those of kinds that are going included.
-function fields.bind(count)
-  for number = 0, count - 1 do
-    getters[number + 1], setters[number + 1], properties[number] = {}, {}, {}
-    local kind = kinds.by_number[number]
-    for _, field in pairs(kind and kind.fields or {}) do
-      bind_field(kind, field)
-    end
-    if kind then bind_members(kind) end
+function fields.bind()
+  for _, kind in pairs(kinds.by_number) do
+    bind_kind(kind)
   end
-  native.bind(getters, get, setters, set)
+  native.bind(get, set, revive, sandbox.where)
+  fields.forget()
 end
 
 return fields

@@ -18,8 +18,6 @@ local types = require("marchland.schema.types")
 ---@field fixed? boolean The engine trusts it, so no assignment may change it.
 ---@field marks_dirty? boolean The engine must hear of each write.
 ---@field number? integer Set by the manifest.
----@field is_plain? boolean This and the next are shortcuts, set by `fields.bind`.
----@field is_tally? boolean
 
 ---@class marchland.Kind
 ---@field name string

@@ -1,5 +1,6 @@
 -- Places, and the maps that they are on. In here a place is x, y and an instance, which is nil on
 -- the main map.
+local codec = require("marchland.codec")
 local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
@@ -29,7 +30,7 @@ local types = require("marchland.schema.types")
 local places = { maps = native.maps() }
 
 local fail, abs, rawget, type = registry.fail, math.abs, rawget, type
-local instance_of, position = native.instance, native.position
+local instance_of, locate = native.instance, native.locate
 local FAR, EXAMPLE = 1e8, "{ instance = arena, x = 3, y = 4 }"
 local maps, main, has_instances = places.maps, places.maps[""], false
 for name, map in pairs(maps) do
@@ -81,7 +82,7 @@ end
 ---@param entity marchland.Entity
 ---@param what string
 local function refuse_unplaced(entity, what)
-  if fields.kind_of(entity) == kinds.instances then
+  if fields.expect(entity, what) == kinds.instances then
     fail("%s, %s, is a whole map. A place on it is %s", what, entity, EXAMPLE)
   end
   fail("%s, %s, is not on the map", what, entity)
@@ -95,8 +96,7 @@ end
 ---@return marchland.Entity? instance
 function places.locate(place, what, bare_in)
   if type(place) == "userdata" then
-    if not native.kind(place) then fields.expect(place, what) end
-    local x, y, instance = position(place)
+    local x, y, instance = locate(place)
     if not x then refuse_unplaced(place, what) end
     return x, y, instance
   end
@@ -133,7 +133,7 @@ end
 ---@return boolean
 function places.is_elsewhere(place, entity)
   if not has_instances then return false end
-  if type(place) == "userdata" then return instance_of(place) ~= instance_of(entity) end
+  if type(place) == "userdata" then return native.is_elsewhere(place, entity) end
   local instance = named_in(place --[[@as table]])
   return instance ~= nil and (instance or nil) ~= instance_of(entity)
 end
@@ -265,16 +265,29 @@ function places.object_numbered(number, instance)
   return object
 end
 
+---Turns a list of objects' numbers into one of the objects.
+---@param numbers any[]
+---@param instance? marchland.Entity
+---@return table[]
+function places.objects_numbered(numbers, instance)
+  for index, number in ipairs(numbers) do
+    numbers[index] = places.object_numbered(number, instance)
+  end
+  return codec.list(numbers)
+end
+
 ---Raises if there is none of that name.
 ---@param name string
 ---@param instance? marchland.Entity
 ---@return table
 function places.object(name, instance)
+  local found = native.object_named(name, instance)
+  if found then
+    return places.object_numbered(found, instance) --[[@as table]]
+  end
   local map, names = places.map_of(instance), {}
   for number = 1, map.object_count do
-    local object = places.object_numbered(number, instance) --[[@as table]]
-    if object.name == name then return object end
-    names[number] = object.name
+    names[number] = native.map_object(number, instance).name
   end
   local which = instance and ('map "%s"'):format(map.name) or has_instances and "main map" or "map"
   error(

@@ -13,6 +13,8 @@ local NEAREST, LOWEST, HIGHEST = 1, 2, 3
 local MAX_TERMS, LARGEST = 8, 2 ^ 1023
 queries.MAX_TERMS = MAX_TERMS
 local BASES = types.BASES
+local SIMPLE = { ref = true, bool = true, string = true }
+local SIMPLE_OPTIONS = { near = true, within = true, limit = true }
 local COUNT, DISTANCE = types.parse("int>=0"), types.parse("number>=0")
 local RANGE = types.parse({ record = { min = "number?", max = "number?" } })
 
@@ -128,6 +130,37 @@ local function add_filter(search, name, wanted)
   fail("ml.find: %s has no field %s.%s", search.kind.name, types.show(name), hint)
 end
 
+---How `native.find_simply` can take a filter of this name, if it can.
+---@param kind marchland.Kind
+---@param name string
+---@return string
+local function simple_type(kind, name)
+  local field = field_named(kind, name)
+  if not field then return name end
+  local parsed = field.type
+  if name == "x" or name == "y" or field.name == "$instance" then return "unknown" end
+  if BASES[parsed.base].numeric then return "number" end
+  return SIMPLE[parsed.base] and not (parsed.min or parsed.max) and parsed.base or "unknown"
+end
+
+---Call it once the kinds have their numbers.
+function queries.bind()
+  for number, kind in pairs(kinds.by_number) do
+    for _, group in ipairs(kind.internal and {} or { SIMPLE_OPTIONS, kind.fields, kind.aliases }) do
+      for name in pairs(group) do
+        local field = field_named(kind, name)
+        native.describe_member(
+          number,
+          "filter",
+          name,
+          simple_type(kind, name),
+          field and field.number
+        )
+      end
+    end
+  end
+end
+
 ---`ml.find`
 ---@param kind_name string
 ---@param filter? table
@@ -135,6 +168,8 @@ end
 function queries.find(kind_name, filter)
   local kind = kinds.get(kind_name)
   if filter == nil then return native.find(kind.number) end
+  local found = native.find_simply(kind.number, filter)
+  if found then return found end
   if type(filter) ~= "table" then
     fail("ml.find takes a table such as { owner = player }, not %s", types.show(filter))
   end

@@ -24,7 +24,7 @@ local timers = {
   EVENTS = { "world_created", "player_created", "player_login", "date_known", "map_changed" },
 }
 
-local fail = registry.fail
+local fail, set_timer = registry.fail, native.set_timer
 local MAX_SECONDS, MAX_ARGS = 1e10, 32
 local NO_ARGS = {}
 local handlers = timers.handlers
@@ -126,13 +126,7 @@ end
 ---@param ... any
 ---@return marchland.Entity timer
 function timers.at(due, entity, name, ...)
-  local args = pack(...)
-  local timer = native.spawn(TIMER.number)
-  timer.name = name
-  if args then timer.args = args end
-  if entity then timer.entity = entity end
-  timer.due = due
-  return timer
+  return set_timer(due, entity, name, false, pack(...))
 end
 
 ---Like `at`, for a timer that a new order to the entity cancels.
@@ -142,9 +136,7 @@ end
 ---@param ... any
 ---@return marchland.Entity timer
 function timers.for_order(due, entity, name, ...)
-  local timer = timers.at(due, entity, name, ...)
-  timer.order = true
-  return timer
+  return set_timer(due, entity, name, true, pack(...))
 end
 
 ---@return integer due Of something that belongs in the next tick.
@@ -233,11 +225,10 @@ end
 
 ---@param timer marchland.Entity
 function timers.fire(timer)
-  if not native.kind(timer) then return end -- only in a speculative run that will be discarded
-  local name, entity, args = timer.name, timer.entity, timer.args
+  local name, entity, args = native.take_timer(timer)
+  if not name then return end -- only in a speculative run that will be discarded
   local handler = handlers[name] or fail('there is no handler "%s"', name)
   native.label(handler.label)
-  native.remove(timer)
   if entity and not args then return handler.run(entity) end
   args = args or NO_ARGS
   local count = args.n or #args

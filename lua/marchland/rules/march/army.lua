@@ -79,13 +79,7 @@ function armies.update_speed(army)
   army["$speed"] = speed or (army["$speed"] > 0 and army["$speed"] or 1)
 end
 
----@param entity marchland.Place
----@return boolean
-function armies.is_moving(entity)
-  if type(entity) ~= "userdata" then return false end
-  ---@cast entity marchland.Entity
-  return (native.arrival(entity) or 0) > native.now()
-end
+armies.is_moving = native.is_moving
 
 ---@param host marchland.Entity
 ---@return marchland.Entity[] guests
@@ -124,6 +118,7 @@ end
 ---@param host marchland.Entity
 ---@param visit? fun(guest: marchland.Entity)
 function armies.carry_guests(host, visit)
+  if host["$guests"] == 0 then return end
   for _, guest in ipairs(armies.guests(host)) do
     carry(guest, host)
     if visit then visit(guest) end

@@ -59,10 +59,12 @@ function route_events.schedule(army, x, y)
   local definition = armies.definition(army)
   local map = (definition.on_region or definition.on_gate) and places.map_of(native.instance(army))
   if map and (map.tiled or map.object_count > 0) then
-    for _, entry in ipairs(native.entries(army, x, y)) do
+    for _, entry in ipairs(native.entries(army, x, y, not definition.on_region)) do
       local hook = entry.passage and "on_gate" or "on_region"
-      local due, args = math.max(entry.time, native.now() + 1), { hook, entry.object, map.revision }
-      if definition[hook] then timers.for_order(due, army, "$entry", unpack(args)) end
+      if definition[hook] then
+        local due = math.max(entry.time, native.now() + 1)
+        timers.for_order(due, army, "$entry", unpack({ hook, entry.object, map.revision }))
+      end
     end
   end
   if army["$via"] then schedule_waypoints(army) end

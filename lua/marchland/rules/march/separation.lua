@@ -108,6 +108,7 @@ function separation.declare(names, distance, options)
     group.where = registry.declare("ml.separate", name, groups)
     groups[name], solids.groups[name] = group, is_solid_anywhere and group or nil
   end
+  solids.exist = next(solids.groups) ~= nil
   if group.strict then return end
   triggers.define("separating " .. table.concat(suggest.names(names), " "), {
     where = group.where,

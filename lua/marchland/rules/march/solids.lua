@@ -39,6 +39,7 @@ local timers = require("marchland.rules.kernel.timers")
 local solids = {
   hooks = {},
   groups = {}, ---@type table<string, marchland.SolidGroup> By kind.
+  exist = false, -- whether there is any
 }
 
 local groups = solids.groups
@@ -62,7 +63,7 @@ end, {
 ---@param unit marchland.Entity
 ---@return marchland.SolidGroup? group Nil unless it is solid on the map that it is on.
 function solids.group_of(unit)
-  local group = next(groups) and groups[unit.kind]
+  local group = solids.exist and groups[unit.kind]
   if not (group and unit.x) then return nil end
   return (group.strict or not places.map_of(native.instance(unit)).is_free) and group or nil
 end

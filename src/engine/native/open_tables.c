@@ -1,0 +1,140 @@
+/* The tables that a handler has read from fields. It may change them in place, so at its end each
+ * is compared with what it was. */
+#include "engine/native/native.h"
+
+/* The list of values always starts at this size, so that memory is the same on every worker. */
+enum { USUAL_TABLES = 32, OPEN_INSTRUCTIONS = 60, FLUSH_INSTRUCTIONS = 30 };
+
+static uint64_t key_of(ml_id id, uint32_t field) { return id * ML_MAX_FIELDS + field; }
+static int slot_of(size_t index) { return 2 * (int)index + 1; }
+
+static void new_values(lua_State *L, ml_native_state *state) {
+    lua_createtable(L, slot_of(USUAL_TABLES), 0);
+    if (state->open_values)
+        lua_rawseti(L, LUA_REGISTRYINDEX, state->open_values);
+    else
+        state->open_values = luaL_ref(L, LUA_REGISTRYINDEX);
+}
+
+/* Takes the table, and above it the line that read it, from the stack. */
+static void watch(lua_State *L, ml_native_state *state, ml_open_table table) {
+    int slot = slot_of(state->open_tables.count);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->open_values);
+    lua_insert(L, -3);
+    lua_rawseti(L, -3, slot + 1);
+    lua_rawseti(L, -2, slot);
+    lua_pop(L, 1);
+    ML_PUSH(state->open_tables, table);
+    ml_idmap_set(&state->open_fields, key_of(table.id, table.field), state->open_tables.count);
+}
+
+static ml_value remember(lua_State *L, ml_worker *worker, int index) {
+    ml_value value = ml_native_value(L, worker, index);
+    ml_txn_keep(worker->txn, value);
+    return value;
+}
+
+static void revive(lua_State *L, const ml_native_state *state, ml_subject subject, uint32_t field) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->revive);
+    lua_insert(L, -2);
+    lua_pushinteger(L, subject.kind);
+    lua_pushinteger(L, field);
+    lua_call(L, 3, 1);
+}
+
+void ml_native_open_table(lua_State *L, ml_subject subject, uint32_t field, bool is_plain) {
+    ml_native_state *state = ml_native_state_of(L);
+    ml_worker *worker = state->script->worker;
+    size_t known = ml_idmap_get(&state->open_fields, key_of(subject.id, field));
+    if (known) {
+        lua_rawgeti(L, LUA_REGISTRYINDEX, state->open_values);
+        lua_rawgeti(L, -1, slot_of(known - 1));
+        return;
+    }
+    ml_vm_charge(L, OPEN_INSTRUCTIONS);
+    ml_native_push_value(L, ml_native_read(L, worker, subject, field));
+    if (!is_plain) revive(L, state, subject, field);
+    if (!lua_istable(L, -1)) return;
+    ml_value before = is_plain ? ML_NIL : remember(L, worker, -1);
+    lua_pushvalue(L, -1);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->where);
+    lua_call(L, 0, 1);
+    watch(L, state, (ml_open_table){subject.id, field, before});
+}
+
+void ml_native_close_table(ml_native_state *state, ml_id id, uint32_t field) {
+    size_t known = ml_idmap_get(&state->open_fields, key_of(id, field));
+    if (!known) return;
+    state->open_tables.items[known - 1].id = 0;
+    ml_idmap_remove(&state->open_fields, key_of(id, field));
+}
+
+static int watch_table(lua_State *L) {
+    enum { ENTITY = 1, FIELD, BEFORE, TABLE, WHERE };
+    ml_worker *worker = ml_native_worker(L);
+    ml_open_table table = {ml_native_subject(L, worker, ENTITY).id,
+                           (uint32_t)lua_tointeger(L, FIELD),
+                           ml_value_decode(ml_lua_to_slice(L, BEFORE))};
+    ml_txn_keep(worker->txn, table.before);
+    lua_settop(L, WHERE);
+    watch(L, ml_native_state_of(L), table);
+    return 0;
+}
+
+static int forget_tables(lua_State *L) {
+    ml_native_state *state = ml_native_state_of(L);
+    size_t count = state->open_tables.count;
+    state->open_tables.count = state->flushed = 0;
+    ml_idmap_clear(&state->open_fields);
+    if (count > USUAL_TABLES || !state->open_values) {
+        new_values(L, state);
+    } else if (count) {
+        lua_rawgeti(L, LUA_REGISTRYINDEX, state->open_values);
+        for (int slot = 1; slot < slot_of(count); slot++) {
+            lua_pushnil(L);
+            lua_rawseti(L, -2, slot);
+        }
+    }
+    return 0;
+}
+
+/* True if the table on top of the stack is unchanged, or has changed and is now stored. */
+static bool flush(lua_State *L, ml_worker *worker, ml_subject subject, ml_open_table table) {
+    ml_vm_charge(L, FLUSH_INSTRUCTIONS);
+    ml_value before =
+        table.before != ML_NIL ? table.before : ml_native_read(L, worker, subject, table.field);
+    ml_slice now = ml_native_encode(L, worker, -1);
+    if (ml_slice_equal(now, ml_value_bytes(before))) return true;
+    if (!ml_native_suits(L, worker, subject, table.field, lua_gettop(L))) return false;
+    ml_native_may_write(L, worker, subject, table.field);
+    ml_txn_set(worker->txn, subject.id, table.field, ml_value_decode(now));
+    return true;
+}
+
+static int flush_tables(lua_State *L) {
+    enum { VALUES = 1 };
+    ml_native_state *state = ml_native_state_of(L);
+    if (!state->open_tables.count) return 0;
+    ml_worker *worker = state->script->worker;
+    lua_settop(L, 0);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->open_values);
+    while (state->flushed < state->open_tables.count) {
+        size_t index = state->flushed++;
+        ml_open_table table = state->open_tables.items[index];
+        ml_subject subject = {table.id, ml_txn_kind(worker->txn, table.id)};
+        if (subject.kind == ML_NO_KIND) continue;
+        lua_settop(L, VALUES);
+        lua_rawgeti(L, VALUES, slot_of(index));
+        if (flush(L, worker, subject, table)) continue;
+        ml_lua_push_entity(L, table.id);
+        lua_pushinteger(L, table.field);
+        lua_rawgeti(L, VALUES, slot_of(index) + 1);
+        return 4;
+    }
+    return forget_tables(L);
+}
+
+const luaL_Reg ml_native_open_tables[] = {{"watch_table", watch_table},
+                                          {"forget_tables", forget_tables},
+                                          {"flush_tables", flush_tables},
+                                          {NULL, NULL}};
