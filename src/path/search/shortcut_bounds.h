@@ -52,7 +52,11 @@ static inline uint16_t ml_scaled(uint16_t bound, uint32_t scale) {
     return (uint16_t)ML_MIN((uint64_t)bound * scale >> 16, ML_FAR);
 }
 
-static inline uint16_t ml_less(uint16_t a, uint16_t b) { return a > b ? a - b : 0; }
+/** Subtracts, stopping at 0. In this form GCC vectorises the loops that use it. */
+static inline uint16_t ml_less(uint16_t a, uint16_t b) {
+    uint16_t larger = a > b ? a : b;
+    return larger - b;
+}
 
 /** The bound within a room, from a tile with these distances to the target. */
 static inline uint16_t ml_bound_within(const uint16_t *distances, uint16_t own_cost,
