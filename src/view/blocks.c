@@ -68,45 +68,35 @@ void ml_blocks_free(ml_blocks *index) {
 
 /* Compaction */
 
-static bool is_current(const ml_proxy *proxy, const ml_object *objects) {
-    return proxy->version == objects[proxy->slot].proxy_version;
-}
-
 /* Leaves room for about a quarter as many again. */
-static void compact(ml_block *block, const ml_object *objects, ml_time time) {
+static void compact(ml_block *block, const uint32_t *current, ml_time time) {
     ml_proxy *proxies = block->proxies;
     ml_coarse_time now = ml_coarse(time);
-    uint32_t unexpired = 0, kept = 0;
+    uint32_t kept = 0;
     for (uint32_t i = 0; i < block->count; i++) {
-        proxies[unexpired] = proxies[i];
-        unexpired += ml_coarse_left(proxies[i].until, now) >= 0;
-    }
-    for (uint32_t i = 0; i < unexpired; i++) __builtin_prefetch(&objects[proxies[i].slot]);
-    for (uint32_t i = 0; i < unexpired; i++) {
-        bool current = is_current(&proxies[i], objects);
-        proxies[kept] = proxies[i];
-        kept += current;
+        ml_proxy proxy = proxies[kept] = proxies[i];
+        kept += (ml_coarse_left(proxy.until, now) >= 0) & (proxy.version == current[proxy.slot]);
     }
     block->count = kept;
     if (block->capacity > kept + kept / 8 && block->capacity <= kept + kept / 2 + 8) return;
-    block->capacity = kept + kept / 4 + 4;
+    block->capacity = kept + kept / 4 + 2;
     block->proxies = ml_realloc(proxies, block->capacity, sizeof *proxies);
 }
 
-void ml_blocks_sweep(ml_blocks *index, const ml_object *objects, ml_time now) {
+void ml_blocks_sweep(ml_blocks *index, const uint32_t *current, ml_time now) {
     if (!index->blocks) return;
     for (index->sweep_credit += SWEPT_FOR_EACH; index->sweep_credit > 0;) {
         index->swept = (index->swept + 1) % block_count(index);
         ml_block *block = &index->blocks[index->swept];
         index->sweep_credit -= block->count + 1;
-        if (block->count) compact(block, objects, now);
+        if (block->count) compact(block, current, now);
     }
 }
 
-void ml_blocks_renumber(ml_blocks *index, const ml_object *objects, ml_time now) {
+void ml_blocks_renumber(ml_blocks *index, const uint32_t *current, ml_time now) {
     for (uint32_t i = 0; i < block_count(index); i++) {
         ml_block *block = &index->blocks[i];
-        if (block->count) compact(block, objects, now);
+        if (block->count) compact(block, current, now);
         for (uint32_t j = 0; j < block->count; j++) block->proxies[j].version = 1;
         index->versions[i] = block->count > 0;
     }
@@ -123,10 +113,10 @@ typedef struct {
 
 typedef struct {
     ml_blocks *index;
-    const ml_object *objects;
+    const uint32_t *current;
     uint32_t slot, count;
     ml_time now;
-    passage passages[BATCH];
+    passage *passages; /* a batch */
 } lister;
 
 static uint32_t cell_at(const ml_blocks *index, int32_t x, int32_t y) {
@@ -148,7 +138,7 @@ static ml_block_box quantize(const ml_lattice *lattice, const passage *way) {
 
 static void add_proxies(lister *self) {
     ml_blocks *index = self->index;
-    uint32_t version = self->objects[self->slot].proxy_version;
+    uint32_t version = self->current[self->slot];
     for (const passage *way = self->passages; way < self->passages + self->count; way++) {
         const ml_block *block = &index->blocks[cell_at(index, way->x, way->y)];
         if (block->count) __builtin_prefetch(&block->proxies[block->count], 1);
@@ -156,7 +146,7 @@ static void add_proxies(lister *self) {
     for (const passage *way = self->passages; way < self->passages + self->count; way++) {
         uint32_t cell = cell_at(index, way->x, way->y);
         ml_block *block = &index->blocks[cell];
-        if (block->count == block->capacity) compact(block, self->objects, self->now);
+        if (block->count == block->capacity) compact(block, self->current, self->now);
         block->proxies[block->count++] =
             (ml_proxy){self->slot, version, ml_coarse(way->until), quantize(&index->lattice, way)};
         index->versions[cell] = version;
@@ -196,13 +186,14 @@ static void add_segment(lister *self, const ml_segment *line) {
         }
 }
 
-void ml_blocks_add(ml_blocks *index, const ml_object *objects, uint32_t slot, ml_time now) {
+void ml_blocks_add(ml_blocks *index, const uint32_t *current, uint32_t slot,
+                   const ml_object *object, ml_time now) {
     if (!index->blocks) make_blocks(index);
-    const ml_object *object = &objects[slot];
     const ml_plan *plan = object->plan;
-    lister self = {index, objects, slot, .now = now};
+    passage passages[BATCH];
+    lister self = {index, current, slot, .now = now, passages};
     if (!plan) add_segment(&self, &(ml_segment){object->at, object->at, .last = true});
-    for (uint32_t i = plan ? ml_plan_segment(plan, now) : 0; plan && i < plan->count; i++) {
+    for (uint32_t i = object->segment; plan && i < plan->count; i++) {
         ml_segment line = ml_segment_of(plan, i);
         add_segment(&self, &line);
     }
@@ -212,12 +203,12 @@ void ml_blocks_add(ml_blocks *index, const ml_object *objects, uint32_t slot, ml
 /* Searching */
 
 /* Of an object's proxies, only the last never expires. */
-void ml_blocks_visit(const ml_blocks *index, const ml_object *objects,
+void ml_blocks_visit(const ml_blocks *index, const uint32_t *current,
                      void (*visit)(void *context, uint32_t slot), void *context) {
     for (uint32_t i = 0; i < block_count(index); i++)
         for (uint32_t j = 0; j < index->blocks[i].count; j++) {
             const ml_proxy *proxy = &index->blocks[i].proxies[j];
-            if (proxy->until == ML_COARSE_NEVER && is_current(proxy, objects))
+            if (proxy->until == ML_COARSE_NEVER && proxy->version == current[proxy->slot])
                 visit(context, proxy->slot);
         }
 }
@@ -229,82 +220,99 @@ typedef uint64_t long2 __attribute__((vector_size(16)));
 
 static bool any(int4 lanes) { return (((long2)lanes)[0] | ((long2)lanes)[1]) != 0; }
 
-/* A query, in the units of a proxy's box. The normals are split by sign, so that the corners of a
- * box that are nearest to a side, and farthest, come without a branch. */
+/* A quad's sides, with the normals split by sign. So the corner of a box that is nearest to each,
+ * or farthest, comes without a branch. */
 typedef struct {
-    float4 x_up, x_down, y_up, y_down;
-    float scale, margin;
-    ml_coarse_time now;
+    float4 x_up, x_down, y_up, y_down, limit;
+    float4 box; /* x0, y0, -x1, -y1 */
+} sides;
+
+static sides sides_of(const ml_quad *quad) {
+    float4 nx, ny, limit;
+    memcpy(&nx, quad->nx, sizeof nx);
+    memcpy(&ny, quad->ny, sizeof ny);
+    memcpy(&limit, quad->limit, sizeof limit);
+    float4 x_up = (float4)((int4)nx & (nx > 0)), y_up = (float4)((int4)ny & (ny > 0));
+    ml_box box = quad->box;
+    return (sides){x_up, nx - x_up, y_up, ny - y_up, limit, {box.x0, box.y0, -box.x1, -box.y1}};
+}
+
+/* Gives them in the units of the boxes of the block with that corner. */
+static inline sides in_block(sides quad, ml_vec2 low, float scale) {
+    quad.limit -= (quad.x_up + quad.x_down) * low.x + (quad.y_up + quad.y_down) * low.y;
+    quad.limit *= scale;
+    quad.box = (quad.box - (float4){low.x, low.y, -low.x, -low.y}) * scale;
+    return quad;
+}
+
+typedef struct {
+    const ml_blocks *index;
+    const ml_block_query *query;
+    sides area, view;
+    ml_proxy_hits *hits;
 } searcher;
 
-static void search_block(const ml_blocks *index, const ml_block_query *query, const searcher *self,
-                         uint32_t cell, ml_hits *hits) {
-    const ml_block *block = &index->blocks[cell];
-    const ml_quad *quad = query->quad;
-    uint32_t columns = (uint32_t)index->lattice.columns;
-    ml_vec2 low =
-        cell_corner(&index->lattice, (int32_t)(cell % columns), (int32_t)(cell / columns));
-    float4 limit;
-    for (int i = 0; i < 4; i++)
-        limit[i] = (quad->limit[i] - quad->nx[i] * low.x - quad->ny[i] * low.y) * self->scale;
-    ml_box box = quad->box;
-    float4 least = (float4){box.x0 - low.x, box.y0 - low.y, low.x - box.x1, low.y - box.y1};
-    least *= self->scale;
-    float4 most = self->margin - (float4){least[2], least[3], least[0], least[1]};
-    float4 padded_limit = limit + self->margin;
+typedef struct {
+    const ml_block *block;
+    ml_vec2 corner;
+} placed_block;
 
-    ML_RESERVE(*hits, hits->count + block->count);
-    ml_hit *hit = hits->items + hits->count;
-    for (uint32_t i = block->count; i-- && block->proxies[i].version > query->since;) {
-        ml_proxy proxy = block->proxies[i];
+static void search_block(const searcher *self, placed_block placed) {
+    float scale = BOX_UNITS / self->index->lattice.size;
+    sides area = in_block(self->area, placed.corner, scale),
+          view = in_block(self->view, placed.corner, scale);
+    area.limit += 1; /* for rounding, as in the next */
+    float4 most = 1 - (float4){area.box[2], area.box[3], area.box[0], area.box[1]};
+    const uint32_t *current = self->query->current;
+    uint32_t since = self->query->since;
+    ml_coarse_time now = ml_coarse(self->query->now);
+    const ml_proxy *proxies = placed.block->proxies;
+    ML_RESERVE(*self->hits, self->hits->count + placed.block->count);
+    ml_proxy_hit *hit = self->hits->items + self->hits->count;
+    for (uint32_t i = placed.block->count; i-- && proxies[i].version > since;) {
+        ml_proxy proxy = proxies[i];
         float4 f = __builtin_convertvector(
             (int4){proxy.box.x0, proxy.box.y0, proxy.box.x1, proxy.box.y1}, float4);
-        float4 near =
-            self->x_up * f[0] + self->y_up * f[1] + self->x_down * f[2] + self->y_down * f[3];
-        float4 far =
-            self->x_down * f[0] + self->y_down * f[1] + self->x_up * f[2] + self->y_up * f[3];
+        float4 near = area.x_up * f[0] + area.y_up * f[1] + area.x_down * f[2] + area.y_down * f[3];
+        float4 far = view.x_down * f[0] + view.y_down * f[1] + view.x_up * f[2] + view.y_up * f[3];
         f *= (float4){1, 1, -1, -1};
         bool bounded = proxy.box.x0 <= proxy.box.x1;
-        bool outside = bounded & any((near > padded_limit) | (f > most));
-        bool inside = bounded & !any((far > limit) | (f < least));
-        int32_t left = ml_coarse_left(proxy.until, self->now);
-        *hit = (ml_hit){proxy.slot, proxy.version, left & -(int32_t)inside};
-        hit += !outside & (left >= 0);
+        bool outside = bounded & any((near > area.limit) | (f > most));
+        bool inside = bounded & !any((far > view.limit) | (f < view.box));
+        int32_t left = ml_coarse_left(proxy.until, now);
+        *hit = (ml_proxy_hit){proxy.slot, left & -(int32_t)inside};
+        hit += !outside & (left >= 0) & (proxy.version == current[proxy.slot]);
     }
-    hits->count = (size_t)(hit - hits->items);
+    self->hits->count = (size_t)(hit - self->hits->items);
 }
 
-static void search_blocks(const ml_blocks *index, const ml_block_query *query,
-                          const uint32_t *cells, uint32_t count, ml_hits *hits) {
+static void search_batch(const searcher *self, const placed_block *batch, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
-        const ml_block *block = &index->blocks[cells[i]];
-        uint32_t newest = ML_MIN(block->count, query->since ? 2 : 16);
-        ml_prefetch(block->proxies + block->count - newest, (newest + 3) * sizeof(ml_proxy));
+        const ml_block *block = batch[i].block;
+        uint32_t newest = ML_MIN(block->count, self->query->since ? 5 : 24);
+        if (newest)
+            ml_prefetch(&block->proxies[block->count - newest], (newest + 3) * sizeof(ml_proxy));
     }
-    float scale = BOX_UNITS / index->lattice.size;
-    searcher self = {.scale = scale, .margin = query->margin * scale + 1, ml_coarse(query->now)};
-    for (int i = 0; i < 4; i++) {
-        self.x_up[i] = ML_MAX(query->quad->nx[i], 0);
-        self.x_down[i] = ML_MIN(query->quad->nx[i], 0);
-        self.y_up[i] = ML_MAX(query->quad->ny[i], 0);
-        self.y_down[i] = ML_MIN(query->quad->ny[i], 0);
-    }
-    for (uint32_t i = 0; i < count; i++) search_block(index, query, &self, cells[i], hits);
+    for (uint32_t i = 0; i < count; i++)
+        if (batch[i].block->count) search_block(self, batch[i]);
 }
 
-void ml_blocks_search(const ml_blocks *index, const ml_block_query *query, ml_hits *hits) {
+void ml_blocks_search(const ml_blocks *index, const ml_block_query *query, ml_proxy_hits *hits) {
     if (!index->blocks) return;
-    ml_cell_range range =
-        ml_lattice_cover(&index->lattice, ml_box_grow(query->quad->box, query->margin));
-    uint32_t cells[BATCH], count = 0;
+    ml_cell_range range = ml_lattice_cover(&index->lattice, query->area->box);
+    searcher self = {index, query, sides_of(query->area), sides_of(query->view), hits};
+    placed_block batch[BATCH];
+    uint32_t count = 0;
     for (int32_t y = range.y0; y <= range.y1; y++)
         for (int32_t x = range.x0; x <= range.x1; x++) {
-            cells[count] = cell_at(index, x, y);
-            __builtin_prefetch(&index->blocks[cells[count]]);
-            count += index->versions[cells[count]] > query->since;
+            uint32_t cell = cell_at(index, x, y);
+            if (index->versions[cell] <= query->since) continue;
+            __builtin_prefetch(&index->blocks[cell]);
+            batch[count++] =
+                (placed_block){&index->blocks[cell], cell_corner(&index->lattice, x, y)};
             if (count < BATCH) continue;
-            search_blocks(index, query, cells, count, hits);
+            search_batch(&self, batch, count);
             count = 0;
         }
-    if (count) search_blocks(index, query, cells, count, hits);
+    search_batch(&self, batch, count);
 }

@@ -37,7 +37,7 @@ typedef struct {
 } ml_proxy;
 
 /** Its proxies are in order of version. Nothing is removed from it: a proxy expires, or goes stale
- *  when its object's `proxy_version` moves on, and those are dropped when the list is full. */
+ *  when its object is listed anew, and those are dropped when the list is full. */
 typedef struct {
     ml_proxy *proxies;
     uint32_t count, capacity;
@@ -54,35 +54,38 @@ typedef struct {
 void ml_blocks_init(ml_blocks *index, ml_box bounds);
 void ml_blocks_free(ml_blocks *index);
 
-/** Lists an object under its `proxy_version`, without the part of its plan that is over by `now`.
+/* In all that follow, `current` has by slot the version of the proxies that are not stale. */
+
+/** Lists an object, without the part of its plan that is over by `now`.
  */
-void ml_blocks_add(ml_blocks *index, const ml_object *objects, uint32_t slot, ml_time now);
+void ml_blocks_add(ml_blocks *index, const uint32_t *current, uint32_t slot,
+                   const ml_object *object, ml_time now);
 /** Call it for each object whose proxies go stale. It compacts a little of the index, so that
  *  blocks which get no new proxies are emptied too. */
-void ml_blocks_sweep(ml_blocks *index, const ml_object *objects, ml_time now);
+void ml_blocks_sweep(ml_blocks *index, const uint32_t *current, ml_time now);
 /** Gives version 1 to every proxy that is not stale, and drops the rest. */
-void ml_blocks_renumber(ml_blocks *index, const ml_object *objects, ml_time now);
+void ml_blocks_renumber(ml_blocks *index, const uint32_t *current, ml_time now);
 
 /** Calls `visit` once for each object that is listed. */
-void ml_blocks_visit(const ml_blocks *index, const ml_object *objects,
+void ml_blocks_visit(const ml_blocks *index, const uint32_t *current,
                      void (*visit)(void *context, uint32_t slot), void *context);
 
-/** A proxy that a search found. It may be stale. */
+/** A proxy that a search found. */
 typedef struct {
-    uint32_t slot, version;
-    int32_t inside; /* the coarse time left to it if its box is wholly in the quad; otherwise 0 */
-} ml_hit;
+    uint32_t slot;
+    int32_t inside; /* the coarse time left to it if its box is wholly in the view; otherwise 0 */
+} ml_proxy_hit;
 
-typedef ML_VEC(ml_hit) ml_hits;
+typedef ML_VEC(ml_proxy_hit) ml_proxy_hits;
 
 typedef struct {
-    const ml_quad *quad;
-    float margin;
+    const ml_quad *area, *view; /* the first holds the second */
+    const uint32_t *current;
     uint32_t since; /* a version */
     ml_time now;
 } ml_block_query;
 
-/** Appends the proxies newer than `since` that have not expired, and whose boxes may be within the
- *  margin of the quad. */
-void ml_blocks_search(const ml_blocks *index, const ml_block_query *query, ml_hits *hits);
+/** Appends the proxies newer than `since` that are neither stale nor expired, and whose boxes may
+ *  meet the area. */
+void ml_blocks_search(const ml_blocks *index, const ml_block_query *query, ml_proxy_hits *hits);
 #endif

@@ -1,6 +1,12 @@
 #include "view/camera.h"
 
 static const double MAX_COORDINATE = 1e9;
+static const float MOST_TURN = 1e-4f; /* of a side, in radians, that is put down to rounding */
+
+enum { OP, ID, RECT, QUAD, LAYER, CAP, FOCUS, RINGS, LINES, TAGS, HIDDEN, INSTANCE, KEYS };
+static const char *const NAMES[KEYS + 1] = {"op",    "id",   "rect",   "quad",
+                                            "layer", "cap",  "focus",  "rings",
+                                            "lines", "tags", "hidden", "instance"};
 
 static bool read_numbers(ml_slice list, float *numbers, size_t count) {
     ml_item head = ml_codec_head(list);
@@ -41,8 +47,8 @@ static bool read_quad(ml_slice quad, ml_vec2 corners[4], ml_error *error) {
            ml_fail(error, "\"quad\" must be convex, with its corners in order");
 }
 
-static bool read_shape(ml_slice message, ml_camera_request *request, ml_error *error) {
-    ml_slice rect = ml_codec_get(message, "rect"), quad = ml_codec_get(message, "quad");
+static bool read_shape(const ml_slice *values, ml_camera_request *request, ml_error *error) {
+    ml_slice rect = values[RECT], quad = values[QUAD];
     if (rect.size && quad.size) return ml_fail(error, "a view has \"rect\" or \"quad\", not both");
     if (rect.size && !read_rect(rect, request->corners, error)) return false;
     if (quad.size && !read_quad(quad, request->corners, error)) return false;
@@ -51,7 +57,7 @@ static bool read_shape(ml_slice message, ml_camera_request *request, ml_error *e
         request->focus.x += request->corners[i].x / 4;
         request->focus.y += request->corners[i].y / 4;
     }
-    ml_slice focus = ml_codec_get(message, "focus"), rings = ml_codec_get(message, "rings");
+    ml_slice focus = values[FOCUS], rings = values[RINGS];
     if (focus.size && !read_vec2(focus, &request->focus))
         return ml_fail(error, "\"focus\" must be [x, y], each within a billion");
     float *radii = request->rings;
@@ -60,26 +66,25 @@ static bool read_shape(ml_slice message, ml_camera_request *request, ml_error *e
     return true;
 }
 
-static bool read_flag(ml_slice message, const char *key, bool *flag, ml_error *error) {
-    ml_slice value = ml_codec_get(message, key);
+static bool read_flag(const ml_slice *values, int key, bool *flag, ml_error *error) {
+    ml_slice value = values[key];
     if (!value.size) return true;
     *flag = ml_codec_true(value);
     return *flag || ml_codec_head(value).tag == ML_TAG_FALSE ||
-           ml_fail(error, "\"%s\" must be true or false", key);
+           ml_fail(error, "\"%s\" must be true or false", NAMES[key]);
 }
 
-static bool read_count(ml_slice message, const char *key, int least, int *count, ml_error *error) {
-    ml_slice value = ml_codec_get(message, key);
+static bool read_count(const ml_slice *values, int key, int least, int *count, ml_error *error) {
+    ml_slice value = values[key];
     ml_item item = ml_codec_head(value);
     if (!value.size) return true;
     if (item.tag != ML_TAG_INT || item.number < least)
-        return ml_fail(error, "\"%s\" must be a whole number of at least %d", key, least);
+        return ml_fail(error, "\"%s\" must be a whole number of at least %d", NAMES[key], least);
     *count = (int)fmin(item.number, INT32_MAX);
     return true;
 }
 
-static bool read_instance(ml_slice message, ml_id *instance, ml_error *error) {
-    ml_slice value = ml_codec_get(message, "instance");
+static bool read_instance(ml_slice value, ml_id *instance, ml_error *error) {
     ml_item item = ml_codec_head(value);
     if (!value.size) return true;
     if (item.tag != ML_TAG_INT || item.number < 1 || item.number > (double)ML_MAX_ID)
@@ -89,19 +94,18 @@ static bool read_instance(ml_slice message, ml_id *instance, ml_error *error) {
     return true;
 }
 
-bool ml_camera_parse(ml_slice message, ml_camera_request *request, ml_error *error) {
-    static const char *const keys[] = {"op",     "id",       "rect",  "quad",  "layer",
-                                       "cap",    "focus",    "rings", "lines", "tags",
-                                       "hidden", "instance", NULL};
+bool ml_camera_parse(ml_slice message, ml_camera_request *request, ml_slice *id, ml_error *error) {
+    ml_slice values[KEYS] = {0};
     *request = ML_CAMERA_OFF;
-    return ml_message_check_keys(message, "a view", keys, error) &&
-           read_instance(message, &request->instance, error) &&
-           read_shape(message, request, error) &&
-           read_count(message, "layer", 1, &request->layer, error) &&
-           read_count(message, "cap", 0, &request->cap, error) &&
-           read_flag(message, "lines", &request->lines, error) &&
-           read_flag(message, "tags", &request->tags, error) &&
-           read_flag(message, "hidden", &request->hidden, error);
+    if (!ml_message_read_keys(message, "a view", NAMES, values, error)) return false;
+    *id = values[ID];
+    return read_instance(values[INSTANCE], &request->instance, error) &&
+           read_shape(values, request, error) &&
+           read_count(values, LAYER, 1, &request->layer, error) &&
+           read_count(values, CAP, 0, &request->cap, error) &&
+           read_flag(values, LINES, &request->lines, error) &&
+           read_flag(values, TAGS, &request->tags, error) &&
+           read_flag(values, HIDDEN, &request->hidden, error);
 }
 
 static float clamp(float value, float least, float most) {
@@ -135,7 +139,6 @@ ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *pol
     camera.layer = (uint8_t)ML_MIN(layer, policy->layer_count - 1);
     if (camera.entities && span > policy->spans[layer])
         shrink(&camera, policy->spans[layer] / span);
-    camera.padded = ml_quad_grow(&camera.quad, camera.margin);
     camera.cap = request->cap < 0 ? policy->cap : ML_MIN((uint32_t)request->cap, policy->max_cap);
     for (int i = 0; i < 4; i++) {
         float dx = camera.corners[i].x - request->focus.x;
@@ -143,6 +146,31 @@ ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *pol
         camera.reach = fmaxf(camera.reach, hypotf(dx, dy) + 1e-3f);
     }
     return camera;
+}
+
+static bool differs_only_in_place(const ml_camera *a, const ml_camera *b) {
+    const ml_camera_request *left = &a->asked, *right = &b->asked;
+    return a->entities && b->entities && a->layer == b->layer && a->cap == b->cap &&
+           left->instance == right->instance && left->rings[0] == right->rings[0] &&
+           left->rings[1] == right->rings[1] && left->lines == right->lines &&
+           left->tags == right->tags && left->hidden == right->hidden;
+}
+
+float ml_camera_shift(const ml_camera *from, const ml_camera *to) {
+    if (!differs_only_in_place(from, to)) return INFINITY;
+    ml_box a = from->quad.box, b = to->quad.box;
+    float shift =
+        hypotf(to->asked.focus.x - from->asked.focus.x, to->asked.focus.y - from->asked.focus.y);
+    float edges[] = {a.x0 - b.x0, a.y0 - b.y0, a.x1 - b.x1, a.y1 - b.y1};
+    for (int i = 0; i < 4; i++) {
+        float turn =
+            fabsf(from->quad.nx[i] - to->quad.nx[i]) + fabsf(from->quad.ny[i] - to->quad.ny[i]);
+        if (turn > MOST_TURN) return INFINITY;
+        float side = from->quad.nx[i] * to->corners[i].x + from->quad.ny[i] * to->corners[i].y -
+                     from->quad.limit[i];
+        shift = fmaxf(shift, fmaxf(fabsf(side), fabsf(edges[i])));
+    }
+    return shift + to->reach / 100; /* for what turn there is */
 }
 
 void ml_camera_describe(const ml_camera *camera, ml_builder *message) {

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     ml_camera_request asked;
     ml_vec2 corners[4];
-    ml_quad quad, padded; /* without and with the margin */
+    ml_quad quad;
     float margin;
     float reach; /* from the focus to the farthest corner */
     uint32_t cap;
@@ -30,9 +30,12 @@ typedef struct {
     bool tiled;                       /* its map is */
 } ml_camera;
 
-/** Reads a `view` message. */
-bool ml_camera_parse(ml_slice message, ml_camera_request *request, ml_error *error);
+/** Reads a `view` message. Its `id` is empty if it has none. */
+bool ml_camera_parse(ml_slice message, ml_camera_request *request, ml_slice *id, ml_error *error);
 ml_camera ml_camera_grant(const ml_camera_request *request, const ml_policy *policy, bool tiled);
+/** The farthest that any border of the view or of a ring has moved. It is infinite if the camera
+ *  has turned, or has changed in more than its place. */
+float ml_camera_shift(const ml_camera *from, const ml_camera *to);
 /** Adds what was granted to a `view` message. */
 void ml_camera_describe(const ml_camera *camera, ml_builder *message);
 #endif

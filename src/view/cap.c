@@ -89,7 +89,8 @@ bool ml_viewer_apply_cap(ml_viewer *viewer) {
     uint32_t cap = viewer->camera.cap, priorities[PRIORITIES] = {0};
     int64_t clock_ms = viewer->scene->clock_ms;
     /* Those that were let go have moved since, and may now be the nearest. */
-    if (ranking->let_go && viewer->counted < cap && clock_ms - ranking->searched_ms >= RERANK_MS)
+    if (ranking->let_go && viewer->counted < cap &&
+        clock_ms - viewer->area.searched_ms >= RERANK_MS)
         return false;
     score_all(viewer, scores, priorities);
     cutoff wanted = find_cutoff(scores, priorities, cap);

@@ -8,7 +8,8 @@ void ml_due_times_set(ml_due_times *times, uint32_t slot, ml_time time) {
         while (times->levels[level].count <= (node | (FAN_OUT - 1)))
             ML_PUSH(times->levels[level], ML_NEVER);
         ml_time *held = &times->levels[level].items[node];
-        *held = level ? ML_MIN(*held, time) : time;
+        if (level && *held <= time) return;
+        *held = time;
     }
 }
 

@@ -2,6 +2,7 @@
 #include "view/viewer_state.h"
 
 enum { FULL_MESSAGE_BYTES = 256 << 10 };
+enum { PREFETCHED_POINTS = 20 };
 enum { MOST_PREFETCHED = 64 }; /* records; more would push the first out of the cache */
 
 static void write_leave(ml_viewer *viewer, ml_candidate *candidate, ml_buffer *out) {
@@ -92,19 +93,29 @@ static bool write_enters(ml_viewer *viewer, ml_buffer *out) {
     return false;
 }
 
-/* Keeps active only those that are still pending, or may not be sent again yet. */
+/* Keeps active only those that are still pending, or may not be sent again yet. A flood that has
+ * yet to enter would take much memory, and is listed again by `take_backlog`. */
 static void retire(ml_viewer *viewer) {
     ml_candidate_list *list = &viewer->candidates;
     size_t kept = 0;
     for (size_t i = 0; i < list->active.count; i++) {
         ml_active_candidate active = list->active.items[i];
         ml_candidate *candidate = &list->items[active.index];
+        viewer->backlog |= candidate->pending && !candidate->held;
+        candidate->pending &= candidate->held;
         candidate->active = candidate->pending || wait_ms(viewer, &active, active.interval_ms);
         list->active.items[kept] = active;
         kept += candidate->active;
         if (ml_candidate_idle(candidate)) ml_candidates_drop(list, active.index);
     }
     list->active.count = kept;
+}
+
+static void take_backlog(ml_viewer *viewer) {
+    const ml_candidate_list *list = &viewer->candidates;
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->items[i].wanted && !list->items[i].held) ml_viewer_mark_pending(viewer, i);
+    viewer->backlog = false;
 }
 
 /* A record is read through several pointers, so each step is taken for many at once. */
@@ -119,12 +130,19 @@ static void prefetch_records(const ml_viewer *viewer) {
         if (ml_idmap_find(&viewer->scratch->cached, list->slots[list->active.items[i].index]))
             continue;
         ml_prefetch(object, sizeof *object);
+        if (object->plan)
+            __builtin_prefetch(
+                &viewer->scene->motion.repeats.items[object - viewer->scene->objects.items]);
         objects[count++] = object;
     }
     for (size_t i = 0; i < count; i++) {
         const ml_kind_policy *kind = &viewer->scene->policy.kinds[objects[i]->kind];
         ml_record record = ml_object_record(viewer->scene, objects[i]);
-        if (objects[i]->plan) ml_prefetch_plan(objects[i]->plan);
+        if (objects[i]->plan) ml_object_prefetch_plan(objects[i], PREFETCHED_POINTS);
+        if (objects[i]->plan)
+            __builtin_prefetch(
+                viewer->scene->motion.repeats.items[objects[i] - viewer->scene->objects.items] +
+                objects[i]->segment);
         __builtin_prefetch(ml_object_field_versions(viewer->scene, objects[i]));
         for (size_t j = 0; j < kind->pushed.count; j++) {
             const ml_value *values = record.kind->fields[kind->pushed.items[j]].values;
@@ -137,6 +155,7 @@ void ml_viewer_flush(ml_viewer *viewer, bool urgent) {
     const ml_scene *scene = viewer->scene;
     const ml_candidate_list *list = &viewer->candidates;
     viewer->deadline_ms = INT64_MAX;
+    if (viewer->backlog) take_backlog(viewer);
     if (!list->active.count) return;
     ml_buffer *out = &viewer->scratch->message;
     out->size = viewer->scratch->entering.count = 0;

@@ -5,12 +5,13 @@
 
 #include "base/suggest.h"
 
-bool ml_message_check_keys(ml_slice map, const char *what, const char *const *keys,
-                           ml_error *error) {
-    for (ml_reader in = ml_codec_contents(map); ml_reader_more(&in); ml_decode_value(&in)) {
-        ml_slice key = ml_codec_string(ml_decode_value(&in));
+bool ml_message_read_keys(ml_slice map, const char *what, const char *const *keys, ml_slice *values,
+                          ml_error *error) {
+    for (ml_reader in = ml_codec_contents(map); ml_reader_more(&in);) {
+        ml_slice key = ml_codec_string(ml_decode_value(&in)), value = ml_decode_value(&in);
         size_t known = 0;
         while (keys[known] && !ml_slice_is(key, keys[known])) known++;
+        if (keys[known] && values) values[known] = value;
         if (keys[known]) continue;
         char name[48] = "";
         if (key.size) memcpy(name, key.data, ML_MIN(key.size, sizeof name - 1));
@@ -18,6 +19,11 @@ bool ml_message_check_keys(ml_slice map, const char *what, const char *const *ke
                        ml_suggest(name, keys, known).text);
     }
     return true;
+}
+
+bool ml_message_check_keys(ml_slice map, const char *what, const char *const *keys,
+                           ml_error *error) {
+    return ml_message_read_keys(map, what, keys, NULL, error);
 }
 
 ml_builder ml_message_begin(ml_buffer *out, const char *op) {

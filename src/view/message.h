@@ -18,6 +18,10 @@ typedef struct {
 bool ml_message_check_keys(ml_slice map, const char *what, const char *const *keys,
                            ml_error *error);
 
+/** The same, and gives each key's value in `values`. Those of absent keys are left alone. */
+bool ml_message_read_keys(ml_slice map, const char *what, const char *const *keys, ml_slice *values,
+                          ml_error *error);
+
 /** Empties `out`, and begins a message there. Its keys keep the order in which they are put. */
 ml_builder ml_message_begin(ml_buffer *out, const char *op);
 void ml_message_put_error(ml_builder *message, const char *code, const char *why);

@@ -47,7 +47,9 @@ static void locate(ml_scene *scene, uint32_t slot) {
     const ml_plan *plan = object->plan;
     ml_layout layout = ml_scene_space_of(scene, object->instance)->geometry.layout;
     ml_time now = scene->time, due;
-    ml_segment line = ml_segment_of(plan, ml_plan_segment(plan, now));
+    uint32_t segment = ml_object_segment(object, now);
+    ml_segment line = ml_segment_of(plan, segment);
+    object->segment = (uint16_t)ML_MIN(segment, UINT16_MAX);
     object->at = line.from;
     if (now < line.left) {
         due = line.left;
@@ -68,9 +70,10 @@ ml_time ml_motion_time(const ml_scene *scene, uint32_t slot) {
     return ML_MIN(scene->motion.due.levels[0].items[slot] - stride_ms(scene), scene->time);
 }
 
-static float top_speed(const ml_plan *plan, ml_time now) {
+static float top_speed(const ml_object *object) {
+    const ml_plan *plan = object->plan;
     float top_squared = 0;
-    for (uint32_t i = ml_plan_segment(plan, now); i + 1 < plan->count; i++) {
+    for (uint32_t i = object->segment; i + 1 < plan->count; i++) {
         ml_segment line = ml_segment_of(plan, i);
         float span = line.span ? (float)line.span : 1e-3f;
         float dx = (line.to.x - line.from.x) / span, dy = (line.to.y - line.from.y) / span;
@@ -84,6 +87,15 @@ const ml_client_route *ml_motion_route(const ml_scene *scene, uint32_t slot) {
     return ml_idmap_pointer(&scene->motion.routes, slot);
 }
 
+/* Takes NULL. */
+static void find_repeats(ml_scene_motion *motion, uint32_t slot, const ml_plan *plan) {
+    while (motion->repeats.count <= slot) ML_PUSH(motion->repeats, NULL);
+    ml_wire_repeat **repeats = &motion->repeats.items[slot];
+    free(*repeats);
+    *repeats = plan ? ml_realloc(NULL, plan->count, sizeof **repeats) : NULL;
+    if (*repeats) ml_wire_find_repeats(plan->points, plan->count, *repeats);
+}
+
 /* True if clients can keep the plan that they hold, with a correction. */
 static bool change_route(ml_scene *scene, uint32_t slot, const ml_plan *plan) {
     ml_object *object = &scene->objects.items[slot];
@@ -95,30 +107,33 @@ static bool change_route(ml_scene *scene, uint32_t slot, const ml_plan *plan) {
     }
     object->corrected = ml_client_route_change(&route, object->plan, plan);
     if (object->corrected) ml_idmap_set(routes, slot, (uintptr_t)ml_copy(&route, sizeof route));
+    if (!object->corrected) find_repeats(&scene->motion, slot, plan);
     object->plan = plan;
+    object->segment = 0;
     return object->corrected;
 }
 
-static void unlist(ml_scene *scene, ml_object *object) {
-    object->proxy_version = scene->version;
+static void unlist(ml_scene *scene, uint32_t slot) {
+    const ml_object *object = &scene->objects.items[slot];
+    scene->proxy_versions[slot] = scene->version;
     if (object->on_map)
-        ml_blocks_sweep(blocks_of(scene, object), scene->objects.items, scene->time);
+        ml_blocks_sweep(blocks_of(scene, object), scene->proxy_versions, scene->time);
 }
 
 static void list(ml_scene *scene, uint32_t slot) {
     const ml_object *object = &scene->objects.items[slot];
     if (object->on_map)
-        ml_blocks_add(blocks_of(scene, object), scene->objects.items, slot, scene->time);
+        ml_blocks_add(blocks_of(scene, object), scene->proxy_versions, slot, object, scene->time);
 }
 
 void ml_motion_relist(ml_scene *scene, uint32_t slot) {
-    if (scene->objects.items[slot].proxy_version == scene->version) return;
-    unlist(scene, &scene->objects.items[slot]);
+    if (scene->proxy_versions[slot] == scene->version) return;
+    unlist(scene, slot);
     list(scene, slot);
 }
 
 void ml_motion_stop(ml_scene *scene, uint32_t slot) {
-    unlist(scene, &scene->objects.items[slot]);
+    unlist(scene, slot);
     change_route(scene, slot, NULL);
     set_due(scene, slot, ML_NEVER);
 }
@@ -133,15 +148,16 @@ bool ml_motion_place(ml_scene *scene, uint32_t slot, ml_record record) {
     if (plan == object->plan && on_map == object->on_map && (plan || !on_map || same_position))
         return false;
 
-    unlist(scene, object);
+    unlist(scene, slot);
     bool corrected = change_route(scene, slot, plan);
     *(corrected ? &object->fix_version : &object->place_version) = scene->version;
     object->on_map = on_map;
     object->at = position;
     if (plan) {
-        object->top_speed = top_speed(plan, scene->time);
         locate(scene, slot);
+        object->top_speed = top_speed(object);
     } else {
+        object->top_speed = 0;
         set_due(scene, slot, ML_NEVER);
     }
     list(scene, slot);
@@ -156,7 +172,7 @@ void ml_motion_advance(ml_scene *scene) {
     for (size_t i = 0; i < moving->count + 2 * (size_t)LOOK_AHEAD; i++) {
         size_t second = i - LOOK_AHEAD, third = second - LOOK_AHEAD; /* these wrap at first */
         if (i < moving->count) __builtin_prefetch(&objects[moving->items[i]], 1);
-        if (second < moving->count) ml_prefetch_plan(objects[moving->items[second]].plan);
+        if (second < moving->count) ml_object_prefetch_plan(&objects[moving->items[second]], 3);
         if (third >= moving->count) continue;
         locate(scene, moving->items[third]);
         ml_vision_update(scene, moving->items[third]);
@@ -170,6 +186,8 @@ void ml_motion_free(ml_scene_motion *motion) {
         free(route->earlier);
         free(route);
     }
+    for (size_t i = 0; i < motion->repeats.count; i++) free(motion->repeats.items[i]);
+    free(motion->repeats.items);
     ml_idmap_free(&motion->routes);
     ml_due_times_free(&motion->due);
     free(motion->moving.items);

@@ -11,6 +11,8 @@ typedef struct {
     ml_due_times due;  /* when each position may next change */
     ml_numbers moving; /* those that are being moved */
     ml_idmap routes;   /* the slot of an object that is `corrected` -> its ml_client_route */
+    /* By slot, those of the plan that clients hold, found once for all of them. */
+    ML_VEC(ml_wire_repeat *) repeats;
 } ml_scene_motion;
 
 /** Gives an object the place or plan of its record. False if it had that already. */

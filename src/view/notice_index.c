@@ -41,7 +41,8 @@ void ml_notice_index_add(ml_notice_index *index, ml_viewer *viewer, uint32_t num
         add_by_id(index, viewer->follows.slots[i].key, number);
     add_by_id(index, viewer->camera.asked.instance, number);
     if (!viewer->camera.entities || viewer->camera.asked.instance) return;
-    ml_cell_range cells = ml_lattice_cover(&index->lattice, viewer->camera.padded.box);
+    ml_cell_range cells = ml_lattice_cover(
+        &index->lattice, ml_box_grow(viewer->camera.quad.box, viewer->camera.margin));
     if ((cells.x1 - cells.x0 + 1) * (cells.y1 - cells.y0 + 1) > MAX_CAMERA_CELLS) {
         index->wide = prepend(index, index->wide, number);
         return;

@@ -1,6 +1,7 @@
 /* An entity as a scene keeps it. For src/view alone. */
 #ifndef ML_VIEW_OBJECT_H
 #define ML_VIEW_OBJECT_H
+#include "base/memory.h"
 #include "view/quad.h"
 #include "world/plan.h"
 
@@ -32,8 +33,6 @@ typedef struct {
 
 typedef struct ml_scene_space ml_scene_space;
 
-enum { ML_CACHE_LINE_BYTES = 64 };
-
 /** It fills two cache lines. The first is all that a viewer reads to decide whether to send it. */
 typedef struct {
     ml_id id; /* 0 in a free slot */
@@ -42,29 +41,33 @@ typedef struct {
     ml_scene_space *instance; /* that it is in, or is; otherwise NULL */
     ml_vec2 at;
     float top_speed;
-    ml_coarse_time moves;   /* when `at` may next change */
-    uint32_t proxy_version; /* its proxies of any other are stale */
-    uint16_t kind;
+    ml_coarse_time moves; /* when `at` may next change */
+    uint32_t row;
+    uint16_t segment; /* of its plan, that it has reached at least */
+    uint16_t kind : 12;
     bool on_map : 1;
     bool removed : 1;   /* it keeps its slot for one more step, so that notices about it arrive */
     bool spawning : 1;  /* in the open change set */
     bool corrected : 1; /* it is among the scene's `routes` */
 
-    uint32_t row;
     uint32_t side_version, place_version, fix_version;
     uint32_t previous_version;  /* of the change before the last */
     uint32_t relations_version; /* a side's allies, enemies, follow list and instances */
     ml_object_link links[ML_OBJECT_LINKS];
-} ml_object;
+} __attribute__((aligned(64))) ml_object;
 
-/* Views spend most of their time waiting for memory, so the waits are made to overlap. */
-static inline void ml_prefetch(const void *start, size_t size) {
-    for (size_t at = 0; at < size; at += ML_CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)start + at);
+/** As ml_plan_segment, for the scene's time or later. */
+static inline uint32_t ml_object_segment(const ml_object *object, ml_time time) {
+    const ml_plan *plan = object->plan;
+    uint32_t segment = object->segment;
+    while (segment + 1 < plan->count && plan->start + plan->points[segment + 1].after_ms <= time)
+        segment++;
+    return segment;
 }
 
-/** As much as most plans fill, since its size is not known until it has come. */
-static inline void ml_prefetch_plan(const ml_plan *plan) {
-    ml_prefetch(plan, sizeof *plan + 24 * sizeof(ml_waypoint));
+/** Views spend most of their time waiting for memory, so the waits are made to overlap. */
+static inline void ml_object_prefetch_plan(const ml_object *object, size_t points) {
+    __builtin_prefetch(object->plan);
+    ml_prefetch(&object->plan->points[object->segment], points * sizeof(ml_waypoint));
 }
 #endif

@@ -43,7 +43,8 @@ static void read_field(const ml_policy *policy, ml_kind_policy *kind, uint16_t n
     field->layer = (uint8_t)(bounded(layer, ML_MAX_LAYERS, 1, policy->layer_count) - 1);
     field->aspect = aspect_number(kind, text(entry, "aspect"));
     field->pushed = !field->aspect || layer.size;
-    field->choices = ml_codec_get(ml_codec_get(entry, "type"), "choices");
+    ml_reader choices = ml_codec_contents(ml_codec_get(ml_codec_get(entry, "type"), "choices"));
+    while (ml_reader_more(&choices)) ML_PUSH(field->choices, ml_decode_value(&choices));
     field->place = (uint16_t)kind->pushed.count;
     if (field->pushed) ML_PUSH(kind->pushed, number);
     if (!runtime) kind->least_see = ML_MIN(kind->least_see, field->see);
@@ -151,10 +152,16 @@ void ml_policy_read(ml_policy *policy, const ml_world *world) {
     policy->kind_count = world->kind_count;
     policy->kinds = ml_alloc(world->kind_count, sizeof *policy->kinds);
     for (uint32_t i = 0; i < world->kind_count; i++) read_kind(policy, world, i, sync);
+    policy->lines_ms = 1000;
+    for (int relation = ML_RELATION_TEAM; relation < ML_RELATIONS; relation++)
+        policy->lines_ms =
+            ML_MIN(policy->lines_ms, policy->least_interval_ms[relation][ML_RING_OFF_SCREEN]);
 }
 
 void ml_policy_free(ml_policy *policy) {
     for (uint32_t i = 0; i < policy->kind_count; i++) {
+        for (uint32_t j = 0; j < policy->kinds[i].field_count; j++)
+            free(policy->kinds[i].fields[j].choices.items);
         free(policy->kinds[i].fields);
         free(policy->kinds[i].pushed.items);
         free(policy->kinds[i].aspects.items);

@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
     ml_slice name; /* as clients know it; empty if none may see it */
-    ml_slice choices;
+    ML_VEC(ml_slice) choices;
     uint8_t see;
     uint8_t layer;   /* the farthest on which it shows, from 0 */
     bool pushed;     /* otherwise it only comes with its aspect */
@@ -81,6 +81,8 @@ typedef struct {
     uint8_t layer_count; /* the layer after these is the one of summaries */
     uint32_t cap, max_cap, enters, every_ms, refresh_ms, summary_ms, tick_ms;
     uint32_t least_interval_ms[ML_RELATIONS][ML_RINGS]; /* of any kind and layer */
+    uint32_t
+        lines_ms; /* the least of those for what is off screen and not pinned, up to a second */
     float margin, summary_size;
     bool fog;
 } ml_policy;

@@ -36,6 +36,22 @@ ml_quad ml_quad_grow(const ml_quad *quad, float margin) {
     return grown;
 }
 
+ml_quad ml_quad_sweep(const ml_quad *quad, ml_vec2 move) {
+    ml_quad swept = *quad;
+    ml_box box = quad->box;
+    swept.box = ml_box_union(
+        box, (ml_box){box.x0 + move.x, box.y0 + move.y, box.x1 + move.x, box.y1 + move.y});
+    for (int i = 0; i < 4; i++)
+        swept.limit[i] += fmaxf(quad->nx[i] * move.x + quad->ny[i] * move.y, 0);
+    return swept;
+}
+
+bool ml_quad_holds(const ml_quad *quad, const ml_vec2 corners[4], float margin) {
+    for (int i = 0; i < 4; i++)
+        if (ml_quad_beyond(quad, corners[i]) > -margin) return false;
+    return true;
+}
+
 /* Narrows the shares to where a value that runs from `from` to `to` is not above 0. */
 static bool narrow(float from, float to, float *enters, float *leaves) {
     if (from > 0 && to > 0) return false;

@@ -23,6 +23,9 @@ typedef struct {
 bool ml_quad_from_corners(const ml_vec2 corners[4], ml_quad *quad);
 ml_quad ml_quad_grow(const ml_quad *quad, float margin);
 
+/** Takes in all that the quad passes over when it is moved by that much. */
+ml_quad ml_quad_sweep(const ml_quad *quad, ml_vec2 move);
+
 static inline bool ml_box_overlaps(ml_box a, ml_box b) {
     return (a.x0 <= b.x1) & (b.x0 <= a.x1) & (a.y0 <= b.y1) & (b.y0 <= a.y1);
 }
@@ -55,6 +58,10 @@ static inline bool ml_box_contains(ml_box outer, ml_box inner) {
     return (outer.x0 <= inner.x0) & (inner.x1 <= outer.x1) & (outer.y0 <= inner.y0) &
            (inner.y1 <= outer.y1);
 }
+
+/** Whether the whole outline of a quad with those corners, grown by the margin, is inside. Its
+ * sides must run as the quad's do. */
+bool ml_quad_holds(const ml_quad *quad, const ml_vec2 corners[4], float margin);
 
 /** The part of the line from `a` to `b` that is inside, as shares of its length; false if none. */
 bool ml_quad_clip(const ml_quad *quad, ml_vec2 a, ml_vec2 b, float *enters, float *leaves);

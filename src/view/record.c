@@ -91,13 +91,18 @@ static int write_route(const record_writer *self, bool replaced, ml_buffer *out)
     if (!replaced && !corrected) return 0;
     ml_time now = self->scene->time;
     const ml_client_route *route = ml_motion_route(self->scene, self->slot);
-    ml_wire_fix fix = ml_client_route_fix(route, object->plan, now);
+    ml_wire_fix fix = corrected ? ml_client_route_fix(route, object->plan, now)
+                                : (ml_wire_fix){.segment = ml_object_segment(object, now)};
     replaced |= fix.segment < candidate->first_point;
     if (replaced) {
         const ml_plan *plan = ml_client_route_plan(route, object->plan);
-        ml_wire_plan rest = {plan->start, plan->points + fix.segment, plan->count - fix.segment,
-                             .passed_ms =
-                                 plan->points[fix.segment].after_ms - plan->points[0].after_ms};
+        ml_wire_plan rest = {
+            plan->start,
+            plan->points + fix.segment,
+            plan->count - fix.segment,
+            .passed_ms = plan->points[fix.segment].after_ms - plan->points[0].after_ms,
+            .tiled = plan->flags & ML_PLAN_TILED,
+            .repeats = self->scene->motion.repeats.items[self->slot] + fix.segment};
         ml_wire_write_plan(out, &rest, now);
         candidate->first_point = fix.segment;
     }

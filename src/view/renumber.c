@@ -5,8 +5,7 @@
 static void renumber(uint32_t *version) { *version = *version > 0; }
 
 static void renumber_object(ml_object *object) {
-    uint32_t *versions[] = {&object->proxy_version,
-                            &object->side_version,
+    uint32_t *versions[] = {&object->side_version,
                             &object->place_version,
                             &object->fix_version,
                             &object->previous_version,
@@ -17,16 +16,16 @@ static void renumber_object(ml_object *object) {
 }
 
 void ml_scene_renumber(ml_scene *scene) {
-    ml_object *objects = scene->objects.items;
     const ml_idmap *open = &scene->instances.open;
-    ml_blocks_renumber(&scene->main.blocks, objects, scene->time);
+    ml_blocks_renumber(&scene->main.blocks, scene->proxy_versions, scene->time);
     for (size_t i = 0; i < open->capacity; i++) {
         if (!open->slots[i].key) continue;
         ml_scene_space *instance = ml_idmap_pointer(open, open->slots[i].key);
-        ml_blocks_renumber(&instance->blocks, objects, scene->time);
+        ml_blocks_renumber(&instance->blocks, scene->proxy_versions, scene->time);
     }
     for (uint32_t slot = 1; slot < scene->objects.count; slot++) {
-        renumber_object(&objects[slot]);
+        renumber_object(&scene->objects.items[slot]);
+        renumber(&scene->proxy_versions[slot]);
         renumber(&scene->versions[slot]);
         renumber(&scene->links_versions[slot]);
     }

@@ -10,13 +10,13 @@ static ml_object *object_at(const ml_scene *scene, uint32_t slot) {
 }
 
 static void grow_slots(ml_scene *scene) {
-    size_t capacity = ML_MAX(2 * scene->objects.capacity, 8), size = sizeof(ml_object);
-    size_t before = (uintptr_t)scene->objects.items - (uintptr_t)scene->object_memory;
-    char *memory = scene->object_memory = ml_realloc(scene->object_memory, capacity + 1, size);
-    size_t offset = size - (uintptr_t)memory % size;
-    if (offset != before) memmove(memory + offset, memory + before, scene->objects.count * size);
-    scene->objects.items = (ml_object *)(void *)(memory + offset);
+    size_t count = scene->objects.count, capacity = count + count / 4 + 16;
+    ml_object *objects = ml_huge_alloc(capacity, sizeof *objects);
+    if (count) memcpy(objects, scene->objects.items, count * sizeof *objects);
+    free(scene->objects.items);
+    scene->objects.items = objects;
     scene->objects.capacity = capacity;
+    scene->proxy_versions = ml_realloc(scene->proxy_versions, capacity, sizeof(uint32_t));
     scene->versions = ml_realloc(scene->versions, capacity, sizeof *scene->versions);
     scene->links_versions = ml_realloc(scene->links_versions, capacity, sizeof(uint32_t));
 }
@@ -25,8 +25,7 @@ static uint32_t take_slot(ml_scene *scene) {
     if (scene->free_slots.count) return scene->free_slots.items[--scene->free_slots.count];
     if (scene->objects.count == scene->objects.capacity) grow_slots(scene);
     uint32_t slot = (uint32_t)scene->objects.count++;
-    *object_at(scene, slot) = (ml_object){0};
-    scene->versions[slot] = scene->links_versions[slot] = 0;
+    scene->proxy_versions[slot] = scene->versions[slot] = scene->links_versions[slot] = 0;
     return slot;
 }
 
@@ -49,9 +48,9 @@ void ml_scene_free(ml_scene *scene) {
     if (!scene) return;
     for (uint32_t slot = 0; slot < scene->objects.count; slot++)
         ml_instance_release(object_at(scene, slot)->instance);
-    void *arrays[] = {scene->object_memory,    scene->versions,    scene->links_versions,
-                      scene->free_slots.items, scene->dirty.items, scene->removed.items,
-                      scene->schema.data};
+    void *arrays[] = {scene->objects.items,  scene->proxy_versions,   scene->versions,
+                      scene->links_versions, scene->free_slots.items, scene->dirty.items,
+                      scene->removed.items,  scene->schema.data};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     forget_policy(scene);
     ml_idmap_free(&scene->removed_slots);

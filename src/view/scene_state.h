@@ -24,7 +24,7 @@ struct ml_scene {
 
     /* By slot. What views scan is kept apart from the rest. */
     ML_VEC(ml_object) objects;
-    char *object_memory;      /* in which they are aligned */
+    uint32_t *proxy_versions; /* its proxies of any other are stale */
     uint32_t *versions;       /* of the last change */
     uint32_t *links_versions; /* a player's: of its team, and what it is sent with no view */
 

@@ -9,10 +9,10 @@ ml_view_scratch *ml_view_scratch_new(const ml_scene *scene) {
 void ml_view_scratch_free(ml_view_scratch *scratch) {
     if (!scratch) return;
     void *arrays[] = {
-        scratch->marks.items,   scratch->cache.items,        scratch->cache_bytes.data,
-        scratch->circles.items, scratch->touched.items,      scratch->hits.items,
-        scratch->scores.items,  scratch->entering.items,     scratch->clipped.items,
-        scratch->message.data,  scratch->terrain_cache.items};
+        scratch->marks.items,    scratch->cache.items,   scratch->cache_bytes.data,
+        scratch->circles.items,  scratch->touched.items, scratch->hits.items,
+        scratch->crossings.data, scratch->scores.items,  scratch->entering.items,
+        scratch->clipped.items,  scratch->message.data,  scratch->terrain_cache.items};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     ml_idmap_free(&scratch->cached);
     ml_idmap_free(&scratch->circle_ranges);
@@ -23,6 +23,7 @@ void ml_view_scratch_free(ml_view_scratch *scratch) {
 
 void ml_view_scratch_refresh(ml_view_scratch *scratch) {
     const ml_scene *scene = scratch->scene;
+    while (scratch->marks.count < scene->objects.count) ML_PUSH(scratch->marks, 0);
     if (scratch->policy_epoch != scene->policy_epoch) ml_summaries_free(&scratch->summaries);
     scratch->policy_epoch = scene->policy_epoch;
     if (scratch->step == scene->step) return;

@@ -11,11 +11,6 @@ typedef struct {
     bool has_plan;
 } ml_cached_record;
 
-/** Which candidate a slot is, to the viewer that is being updated. */
-typedef struct {
-    uint32_t slot, index;
-} ml_mark;
-
 /** What a client holds of one space's terrain. All zeros is nothing. */
 typedef struct {
     uint64_t logged;    /* its place in the log */
@@ -44,15 +39,15 @@ struct ml_view_scratch {
     ml_idmap circle_ranges;    /* a list's number, to its first circle << 32 | the end */
 
     /* For one viewer at a time. */
-    ML_VEC(ml_mark) marks; /* a hash table, whose count is a power of two */
-    size_t marked;
-    ml_hits hits;
+    ml_numbers marks;    /* by slot: its index, if the viewer's list agrees; otherwise anything */
+    ml_buffer crossings; /* by index: `nearby` and `crosses`, from before a pan */
+    ml_proxy_hits hits;
     ml_numbers touched, scores;
     ML_VEC(uint64_t) entering;
     ML_VEC(ml_waypoint) clipped;
     ml_buffer message;
 };
 
-/** Catches up with changes to the scene. Call it before using the caches. */
+/** Catches up with changes to the scene. Call it before using marks or caches. */
 void ml_view_scratch_refresh(ml_view_scratch *scratch);
 #endif

@@ -6,7 +6,6 @@
 #include "view/viewer_state.h"
 
 enum { LOOK_AHEAD = 12 }; /* candidates that are fetched from memory while one is judged */
-enum { LONGEST_DRIFT_MS = 1000 };
 
 /* A march's tile may lie to one side of its line now, and to the other side later. */
 static const float TILE_WOBBLE = 2.5f;
@@ -24,16 +23,17 @@ static ml_time time_out_of(const ml_quad *quad, const ml_segment *line) {
 }
 
 /* Reads the plan ahead, as far as the first segment that crosses the view. */
-static void recheck(const ml_viewer *viewer, ml_candidate *candidate, const ml_plan *plan) {
+static void recheck(const ml_viewer *viewer, ml_candidate *candidate, const ml_object *object) {
+    const ml_plan *plan = object->plan;
     const ml_camera *camera = &viewer->camera;
     ml_time now = viewer->scene->time, until = now;
     bool crosses = false;
-    for (uint32_t i = ml_plan_segment(plan, now); i < plan->count && !crosses; i++) {
+    for (uint32_t i = ml_object_segment(object, now); i < plan->count && !crosses; i++) {
         ml_segment line = ml_segment_of(plan, i);
-        if (!ml_box_overlaps(camera->padded.box, ml_box_between(line.from, line.to))) continue;
+        if (!ml_box_overlaps(viewer->area.quad.box, ml_box_between(line.from, line.to))) continue;
         ml_time leaves = time_out_of(&camera->quad, &line);
         crosses = leaves > now;
-        if (!crosses) leaves = time_out_of(&camera->padded, &line);
+        if (!crosses) leaves = time_out_of(&viewer->area.quad, &line);
         until = ML_MAX(until, leaves);
     }
     candidate->crosses = crosses;
@@ -41,7 +41,7 @@ static void recheck(const ml_viewer *viewer, ml_candidate *candidate, const ml_p
     candidate->until = ml_viewer_after(viewer, ml_coarse_left(ml_coarse(until), viewer->now));
 }
 
-/* For how many coarse units a march will stay in its ring, at least. */
+/* For how many coarse units it will stay in its ring, at least. */
 static int32_t leeway(const ml_viewer *viewer, const ml_object *object, distances where) {
     const float *rings = viewer->camera.asked.rings;
     float room = ML_MAX(where.beyond - viewer->camera.margin, -where.beyond);
@@ -49,10 +49,11 @@ static int32_t leeway(const ml_viewer *viewer, const ml_object *object, distance
         float to_ring = fabsf(sqrtf(where.distance_squared) - rings[i]);
         room = ML_MIN(room, to_ring);
     }
-    room -= viewer->camera.tiled ? TILE_WOBBLE : 0;
-    float units = room / (object->top_speed * ML_COARSE_MS + 1e-9f);
+    room -= viewer->camera.tiled && object->plan ? TILE_WOBBLE : 0;
+    float units =
+        room / (ML_MAX(object->top_speed, viewer->area.least_speed) * ML_COARSE_MS + 1e-9f);
     units = ML_MIN(units, ML_HORIZON);
-    int32_t stands = ml_coarse_left(object->moves, viewer->now);
+    int32_t stands = viewer->panning ? 0 : ml_coarse_left(object->moves, viewer->now);
     return ML_MAX((int32_t)ML_MAX(units, 0), stands);
 }
 
@@ -61,17 +62,17 @@ static int32_t leeway(const ml_viewer *viewer, const ml_object *object, distance
 static inline int32_t track(const ml_viewer *viewer, ml_candidate *candidate,
                             const ml_object *object, distances where) {
     if (!candidate->nearby) return ML_HORIZON;
+    int32_t units = leeway(viewer, object, where);
     if (!ml_viewer_shows_plan(viewer, object)) {
-        candidate->nearby = where.beyond <= viewer->camera.margin;
-        return ML_HORIZON;
+        candidate->nearby = ml_quad_beyond(&viewer->area.quad, object->at) <= 0;
+        return units;
     }
+    bool matters = where.beyond > 0 && (candidate->crosses || !viewer->panning);
     if (ml_viewer_time_left(viewer, candidate->until) <= 0) {
         candidate->until = ml_viewer_after(viewer, 0);
-        if (where.beyond > 0 && (candidate->crosses || !viewer->panning))
-            recheck(viewer, candidate, object->plan);
+        if (matters) recheck(viewer, candidate, object);
     }
-    int32_t units = leeway(viewer, object, where);
-    int32_t holds = where.beyond > 0 ? ml_viewer_time_left(viewer, candidate->until) : units;
+    int32_t holds = matters ? ml_viewer_time_left(viewer, candidate->until) : units;
     return ML_MIN(units, holds);
 }
 
@@ -103,10 +104,9 @@ static void reject(ml_viewer *viewer, uint32_t index, bool drifted) {
     ml_viewer_set_wanted(viewer, candidate, false);
     if (ml_candidate_idle(candidate)) ml_candidates_drop(&viewer->candidates, index);
     if (!candidate->held) return;
-    const uint32_t *intervals =
-        viewer->scene->policy.least_interval_ms[candidate->visibility.relation];
-    uint32_t drift_ms = drifted ? ML_MIN(intervals[ML_RING_OFF_SCREEN], LONGEST_DRIFT_MS) : 0;
-    ml_viewer_send_within(viewer, index, ML_MAX(intervals[ring], drift_ms));
+    const ml_policy *policy = &viewer->scene->policy;
+    uint32_t interval_ms = policy->least_interval_ms[candidate->visibility.relation][ring];
+    ml_viewer_send_within(viewer, index, ML_MAX(interval_ms, drifted ? policy->lines_ms : 0));
 }
 
 static void note_resend(ml_viewer *viewer, uint32_t index, const ml_sync_rule *rule) {
@@ -201,24 +201,28 @@ static void touch_due(ml_viewer *viewer, bool all) {
     uint32_t *due = touched->items, found = 0, count = list->count;
     int32_t most = all ? INT32_MAX : 0;
     ml_short_time now = (ml_short_time)viewer->now;
+    const ml_short_time *reviews = list->reviews;
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < count; i++) {
         due[found] = i;
-        found += (int16_t)(ml_short_time)(list->reviews[i] - now) <= most;
+        found += (int16_t)(ml_short_time)(reviews[i] - now) <= most;
     }
     touched->count = found;
 }
 
-bool ml_viewer_select(ml_viewer *viewer, bool all, bool review) {
+bool ml_viewer_select(ml_viewer *viewer, ml_judgement which, bool review) {
     const ml_ranking *ranking = &viewer->ranking;
-    bool outranked = !all && viewer->scratch->touched.count && judge_touched(viewer);
-    if (all || review) {
-        touch_due(viewer, all);
+    bool widely = which != ML_JUDGE_TOUCHED;
+    bool outranked = !widely && viewer->scratch->touched.count && judge_touched(viewer);
+    if (widely || review) {
+        touch_due(viewer, which == ML_JUDGE_ALL);
         judge_touched(viewer);
         viewer->reviewed_ms = viewer->scene->clock_ms;
         viewer->reviewed = viewer->now;
     }
-    bool in_doubt = all || (review && (ranking->contested || viewer->counted < viewer->camera.cap ||
-                                       ml_viewer_ranking_is_old(viewer)));
+    bool in_doubt =
+        widely || (review && (ranking->contested || viewer->counted < viewer->camera.cap ||
+                              ml_viewer_ranking_is_old(viewer)));
     if (outranked || viewer->counted > viewer->camera.cap || (ranking->full && in_doubt))
         return ml_viewer_apply_cap(viewer);
     return true;

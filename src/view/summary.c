@@ -88,7 +88,7 @@ static void recount(ml_view_scratch *scratch, const ml_scene_space *space, ml_su
     ML_SCOPED uint32_t *firsts = ml_alloc(block_count(summary), sizeof(uint32_t));
     ML_SCOPED uint32_t *kinds = ml_alloc(scene->policy.kind_count, sizeof(uint32_t));
     block_counter counts = {scene, summary, firsts, .kinds = kinds};
-    if (space->instance) ml_blocks_visit(&space->blocks, scene->objects.items, chain, &counts);
+    if (space->instance) ml_blocks_visit(&space->blocks, scene->proxy_versions, chain, &counts);
     /* The main map has most of the objects, which are quicker to read in order. */
     for (uint32_t slot = 1; !space->instance && slot < scene->objects.count; slot++)
         if (!scene->objects.items[slot].instance) chain(&counts, slot);

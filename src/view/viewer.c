@@ -71,6 +71,7 @@ static void set_camera(ml_viewer *viewer, ml_camera_request request, ml_slice id
         viewer->terrain_version = 0;
         answer = true;
     }
+    viewer->area.shift += ml_camera_shift(before, &camera);
     viewer->camera = camera;
     viewer->moved = true;
     viewer->deadline_ms = viewer->scene->clock_ms;
@@ -90,11 +91,11 @@ void ml_viewer_check_instance(ml_viewer *viewer) {
 
 bool ml_viewer_look(ml_viewer *viewer, ml_slice request, ml_error *error) {
     ml_camera_request parsed;
-    if (!ml_camera_parse(request, &parsed, error)) return false;
-    ml_slice id = ml_codec_get(request, "id");
+    ml_slice id;
+    if (!ml_camera_parse(request, &parsed, &id, error)) return false;
     set_camera(viewer, parsed, id, id.size || !viewer->looked);
-    viewer->panning = viewer->looked && viewer->scene->clock_ms < viewer->panning_until_ms;
-    viewer->panning_until_ms = viewer->scene->clock_ms + PAN_PAUSE_MS;
+    viewer->panning = viewer->looked && viewer->scene->clock_ms < viewer->area.panning_until_ms;
+    viewer->area.panning_until_ms = viewer->scene->clock_ms + PAN_PAUSE_MS;
     viewer->looked = true;
     return true;
 }
@@ -118,6 +119,11 @@ static int64_t next_review(const ml_viewer *viewer) {
     return now + period - (now + phase) % period;
 }
 
+static void start_afresh(ml_viewer *viewer) {
+    viewer->moved = true;
+    viewer->area.shift = INFINITY;
+}
+
 void ml_viewer_update(ml_viewer *viewer, bool urgent) {
     const ml_scene *scene = viewer->scene;
     if (!urgent && scene->clock_ms + ML_SLACK_MS < viewer->next_update_ms) return;
@@ -127,17 +133,17 @@ void ml_viewer_update(ml_viewer *viewer, bool urgent) {
     if (viewer->seen != scene->version || viewer->moved)
         viewer->next_update_ms = scene->clock_ms + scene->policy.every_ms;
     if (viewer->terrain_version != scene->terrain.version) ml_viewer_sync_terrain(viewer);
-    viewer->panning &= scene->clock_ms < viewer->panning_until_ms;
+    viewer->panning &= scene->clock_ms < viewer->area.panning_until_ms;
     bool review = scene->clock_ms >= viewer->review_ms;
     viewer->now = ml_coarse(scene->time);
-    if (viewer->now - viewer->reviewed > ML_HORIZON)
-        viewer->moved = true; /* its times have wrapped */
+    if (viewer->now - viewer->reviewed > ML_HORIZON) start_afresh(viewer); /* times have wrapped */
     const ml_candidate_list *list = &viewer->candidates;
     if (viewer->seen != scene->version)
         ml_prefetch(list->slots, ML_MIN(list->count * sizeof *list->slots, PREFETCHED_BYTES));
     if (review)
         ml_prefetch(list->reviews, ML_MIN(list->count * sizeof *list->reviews, PREFETCHED_BYTES));
-    while (!ml_viewer_select(viewer, ml_viewer_gather(viewer), review)) viewer->moved = true;
+    while (!ml_viewer_select(viewer, ml_viewer_gather(viewer, urgent), review))
+        start_afresh(viewer);
     if (review) viewer->review_ms = next_review(viewer);
     if (urgent || scene->clock_ms + ML_SLACK_MS >= viewer->deadline_ms)
         ml_viewer_flush(viewer, urgent);

@@ -1,6 +1,6 @@
 /* The inside of a viewer, for src/view alone.
  *
- * Its candidates are what it might be sent: what stands in the camera's padded quad or will cross
+ * Its candidates are what it might be sent: what stands in the viewer's area or will cross
  * it, and what is pinned, which is sent wherever the camera is. A candidate has only what differs
  * between clients; the rest is the scene's. candidates.c finds them, selection.c and cap.c decide
  * which are wanted, and flush.c has record.c write what the client lacks. */
@@ -36,12 +36,12 @@ enum { ML_SLACK_MS = 25 }; /* ticks jitter, and what is nearly due should not wa
 /** A viewer has hundreds, and so it is kept to 16 bytes. */
 typedef struct {
     ml_id id : 48;
-    uint64_t until : 16;  /* a short time; `crosses` and `nearby` hold until then at least */
+    ml_short_time until;  /* `crosses` and `nearby` hold until then at least */
     uint32_t first_point; /* of the plan that it holds; of a clipped one, the last after_ms */
     ml_visibility visibility;
     uint8_t ring : 3; /* ML_RINGS if it is not to be sent, whatever the cap */
     uint8_t pin : 3;
-    bool nearby : 1, crosses : 1; /* the padded quad, and the view itself; now or later */
+    bool nearby : 1, crosses : 1; /* the area, and the view itself; now or later */
     uint8_t held_detail : 4, held_audience : 2;
     bool held_tag : 1, held_clipped : 1;
     bool held : 1, gone : 1;
@@ -81,8 +81,21 @@ typedef struct {
     uint8_t let_go;  /* the highest priority that any of those could come to have */
     bool full;       /* the cap keeps some out */
     bool contested;  /* one that is out may now beat one that is in */
-    int64_t ranked_ms, searched_ms; /* when all were last ranked, and last taken from the blocks */
+    int64_t ranked_ms;
 } ml_ranking;
+
+/** Where a viewer's candidates come from: its view with the margin, and in a pan also what the view
+ *  is about to pass over. So most moves of a pan need no search. */
+typedef struct {
+    ml_quad quad;
+    ml_vec2 focus; /* the camera's, when it last gathered */
+    float shift;   /* ml_camera_shift, summed since then; infinite to start afresh */
+    /* In a pan, each candidate's review comes before this speed could take it to a border. So a
+     * shift of the camera only brings the reviews forward. It is 0 at rest. */
+    float least_speed;
+    int64_t moved_ms, searched_ms; /* when the camera's last move was taken, and the last search */
+    int64_t panning_until_ms;
+} ml_area;
 
 /** What every update reads comes first. */
 struct ml_viewer {
@@ -98,11 +111,12 @@ struct ml_viewer {
     ml_coarse_time now, reviewed; /* the game's time in this update, and in the last review */
     uint32_t held, counted;
     bool panning;                   /* the camera last moved soon after moving before */
-    bool looked, moved;             /* it has had a camera; it must search its blocks afresh */
+    bool looked, moved;             /* it has had a camera; the camera moved since it gathered */
     bool relations_dirty;           /* its relations or follows changed since it gathered */
+    bool backlog;                   /* some that are wanted have yet to enter, and are not active */
     int64_t deadline_ms;            /* by when the first pending candidate must be sent */
     int64_t reviewed_ms, review_ms; /* when rings were last reviewed, and when they next are */
-    int64_t panning_until_ms;
+    ml_area area;
     ml_ranking ranking;
     ml_sink sink;
     ml_id player, team;
@@ -205,14 +219,20 @@ static inline bool ml_candidate_idle(const ml_candidate *candidate) {
 }
 
 /* candidates.c */
-/** Brings the candidates up to date, and lists in the scratch's `touched` those to judge again.
- *  True if all must be. */
-bool ml_viewer_gather(ml_viewer *viewer);
+/** Which candidates must be judged again. */
+typedef enum {
+    ML_JUDGE_TOUCHED, /* those in the scratch's `touched` */
+    ML_JUDGE_DUE,     /* those whose review is due, as the touched ones' is */
+    ML_JUDGE_ALL,
+} ml_judgement;
+
+/** Brings the candidates up to date. Unless `urgent`, the lines of a pan may wait. */
+ml_judgement ml_viewer_gather(ml_viewer *viewer, bool urgent);
 
 /* selection.c */
-/** Judges the touched candidates, or `all`; and in a `review`, those that time may have changed.
+/** Judges those candidates, and in a `review` also those that time may have changed.
  *  False if some that the viewer let go are needed, so that it must search its blocks afresh. */
-bool ml_viewer_select(ml_viewer *viewer, bool all, bool review);
+bool ml_viewer_select(ml_viewer *viewer, ml_judgement which, bool review);
 
 /* cap.c */
 /** Of a candidate that has a ring, and is not pinned. */

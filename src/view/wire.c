@@ -5,7 +5,7 @@
 enum { FORM_FLOAT = 1, FORM_PARTIAL = 2, FORM_PASSED = 4, FORMS = 8, PROGRESS_UNITS = 65536 };
 enum { LOOK_BACK = 15 }; /* routes zigzag, so a leg is often like one of the last few */
 
-enum { MAX_VARINT_BYTES = 10, MAX_LEG_BYTES = 14 };
+enum { MAX_VARINT_BYTES = 10, MAX_LEG_BYTES = 1 + 3 * MAX_VARINT_BYTES };
 
 static uint8_t *put_varint(uint8_t *at, uint64_t value) {
     for (; value >= 0x80; value >>= 7) *at++ = (uint8_t)(value | 0x80);
@@ -45,47 +45,60 @@ static ml_waypoint leg_to(const ml_waypoint *point) {
 
 /* The last legs, by the low bits of their numbers, and which of them last had each hash. */
 typedef struct {
-    uint64_t legs[LOOK_BACK + 1]; /* the time, under the move if that is short enough to repeat */
-    uint8_t by_leg[256], by_time[256];
+    uint64_t keys[LOOK_BACK + 1];
+    uint8_t by_hash[256];
 } leg_history;
 
-/* How far back a leg was that is the same under the mask; 0 if none is known. */
-static inline uint32_t look_back(const leg_history *history, uint8_t *by_hash, uint32_t index,
-                                 uint64_t leg, uint64_t mask) {
-    uint8_t *last = &by_hash[(leg & mask) * ML_GOLDEN >> 56];
+/* How far back a leg had the same key; 0 if none is known. */
+static inline uint32_t look_back(leg_history *history, uint32_t index, uint64_t key) {
+    uint8_t *last = &history->by_hash[key * ML_GOLDEN >> 56];
     uint32_t back = (uint8_t)(index - *last);
-    bool same = !((history->legs[*last % ML_COUNT(history->legs)] ^ leg) & mask);
+    bool same = history->keys[*last % ML_COUNT(history->keys)] == key;
     *last = (uint8_t)index;
-    return back & -(uint32_t)(same & (back <= LOOK_BACK) & (back < index));
+    history->keys[index % ML_COUNT(history->keys)] = key;
+    return back & -(uint32_t)(same & (back <= ML_MIN(LOOK_BACK, index - 1)));
 }
 
-static uint8_t *put_leg(uint8_t *at, uint8_t form, const ml_waypoint *points, uint32_t index,
-                        leg_history *history) {
-    ml_waypoint leg = leg_to(&points[index]);
-    float reach = form & FORM_FLOAT ? INFINITY : ML_MAX(fabsf(leg.x), fabsf(leg.y));
-    uint64_t move = reach < INT16_MAX
-                        ? (uint32_t)(uint16_t)(int32_t)leg.x << 16 | (uint16_t)(int32_t)leg.y
-                        : (uint32_t)(uint16_t)INT16_MIN << 16;
-    uint64_t key = move << 32 | leg.after_ms;
-    uint32_t repeats = look_back(history, history->by_leg, index, key, UINT64_MAX);
-    uint32_t timed_like = look_back(history, history->by_time, index, key, UINT32_MAX);
-    history->legs[index % ML_COUNT(history->legs)] = key;
-    if (repeats && reach < INT16_MAX) {
-        *at = (uint8_t)repeats;
-        return at + 1;
+void ml_wire_find_repeats(const ml_waypoint *points, uint32_t count, ml_wire_repeat *repeats) {
+    leg_history legs = {0}, times = {0};
+    for (uint32_t i = 1; i < count; i++) {
+        ml_waypoint leg = leg_to(&points[i]);
+        bool has_key = fabsf(leg.x) < INT16_MAX && fabsf(leg.y) < INT16_MAX;
+        uint64_t x = (uint16_t)(has_key ? (int)leg.x : INT16_MIN),
+                 y = (uint16_t)(has_key ? (int)leg.y : 0);
+        uint32_t back = look_back(&legs, i, x << 48 | y << 32 | leg.after_ms);
+        repeats[i] = (ml_wire_repeat){has_key ? back : 0, look_back(&times, i, leg.after_ms)};
     }
-    *at++ = reach < 8 ? (uint8_t)((leg.x + 8) * 16 + leg.y + 8) : 0;
+}
+
+static uint8_t *put_leg(uint8_t *at, uint8_t form, const ml_waypoint *point, uint32_t timed_like) {
+    ml_waypoint leg = leg_to(point);
+    bool packs = !(form & FORM_FLOAT) && fabsf(leg.x) < 8 && fabsf(leg.y) < 8;
+    *at++ = packs ? (uint8_t)((leg.x + 8) * 16 + leg.y + 8) : 0;
     if (form & FORM_FLOAT)
-        at = put_vec2(at, form, points[index].x, points[index].y);
-    else if (reach >= 8)
+        at = put_vec2(at, form, point->x, point->y);
+    else if (!packs)
         at = put_vec2(at, form, leg.x, leg.y);
     return put_varint(at, timed_like ? timed_like - 1 : (uint64_t)leg.after_ms + LOOK_BACK);
+}
+
+/* A repeat of a leg from before the first point is none to the reader. */
+static uint8_t *put_legs(uint8_t *at, uint8_t form, const ml_waypoint *points, uint32_t count,
+                         const ml_wire_repeat *repeats) {
+    for (uint32_t i = 1; i < count; i++) {
+        uint32_t leg = repeats[i].leg, time = repeats[i].time;
+        if (leg && leg < i && !(form & FORM_FLOAT))
+            *at++ = (uint8_t)leg;
+        else
+            at = put_leg(at, form, &points[i], time < i ? time : 0);
+    }
+    return at;
 }
 
 void ml_wire_write_plan(ml_buffer *out, const ml_wire_plan *plan, ml_time now) {
     const ml_waypoint *points = plan->points;
     uint8_t form = (plan->partial ? FORM_PARTIAL : 0) | (plan->passed_ms ? FORM_PASSED : 0);
-    for (uint32_t i = 0; i < plan->count; i++)
+    for (uint32_t i = 0; i < plan->count && !plan->tiled; i++)
         if (!is_small_whole(points[i].x) || !is_small_whole(points[i].y)) form |= FORM_FLOAT;
     uint8_t *at =
         ml_buffer_extend(out, 3 * (size_t)MAX_VARINT_BYTES + (size_t)plan->count * MAX_LEG_BYTES);
@@ -93,8 +106,9 @@ void ml_wire_write_plan(ml_buffer *out, const ml_wire_plan *plan, ml_time now) {
     at = put_varint(at, zigzag(plan->start + points[0].after_ms - now));
     if (plan->passed_ms) at = put_varint(at, plan->passed_ms);
     at = put_vec2(at, form, points[0].x, points[0].y);
-    leg_history history = {0};
-    for (uint32_t i = 1; i < plan->count; i++) at = put_leg(at, form, points, i, &history);
+    ML_SCOPED ml_wire_repeat *found = plan->repeats ? NULL : ml_alloc(plan->count, sizeof *found);
+    if (found) ml_wire_find_repeats(points, plan->count, found);
+    at = put_legs(at, form, points, plan->count, found ? found : plan->repeats);
     out->size = (size_t)(at - out->data);
 }
 
@@ -106,10 +120,10 @@ void ml_wire_write_fix(ml_buffer *out, const ml_wire_fix *fix, ml_time now) {
 }
 
 void ml_wire_write_value(ml_buffer *out, const ml_field_policy *field, ml_value value) {
-    ml_reader choices = ml_codec_contents(field->choices);
-    for (int code = ML_WIRE_FIRST_CHOICE; code <= UINT8_MAX && ml_reader_more(&choices); code++)
-        if (ml_slice_equal(ml_decode_value(&choices), ml_value_bytes(value))) {
-            ml_buffer_byte(out, (uint8_t)code);
+    size_t count = ML_MIN(field->choices.count, UINT8_MAX + 1 - ML_WIRE_FIRST_CHOICE);
+    for (size_t i = 0; i < count; i++)
+        if (ml_slice_equal(field->choices.items[i], ml_value_bytes(value))) {
+            ml_buffer_byte(out, (uint8_t)(ML_WIRE_FIRST_CHOICE + i));
             return;
         }
     ml_value_encode(out, value);
@@ -174,7 +188,7 @@ static ml_wire_plan read_plan(ml_wire_reader *reader) {
         ML_PUSH(reader->points, point);
     }
     return (ml_wire_plan){start, reader->points.items, (uint32_t)reader->points.count,
-                          form & FORM_PARTIAL, (uint32_t)passed_ms};
+                          form & FORM_PARTIAL, .passed_ms = (uint32_t)passed_ms};
 }
 
 static ml_wire_fix read_fix(ml_wire_reader *reader) {

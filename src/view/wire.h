@@ -33,6 +33,11 @@ typedef struct {
     float progress, pace;
 } ml_wire_fix;
 
+/** How many legs back the same one last came, and one that took as long; or 0. */
+typedef struct {
+    uint8_t leg : 4, time : 4;
+} ml_wire_repeat;
+
 /** The points are timed from `start`, and the first of them need not be at 0. */
 typedef struct {
     ml_time start;
@@ -40,7 +45,14 @@ typedef struct {
     uint32_t count;
     bool partial;
     uint32_t passed_ms; /* from the departure to the first point; 0 if that is not told */
+
+    /* These only save the writer work. */
+    bool tiled;                    /* its points are known to be whole */
+    const ml_wire_repeat *repeats; /* for each point, or NULL */
 } ml_wire_plan;
+
+/** Describes the leg to each point but the first. That serves any tail of the points too. */
+void ml_wire_find_repeats(const ml_waypoint *points, uint32_t count, ml_wire_repeat *repeats);
 
 /* Writing. `now` is the message's time. */
 void ml_wire_write_place(ml_buffer *out, ml_vec2 at);

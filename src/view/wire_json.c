@@ -41,9 +41,9 @@ static void put_fix(ml_buffer *out, const ml_wire_fix *fix) {
 }
 
 static void put_value(ml_buffer *out, const ml_field_policy *field, ml_slice value) {
-    ml_reader choices = ml_codec_contents(field->choices);
-    for (int code = value.data[0]; code >= ML_WIRE_FIRST_CHOICE; code--)
-        value = ml_decode_value(&choices);
+    size_t choice = (size_t)value.data[0] - ML_WIRE_FIRST_CHOICE;
+    if (value.data[0] >= ML_WIRE_FIRST_CHOICE)
+        value = choice < field->choices.count ? field->choices.items[choice] : (ml_slice){0};
     ml_buffer_byte(out, ':');
     ml_json_value(out, value);
 }
