@@ -211,7 +211,7 @@ static bool is_in_pan(const ml_viewer *viewer) {
 
 /* In a pan, lines wait for the next search, which comes before their interval is over. */
 static bool area_serves(const ml_viewer *viewer, bool urgent) {
-    const ml_area *area = &viewer->area;
+    const ml_view_area *area = &viewer->area;
     if (!viewer->panning && !area->least_speed) return !viewer->moved;
     int64_t age_ms = viewer->scene->clock_ms - area->searched_ms;
     return !urgent && is_in_pan(viewer) && age_ms + ML_SLACK_MS < viewer->scene->policy.lines_ms &&
@@ -220,7 +220,7 @@ static bool area_serves(const ml_viewer *viewer, bool urgent) {
 
 static void choose_area(ml_viewer *viewer) {
     const ml_camera *camera = &viewer->camera;
-    ml_area *area = &viewer->area;
+    ml_view_area *area = &viewer->area;
     area->searched_ms = viewer->scene->clock_ms;
     area->quad = ml_quad_grow(&camera->quad, camera->margin);
     if (!is_in_pan(viewer)) return;
@@ -235,7 +235,7 @@ static void choose_area(ml_viewer *viewer) {
 }
 
 static ml_judgement follow_camera(ml_viewer *viewer, bool searched, bool relations_dirty) {
-    ml_area *area = &viewer->area;
+    ml_view_area *area = &viewer->area;
     ml_judgement which = ML_JUDGE_TOUCHED;
     if (relations_dirty || (searched && !is_in_pan(viewer))) {
         area->least_speed = viewer->panning ? viewer->camera.reach / REACH_MS : 0;

@@ -95,7 +95,7 @@ typedef struct {
     float least_speed;
     int64_t moved_ms, searched_ms; /* when the camera's last move was taken, and the last search */
     int64_t panning_until_ms;
-} ml_area;
+} ml_view_area;
 
 /** What every update reads comes first. */
 struct ml_viewer {
@@ -116,7 +116,7 @@ struct ml_viewer {
     bool backlog;                   /* some that are wanted have yet to enter, and are not active */
     int64_t deadline_ms;            /* by when the first pending candidate must be sent */
     int64_t reviewed_ms, review_ms; /* when rings were last reviewed, and when they next are */
-    ml_area area;
+    ml_view_area area;
     ml_ranking ranking;
     ml_sink sink;
     ml_id player, team;
