@@ -24,6 +24,10 @@ void ml_viewer_free(ml_viewer *viewer) {
     free(viewer);
 }
 
+int64_t ml_viewer_next_update_ms(const ml_viewer *viewer) {
+    return viewer->next_update_ms - ML_SLACK_MS;
+}
+
 size_t ml_viewer_held(const ml_viewer *viewer) { return viewer->held; }
 
 void ml_viewer_prefetch(const ml_viewer *viewer) {

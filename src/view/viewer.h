@@ -23,6 +23,9 @@ bool ml_viewer_pull(ml_viewer *viewer, ml_slice request, ml_error *error);
  *  of time, and then sends the latest state. */
 void ml_viewer_update(ml_viewer *viewer, bool urgent);
 
+/** Until the scene's monotonic clock reads this, an update that is not urgent does nothing. */
+int64_t ml_viewer_next_update_ms(const ml_viewer *viewer);
+
 /** Whether a notice to this id is for the viewer: it is the player or its team, or an entity that
  *  the player owns, follows or has on screen, or an instance that it sees into. */
 bool ml_viewer_hears(ml_viewer *viewer, ml_id id);
