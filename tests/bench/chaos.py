@@ -8,6 +8,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import chaos  # noqa: E402
 import harness  # noqa: E402
 
+ROUNDS, MOST_ACTS = (1, 1) if "BENCH_BRIEF" in os.environ else (10, None)
+
 
 def report(run):
     status = run.server.status()
@@ -16,11 +18,11 @@ def report(run):
     run.peak_bytes = 0
 
 
-def main(rounds=1 if "BENCH_BRIEF" in os.environ else 10, seed=1):
+def main(rounds=ROUNDS, seed=1):
     case = harness.TestCase()
     try:
         print("commands    ticks   timers  peak MB")
-        run = chaos.run(case, rounds, seed, report)
+        run = chaos.run(case, rounds, seed, report, MOST_ACTS)
         print(f"\nno command was lost or doubled, nor any of {run.grants} payments or their events")
         print(f"replays on 1 and 4 workers give the stored hash, {run.replay()}")
     finally:

@@ -173,13 +173,13 @@ class Chaos:
         return stored
 
 
-def run(case, rounds, seed, progress=lambda chaos: None):
-    """A round has every act, in an order that the seed gives."""
+def run(case, rounds, seed, progress=lambda chaos: None, most_acts=None):
+    """A round has every act, or the first `most_acts`, in an order that the seed gives."""
     chaos = Chaos(case, seed)
     for _ in range(rounds):
         acts = chaos.acts()
         chaos.rng.shuffle(acts)
-        for act in acts:
+        for act in acts[:most_acts]:
             chaos.step(act)
         progress(chaos)
     chaos.check_books()
