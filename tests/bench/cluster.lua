@@ -7,9 +7,13 @@ local report = require("marchland.cli.load.report")
 local rig = dofile("tests/bench/load/rig.lua")
 local system = require("marchland.system")
 
-local VIEWERS, SPARE_SECONDS, PATIENCE_SECONDS = 2500, 4, 600
-local CLUSTER_THREADS = { "publisher", "lease", "library", "seats" }
-local seconds = tonumber(arg[1] or 30)
+local VIEWERS, SPARE_SECONDS, PATIENCE_SECONDS = rig.CLIENTS / 2, 4, 600
+local SECONDS, TAKEOVER_SECONDS = 30, 30
+if os.getenv("BENCH_BRIEF") then
+  SECONDS, SPARE_SECONDS, TAKEOVER_SECONDS = 1, 1, 8
+end
+local CLUSTER_THREADS = { "publisher", "lease", "snapshots", "remote-work", "nats" }
+local seconds = tonumber(arg[1] or SECONDS)
 if not seconds or seconds < 1 or seconds % 1 ~= 0 then
   error("usage: ./dev bench cluster [SECONDS]", 0)
 end
@@ -26,7 +30,7 @@ local function cpu_of(pid)
   local used = { all = 0 }
   for task in lfs.dir(("/proc/%s/task"):format(pid)) do
     local folder = ("/proc/%s/task/%s/"):format(pid, task)
-    local name = read_line(folder .. "comm"):gsub("^ml%-", "")
+    local name = read_line(folder .. "comm"):gsub("^ml%-", ""):gsub("%-%d+$", "")
     local spent = (tonumber(read_line(folder .. "schedstat"):match("%d+")) or 0) / 1e9
     used[name], used.all = (used[name] or 0) + spent, used.all + spent
   end
@@ -96,8 +100,8 @@ end
 
 local function kill_primary(world, processes)
   await_clients(world, 0)
-  local script = "--script tests/bench/load/bots.lua"
-  local finish = world:start_bots("--seconds 30 --warmup 0 --rate 1000 " .. script)
+  local options = "--seconds %d --warmup 0 --rate %d --script tests/bench/load/bots.lua"
+  local finish = world:start_bots(options:format(TAKEOVER_SECONDS, rig.CLIENTS / 5))
   await_clients(world, rig.CLIENTS)
   system.sleep(3)
   rig.output("kill -9 %s", processes.primary.pid)
@@ -171,7 +175,7 @@ print_row("Primary (cores)", "%.3f", cores("primary"))
 print_row("  against alone (at most 0.5)", "%.2f", function(run)
   return run.primary.all / runs.alone.primary.all
 end)
-for _, thread in ipairs({ "marchland", "worker", "gateway", "store", "checkpoint", "desk" }) do
+for _, thread in ipairs({ "marchland", "worker", "gateway", "store", "checkpoint", "rpc-server" }) do
   print_row("  thread " .. thread, "%.3f", function(run)
     return run.primary[thread]
   end)
