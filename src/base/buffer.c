@@ -1,6 +1,5 @@
 #include "base/buffer.h"
 
-#include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -39,21 +38,4 @@ const char *ml_buffer_cstring(ml_buffer *buffer) {
 void ml_buffer_free(ml_buffer *buffer) {
     free(buffer->data);
     *buffer = (ml_buffer){0};
-}
-
-ml_slice ml_read_bytes(ml_reader *reader, uint64_t size) {
-    if (size > (uint64_t)(reader->end - reader->at)) {
-        reader->failed = true;
-        return (ml_slice){reader->at, 0};
-    }
-    ml_slice bytes = {reader->at, (size_t)size};
-    if (size) reader->at += size;
-    return bytes;
-}
-
-uint64_t ml_read_u64(ml_reader *reader) {
-    uint64_t value = 0;
-    ml_slice bytes = ml_read_bytes(reader, sizeof value);
-    if (bytes.size) memcpy(&value, bytes.data, sizeof value);
-    return le64toh(value);
 }

@@ -1,6 +1,7 @@
 /* Bytes: a borrowed slice, a growing buffer to write to, and a bounds-checked reader. */
 #ifndef ML_BASE_BUFFER_H
 #define ML_BASE_BUFFER_H
+#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -58,8 +59,9 @@ static inline void ml_buffer_text(ml_buffer *buffer, const char *text) {
 }
 /** LEB128: seven bits a byte, lowest first. */
 static inline void ml_buffer_varint(ml_buffer *buffer, uint64_t value) {
-    for (; value >= 0x80; value >>= 7) ml_buffer_byte(buffer, (uint8_t)(value | 0x80));
-    ml_buffer_byte(buffer, (uint8_t)value);
+    uint8_t *at = ml_buffer_extend(buffer, (size_t)(70 - __builtin_clzll(value | 1)) / 7);
+    for (; value >= 0x80; value >>= 7) *at++ = (uint8_t)(value | 0x80);
+    *at = (uint8_t)value;
 }
 /** A varint length, then the bytes. */
 static inline void ml_buffer_sized(ml_buffer *buffer, ml_slice bytes) {
@@ -70,6 +72,11 @@ static inline void ml_buffer_sized(ml_buffer *buffer, ml_slice bytes) {
 void ml_buffer_u64(ml_buffer *buffer, uint64_t value);
 void ml_buffer_printf(ml_buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+/** Removes the first `size` bytes. */
+static inline void ml_buffer_drop(ml_buffer *buffer, size_t size) {
+    buffer->size -= size;
+    if (size) memmove(buffer->data, buffer->data + size, buffer->size);
+}
 /** The contents with a NUL after them, which `size` does not count. */
 const char *ml_buffer_cstring(ml_buffer *buffer);
 void ml_buffer_free(ml_buffer *buffer);
@@ -97,9 +104,22 @@ static inline uint64_t ml_read_varint(ml_reader *reader) {
     reader->failed = true;
     return 0;
 }
-ml_slice ml_read_bytes(ml_reader *reader, uint64_t size);
+static inline ml_slice ml_read_bytes(ml_reader *reader, uint64_t size) {
+    if (size > (uint64_t)(reader->end - reader->at)) {
+        reader->failed = true;
+        return (ml_slice){reader->at, 0};
+    }
+    ml_slice bytes = {reader->at, (size_t)size};
+    if (size) reader->at += size;
+    return bytes;
+}
 static inline ml_slice ml_read_sized(ml_reader *reader) {
     return ml_read_bytes(reader, ml_read_varint(reader));
 }
-uint64_t ml_read_u64(ml_reader *reader);
+static inline uint64_t ml_read_u64(ml_reader *reader) {
+    uint64_t value = 0;
+    ml_slice bytes = ml_read_bytes(reader, sizeof value);
+    if (bytes.size) memcpy(&value, bytes.data, sizeof value);
+    return le64toh(value);
+}
 #endif

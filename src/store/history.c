@@ -41,26 +41,47 @@ bool ml_history_read(ml_database *database, ml_history *history, ml_error *error
     return true;
 }
 
-static bool add_part(void *snapshot, const ml_row *row, ml_error *error) {
-    (void)error;
-    ml_buffer_add(snapshot, row->bytes.data, row->bytes.size);
-    return true;
+static bool is_damaged(uint64_t sequence, const char *cause, ml_error *error) {
+    return ml_fail(error, "the store is damaged at tick %" PRIu64 ": %s", sequence, cause);
 }
 
 static bool apply(ml_world *world, ml_slice changes, uint64_t sequence, ml_error *error) {
     ml_error cause = {.message = "it is out of place"};
     return (ml_world_apply(world, changes, &cause) && world->sequence == sequence) ||
-           ml_fail(error, "the store is damaged at tick %" PRIu64 ": %s", sequence, cause.message);
+           is_damaged(sequence, cause.message, error);
+}
+
+/* A checkpoint is read and written a part at a time, so that it is never in memory whole. */
+typedef struct {
+    ml_restored *restored;
+    uint64_t sequence;
+    ml_buffer unapplied;
+} part_reader;
+
+/* Leaves the close, and a change that goes on in the next part. */
+static bool apply_part(void *context, const ml_row *row, ml_error *error) {
+    part_reader *self = context;
+    self->restored->checkpoint_bytes += row->bytes.size;
+    ml_buffer_add(&self->unapplied, row->bytes.data, row->bytes.size);
+    ml_reader in = ml_reader_of(ml_buffer_slice(&self->unapplied));
+    const uint8_t *rest = in.at;
+    ml_error cause;
+    for (ml_change change; ml_change_next(&in, &change) && change.type != ML_CHANGE_CLOSE;
+         rest = in.at)
+        if (!ml_world_apply_change(self->restored->world, &change, &cause))
+            return is_damaged(self->sequence, cause.message, error);
+    ml_buffer_drop(&self->unapplied, (size_t)(rest - self->unapplied.data));
+    return true;
 }
 
 static bool load_checkpoint(ml_database *database, const ml_checkpoint *checkpoint,
                             ml_restored *restored, ml_error *error) {
-    ML_SCOPED_BUFFER(snapshot);
     uint64_t sequence = checkpoint->sequence;
+    part_reader reader = {restored, sequence, {0}};
     bool ok = !sequence ||
-              (database->read(database, parts_of(sequence, sequence), add_part, &snapshot, error) &&
-               apply(restored->world, ml_buffer_slice(&snapshot), sequence, error));
-    restored->checkpoint_bytes = snapshot.size;
+              (database->read(database, parts_of(sequence, sequence), apply_part, &reader, error) &&
+               apply(restored->world, ml_buffer_slice(&reader.unapplied), sequence, error));
+    ml_buffer_free(&reader.unapplied);
     restored->wall_ms = checkpoint->wall_ms;
     return ok;
 }
@@ -292,20 +313,38 @@ bool ml_history_begin(ml_database *database, ml_error *error) {
     return write_header(database, (ml_checkpoint){.wall_ms = ml_wall_ms()}, error);
 }
 
+typedef struct {
+    ml_database *database;
+    ml_checkpoint checkpoint;
+    ml_buffer unwritten;
+    size_t written_bytes;
+    ml_error *error;
+} part_writer;
+
+/* Writes parts for as long as `least` bytes are left. */
+static bool write_parts(part_writer *self, size_t least) {
+    ml_checkpoint *checkpoint = &self->checkpoint;
+    ml_reader in = ml_reader_of(ml_buffer_slice(&self->unwritten));
+    for (size_t left; (left = (size_t)(in.end - in.at)) >= least;) {
+        ml_row part = {ML_TABLE_PARTS, checkpoint->sequence << PART_BITS | checkpoint->parts++,
+                       checkpoint->wall_ms, ml_read_bytes(&in, ML_MIN(left, (size_t)PART_BYTES))};
+        if (!self->database->write(self->database, &part, 1, self->error)) return false;
+        self->written_bytes += part.bytes.size;
+    }
+    ml_buffer_drop(&self->unwritten, (size_t)(in.at - self->unwritten.data));
+    return true;
+}
+
+static bool write_full_parts(void *writer) { return write_parts(writer, PART_BYTES); }
+
 /* The header comes last: parts without one are ignored, and pruned. */
 size_t ml_history_checkpoint(ml_database *database, const ml_world *world, int64_t wall_ms,
                              ml_error *error) {
-    ML_SCOPED_BUFFER(snapshot);
-    ml_world_snapshot(world, &snapshot);
-    ml_checkpoint checkpoint = {world->sequence, 0, world->time, wall_ms};
-    for (size_t at = 0; at < snapshot.size; at += PART_BYTES) {
-        ml_row part = {ML_TABLE_PARTS,
-                       world->sequence << PART_BITS | checkpoint.parts++,
-                       wall_ms,
-                       {snapshot.data + at, ML_MIN((size_t)PART_BYTES, snapshot.size - at)}};
-        if (!database->write(database, &part, 1, error)) return 0;
-    }
-    return write_header(database, checkpoint, error) ? snapshot.size : 0;
+    part_writer writer = {database, {world->sequence, 0, world->time, wall_ms}, .error = error};
+    bool ok = ml_world_stream_snapshot(world, &writer.unwritten, write_full_parts, &writer) &&
+              write_parts(&writer, 1) && write_header(database, writer.checkpoint, error);
+    ml_buffer_free(&writer.unwritten);
+    return ok ? writer.written_bytes : 0;
 }
 
 /* Headers go first, so that a crash leaves no checkpoint without its parts. */

@@ -89,20 +89,37 @@ bool ml_world_apply(ml_world *world, ml_slice changes, ml_error *error) {
     return true;
 }
 
-void ml_world_snapshot(const ml_world *world, ml_buffer *out) {
+static void log_entity(ml_buffer *out, uint32_t kind, ml_record record) {
+    ml_id id = ml_record_id(record);
+    ml_log_spawn(out, id, kind);
+    for (uint32_t i = 0; i < record.kind->field_count; i++) {
+        ml_value value = ml_record_get(record, i);
+        if (value != record.kind->fields[i].zero) ml_log_set(out, id, i, value);
+    }
+}
+
+bool ml_world_stream_snapshot(const ml_world *world, ml_buffer *out, bool (*drain)(void *context),
+                              void *context) {
     if (world->manifest.size) ml_log_schema(out, ml_buffer_slice(&world->manifest));
     ml_log_rules(out, world->rules_version, ml_buffer_slice(&world->rules));
+    ML_SCOPED_BUFFER(scratch);
     for (uint32_t kind = 0; kind < world->kind_count; kind++) {
         ml_cursor cursor = ml_ordered_seek(&world->kinds[kind].by_id, 0, 0);
         for (const ml_entry *entry; (entry = ml_cursor_next(&cursor));) {
-            ml_record record = ml_world_find(world, entry->id);
-            ml_log_spawn(out, entry->id, kind);
-            for (uint32_t i = 0; i < record.kind->field_count; i++) {
-                ml_value value = ml_record_get(record, i);
-                if (value != record.kind->fields[i].zero) ml_log_set(out, entry->id, i, value);
-            }
+            log_entity(out, kind, ml_world_find(world, entry->id));
+            if (drain && !drain(context)) return false;
         }
-        if (&world->kinds[kind] == world->receipts) ml_world_snapshot_receipts(world, out);
+        if (&world->kinds[kind] != world->receipts) continue;
+        for (ml_receipt each = {0};
+             (each = ml_receipt_table_after(&world->packed_receipts, each.id, &scratch)).id;) {
+            ml_log_receipt(out, world, &each);
+            if (drain && !drain(context)) return false;
+        }
     }
     ml_log_close(out, world);
+    return true;
+}
+
+void ml_world_snapshot(const ml_world *world, ml_buffer *out) {
+    ml_world_stream_snapshot(world, out, NULL, NULL);
 }

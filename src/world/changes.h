@@ -43,6 +43,9 @@ bool ml_world_apply_change(ml_world *world, const ml_change *change, ml_error *e
 bool ml_world_apply(ml_world *world, ml_slice changes, ml_error *error);
 /** Appends a change set that turns a new world into this one. Equal worlds give equal bytes. */
 void ml_world_snapshot(const ml_world *world, ml_buffer *out);
+/** The same, but after each entity `drain` may take bytes from `out`, or give up with false. */
+bool ml_world_stream_snapshot(const ml_world *world, ml_buffer *out, bool (*drain)(void *context),
+                              void *context);
 /** The state hash that a change set closes with. */
 uint64_t ml_changes_hash(ml_slice changes);
 /** Whether it is an early tick's. */

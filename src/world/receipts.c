@@ -142,11 +142,7 @@ void ml_world_remove_receipt(ml_world *world, const ml_receipt *receipt) {
     ml_receipt_table_remove(&world->packed_receipts, receipt);
 }
 
-void ml_world_snapshot_receipts(const ml_world *world, ml_buffer *out) {
-    ML_SCOPED_BUFFER(scratch);
-    for (ml_receipt each = {0};
-         (each = ml_receipt_table_after(&world->packed_receipts, each.id, &scratch)).id;) {
-        ml_log_spawn(out, each.id, kind_number(world));
-        log_fields(out, world->receipts, &each);
-    }
+void ml_log_receipt(ml_buffer *log, const ml_world *world, const ml_receipt *receipt) {
+    ml_log_spawn(log, receipt->id, kind_number(world));
+    log_fields(log, world->receipts, receipt);
 }

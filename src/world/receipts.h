@@ -18,6 +18,6 @@ bool ml_world_link_receipt(ml_world *world, ml_id id, ml_id next);
 /** Takes one that the table has just given. */
 void ml_world_remove_receipt(ml_world *world, const ml_receipt *receipt);
 
-/** Appends the spawns and sets that make the packed ones. */
-void ml_world_snapshot_receipts(const ml_world *world, ml_buffer *out);
+/** Appends the spawn and the sets that make a packed one. */
+void ml_log_receipt(ml_buffer *log, const ml_world *world, const ml_receipt *receipt);
 #endif

@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 PROGRAM = os.environ.get("MARCHLAND", "build/marchland")
@@ -93,8 +94,18 @@ class Rig:
     def floor(self, mode, subject, size, per_second, seconds):
         return run(self.folder / "floor", mode, subject, size, per_second, seconds * TIME_SCALE)
 
+    def is_working(self):
+        def states():
+            time.sleep(0.02 * TIME_SCALE)
+            threads = Path(f"/proc/{self.server.pid}/task").glob("*/stat")
+            return [thread.read_text().rsplit(") ", 1)[1][0] for thread in threads]
+        return sum(set(states()) != {"S"} for _ in range(10)) > 2
+
     def memory(self):
-        """Resident bytes, and the receipts in them: no player sends more than are kept."""
+        """Resident bytes once no checkpoint is under way, and the receipts in them: no player
+        sends more than are kept."""
+        while self.is_working():
+            pass
         status = run(PROGRAM, "status", "--json", "--data", self.folder / "data")
         assert status.get("receipts", self.sent) == self.sent, status["receipts"]
         return status["memory_bytes"], self.sent
@@ -149,7 +160,7 @@ def main():
         with rig.serving():
             restarted = rig.memory()
         print("Resident memory for a receipt (bytes)")
-        row("  just after that, with the queues and any checkpoint", bytes_a_receipt(before, after),
+        row("  after that load", bytes_a_receipt(before, after),
             digits=0)
         row("  after a restart", bytes_a_receipt(new, restarted), digits=0)
 

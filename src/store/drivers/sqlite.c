@@ -19,7 +19,7 @@ typedef struct {
     int failure;  /* SQLite's code for the last error */
     int log_lock; /* held on the -wal file by a writer; or -1 */
     uint64_t format;
-    sqlite3_stmt *inserts[ML_TABLE_COUNT];
+    sqlite3_stmt *inserts[ML_TABLE_COUNT], *begin, *commit; /* each once it has been used */
 } connection;
 
 static bool fail(connection *self, ml_error *error) {
@@ -38,6 +38,14 @@ static void finalize_at(sqlite3_stmt **statement) { sqlite3_finalize(*statement)
 
 static bool execute(connection *self, const char *sql, ml_error *error) {
     return sqlite3_exec(self->handle, sql, NULL, NULL, NULL) == SQLITE_OK || fail(self, error);
+}
+
+/* For a statement that every commit runs, which is parsed only once. */
+static bool execute_kept(connection *self, sqlite3_stmt **kept, const char *sql, ml_error *error) {
+    if (!*kept) sqlite3_prepare_v2(self->handle, sql, -1, kept, NULL);
+    bool ok = (*kept && sqlite3_step(*kept) == SQLITE_DONE) || fail(self, error);
+    sqlite3_reset(*kept);
+    return ok;
 }
 
 /* `sql` has a %s for the table, and may have ?1 and ?2 for the ends of the range. */
@@ -88,9 +96,10 @@ static bool raise_format(connection *self, ml_error *error) {
 static bool write_rows(ml_database *base, const ml_row *rows, size_t count, ml_error *error) {
     connection *self = (connection *)base;
     bool raises = self->format < ML_STORE_FORMAT && ml_rows_need_format(rows, count);
-    bool ok = execute(self, "BEGIN IMMEDIATE", error) && (!raises || raise_format(self, error));
+    bool ok = execute_kept(self, &self->begin, "BEGIN IMMEDIATE", error) &&
+              (!raises || raise_format(self, error));
     for (size_t i = 0; ok && i < count; i++) ok = insert(self, &rows[i], error);
-    if (ok && execute(self, "COMMIT", error)) {
+    if (ok && execute_kept(self, &self->commit, "COMMIT", error)) {
         if (raises) self->format = ML_STORE_FORMAT;
         return true;
     }
@@ -186,6 +195,8 @@ static bool shrink(ml_database *base, bool *more, ml_error *error) {
 static void close_connection(ml_database *base) {
     connection *self = (connection *)base;
     for (int table = 0; table < ML_TABLE_COUNT; table++) sqlite3_finalize(self->inserts[table]);
+    sqlite3_finalize(self->begin);
+    sqlite3_finalize(self->commit);
     sqlite3_close(self->handle);
     if (self->log_lock >= 0) close(self->log_lock);
     free(self->path);
