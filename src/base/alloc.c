@@ -25,6 +25,7 @@ void *ml_copy(const void *bytes, size_t size) {
 char *ml_strdup(const char *text) { return ml_copy(text, strlen(text)); }
 
 void *ml_grow(void *items, size_t *capacity, size_t wanted, size_t each) {
-    *capacity = ML_MAX(wanted, *capacity ? *capacity * 2 : 8);
+    size_t first = each == 1 ? 56 : 8; /* a short message then needs one block */
+    *capacity = ML_MAX(wanted, *capacity ? *capacity * 2 : first);
     return ml_realloc(items, *capacity, each);
 }

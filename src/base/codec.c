@@ -45,7 +45,8 @@ void ml_encode_item(ml_buffer *out, const ml_item *item) {
     }
 }
 
-ml_item ml_decode_item(ml_reader *in) {
+/* Inlined, it does only what its caller uses of the item. */
+static inline __attribute__((always_inline)) ml_item decode_item(ml_reader *in) {
     ml_item item = {.tag = (ml_tag)ml_read_byte(in)};
     uint64_t bits;
     switch (item.tag) {
@@ -78,13 +79,17 @@ ml_item ml_decode_item(ml_reader *in) {
     return in->failed ? (ml_item){.tag = ML_TAG_NIL} : item;
 }
 
+ml_item ml_decode_item(ml_reader *in) { return decode_item(in); }
+
 ml_slice ml_decode_value(ml_reader *in) {
     const uint8_t *start = in->at;
-    for (size_t left = 1; left && !in->failed; left--) {
-        ml_item item = ml_decode_item(in);
+    ml_reader rest = *in; /* which can stay in registers */
+    for (size_t left = 1; left && !rest.failed; left--) {
+        ml_item item = decode_item(&rest);
         left += item.tag == ML_TAG_MAP ? item.count * 2 : item.count;
     }
-    return (ml_slice){start, in->failed ? 0 : (size_t)(in->at - start)};
+    *in = rest;
+    return (ml_slice){start, rest.failed ? 0 : (size_t)(rest.at - start)};
 }
 
 int ml_item_compare(const ml_item *a, const ml_item *b) {
@@ -97,20 +102,21 @@ int ml_item_compare(const ml_item *a, const ml_item *b) {
 
 ml_item ml_codec_head(ml_slice value) {
     ml_reader in = ml_reader_of(value);
-    return ml_decode_item(&in);
+    return decode_item(&in);
 }
 
 ml_reader ml_codec_contents(ml_slice value) {
     ml_reader in = ml_reader_of(value);
-    return ml_decode_item(&in).count ? in : (ml_reader){0};
+    return decode_item(&in).count ? in : (ml_reader){0};
 }
 
 ml_slice ml_codec_get(ml_slice map, const char *key) {
-    if (ml_codec_head(map).tag != ML_TAG_MAP) return (ml_slice){0};
+    if (!map.size || map.data[0] != ML_TAG_MAP) return (ml_slice){0};
+    ml_slice wanted = ml_slice_of(key);
     for (ml_reader in = ml_codec_contents(map); ml_reader_more(&in);) {
-        ml_item name = ml_decode_item(&in);
+        ml_item name = decode_item(&in);
         ml_slice value = ml_decode_value(&in);
-        if (name.tag == ML_TAG_STRING && ml_slice_is(name.bytes, key)) return value;
+        if (name.tag == ML_TAG_STRING && ml_slice_equal(name.bytes, wanted)) return value;
     }
     return (ml_slice){0};
 }

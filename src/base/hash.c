@@ -11,6 +11,6 @@ uint64_t ml_hash_bytes(const void *bytes, size_t size) {
         hash = ml_mix(hash ^ le64toh(word));
     }
     word = 0;
-    if (size) memcpy(&word, at, size);
-    return ml_mix(hash ^ le64toh(word));
+    while (size--) word = word << 8 | at[size];
+    return ml_mix(hash ^ word);
 }

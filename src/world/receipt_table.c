@@ -7,6 +7,7 @@
 #include "world/receipt_table.h"
 
 #include "base/hash.h"
+#include "base/memory.h"
 
 enum {
     PAGE_BYTES = 1024, /* one that has reached this takes no more */
@@ -51,13 +52,23 @@ static page *page_of(const ml_entry *entry) {
     return (page *)(uintptr_t)entry->id; // NOLINT(performance-no-int-to-ptr)
 }
 
-static position read_at(position at, size_t start) {
-    ml_reader in = {at.page->bytes + start, at.page->bytes + at.page->size, false};
-    at.start = start;
-    at.id = ml_reader_more(&in) ? at.page->base + ml_read_varint(&in) : 0;
-    at.body.size = ml_read_varint(&in);
-    at.body.data = in.at;
-    return at;
+/* Moves to the first from `start` on whose id is not below `id`. */
+static void scan(position *at, size_t start, ml_id id) {
+    const page *self = at->page;
+    ml_reader in = {self->bytes + start, self->bytes + self->size, false};
+    while (in.at != in.end) {
+        const uint8_t *head = in.at;
+        ml_id found = self->base + ml_read_varint(&in);
+        size_t size = ml_read_varint(&in);
+        in.at += size;
+        if (found < id) continue;
+        at->id = found;
+        at->start = (size_t)(head - self->bytes);
+        at->body = (ml_slice){in.at - size, size};
+        return;
+    }
+    at->id = 0;
+    at->start = self->size;
 }
 
 static size_t end_of(const position *at) {
@@ -68,9 +79,10 @@ static size_t end_of(const position *at) {
 static position seek(const ml_receipt_table *table, ml_id id) {
     const ml_entry *entry = ml_ordered_before(&table->pages, id + 1, 0);
     if (!entry) return (position){0};
-    position at = {.page = page_of(entry), .floor = entry->key};
-    at = read_at(at, id > at.page->last ? at.page->size : at.page->sample_size);
-    while (at.id && at.id < id) at = read_at(at, end_of(&at));
+    position at = {.page = page_of(entry), .floor = entry->key, .start = page_of(entry)->size};
+    if (id > at.page->last) return at;
+    ml_prefetch(at.page->bytes, ML_MIN(at.page->size, PAGE_BYTES));
+    scan(&at, at.page->sample_size, id);
     return at;
 }
 
@@ -178,7 +190,7 @@ static void drop_if_small(ml_receipt_table *table, position at) {
         return;
     ml_ordered_remove(&table->pages, at.floor, (uintptr_t)at.page);
     ML_SCOPED_BUFFER(scratch);
-    for (at = read_at(at, at.page->sample_size); at.id; at = read_at(at, end_of(&at))) {
+    for (scan(&at, at.page->sample_size, 0); at.id; scan(&at, end_of(&at), 0)) {
         ml_receipt receipt = decode(&at, &scratch);
         insert(table, &receipt);
     }
@@ -248,7 +260,8 @@ ml_receipt ml_receipt_table_after(const ml_receipt_table *table, ml_id id, ml_bu
     ml_cursor cursor = ml_ordered_seek(&table->pages, id + 2, 0);
     const ml_entry *entry = ml_cursor_next(&cursor);
     if (!entry) return (ml_receipt){0};
-    at = read_at((position){.page = page_of(entry)}, page_of(entry)->sample_size);
+    at.page = page_of(entry);
+    scan(&at, at.page->sample_size, 0);
     return decode(&at, scratch);
 }
 
