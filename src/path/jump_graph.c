@@ -1,6 +1,6 @@
 #include "path/jump_graph.h"
 
-enum { TILES_PER_WORK = 32 };
+enum { TILES_PER_WORK = 32, LOOK_AHEAD = 24 };
 
 /* Headings 0 and 1 are along q, and 2 and 3 along r. A diagonal is one of each. */
 static int along_q(int diagonal) { return diagonal % 2; }
@@ -136,10 +136,12 @@ static void link_diagonal(const linker *self, int32_t index, int diagonal, ml_fi
 static int32_t link_straight(const linker *self, int32_t index, int heading) {
     int side = first_side(heading), left = diagonal_of(heading, side),
         right = diagonal_of(heading, side + 1);
-    int32_t offset = self->graph->offsets[heading];
+    int32_t offset = self->graph->offsets[heading], last = (int32_t)self->graph->size - 1;
     for (int32_t steps = 1;; steps++) {
         const ml_jump_tile *tile = &self->jumps->tiles[index -= offset];
         if (tile->corner == ML_JUMP_WALL) return steps;
+        __builtin_prefetch(
+            &self->jumps->tiles[ML_MAX(0, ML_MIN(index - LOOK_AHEAD * offset, last))]);
         ml_fixed cost = steps * self->graph->cheapest[0];
         if (tile->back[left]) link_diagonal(self, index, left, cost);
         if (tile->back[right]) link_diagonal(self, index, right, cost);
@@ -162,6 +164,7 @@ bool ml_jump_graph_link(const ml_jump_graph *self, const ml_graph *graph, const 
     ml_coord from = from_to[0], goal = from_to[1];
     ml_scanner scan = {.lines = self->bitmaps.lines, .goal = goal, .ends = &scratch[0]};
     links[0].count = links[1].count = 0;
+    int32_t index = ml_graph_index(graph, goal), read = 0;
     ml_jumps_from_start(&scan, from);
     if (has_point(&scratch[0], goal)) {
         *work += scan.work;
@@ -181,7 +184,6 @@ bool ml_jump_graph_link(const ml_jump_graph *self, const ml_graph *graph, const 
                     (ml_jump_link){corner->nodes[heading], ml_graph_line_cost(graph, point, goal)});
     }
     const linker linking = {self, graph, &links[1]};
-    int32_t index = ml_graph_index(graph, goal), read = 0;
     for (int i = 0; i < ML_HEADINGS; i++) {
         link_diagonal(&linking, index, i, 0);
         read += link_straight(&linking, index, i);
