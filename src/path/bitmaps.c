@@ -36,6 +36,7 @@ static uint64_t open_block(const ml_bitmap *bitmap, int32_t place) {
 
 /* Spreads bits against the direction of a scan, as far as the ground is open. */
 static uint64_t spread(uint64_t bits, uint64_t open, int dir) {
+#pragma GCC unroll 6
     for (int by = 1; by < ML_BLOCK_BITS; by *= 2) {
         bits |= open & (dir > 0 ? bits >> by : bits << by);
         open &= dir > 0 ? open >> by : open << by;
@@ -44,7 +45,7 @@ static uint64_t spread(uint64_t bits, uint64_t open, int dir) {
 }
 
 /* Works out one block of `leads`, given the block ahead. Returns whether it changed. */
-static bool find_leads(const ml_bitmap *bitmap, int32_t line, int32_t first, int dir) {
+static inline bool find_leads(const ml_bitmap *bitmap, int32_t line, int32_t first, int dir) {
     int32_t at = ml_bitmap_place(bitmap, line, first);
     uint8_t *leads = bitmap->leads[dir > 0];
     uint64_t ends = 0, open = open_block(bitmap, at);
@@ -54,19 +55,20 @@ static bool find_leads(const ml_bitmap *bitmap, int32_t line, int32_t first, int
         ends |= UINT64_C(1) << (dir > 0 ? ML_BLOCK_BITS - 1 : 0);
     uint64_t bits = spread(ends & open, open, dir);
     if (bits == ml_bitmap_block(leads, at)) return false;
+#pragma GCC unroll 7
     for (int i = 0; i < ML_BLOCK_BITS / 8; i++) leads[at / 8 + i] = (uint8_t)(bits >> 8 * i);
     return true;
 }
 
 /* Brings a line's `leads` up to date, after changes that bear on the positions `low` to `high`. */
-static void update_leads(const ml_bitmap *bitmap, int32_t line, int32_t low, int32_t high) {
+static void update_leads(const ml_bitmap *bitmap, int32_t line, int32_t low, int32_t high,
+                         int dir) {
     if (line < 1 || line > bitmap->count - 2) return;
-    low -= low % ML_BLOCK_BITS;
-    high -= high % ML_BLOCK_BITS;
-    for (int32_t first = high; first >= 0; first -= ML_BLOCK_BITS)
-        if (!find_leads(bitmap, line, first, 1) && first <= low) break;
-    for (int32_t first = low; first < bitmap->length; first += ML_BLOCK_BITS)
-        if (!find_leads(bitmap, line, first, -1) && first >= high) break;
+    int32_t first = dir > 0 ? high : low, last = dir > 0 ? low : high;
+    first -= first % ML_BLOCK_BITS;
+    last -= last % ML_BLOCK_BITS;
+    for (; first >= 0 && first < bitmap->length; first -= dir * ML_BLOCK_BITS)
+        if (!find_leads(bitmap, line, first, dir) && (last - first) * dir >= 0) return;
 }
 
 ml_section ml_bitmaps_build(const ml_graph *graph) {
@@ -83,7 +85,8 @@ ml_section ml_bitmaps_build(const ml_graph *graph) {
         }
     for (const ml_bitmap *bitmap = rows; bitmap <= columns; bitmap++)
         for (int32_t line = 0; line < bitmap->count; line++)
-            update_leads(bitmap, line, 0, bitmap->length - 1);
+            for (int dir = -1; dir <= 1; dir += 2)
+                update_leads(bitmap, line, 0, bitmap->length - 1, dir);
     return bitmaps.bytes;
 }
 
@@ -98,13 +101,33 @@ void ml_bitmaps_free(ml_bitmaps *bitmaps) {
     free(bitmaps);
 }
 
+/* A blocker on ground that stays open bears only on the tile past it, in each line beside it. */
+static void note_blocker(const ml_bitmap *bitmap, int32_t line, int32_t position, bool added) {
+    for (int32_t side = line - 1; side <= line + 1; side += 2)
+        for (int dir = -1; dir <= 1; dir += 2) {
+            int32_t past = position + dir;
+            if (ml_bitmap_bit(bitmap->leads[dir > 0], ml_bitmap_place(bitmap, side, past)) != added)
+                update_leads(bitmap, side, past, past, dir);
+        }
+}
+
+static void note_terrain(const ml_bitmap *bitmap, int32_t line, int32_t position) {
+    for (int32_t near = line - 1; near <= line + 1; near++)
+        for (int dir = -1; dir <= 1; dir += 2)
+            update_leads(bitmap, near, position - 1, position + 1, dir);
+}
+
 void ml_bitmaps_mark(ml_bitmaps *bitmaps, ml_coord point, bool open, bool blocked) {
-    for (int axis = 0; axis < 2; axis++) {
-        ml_bitmap *bitmap = &bitmaps->lines[axis];
+    for (int axis = ML_ROWS; axis <= ML_COLUMNS; axis++) {
+        const ml_bitmap *bitmap = &bitmaps->lines[axis];
         int32_t line = axis ? point.q : point.r, position = axis ? point.r : point.q;
-        put(bitmap->free, ml_bitmap_place(bitmap, line, position), open && !blocked);
-        put(bitmap->blocked, ml_bitmap_place(bitmap, line, position), open && blocked);
-        for (int32_t near = line - 1; near <= line + 1; near++)
-            update_leads(bitmap, near, position - 1, position + 1);
+        int32_t place = ml_bitmap_place(bitmap, line, position);
+        bool was_open = open_block(bitmap, place) & 1;
+        put(bitmap->free, place, open && !blocked);
+        put(bitmap->blocked, place, open && blocked);
+        if (open != was_open)
+            note_terrain(bitmap, line, position);
+        else if (open)
+            note_blocker(bitmap, line, position, blocked);
     }
 }

@@ -42,11 +42,6 @@ static void put_arc(ml_arcs *list, ml_arc arc) {
         list->items[at] = arc;
 }
 
-void ml_contraction_join(ml_vertex *nodes, uint32_t from, ml_arc arc) {
-    put_arc(&nodes[from].arcs[ML_OUT], arc);
-    put_arc(&nodes[arc.other].arcs[ML_IN], (ml_arc){arc.cost, from, arc.middle});
-}
-
 /* Dijkstra's algorithm round a node, until `wanted` others are reached within their limits, of
  * which the highest is `most`. */
 static void find_witnesses(contraction *self, uint32_t source, uint32_t avoided, size_t wanted,
@@ -126,9 +121,39 @@ static void take_out(contraction *self, uint32_t node) {
         }
     for (size_t i = 0; i < self->shortcuts.count; i++) {
         shortcut added = self->shortcuts.items[i];
-        self->budget -= (int64_t)self->nodes[added.from].arcs[ML_OUT].count;
-        ml_contraction_join(self->nodes, added.from, added.arc);
+        ml_arcs *out = &self->nodes[added.from].arcs[ML_OUT],
+                *in = &self->nodes[added.arc.other].arcs[ML_IN];
+        self->budget -= (int64_t)(out->count + in->count) / 2;
+        put_arc(out, added.arc);
+        put_arc(in, (ml_arc){added.arc.cost, added.from, node});
     }
+}
+
+/* The rest takes longer than this first look, so a hopeless graph shows early. */
+static void queue_all(contraction *self, uint32_t count, ml_heap *queue) {
+    int64_t whole = self->budget;
+    for (uint32_t node = 0; node < count && self->budget >= 0; node++) {
+        ml_heap_push(queue, importance(self, node), (uint32_t)ml_mix(node), node);
+        if (whole - self->budget > whole / 16 + whole / 2 * node / count) self->budget = -1;
+    }
+}
+
+/* A node's importance is worked out again only when it comes first. Returns the end of `order`. */
+static uint32_t *take_out_a_quarter(contraction *self, ml_heap *queue, int64_t budget,
+                                    uint32_t *order) {
+    int64_t least = self->budget - budget;
+    for (size_t left = queue->count * 3 / 4; queue->count > left && self->budget >= 0;) {
+        uint32_t node = ml_heap_item(ml_heap_pop(queue));
+        int64_t now = importance(self, node);
+        if (queue->count && now > ml_heap_priority(queue->items[0])) {
+            ml_heap_push(queue, now, (uint32_t)ml_mix(node), node);
+        } else {
+            take_out(self, node);
+            *order++ = node;
+        }
+        if (self->budget < least) self->budget = -1;
+    }
+    return order;
 }
 
 bool ml_contract(ml_vertex *nodes, uint32_t count, int64_t budget, uint32_t *order) {
@@ -138,22 +163,10 @@ bool ml_contract(ml_vertex *nodes, uint32_t count, int64_t budget, uint32_t *ord
                         .witnesses = ml_alloc(count, sizeof *self.witnesses)};
     ml_heap queue = {0};
     for (uint32_t node = 0; node < count; node++) self.witnesses[node].cost = ML_NEVER;
-    for (uint32_t node = 0; node < count && self.budget >= 0; node++) {
-        ml_heap_push(&queue, importance(&self, node), (uint32_t)ml_mix(node), node);
-        /* The rest takes longer than this first look, so a hopeless graph shows early. */
-        if (budget - self.budget > budget / 16 + budget / 2 * node / count) self.budget = -1;
-    }
-    /* A node's importance is worked out again only when it comes first. */
-    while (queue.count && self.budget >= 0) {
-        uint32_t node = ml_heap_item(ml_heap_pop(&queue));
-        int64_t now = importance(&self, node);
-        if (queue.count && now > ml_heap_priority(queue.items[0])) {
-            ml_heap_push(&queue, now, (uint32_t)ml_mix(node), node);
-        } else {
-            take_out(&self, node);
-            *order++ = node;
-        }
-    }
+    queue_all(&self, count, &queue);
+    /* What is left grows denser, so about ten of these rounds take as long as the longest. */
+    while (queue.count && self.budget >= 0)
+        order = take_out_a_quarter(&self, &queue, budget / 8, order);
     free(queue.items);
     free(self.levels);
     free(self.witnesses);

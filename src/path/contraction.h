@@ -16,11 +16,9 @@ typedef struct {
 typedef ML_VEC(ml_arc) ml_arcs;
 
 typedef struct {
-    ml_arcs arcs[2]; /* by ML_OUT and ML_IN */
+    ml_arcs arcs[2]; /* by ML_OUT and ML_IN: each arc is listed at both its ends, once */
 } ml_vertex;
 
-/** Lists an arc at both its ends, unless they have one as cheap. */
-void ml_contraction_join(ml_vertex *nodes, uint32_t from, ml_arc arc);
 /** Fills `order`, and leaves each node only its arcs to and from later ones. False if that seems
  *  set to look at more than `budget` arcs. */
 bool ml_contract(ml_vertex *nodes, uint32_t count, int64_t budget, uint32_t *order);

@@ -26,9 +26,11 @@ static bool add_jumps(builder *self) {
     for (uint32_t node = 0; node < self->points.count && count <= MAX_JUMPS; node++) {
         ml_jump_graph_follow(&self->hierarchy.jumps, self->graph, node, self->points.items[node],
                              &scratch, &arcs);
-        for (size_t i = 0; i < arcs.count; i++)
-            ml_contraction_join(self->vertices, node,
-                                (ml_arc){arcs.items[i].cost, arcs.items[i].node, ML_NO_MIDDLE});
+        for (size_t i = 0; i < arcs.count; i++) {
+            ml_jump_link to = arcs.items[i];
+            ML_PUSH(self->vertices[node].arcs[ML_OUT], (ml_arc){to.cost, to.node, ML_NO_MIDDLE});
+            ML_PUSH(self->vertices[to.node].arcs[ML_IN], (ml_arc){to.cost, node, ML_NO_MIDDLE});
+        }
         count += arcs.count;
     }
     free(scratch.items);

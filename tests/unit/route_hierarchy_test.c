@@ -1,10 +1,12 @@
 /* Long routes on uniform 8-way squares, against Dijkstra's algorithm, on random maps of many kinds
  * whose blockers and walls change. An argument sets how many maps to try. */
+#include <glob.h>
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -271,33 +273,70 @@ static void count_tile(void *count, ml_tile tile) {
 }
 
 /* The way leads through a field of fences, over a plain, and round the end of a wall. */
-static void a_blocker_on_the_plain_is_passed_with_no_search(void **state) {
-    (void)state;
+static const ml_path_query past_the_fences = {.from = {0, 0}, .to = {290, 200}};
+
+static ml_grid *fenced_grid(void) {
     ml_grid *grid = blank_grid(ML_STAGGER_NONE, 300, 300, 1);
     for (int x = 4; x < 100; x += 4)
         for (int y = 0; y < 298; y++) paint(grid, x, y + x % 8 / 2, WALL);
     for (int y = 60; y < 300; y++) paint(grid, 280, y, WALL);
+    return grid;
+}
+
+/* Returns the route, having checked that it reached fewer nodes than it has fences to go round. */
+static ml_path find_with_no_search(ml_searcher *searcher) {
+    ml_path path;
+    int64_t nodes = 0;
+    assert_int_equal(ml_path_find(searcher, &past_the_fences, &path), ML_PATH_OK);
+    ml_searcher_visited(searcher, count_tile, &nodes);
+    assert_in_range(nodes, 2, 23);
+    return path;
+}
+
+static void a_blocker_on_the_plain_is_passed_with_no_search(void **state) {
+    (void)state;
+    ml_grid *grid = fenced_grid();
     ml_router *router = ml_router_new(grid, NULL, NULL);
     ml_searcher *searcher = ml_searcher_new(router);
     ml_router_commit(router);
-    ml_path_query query = {.from = {0, 0}, .to = {290, 200}};
-    ml_path path;
-    assert_int_equal(ml_path_find(searcher, &query, &path), ML_PATH_OK);
+    ml_path path = find_with_no_search(searcher);
     double cost = path.cost;
     int32_t on_the_plain = 0;
     while (path.tiles[on_the_plain].x < 130) on_the_plain++;
     ml_tile blocked = path.tiles[on_the_plain];
     ml_router_block(router, blocked, 0);
     ml_router_commit(router);
-
-    int64_t nodes = 0;
-    assert_int_equal(ml_path_find(searcher, &query, &path), ML_PATH_OK);
+    path = find_with_no_search(searcher);
     assert_float_equal(path.cost, cost, 1e-3);
     for (int32_t i = 0; i < path.count; i++) assert_false(ml_tile_equal(path.tiles[i], blocked));
-    ml_searcher_visited(searcher, count_tile, &nodes);
-    assert_in_range(nodes, 2, 24); /* fewer than it has fences to turn round */
     ml_searcher_free(searcher);
     ml_router_free(router);
+    ml_grid_free(grid);
+}
+
+static void the_hierarchy_is_the_same_from_the_cache(void **state) {
+    (void)state;
+    char folder[] = "/tmp/marchland-hierarchy-XXXXXX", pattern[64];
+    assert_non_null(mkdtemp(folder));
+    const char *const caches[] = {NULL, folder, folder};
+    ml_grid *grid = fenced_grid();
+    uint64_t hashes[ML_COUNT(caches)];
+    for (size_t i = 0; i < ML_COUNT(caches); i++) {
+        ml_router *router = ml_router_new_cached(grid, NULL, caches[i], NULL);
+        ml_searcher *searcher = ml_searcher_new(router);
+        ml_router_commit(router);
+        ml_path path = find_with_no_search(searcher);
+        hashes[i] =
+            ml_hash_bytes(path.tiles, (size_t)path.count * sizeof(ml_tile)) + (uint64_t)path.work;
+        assert_int_equal(hashes[i], hashes[0]);
+        ml_searcher_free(searcher);
+        ml_router_free(router);
+    }
+    glob_t files;
+    snprintf(pattern, sizeof pattern, "%s/*.tables", folder);
+    assert_int_equal(glob(pattern, 0, NULL, &files), 0);
+    assert_int_equal(remove(files.gl_pathv[0]) | remove(folder), 0);
+    globfree(&files);
     ml_grid_free(grid);
 }
 
@@ -327,6 +366,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(long_routes_agree_with_dijkstra),
         cmocka_unit_test(a_blocker_on_the_plain_is_passed_with_no_search),
+        cmocka_unit_test(the_hierarchy_is_the_same_from_the_cache),
         cmocka_unit_test(a_small_or_unsuited_map_goes_without)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
