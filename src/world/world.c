@@ -81,6 +81,7 @@ ml_record ml_world_spawn(ml_world *world, ml_id id, uint32_t kind_number) {
     ml_record record = {kind, take_row(kind, id)};
     *ml_idmap_put(&world->locations, id) = (uint64_t)kind_number << 32 | record.row;
     ml_ordered_add(&kind->by_id, 0, id);
+    kind->changes++;
     for (uint32_t i = 0; i < kind->field_count; i++) {
         ml_field *field = &kind->fields[i];
         if (field->indexed && field->zero != ML_NIL)
@@ -134,6 +135,7 @@ void ml_world_set(ml_world *world, ml_record record, uint32_t number, ml_value v
     retract(world, field, id, old);
     if (!field->values) fill_zero(field, 0, record.kind->rows.capacity);
     field->values[record.row] = value;
+    field->changes++;
     world->hash += ml_field_hash(field, id, value);
     if (field->indexed && value != ML_NIL) ml_ordered_add(&field->index, ml_value_key(value), id);
     if (world->log) ml_log_set(world->log, id, number, value);
@@ -151,6 +153,7 @@ void ml_world_remove(ml_world *world, ml_record record) {
     }
     world->hash -= ml_mix(id ^ kind->salt);
     ml_ordered_remove(&kind->by_id, 0, id);
+    kind->changes++;
     ml_idmap_remove(&world->locations, id);
     kind->rows.items[record.row] = 0;
     ML_PUSH(kind->free_rows, record.row);

@@ -24,6 +24,7 @@ typedef struct {
     uint64_t salt;
     ml_value zero;    /* what it holds until written */
     ml_value *values; /* by row; NULL while all are `zero` */
+    uint64_t changes; /* counts them */
     bool indexed, affects_routing;
     bool affects_place;   /* as the built-in fields do */
     uint8_t shared_count; /* of the values that it has added to the world's `shared` */
@@ -42,6 +43,7 @@ typedef struct {
     int16_t roles[ML_ROLES]; /* the number of the field that has each, or ML_NO_FIELD */
     ML_VEC(ml_id) rows;      /* 0 marks a free row; an entity keeps its row for life */
     ML_VEC(uint32_t) free_rows;
+    uint64_t changes;           /* counts spawns and removals */
     uint32_t *places;           /* by row; see place.c */
     ml_ordered by_id, by_place; /* the latter has those on the main map */
 } ml_kind;
