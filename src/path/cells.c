@@ -208,7 +208,7 @@ static void open_clearances(const ml_cell *cell, const ml_cell_header *header,
 }
 
 void ml_cells_load_costs(const ml_cell_grid *cells, int32_t number, const ml_agent *agent,
-                         ml_matrix *costs) {
+                         ml_striped *costs) {
     const ml_cell *cell = ml_cell_at(cells, number);
     const ml_cell_header *header = &cells->headers[number];
     ml_cell_mask shut = cell->shut;
@@ -217,55 +217,75 @@ void ml_cells_load_costs(const ml_cell_grid *cells, int32_t number, const ml_age
         for (int r = 0; r < ML_LANES; r++) shut.rows[r] &= ~cell->owned.items[i].rows[r];
     }
     if (header->owner_bits) open_clearances(cell, header, agent, &shut);
-    cells->kernels->load_costs(costs, cell->weights, shut.rows);
+    cells->kernels->sweeps->load_costs(costs, cell->weights, shut.rows);
     if (cells->weights.scale > 1 && !cell->misfits)
-        cells->kernels->multiply(costs->rows, costs->rows, UINT32_MAX,
-                                 (uint32_t)cells->weights.scale);
+        cells->kernels->multiply(costs, (uint32_t)cells->weights.scale);
 }
 
-void ml_cells_sweep_from(const ml_cell_grid *cells, const ml_matrix *costs, int spot,
-                         ml_matrix *distances) {
+void ml_cells_sweep_from(const ml_cell_grid *cells, const ml_striped *costs, int spot,
+                         ml_striped *distances) {
     memset(distances, 0xff, sizeof *distances);
-    distances->spots[spot] = 0;
-    cells->kernels->sweep(distances, costs, cells->graph->shape, UINT32_C(1) << (spot >> 5));
+    distances->places[ml_striped_place(spot)] = 0;
+    cells->kernels->sweeps->sweep(distances, costs, cells->graph->shape, UINT32_C(1) << (spot >> 5),
+                                  0);
 }
 
-/* Whether a spot's distance is explained by coming from the tile one `step` away. */
-static inline bool came_from(const ml_graph *graph, const ml_matrix *costs,
-                             const ml_matrix *distances, int spot, int step) {
-    ml_coord by = graph->steps[step];
-    if ((uint32_t)(((spot & 31) + by.q) | ((spot >> 5) + by.r)) >= ML_LANES) return false;
-    uint32_t cost = costs->spots[spot];
-    if (step >= graph->side_count) {
-        if (costs->spots[spot + by.q] == ML_FAR || costs->spots[spot + by.r * ML_LANES] == ML_FAR)
-            return false;
-        cost = ml_diagonal_cost(cost);
+/* A bit for each of the graph's steps that leads from a tile to one that explains its distance.
+ * Which they are is too random to branch on. */
+static inline uint32_t steps_back(const ml_striped *costs, const ml_striped *distances,
+                                  ml_shape shape, int q, int r) {
+    /* A neighbour outside the cell is read as the tile itself, and its bit is then cleared. */
+    static const uint8_t places[ML_LANES + 2] = {0,  0, 16, 24, 8,  1, 17, 25, 9,  2, 18, 26,
+                                                 10, 3, 19, 27, 11, 4, 20, 28, 12, 5, 21, 29,
+                                                 13, 6, 22, 30, 14, 7, 23, 31, 15, 15};
+    int left = places[q], middle = places[q + 1], right = places[q + 2];
+    int up = r - (r > 0), down = r + (r < ML_CELL_PITCH);
+    uint32_t inside = (q == 0               ? 0x6d
+                       : q == ML_CELL_PITCH ? 0x9e
+                                            : 0xff) &
+                      (r == 0               ? 0x57
+                       : r == ML_CELL_PITCH ? 0xab
+                                            : 0xff);
+    const uint16_t *above = distances->rows[up].at, *here = distances->rows[r].at,
+                   *below = distances->rows[down].at, *cost = costs->rows[r].at;
+    int before = here[middle] - cost[middle];
+    int found = (here[right] == before) | (here[left] == before) << 1 |
+                (below[middle] == before) << 2 | (above[middle] == before) << 3;
+    if (shape == ML_SHAPE_SQUARE4) return (uint32_t)found & inside;
+    if (shape == ML_SHAPE_SQUARE8) {
+        before = here[middle] - (int)ml_diagonal_cost(cost[middle]);
+        found |= (below[right] == before) << 6 | (above[left] == before) << 7;
+        if (cost[left] == ML_FAR) inside &= 0x6f;
+        if (cost[right] == ML_FAR) inside &= 0x9f;
+        if (costs->rows[up].at[middle] == ML_FAR) inside &= 0x5f;
+        if (costs->rows[down].at[middle] == ML_FAR) inside &= 0xaf;
     }
-    return distances->spots[spot + by.r * ML_LANES + by.q] + cost == distances->spots[spot];
+    return (uint32_t)(found | (below[left] == before) << 4 | (above[right] == before) << 5) &
+           inside;
 }
 
 /* It keeps its direction while it can, which makes for fewer waypoints. */
-ml_coord ml_cells_descend(const ml_cell_grid *cells, int32_t number, const ml_matrix *costs,
-                          const ml_matrix *distances, ml_coord point, ml_coords *route) {
+ml_coord ml_cells_descend(const ml_cell_grid *cells, int32_t number, const ml_striped *costs,
+                          const ml_striped *distances, ml_coord point, ml_coords *route) {
     const ml_graph *graph = cells->graph;
+    ml_coord corner = cells->headers[number].corner;
+    ML_RESERVE(*route, route->count + ML_CELL_SPOTS);
+    ml_coord *out = &route->items[route->count];
     for (int step = 0;;) {
-        int spot = ml_cell_spot(&cells->headers[number], point);
-        if (!came_from(graph, costs, distances, spot, step)) {
-            uint32_t candidates = 0;
-            for (int i = 0; i < graph->step_count; i++)
-                candidates |= (uint32_t)came_from(graph, costs, distances, spot, i) << i;
-            if (!candidates) return point;
-            step = __builtin_ctz(candidates);
-        }
-        point = ml_coord_add(point, graph->steps[step]);
-        ML_PUSH(*route, point);
+        uint32_t steps =
+            steps_back(costs, distances, graph->shape, point.q - corner.q, point.r - corner.r);
+        if (!steps) break;
+        step = __builtin_ctz((steps & 1U << step) | steps << 8) & 7;
+        *out++ = point = ml_coord_add(point, graph->steps[step]);
     }
+    route->count = (size_t)(out - route->items);
+    return point;
 }
 
-void ml_cells_visit(const ml_cell_grid *cells, int32_t number, const ml_matrix *distances,
+void ml_cells_visit(const ml_cell_grid *cells, int32_t number, const ml_striped *distances,
                     ml_tile_visitor *visit, void *context) {
     for (int spot = 0; spot < ML_CELL_SPOTS; spot++)
-        if (distances->spots[spot] != ML_FAR)
+        if (ml_striped_at(distances, spot) != ML_FAR)
             visit(context,
                   ml_graph_tile(cells->graph, ml_cell_point(&cells->headers[number], spot)));
 }

@@ -8,8 +8,6 @@
 #include "path/weights.h"
 
 enum { ML_CELL_PITCH = ML_LANES - 1, ML_CELL_SPOTS = ML_LANES * ML_LANES, ML_NO_CELL = -1 };
-/** Side `i ^ 1` of a neighbour is side `i` of this cell. */
-enum { ML_TOP, ML_BOTTOM, ML_LEFT, ML_RIGHT, ML_SIDES };
 
 /** A bit for each tile of a cell. */
 typedef struct {
@@ -61,16 +59,16 @@ int ml_cells_sharing(const ml_cell_grid *cells, ml_coord point, int32_t numbers[
 
 /** What each tile of a cell costs the agent, at the scale of a search. */
 void ml_cells_load_costs(const ml_cell_grid *cells, int32_t number, const ml_agent *agent,
-                         ml_matrix *costs);
+                         ml_striped *costs);
 /** The distance of every tile from one. */
-void ml_cells_sweep_from(const ml_cell_grid *cells, const ml_matrix *costs, int spot,
-                         ml_matrix *distances);
+void ml_cells_sweep_from(const ml_cell_grid *cells, const ml_striped *costs, int spot,
+                         ml_striped *distances);
 /** Follows falling distances from a point towards their source, until that would leave the cell.
  *  Appends each point after the first, and returns the last. */
-ml_coord ml_cells_descend(const ml_cell_grid *cells, int32_t number, const ml_matrix *costs,
-                          const ml_matrix *distances, ml_coord point, ml_coords *route);
+ml_coord ml_cells_descend(const ml_cell_grid *cells, int32_t number, const ml_striped *costs,
+                          const ml_striped *distances, ml_coord point, ml_coords *route);
 /** Reports each tile of a cell that has a distance. */
-void ml_cells_visit(const ml_cell_grid *cells, int32_t number, const ml_matrix *distances,
+void ml_cells_visit(const ml_cell_grid *cells, int32_t number, const ml_striped *distances,
                     ml_tile_visitor *visit, void *context);
 
 static inline const ml_cell *ml_cell_at(const ml_cell_grid *cells, int32_t number) {

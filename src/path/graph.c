@@ -40,8 +40,12 @@ static void choose_steps(ml_graph *graph) {
     graph->step_count = ml_layout_ring_size(graph->grid->layout, 1);
     graph->side_count = graph->shape == ML_SHAPE_HEX ? 6 : 4;
     memcpy(graph->steps, steps, sizeof steps);
-    for (int i = 0; i < 8; i++)
+    for (int i = 0; i < 8; i++) {
+        ml_coord inside = {1, 1};
         graph->offsets[i] = steps[i].q * graph->q_stride + steps[i].r * graph->r_stride;
+        graph->whole_steps[i] =
+            ml_coord_whole(ml_coord_add(inside, steps[i])) - ml_coord_whole(inside);
+    }
 }
 
 uint8_t *ml_graph_read_terrain(const ml_graph *graph) {
@@ -196,10 +200,17 @@ void ml_graph_tiles(const ml_graph *graph, const ml_coord *points, size_t count,
         return;
     }
     int32_t even = layout.stagger == ML_STAGGER_EVEN_ROWS, drifts = hex ? -1 : 0;
-    for (size_t i = 0; i < count; i++) {
-        ml_axial at = ml_coord_add(points[count - 1 - i], origin);
-        tiles[i] = (ml_tile){at.q + ((at.r + even) >> 1 & drifts), at.r};
+    typedef int32_t two_points __attribute__((vector_size(2 * sizeof *points)));
+    two_points shift = {origin.q, origin.r, origin.q, origin.r}, x_drifts = {drifts, 0, drifts, 0};
+    size_t done = 0;
+    for (; done + 2 <= count; done += 2) {
+        two_points at;
+        memcpy(&at, &points[count - 2 - done], sizeof at);
+        at = (two_points){at[2], at[3], at[0], at[1]} + shift;
+        at += ((two_points){at[1], at[1], at[3], at[3]} + even) >> 1 & x_drifts;
+        memcpy(&tiles[done], &at, sizeof at);
     }
+    if (done < count) tiles[done] = ml_graph_tile(graph, points[0]);
 }
 
 uint8_t ml_graph_terrain(const ml_graph *graph, ml_coord point) {

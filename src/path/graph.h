@@ -4,6 +4,7 @@
 #ifndef ML_PATH_GRAPH_H
 #define ML_PATH_GRAPH_H
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/idmap.h"
@@ -35,6 +36,7 @@ typedef struct {
     int step_count, side_count; /* the first `side_count` steps are not diagonal */
     ml_coord steps[8];          /* step `i ^ 1` undoes step `i` */
     int32_t offsets[8];
+    uint64_t whole_steps[8]; /* what each adds to ml_coord_whole */
 
     double cost[ML_MAX_TERRAINS];
     ml_fixed fixed[2][ML_MAX_TERRAINS]; /* straight, and diagonal */
@@ -79,6 +81,13 @@ static inline int32_t ml_graph_index(const ml_graph *graph, ml_coord point) {
 
 static inline ml_coord ml_coord_add(ml_coord a, ml_coord b) {
     return (ml_coord){a.q + b.q, a.r + b.r};
+}
+
+/** Both coordinates as one number, with the same bytes. */
+static inline uint64_t ml_coord_whole(ml_coord point) {
+    uint64_t both;
+    memcpy(&both, &point, sizeof both);
+    return both;
 }
 
 static inline bool ml_coord_equal(ml_coord a, ml_coord b) { return a.q == b.q && a.r == b.r; }

@@ -30,6 +30,13 @@ void ml_landmarks_build(ml_landmarks *landmarks, const ml_graph *graph, const ml
 /** Copies a tile's distances into one lane of `alt`. */
 void ml_landmarks_copy(const ml_landmarks *landmarks, int32_t index, ml_alt_table *alt, int lane);
 
+/** Starts loading what a bound by some of the landmarks will read. */
+static inline void ml_alt_prefetch(const ml_alt_table *alt, uint32_t landmarks) {
+    ml_prefetch(alt, offsetof(ml_alt_table, distances));
+    for (; landmarks; landmarks &= landmarks - 1)
+        ml_prefetch(&alt->distances[__builtin_ctz(landmarks)], 1);
+}
+
 /** A cost in the unit of the distances. */
 static inline double ml_landmarks_units(const ml_landmarks *landmarks, const ml_weights *weights,
                                         double cost) {

@@ -10,7 +10,8 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 kernel_libs = []
 foreach name, flags : kernel_flags
-  kernel_libs += static_library('kernels_' + name, 'simd/kernels.c',
+  sweeps = name == 'avx512' ? [] : ['simd/sweeps.c']
+  kernel_libs += static_library('kernels_' + name, 'simd/kernels.c', sweeps,
     c_args: flags, override_options: ['optimization=3'], include_directories: includes)
 endforeach
 
@@ -49,12 +50,14 @@ path_lib = static_library('path',
     'search/heuristic.c',
     'search/hierarchy_search.c',
     'search/hpa.c',
+    'search/hpa_nodes.c',
     'search/hpa_refine.c',
     'search/jps.c',
     'search/repair.c',
     'search/searcher.c',
     'search/shortcut_bounds.c',
     'search/sidestep.c',
+    'search/tournament.c',
     'simd/choose.c',
     'tools/queue.c',
     'tools/walk.c',

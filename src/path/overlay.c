@@ -8,6 +8,13 @@ enum { WORTHWHILE_TILES = 4 };
 /* Legs are traced this many at a time, and this many steps between checks for the end. */
 enum { BATCH = 4, STRIDE = ML_WORD_STEPS / 3 };
 
+static void fill_header(ml_overlay *overlay, int32_t number) {
+    ml_hpa_cluster *cluster = overlay->clusters.of[number];
+    overlay->headers[number] =
+        (ml_cluster_header){cluster, overlay->legs.of[number],
+                            overlay->cells->headers[number].owner_bits, cluster->flags};
+}
+
 ml_overlay *ml_overlay_new(const ml_cell_grid *cells, const ml_landmarks *landmarks,
                            ml_leg_policy leg_policy, const ml_shared_overlay *shared) {
     ml_overlay *overlay = ML_NEW(ml_overlay);
@@ -16,6 +23,9 @@ ml_overlay *ml_overlay_new(const ml_cell_grid *cells, const ml_landmarks *landma
                        shared->clusters);
     ml_cell_table_init(&overlay->legs, cells->slots, cells->count, ML_LEGS * sizeof(ml_hpa_leg),
                        shared->legs);
+    overlay->headers = ml_huge_alloc((size_t)cells->count, sizeof *overlay->headers);
+    for (int32_t i = 0; i < cells->count; i++)
+        if (overlay->clusters.of[i]) fill_header(overlay, i);
     return overlay;
 }
 
@@ -31,13 +41,8 @@ ml_shared_overlay ml_overlay_build(const ml_cell_grid *cells, const ml_landmarks
 
 static bool stores_legs(const ml_overlay *overlay) { return overlay->leg_policy == ML_LEGS_STORED; }
 
-static ml_hpa_edges closed_edges(const ml_overlay *overlay, int32_t number) {
-    ml_hpa_cluster *cluster = overlay->clusters.of[number];
-    return (ml_hpa_edges){cluster->closed, overlay->legs.of[number]};
-}
-
-static ml_hpa_edges variant_edges(const ml_overlay *overlay, ml_lanes *costs) {
-    return (ml_hpa_edges){costs, stores_legs(overlay) ? (ml_hpa_leg *)&costs[ML_LANES] : NULL};
+static ml_hpa_edges variant_edges(const ml_overlay *overlay, ml_edge_costs *costs) {
+    return (ml_hpa_edges){costs, stores_legs(overlay) ? (ml_hpa_leg *)&costs[1] : NULL};
 }
 
 static void drop_variants(ml_hpa_cluster *cluster) {
@@ -50,6 +55,7 @@ void ml_overlay_free(ml_overlay *overlay) {
         if (overlay->clusters.of[i]) drop_variants(overlay->clusters.of[i]);
     ml_cell_table_free(&overlay->clusters);
     ml_cell_table_free(&overlay->legs);
+    free(overlay->headers);
     free(overlay);
 }
 
@@ -109,7 +115,7 @@ static void place_entrances(ml_hpa_cluster *cluster, const ml_cell *cell,
                             const ml_matrix *owner_ids, int side, uint32_t fineness) {
     ml_side_run runs[ML_LANES];
     int run_count = ml_side_runs(owner_ids, side, runs);
-    cluster->crowded |= run_count > ML_SIDE_LANES;
+    cluster->flags.crowded |= run_count > ML_SIDE_LANES;
     run_count = ML_MIN(run_count, ML_SIDE_LANES);
     side_choice choice = {0};
     read_side(&choice, cell, side, fineness);
@@ -127,23 +133,25 @@ static void find_entrances(const ml_overlay *overlay, int32_t number) {
     ml_hpa_cluster *cluster = overlay->clusters.of[number];
     ml_matrix owner_ids;
     ml_cell_owner_ids(cell, &owner_ids);
-    cluster->crowded = false;
-    cluster->fine = cell->misfits;
+    cluster->flags = (ml_cluster_flags){.fine = cell->misfits, .narrow = true};
     for (int side = 0; side < ML_SIDES; side++)
         place_entrances(cluster, cell, &owner_ids, side, (uint32_t)cells->weights.fineness);
     memset(&cluster->alt.rooms, 0, sizeof cluster->alt.rooms);
-    for (int lane = 0; overlay->landmarks && lane < ML_LANES; lane++) {
+    for (int lane = 0, found = 0; overlay->landmarks && lane < ML_LANES; lane++) {
         if (cluster->spots.at[lane] == ML_FAR) continue;
         ml_coord point = ml_cell_point(&cells->headers[number], cluster->spots.at[lane]);
         ml_landmarks_copy(overlay->landmarks, ml_graph_index(cells->graph, point), &cluster->alt,
                           lane);
+        uint8_t room = (uint8_t)cluster->alt.rooms.at[lane];
+        cluster->flags.room = !found++ || room == cluster->flags.room ? room : 0;
     }
 }
 
-void ml_hpa_gather(const ml_hpa_cluster *cluster, const ml_matrix *distances, ml_lanes *row) {
+void ml_hpa_gather(const ml_hpa_cluster *cluster, const ml_striped *distances, ml_lanes *row) {
     for (int lane = 0; lane < ML_LANES; lane++) {
         uint16_t spot = cluster->spots.at[lane];
-        row->at[lane] = distances->spots[spot % ML_CELL_SPOTS] | (spot == ML_FAR ? ML_FAR : 0);
+        row->at[lane] =
+            ml_striped_at(distances, spot % ML_CELL_SPOTS) | (spot == ML_FAR ? ML_FAR : 0);
     }
 }
 
@@ -153,7 +161,8 @@ typedef struct {
     const ml_overlay *overlay;
     const ml_cell *cell;
     ml_hpa_cluster *cluster;
-    ml_matrix costs, closed[ML_LANES], opened[ML_LANES];
+    ml_striped costs, closed[ML_LANES], opened[ML_LANES];
+    ml_lanes closed_costs[ML_LANES];
 } rebuild;
 
 /* Follows a tree from several spots at once, since each step must wait for the one before. */
@@ -181,46 +190,63 @@ static void steps_to_root(const ml_parent_tree *tree, const uint16_t from[BATCH]
         if (last[i] != root) legs[i] = (ml_hpa_leg){{ML_LEG_TOO_LONG}};
 }
 
-static void store_legs_to(const rebuild *work, const ml_matrix *distances, ml_hpa_edges edges,
-                          int high) {
+static void store_legs_to(const rebuild *work, const ml_striped *distances, const ml_lanes *costs,
+                          ml_hpa_leg *legs, int high) {
     const ml_cell_grid *cells = work->overlay->cells;
     const uint16_t *spots = work->cluster->spots.at;
     uint16_t from[ML_LANES + BATCH];
     int count = 0;
     for (int low = 0; low < high; low++)
-        if (edges.costs[high].at[low] != ML_FAR) from[count++] = spots[low];
+        if (costs->at[low] != ML_FAR) from[count++] = spots[low];
     for (int i = 0; i < BATCH; i++) from[count + i] = spots[high];
     ml_parent_tree tree;
     ml_hpa_leg found[ML_LANES];
-    if (count) cells->kernels->parent_tree(&tree, distances, &work->costs, cells->graph->shape);
+    if (count)
+        cells->kernels->sweeps->parent_tree(&tree, distances, &work->costs, cells->graph->shape);
     for (int i = 0; i < count; i += BATCH) steps_to_root(&tree, &from[i], spots[high], &found[i]);
     for (int low = 0, next = 0; low < high; low++)
-        edges.legs[ml_leg_number(low, high)] =
-            edges.costs[high].at[low] == ML_FAR ? (ml_hpa_leg){{ML_LEG_TOO_LONG}} : found[next++];
+        legs[ml_leg_number(low, high)] =
+            costs->at[low] == ML_FAR ? (ml_hpa_leg){{ML_LEG_TOO_LONG}} : found[next++];
 }
 
-static void store_legs(const rebuild *work, const ml_matrix *distances, ml_hpa_edges edges) {
-    for (int high = 1; edges.legs && high < ML_LANES; high++)
-        store_legs_to(work, &distances[high], edges, high);
+/* Returns whether the row is narrow. */
+static bool split_bytes(uint8_t *restrict low, uint8_t *restrict high, const ml_lanes *costs) {
+    uint16_t most = 0;
+    for (int lane = 0; lane < ML_LANES; lane++) {
+        uint16_t cost = costs->at[lane], wrapped = cost + 1;
+        low[ml_edge_place(lane)] = (uint8_t)cost;
+        high[ml_edge_place(lane)] = (uint8_t)(cost >> 8);
+        most = ML_MAX(most, wrapped);
+    }
+    return most <= UINT8_MAX;
+}
+
+static void store_edges(const rebuild *work, const ml_striped *distances, const ml_lanes *costs,
+                        ml_hpa_edges edges) {
+    for (int lane = 0; lane < ML_LANES; lane++) {
+        work->cluster->flags.narrow &=
+            split_bytes(edges.costs->low[lane], edges.costs->high[lane], &costs[lane]);
+        if (edges.legs) store_legs_to(work, &distances[lane], &costs[lane], edges.legs, lane);
+    }
 }
 
 static bool entrance_open(const rebuild *work, int lane) {
     uint16_t spot = work->cluster->spots.at[lane];
-    return spot != ML_FAR && work->costs.spots[spot] != ML_FAR;
+    return spot != ML_FAR && ml_striped_at(&work->costs, spot) != ML_FAR;
 }
 
 static void build_closed(rebuild *work, ml_hpa_edges edges) {
     const ml_cell_grid *cells = work->overlay->cells;
     ml_hpa_cluster *cluster = work->cluster;
-    cells->kernels->load_costs(&work->costs, work->cell->weights, work->cell->shut.rows);
+    cells->kernels->sweeps->load_costs(&work->costs, work->cell->weights, work->cell->shut.rows);
     for (int lane = 0; lane < ML_LANES; lane++) {
         if (entrance_open(work, lane))
             ml_cells_sweep_from(cells, &work->costs, cluster->spots.at[lane], &work->closed[lane]);
         else
             memset(&work->closed[lane], 0xff, sizeof work->closed[lane]);
-        ml_hpa_gather(cluster, &work->closed[lane], &edges.costs[lane]);
+        ml_hpa_gather(cluster, &work->closed[lane], &work->closed_costs[lane]);
     }
-    store_legs(work, work->closed, edges);
+    store_edges(work, work->closed, work->closed_costs, edges);
 }
 
 /* Loads the costs with one owner's tiles open. Returns the rows in which distances may fall. */
@@ -231,35 +257,35 @@ static uint32_t open_owned(rebuild *work, const ml_cell_mask *owned) {
         shut.rows[r] &= ~owned->rows[r];
         rows |= (uint32_t)(owned->rows[r] != 0) << r;
     }
-    work->overlay->cells->kernels->load_costs(&work->costs, work->cell->weights, shut.rows);
+    work->overlay->cells->kernels->sweeps->load_costs(&work->costs, work->cell->weights, shut.rows);
     return rows | rows << 1 | rows >> 1;
 }
 
-static ml_lanes *keep_variant(const rebuild *work, const ml_lanes *costs) {
+static ml_edge_costs *keep_variant(const rebuild *work, const ml_lanes *costs) {
     size_t size =
-        ML_LANES * sizeof *costs + (stores_legs(work->overlay) ? ML_LEGS * sizeof(ml_hpa_leg) : 0);
+        sizeof(ml_edge_costs) + (stores_legs(work->overlay) ? ML_LEGS * sizeof(ml_hpa_leg) : 0);
     ml_hpa_edges edges = variant_edges(work->overlay, ml_huge_alloc(1, size));
-    memcpy(edges.costs, costs, ML_LANES * sizeof *costs);
-    store_legs(work, work->opened, edges);
+    store_edges(work, work->opened, costs, edges);
     return edges.costs;
 }
 
-static ml_lanes *build_variant(rebuild *work, const ml_cell_mask *owned) {
+static ml_edge_costs *build_variant(rebuild *work, const ml_cell_mask *owned) {
     const ml_cell_grid *cells = work->overlay->cells;
     const ml_hpa_cluster *cluster = work->cluster;
     uint32_t seeded = open_owned(work, owned), shortened = 0;
     uint16_t margin = (uint16_t)(WORTHWHILE_TILES * cells->weights.unit_weight *
-                                 (cluster->fine ? cells->weights.fineness : 1));
+                                 (cluster->flags.fine ? cells->weights.fineness : 1));
     ml_lanes costs[ML_LANES];
     for (int lane = 0; lane < ML_LANES; lane++) {
-        ml_matrix *distances = &work->opened[lane];
+        ml_striped *distances = &work->opened[lane];
         *distances = work->closed[lane];
         if (entrance_open(work, lane)) {
-            distances->spots[cluster->spots.at[lane]] = 0;
-            cells->kernels->sweep(distances, &work->costs, cells->graph->shape, seeded);
+            distances->places[ml_striped_place(cluster->spots.at[lane])] = 0;
+            cells->kernels->sweeps->sweep(distances, &work->costs, cells->graph->shape, seeded,
+                                          cluster->spots.at[lane] / ML_LANES);
         }
         ml_hpa_gather(cluster, distances, &costs[lane]);
-        ml_lanes closed = cluster->closed[lane];
+        ml_lanes closed = work->closed_costs[lane];
         shortened |= cells->kernels->lower(&closed, &costs[lane], margin, UINT32_MAX);
     }
     return shortened ? keep_variant(work, costs) : NULL;
@@ -278,11 +304,11 @@ static void build_variants(rebuild *work) {
     int all = 0;
     for (size_t i = 0; i < cell->owners.count; i++) all += count_tiles(&cell->owned.items[i]);
     drop_variants(work->cluster);
-    work->cluster->complete = cell->owners.count <= ML_MAX_VARIANTS;
+    work->cluster->flags.complete = cell->owners.count <= ML_MAX_VARIANTS;
     for (size_t i = 0; i < cell->owners.count; i++) {
         const ml_cell_mask *owned = &cell->owned.items[i];
         bool large = count_tiles(owned) * ML_MAX_VARIANTS >= all;
-        if (!cell->owners.items[i] || !(work->cluster->complete || large)) continue;
+        if (!cell->owners.items[i] || !(work->cluster->flags.complete || large)) continue;
         work->cluster->variants[work->cluster->variant_count++] =
             (ml_hpa_variant){cell->owners.items[i], build_variant(work, owned)};
     }
@@ -304,8 +330,9 @@ void ml_overlay_update(ml_overlay *overlay) {
         work->cell = ml_cell_at(cells, number);
         work->cluster = overlay->clusters.of[number];
         find_entrances(overlay, number);
-        build_closed(work, closed_edges(overlay, number));
+        build_closed(work, (ml_hpa_edges){&work->cluster->closed, overlay->legs.of[number]});
         build_variants(work);
+        fill_header(overlay, number);
     }
 }
 
@@ -316,18 +343,19 @@ static int count_passable(const ml_cell *cell, const ml_agent *agent) {
     return passable;
 }
 
-ml_hpa_edges ml_overlay_edges(const ml_overlay *overlay, int32_t number, const ml_agent *agent) {
+ml_hpa_edges ml_overlay_owned_edges(const ml_overlay *overlay, int32_t number,
+                                    const ml_agent *agent) {
     const ml_hpa_cluster *cluster = ml_cluster_at(overlay, number);
-    ml_hpa_edges edges = closed_edges(overlay, number);
-    if (!(overlay->cells->headers[number].owner_bits & agent->pass_bits)) return edges;
+    ml_hpa_edges edges = ml_overlay_closed_edges(overlay, number);
     int served = 0;
     for (int i = 0; i < cluster->variant_count; i++) {
         if (!ml_agent_passes(agent, cluster->variants[i].owner)) continue;
         if (cluster->variants[i].costs) edges = variant_edges(overlay, cluster->variants[i].costs);
         served++;
     }
-    int passable =
-        cluster->complete ? served : count_passable(ml_cell_at(overlay->cells, number), agent);
+    int passable = cluster->flags.complete
+                       ? served
+                       : count_passable(ml_cell_at(overlay->cells, number), agent);
     return passable > 1 || passable > served ? (ml_hpa_edges){0} : edges;
 }
 
@@ -344,12 +372,12 @@ ml_hpa_leg ml_overlay_derive_leg(const ml_overlay *overlay, int32_t number, ml_h
         for (int r = 0; r < ML_LANES; r++) shut.rows[r] &= ~cell->owned.items[at].rows[r];
     }
     uint16_t from = cluster->spots.at[ML_MIN(a, b)], root = cluster->spots.at[ML_MAX(a, b)];
-    ml_matrix costs, distances;
+    ml_striped costs, distances;
     ml_parent_tree tree;
-    cells->kernels->load_costs(&costs, cell->weights, shut.rows);
+    cells->kernels->sweeps->load_costs(&costs, cell->weights, shut.rows);
     ml_cells_sweep_from(cells, &costs, root, &distances);
-    if (distances.spots[from] == ML_FAR) return (ml_hpa_leg){{ML_LEG_TOO_LONG}};
-    cells->kernels->parent_tree(&tree, &distances, &costs, cells->graph->shape);
+    if (ml_striped_at(&distances, from) == ML_FAR) return (ml_hpa_leg){{ML_LEG_TOO_LONG}};
+    cells->kernels->sweeps->parent_tree(&tree, &distances, &costs, cells->graph->shape);
     ml_hpa_leg legs[BATCH];
     steps_to_root(&tree, (uint16_t[BATCH]){from, root, root, root}, root, legs);
     return legs[0];

@@ -9,7 +9,7 @@
 #include "path/table_cache.h"
 
 /* Raise this with any change to what the tables hold, so that no older file is used. */
-enum { FORMAT = 2 };
+enum { FORMAT = 4 };
 /* A map up to this size builds in a few dozen milliseconds, and needs no file. */
 enum { MAX_SMALL_TILES = 256 * 256 };
 /* Up to this size, components and the overlay are shared even with no file. */

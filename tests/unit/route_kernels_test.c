@@ -14,12 +14,12 @@
 enum { ROOMS = 3, TRIALS = 150 };
 
 typedef struct {
-    ml_matrix costs, distances, multiplied;
-    ml_lane_labels labels;
-    ml_lanes bounds;
+    ml_striped costs, distances, multiplied;
+    ml_lane_labels labels[1 + ML_SIDES];
+    ml_lanes bounds[3], sides[ML_SIDES];
     ml_parent_tree tree;
     uint32_t returned[5];
-    uint16_t least[4];
+    ml_side_priorities priorities[2];
 } outcome;
 
 static uint32_t any_bits(ml_rng *rng) { return (uint32_t)ml_rng_next(rng); }
@@ -29,6 +29,23 @@ static void fill(ml_rng *rng, uint16_t *values, size_t count) {
     for (size_t i = 0; i < count; i++)
         values[i] = (uint16_t)(ml_rng_below(rng, 8) ? ml_rng_below(rng, 40)
                                                     : ML_FAR - ml_rng_below(rng, 30));
+}
+
+/* Costs are above 0, so only the shortest distances are each the least of their own start and what
+ * their neighbours offer. */
+static void check_shortest(const ml_striped *before, const outcome *out, int step_count) {
+    static const int steps[6][2] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}, {-1, 1}, {1, -1}};
+    for (int spot = 0; spot < ML_LANES * ML_LANES; spot++) {
+        int least = ml_striped_at(before, spot);
+        for (int i = 0; i < step_count; i++) {
+            int q = spot % ML_LANES + steps[i][0], r = spot / ML_LANES + steps[i][1];
+            if (q < 0 || r < 0 || q == ML_LANES || r == ML_LANES) continue;
+            int offer =
+                ml_striped_at(&out->distances, r * ML_LANES + q) + ml_striped_at(&out->costs, spot);
+            if (offer < least) least = offer;
+        }
+        assert_int_equal(ml_striped_at(&out->distances, spot), least);
+    }
 }
 
 static void run_sweep(const ml_kernels *kernels, ml_rng *rng, outcome *out) {
@@ -42,17 +59,26 @@ static void run_sweep(const ml_kernels *kernels, ml_rng *rng, outcome *out) {
         uint32_t half = any_bits(rng);
         shut[r] = half & any_bits(rng);
     }
-    kernels->load_costs(&out->costs, weights, shut);
+    kernels->sweeps->load_costs(&out->costs, weights, shut);
     memset(&out->distances, 0xff, sizeof out->distances);
     for (int i = 0; i < 3; i++) {
         uint64_t spot = ml_rng_below(rng, sizeof weights);
-        fill(rng, &out->distances.spots[spot], 1);
+        fill(rng, &out->distances.places[spot], 1);
         seeded |= UINT32_C(1) << spot / ML_LANES;
     }
-    kernels->sweep(&out->distances, &out->costs, shape, seeded);
-    kernels->parent_tree(&out->tree, &out->distances, &out->costs, shape);
-    uint32_t rows = any_bits(rng);
-    kernels->multiply(out->multiplied.rows, out->distances.rows, rows, 1 + any_bits(rng) % 50);
+    if (ml_rng_below(rng, 2)) {
+        fill(rng, out->sides[0].at, ML_LANES);
+        kernels->sweeps->lower_side(&out->distances, (int)ml_rng_below(rng, ML_SIDES), out->sides);
+        seeded = UINT32_MAX;
+    }
+    ml_striped before = out->distances;
+    kernels->sweeps->sweep(&out->distances, &out->costs, shape, seeded,
+                           (int)ml_rng_below(rng, ML_LANES));
+    kernels->sweeps->read_sides(out->sides, &out->distances);
+    kernels->sweeps->parent_tree(&out->tree, &out->distances, &out->costs, shape);
+    out->multiplied = out->distances;
+    kernels->multiply(&out->multiplied, 1 + any_bits(rng) % 50);
+    if (shape != ML_SHAPE_SQUARE8) check_shortest(&before, out, shape == ML_SHAPE_HEX ? 6 : 4);
 }
 
 static void run_estimate(const ml_kernels *kernels, ml_rng *rng, outcome *out) {
@@ -69,18 +95,33 @@ static void run_estimate(const ml_kernels *kernels, ml_rng *rng, outcome *out) {
     }
     fill(rng, target.ahead, ML_LANDMARKS);
     fill(rng, target.behind, ML_LANDMARKS);
-    out->returned[0] = kernels->estimate(&out->bounds, &alt, &target,
-                                         (ml_alt_scales){any_bits(rng) >> 13, 1 << 16});
+    ml_alt_scales scales = {any_bits(rng) >> 13, 1 << 16};
+    out->returned[0] = kernels->estimate(&out->bounds[0], &alt, &target, scales);
+    out->returned[1] =
+        kernels->estimate_in(&out->bounds[1], &alt, &target, scales, 1 + (int)ml_rng_below(rng, 2));
 }
 
 static void run_labels(const ml_kernels *kernels, ml_rng *rng, outcome *out) {
-    ml_lanes *costs = &out->labels.costs, *edges = out->distances.rows;
-    fill(rng, costs->at, ML_LANES);
-    out->returned[1] = kernels->lower(costs, &edges[0], 2, any_bits(rng));
-    out->returned[2] = kernels->adopt(&out->labels, &edges[1], any_bits(rng), 40, 3);
-    out->returned[3] = kernels->cross(&out->labels, edges, any_bits(rng), 3);
-    out->returned[4] = kernels->least(costs, &out->bounds, any_bits(rng));
-    kernels->least_of_eights(out->least, costs, &out->bounds, any_bits(rng));
+    ml_lane_labels *labels = out->labels,
+                   *around[ML_SIDES] = {&labels[1], &labels[2], &labels[3], &labels[4]};
+    for (int i = 0; i <= ML_SIDES; i++) {
+        fill(rng, labels[i].costs.at, ML_LANES);
+        fill(rng, labels[i].bounds.at, ML_LANES);
+        for (int lane = 0; lane < ML_LANES; lane++)
+            labels[i].sent.at[lane] = ml_rng_below(rng, 3) ? ML_FAR : 0;
+    }
+    ml_edge_costs edges;
+    for (int i = 0; i < ML_LANES * ML_LANES; i++) {
+        edges.low[i / ML_LANES][i % ML_LANES] = (uint8_t)(ml_rng_below(rng, 30) - 3);
+        edges.high[i / ML_LANES][i % ML_LANES] = (uint8_t)(ml_rng_below(rng, 3) - 1);
+    }
+    ml_edge_form form = {ml_rng_below(rng, 2) ? 1 : 3, ml_rng_below(rng, 2)};
+    out->bounds[2] = labels->costs;
+    out->returned[2] = kernels->lower(&out->bounds[2], &labels[1].costs, 2, any_bits(rng));
+    out->returned[3] = kernels->take_offers(labels, around, 3);
+    kernels->cross(&out->priorities[0], labels, &edges, form, out->returned[3], 3);
+    kernels->adopt(&out->priorities[1], &labels[1], &labels[2].costs, ML_FROM_SWEEP, 3);
+    out->returned[4] = kernels->least(&labels->costs, &out->bounds[0], any_bits(rng));
 }
 
 static void run_all(const ml_kernels *kernels, uint64_t seed, outcome *out) {

@@ -7,12 +7,13 @@
 #include "path/search/searcher.h"
 
 typedef struct {
-    ml_matrix distances;
+    ml_striped distances;
     ml_lanes borders[ML_SIDES]; /* the best known on either side of the border */
     ml_lanes bounds[ML_SIDES];  /* from there to the goal */
     uint32_t fresh[ML_SIDES];   /* the lanes of `borders` that are not yet in `distances` */
     uint32_t bounded;           /* a bit for each side whose bounds are known */
     uint32_t priority;          /* in the open list, or ML_FAR */
+    int source;                 /* the row of the offer that gave it that priority */
     bool swept;
 } block;
 
@@ -24,6 +25,7 @@ static block *block_of(ml_searcher *searcher, int32_t number) {
     memset(cell->fresh, 0, sizeof cell->fresh);
     cell->bounded = 0;
     cell->priority = ML_FAR;
+    cell->source = 0;
     cell->swept = false;
     return cell;
 }
@@ -38,13 +40,14 @@ static const ml_alt_table *alt_of(const ml_router *router, int32_t number, int s
                               : &borders[slot].left;
 }
 
-static void find_bounds(const ml_searcher *searcher, int32_t number, int side, ml_lanes *bounds) {
+static void find_bounds(ml_searcher *searcher, int32_t number, int side, ml_lanes *bounds) {
     const ml_cell_grid *cells = &searcher->router->cells;
     const ml_heuristic *heuristic = &searcher->heuristic;
     if (heuristic->landmarks) {
         const ml_alt_table *alt = alt_of(searcher->router, number, side);
         uint32_t scale = (uint32_t)cells->weights.scale << 16;
-        cells->kernels->estimate(bounds, alt, &heuristic->target, (ml_alt_scales){scale, scale});
+        searcher->landmarks = cells->kernels->estimate(bounds, alt, &heuristic->target,
+                                                       (ml_alt_scales){scale, scale});
         if (!heuristic->has_shortcuts) return;
         ml_heuristic_adjust(heuristic, (ml_cell_tiles){alt, cells->headers[number].corner, scale},
                             bounds);
@@ -59,71 +62,75 @@ static void find_bounds(const ml_searcher *searcher, int32_t number, int side, m
 }
 
 /* Copies what neighbours have offered into the distances, and returns the rows that it touched. */
-static uint32_t take_offers(block *cell) {
-    uint32_t rows = 0;
-    for (int side = 0; side < ML_SIDES; side++) {
-        for (uint32_t rest = cell->fresh[side]; rest; rest &= rest - 1) {
-            int lane = __builtin_ctz(rest), spot = ml_side_spot(side, lane);
-            uint16_t *distance = &cell->distances.spots[spot];
-            *distance = ML_MIN(*distance, cell->borders[side].at[lane]);
-            rows |= UINT32_C(1) << (spot >> 5);
-        }
-        cell->fresh[side] = 0;
-    }
+static uint32_t take_offers(const ml_sweeps *sweeps, block *cell) {
+    uint32_t *fresh = cell->fresh;
+    uint32_t rows = fresh[ML_LEFT] | fresh[ML_RIGHT] | (fresh[ML_TOP] != 0) |
+                    (uint32_t)(fresh[ML_BOTTOM] != 0) << ML_CELL_PITCH;
+    for (int side = 0; side < ML_SIDES; side++)
+        if (fresh[side]) sweeps->lower_side(&cell->distances, side, &cell->borders[side]);
+    memset(cell->fresh, 0, sizeof cell->fresh);
     return rows;
 }
 
-static void offer_side(ml_searcher *searcher, int32_t number, block *cell, int side) {
+static void offer_side(ml_searcher *searcher, int32_t number, block *cell, int side,
+                       const ml_lanes *found) {
     const ml_cell_grid *cells = &searcher->router->cells;
-    ml_lanes found;
-    for (int lane = 0; lane < ML_LANES; lane++)
-        found.at[lane] = cell->distances.spots[ml_side_spot(side, lane)];
-    uint32_t improved = cells->kernels->lower(&cell->borders[side], &found, 0, UINT32_MAX);
+    uint32_t improved = cells->kernels->lower(&cell->borders[side], found, 0, UINT32_MAX);
     if (!improved) return;
     if (!(cell->bounded >> side & 1)) find_bounds(searcher, number, side, &cell->bounds[side]);
     cell->bounded |= 1U << side;
-    uint32_t best = cells->kernels->least(&found, &cell->bounds[side], improved);
+    uint32_t best = cells->kernels->least(found, &cell->bounds[side], improved);
     uint32_t priority = best / ML_LANES;
     if (priority >= searcher->best) return;
     int32_t neighbour = cells->headers[number].neighbours[side];
     block *next = block_of(searcher, neighbour);
-    next->fresh[side ^ 1] |= cells->kernels->lower(&next->borders[side ^ 1], &found, 0, improved);
+    next->bounds[side ^ 1] = cell->bounds[side];
+    next->bounded |= 1U << (side ^ 1);
+    next->fresh[side ^ 1] |= cells->kernels->lower(&next->borders[side ^ 1], found, 0, improved);
     if (priority >= next->priority) return;
     next->priority = priority;
+    next->source = ml_side_spot(side ^ 1, (int)(best % ML_LANES)) / ML_LANES;
+    ml_prefetch(ml_cell_at(cells, neighbour), sizeof(ml_cell));
     uint16_t remaining = cell->bounds[side].at[best % ML_LANES];
     ml_cell_heap_add(&searcher->blocks.open, ml_cell_entry_of(priority, remaining, neighbour));
 }
 
-static void prefetch_bounds(const ml_searcher *searcher, int32_t number) {
+static void prefetch_bounds(const ml_searcher *searcher, int32_t number, uint32_t sides) {
     const ml_router *router = searcher->router;
-    for (int side = 0; searcher->heuristic.landmarks && side < ML_SIDES; side++)
+    for (; searcher->heuristic.landmarks && sides; sides &= sides - 1) {
+        int side = __builtin_ctz(sides);
         if (router->cells.headers[number].neighbours[side] != ML_NO_CELL)
-            ml_prefetch(alt_of(router, number, side), 8 * sizeof(ml_lanes));
+            ml_alt_prefetch(alt_of(router, number, side), searcher->landmarks);
+    }
 }
 
 /* `start` is the spot where the route begins, or -1 if that is in another cell. */
 static void sweep_cell(ml_searcher *searcher, int32_t number, int start) {
     const ml_cell_grid *cells = &searcher->router->cells;
-    ml_matrix *costs = &searcher->scratch->costs;
+    ml_striped *costs = &searcher->scratch->costs;
     block *cell = block_of(searcher, number);
     ml_cells_load_costs(cells, number, &searcher->agent, costs);
     if (!cell->swept) {
-        prefetch_bounds(searcher, number);
+        prefetch_bounds(searcher, number, cell->bounded ^ ((1 << ML_SIDES) - 1));
         memset(&cell->distances, 0xff, sizeof cell->distances);
     }
     cell->swept = true;
     cell->priority = ML_FAR;
-    uint32_t seeded = take_offers(cell);
+    uint32_t seeded = take_offers(cells->kernels->sweeps, cell);
     if (start >= 0) {
-        cell->distances.spots[start] = 0;
+        cell->distances.places[ml_striped_place(start)] = 0;
         seeded |= UINT32_C(1) << (start >> 5);
     }
-    cells->kernels->sweep(&cell->distances, costs, searcher->graph->shape, seeded);
+    cells->kernels->sweeps->sweep(&cell->distances, costs, searcher->graph->shape, seeded,
+                                  cell->source);
     if (number == ml_cells_home(cells, searcher->to)) {
         int goal = ml_cell_spot(&cells->headers[number], searcher->to);
-        searcher->best = ML_MIN(searcher->best, cell->distances.spots[goal]);
+        searcher->best = ML_MIN(searcher->best, ml_striped_at(&cell->distances, goal));
     }
-    for (int side = 0; side < ML_SIDES; side++) offer_side(searcher, number, cell, side);
+    ml_lanes sides[ML_SIDES];
+    cells->kernels->sweeps->read_sides(sides, &cell->distances);
+    for (int side = 0; side < ML_SIDES; side++)
+        offer_side(searcher, number, cell, side, &sides[side]);
     searcher->work += ML_SWEEP_WORK;
 }
 
@@ -153,19 +160,19 @@ static void begin(ml_searcher *searcher) {
 static ml_coord trace_cell(ml_searcher *searcher, ml_coord point, int32_t *last,
                            uint16_t *distance) {
     const ml_cell_grid *cells = &searcher->router->cells;
-    ml_matrix *costs = &searcher->scratch->costs;
+    ml_striped *costs = &searcher->scratch->costs;
     int32_t numbers[4];
     for (int i = ml_cells_sharing(cells, point, numbers); i--;) {
         const block *cell = searcher->blocks.of[numbers[i]];
         const ml_cell_header *header = &cells->headers[numbers[i]];
         if (numbers[i] == *last || !cell || !cell->swept) continue;
-        if (cell->distances.spots[ml_cell_spot(header, point)] != *distance) continue;
+        if (ml_striped_at(&cell->distances, ml_cell_spot(header, point)) != *distance) continue;
         ml_cells_load_costs(cells, numbers[i], &searcher->agent, costs);
         ml_coord end =
             ml_cells_descend(cells, numbers[i], costs, &cell->distances, point, &searcher->route);
         if (ml_coord_equal(end, point)) continue;
         *last = numbers[i];
-        *distance = cell->distances.spots[ml_cell_spot(header, end)];
+        *distance = ml_striped_at(&cell->distances, ml_cell_spot(header, end));
         return end;
     }
     abort(); /* every distance but the start's came from a neighbour */

@@ -11,30 +11,39 @@ typedef struct {
     size_t head, tail;
     uint16_t queue[QUEUE];
     bool queued[MAX_ALL_DOORS];
-    const bool *barred;
+    /* By room and slot: what an offer to that door must beat. It is 0 if the door is barred. */
+    ml_alt_distances best[ML_MAX_ROOMS];
 } door_search;
 
 /* The goal is `cost` from the door `entry`, and so also from the door that faces it. */
-static void offer_entry(door_search *work, int entry, uint32_t cost, bool turns_back) {
-    const ml_door *door = &work->heuristic->landmarks->rooms.doors.items[entry ^ 1];
+static void improve_entry(door_search *work, int entry, uint16_t cost, bool turns_back) {
+    const ml_landmarks *landmarks = work->heuristic->landmarks;
+    const ml_door *door = &landmarks->rooms.doors.items[entry ^ 1];
     ml_room_exits *exits = &work->heuristic->exits[door->room];
-    if (cost >= exits->onward[door->slot] || work->barred[entry ^ 1]) return;
-    exits->onward[door->slot] = (uint16_t)cost;
-    exits->exits |= UINT32_C(1) << door->slot;
+    exits->onward[door->slot] = cost;
     /* An exit that leads straight back is never the best, unless rounding hides that. */
-    if (turns_back && door->compact && !work->heuristic->landmarks->slack)
-        exits->exits ^= UINT32_C(1) << door->slot;
-    if (!work->queued[entry ^ 1]) work->queue[work->tail++ % QUEUE] = (uint16_t)(entry ^ 1);
+    uint32_t useless = turns_back & door->compact & !landmarks->slack;
+    exits->exits = (exits->exits | UINT32_C(1) << door->slot) ^ useless << door->slot;
+    work->queue[work->tail % QUEUE] = (uint16_t)(entry ^ 1);
+    work->tail += !work->queued[entry ^ 1];
     work->queued[entry ^ 1] = true;
 }
 
-/* Offers each door of a room its distance `across`, to the goal or to the door `exit`. */
+/* Offers each door of a room its distance `across`, to the goal or to the door `exit`. Which ones
+ * improve is too random to branch on, so they are gathered as bits first. */
 static void offer_entries(door_search *work, int room, const ml_alt_distances *across, int exit,
-                          uint32_t onward) {
+                          uint16_t onward) {
+    static const uint16_t bits[ML_LANDMARKS] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                                256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
     const ml_room *doors = &work->heuristic->landmarks->rooms.items[room];
-    for (int slot = 0; slot < doors->door_count; slot++)
-        offer_entry(work, doors->doors[slot], across->to[slot] + onward,
-                    doors->doors[slot] == exit);
+    uint16_t *best = work->best[room].to, better = 0;
+    for (int slot = 0; slot < ML_LANDMARKS; slot++)
+        better |= bits[slot] & (uint16_t) - (ml_less(best[slot], onward) > across->to[slot]);
+    for (uint32_t rest = better & ((1U << doors->door_count) - 1); rest; rest &= rest - 1) {
+        int slot = __builtin_ctz(rest);
+        best[slot] = across->to[slot] + onward;
+        improve_entry(work, doors->doors[slot], best[slot], doors->doors[slot] == exit);
+    }
 }
 
 static void bar_doors(const ml_closed_passes *passes, const ml_agent *agent, ml_coord from,
@@ -53,7 +62,11 @@ static void solve_doors(ml_heuristic *heuristic, int32_t goal, const bool *barre
     const ml_landmarks *landmarks = heuristic->landmarks;
     door_search work;
     work.heuristic = heuristic;
-    work.barred = barred;
+    memset(work.best, 0xff, (size_t)landmarks->rooms.count * sizeof *work.best);
+    for (size_t i = 0; i < landmarks->rooms.doors.count; i++) {
+        const ml_door *door = &landmarks->rooms.doors.items[i];
+        work.best[door->room].to[door->slot] = barred[i] ? 0 : ML_FAR;
+    }
     work.head = work.tail = 0;
     memset(work.queued, false, landmarks->rooms.doors.count * sizeof *work.queued);
     offer_entries(&work, heuristic->target.goal_room, &landmarks->tiles[goal], -1, 0);

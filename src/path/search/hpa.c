@@ -8,8 +8,14 @@
 enum { INFLATION = 105, LONG_INFLATION = 108, LONG_TILES = 1200 };
 /* A cell passes on a second, better cost only if it saves this many of the cheapest tiles. */
 enum { MARGIN_TILES = 3, LONG_MARGIN_TILES = 10 };
-enum { SIDE_MASK = (1 << ML_SIDE_LANES) - 1 };
-#define NO_ENTRY UINT64_MAX
+/* An entry of the open list is a priority, a side and a cell, above the tournament's bits. */
+enum { CELL_SHIFT = ML_TOURNAMENT_LEAF_BITS, SIDE_SHIFT = 46, PRIORITY_SHIFT = 48 };
+
+static int32_t cell_of(uint64_t entry) {
+    return (int32_t)(entry % (UINT64_C(1) << SIDE_SHIFT) >> CELL_SHIFT);
+}
+static int side_of(uint64_t entry) { return (int)(entry >> SIDE_SHIFT) % ML_SIDES; }
+static ml_fixed priority_of(uint64_t entry) { return (ml_fixed)(entry >> PRIORITY_SHIFT); }
 
 static void choose_inflation(ml_searcher *searcher) {
     const ml_heuristic *heuristic = &searcher->heuristic;
@@ -25,92 +31,80 @@ static void choose_inflation(ml_searcher *searcher) {
                         .within = (uint32_t)(percent * INFLATION)};
 }
 
-static uint32_t find_bounds(const ml_searcher *searcher, int32_t number, ml_lanes *bounds) {
+static void find_bounds(const ml_searcher *searcher, ml_hpa_node *node) {
     const ml_cell_grid *cells = &searcher->router->cells;
-    const ml_hpa_cluster *cluster = ml_cluster_at(searcher->router->overlay, number);
+    const ml_alt_table *alt = &node->cluster->alt;
     const ml_heuristic *heuristic = &searcher->heuristic;
+    ml_lanes *bounds = &node->labels.bounds;
     if (heuristic->landmarks) {
-        uint32_t used = cells->kernels->estimate(bounds, &cluster->alt, &heuristic->target,
-                                                 searcher->inflation);
-        if (!heuristic->has_shortcuts) return used;
-        ml_cell_tiles entrances = {&cluster->alt, cells->headers[number].corner,
+        int room = searcher->router->overlay->headers[node->cell].flags.room;
+        if (room)
+            cells->kernels->estimate_in(bounds, alt, &heuristic->target, searcher->inflation, room);
+        else
+            cells->kernels->estimate(bounds, alt, &heuristic->target, searcher->inflation);
+        if (!heuristic->has_shortcuts) return;
+        ml_cell_tiles entrances = {alt, cells->headers[node->cell].corner,
                                    searcher->inflation.by_exits};
         ml_heuristic_adjust(heuristic, entrances, bounds);
-        return (UINT32_C(1) << ML_LANDMARKS) - 1;
+        return;
     }
     for (int lane = 0; lane < ML_LANES; lane++) {
-        ml_coord point = ml_entrance_point(searcher->router, number, lane);
+        ml_coord point = ml_entrance_point(searcher->router, node, lane);
         uint32_t weight = ml_heuristic_line_weight(heuristic, cells, point) * INFLATION / 100;
         bounds->at[lane] = (uint16_t)ML_MIN(weight, ML_FAR);
     }
-    return 0;
 }
 
-static ml_hpa_node *enter(ml_searcher *searcher, int32_t number) {
-    ml_hpa_node *cell = ml_cell_frontier_add(&searcher->hpa, number);
-    memset(&cell->labels, 0xff, sizeof cell->labels);
-    cell->unsent = 0;
-    cell->edges = ml_overlay_edges(searcher->router->overlay, number, &searcher->agent);
-    cell->landmarks = find_bounds(searcher, number, &cell->bounds);
-    return cell;
+static inline ml_hpa_node *enter(ml_searcher *searcher, int32_t number) {
+    const ml_router *router = searcher->router;
+    ml_hpa_node *node = ml_hpa_nodes_add(&searcher->hpa, number);
+    node->cluster = ml_cluster_at(router->overlay, number);
+    node->edges = ml_overlay_edges(router->overlay, number, &searcher->agent);
+#pragma GCC unroll 4
+    for (int side = 0; side < ML_SIDES; side++)
+        ml_prefetch(&router->overlay->headers[number + searcher->hpa.offsets[side]], 1);
+    find_bounds(searcher, node);
+    return node;
 }
 
-/* The best side is often the next to be taken, so it is held back from the heap. */
-static void queue_sides(ml_searcher *searcher, int32_t number, ml_hpa_node *cell,
-                        uint32_t improved) {
-    uint16_t least[ML_SIDES];
-    searcher->router->cells.kernels->least_of_eights(least, &cell->labels.costs, &cell->bounds,
-                                                     improved);
-    cell->unsent |= improved;
-    ml_cell_entry entries[ML_SIDES], held = NO_ENTRY;
-    uint32_t worthwhile = 0;
-    for (uint32_t side = 0; side < ML_SIDES; side++) {
-        entries[side] = ml_cell_entry_of(least[side], side, number);
-        held = ML_MIN(held, entries[side]);
-        worthwhile |= (uint32_t)(least[side] < searcher->best) << side;
-    }
-    searcher->held = held;
-    for (worthwhile &= ~(1U << ml_entry_tag(held)); worthwhile; worthwhile &= worthwhile - 1)
-        ml_cell_heap_add(&searcher->hpa.open, entries[__builtin_ctz(worthwhile)]);
+/* False if the open list is full. */
+static inline bool queue_sides(ml_searcher *searcher, int32_t number,
+                               const ml_side_priorities *priorities) {
+    uint64_t entries[ML_SIDES];
+#pragma GCC unroll 4
+    for (uint64_t side = 0; side < ML_SIDES; side++)
+        entries[side] = (uint64_t)priorities->of[side] << PRIORITY_SHIFT | side << SIDE_SHIFT |
+                        (uint64_t)number << CELL_SHIFT;
+    return ml_tournament_add(&searcher->sides, entries);
 }
 
-/* Takes the costs that the four neighbours have found, and returns the lanes that improved. */
-static uint32_t take_offers(ml_searcher *searcher, int32_t number, ml_hpa_node *cell) {
-    const ml_cell_grid *cells = &searcher->router->cells;
-    ml_lanes offers = {{0}};
-    uint32_t offered = 0;
-    for (int side = 0; side < ML_SIDES; side++) {
-        int32_t neighbour = cells->headers[number].neighbours[side];
-        ml_hpa_node *other = neighbour == ML_NO_CELL ? NULL : searcher->hpa.of[neighbour];
-        if (!other) continue;
-        int here = side * ML_SIDE_LANES, there = here ^ ML_SIDE_LANES;
-        memcpy(&offers.at[here], &other->labels.costs.at[there], ML_SIDE_LANES * sizeof *offers.at);
-        offered |= (other->unsent >> there & SIDE_MASK) << here;
-        other->unsent &= ~((uint32_t)SIDE_MASK << there);
-    }
-    return cells->kernels->adopt(&cell->labels, &offers, offered, ML_FROM_NEIGHBOUR,
-                                 searcher->margin);
+static uint32_t take_offers(ml_searcher *searcher, int32_t number, ml_hpa_node *node) {
+    const ml_hpa_nodes *nodes = &searcher->hpa;
+    ml_lane_labels *neighbours[ML_SIDES];
+#pragma GCC unroll 4
+    for (int side = 0; side < ML_SIDES; side++)
+        neighbours[side] = &ml_hpa_node_of(nodes, number + nodes->offsets[side])->labels;
+    return searcher->router->cells.kernels->take_offers(&node->labels, neighbours,
+                                                        searcher->margin);
 }
 
-static uint32_t cross(ml_searcher *searcher, int32_t number, ml_hpa_node *cell, uint32_t entered) {
+static void cross(ml_searcher *searcher, ml_hpa_node *node, uint32_t entered,
+                  ml_side_priorities *priorities) {
     const ml_kernels *kernels = searcher->router->cells.kernels;
-    const ml_lanes *edges = cell->edges.costs;
-    uint32_t scale = ml_edge_scale(searcher->router, number);
-    if (edges && scale > 1) {
-        kernels->multiply(searcher->scratch->distances.rows, edges, entered, scale);
-        edges = searcher->scratch->distances.rows;
+    if (!node->edges.costs) {
+        ml_lanes swept;
+        ml_hpa_sweep(searcher, node, entered);
+        ml_hpa_gather(node->cluster, &searcher->scratch->distances, &swept);
+        kernels->adopt(priorities, &node->labels, &swept, ML_FROM_SWEEP, searcher->margin);
+        return;
     }
-    if (edges) return kernels->cross(&cell->labels, edges, entered, searcher->margin);
-    ml_lanes swept;
-    ml_hpa_sweep(searcher, number, entered);
-    ml_hpa_gather(ml_cluster_at(searcher->router->overlay, number), &searcher->scratch->distances,
-                  &swept);
-    return kernels->adopt(&cell->labels, &swept, UINT32_MAX, ML_FROM_SWEEP, searcher->margin);
+    kernels->cross(priorities, &node->labels, node->edges.costs,
+                   ml_edge_form_of(searcher->router, node->cell), entered, searcher->margin);
 }
 
-static void try_finishing(ml_searcher *searcher, const ml_hpa_node *cell) {
+static void try_finishing(ml_searcher *searcher, const ml_hpa_node *node) {
     const ml_lanes *rest = &searcher->scratch->goal.entrances;
-    uint32_t best = searcher->router->cells.kernels->least(&cell->labels.costs, rest, UINT32_MAX);
+    uint32_t best = searcher->router->cells.kernels->least(&node->labels.costs, rest, UINT32_MAX);
     if (best / ML_LANES >= searcher->best) return;
     searcher->best = best / ML_LANES;
     searcher->best_at[0] = best % ML_LANES;
@@ -118,14 +112,17 @@ static void try_finishing(ml_searcher *searcher, const ml_hpa_node *cell) {
 
 /* False if the cell has more openings than entrances, so that a good route might be missed. */
 static bool relax(ml_searcher *searcher, int32_t number) {
-    const ml_hpa_cluster *cluster = ml_cluster_at(searcher->router->overlay, number);
-    ml_hpa_node *cell = searcher->hpa.of[number];
-    if (!cell) cell = enter(searcher, number);
-    uint32_t entered = take_offers(searcher, number, cell);
-    if (number == searcher->scratch->goal.cell) try_finishing(searcher, cell);
-    if (entered) queue_sides(searcher, number, cell, cross(searcher, number, cell, entered));
+    ml_hpa_nodes *nodes = &searcher->hpa;
+    ml_hpa_node *node = nodes->of[number] ? ml_hpa_node_of(nodes, number) : enter(searcher, number);
+    uint32_t entered = take_offers(searcher, number, node);
+    if (number == searcher->scratch->goal.cell) try_finishing(searcher, node);
     searcher->work += 2;
-    return !cluster->crowded;
+    if (entered) {
+        ml_side_priorities priorities;
+        cross(searcher, node, entered, &priorities);
+        if (!queue_sides(searcher, number, &priorities)) return false;
+    }
+    return !searcher->router->overlay->headers[number].flags.crowded;
 }
 
 static void locate_end(const ml_router *router, ml_coord point, ml_hpa_end *end) {
@@ -146,12 +143,12 @@ static void sweep_end(ml_searcher *searcher, ml_coord point, ml_hpa_end *end) {
 
 /* The goal's distances run outwards, so they count the entrance's tile in place of the goal's. */
 static void turn_inwards(const ml_router *router, ml_coord point, ml_hpa_end *goal) {
-    int own = goal->costs.spots[ml_cell_spot(&router->cells.headers[goal->cell], point)];
+    int own = ml_striped_at(&goal->costs, ml_cell_spot(&router->cells.headers[goal->cell], point));
     for (int lane = 0; lane < ML_LANES; lane++) {
         uint16_t *distance = &goal->entrances.at[lane];
         if (*distance == ML_FAR) continue;
         int entrance =
-            goal->costs.spots[ml_cluster_at(router->overlay, goal->cell)->spots.at[lane]];
+            ml_striped_at(&goal->costs, ml_cluster_at(router->overlay, goal->cell)->spots.at[lane]);
         *distance = (uint16_t)ML_MIN(*distance - entrance + own, ML_FAR);
     }
 }
@@ -163,57 +160,62 @@ static void begin(ml_searcher *searcher) {
     locate_end(searcher->router, searcher->to, goal);
     ml_searcher_init_heuristic(searcher, ML_BOUNDS_ROUGH);
     choose_inflation(searcher);
-    ml_cell_frontier_reset(&searcher->hpa, cells, sizeof(ml_hpa_node));
+    ml_hpa_nodes_reset(&searcher->hpa, cells);
+    ml_tournament_reset(&searcher->sides);
     sweep_end(searcher, searcher->from, start);
     sweep_end(searcher, searcher->to, goal);
     turn_inwards(searcher->router, searcher->to, goal);
-    searcher->best =
-        start->cell != goal->cell
-            ? ML_FAR
-            : start->distances.spots[ml_cell_spot(&cells->headers[goal->cell], searcher->to)];
+    searcher->best = start->cell != goal->cell
+                         ? ML_FAR
+                         : ml_striped_at(&start->distances,
+                                         ml_cell_spot(&cells->headers[goal->cell], searcher->to));
     searcher->best_at[0] = ML_FROM_START;
-    ml_hpa_node *cell = enter(searcher, start->cell);
-    queue_sides(
-        searcher, start->cell, cell,
-        cells->kernels->adopt(&cell->labels, &start->entrances, UINT32_MAX, ML_FROM_START, 0));
+    ml_side_priorities priorities;
+    cells->kernels->adopt(&priorities, &enter(searcher, start->cell)->labels, &start->entrances,
+                          ML_FROM_START, 0);
+    queue_sides(searcher, start->cell, &priorities);
+}
+
+static bool has_unsent(const ml_hpa_node *node, int side) {
+    uint64_t sent[2];
+    memcpy(sent, &node->labels.sent.at[side * ML_SIDE_LANES], sizeof sent);
+    return ~(sent[0] & sent[1]);
+}
+
+static inline void prefetch_rows(const uint8_t rows[][ML_LANES], int side) {
+#pragma GCC unroll 4
+    for (int lane = 0; lane < ML_SIDE_LANES; lane += 2)
+        ml_prefetch(rows[side * ML_SIDE_LANES + lane], 2 * ML_LANES);
 }
 
 /* Starts loading what it will take to go through one side of a cell into the next. */
-static void prefetch_beyond(const ml_searcher *searcher, int32_t number, int side) {
-    const ml_router *router = searcher->router;
-    const ml_hpa_node *cell = searcher->hpa.of[number];
-    int32_t next = router->cells.headers[number].neighbours[side];
-    const ml_hpa_cluster *cluster = ml_cluster_at(router->overlay, next);
-    if (!searcher->hpa.of[next]) {
-        ml_prefetch(&router->cells.headers[next], 1);
-        ml_prefetch(cluster, 1);
-        ml_prefetch(&cluster->alt, offsetof(ml_alt_table, distances));
-        for (uint32_t rest = cell->landmarks; rest; rest &= rest - 1)
-            ml_prefetch(&cluster->alt.distances[__builtin_ctz(rest)], 1);
-    }
-    ml_prefetch(&cluster->closed[(side ^ 1) * ML_SIDE_LANES], ML_SIDE_LANES * sizeof(ml_lanes));
-}
-
-static ml_cell_entry take_best(ml_searcher *searcher) {
-    ml_cell_heap *open = &searcher->hpa.open;
-    ml_cell_entry held = searcher->held;
-    searcher->held = NO_ENTRY;
-    if (!open->count || held <= open->items[0]) return held;
-    if (ml_entry_priority(held) < searcher->best) ml_cell_heap_add(open, held);
-    return ml_cell_heap_pop(open);
+static inline void prefetch_beyond(const ml_searcher *searcher, int32_t number, int side) {
+    int32_t next = number + searcher->hpa.offsets[side];
+    const ml_cluster_header *header = &searcher->router->overlay->headers[next];
+    const ml_hpa_cluster *cluster = header->cluster;
+    int room = header->flags.room;
+    prefetch_rows(cluster->closed.low, side ^ 1);
+    if (!header->flags.narrow) prefetch_rows(cluster->closed.high, side ^ 1);
+    if (searcher->hpa.of[next] || !searcher->heuristic.landmarks) return;
+    if (header->owner_bits & searcher->agent.pass_bits) ml_prefetch(cluster, 1);
+    ml_alt_prefetch(&cluster->alt,
+                    room ? ml_alt_landmarks_in(&searcher->heuristic.target, room) : 0xff);
 }
 
 static ml_method_status step(ml_searcher *searcher) {
-    const ml_cell_heap *open = &searcher->hpa.open;
-    for (ml_cell_entry entry; ml_entry_priority(entry = take_best(searcher)) < searcher->best;) {
-        int side = ml_entry_tag(entry);
-        const ml_hpa_node *cell = searcher->hpa.of[ml_entry_cell(entry)];
-        if (!(cell->unsent >> side * ML_SIDE_LANES & SIDE_MASK)) continue;
-        prefetch_beyond(searcher, ml_entry_cell(entry), side);
-        if (open->count)
-            prefetch_beyond(searcher, ml_entry_cell(open->items[0]), ml_entry_tag(open->items[0]));
-        int32_t next = searcher->router->cells.headers[ml_entry_cell(entry)].neighbours[side];
-        return relax(searcher, next) ? ML_METHOD_RUNNING : ML_METHOD_FAILED;
+    ml_tournament *open = &searcher->sides;
+    for (uint64_t entry; priority_of(entry = ml_tournament_least(open)) < searcher->best;) {
+        int side = side_of(entry);
+        const ml_hpa_node *node = ml_hpa_node_of(&searcher->hpa, cell_of(entry));
+        bool unsent = has_unsent(node, side);
+        if (unsent) prefetch_beyond(searcher, cell_of(entry), side);
+        ml_tournament_pop(open);
+        if (!unsent) continue;
+        uint64_t second = ml_tournament_least(open);
+        if (priority_of(second) < ML_FAR)
+            prefetch_beyond(searcher, cell_of(second), side_of(second));
+        return relax(searcher, cell_of(entry) + searcher->hpa.offsets[side]) ? ML_METHOD_RUNNING
+                                                                             : ML_METHOD_FAILED;
     }
     if (searcher->best == ML_FAR) return ML_METHOD_FAILED;
     ml_hpa_refine(searcher);
@@ -229,15 +231,14 @@ static ml_method_status step_draft(ml_searcher *searcher) {
 const ml_method ml_method_draft = {begin, step_draft};
 
 void ml_hpa_visited(const ml_searcher *searcher, ml_tile_visitor *report, void *context) {
-    for (size_t i = 0; i < searcher->hpa.entered.count; i++) {
-        int32_t number = searcher->hpa.entered.items[i];
-        const ml_hpa_node *cell = searcher->hpa.of[number];
+    for (uint32_t i = 1; i < searcher->hpa.count; i++) {
+        const ml_hpa_node *node = &searcher->hpa.items[i];
         for (int lane = 0; lane < ML_LANES; lane++)
-            if (cell->labels.costs.at[lane] != ML_FAR)
+            if (node->labels.costs.at[lane] != ML_FAR)
                 report(context, ml_graph_tile(searcher->graph,
-                                              ml_entrance_point(searcher->router, number, lane)));
+                                              ml_entrance_point(searcher->router, node, lane)));
     }
-    if (!searcher->hpa.entered.count) return;
+    if (!searcher->hpa.count) return;
     const ml_hpa_end *start = &searcher->scratch->start, *goal = &searcher->scratch->goal;
     ml_cells_visit(&searcher->router->cells, start->cell, &start->distances, report, context);
     ml_cells_visit(&searcher->router->cells, goal->cell, &goal->distances, report, context);

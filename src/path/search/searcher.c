@@ -17,11 +17,12 @@ void ml_searcher_free(ml_searcher *searcher) {
     ml_frontier_free(&searcher->frontiers[0]);
     ml_frontier_free(&searcher->frontiers[1]);
     ml_cell_frontier_free(&searcher->blocks);
-    ml_cell_frontier_free(&searcher->hpa);
+    ml_hpa_nodes_free(&searcher->hpa);
     ml_connectivity_free(&searcher->connectivity);
     ml_shortcut_bounds_free(&searcher->heuristic.shortcuts);
     ml_upward_free(&searcher->upward);
     ml_idmap_free(&searcher->joints);
+    free(searcher->sides.nodes.items);
     free(searcher->scratch);
     free(searcher->points.items);
     free(searcher->route.items);
@@ -72,7 +73,7 @@ static void reset(ml_searcher *searcher) {
     ml_frontier_clear(&searcher->frontiers[0]);
     ml_frontier_clear(&searcher->frontiers[1]);
     ml_cell_frontier_clear(&searcher->blocks);
-    ml_cell_frontier_clear(&searcher->hpa);
+    ml_hpa_nodes_clear(&searcher->hpa);
 }
 
 void ml_searcher_use(ml_searcher *searcher, const ml_router *router) {

@@ -6,7 +6,12 @@
 #include "path/search/cell_frontier.h"
 #include "path/search/frontier.h"
 #include "path/search/heuristic.h"
+<<<<<<< HEAD
 #include "path/upward.h"
+=======
+#include "path/search/hpa_nodes.h"
+#include "path/search/tournament.h"
+>>>>>>> efae873 (Sweep cells in stripes, and cut the waits in HPA*)
 
 /** The work counted for sweeping one cell, which takes about as long as that many A* nodes. */
 enum { ML_SWEEP_WORK = 24 };
@@ -28,14 +33,14 @@ extern const ml_method ml_method_draft;       /* HPA*, leaving its route for Blo
 
 /** One end of an HPA* route, and the distances from it within its cell. */
 typedef struct {
-    ml_matrix costs, distances;
+    ml_striped costs, distances;
     ml_lanes entrances;
     int32_t cell;
 } ml_hpa_end;
 
 typedef struct {
     ml_hpa_end start, goal;
-    ml_matrix costs, distances; /* for any other cell that must be swept */
+    ml_striped costs, distances; /* for any other cell that must be swept */
 } ml_cell_scratch;
 
 struct ml_searcher {
@@ -58,7 +63,8 @@ struct ml_searcher {
     uint32_t best_at[2];
 
     ml_frontier frontiers[2]; /* from the start, and from the goal */
-    ml_cell_frontier blocks, hpa;
+    ml_cell_frontier blocks;
+    ml_hpa_nodes hpa;
     ml_cell_scratch *scratch;
     ml_connectivity connectivity;
     ml_upward upward;
@@ -72,11 +78,12 @@ struct ml_searcher {
     ML_VEC(ml_reached) reached;
 
     ml_heuristic heuristic;
+    uint32_t landmarks; /* a bit for each that the last bounds needed, as the next probably will */
 
     /* For HPA*. */
     ml_alt_scales inflation; /* what it multiplies its heuristic by */
     uint16_t margin;         /* the least saving that a cell passes on a second time */
-    ml_cell_entry held;      /* part of its open list, outside the heap */
+    ml_tournament sides;     /* its open list */
 };
 
 /** Prepares the heuristic for this query's goal, with the router's landmarks. */
