@@ -15,11 +15,13 @@
 #include "route/textbook.h"
 
 enum { SHORT, MEDIUM, LONG, UNREACHABLE, CLASSES };
+enum { KINGDOM_SIZE = 1500, BRIEF_KINGDOM_SIZE = 240 };
 enum { KINGDOM_QUERIES = 300, SCENARIO_QUERIES = 100, CHANGES = 400, FOLDER_DEPTH = 3 };
 static const char *const class_names[] = {"short", "medium", "long", "unreachable"};
 
 typedef struct {
     uint64_t seed;
+    int32_t size;
     const char *folder;
     bool portable;
 } settings;
@@ -81,7 +83,11 @@ static void print_tally(const char *name, const tally *sum, const tally *baselin
 
 static int class_of(const ml_kingdom *kingdom, const ml_kingdom_query *query) {
     int32_t steps = ml_layout_distance(kingdom->map->grid->layout, query->from, query->to);
-    return query->optimal < 0 ? UNREACHABLE : steps < 100 ? SHORT : steps <= 500 ? MEDIUM : LONG;
+    int32_t unit = kingdom->map->grid->width / 15; /* 100 steps, at full size */
+    return query->optimal < 0  ? UNREACHABLE
+           : steps < unit      ? SHORT
+           : steps <= 5 * unit ? MEDIUM
+                               : LONG;
 }
 
 static void time_kingdom_textbook(const ml_kingdom *kingdom, tally sums[CLASSES]) {
@@ -167,13 +173,13 @@ static void time_allied(const ml_kingdom *kingdom, ml_router *router) {
 static void bench_kingdom(const settings *chosen, bool open) {
     ml_error error;
     ml_kingdom_options wanted = {.seed = chosen->seed,
-                                 .size = 1500,
+                                 .size = chosen->size,
                                  .free_gates = 50,
                                  .query_count = KINGDOM_QUERIES,
                                  .open = open};
     ml_kingdom *kingdom = ml_kingdom_new(&wanted, &error);
     if (!kingdom) die("kingdom", error.message);
-    printf("Kingdom, 1500x1500%s\n", open ? ", with no walls" : "");
+    printf("Kingdom, %dx%d%s\n", chosen->size, chosen->size, open ? ", with no walls" : "");
     tally baseline[CLASSES] = {0};
     time_kingdom_textbook(kingdom, baseline);
     for (ml_algo algo = ML_ALGO_AUTO; algo <= ML_ALGO_EXACT; algo++) {
@@ -282,7 +288,8 @@ static void bench_meshes(const glob_t *meshes) {
 }
 
 int main(int argc, char **argv) {
-    settings chosen = {.seed = 1};
+    settings chosen = {.seed = 1,
+                       .size = getenv("BENCH_BRIEF") ? BRIEF_KINGDOM_SIZE : KINGDOM_SIZE};
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--portable") == 0) {
             chosen.portable = true;
