@@ -15,6 +15,7 @@ unit_tests = {
   'route_cache_threads': [path_dep, kingdom_dep],
   'route_kernels': path_dep,
   'route_kingdom': [path_dep, kingdom_dep, threads_dep],
+  'route_replay': path_dep,
   'vm_threads': [vm_dep, luajit_dep, threads_dep],
   'view_threads': [view_dep, base_threads_dep],
   'mesh': map_dep,
