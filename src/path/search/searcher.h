@@ -6,12 +6,9 @@
 #include "path/search/cell_frontier.h"
 #include "path/search/frontier.h"
 #include "path/search/heuristic.h"
-<<<<<<< HEAD
-#include "path/upward.h"
-=======
 #include "path/search/hpa_nodes.h"
 #include "path/search/tournament.h"
->>>>>>> efae873 (Sweep cells in stripes, and cut the waits in HPA*)
+#include "path/upward.h"
 
 /** The work counted for sweeping one cell, which takes about as long as that many A* nodes. */
 enum { ML_SWEEP_WORK = 24 };
