@@ -42,10 +42,10 @@ typedef ML_VEC(ml_jump_link) ml_jump_links;
  *  tiles and corners either way. */
 bool ml_jump_graph_init(ml_jump_graph *self, const ml_graph *graph, ml_section bitmaps,
                         uint32_t most, ml_coords *points);
-/** Sets `arcs` to those from the node at a point. Call it once for every node, and then the next.
- */
+/** Sets `arcs` to those from a node, which is at `point`, and notes the nodes that they enter. */
 void ml_jump_graph_follow(ml_jump_graph *self, const ml_graph *graph, uint32_t node, ml_coord point,
                           ml_coords *scratch, ml_jump_links *arcs);
+/** Fills in `back`, once every node has been followed. */
 void ml_jump_graph_finish(ml_jump_graph *self, const ml_graph *graph, const ml_coords *points);
 
 /** Sets `links[0]` to the nodes that one jump reaches from the start, and `links[1]` to those from

@@ -111,7 +111,6 @@ static void draw_noise(trial *t, ml_grid *grid) {
     scatter(t, grid, grid->width * grid->height * (40 + below(t, 8)) / 100);
 }
 
-/* Its diagonals are longer than a byte can count. */
 static void draw_plain(trial *t, ml_grid *grid) {
     scatter(t, grid, 12);
     for (int y = 20; y < 270; y++) paint(grid, 280, y, WALL);
@@ -267,6 +266,42 @@ static void long_routes_agree_with_dijkstra(void **state) {
     assert_true(quicker[0] > 5 * map_count && quicker[1] > 5 * map_count);
 }
 
+/* The last jump is then longer than a byte can count. */
+static void check_across_a_plain(int sparseness) {
+    enum { SIDE = 300, RUBBLE = 12, FAR = 15 };
+    trial t = {.seed = sparseness, .rng = {1}};
+    ml_grid *grid = blank_grid(ML_STAGGER_NONE, SIDE, SIDE, 1);
+    for (int i = 0; i < RUBBLE * RUBBLE; i++)
+        if (i == 1 || !below(&t, sparseness)) paint(grid, i % RUBBLE, i / RUBBLE, WALL);
+    t.world = oracle_new(grid, 0);
+    t.router = oracle_router(&t.world, &t.options);
+    assert_non_null(t.router->hierarchy.nodes);
+    t.searcher = ml_searcher_new(t.router);
+    for (int i = 0; i < 3; i++) {
+        ml_path_query query = {.from = {SIDE - 1 - FAR * i, SIDE - 1 - FAR * (i % 2)}};
+        oracle_flood(&t.world, &query);
+        query.to = query.from;
+        for (int j = 0; j < RUBBLE * RUBBLE; j++) {
+            ml_path path;
+            query.from = (ml_tile){j % RUBBLE, j / RUBBLE};
+            double best = oracle_cost(&t.world, query.from);
+            if (isinf(best)) continue;
+            check(&t, ml_path_find(t.searcher, &query, &path) == ML_PATH_OK);
+            check(&t, fabs(path.cost - best) <= 1e-9 * best);
+        }
+    }
+    ml_searcher_free(t.searcher);
+    ml_router_free(t.router);
+    oracle_free(&t.world);
+}
+
+/* In sparse rubble, some nodes are entered only from a start. */
+static void and_from_rubble_across_a_plain(void **state) {
+    (void)state;
+    check_across_a_plain(4);
+    check_across_a_plain(1000);
+}
+
 static void count_tile(void *count, ml_tile tile) {
     (void)tile;
     ++*(int64_t *)count;
@@ -365,6 +400,7 @@ int main(int argc, char **argv) {
     if (argc > 1) map_count = (int)strtol(argv[1], NULL, 10);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(long_routes_agree_with_dijkstra),
+        cmocka_unit_test(and_from_rubble_across_a_plain),
         cmocka_unit_test(a_blocker_on_the_plain_is_passed_with_no_search),
         cmocka_unit_test(the_hierarchy_is_the_same_from_the_cache),
         cmocka_unit_test(a_small_or_unsuited_map_goes_without)};
