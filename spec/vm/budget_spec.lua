@@ -1,6 +1,7 @@
 local helper = require("spec.vm.helper")
 
 local LIMITS = { instructions = 200000, memory_bytes = 2 ^ 20 }
+local COMPILED = { instructions = 200000, memory_bytes = 2 ^ 26, jit = true }
 
 describe("the instruction budget", function()
   for name, body in pairs({
@@ -22,12 +23,19 @@ describe("the instruction budget", function()
     ["a quadratic gsub"] = '("a"):rep(1e5):gsub(".-b", "")',
     ["a balanced pattern"] = '("("):rep(1e5):find("%b()")',
     ["a growing gsub"] = 'local s = ("a"):rep(1e4) s:gsub(".", s)',
+    ["a goto out of a block"] = "local a = 1 ::again:: if a then goto again end",
+    ["an empty for"] = "for _ = 1, math.huge do end",
+    ["an iterator in C"] = "for _ in type, 1 do end",
+    ["the runtime's own Lua"] = "local t = {} while true do setmetatable(t, nil) end",
+    ["a run of table.remove"] = "local t = {} for i = 1, 1e4 do t[i] = i end "
+      .. "for _ = 1, 100 do table.remove(t, 1) end",
     ["a far table.move"] = "table.move({}, 1, 2 ^ 30, 2)",
   }) do
     it("stops " .. name .. ", at its line", function()
       local outcome = helper.run("\n" .. body, LIMITS)
       assert.equal("over_budget", outcome.status)
       assert.matches("^rules/a.lua:2: the script ran over its budget of 200000 ", outcome.message)
+      assert.same(outcome, helper.run("\n" .. body, COMPILED))
     end)
   end
 
@@ -110,6 +118,7 @@ end)
 
 describe("the memory budget", function()
   local limits = { instructions = 1e8, memory_bytes = 2 ^ 20 }
+  local compiled = { instructions = 1e8, memory_bytes = 2 ^ 20, jit = true }
   for name, body in pairs({
     ["a growing table"] = "local t = {} while true do t[#t + 1] = {} end",
     ["a doubling string"] = 'local s = "x" while true do s = s .. s end',
@@ -130,6 +139,7 @@ describe("the memory budget", function()
         outcome.message
       )
       assert.equal(1, game.call("next", limits).value)
+      assert.equal("over_memory", game.call("go", compiled).status)
     end)
   end
 
@@ -146,6 +156,26 @@ describe("the memory budget", function()
   it("does not count garbage", function()
     local body = 'for i = 1, 2000 do local _ = ("x"):rep(2e4) .. i end return true'
     assert.is_true(helper.value(body, limits))
+    local large = "{" .. ("1, "):rep(1e4) .. "}"
+    assert.is_true(
+      helper.value("for _ = 1, 2000 do local _ = " .. large .. " end return true", limits)
+    )
+  end)
+
+  it("counts a variable that is not used again, though compiled code lets go of it", function()
+    local game = helper.load([[
+      local function fill(n) local t = {} for i = 1, n do t[i] = i end return t end
+      local function down(depth, n)
+        local unused = fill(n)
+        if depth > 0 then down(depth - 1, n) else for _ = 1, 1e4 do end end
+      end
+      ml.on("warm", function() for _ = 1, 10 do down(30, 8) end end)
+      ml.on("go", function() down(100, 2000) end)]])
+    for _ = 1, 3 do
+      assert.equal("ok", game.call("warm", compiled).status)
+    end
+    assert.equal("over_memory", game.call("go", compiled).status)
+    assert.equal("over_memory", game.call("go", limits).status)
   end)
 end)
 
@@ -153,13 +183,17 @@ describe("endless recursion", function()
   for name, body in pairs({
     plain = "local function f() f() end f()",
     ["in tail position"] = "local function f() return f() end f()",
+    ["with large frames"] = "local function f() local a" .. (", a"):rep(150) .. " f() end f()",
+    ["with many arguments"] = "local function f(...) f(...) end f(unpack({}, 1, 100))",
     ["through gsub"] = 'local function f() ("a"):gsub("a", f) end f()',
     ["through sort"] = "local function f() table.sort({ 1, 2 }, f) end f()",
     ["through coroutines"] = "local function f() coroutine.wrap(f)() end f()",
     ["through tostring"] = "tostring(setmetatable({}, { __tostring = tostring }))",
   }) do
     it(name .. " is an error at its line", function()
-      assert.matches("^rules/a.lua:2: ", helper.run("\n" .. body).message)
+      local outcome = helper.run("\n" .. body)
+      assert.matches("^rules/a.lua:2: ", outcome.message)
+      assert.same(outcome, helper.run("\n" .. body, { jit = true }))
     end)
   end
 end)

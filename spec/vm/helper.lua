@@ -20,6 +20,16 @@ local LOAD = [[
   sandbox.watch_state()
 ]]
 local CALL = 'return require("marchland.sandbox").handlers[...]()'
+local EVAL = 'return assert(require("marchland.sandbox").compile(..., "eval"))()'
+local LIST_TRACES = [[
+  local registry, kinds = require("marchland.sandbox.native").registry(), {}
+  local info = registry._PRELOAD["jit.util"]().traceinfo
+  repeat
+    local trace = info and info(#kinds + 1)
+    kinds[#kinds + 1] = trace and trace.linktype
+  until not trace
+  return kinds
+]]
 local ROOMY = { instructions = 1e9, memory_bytes = 2 ^ 28 }
 
 helper.PRELUDE = 'local ml = require("marchland") '
@@ -38,8 +48,12 @@ function helper.load(files, tables)
     assert(outcome.status == "ok", outcome.message)
     return outcome.value
   end
-  function game.eval(source)
-    return state:run('return assert(require("marchland.sandbox").compile(..., "eval"))()', source)
+  function game.eval(source, limits)
+    return state:run(EVAL, source, limits)
+  end
+  --- How each compiled trace ends, such as "loop".
+  function game.traces()
+    return state:run(LIST_TRACES, nil, { jit = true }).value
   end
   return game
 end

@@ -37,9 +37,12 @@ static int sandbox_run(lua_State *L) {
     lua_settop(L, 4);
     ml_vm_limits limits = {
         .instructions = DEFAULT_INSTRUCTIONS, .memory_bytes = DEFAULT_MEMORY, .exact = true};
-    ML_READ_OPTIONS(L, 4, ML_OPTION("instructions", limits.instructions),
+    bool jit = false;
+    ML_READ_OPTIONS(L, 4, ML_OPTION("instructions", limits.instructions), ML_OPTION("jit", jit),
                     ML_OPTION("memory_bytes", limits.memory_bytes), ML_OPTION("seed", limits.seed));
     ml_error error;
+    if (jit && !ml_vm_allow_jit(self->vm, &error)) return luaL_error(L, "%s", error.message);
+    limits.exact = !jit;
     self->value.size = self->printed.size = 0;
     if (!ml_lua_encode(L, 3, &self->value, MAX_VALUE_BYTES, &error))
         luaL_argerror(L, 3, error.message);
@@ -79,8 +82,16 @@ static int sandbox_new(lua_State *L) {
     return 1;
 }
 
+/* Through the environment, so that it holds for child processes too. */
+static int disable_jit(lua_State *L) {
+    (void)L;
+    setenv(ML_VM_NO_JIT, "1", true);
+    return 0;
+}
+
 int luaopen_marchland_vm(lua_State *L) {
-    static const luaL_Reg functions[] = {{"new", sandbox_new}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"new", sandbox_new}, {"disable_jit", disable_jit}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -194,10 +194,9 @@ static bool load_scripts(ml_rules *rules, ml_error *error) {
                   (!first || ml_lua_encode(L, -2, &rules->program, PROGRAM_BYTES, error));
         if (ok && first && engine->options.workers > 1)
             ok = ml_lua_encode(L, -1, &parsed, INT32_MAX, error);
-        if (!ok) return false;
+        if (!ok || !ml_vm_allow_jit(script->vm, error)) return false;
         lua_settop(L, 0);
         ml_vm_set_baseline(script->vm);
-        ml_vm_allow_jit(script->vm);
         ml_vm_on_print(script->vm, on_print, script);
     }
     read_program(rules);

@@ -15,7 +15,9 @@ static const char *const options[] = {
      * after a store to `b`, when the two are one table. They gain rules little. */
     "-fwd", "-dse", "-sink", "-abc", "-fuse", "-narrow", /* it makes 0 of a loop's -0 */
     /* Code that calls C is faster interpreted than as traces stitched around each call. */
-    "minstitch=1000000"};
+    "minstitch=1000000",
+    /* Past either, it throws all compiled code away and begins again. In KB, and traces. */
+    "maxmcode=8192", "maxtrace=4000"};
 
 static void set_options(lua_State *L) {
     lua_getfield(L, LUA_REGISTRYINDEX, "_LOADED");
@@ -67,7 +69,14 @@ void ml_jit_open(ml_vm *vm) {
     lua_remove(L, -2);
 }
 
-void ml_vm_allow_jit(ml_vm *vm) { vm->jit.allowed = vm->jit.available; }
+bool ml_vm_allow_jit(ml_vm *vm, ml_error *error) {
+    const char *off = getenv(ML_VM_NO_JIT);
+    if (!off || !*off || !strcmp(off, "0") || !strcmp(off, "false"))
+        vm->jit.allowed = vm->jit.available;
+    else if (strcmp(off, "1") != 0 && strcmp(off, "true") != 0)
+        return ml_fail(error, ML_VM_NO_JIT " must be true or false, not \"%.40s\"", off);
+    return true;
+}
 
 void ml_jit_resume(ml_vm *vm) {
     if (!vm->jit.allowed || vm->jit.paused) return;

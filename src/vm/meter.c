@@ -7,6 +7,7 @@
 
 enum {
     DEEP_SLOTS = 8192,           /* of 65,500, which leaves room for all that a slice can add */
+    SHORT_TEXT_BYTES = 256,      /* a slice cannot make enough of these to matter */
     LONG_TEXT_BYTES = 256 << 10, /* two of which take long to compare */
     MAX_C_STACK_BYTES = 1 << 20,
     GARBAGE_BYTES = 32 << 20,
@@ -133,34 +134,48 @@ static bool is_stalled(ml_vm_stopwatch *watch, int64_t spent) {
     return excess_ns / STALL_NS_PER_INSTRUCTION > spent;
 }
 
-static void spend(ml_vm *vm, lua_State *L, int64_t instructions) {
-    if (vm->overrun == ML_VM_OK) {
-        count_fuel(vm);
-        if (instructions > vm->limits.instructions - vm->spent) {
-            abort_call(vm, ML_VM_OVER_BUDGET);
-            vm->spent = vm->limits.instructions;
-        } else {
-            vm->spent += instructions;
-            if (*vm->fuel > (double)next_slice(vm) + 1) set_fuel(vm, next_slice(vm));
-            check_memory(vm, L);
-        }
+/* LuaJIT's handle for a frame has the frame's place on the stack in its low half. */
+static bool is_stack_deep(lua_State *L) {
+    lua_Debug frame;
+    return lua_getstack(L, 0, &frame) && (frame.i_ci & 0xffff) > DEEP_SLOTS;
+}
+
+static void check_limits(ml_vm *vm, lua_State *L, int64_t instructions) {
+    count_fuel(vm);
+    if (instructions > vm->limits.instructions - vm->spent) {
+        abort_call(vm, ML_VM_OVER_BUDGET);
+        vm->spent = vm->limits.instructions;
+        return;
     }
+    vm->spent += instructions;
+    if (is_stack_deep(L)) {
+        /* Compiled code would overflow the stack at another depth. And when it overflows, LuaJIT
+         * may have no room to call the message handler. */
+        if (vm->jit.on) ml_jit_pause(vm, L);
+        ml_vm_locate(L, &vm->location);
+    }
+    if (is_stalled(&vm->stopwatch, vm->spent + ml_vm_copy_cost(vm)))
+        abort_call(vm, ML_VM_STALLED);
+    else
+        check_memory(vm, L);
+}
+
+/* Spends what the fuel in hand does not cover. Raises, or gives a new slice. */
+static void refuel(ml_vm *vm, lua_State *L, int64_t instructions) {
+    if (vm->overrun == ML_VM_OK) check_limits(vm, L, instructions);
     if (vm->overrun != ML_VM_OK) {
         if (!vm->location.text[0]) ml_vm_locate(L, &vm->location);
         lua_pushnil(L);
         lua_error(L);
     }
-    /* LuaJIT does not bound recursion through C functions or coroutines. */
-    if (vm->c_stack_top - (uintptr_t)__builtin_frame_address(0) > MAX_C_STACK_BYTES) {
-        lua_pushliteral(L, "stack overflow");
-        lua_error(L);
-    }
+    set_fuel(vm, next_slice(vm));
 }
 
-/* LuaJIT's handle for a frame has the frame's place on the stack in its low half. */
-static bool is_stack_deep(lua_State *L) {
-    lua_Debug frame;
-    return lua_getstack(L, 0, &frame) && (frame.i_ci & 0xffff) > DEEP_SLOTS;
+/* LuaJIT does not bound recursion through C functions or coroutines. */
+static void check_c_stack(const ml_vm *vm, lua_State *L) {
+    if (vm->c_stack_top - (uintptr_t)__builtin_frame_address(0) <= MAX_C_STACK_BYTES) return;
+    lua_pushliteral(L, "stack overflow");
+    lua_error(L);
 }
 
 void ml_meter_refuel(lua_State *L) {
@@ -169,16 +184,8 @@ void ml_meter_refuel(lua_State *L) {
         set_fuel(vm, ML_FUEL_SLICE);
         return;
     }
-    if (vm->overrun == ML_VM_OK && is_stack_deep(L)) {
-        /* Compiled code would overflow the stack at another depth. And when it overflows, LuaJIT
-         * may have no room to call the message handler. */
-        if (vm->jit.on) ml_jit_pause(vm, L);
-        ml_vm_locate(L, &vm->location);
-    }
-    if (is_stalled(&vm->stopwatch, ml_vm_spent(vm) + ml_vm_copy_cost(vm)))
-        abort_call(vm, ML_VM_STALLED);
-    spend(vm, L, 0);
-    set_fuel(vm, next_slice(vm));
+    refuel(vm, L, 0);
+    check_c_stack(vm, L);
 }
 
 /* A string that is still there as garbage is made again with no allocation. */
@@ -192,9 +199,13 @@ void ml_vm_charge(lua_State *L, int64_t instructions) {
     if (lua_getallocf(L, &context) != allocate) return;
     ml_vm *vm = context;
     if (!vm->running) return;
-    count_text(vm,
-               (size_t)ML_MIN(ML_MAX(instructions, 0), INT32_MAX) * ML_VM_BYTES_PER_INSTRUCTION);
-    spend(vm, L, ML_MAX(instructions, 0));
+    instructions = ML_MAX(instructions, 0);
+    count_text(vm, (size_t)ML_MIN(instructions, INT32_MAX) * ML_VM_BYTES_PER_INSTRUCTION);
+    if ((double)instructions < *vm->fuel)
+        *vm->fuel -= (double)instructions;
+    else
+        refuel(vm, L, instructions);
+    check_c_stack(vm, L);
 }
 
 int64_t ml_vm_spent(const ml_vm *vm) {
@@ -214,7 +225,7 @@ void ml_meter_count_copy(lua_State *L, size_t bytes) {
         vm->copied_too_much = vm->overrun == ML_VM_OK;
         abort_call(vm, ML_VM_OVER_BUDGET);
     }
-    spend(vm, L, 0);
+    if (bytes > SHORT_TEXT_BYTES || vm->overrun != ML_VM_OK) refuel(vm, L, 0);
 }
 
 void ml_meter_reserve(lua_State *L, double bytes) {

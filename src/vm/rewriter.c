@@ -102,10 +102,9 @@ static const ml_instruction *literal_before(const rewriter *self, size_t pc, int
  * takes a step of -0 or NaN the other way. */
 static bool may_compile(const rewriter *self) {
     const ml_prototype *prototype = self->prototype;
-    if (prototype->flags & ML_PROTO_VARARG) return false;
     for (size_t pc = 1; pc < prototype->code.count; pc++) {
         ml_instruction each = prototype->code.items[pc];
-        if (each.op == BC_TSETM) return false;
+        if (each.op == BC_VARG || each.op == BC_TSETM) return false;
         if (each.op == BC_FORI && !literal_before(self, pc, each.a + 2)) return false;
     }
     return true;
@@ -138,7 +137,7 @@ static void emit_guards(rewriter *self, size_t pc) {
     case BC_FORI: /* a trace would enter a loop from or to NaN */
         for (int bound = old.a; bound < old.a + 2; bound++) {
             emit(self, BC_ISNEV, bound, bound);
-            emit_jump(self, BC_JMP, old.a, ml_jump_target(&self->prototype->code, pc));
+            emit_jump(self, BC_JMP, old.a + 3, ml_jump_target(&self->prototype->code, pc));
         }
         break;
     default: break;

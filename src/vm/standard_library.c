@@ -212,28 +212,6 @@ static int table_sort(lua_State *L) {
     return call_original(L);
 }
 
-static int math_random(lua_State *L) {
-    ml_rng *rng = &ml_vm_of(L)->rng;
-    int count = lua_gettop(L);
-    if (!count) {
-        lua_pushnumber(L, ml_rng_unit(rng));
-        return 1;
-    }
-    if (count > 2) luaL_error(L, "math.random takes at most two arguments");
-    double low = count == 2 ? ceil(luaL_checknumber(L, 1)) : 1;
-    double high = floor(luaL_checknumber(L, count));
-    luaL_argcheck(L, low <= high, count, "interval is empty");
-    luaL_argcheck(L, high - low < 0x1p53, count, "interval is too large");
-    lua_pushnumber(L, low + (double)ml_rng_below(rng, (uint64_t)(high - low) + 1));
-    return 1;
-}
-
-static int math_randomseed(lua_State *L) {
-    double seed = luaL_checknumber(L, 1);
-    memcpy(&ml_vm_of(L)->rng.state, &seed, sizeof seed);
-    return 0;
-}
-
 static int coroutine_create(lua_State *L) {
     luaL_checktype(L, 1, LUA_TFUNCTION);
     ml_vm_charge(L, COROUTINE_COST);
@@ -257,8 +235,6 @@ static const struct {
     {"_G", "tostring", base_tostring},
     {"_G", "unpack", base_unpack},
     {"coroutine", "create", coroutine_create},
-    {"math", "random", math_random},
-    {"math", "randomseed", math_randomseed},
     {"string", "dump", NULL},
     {"string", "format", string_format},
     {"string", "lower", string_transform},

@@ -28,6 +28,12 @@ typedef struct {
     int64_t paused; /* instructions to be interpreted before it is on again */
 } ml_vm_jit;
 
+typedef struct {
+    ml_rng rng;
+    int64_t draws; /* that came to C */
+    bool has_drawn_ahead;
+} ml_vm_random;
+
 struct ml_vm {
     lua_State *L;
     lua_Alloc allocate; /* LuaJIT's own, which is faster than realloc */
@@ -54,7 +60,7 @@ struct ml_vm {
     size_t unchecked;    /* bytes allocated since memory was last checked */
     uintptr_t c_stack_top;
     ml_vm_stopwatch stopwatch;
-    ml_rng rng;
+    ml_vm_random random;
     ml_vm_status overrun; /* OK, or the limit that was passed; each check then raises */
     bool copied_too_much;
     ml_vm_location location; /* of the overrun, or else of the error */
@@ -114,6 +120,11 @@ void ml_jit_pause(ml_vm *vm, lua_State *L);
 void ml_vm_open_standard_library(lua_State *L);
 void ml_vm_open_ordered_pairs(lua_State *L);
 void ml_vm_open_patterns(lua_State *L);
+
+/* random.c */
+/** Adds math.random, and pushes the list of the numbers that it has drawn ahead. */
+void ml_vm_open_random(lua_State *L);
+void ml_vm_seed(lua_State *L, uint64_t seed);
 
 /** Pushes `marchland.sandbox.native`. */
 void ml_vm_push_native(lua_State *L);

@@ -70,7 +70,8 @@ static void open_builtins(ml_vm *vm) {
     if (luaL_loadbuffer(L, (const char *)source.data, source.size, lua_tostring(L, -1)))
         lua_error(L);
     ml_jit_open(vm);
-    lua_call(L, 1, 1);
+    ml_vm_open_random(L);
+    lua_call(L, 2, 1);
     ml_vm_provide(vm, "marchland.sandbox.builtins");
 }
 
@@ -136,7 +137,7 @@ ml_vm_status ml_vm_call(ml_vm *vm, int args, int results, const ml_vm_limits *li
     int handler = lua_gettop(L) - args;
     lua_rawgeti(L, LUA_REGISTRYINDEX, vm->handler_ref);
     lua_insert(L, handler);
-    vm->rng.state = limits->seed;
+    ml_vm_seed(L, limits->seed);
     vm->location.text[0] = '\0';
     ml_meter_start(vm, limits);
     int raised = lua_pcall(L, args, results, handler);

@@ -9,6 +9,8 @@
 #include "base/buffer.h"
 #include "marchland/error.h"
 
+#define ML_VM_NO_JIT "MARCHLAND_NO_JIT"
+
 typedef struct ml_vm ml_vm;
 
 typedef enum {
@@ -34,9 +36,10 @@ ml_vm *ml_vm_new(ml_error *error);
 void ml_vm_free(ml_vm *vm);
 lua_State *ml_vm_state(ml_vm *vm);
 
-/** From now on, calls compile what is hot, if this machine and its LuaJIT are fit to. That changes
- *  no outcome and no count, provided that a call which is over its memory is run again `exact`. */
-void ml_vm_allow_jit(ml_vm *vm);
+/** From now on, calls compile what is hot, unless the environment's ML_VM_NO_JIT says not to, or
+ * this machine or its LuaJIT is not fit to. That changes no outcome and no count, provided that a
+ * call which is over its memory is run again `exact`. False if the variable makes no sense. */
+bool ml_vm_allow_jit(ml_vm *vm, ml_error *error);
 
 /** Like luaL_loadbuffer, but the function is metered, and false stands for an error. A name that
  *  begins with '@' is one of the game's files. */

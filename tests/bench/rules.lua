@@ -9,6 +9,7 @@ local RULES = [[
 local ml = require("marchland")
 
 ml.entity("player", { score = "number" })
+ml.entity("troop", { food = "int", morale = "int" })
 
 local CLASSES = {
   knight = { hp = 2400, attack = 120, defence = 90, speed = 8, crit = 0.05, skill = "guard" },
@@ -146,6 +147,20 @@ local function influence()
   return math.floor(best) + best_y * SIDE + best_x
 end
 
+local function upkeep(player)
+  for _, troop in ipairs(ml.find("troop")) do
+    troop.food = math.max(0, troop.food - math.random(3))
+    troop.morale = math.min(100, troop.morale + (troop.food > 0 and 1 or -1))
+    player.score = player.score + troop.morale
+  end
+end
+
+ml.on("world_created", function()
+  for _ = 1, 100 do
+    ml.spawn("troop", { food = 200, morale = 50 })
+  end
+end)
+ml.command("upkeep", { run = upkeep })
 ml.command("battle", {
   run = function(player)
     player.score = player.score + battle(math.random(30))
@@ -168,6 +183,7 @@ local SCORE = [[
 local CASES = {
   { title = "a battle of 6 heroes, in 8 rounds", command = "battle", sum = -4665 },
   { title = "an influence map of 64x64", command = "influence", sum = 361300 },
+  { title = "the upkeep of 100 entities", command = "upkeep", sum = 1245567 },
 }
 
 print(("%-36s %10s"):format("a rule on plain tables", "us a call"))

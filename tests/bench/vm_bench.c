@@ -56,7 +56,7 @@ static double measure(lua_State *L, ml_vm *vm, const char *source, int calls) {
 
 int main(void) {
     ml_vm *vm = ml_vm_new(NULL);
-    ml_vm_allow_jit(vm);
+    ml_vm_allow_jit(vm, NULL);
     lua_State *bare = luaL_newstate();
     luaL_openlibs(bare);
     luaJIT_setmode(bare, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_OFF);

@@ -6,6 +6,7 @@ local vm = {}
 ---@field instructions? integer 10,000,000 unless given.
 ---@field memory_bytes? integer 64 MB unless given.
 ---@field seed? integer Of `math.random`.
+---@field jit? boolean Compiles what is hot. Then "over_memory" is final only once it is run without.
 
 ---@class marchland.VmOutcome
 ---@field status "ok"|"error"|"over_budget"|"over_memory"|"stalled"
@@ -28,5 +29,8 @@ function Vm:close() end
 
 ---@return marchland.Vm
 function vm.new() end
+
+---Has all rules that load from now on interpreted. Call it before any thread starts.
+function vm.disable_jit() end
 
 return vm

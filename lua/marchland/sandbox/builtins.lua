@@ -3,13 +3,16 @@
 --
 -- Each ends in a tail call of the original, so that a wrong argument gets Lua's own message. None
 -- reads `...` after it has called a Lua function, where a trace could begin and read it wrongly.
-local keep_interpreted = ...
+local keep_interpreted, ahead = ...
 local charge = require("marchland.sandbox.native").charge
 local select, tonumber, type = select, tonumber, type
 local ceil, max, min, pow = math.ceil, math.max, math.min, math.pow
+local byte, random, rshift = string.byte, math.random, bit.rshift
 local insert, move, remove = table.insert, table.move, table.remove
 
 local COST_PER_MOVE, FREE_MOVES = 3, 8
+local BITS, BYTES_LEFT = 1, 2
+local MOST_CHOICES = 2 ^ 20
 
 local function interpret(original, ...)
   return original(...)
@@ -53,6 +56,44 @@ function for_games.pow(...)
   local x, y = ...
   if y == 2 then return pow(x, variable[1]) end
   return pow(...)
+end
+
+-- The next of the numbers that src/vm/random.c has drawn ahead, as its high and low 32 bits.
+local function take_bits()
+  local left = ahead[BYTES_LEFT]
+  ahead[BYTES_LEFT] = left - 8
+  local a, b, c, d, e, f, g, h = byte(ahead[BITS], left - 7, left)
+  return ((h * 256 + g) * 256 + f) * 256 + e, ((d * 256 + c) * 256 + b) * 256 + a
+end
+
+-- Having no `...`, these two are compiled even for a caller that is not.
+local function draw_fraction()
+  local high_bits, low_bits = take_bits()
+  return high_bits * 2 ^ -32 + rshift(low_bits, 11) * 2 ^ -53
+end
+
+-- Past MOST_CHOICES, a remainder would not be exact.
+local function draw_integer(count, low, high)
+  if count == 1 then
+    low, high = 1, low
+  end
+  if type(low) == "number" and type(high) == "number" and low % 1 == 0 and high % 1 == 0 then
+    local choices = high - low + 1
+    if choices >= 1 and choices <= MOST_CHOICES then
+      local high_bits, low_bits = take_bits()
+      return low + (high_bits % choices * 2 ^ 32 + low_bits) % choices
+    end
+  end
+  if count == 1 then return random(high) end
+  return random(low, high)
+end
+
+function for_games.random(...)
+  if ahead[BYTES_LEFT] == 0 then return random(...) end
+  local count = select("#", ...)
+  if count == 0 then return draw_fraction() end
+  if count <= 2 then return draw_integer(count, ...) end
+  return random(...)
 end
 
 local function charge_for_moves(count)
