@@ -53,6 +53,9 @@ local COMMANDS = {
   { "manual", "manual" },
 }
 
+-- The nodes of a cluster run rules too, and have the flag among their settings.
+local RUN_RULES = { check = true, test = true, sim = true, types = true, replay = true }
+
 local FAILURE, USAGE = 1, 2
 local cli = {}
 
@@ -99,6 +102,7 @@ function cli.parser(only)
     local declared = parser:command(row[1]):summary(command.summary)
     if command.description then declared:description(command.description) end
     if command.declare then command.declare(declared) end
+    if RUN_RULES[row[1]] then declared:flag("--no-jit", "Interpret rules; compile nothing.") end
   end
   return parser
 end
@@ -115,6 +119,7 @@ end
 function cli.run(argv)
   -- Loading every command takes longer than most take to run, so only the help does.
   local args = cli.parser(find_command(argv[1]) and argv[1]):parse(attach_negative_points(argv))
+  if args.no_jit then require("marchland.vm").disable_jit() end
   local ran, outcome, problem = xpcall(assert(find_command(args.command)).run, trace_if_ours, args)
   local status = ran and outcome
   if not ran then problem = tostring(outcome) end

@@ -4,6 +4,7 @@ local listening = require("marchland.host.listening")
 local options = require("marchland.host.options")
 local problems = require("marchland.util.problems")
 local system = require("marchland.system")
+local vm = require("marchland.vm")
 
 local USAGE = 2
 
@@ -20,6 +21,7 @@ local function node_command(role, command)
   function command.run(args)
     local settings, mistake = problems.try(options.resolve, args, role)
     if not settings then return USAGE, mistake end
+    if settings.no_jit then vm.disable_jit() end
     system.prepare_to_serve(settings.watchdog, settings.log_format == "json")
     local host = require(settings.nats and "marchland.host.cluster" or "marchland.host")
     if settings.internal_port then listening.open_internal_port(settings) end

@@ -26,6 +26,7 @@ local ROWS = {
   { "cache", "string>0", "DIR", "Where routers' tables are kept. (default: ~/.cache/marchland/routers)" },
   { "workers", "int>=1<=64", "N", "Threads that run rules. (default: the cores available)" },
   { "gateway_threads", "int>=1<=64", "N", "Threads that serve clients. (default: the cores available)" },
+  { "no_jit", "bool", nil, "Interpret rules; compile nothing." },
   { "dev", "bool", nil, "Allow login by name, reload on save, and report hidden state." },
   { "spectators", "bool", nil, "Let anyone watch what is public, with no login." },
   { "admin_token", "string>=16", "TEXT", "Unlocks the operator's panel in the viewer." },
@@ -76,7 +77,7 @@ local ONLY = {
     .. "port host dev spectators admin_token tcp_port origin max_connections ping_interval "
     .. "token_keys token_issuer token_audience token_algorithms token_account_claim "
     .. "tls_cert tls_key gateway_threads ",
-  worker = EVERY_NODE .. "workers cache ",
+  worker = EVERY_NODE .. "workers no_jit cache ",
 }
 
 ---@alias marchland.host.Role "edge"|"worker"|"standby" Or nil, for `serve`.
