@@ -15,6 +15,7 @@ typedef struct {
     ml_landmarks *landmarks;
     const ml_graph *graph;
     const ml_weights *weights;
+    ml_alt_distances *tiles; /* by index */
     uint32_t step_costs[ML_MAX_TERRAINS], diagonal_extra[ML_MAX_TERRAINS];
     int bucket_shift;  /* a bucket is no wider than the cheapest step */
     uint32_t *reached; /* by index; 0 outside the room at hand, which keeps the flood inside it */
@@ -124,7 +125,8 @@ static int32_t record(builder *work, const indexes *members, int slot) {
     for (size_t i = 0; i < members->count; i++) {
         int32_t index = members->items[i];
         uint32_t distance = work->reached[index];
-        work->landmarks->tiles[index].to[slot] = (uint16_t)ML_MIN(distance / divisor, ML_FAR);
+        work->tiles[index].to[slot] =
+            (uint16_t)ML_MIN(divisor > 1 ? distance / divisor : distance, ML_FAR);
         nearest[i] = slot ? ML_MIN(nearest[i], distance) : distance;
         if (nearest[i] <= furthest) continue;
         furthest = nearest[i];
@@ -166,10 +168,10 @@ static void measure_doors(ml_landmarks *landmarks) {
     memset(landmarks->doors, 0xff, rooms->doors.count * sizeof *landmarks->doors);
     for (size_t door = 0; door < rooms->doors.count; door++)
         for (int i = 0; i < rooms->doors.items[door].tile_count; i++) {
-            const uint16_t *tile = landmarks->tiles[rooms->doors.items[door].tiles[i]].to;
+            ml_alt_distances tile = ml_landmarks_at(landmarks, rooms->doors.items[door].tiles[i]);
             uint16_t *least = landmarks->doors[door].to;
             for (int slot = 0; slot < ML_LANDMARKS; slot++)
-                least[slot] = ML_MIN(least[slot], tile[slot]);
+                least[slot] = ML_MIN(least[slot], tile.to[slot]);
         }
 }
 
@@ -186,25 +188,29 @@ static void build(builder *work) {
     for (int room = 1; room < rooms->count; room++) build_room(work, room, seeds[room]);
 }
 
-void ml_landmarks_build(ml_landmarks *landmarks, const ml_graph *graph, const ml_weights *weights) {
+void ml_landmarks_build(ml_landmarks *landmarks, const ml_graph *graph, const ml_weights *weights,
+                        ml_section *blocks, ml_section *whole) {
     landmarks->terrain = graph->generation;
     ml_rooms_init(&landmarks->rooms, graph);
-    landmarks->tiles = ml_huge_alloc(graph->size, sizeof *landmarks->tiles);
     builder work = {.landmarks = landmarks,
                     .graph = graph,
                     .weights = weights,
+                    .tiles = ml_huge_alloc(graph->size, sizeof(ml_alt_distances)),
                     .reached = ml_huge_alloc(graph->size, sizeof(uint32_t))};
     build(&work);
-    measure_doors(landmarks);
     for (int i = 0; i < RING; i++) free(work.ring[i].items);
     for (int i = 0; i < ML_MAX_ROOMS; i++) free(work.members[i].items);
     free(work.nearest.items);
     free(work.reached);
+    *whole = (ml_section){work.tiles, graph->size * sizeof *work.tiles};
+    if (weights->generation.exact) ml_landmark_table_pack(blocks, whole, landmarks->rooms.of);
+    landmarks->tiles = (ml_landmark_table){blocks->data, whole->data};
+    measure_doors(landmarks);
 }
 
 void ml_landmarks_copy(const ml_landmarks *landmarks, int32_t index, ml_alt_table *alt, int lane) {
     alt->rooms.at[lane] = landmarks->rooms.of[index];
     alt->own_costs.at[lane] = landmarks->own_costs[landmarks->terrain[index]];
-    for (int slot = 0; slot < ML_LANDMARKS; slot++)
-        alt->distances[slot].at[lane] = landmarks->tiles[index].to[slot];
+    ml_alt_distances tile = ml_landmarks_at(landmarks, index);
+    for (int slot = 0; slot < ML_LANDMARKS; slot++) alt->distances[slot].at[lane] = tile.to[slot];
 }

@@ -8,16 +8,13 @@
 #ifndef ML_PATH_LANDMARKS_H
 #define ML_PATH_LANDMARKS_H
 #include "path/cells.h"
+#include "path/landmark_table.h"
 #include "path/rooms.h"
-
-typedef struct {
-    uint16_t to[ML_LANDMARKS];
-} ml_alt_distances;
 
 typedef struct {
     const uint8_t *terrain; /* the generation's, by index */
     ml_rooms rooms;
-    ml_alt_distances *tiles;             /* by index */
+    ml_landmark_table tiles;
     ml_alt_distances *doors;             /* by door: the least over its tiles */
     uint16_t own_costs[ML_MAX_TERRAINS]; /* a tile's own part of its distances, rounded up */
     uint16_t slack;                      /* 1 if distances were rounded down */
@@ -25,10 +22,17 @@ typedef struct {
     uint32_t per_tile, divisor;
 } ml_landmarks;
 
-/** The caller frees its arrays and those of its rooms. */
-void ml_landmarks_build(ml_landmarks *landmarks, const ml_graph *graph, const ml_weights *weights);
+/** The caller frees its arrays and those of its rooms. `blocks` and `whole` are those of `tiles`.
+ */
+void ml_landmarks_build(ml_landmarks *landmarks, const ml_graph *graph, const ml_weights *weights,
+                        ml_section *blocks, ml_section *whole);
 /** Copies a tile's distances into one lane of `alt`. */
 void ml_landmarks_copy(const ml_landmarks *landmarks, int32_t index, ml_alt_table *alt, int lane);
+
+/** Only for a tile of a room. */
+static inline ml_alt_distances ml_landmarks_at(const ml_landmarks *landmarks, int32_t index) {
+    return ml_landmark_table_at(&landmarks->tiles, index);
+}
 
 /** Starts loading what a bound by some of the landmarks will read. */
 static inline void ml_alt_prefetch(const ml_alt_table *alt, uint32_t landmarks) {

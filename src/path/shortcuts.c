@@ -113,7 +113,7 @@ static void remove_dent(ml_shortcuts *all, uint64_t key) {
 
 static ml_shortcut_end end_at(const ml_shortcuts *all, ml_coord point) {
     int32_t index = ml_graph_index(all->cells->graph, point);
-    return (ml_shortcut_end){.most = all->landmarks->tiles[index],
+    return (ml_shortcut_end){.most = ml_landmarks_at(all->landmarks, index),
                              .room = all->landmarks->rooms.of[index],
                              .centre = point};
 }
@@ -142,9 +142,10 @@ static bool joins(const ml_shortcuts *all, const ml_shortcut_end *end, ml_coord 
         return false;
     int limit = END_RADIUS * (landmarks->own_costs[graph->generation[index]] +
                               landmarks->own_costs[graph->generation[centre]]);
+    ml_alt_distances here = ml_landmarks_at(landmarks, index),
+                     there = ml_landmarks_at(landmarks, centre);
     for (int slot = 0; slot < ML_LANDMARKS; slot++)
-        if (abs(landmarks->tiles[index].to[slot] - landmarks->tiles[centre].to[slot]) > limit)
-            return false;
+        if (abs(here.to[slot] - there.to[slot]) > limit) return false;
     return true;
 }
 
@@ -154,8 +155,9 @@ static void widen(const ml_shortcuts *all, ml_shortcut_end *end, uint16_t *least
     const ml_landmarks *landmarks = all->landmarks;
     int32_t index = ml_graph_index(graph, point);
     int32_t below = landmarks->own_costs[graph->generation[index]] + landmarks->slack;
+    ml_alt_distances tile = ml_landmarks_at(landmarks, index);
     for (int slot = 0; slot < ML_LANDMARKS; slot++) {
-        int32_t distance = landmarks->tiles[index].to[slot];
+        int32_t distance = tile.to[slot];
         uint16_t *most = &end->most.to[slot];
         *most = (uint16_t)ML_MAX(*most, ML_MIN(distance + landmarks->slack, ML_FAR));
         least[slot] = (uint16_t)ML_MIN(least[slot], ML_MAX(distance - below, 0));

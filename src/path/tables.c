@@ -9,7 +9,7 @@
 #include "path/table_cache.h"
 
 /* Raise this with any change to what the tables hold, so that no older file is used. */
-enum { FORMAT = 4 };
+enum { FORMAT = 5 };
 /* A map up to this size builds in a few dozen milliseconds, and needs no file. */
 enum { MAX_SMALL_TILES = 256 * 256 };
 /* Up to this size, components and the overlay are shared even with no file. */
@@ -73,12 +73,12 @@ static ml_section build_borders(const ml_cell_grid *cells, const ml_landmarks *l
 
 static void build_landmarks(ml_table_sections *out, const ml_cell_grid *cells) {
     ml_landmarks *landmarks = ML_NEW(ml_landmarks);
-    ml_landmarks_build(landmarks, cells->graph, &cells->weights);
+    ml_landmarks_build(landmarks, cells->graph, &cells->weights, &out->distance_blocks,
+                       &out->distances);
     size_t tiles = cells->graph->size, doors = landmarks->rooms.doors.count;
     out->landmarks = (ml_section){landmarks, sizeof *landmarks};
     out->rooms = (ml_section){landmarks->rooms.of, tiles};
     out->doors = (ml_section){landmarks->rooms.doors.items, doors * sizeof(ml_door)};
-    out->distances = (ml_section){landmarks->tiles, tiles * sizeof(ml_alt_distances)};
     out->door_distances = (ml_section){landmarks->doors, doors * sizeof(ml_alt_distances)};
     out->door_states = ml_closed_passes_build(&landmarks->rooms, cells->graph);
     if (cells->weights.generation.exact) out->borders = build_borders(cells, landmarks);
@@ -111,7 +111,9 @@ static void link_landmarks(entry *self) {
     self->landmarks.terrain = sections->terrain.data;
     self->landmarks.rooms.of = sections->rooms.data;
     self->landmarks.rooms.doors.items = sections->doors.data;
-    self->landmarks.tiles = sections->distances.data;
+    self->landmarks.tiles =
+        (ml_landmark_table){sections->distance_blocks.size ? sections->distance_blocks.data : NULL,
+                            sections->distances.data};
     self->landmarks.doors = sections->door_distances.data;
     self->tables.landmarks = &self->landmarks;
 }

@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     ml_section terrain, slots, cells, bitmaps, hierarchy;
-    ml_section landmarks, rooms, doors, distances, door_distances; /* the parts of ml_landmarks */
+    /* The parts of ml_landmarks. */
+    ml_section landmarks, rooms, doors, distance_blocks, distances, door_distances;
     ml_section door_states;
     ml_section borders; /* by slot, if the weights are exact */
     /* A large map with no cache has neither of these. Its blockers would replace most of them, so

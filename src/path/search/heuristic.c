@@ -69,7 +69,8 @@ static void solve_doors(ml_heuristic *heuristic, int32_t goal, const bool *barre
     }
     work.head = work.tail = 0;
     memset(work.queued, false, landmarks->rooms.doors.count * sizeof *work.queued);
-    offer_entries(&work, heuristic->target.goal_room, &landmarks->tiles[goal], -1, 0);
+    ml_alt_distances across = ml_landmarks_at(landmarks, goal);
+    offer_entries(&work, heuristic->target.goal_room, &across, -1, 0);
     while (work.head < work.tail) {
         int number = work.queue[work.head++ % QUEUE];
         const ml_door *door = &landmarks->rooms.doors.items[number];
@@ -85,8 +86,9 @@ static void read_goal(ml_heuristic *heuristic, int32_t goal) {
             own_cost = landmarks->own_costs[landmarks->terrain[goal]] - slack;
     heuristic->target.rooms = heuristic->exits;
     heuristic->target.goal_room = landmarks->rooms.of[goal];
+    ml_alt_distances tile = ml_landmarks_at(landmarks, goal);
     for (int slot = 0; slot < ML_LANDMARKS; slot++) {
-        int32_t distance = landmarks->tiles[goal].to[slot];
+        int32_t distance = tile.to[slot];
         heuristic->target.ahead[slot] = (uint16_t)ML_MAX(distance - slack, 0);
         heuristic->target.behind[slot] = (uint16_t)ML_MIN(distance - own_cost + slack, ML_FAR);
     }
@@ -171,7 +173,8 @@ void ml_heuristic_init(ml_heuristic *heuristic, const ml_router *router, const m
 ml_fixed ml_heuristic_by_landmarks(const ml_heuristic *heuristic, int32_t index) {
     const ml_landmarks *landmarks = heuristic->landmarks;
     const ml_alt_goal *target = &heuristic->target;
-    const uint16_t *distances = landmarks->tiles[index].to;
+    ml_alt_distances tile = ml_landmarks_at(landmarks, index);
+    const uint16_t *distances = tile.to;
     uint16_t own_cost = landmarks->own_costs[landmarks->terrain[index]], bound = ML_FAR;
     uint8_t room = landmarks->rooms.of[index];
     if (room == target->goal_room) bound = ml_bound_within(distances, own_cost, target);

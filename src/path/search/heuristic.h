@@ -41,7 +41,7 @@ static inline ml_fixed ml_heuristic_bound(const ml_heuristic *heuristic, ml_coor
 static inline void ml_heuristic_prefetch(const ml_heuristic *heuristic, ml_coord point) {
     if (!heuristic->landmarks) return;
     int32_t index = ml_graph_index(heuristic->graph, point);
-    ml_prefetch(&heuristic->landmarks->tiles[index], 1);
+    ml_landmark_table_prefetch(&heuristic->landmarks->tiles, index);
     ml_prefetch(&heuristic->landmarks->rooms.of[index], 1);
     ml_prefetch(&heuristic->landmarks->terrain[index], 1);
 }

@@ -121,7 +121,8 @@ void ml_shortcut_bounds_solve(ml_shortcut_bounds *self, const ml_alt_goal *targe
                                 (ml_alt_scales){1 << 16, 1 << 16});
         offer_ends(self, group, &across, 0);
     }
-    offer_doors(&work, target->goal_room, self->landmarks->tiles[goal].to, -1, 0);
+    ml_alt_distances tile = ml_landmarks_at(self->landmarks, goal);
+    offer_doors(&work, target->goal_room, tile.to, -1, 0);
     while (self->open.count) {
         ml_cell_entry entry = ml_cell_heap_pop(&self->open);
         if (ml_entry_tag(entry) == DOOR)
@@ -144,9 +145,10 @@ static uint32_t bound_by(const ml_shortcut_bounds *self, ml_useful_end end,
 uint16_t ml_shortcut_bound(const ml_shortcut_bounds *self, int32_t index) {
     const ml_landmarks *landmarks = self->landmarks;
     int room = landmarks->rooms.of[index];
+    ml_alt_distances tile = ml_landmarks_at(landmarks, index);
     uint32_t bound = ML_FAR;
     for (int i = 0; i < self->useful_count[room]; i++) {
-        uint32_t by_end = bound_by(self, useful_in(self, room)[i], landmarks->tiles[index].to,
+        uint32_t by_end = bound_by(self, useful_in(self, room)[i], tile.to,
                                    landmarks->own_costs[landmarks->terrain[index]]);
         bound = ML_MIN(bound, by_end);
     }
