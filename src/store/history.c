@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "world/receipts.h"
+
 enum {
     PART_BYTES = 256 << 10,
     PART_BITS = 20,
@@ -61,6 +63,7 @@ typedef struct {
 /* Leaves the close, and a change that goes on in the next part. */
 static bool apply_part(void *context, const ml_row *row, ml_error *error) {
     part_reader *self = context;
+    ml_world *world = self->restored->world;
     self->restored->checkpoint_bytes += row->bytes.size;
     ml_buffer_add(&self->unapplied, row->bytes.data, row->bytes.size);
     ml_reader in = ml_reader_of(ml_buffer_slice(&self->unapplied));
@@ -68,7 +71,8 @@ static bool apply_part(void *context, const ml_row *row, ml_error *error) {
     ml_error cause;
     for (ml_change change; ml_change_next(&in, &change) && change.type != ML_CHANGE_CLOSE;
          rest = in.at)
-        if (!ml_world_apply_change(self->restored->world, &change, &cause))
+        if (!ml_world_apply_receipt(world, &change, &in) &&
+            !ml_world_apply_change(world, &change, &cause))
             return is_damaged(self->sequence, cause.message, error);
     ml_buffer_drop(&self->unapplied, (size_t)(rest - self->unapplied.data));
     return true;

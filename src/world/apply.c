@@ -83,7 +83,9 @@ bool ml_world_apply(ml_world *world, ml_slice changes, ml_error *error) {
     ml_reader in = ml_reader_of(changes);
     ml_change change = {.type = ML_CHANGE_CLOSE};
     while (ml_change_next(&in, &change))
-        if (!ml_world_apply_change(world, &change, error)) return false;
+        if (!ml_world_apply_receipt(world, &change, &in) &&
+            !ml_world_apply_change(world, &change, error))
+            return false;
     if (in.failed || change.type != ML_CHANGE_CLOSE)
         return ml_fail(error, "a change set is damaged or cut short");
     return true;

@@ -1,8 +1,10 @@
 /* A page holds a run of receipts in order of id. It begins with a sample, the start of its first
  * reply, since replies mostly begin alike. Then each is:
  *
- *   id - base, sized { 6 bytes of next, zigzag of time - the page's, large bytes, key,
- *                      how much of the sample its reply begins with, the rest of the reply }
+ *   id - base, sized {
+ *       8 bytes: next, and above that the number of its key's prefix
+ *       zigzag of its time - the page's, large bytes, the sized rest of the key,
+ *       a byte for how much of the sample its reply begins with, the rest of the reply }
  */
 #include "world/receipt_table.h"
 
@@ -13,7 +15,7 @@ enum {
     PAGE_BYTES = 1024, /* one that has reached this takes no more */
     SAMPLE_BYTES = 64,
     GROWTH_BYTES = 64, /* of a page or a bucket, at a time */
-    NEXT_BYTES = 6,
+    NEXT_BITS = 48,
     BUCKET_BITS = 13, /* 500 in each at the most that a world keeps */
     TAG_BITS = 17,    /* that an id leaves of 64 */
 };
@@ -122,27 +124,30 @@ static void split(ml_receipt_table *table, const position *at) {
 
 /* Receipts */
 
-static ml_id read_next(const uint8_t *bytes) {
-    ml_id next = 0;
-    for (int i = 0; i < NEXT_BYTES; i++) next |= (ml_id)bytes[i] << 8 * i;
-    return next;
+static uint64_t links_of(const position *at) {
+    uint64_t links;
+    memcpy(&links, at->body.data, sizeof links);
+    return links;
 }
 
-static void write_next(uint8_t *bytes, ml_id next) {
-    for (int i = 0; i < NEXT_BYTES; i++) bytes[i] = (uint8_t)(next >> 8 * i);
-}
+static uint16_t prefix_of(const position *at) { return (uint16_t)(links_of(at) >> NEXT_BITS); }
+static ml_id next_of(const position *at) { return links_of(at) % (UINT64_C(1) << NEXT_BITS); }
 
-static ml_receipt decode(const position *at, ml_buffer *scratch) {
+static ml_receipt decode(const ml_receipt_table *table, const position *at, ml_buffer *scratch) {
     ml_reader in = ml_reader_of(at->body);
-    ml_receipt receipt = {.id = at->id, .next = read_next(ml_read_bytes(&in, NEXT_BYTES).data)};
+    in.at += sizeof(uint64_t);
+    ml_receipt receipt = {.id = at->id, .next = next_of(at)};
     uint64_t zigzag = ml_read_varint(&in);
     receipt.time = at->page->time + (ml_time)(zigzag >> 1 ^ -(zigzag & 1));
     receipt.large_bytes = ml_read_varint(&in);
-    receipt.key = ml_decode_value(&in);
+    ml_slice prefix = ml_prefixes_get(&table->prefixes, prefix_of(at)), rest = ml_read_sized(&in);
     scratch->size = 0;
+    ml_buffer_add(scratch, prefix.data, prefix.size);
+    ml_buffer_add(scratch, rest.data, rest.size);
     ml_buffer_add(scratch, at->page->bytes, ml_read_byte(&in));
     ml_buffer_add(scratch, in.at, (size_t)(in.end - in.at));
-    receipt.reply = ml_buffer_slice(scratch);
+    receipt.key = (ml_slice){scratch->data, prefix.size + rest.size};
+    receipt.reply = (ml_slice){scratch->data + receipt.key.size, scratch->size - receipt.key.size};
     return receipt;
 }
 
@@ -153,10 +158,13 @@ static ml_slice encode(ml_receipt_table *table, const page *into, const ml_recei
     ml_time later = receipt->time - into->time;
     ml_buffer *body = &table->body, *out = &table->encoded;
     body->size = out->size = 0;
-    write_next(ml_buffer_extend(body, NEXT_BYTES), receipt->next);
+    uint16_t prefix = ml_prefixes_retain(&table->prefixes, receipt->key);
+    size_t skipped = ml_prefixes_get(&table->prefixes, prefix).size;
+    ml_buffer_add(body, &(uint64_t){receipt->next | (uint64_t)prefix << NEXT_BITS},
+                  sizeof(uint64_t));
     ml_buffer_varint(body, later < 0 ? ~((uint64_t)later << 1) : (uint64_t)later << 1);
     ml_buffer_varint(body, receipt->large_bytes);
-    ml_buffer_add(body, receipt->key.data, receipt->key.size);
+    ml_buffer_sized(body, (ml_slice){receipt->key.data + skipped, receipt->key.size - skipped});
     ml_buffer_byte(body, (uint8_t)shared);
     ml_buffer_add(body, reply.data + shared, reply.size - shared);
     ml_buffer_varint(out, receipt->id - into->base);
@@ -191,8 +199,9 @@ static void drop_if_small(ml_receipt_table *table, position at) {
     ml_ordered_remove(&table->pages, at.floor, (uintptr_t)at.page);
     ML_SCOPED_BUFFER(scratch);
     for (scan(&at, at.page->sample_size, 0); at.id; scan(&at, end_of(&at), 0)) {
-        ml_receipt receipt = decode(&at, &scratch);
+        ml_receipt receipt = decode(table, &at, &scratch);
         insert(table, &receipt);
+        ml_prefixes_release(&table->prefixes, prefix_of(&at));
     }
     free_page(at.page);
 }
@@ -237,6 +246,7 @@ void ml_receipt_table_free(ml_receipt_table *table) {
     ml_ordered_free(&table->pages);
     for (size_t i = 0; table->buckets && i < 1 << BUCKET_BITS; i++) free(table->buckets[i].entries);
     free(table->buckets);
+    ml_prefixes_free(&table->prefixes);
     ml_buffer_free(&table->body);
     ml_buffer_free(&table->encoded);
     *table = (ml_receipt_table){.indexed = table->indexed};
@@ -251,18 +261,18 @@ bool ml_receipt_table_add(ml_receipt_table *table, const ml_receipt *receipt) {
 
 ml_receipt ml_receipt_table_get(const ml_receipt_table *table, ml_id id, ml_buffer *scratch) {
     position at = seek(table, id);
-    return at.id && at.id == id ? decode(&at, scratch) : (ml_receipt){0};
+    return at.id && at.id == id ? decode(table, &at, scratch) : (ml_receipt){0};
 }
 
 ml_receipt ml_receipt_table_after(const ml_receipt_table *table, ml_id id, ml_buffer *scratch) {
     position at = seek(table, id + 1);
-    if (at.id) return decode(&at, scratch);
+    if (at.id) return decode(table, &at, scratch);
     ml_cursor cursor = ml_ordered_seek(&table->pages, id + 2, 0);
     const ml_entry *entry = ml_cursor_next(&cursor);
     if (!entry) return (ml_receipt){0};
     at.page = page_of(entry);
     scan(&at, at.page->sample_size, 0);
-    return decode(&at, scratch);
+    return decode(table, &at, scratch);
 }
 
 ml_receipt ml_receipt_table_find(const ml_receipt_table *table, ml_slice key, ml_buffer *scratch) {
@@ -280,16 +290,16 @@ ml_receipt ml_receipt_table_find(const ml_receipt_table *table, ml_slice key, ml
 bool ml_receipt_table_link(ml_receipt_table *table, ml_id id, ml_id *next) {
     position at = seek(table, id);
     if (!at.id || at.id != id) return false;
-    uint8_t *bytes = at.page->bytes + (at.body.data - at.page->bytes);
-    ml_id old = read_next(bytes);
-    write_next(bytes, *next);
-    *next = old;
+    uint64_t links = links_of(&at) - next_of(&at) + *next;
+    *next = next_of(&at);
+    memcpy(at.page->bytes + (at.body.data - at.page->bytes), &links, sizeof links);
     return true;
 }
 
 void ml_receipt_table_remove(ml_receipt_table *table, const ml_receipt *receipt) {
     if (table->indexed) unindex_key(table, receipt);
     position at = seek(table, receipt->id);
+    ml_prefixes_release(&table->prefixes, prefix_of(&at));
     splice(at.page, at.start, end_of(&at), (ml_slice){0});
     drop_if_small(table, at);
     table->count--;

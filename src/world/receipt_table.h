@@ -3,6 +3,7 @@
 #ifndef ML_WORLD_RECEIPT_TABLE_H
 #define ML_WORLD_RECEIPT_TABLE_H
 #include "world/ordered.h"
+#include "world/prefixes.h"
 
 /** The fields of a `$receipt`. */
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     bool indexed;               /* set it before the first is added, to find them by key */
     ml_ordered pages;           /* (the least id that a page may hold, its address) */
     ml_receipt_bucket *buckets; /* by the hash of a key */
+    ml_prefixes prefixes;       /* of keys */
     ml_buffer body, encoded;    /* of the receipt that is being added */
 } ml_receipt_table;
 
@@ -26,8 +28,7 @@ void ml_receipt_table_free(ml_receipt_table *table);
 /** Copies it. False if the table has that id. */
 bool ml_receipt_table_add(ml_receipt_table *table, const ml_receipt *receipt);
 
-/* These three give a receipt whose id is 0 if there is none. Its bytes last until the table or
- * `scratch` changes. */
+/* These three give a receipt whose id is 0 if there is none. Its bytes are in `scratch`. */
 ml_receipt ml_receipt_table_get(const ml_receipt_table *table, ml_id id, ml_buffer *scratch);
 /** The one with the lowest id above `id`. */
 ml_receipt ml_receipt_table_after(const ml_receipt_table *table, ml_id id, ml_buffer *scratch);

@@ -1,7 +1,5 @@
 #include "world/receipts.h"
 
-#include "world/changes.h"
-
 #define MOST_NUMBER 0x1p53
 
 /** A field of a receipt: the bytes of a string or a table, or else `value`. */
@@ -32,6 +30,10 @@ static uint64_t hash_of_fields(const ml_kind *kind, const ml_receipt *receipt) {
                                : ml_field_hash(&kind->fields[i], receipt->id, each.value);
     }
     return sum;
+}
+
+static uint64_t hash_of_receipt(const ml_kind *kind, const ml_receipt *receipt) {
+    return ml_mix(receipt->id ^ kind->salt) + hash_of_fields(kind, receipt);
 }
 
 static void log_fields(ml_buffer *log, const ml_kind *kind, const ml_receipt *receipt) {
@@ -124,6 +126,49 @@ void ml_world_fill_receipt(ml_world *world, const ml_receipt *receipt) {
     if (world->log) log_fields(world->log, world->receipts, receipt);
 }
 
+static bool read_field(const ml_kind *kind, const ml_change *set, ml_receipt *receipt) {
+    if (set->number >= kind->field_count) return false;
+    int field = (int)set->number;
+    ml_item item = ml_codec_head(set->bytes);
+    bool is_count = item.tag == ML_TAG_INT && item.number >= 0 && item.number < MOST_NUMBER;
+    if (field == kind->roles[ML_RECEIPT_KEY] && item.tag == ML_TAG_STRING && item.bytes.size)
+        receipt->key = set->bytes;
+    else if (field == kind->roles[ML_RECEIPT_REPLY] && item.tag == ML_TAG_MAP)
+        receipt->reply = set->bytes;
+    else if (field == kind->roles[ML_RECEIPT_NEXT] && item.tag == ML_TAG_REF)
+        receipt->next = (ml_id)item.number;
+    else if (field == kind->roles[ML_RECEIPT_TIME] && is_count)
+        receipt->time = (ml_time)item.number;
+    else if (field == kind->roles[ML_RECEIPT_LARGE_BYTES] && is_count)
+        receipt->large_bytes = (uint64_t)item.number;
+    else
+        return false;
+    return true;
+}
+
+bool ml_world_apply_receipt(ml_world *world, const ml_change *spawn, ml_reader *rest) {
+    const ml_kind *kind = world->receipts;
+    if (spawn->type != ML_CHANGE_SPAWN || !kind || spawn->number != kind_number(world) ||
+        world->role == ML_WORLD_PUBLIC || !spawn->id || spawn->id > ML_MAX_ID ||
+        ml_world_find(world, spawn->id).kind)
+        return false;
+    ml_receipt receipt = {.id = spawn->id};
+    ml_reader after = *rest;
+    for (ml_reader in = after;; after = in) {
+        ml_change set;
+        if (!ml_change_next(&in, &set)) return false; /* more fields may follow */
+        if (set.type != ML_CHANGE_SET || set.id != receipt.id) break;
+        if (!read_field(kind, &set, &receipt)) return false;
+    }
+    if (!receipt.key.size || !receipt.reply.size ||
+        !ml_receipt_table_add(&world->packed_receipts, &receipt))
+        return false;
+    world->hash += hash_of_receipt(kind, &receipt);
+    if (world->log) ml_log_receipt(world->log, world, &receipt);
+    *rest = after;
+    return true;
+}
+
 bool ml_world_link_receipt(ml_world *world, ml_id id, ml_id next) {
     ml_id old = next;
     if (!ml_receipt_table_link(&world->packed_receipts, id, &old)) return false;
@@ -136,8 +181,7 @@ bool ml_world_link_receipt(ml_world *world, ml_id id, ml_id next) {
 }
 
 void ml_world_remove_receipt(ml_world *world, const ml_receipt *receipt) {
-    world->hash -=
-        ml_mix(receipt->id ^ world->receipts->salt) + hash_of_fields(world->receipts, receipt);
+    world->hash -= hash_of_receipt(world->receipts, receipt);
     if (world->log) ml_log_remove(world->log, receipt->id);
     ml_receipt_table_remove(&world->packed_receipts, receipt);
 }

@@ -129,14 +129,16 @@ def measure_light_load(rig):
     row("  server CPU a command (us)", light["cpu_us"], floor["cpu_us"], 0)
 
 
-def measure_heavy_load(rig):
-    steady = rig.load(STEADY, 2.5)
+def measure_steady_load(rig):
+    steady = rig.load(STEADY, 2)
     floor = rig.floor("sends", CONNECTIONS, ANSWER_BYTES, STEADY, 0.5)
     print(f"At {STEADY} a second, beside a bare send for each")
     row("  command to result, p50 (ms)", steady["p50_ms"])
     row("  command to result, p99 (ms)", steady["p99_ms"])
     row("  server CPU a command (us)", steady["cpu_us"], floor["send_us"], 1)
 
+
+def measure_peak(rig):
     peak = rig.load(0, 5)
     floor = rig.floor("sends", CONNECTIONS, WINDOW * ANSWER_BYTES, STEADY, 0.5)
     print(f"With {WINDOW} unanswered on each connection, beside a bare send for each {WINDOW}")
@@ -154,13 +156,15 @@ def main():
         with rig.serving():
             new = rig.memory()
             measure_light_load(rig)
+            measure_steady_load(rig)
+            rig.load(0, 0.5)  # so that the queues have grown already
             before = rig.memory()
-            measure_heavy_load(rig)
+            measure_peak(rig)
             after = rig.memory()
         with rig.serving():
             restarted = rig.memory()
         print("Resident memory for a receipt (bytes)")
-        row("  after that load", bytes_a_receipt(before, after),
+        row("  as that load added them", bytes_a_receipt(before, after),
             digits=0)
         row("  after a restart", bytes_a_receipt(new, restarted), digits=0)
 

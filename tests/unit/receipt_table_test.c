@@ -24,7 +24,7 @@ static ml_id id_of(size_t index) {
 static void fill(slot *self, size_t index, ml_rng *rng) {
     static const uint8_t padding[3000];
     ML_SCOPED_BUFFER(text);
-    ml_buffer_printf(&text, "%zu c%zu", index % 7, index);
+    ml_buffer_printf(&text, index % 5 ? "%zu session-%zu" : "%zu %zx.", index % 700, index);
     self->key.size = self->reply.size = 0;
     ml_encode_string(&self->key, ml_buffer_slice(&text));
     ml_encode_list(&self->reply, 2);
