@@ -19,9 +19,10 @@ enum {
  * this load. */
 static const double BACKLOG_LOAD = 0.7, FIRST_SHARE = 1.0 / 32, LEAST_SHARE = 1.0 / 256;
 
-/* Early ticks follow each other at once while they take little of the time. Beyond FREE_LOAD, the
- * gap between two grows with their load, until the regular ticks do most of the work in batches. */
-static const double FREE_LOAD = 0.03, GAP_SECONDS_AT_FULL_LOAD = 0.15, LOAD_MEMORY_SECONDS = 1;
+/* Early ticks follow each other at once while they take at most FREE_LOAD of the time. Beyond that
+ * the gap between two grows with their load, so that more inputs share the cost of each. */
+static const double FREE_LOAD = 0.04, GAP_SECONDS_A_LOAD = 0.4, LONGEST_GAP_SECONDS = 0.03,
+                    LOAD_MEMORY_SECONDS = 1;
 
 static void announce_clock(ml_server *server) {
     if (!server->gateway) return;
@@ -132,7 +133,7 @@ static void schedule(ml_server *server, double delay_ms) {
 /* How long the next early tick must wait: for its gap, for a new millisecond, and for the store. */
 static double ms_until_early_tick(ml_server *server, double now) {
     const ml_early_pace *early = &server->early;
-    double gap = GAP_SECONDS_AT_FULL_LOAD * (early->load - FREE_LOAD);
+    double gap = ML_MIN(GAP_SECONDS_A_LOAD * (early->load - FREE_LOAD), LONGEST_GAP_SECONDS);
     double wait_ms = ML_MAX((early->ended + gap - ml_monotonic_seconds()) * 1000,
                             ((double)server->last_tick + 1 - now) / server->clock.speed);
     if (wait_ms > 0) return wait_ms;
@@ -143,10 +144,10 @@ static void run_early_tick(ml_server *server, ml_time time) {
     double started = ml_monotonic_seconds();
     ml_tick *tick = ml_engine_tick_early(server->engine, time);
     if (!tick) return;
+    double ended = ml_monotonic_seconds(), seconds = ended - started;
     server->last_tick = time;
     store_tick(server, tick);
     ml_early_pace *early = &server->early;
-    double ended = ml_monotonic_seconds(), seconds = ended - started;
     early->load = early->load * exp((early->ended - ended) / LOAD_MEMORY_SECONDS) +
                   seconds / LOAD_MEMORY_SECONDS;
     early->ended = ended;
