@@ -1,11 +1,13 @@
 #include "world/place.h"
 
+#include "base/memory.h"
+
 /* A kind's `places` holds one of these for each row. */
 enum { NOWHERE, UNINDEXED, STANDING, FIRST_MOVER };
 
 /* Those who stand are indexed by their cell. A mover is indexed by a point that it stays within
  * SLACK of for a while, so it costs nothing in between; one too fast for that is ANYWHERE. */
-enum { CELL = 8, SLACK = 24, BLOCK_SHIFT = 5 };
+enum { CELL = 8, SLACK = 24, BLOCK_SHIFT = 5, USUAL_PLAN_BYTES = 192 };
 /* From the top, a key is one of these two, the kind, and the cell's row and column. */
 enum { CELL_BITS = 26, CELL_BIAS = 1 << (CELL_BITS - 2) };
 #define MOVING (UINT64_C(1) << 62)
@@ -249,21 +251,50 @@ void ml_world_open_window(ml_world *world, ml_time from, ml_time to) {
         reanchor(world, first->id);
 }
 
-/* Seeks past the cells outside the box, so empty rows and a huge box cost nothing. */
-static void visit_box(const ml_world *world, const ml_ordered *index, uint64_t low, uint64_t high,
-                      ml_place_visit *visit, void *context) {
+/* Entities are visited some at a time, so that their cache misses overlap. */
+typedef struct {
+    const ml_world *world;
+    ml_place_visit *visit;
+    void *context;
+    bool moving;
+    int count;
+    ml_id ids[16];
+} visit_batch;
+
+static void flush_batch(visit_batch *batch) {
+    ml_record records[ML_COUNT(batch->ids)];
+    for (int i = 0; i < batch->count; i++) {
+        records[i] = ml_world_find(batch->world, batch->ids[i]);
+        ml_record_prefetch(records[i], batch->moving ? ML_FIELD_PLAN : ML_FIELD_X);
+        if (!batch->moving) ml_record_prefetch(records[i], ML_FIELD_Y);
+    }
+    for (int i = 0; batch->moving && i < batch->count; i++)
+        ml_prefetch(ml_to_blob(ml_record_get(records[i], ML_FIELD_PLAN)), USUAL_PLAN_BYTES);
+    for (int i = 0; i < batch->count; i++) batch->visit(batch->context, records[i], batch->moving);
+    batch->count = 0;
+}
+
+/* Seeks past long runs of cells outside the box, so empty rows and a huge box cost nothing. */
+static void visit_box(visit_batch *batch, const ml_ordered *index, uint64_t low, uint64_t high) {
+    enum { WORTH_SEEKING = 24 }; /* entries in a row that are outside */
     const uint64_t column_bits = (UINT64_C(1) << CELL_BITS) - 1, left = low & column_bits,
                    right = high & column_bits;
+    const ml_idmap *locations = &batch->world->locations;
+    batch->moving = low >= MOVING;
     ml_cursor cursor = ml_ordered_seek(index, low, 0);
+    int outside = 0;
     for (const ml_entry *entry; (entry = ml_cursor_next(&cursor)) && entry->key <= high;) {
         uint64_t column = entry->key & column_bits, row = entry->key - column;
-        if (column < left)
-            cursor = ml_ordered_seek(index, row + left, 0);
-        else if (column > right)
-            cursor = ml_ordered_seek(index, row + column_bits + 1 + left, 0);
-        else
-            visit(context, ml_world_find(world, entry->id), low >= MOVING);
+        if (column >= left && column <= right) {
+            outside = 0;
+            __builtin_prefetch(&locations->slots[ml_idmap_home(locations, entry->id)]);
+            batch->ids[batch->count++] = entry->id;
+            if (batch->count == ML_COUNT(batch->ids)) flush_batch(batch);
+        } else if (++outside >= WORTH_SEEKING) {
+            cursor = ml_ordered_seek(index, row + left + (column < left ? 0 : column_bits + 1), 0);
+        }
     }
+    flush_batch(batch);
 }
 
 void ml_world_visit_near(const ml_world *world, const ml_kind *kind, ml_id instance,
@@ -276,11 +307,12 @@ void ml_world_visit_near(const ml_world *world, const ml_kind *kind, ml_id insta
     bool diamonds = layout.shape != ML_SHAPE_HEX && layout.stagger != ML_STAGGER_NONE;
     double reach = (diamonds ? 2 * radius : radius) + 1;
     uint64_t own = kind_key(world, kind);
+    visit_batch batch = {world, visit, .context = context};
     for (uint64_t group = own; group < ANYWHERE; group += MOVING) {
-        visit_box(world, index, group | cell_key((ml_position){centre.x - reach, centre.y - reach}),
-                  group | cell_key((ml_position){centre.x + reach, centre.y + reach}), visit,
-                  context);
+        visit_box(&batch, index,
+                  group | cell_key((ml_position){centre.x - reach, centre.y - reach}),
+                  group | cell_key((ml_position){centre.x + reach, centre.y + reach}));
         reach += SLACK + 2; /* a tiled plan's position is rounded to a tile */
     }
-    visit_box(world, index, own | ANYWHERE, own | ANYWHERE, visit, context);
+    visit_box(&batch, index, own | ANYWHERE, own | ANYWHERE);
 }

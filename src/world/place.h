@@ -36,6 +36,12 @@ struct ml_places {
     ML_VEC(ml_site) changed_terrain; /* likewise */
 };
 
+/** Starts loading a value that is about to be used. */
+static inline void ml_record_prefetch(ml_record record, uint32_t field) {
+    const ml_value *values = record.kind->fields[field].values;
+    if (values) __builtin_prefetch(&values[record.row]);
+}
+
 static inline ml_tile ml_position_tile(ml_position at) {
     return (ml_tile){(int32_t)floor(at.x + 0.5), (int32_t)floor(at.y + 0.5)};
 }

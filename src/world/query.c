@@ -8,6 +8,7 @@ typedef struct {
     ml_query query;
     ml_hits *hits;
     size_t work;
+    bool index_suffices; /* each entry that is scanned is a hit */
 } search;
 
 static bool term_holds(const ml_term *term, ml_value value) {
@@ -17,8 +18,8 @@ static bool term_holds(const ml_term *term, ml_value value) {
 }
 
 /* Infinite for what is not on the query's map. */
-static double distance_to(const ml_world *world, const ml_query *query, ml_field_source *get,
-                          void *context) {
+static inline double distance_to(const ml_world *world, const ml_query *query, ml_field_source *get,
+                                 void *context) {
     int field = world->kinds[query->kind].roles[ML_ROLE_INSTANCE];
     if ((field == ML_NO_FIELD ? 0 : ml_to_ref(get(context, (uint32_t)field))) != query->instance)
         return INFINITY;
@@ -32,11 +33,15 @@ static double distance_to(const ml_world *world, const ml_query *query, ml_field
                        (ml_position){ml_to_number(x), ml_to_number(y)});
 }
 
-bool ml_query_matches(const ml_world *world, const ml_query *query, ml_field_source *get,
-                      void *context, double *rank) {
+static inline bool terms_hold(const ml_query *query, ml_field_source *get, void *context) {
     for (uint32_t i = 0; i < query->term_count; i++)
         if (!term_holds(&query->terms[i], get(context, query->terms[i].field))) return false;
-    double distance = query->near ? distance_to(world, query, get, context) : 0;
+    return true;
+}
+
+/* False if it is too far away, or lacks the number to be ranked by. */
+static inline bool find_rank(const ml_query *query, ml_field_source *get, void *context,
+                             double distance, double *rank) {
     if (isinf(distance) || (query->near && distance > query->radius)) return false;
     *rank = query->order == ML_ORDER_NEAREST ? distance : 0;
     if (query->order < ML_ORDER_LOWEST) return true;
@@ -46,18 +51,40 @@ bool ml_query_matches(const ml_world *world, const ml_query *query, ml_field_sou
     return true;
 }
 
+bool ml_query_matches(const ml_world *world, const ml_query *query, ml_field_source *get,
+                      void *context, double *rank) {
+    return terms_hold(query, get, context) &&
+           find_rank(query, get, context, query->near ? distance_to(world, query, get, context) : 0,
+                     rank);
+}
+
 static int by_rank(const void *left, const void *right) {
     const ml_hit *a = left, *b = right;
     if (a->rank != b->rank) return a->rank < b->rank ? -1 : 1;
     return (a->id > b->id) - (a->id < b->id);
 }
 
+/* Most queries have a few hits, or a small limit. */
+static void insert_in_order(ml_hits *hits, size_t sorted, size_t kept) {
+    for (size_t i = sorted; i < hits->count; i++) {
+        ml_hit hit = hits->items[i];
+        size_t at = ML_MIN(i, kept);
+        for (; at && by_rank(&hit, &hits->items[at - 1]) < 0; at--)
+            hits->items[at] = hits->items[at - 1];
+        hits->items[at] = hit;
+    }
+}
+
 void ml_hits_sort(ml_hits *hits, size_t limit) {
-    size_t sorted = 1;
+    enum { FEW_HITS = 16 };
+    size_t sorted = 1, kept = ML_MIN(hits->count, limit);
     while (sorted < hits->count && by_rank(&hits->items[sorted - 1], &hits->items[sorted]) < 0)
         sorted++;
-    if (sorted < hits->count) qsort(hits->items, hits->count, sizeof *hits->items, by_rank);
-    hits->count = ML_MIN(hits->count, limit);
+    if (kept <= FEW_HITS)
+        insert_in_order(hits, sorted, kept);
+    else if (sorted < hits->count)
+        qsort(hits->items, hits->count, sizeof *hits->items, by_rank);
+    hits->count = kept;
 }
 
 static ml_value stored_field(void *record, uint32_t field) {
@@ -78,7 +105,12 @@ static void scan(search *self, const ml_ordered *index, uint64_t low, uint64_t h
     ml_cursor cursor = ml_ordered_seek(index, low, low == high ? self->query.after + 1 : 0);
     for (const ml_entry *entry; (entry = ml_cursor_next(&cursor)) && entry->key <= high;) {
         if (in_order && self->hits->count >= self->query.limit) return;
-        consider(self, ml_world_find(self->world, entry->id));
+        if (self->index_suffices) {
+            self->work++;
+            ML_PUSH(*self->hits, (ml_hit){0, entry->id});
+        } else {
+            consider(self, ml_world_find(self->world, entry->id));
+        }
     }
 }
 
@@ -104,10 +136,16 @@ static void scan_field(search *self, uint32_t field) {
 
 static void visit(void *context, ml_record record, bool moving) {
     search *self = context;
+    const ml_query *query = &self->query;
+    double distance = distance_to(self->world, query, stored_field, &record);
     /* Which distant movers come up depends on the index's history, so they must not count. */
-    if (!moving ||
-        distance_to(self->world, &self->query, stored_field, &record) <= self->query.radius)
-        consider(self, record);
+    self->work += !moving || distance <= query->radius;
+    ml_hit hit = {0};
+    if (!find_rank(query, stored_field, &record, distance, &hit.rank) ||
+        !terms_hold(query, stored_field, &record))
+        return;
+    hit.id = ml_record_id(record);
+    if (hit.id > query->after) ML_PUSH(*self->hits, hit);
 }
 
 static void scan_near(search *self) {
@@ -150,10 +188,13 @@ static int indexed_number(const search *self) {
 }
 
 size_t ml_world_query(const ml_world *world, const ml_query *query, ml_hits *hits) {
-    search self = {world, &world->kinds[query->kind], *query, hits, 0};
+    search self = {world, &world->kinds[query->kind], *query, hits, 0, false};
     hits->count = 0;
     const ml_term *equality = narrowest_equality(&self);
     int field = indexed_number(&self);
+    /* Two strings may share a key, but no two refs do. */
+    self.index_suffices = !query->near && query->order == ML_ORDER_ID &&
+                          query->term_count == (equality && ml_is_ref(equality->equals));
     if (equality) {
         uint64_t key = ml_value_key(equality->equals);
         scan(&self, &self.kind->fields[equality->field].index, key, key,
@@ -169,4 +210,17 @@ size_t ml_world_query(const ml_world *world, const ml_query *query, ml_hits *hit
     size_t rounded = 8;
     while (rounded < self.work) rounded *= 2;
     return rounded;
+}
+
+uint64_t ml_query_stamp(const ml_world *world, const ml_query *query) {
+    const ml_kind *kind = &world->kinds[query->kind];
+    const ml_field *fields = kind->fields;
+    uint64_t sum = 1 + kind->changes;
+    for (uint32_t i = 0; i < query->term_count; i++) sum += fields[query->terms[i].field].changes;
+    if (query->order >= ML_ORDER_LOWEST) sum += fields[query->order_field].changes;
+    if (!query->near) return sum;
+    if (kind->roles[ML_ROLE_INSTANCE] != ML_NO_FIELD)
+        sum += fields[kind->roles[ML_ROLE_INSTANCE]].changes;
+    return sum + fields[ML_FIELD_X].changes + fields[ML_FIELD_Y].changes +
+           fields[ML_FIELD_PLAN].changes;
 }

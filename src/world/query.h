@@ -41,6 +41,9 @@ typedef ML_VEC(ml_hit) ml_hits;
  *  only on the world's contents. */
 size_t ml_world_query(const ml_world *world, const ml_query *query, ml_hits *hits);
 
+/** Never 0. While it and the schema stay the same, so does what the query gives. */
+uint64_t ml_query_stamp(const ml_world *world, const ml_query *query);
+
 /** Tests one entity whose fields come from elsewhere, such as a transaction. */
 typedef ml_value ml_field_source(void *context, uint32_t field);
 bool ml_query_matches(const ml_world *world, const ml_query *query, ml_field_source *get,

@@ -123,8 +123,7 @@ void ml_txn_prefetch(ml_txn *txn, ml_id id) {
     enum { MOST_FIELDS = 64 };
     ml_record record = look_up(txn, id)->record;
     uint32_t count = record.kind ? ML_MIN(record.kind->field_count, MOST_FIELDS) : 0;
-    for (const ml_field *field = count ? record.kind->fields : NULL; count; count--, field++)
-        if (field->values) __builtin_prefetch(&field->values[record.row]);
+    for (uint32_t field = 0; field < count; field++) ml_record_prefetch(record, field);
 }
 
 bool ml_txn_spawned(const ml_txn *txn, ml_id id) {
@@ -169,6 +168,8 @@ void ml_txn_keep(ml_txn *txn, ml_value value) {
 }
 
 void ml_txn_set(ml_txn *txn, ml_id id, uint32_t field, ml_value value) {
+    const ml_cached_entity *known = &txn->cache[line_of(id)];
+    if (known->id == id && known->record.kind) ml_record_prefetch(known->record, field);
     ml_write *own = own_write(txn, id, field);
     if (own && own->addition) depend_on_base(txn, own);
     /* A write that is already indexed for queries is appended again, so that they see it. */
@@ -309,6 +310,7 @@ static bool reads_hold(const ml_txn *txn, const ml_run *run) {
 static bool queries_hold(ml_txn *txn, const ml_run *run) {
     for (size_t i = run->first_query; i < run->end_query; i++) {
         const ml_query_read *read = &txn->queries.items[i];
+        if (read->stamp && read->stamp == ml_query_stamp(txn->world, &read->query)) continue;
         if (ml_world_query(txn->world, &read->query, &txn->hits) != read->work ||
             txn->hits.count != read->hit_count)
             return false;

@@ -92,7 +92,8 @@ static void drop_repeats(ml_hits *hits) {
 static size_t query_world(ml_txn *txn, const ml_query *query) {
     size_t work = ml_world_query(txn->world, query, &txn->hits);
     if (!txn->speculative) return work;
-    ML_PUSH(txn->queries, (ml_query_read){*query, txn->query_hits.count, txn->hits.count, work});
+    ML_PUSH(txn->queries, (ml_query_read){*query, txn->query_hits.count, txn->hits.count, work,
+                                          ml_query_stamp(txn->world, query)});
     for (size_t i = 0; i < txn->hits.count; i++) ML_PUSH(txn->query_hits, txn->hits.items[i]);
     return work;
 }

@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     ml_query query;
     size_t first_hit, hit_count, work;
+    uint64_t stamp; /* its ml_query_stamp then; 0 if it ran on another node */
 } ml_query_read;
 
 /** An entity that the run wrote. In `taken` it is discounted where the world has it, and counted

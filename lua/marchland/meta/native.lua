@@ -37,6 +37,8 @@
 ---@field take_timer fun(timer: marchland.Entity): name: string?, entity: marchland.Entity?, args: table?
 ---Takes a filter of `ml.find`. Gives nothing unless that is valid, and of the commonest sort.
 ---@field find_simply fun(kind: integer, filter: any): marchland.Entity[]?
+---`columns` has kinds and fields, in turn.
+---@field find_in_kinds fun(columns: integer[], value: any): marchland.Entity[]
 ---Then fields and their values, in turn.
 ---@field find fun(kind: integer, options?: table, ...: any): marchland.Entity[]
 ---@field holding_data fun(kind: integer, field: integer, usual: any): integer

@@ -63,15 +63,26 @@ void ml_native_query(lua_State *L, ml_worker *worker, ml_query *query) {
             equality(L, worker, (uint32_t)lua_tointeger(L, i), i + 1);
 }
 
-static int push_hits(lua_State *L, ml_worker *worker, const ml_query *query) {
+static const ml_hits *run_query(lua_State *L, ml_worker *worker, const ml_query *query) {
     size_t work;
     const ml_hits *hits = ml_txn_query(worker->txn, query, &work);
     ml_vm_charge(L, (int64_t)(work + hits->count));
-    lua_createtable(L, (int)hits->count, 0);
+    return hits;
+}
+
+/* To the list on top of the stack, which has `count` items. Returns how many it then has. */
+static int append_hits(lua_State *L, const ml_hits *hits, int count) {
     for (size_t i = 0; i < hits->count; i++) {
         ml_lua_push_entity(L, hits->items[i].id);
-        lua_rawseti(L, -2, (int)i + 1);
+        lua_rawseti(L, -2, ++count);
     }
+    return count;
+}
+
+static int push_hits(lua_State *L, ml_worker *worker, const ml_query *query) {
+    const ml_hits *hits = run_query(L, worker, query);
+    lua_createtable(L, (int)hits->count, 0);
+    append_hits(L, hits, 0);
     ml_lua_mark_list(L);
     return 1;
 }
@@ -81,6 +92,21 @@ static int find(lua_State *L) {
     ml_query query;
     ml_native_query(L, worker, &query);
     return push_hits(L, worker, &query);
+}
+
+static int find_in_kinds(lua_State *L) {
+    enum { COLUMNS = 1, VALUE };
+    ml_worker *worker = ml_native_worker(L);
+    ml_query query;
+    begin_query(L, worker, &query);
+    query.terms[query.term_count++] = equality(L, worker, 0, VALUE);
+    lua_newtable(L);
+    for (int i = 1, last = (int)lua_objlen(L, COLUMNS), count = 0; i < last; i += 2) {
+        query.kind = (uint32_t)item(L, COLUMNS, i);
+        query.terms[0].field = (uint32_t)item(L, COLUMNS, i + 1);
+        count = append_hits(L, run_query(L, worker, &query), count);
+    }
+    return 1;
 }
 
 /* A filter of `ml.find` that has only equalities, `near` an entity, `within` and `limit`. Each
@@ -221,6 +247,7 @@ static int samples(lua_State *L) {
 }
 
 const luaL_Reg ml_native_queries[] = {{"find", find},
+                                      {"find_in_kinds", find_in_kinds},
                                       {"find_simply", find_simply},
                                       {"holding_data", holding_data},
                                       {"samples", samples},

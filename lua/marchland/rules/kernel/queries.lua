@@ -17,6 +17,8 @@ local SIMPLE = { ref = true, bool = true, string = true }
 local SIMPLE_OPTIONS = { near = true, within = true, limit = true }
 local COUNT, DISTANCE = types.parse("int>=0"), types.parse("number>=0")
 local RANGE = types.parse({ record = { min = "number?", max = "number?" } })
+-- By the name of an indexed field, its kinds that may stand on the map, with its number in each.
+local placed_columns = {} ---@type table<string, integer[]>
 
 ---@class marchland.Search
 ---@field kind marchland.Kind
@@ -145,6 +147,15 @@ end
 
 ---Call it once the kinds have their numbers.
 function queries.bind()
+  for _, kind in ipairs(kinds.placed) do
+    for name, field in pairs(kind.fields) do
+      local columns = field.index and (placed_columns[name] or {})
+      if columns then
+        columns[#columns + 1], columns[#columns + 2] = kind.number, field.number
+        placed_columns[name] = columns
+      end
+    end
+  end
   for number, kind in pairs(kinds.by_number) do
     for _, group in ipairs(kind.internal and {} or { SIMPLE_OPTIONS, kind.fields, kind.aliases }) do
       for name in pairs(group) do
@@ -197,17 +208,11 @@ function queries.where(kind, field, value, options)
 end
 
 ---For the runtime: the same over every kind that may stand on the map.
----@param field string
+---@param field string An indexed one.
 ---@param value any
 ---@return marchland.Entity[]
 function queries.placed_where(field, value)
-  local found = {}
-  for _, kind in ipairs(kinds.placed) do
-    for _, entity in ipairs(queries.where(kind, field, value)) do
-      found[#found + 1] = entity
-    end
-  end
-  return found
+  return native.find_in_kinds(placed_columns[field] or {}, value)
 end
 
 ---For a reload, which must be quick: a few entities that cover all the values of a field.
