@@ -10,6 +10,7 @@ enum {
     SMALLEST_CAP = 32,     /* of a group */
     TASKS_A_WORKER = 16,   /* small enough that the workers finish together */
     WORTH_WAKING = 1500,   /* instructions in a tick */
+    LARGE_TICK = 80000,    /* likewise: a few milliseconds, beside which a wake is nothing */
     STEPS_A_TASK = 256,    /* steps of a system */
     WORTH_SHARING = 65536, /* instructions, before a worker adds them to the totals */
     FIRST_PAUSE = 4,       /* ticks without speculation, after one that was mostly rerun */
@@ -174,7 +175,12 @@ static void take_tasks(void *context, int index, int worker) {
         (schedule->batch ? run_steps : run_groups)(engine, &engine->workers[worker], task);
 }
 
-/* The tasks are steps of `batch`, or if that is NULL, groups. */
+static double expected_work(const ml_engine *engine) {
+    return engine->stats.mean_spent * (double)engine->tick.events.count;
+}
+
+/* The tasks are steps of `batch`, or if that is NULL, groups. The tick thread sleeps through those
+ * of a large tick, so that its own load is the part that more workers cannot shorten. */
 static void run_tasks(ml_engine *engine, size_t tasks, const ml_step_batch *batch) {
     if (!tasks) return;
     engine->schedule->batch = batch;
@@ -185,7 +191,8 @@ static void run_tasks(ml_engine *engine, size_t tasks, const ml_step_batch *batc
     atomic_store(&engine->schedule->work, 0);
     atomic_store(&engine->schedule->bytes, 0);
     uint64_t began = ml_monotonic_ns();
-    ml_thread_pool_run(engine->pool, (int)calls, take_tasks, engine);
+    bool hand_over = !batch && expected_work(engine) >= LARGE_TICK;
+    ml_thread_pool_run(engine->pool, (int)calls, hand_over, take_tasks, engine);
     engine->stats.parallel_nanos += ml_monotonic_ns() - began;
 }
 
@@ -205,7 +212,9 @@ static bool worth_trying(const ml_engine *engine, ml_schedule *schedule) {
     if (!ml_may_speculate(engine) || engine->tick.events.count < 2) return false;
     if (engine->options.shuffle) return true;
     if (schedule->pause) return !--schedule->pause;
-    return engine->stats.mean_spent * (double)engine->tick.events.count >= WORTH_WAKING;
+    /* A server shares its cores with the gateway, and speculating costs a third more CPU time. */
+    bool is_thrifty = engine->options.live && !engine->tick.remote_count;
+    return expected_work(engine) >= (is_thrifty ? LARGE_TICK : WORTH_WAKING);
 }
 
 bool ml_schedule_groups(ml_engine *engine) {

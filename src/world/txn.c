@@ -322,8 +322,23 @@ static bool queries_hold(ml_txn *txn, const ml_run *run) {
     return true;
 }
 
+/* The run may have been on another core, so this one has none of what the commit will touch. */
+static void prefetch_writes(const ml_txn *txn, const ml_run *run) {
+    ml_id id = 0;
+    ml_record record = {0};
+    for (size_t i = run->first_write; i < run->end_write; i++) {
+        const ml_write *write = &txn->writes.items[i];
+        if (write->id != id) record = ml_world_find(txn->world, id = write->id);
+        if (record.kind && write->slot < record.kind->field_count)
+            ml_record_prefetch(record, write->slot);
+        if (ml_is_blob(write->value)) __builtin_prefetch(ml_to_blob(write->value));
+    }
+}
+
 bool ml_txn_validate(ml_txn *txn, const ml_run *run) {
-    if (run->unverifiable || !reads_hold(txn, run) || !queries_hold(txn, run)) return false;
+    if (run->unverifiable) return false;
+    prefetch_writes(txn, run);
+    if (!reads_hold(txn, run) || !queries_hold(txn, run)) return false;
     for (size_t i = run->first_write; txn->additions.count && i < run->end_write; i++) {
         ml_write *write = &txn->writes.items[i];
         if (!write->addition) continue;
