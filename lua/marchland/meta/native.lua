@@ -31,6 +31,8 @@
 ---@field add fun(entity: marchland.Entity, field: integer, amount: number): boolean
 ---@field spawn fun(kind: integer): marchland.Entity
 ---@field remove fun(entity: marchland.Entity)
+---As `ml.relation`. Gives nothing unless both exist.
+---@field relation fun(a: any, b: any): "own"|"team"|"ally"|"neutral"|"enemy"
 ---@field mark_dirty fun(entity: marchland.Entity) Has triggers look at it again.
 ---@field set_timer fun(due: integer, entity?: marchland.Entity, name: string, of_order: boolean, args?: table): marchland.Entity
 ---Removes it. Gives nothing if it has gone.

@@ -107,16 +107,13 @@ function runtime.handle(name, subject, payload, is_input)
 end
 
 ---@param raised any
----@param message string With the rule's file and line.
----@return { code: string, message: string }
-local function problem_of(raised, message)
+---@return { code: string, message: string }? refusal Nil if it is a plain error.
+local function refusal_of(raised)
   local code, text
   if type(raised) == "table" then
     code, text = rawget(raised, "code"), rawget(raised, "message")
   end
-  if type(code) ~= "string" or type(text) ~= "string" then
-    return { code = "error", message = message }
-  end
+  if type(code) ~= "string" or type(text) ~= "string" then return nil end
   return { code = code:sub(1, 64), message = text:sub(1, MAX_MESSAGE_BYTES) }
 end
 
@@ -130,8 +127,10 @@ end
 ---@param label integer
 function runtime.fail(name, subject, payload, is_input, raised, message, label)
   fields.forget()
-  message = error_hints.explain(registry.with_location(message, label))
-  local problem, parked = problem_of(raised, message), false
+  local problem, parked = refusal_of(raised), false
+  message = registry.with_location(message, label)
+  if not problem or not is_input then message = error_hints.explain(message) end
+  problem = problem or { code = "error", message = message }
   if is_input and not inputs.fail(name, subject, payload, problem) then return end
   local timer = not is_input
     and (name == "timer" and subject or name == "routed" and journey.abandon_search(subject))

@@ -1,9 +1,9 @@
-/* Which entities exist: naming, spawning and removing them. */
+/* Entities as wholes: naming, spawning and removing them, and how two are related. */
 #include <inttypes.h>
 
 #include "engine/native/native.h"
 
-enum { SPAWN_INSTRUCTIONS = 20 };
+enum { SPAWN_INSTRUCTIONS = 20, RELATION_INSTRUCTIONS = 20 };
 
 ml_subject ml_native_subject(lua_State *L, ml_worker *worker, int index) {
     ml_id id = ml_lua_to_entity(L, index);
@@ -88,7 +88,42 @@ static int mark_dirty(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg ml_native_entities[] = {
-    {"kind", kind},   {"entity", entity},        {"id", id_of},
-    {"spawn", spawn}, {"remove", remove_entity}, {"mark_dirty", mark_dirty},
-    {NULL, NULL}};
+/* 0 if the field is nil, or names an entity that has gone. */
+static ml_id side_of(ml_txn *txn, ml_id id, uint32_t field) {
+    ml_id side = ml_to_ref(ml_txn_get(txn, id, field));
+    return ml_txn_kind(txn, side) == ML_NO_KIND ? 0 : side;
+}
+
+static bool lists(lua_State *L, ml_txn *txn, ml_id team, ml_field_role list, ml_id other) {
+    ml_value teams = ml_txn_role(txn, team, list);
+    ml_vm_charge(L, (int64_t)ml_value_bytes(teams).size);
+    return ml_lists_team(teams, other);
+}
+
+static const char *relation_of(lua_State *L, ml_txn *txn, ml_id a, ml_id b) {
+    ml_id owner = side_of(txn, a, ML_FIELD_OWNER);
+    if (owner && owner == side_of(txn, b, ML_FIELD_OWNER)) return "own";
+    ml_id ours = side_of(txn, a, ML_FIELD_TEAM), theirs = side_of(txn, b, ML_FIELD_TEAM);
+    if (!ours || !theirs) return "neutral";
+    if (ours == theirs) return "team";
+    if (lists(L, txn, ours, ML_ROLE_ALLIES, theirs)) return "ally";
+    return lists(L, txn, ours, ML_ROLE_ENEMIES, theirs) ? "enemy" : "neutral";
+}
+
+static int relation(lua_State *L) {
+    ml_txn *txn = ml_native_worker(L)->txn;
+    ml_id a = ml_lua_to_entity(L, 1), b = ml_lua_to_entity(L, 2);
+    if (ml_txn_kind(txn, a) == ML_NO_KIND || ml_txn_kind(txn, b) == ML_NO_KIND) return 0;
+    ml_vm_charge(L, RELATION_INSTRUCTIONS);
+    lua_pushstring(L, relation_of(L, txn, a, b));
+    return 1;
+}
+
+const luaL_Reg ml_native_entities[] = {{"kind", kind},
+                                       {"entity", entity},
+                                       {"id", id_of},
+                                       {"spawn", spawn},
+                                       {"remove", remove_entity},
+                                       {"mark_dirty", mark_dirty},
+                                       {"relation", relation},
+                                       {NULL, NULL}};

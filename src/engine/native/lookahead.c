@@ -12,24 +12,42 @@ typedef struct {
     ml_geometry geometry;
     uint32_t segment;
     int32_t taken, steps; /* of that segment */
+    ml_axial start,
+        stride; /* its first tile, and each step if they are all alike; or else (0, 0) */
     int64_t work;
     ml_position at;
     ml_time left, due; /* of the step that ends there */
 } walk;
 
-static int32_t steps_between(const walk *self, ml_waypoint a, ml_waypoint b) {
-    if (self->plan->flags & ML_PLAN_TILED)
-        return ML_MAX(
-            1, ml_layout_distance(self->geometry.layout, ml_waypoint_tile(a), ml_waypoint_tile(b)));
-    double dx = b.x - a.x, dy = b.y - a.y;
-    return (int32_t)fmin(1 + sqrt(dx * dx + dy * dy) * STEPS_A_UNIT, MOST_STEPS_A_SEGMENT);
+static void begin_segment(walk *self, ml_waypoint a, ml_waypoint b) {
+    if (!(self->plan->flags & ML_PLAN_TILED)) {
+        double dx = b.x - a.x, dy = b.y - a.y;
+        self->steps =
+            (int32_t)fmin(1 + sqrt(dx * dx + dy * dy) * STEPS_A_UNIT, MOST_STEPS_A_SEGMENT);
+        return;
+    }
+    ml_layout layout = self->geometry.layout;
+    self->steps = ML_MAX(1, ml_layout_distance(layout, ml_waypoint_tile(a), ml_waypoint_tile(b)));
+    if (self->steps == 1) return;
+    self->start = ml_layout_to_axial(layout, ml_waypoint_tile(a));
+    ml_axial end = ml_layout_to_axial(layout, ml_waypoint_tile(b));
+    div_t q = div(end.q - self->start.q, self->steps), r = div(end.r - self->start.r, self->steps);
+    self->stride = q.rem || r.rem ? (ml_axial){0, 0} : (ml_axial){q.quot, r.quot};
+}
+
+static ml_tile tile_between(const walk *self, ml_waypoint a, ml_waypoint b) {
+    ml_layout layout = self->geometry.layout;
+    ml_axial start = self->start, stride = self->stride;
+    if (!stride.q && !stride.r)
+        return ml_layout_line_tile(layout, ml_waypoint_tile(a), ml_waypoint_tile(b), self->taken);
+    return ml_layout_from_axial(
+        layout, (ml_axial){start.q + stride.q * self->taken, start.r + stride.r * self->taken});
 }
 
 static ml_position between(const walk *self, ml_waypoint a, ml_waypoint b) {
     if (self->taken == self->steps) return (ml_position){b.x, b.y};
     if (self->plan->flags & ML_PLAN_TILED) {
-        ml_tile tile = ml_layout_line_tile(self->geometry.layout, ml_waypoint_tile(a),
-                                           ml_waypoint_tile(b), self->taken);
+        ml_tile tile = tile_between(self, a, b);
         return (ml_position){tile.x, tile.y};
     }
     double share = (double)self->taken / self->steps;
@@ -40,7 +58,7 @@ static ml_position between(const walk *self, ml_waypoint a, ml_waypoint b) {
 static bool walk_on(walk *self) {
     if (self->segment + 1 == self->plan->count) return false;
     ml_waypoint a = self->plan->points[self->segment], b = self->plan->points[self->segment + 1];
-    if (!self->taken++) self->steps = steps_between(self, a, b);
+    if (!self->taken++) begin_segment(self, a, b);
     ml_time span = b.after_ms - a.after_ms;
     self->at = between(self, a, b);
     self->left = self->due;

@@ -48,10 +48,16 @@ void ml_finder_trace(ml_finder *finder, const ml_tile *tiles, int32_t count) {
     double total = 0, pace = 0;
     finder->route.count = 0;
     ml_route_add(&finder->route, tiles[0].x, tiles[0].y, 0);
+    double costs[64];
     for (int32_t i = 1; i < count; i++) {
+        int32_t slot = (i - 1) % (int32_t)ML_COUNT(costs);
+        /* Read in batches, so that the cache misses overlap. */
+        for (int32_t ahead = 0; !slot && ahead < ML_MIN(count - i, (int32_t)ML_COUNT(costs));
+             ahead++)
+            costs[ahead] = ml_router_cost(finder->router, tiles[i + ahead]);
         ml_axial next = ml_layout_to_axial(layout, tiles[i]), step = {next.q - at.q, next.r - at.r};
         bool diagonal = layout.shape == ML_SHAPE_SQUARE8 && step.q && step.r;
-        double cost = ml_router_cost(finder->router, tiles[i]) * (diagonal ? M_SQRT2 : 1);
+        double cost = costs[slot] * (diagonal ? M_SQRT2 : 1);
         total += cost;
         finder->route.count -= step.q == heading.q && step.r == heading.r && cost == pace && i > 1;
         ml_route_add(&finder->route, tiles[i].x, tiles[i].y, total);

@@ -66,6 +66,8 @@ void ml_routing_review(ml_routing *routing, const ml_space *space);
 static inline void ml_routing_commit(ml_routing *routing) {
     ml_routers_commit(routing->main->routers); /* a sync commits those of instances */
 }
+/** Whether a stored list of refs has the team. */
+bool ml_lists_team(ml_value teams, ml_id team);
 /** Whether a blocker keeps the side off the tile. */
 bool ml_routing_bars(const ml_routing *routing, const ml_space *space, ml_tile tile, ml_id side);
 

@@ -191,7 +191,7 @@ static void sync_footprint(sync_pass *pass, ml_id id, ml_record record) {
     set_disc(pass, instance, id, open ? (ml_disc){0} : (ml_disc){footprint, shape});
 }
 
-static bool lists(ml_value teams, ml_id team) {
+bool ml_lists_team(ml_value teams, ml_id team) {
     for (ml_reader in = ml_codec_contents(ml_value_bytes(teams)); ml_reader_more(&in);)
         if ((ml_id)ml_decode_item(&in).number == team) return true;
     return false;
@@ -208,7 +208,7 @@ static void set_allowed(sync_pass *pass, ml_id owner, ml_value teams, ml_value e
     ml_routing *routing = pass->routing;
     for (ml_reader in = ml_codec_contents(ml_value_bytes(teams)); ml_reader_more(&in);) {
         ml_id mover = (ml_id)ml_decode_item(&in).number;
-        if (!mover || lists(except, mover)) continue;
+        if (!mover || ml_lists_team(except, mover)) continue;
         ML_EACH_SPACE(routing, space) {
             if (space->instance && !ml_idmap_find(&space->owners, owner)) continue;
             ml_routers_allow(space->routers, mover, owner, allowed);

@@ -32,6 +32,7 @@ local FEATURES = {
   require("marchland.rules.features.figures"),
   require("marchland.rules.features.introspection"),
   require("marchland.rules.features.jobs"),
+  require("marchland.rules.features.notices"),
   require("marchland.rules.features.outbox"),
   require("marchland.rules.features.services"),
   require("marchland.rules.march.parked"),

@@ -1,16 +1,28 @@
 -- `ml.notify`, which sends players a message at once, and `ml.snapshot`, which copies an entity.
 local codec = require("marchland.codec")
 local fields = require("marchland.rules.kernel.fields")
+local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
 
-local notices = {}
+local notices = { hooks = {} }
 
 local fail = registry.fail
 local MAX_DATA_BYTES = 32 * 1024
 local NAME = types.parse("string>0<=64")
+local shown_fields = {} ---@type table<string, string[]> By kind: those that a snapshot has by default.
+
+function notices.hooks.manifest()
+  for kind_name, kind in pairs(kinds.by_name) do
+    shown_fields[kind_name] = {}
+    for name, field in pairs(kind.fields) do
+      local is_shown = field.number >= #kinds.BUILTIN and not (field.raw or field.see == "none")
+      if is_shown then table.insert(shown_fields[kind_name], name) end
+    end
+  end
+end
 
 ---Raises unless these can be a notice or a letter.
 ---@param what string
@@ -68,12 +80,9 @@ function notices.snapshot(entity, names)
   if type(names or {}) ~= "table" then
     fail('ml.snapshot takes a list of fields such as { "troops" }, not %s', types.show(names))
   end
-  local copy = { id = entity.id, kind = kind.name }
-  for name, field in pairs(kind.fields) do
-    local always = name == "owner" or name == "team" or name == "x" or name == "y"
-    if always or not (names or field.raw or field.see == "none") then copy[name] = entity[name] end
-  end
-  for _, name in ipairs(names or {}) do
+  local copy = { id = entity.id, kind = kind.name, x = entity.x, y = entity.y }
+  copy.owner, copy.team = entity.owner, entity.team
+  for _, name in ipairs(names or shown_fields[kind.name]) do
     copy[name] = entity[name]
   end
   copy = codec.decode(native.encode(copy))

@@ -3,6 +3,7 @@ local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
 local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
+local native = require("marchland.native")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
 
@@ -74,15 +75,12 @@ end
 ---@param b marchland.Entity
 ---@return "own"|"team"|"ally"|"neutral"|"enemy"
 function teams.relation(a, b)
-  fields.expect(a, "the first of the pair")
-  fields.expect(b, "the second of the pair")
-  if a.owner and a.owner == b.owner then return "own" end
-  local ours, theirs = a.team, b.team
-  if not (ours and theirs) then return "neutral" end
-  if ours == theirs then return "team" end
-  return is_listed(ours["$allies"], theirs) and "ally"
-    or is_listed(ours["$enemies"], theirs) and "enemy"
-    or "neutral"
+  local relation = native.relation(a, b)
+  if not relation then
+    fields.expect(a, "the first of the pair")
+    fields.expect(b, "the second of the pair")
+  end
+  return relation
 end
 
 return teams

@@ -24,7 +24,8 @@ local timers = {
   EVENTS = { "world_created", "player_created", "player_login", "date_known", "map_changed" },
 }
 
-local fail, set_timer = registry.fail, native.set_timer
+local fail, select = registry.fail, select
+local set_timer, take_timer, label_as = native.set_timer, native.take_timer, native.label
 local MAX_SECONDS, MAX_ARGS = 1e10, 32
 local NO_ARGS = {}
 local handlers = timers.handlers
@@ -111,7 +112,6 @@ end
 
 local function pack(...)
   local count = select("#", ...)
-  if count == 0 then return nil end
   local args = { ... } ---@type table
   if count > MAX_ARGS then fail("a timer or message takes at most %d arguments", MAX_ARGS) end
   for index = 1, count do
@@ -126,7 +126,7 @@ end
 ---@param ... any
 ---@return marchland.Entity timer
 function timers.at(due, entity, name, ...)
-  return set_timer(due, entity, name, false, pack(...))
+  return set_timer(due, entity, name, false, select("#", ...) > 0 and pack(...) or nil)
 end
 
 ---Like `at`, for a timer that a new order to the entity cancels.
@@ -136,7 +136,7 @@ end
 ---@param ... any
 ---@return marchland.Entity timer
 function timers.for_order(due, entity, name, ...)
-  return set_timer(due, entity, name, true, pack(...))
+  return set_timer(due, entity, name, true, select("#", ...) > 0 and pack(...) or nil)
 end
 
 ---@return integer due Of something that belongs in the next tick.
@@ -225,10 +225,10 @@ end
 
 ---@param timer marchland.Entity
 function timers.fire(timer)
-  local name, entity, args = native.take_timer(timer)
+  local name, entity, args = take_timer(timer)
   if not name then return end -- only in a speculative run that will be discarded
   local handler = handlers[name] or fail('there is no handler "%s"', name)
-  native.label(handler.label)
+  label_as(handler.label)
   if entity and not args then return handler.run(entity) end
   args = args or NO_ARGS
   local count = args.n or #args

@@ -32,6 +32,7 @@ local timers = require("marchland.rules.kernel.timers")
 local journey = { hooks = {} }
 
 local fail = registry.fail
+local NO_OPTIONS = {}
 local REROUTES_A_TICK = 200
 local PRIORITY_MS = 2000 -- of waiting that each level is worth, so that none starves
 local SEARCH = kinds.declare_internal("$search", {
@@ -82,13 +83,19 @@ local function schedule(army, x, y, arrival)
   armies.moved(army)
 end
 
+---@param map marchland.HeldMap
+---@param order marchland.RouteOptions
+---@return boolean
+local function is_tiled(map, order)
+  return map.tiled and not (order.free and map.is_free)
+end
+
 ---Whether it goes from tile to tile.
 ---@param army marchland.Entity
 ---@param order marchland.RouteOptions
 ---@return boolean
 function journey.is_tiled(army, order)
-  local map = places.map_of(native.instance(army))
-  return map.tiled and not (order.free and map.is_free)
+  return is_tiled(places.map_of(native.instance(army)), order)
 end
 
 ---@param army marchland.Entity
@@ -98,7 +105,7 @@ function journey.set_out(army, departure)
   local map, order = places.map_of(instance), army["$order"]
   local clearance = routes.can_be_cut(map) and departure.clearance or nil
   local route, keep_walked, append = departure.route, departure.keep_walked, departure.append
-  local speed, tiled, group = army["$speed"], journey.is_tiled(army, order), solids.group_of(army)
+  local speed, tiled, group = army["$speed"], is_tiled(map, order), solids.group_of(army)
   army["$leg"] = departure.clearance and "going" or "straggling"
   armies.set_state(army, order.homeward and "returning" or "moving")
   local arrival
@@ -170,7 +177,7 @@ local function queue_pursuit(army, request)
     route_events.schedule(army, x, y)
     x, y = native.position(army, math.huge)
     request.from = { x = x, y = y }
-    request.from_clearance = routes.clearance_at(x, y, instance, army)
+    request.from_clearance = routes.clearance_at(x, y, instance, routes.side(army))
   else
     wait_for_search(army, request)
   end
@@ -259,8 +266,11 @@ local function find_departure(army, previous, direct)
   local target = journey.target(army, order)
   if not target then return nil end
   local request = journey.request(army, target, order)
-  if army["$via"] then steering.skip_taken_waypoints(army) end
-  local via, route, meets, status = route_events.waypoints_left(army), nil, nil, nil
+  local via, route, meets, status
+  if army["$via"] then
+    steering.skip_taken_waypoints(army)
+    via = route_events.waypoints_left(army)
+  end
   if not via and armies.is_moving(target) then
     request.to_clearance = 0 -- or it would slip through gates behind its target
     ---@cast target marchland.Entity
@@ -271,7 +281,7 @@ local function find_departure(army, previous, direct)
     if request.pursuit then return nil, request, "over_budget" end
   end
   if not route then
-    route, status = routes.find(request, { via = via }, previous)
+    route, status = routes.find(request, via and { via = via } or NO_OPTIONS, previous)
   end
   local clearance = request.to_clearance
   return route and { route = route, clearance = clearance, until_time = meets }, request, status

@@ -64,7 +64,7 @@ end
 ---@param place any
 ---@return integer
 function routes.clearance(place)
-  local kind = fields.kind_of(place)
+  local kind = type(place) == "userdata" and fields.kind_of(place)
   return kind and kind.radius and kind.radius + 1 or 1
 end
 
@@ -110,11 +110,11 @@ end
 ---@param x number
 ---@param y number
 ---@param instance? marchland.Entity
----@param who? marchland.Entity
+---@param side? marchland.Entity
 ---@return integer
-function routes.clearance_at(x, y, instance, who)
+function routes.clearance_at(x, y, instance, side)
   local clearance = 1
-  if not native.bars(x, y, instance, routes.side(who)) then return clearance end
+  if not native.bars(x, y, instance, side) then return clearance end
   if not places.map_of(instance).tiled then return clearance_on_mesh(x, y, instance) end
   for _, kind in ipairs(kinds.placed) do
     if kind.blocks and kind.radius > 0 then
@@ -137,24 +137,25 @@ end
 ---@return table request It has `other_map` if the target is on one.
 function routes.request(who, x, y, instance, to, options)
   local to_x, to_y, to_instance = places.locate(to, "the target", instance)
+  local class = options.class
   local is_army = type(to) == "userdata" and to["$orders"] > 0 -- and so may be in a building
   -- A gate on a navmesh may be one face, so a march into it and another out would pass it.
-  local map = places.map_of(instance)
+  local map, side = places.map_of(instance), routes.side(who)
   local is_spot = type(to) ~= "userdata" and not map.tiled and routes.can_be_cut(map)
   return {
     from = { x = x, y = y },
     to = { x = to_x, y = to_y },
     instance = instance,
     other_map = to_instance ~= instance or nil,
-    side = routes.side(who),
-    from_clearance = routes.clearance_at(x, y, instance, who),
+    side = side,
+    from_clearance = routes.clearance_at(x, y, instance, side),
     to_clearance = math.max(
       is_spot and 0 or routes.clearance(to),
-      is_army and routes.clearance_at(to_x, to_y, to_instance, who) or 0
+      is_army and routes.clearance_at(to_x, to_y, to_instance, side) or 0
     ),
-    class = registry.settings.classes[options.class] and options.class, -- a reload may drop one
+    class = class and registry.settings.classes[class] and class, -- a reload may drop one
     algo = options.algo,
-    free = options.free and places.map_of(instance).is_free,
+    free = options.free and map.is_free,
     turn_cost = options.turn_cost,
     nearest = options.nearest,
   }
