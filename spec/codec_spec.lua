@@ -37,6 +37,17 @@ describe("marchland.codec", function()
     assert.same(forward, stored(backward))
   end)
 
+  it("sorts the keys of a map of any size, at any depth", function()
+    for size = 1, 40 do
+      local value, members = {}, {}
+      for index = 1, size do
+        value[("k%02d"):format(size + 1 - index)] = { b = size + 1 - index, a = { true } }
+        members[index] = ('"k%02d":{"a":[true],"b":%d}'):format(index, index)
+      end
+      assert.equal("{" .. table.concat(members, ",") .. "}", codec.to_json(value))
+    end
+  end)
+
   it("writes the bytes that stored worlds hold", function()
     assert.equal("\7\1\5\1a\6\3\3\1\2\3\216\4", codec.encode({ a = { -1, true, 300 } }))
   end)

@@ -95,6 +95,47 @@ describe("an entity", function()
     fails("li.troops.foot = -1", 'troops%["foot"%] must be at least 0')
   end)
 
+  it("stores the tables of many entities, however often each was read", function()
+    local counts = [[
+      local counts = {}
+      for index, player in ipairs(ml.find("player")) do counts[index] = player.troops.foot or 0 end
+      return counts
+    ]]
+    local expected = { 2 }
+    for index = 2, 100 do
+      expected[index] = 2 * index
+    end
+    world:eval([[
+      for _ = 2, 100 do ml.spawn("player") end
+      for _ = 1, 2 do
+        for index, player in ipairs(ml.find("player")) do
+          player.troops.foot = (player.troops.foot or 0) + index
+        end
+      end
+    ]])
+    assert.same(expected, world:eval(counts))
+  end)
+
+  it("lets go of a table once its field is assigned to", function()
+    world:eval(
+      [[
+      local li = ...
+      local troops, heroes = li.troops, li.heroes
+      li.troops, li.heroes = { foot = 1 }, { { name = "Yu" } }
+      troops.horse, heroes[1] = 2, { name = "Fei" }
+      li.troops.bow = 3
+    ]],
+      li
+    )
+    assert.same({ foot = 1, bow = 3 }, li.troops)
+    assert.same({ { name = "Yu", level = 1 } }, li.heroes)
+  end)
+
+  it("forgets the tables of a handler that fails", function()
+    fails("li.troops.foot = 5 error('no')", "no")
+    assert.same({}, world:eval("return (...).troops", li))
+  end)
+
   it("drops entities that have gone from its lists", function()
     local a, b = world:spawn("player"), world:spawn("player")
     li.friends = { a, b }

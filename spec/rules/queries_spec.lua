@@ -6,6 +6,7 @@ local RULES = [[
   local ml = require("marchland")
   ml.entity("unit", {
     power = { "int", index = true }, plain = "int", tag = { "enum a b c", index = true }, foe = "ref unit",
+    flag = "bool", label = { "string", index = true },
   })
   ml.march("go", { speed = function(unit) return 1 + unit.id % 7 * 40 end })
   local function any_of(list) return list[math.random(#list)] end
@@ -23,7 +24,9 @@ local RULES = [[
       elseif roll == 2 then unit.owner = any_of(ml.find("player"))
       elseif roll == 3 then unit:place(somewhere())
       elseif roll == 4 then unit.foe, unit.tag = units[1], any_of({ "a", "b", "c" })
-      elseif roll == 5 then unit.power, unit.plain = math.random(-5, 5), math.random(3)
+      elseif roll == 5 then
+        unit.power, unit.plain = math.random(-5, 5), math.random(3)
+        unit.flag, unit.label = unit.power > 0, unit.plain % 2 == 1 and "odd" or "even"
       else unit:march("go", somewhere()) end
     end
   end
@@ -32,23 +35,24 @@ local RULES = [[
     local choices = {
       owner = any_of(ml.find("player")), team = any_of(ml.find("team")), foe = ml.find("unit")[1] or false,
       tag = any_of({ "a", "b" }), plain = math.random(0, 1), power = any_of({ 0, { min = -2, max = 3 }, { min = 1 } }),
-      near = somewhere(), limit = math.random(0, 5), order_by = any_of({ "power", "-power", "-plain" }),
+      near = any_of({ somewhere(), (any_of({ somewhere(), unpack(ml.find("unit")) })) }),
+      flag = math.random(2) == 1, label = any_of({ "", "odd" }), limit = math.random(0, 5), order_by = any_of({ "power", "-power", "-plain" }),
       state = any_of({ "moving", "waiting" }),
     }
     local filter = {}
     for name, value in pairs(choices) do
-      if math.random(4) == 1 then filter[name] = value end
+      if math.random(name == "near" and 3 or 5) == 1 then filter[name] = value end
     end
     filter.within = filter.near and any_of({ 5, 40, 90, false }) or nil
     return filter
   end
 
   local function matches(unit, filter)
-    for _, name in ipairs({ "owner", "team", "foe", "tag", "plain", "power", "state" }) do
+    for _, name in ipairs({ "owner", "team", "foe", "tag", "plain", "power", "state", "flag", "label" }) do
       local wanted = filter[name]
       if type(wanted) == "table" then
         if unit[name] < wanted.min or unit[name] > (wanted.max or 99) then return false end
-      elseif wanted ~= nil and unit[name] ~= (wanted or nil) then
+      elseif wanted ~= nil and (unit[name] or false) ~= wanted then
         return false
       end
     end
@@ -98,6 +102,14 @@ describe("ml.find", function()
     end)
   end
 
+  it("takes a field before an option of the same name", function()
+    local world =
+      testing.world({ rules = 'require("marchland").entity("well", { limit = "int" })' })
+    local wells =
+      world:eval("for i = 1, 3 do ml.spawn('well', { limit = i }) end return ml.find('well')")
+    assert.same({ wells[2] }, world:find("well", { limit = 2 }))
+  end)
+
   it("pages by id", function()
     local world = testing.world({ rules = RULES })
     local players = world:find("player")
@@ -129,6 +141,8 @@ describe("ml.find", function()
     ['Did you mean "power"'] = { powr = 1 },
     ["within needs near"] = { within = 1 },
     ["order_by must name a number field"] = { order_by = "tag" },
+    ["limit must be a whole number"] = { limit = 1.5 },
+    ["flag must be true or false"] = { flag = 1 },
     ["owner must be an entity"] = { owner = 5 },
   }) do
     it("says: " .. pattern, function()

@@ -272,6 +272,50 @@ describe("workers", function()
     })
   end)
 
+  it("rerun a query after each sort of change that an earlier event made to its result", function()
+    local world = testing.world({
+      workers = 2,
+      shuffle = 1,
+      rules = [[
+      local ml = require("marchland")
+      ml.entity("tent", { size = "int", rank = "int" })
+      ml.entity("player", { seen = "int" })
+      ml.march("go", { speed = 1000 })
+      local CHANGES = {
+        function() ml.spawn("tent", { x = 1, y = 1, size = 1, rank = 9 }) end,
+        function(tent) tent:remove() end,
+        function(tent) tent.size = 2 end,
+        function(tent) tent.rank = -1 end,
+        function(tent) tent:place({ x = 30, y = 2 }) end,
+        function(tent) tent:place({ x = 2, y = 30 }) end,
+        function(tent) tent:march("go", { x = 40, y = 2 }) end,
+      }
+      ml.on("change", function(tent, which) CHANGES[which](tent) end)
+      ml.on("look", function(player)
+        local filter = { near = { x = 2, y = 2 }, within = 5, size = 1, order_by = "-rank" }
+        player.seen = ml.find("tent", filter)[1].rank
+      end)
+    ]],
+    })
+    local li = world:login("li")
+    for which = 1, 7 do
+      world:eval(
+        [[
+        local li, which = ...
+        for _, tent in ipairs(ml.find("tent")) do tent:remove() end
+        ml.spawn("tent", { x = 3, y = 3, size = 1, rank = 1 })
+        ml.spawn("tent", { x = 2, y = 2, size = 1, rank = 5 }):after(0.01, "change", which)
+        li:after(0.03, "look")
+      ]],
+        li,
+        which
+      )
+      local before = world:status().speculated
+      world:tick()
+      assert.same({ which == 1 and 9 or 1, 2 }, { li.seen, world:status().speculated - before })
+    end
+  end)
+
   it("split an area that fills up, and merge it when it empties", function()
     local world = testing.world({ workers = 2, rules = 'require("marchland").entity("tent", {})' })
     world:eval("for i = 0, 1499 do ml.spawn('tent', { x = i % 64, y = math.floor(i / 25) }) end")
