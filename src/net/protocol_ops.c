@@ -257,6 +257,11 @@ static bool dispatch(ml_session *session, const ml_envelope *request, ml_error *
                    ml_suggest(op, names, ML_COUNT(OPS)).text);
 }
 
+static void postpone(ml_session *session, ml_slice login) {
+    ml_buffer_sized(&session->early, login);
+    ml_session_wake(session);
+}
+
 void ml_session_receive(ml_session *session, ml_slice frame) {
     if (session->closed) return;
     bool waiting = session->logging_in || session->postponed;
@@ -282,7 +287,7 @@ void ml_session_receive(ml_session *session, ml_slice frame) {
         ml_session_refuse(session, &request, *error.code ? error.code : "bad_request",
                           error.message);
     else if (session->postponed)
-        ml_buffer_sized(&session->early, frame);
+        postpone(session, frame);
 }
 
 void ml_session_resume(ml_session *session) {

@@ -9,6 +9,7 @@ static void join(ml_session *session, ml_session_manager *manager) {
     session->manager = manager;
     session->index = manager->sessions.count;
     ML_PUSH(manager->sessions, session);
+    ML_PUSH(manager->idle_until_ms, 0);
     ml_idmap_set(&manager->by_serial, session->serial, (uintptr_t)session);
 }
 
@@ -47,6 +48,8 @@ static void withdraw(ml_session *session) {
     ml_idmap_remove(&manager->by_serial, session->serial);
     ml_session *last = manager->sessions.items[--manager->sessions.count];
     manager->sessions.items[last->index = session->index] = last;
+    manager->idle_until_ms.count--;
+    ml_session_wake(last);
     ml_session_reindex(last);
 }
 
@@ -96,6 +99,7 @@ void ml_session_add_notice(ml_session *session, ml_slice message) {
     message = in_form_of(session, message);
     if (session->notices.size + message.size <= MAX_NOTICE_BYTES) {
         ml_buffer_sized(&session->notices, message);
+        ml_session_wake(session);
         return;
     }
     ml_session_sync(session, false);
@@ -140,6 +144,8 @@ void ml_session_sync(ml_session *session, bool urgent) {
     manager->stats.objects_in_view -= session->held;
     session->held = (uint32_t)ml_viewer_held(session->viewer);
     manager->stats.objects_in_view += session->held;
+    manager->idle_until_ms.items[session->index] =
+        session->postponed ? 0 : ml_viewer_next_update_ms(session->viewer);
 }
 
 void ml_session_refuse(ml_session *session, const ml_envelope *request, const char *code,

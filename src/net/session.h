@@ -109,6 +109,7 @@ struct ml_session_manager {
     ml_game_clock_reading game_clock;
 
     ML_VEC(ml_session *) sessions;
+    ML_VEC(int64_t) idle_until_ms; /* of each: till then a visit would do nothing, and is skipped */
     ml_idmap by_serial, by_player; /* to an ml_session */
     size_t next_visit;             /* in `sessions` */
     double visits_due;
@@ -146,6 +147,11 @@ static inline ml_time ml_game_time(ml_session_manager *manager) {
     double elapsed_ms = (double)(manager->clock_ms - manager->game_clock.at_ms);
     ml_time time = manager->game_clock.time + (ml_time)(elapsed_ms * manager->game_clock.rate);
     return ML_MAX(time, ml_scene_time(manager->scene));
+}
+
+/** Has its next visit made, even if its viewer is not due. */
+static inline void ml_session_wake(const ml_session *session) {
+    session->manager->idle_until_ms.items[session->index] = 0;
 }
 
 /* session.c */

@@ -1,6 +1,6 @@
 #include "net/session_manager.h"
 
-enum { SORT_EVERY_MS = 2000, LOGIN_TIMEOUT_MS = 30000 };
+enum { SORT_EVERY_MS = 2000, LOGIN_TIMEOUT_MS = 30000, VISITS_AT_ONCE = 16 };
 
 static bool open_keys(const ml_gateway_options *given, ml_key_set *tokens, ml_key_set *services,
                       ml_error *error) {
@@ -63,6 +63,7 @@ void ml_session_manager_free(ml_session_manager *self) {
     ml_buffer_free(&self->view_json);
     ml_notice_index_free(&self->notice_index);
     free(self->sessions.items);
+    free(self->idle_until_ms.items);
     free(self->urgent.items);
     free(self);
 }
@@ -83,7 +84,7 @@ void ml_session_manager_set_clock(ml_session_manager *self, ml_game_clock_readin
 
 static void visit(ml_session *session) {
     ml_session_manager *manager = session->manager;
-    if (session->closed || !ml_session_check_scene(session)) return;
+    if (session->closed) return;
     if (session->postponed && !session->awaited && !ml_key_set_downloading(&manager->token_keys))
         ml_session_resume(session);
     if (!session->viewer && !session->logging_in &&
@@ -108,6 +109,7 @@ static void sort_sessions(ml_session_manager *self) {
         ML_READING_SCENE(self);
         bool views = sessions[i]->viewer && !self->shared->failed;
         sessions[i]->locality = views ? ml_viewer_locality(sessions[i]->viewer) : 0;
+        self->idle_until_ms.items[i] = 0;
     }
     qsort(sessions, count, sizeof(ml_session *), by_locality);
     for (size_t i = 0; i < count; i++) sessions[i]->index = i;
@@ -116,27 +118,41 @@ static void sort_sessions(ml_session_manager *self) {
 void ml_session_manager_add_visits(ml_session_manager *self, double share) {
     ml_key_set_refresh(&self->token_keys, self->clock_ms);
     ml_key_set_refresh(&self->service_keys, self->clock_ms);
+    for (size_t i = 0; self->shared->failed && i < self->sessions.count; i++)
+        ml_session_check_scene(self->sessions.items[i]);
     double count = (double)self->sessions.count;
     self->visits_due = ML_MIN(self->visits_due + share * count, count);
 }
 
-bool ml_session_manager_visit(ml_session_manager *self, size_t most) {
-    ml_session **sessions = self->sessions.items;
-    size_t count = self->sessions.count;
-    self->visits_due = ML_MIN(self->visits_due, (double)count);
-    for (; most && self->visits_due >= 1; most--, self->visits_due--) {
-        if (self->next_visit >= count) {
-            self->next_visit = 0;
-            if (self->clock_ms - self->sorted_ms >= SORT_EVERY_MS) sort_sessions(self);
-        }
-        size_t i = self->next_visit++;
-        if (i + 2 < count) {
-            __builtin_prefetch(sessions[i + 2]);
-            __builtin_prefetch(&sessions[i + 2]->closed);
-            __builtin_prefetch(sessions[i + 1]->peer.context);
-            if (sessions[i + 1]->viewer) ml_viewer_prefetch(sessions[i + 1]->viewer);
-        }
-        visit(sessions[i]);
+/* Lists the next sessions that are not idle. It stops at the end of the list, which may be sorted.
+ */
+static size_t take_visits(ml_session_manager *self, ml_session **taken) {
+    size_t count = self->sessions.count, found = 0;
+    if (self->next_visit >= count) {
+        self->next_visit = 0;
+        if (self->clock_ms - self->sorted_ms >= SORT_EVERY_MS) sort_sessions(self);
     }
+    size_t i = self->next_visit, end = ML_MIN(i + (size_t)self->visits_due, count);
+    for (; i < end && found < VISITS_AT_ONCE; i++) {
+        if (self->idle_until_ms.items[i] > self->clock_ms) continue;
+        taken[found++] = self->sessions.items[i];
+        __builtin_prefetch(self->sessions.items[i]);
+        __builtin_prefetch(&self->sessions.items[i]->closed);
+    }
+    self->visits_due -= (double)(i - self->next_visit);
+    self->next_visit = i;
+    return found;
+}
+
+bool ml_session_manager_visit(ml_session_manager *self) {
+    self->visits_due = ML_MIN(self->visits_due, (double)self->sessions.count);
+    if (self->visits_due < 1) return false;
+    ml_session *taken[VISITS_AT_ONCE];
+    size_t count = take_visits(self, taken);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(taken[i]->peer.context);
+        if (taken[i]->viewer) ml_viewer_prefetch(taken[i]->viewer);
+    }
+    for (size_t i = 0; i < count; i++) visit(taken[i]);
     return self->visits_due >= 1;
 }

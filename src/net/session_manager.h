@@ -18,6 +18,6 @@ void ml_session_manager_set_clock(ml_session_manager *self, ml_game_clock_readin
 /** Makes a visit due for that share of the sessions. No more are ever due than there are sessions.
  */
 void ml_session_manager_add_visits(ml_session_manager *self, double share);
-/** Makes at most that many of the visits that are due. Returns whether any are left. */
-bool ml_session_manager_visit(ml_session_manager *self, size_t most);
+/** Makes a few of the visits that are due. Returns whether any are left. */
+bool ml_session_manager_visit(ml_session_manager *self);
 #endif

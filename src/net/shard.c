@@ -10,7 +10,6 @@
 #include "net/session_manager.h"
 #include "net/sockets.h"
 
-enum { VISITS_AT_ONCE = 16 /* between two looks at the clock */ };
 static const double LEAST_VISITING_SECONDS = 0.001, MOST_VISITING_SECONDS = 0.1;
 static const ml_channel_size INBOX_LIMIT = {256, 64 << 20};
 
@@ -35,7 +34,7 @@ static void on_visits_due(struct ev_loop *loop, ev_idle *watcher, int events) {
     double end = now + ML_MAX(seconds, LEAST_VISITING_SECONDS);
     bool more;
     do {
-        more = ml_session_manager_visit(shard->manager, VISITS_AT_ONCE);
+        more = ml_session_manager_visit(shard->manager);
         ml_sockets_flush(shard->sockets);
         shard->visited_at = ml_monotonic_seconds();
     } while (more && shard->visited_at < end);
@@ -53,7 +52,8 @@ static void add_visits(ml_shard *shard, double share) {
 
 static void stop(ml_shard *shard) {
     ml_session_manager_add_visits(shard->manager, 1);
-    ml_session_manager_visit(shard->manager, SIZE_MAX);
+    while (ml_session_manager_visit(shard->manager)) {
+    }
     ev_idle_stop(shard->loop, &shard->visitor);
     ev_break(shard->loop, EVBREAK_ALL);
 }

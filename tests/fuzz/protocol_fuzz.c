@@ -75,7 +75,7 @@ static void exchange(ml_session *session, ml_scene *scene, ml_slice frame, ml_ti
     tick->notes.size = 0;
     ml_notes_deliver(manager, ml_buffer_slice(&notes));
     ml_session_manager_add_visits(manager, 1);
-    ml_session_manager_visit(manager, SIZE_MAX);
+    ml_session_manager_visit(manager);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
