@@ -10,12 +10,13 @@
 #include "net/session_manager.h"
 #include "net/shard.h"
 
-/* A round is a visit to every session, and there is one for each regular tick, within these bounds.
- * A round of a few sessions is made at once. That of more is spread over its time, in slices. */
+/* A round is a visit to every session, and there is one in each tick interval, within these bounds.
+ * It is spread over its time in slices, unless the sessions are few or the world has been still. */
 enum {
-    SLICE_MS = 10,
+    SHORTEST_SLICE_MS = 10,
     LONGEST_ROUND_MS = 100,
     IDLE_ROUND_MS = 110, /* a little over the usual tick, so that ticks set the pace if any come */
+    STILL_AFTER_MS = 150,
     FEW_SESSIONS = 200,
     TOLERABLE_LAG_MS = 200,
 };
@@ -41,9 +42,10 @@ struct ml_gateway {
      */
     size_t notes_sent[ML_GATEWAY_MAX_THREADS], notes_at_release[ML_GATEWAY_MAX_THREADS];
     ev_timer pacer;
-    int64_t paced_ms;      /* when visits were last made due */
-    int64_t last_round_ms; /* the same, but only if there were ticks to show */
-    bool unshown, stopping;
+    int64_t paced_ms; /* when visits were last made due */
+    int64_t shown_ms; /* the same, but only if there were ticks to show */
+    bool unshown;     /* there have been ticks since `paced_ms` */
+    bool stopping;
 
     ml_channel *inbox; /* a tick waits for room; the rest come one to a request, or seldom */
     atomic_size_t queued_ticks, steps;
@@ -123,28 +125,39 @@ static void set_pacer(ml_gateway *gateway, int64_t ms) {
     ev_timer_again(gateway->shards->loop, &gateway->pacer);
 }
 
-static void pace(ml_gateway *gateway, bool timed) {
-    int64_t now = gateway->shards->manager->clock_ms;
-    int64_t tick_ms = gateway->shared.failed ? 0 : ml_scene_policy(gateway->scene)->tick_ms;
-    int64_t round_ms = ML_MIN(ML_MAX(tick_ms, SLICE_MS), LONGEST_ROUND_MS);
+static int64_t count_sessions(const ml_gateway *gateway) {
     size_t sessions = 0;
     for (size_t i = 0; i < gateway->shared.shards; i++) sessions += gateway->shards[i].sessions;
-    bool few = sessions <= FEW_SESSIONS;
-    if (!timed && !(few && gateway->unshown)) return;
-    int64_t wait_ms = gateway->last_round_ms + round_ms - now;
-    if (!timed && wait_ms > round_ms / 10) { /* ticks jitter */
-        set_pacer(gateway, wait_ms);
-        return;
-    }
-    double share = few ? 1 : (double)(now - gateway->paced_ms) / (double)round_ms;
+    return (int64_t)sessions;
+}
+
+static void make_visits_due(ml_gateway *gateway, double share) {
     for (size_t i = 0; i < gateway->shared.shards; i++)
         if (!i || gateway->shards[i].sessions)
             ml_shard_send(&gateway->shards[i], (ml_shard_message){ML_SHARD_VISIT, .share = share},
                           (ml_slice){0});
-    gateway->paced_ms = now;
-    if (gateway->unshown) gateway->last_round_ms = now;
+    gateway->paced_ms = gateway->shards->manager->clock_ms;
+    if (gateway->unshown) gateway->shown_ms = gateway->paced_ms;
     gateway->unshown = false;
-    set_pacer(gateway, few ? IDLE_ROUND_MS : SLICE_MS);
+}
+
+/* Slices go by the timer. A whole round follows a tick, unless the last such round was too recent.
+ */
+static void pace(ml_gateway *gateway, bool timed) {
+    int64_t now = gateway->shards->manager->clock_ms, sessions = count_sessions(gateway);
+    int64_t tick_ms = gateway->shared.failed ? 0 : ml_scene_policy(gateway->scene)->tick_ms;
+    int64_t round_ms = ML_MIN(ML_MAX(tick_ms, SHORTEST_SLICE_MS), LONGEST_ROUND_MS);
+    int64_t wait_ms = gateway->shown_ms + round_ms - now;
+    bool early = wait_ms > round_ms / 10; /* ticks jitter */
+    bool whole = sessions <= FEW_SESSIONS || now - gateway->shown_ms > STILL_AFTER_MS;
+    if (timed || (whole && gateway->unshown && !early)) {
+        make_visits_due(gateway, whole ? 1 : (double)(now - gateway->paced_ms) / (double)round_ms);
+        bool sliced = sessions > FEW_SESSIONS && now - gateway->shown_ms <= STILL_AFTER_MS;
+        set_pacer(gateway, sliced ? ML_MAX(round_ms * FEW_SESSIONS / sessions, SHORTEST_SLICE_MS)
+                                  : IDLE_ROUND_MS);
+    } else if (whole && gateway->unshown) {
+        set_pacer(gateway, wait_ms);
+    }
 }
 
 /* Steps */

@@ -16,7 +16,7 @@
 enum {
     ACCEPTS_AT_ONCE = 64,
     KERNEL_UNSENT_BYTES = 64 << 10, /* so that a slow client's backlog is not hidden in there */
-    LEAST_TURNS_MS = 25,            /* for a list of ready connections, in one pass of the loop */
+    LEAST_TURNS_MS = 5,             /* for a list of ready connections, in one pass of the loop */
     MOST_TURNS_MS = 1000,
     STOP_GRACE_MS = 1000,
     REQUEST_WHILE_STOPPING_MS = 200,
