@@ -2,6 +2,8 @@
  * their notes to the shards, and sets the pace of the shards' visits to their sessions. */
 #include "net/gateway.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/thread.h"
 #include "net/internal_port.h"
@@ -316,7 +318,7 @@ void ml_gateway_stats(ml_gateway *gateway, ml_buffer *out) {
     ml_put_number(&map, "bytes_sent", (double)sum.sockets.bytes_sent);
     ml_put_number(&map, "commands", (double)sum.sessions.commands);
     ml_put_number(&map, "connections", (double)sum.connections);
-    ml_put_number(&map, "cpu_ms", (double)(sum.cpu_ns / 1000000));
+    ml_put_number(&map, "cpu_ms", floor((double)sum.cpu_ns / 1e6));
     ml_put_number(&map, "dropped", (double)sum.sockets.dropped);
     ml_put_number(&map, "evicted", (double)totals->evicted);
     ml_put_number(&map, "max_connections", (double)totals->max_clients);

@@ -33,7 +33,7 @@ static bool is_player(const ml_session_manager *manager, ml_id id) {
 /* Routing */
 
 static uint16_t shard_of(const ml_session_manager *manager, ml_id player) {
-    return (uint16_t)(ml_mix(player) % manager->shared->shards);
+    return (uint16_t)((ml_mix(player) >> 32) * manager->shared->shards >> 32);
 }
 
 static void move_to_players_shard(ml_session_manager *first, ml_awaited *login, ml_slice reply) {
@@ -67,8 +67,7 @@ void ml_notes_route(ml_session_manager *first, const ml_tick *tick, ml_buffer *b
                    (is_notice && note.to && is_player(first, note.to))) {
             add_routed(&by_shard[shard_of(first, note.to)], tick->time, note);
         } else if (is_notice || (note.type == ML_NOTE_FAULT && first->options.dev)) {
-            for (size_t i = 0; i < first->shared->shards; i++)
-                add_routed(&by_shard[i], tick->time, note);
+            for (size_t i = first->shared->shards; i--;) add_routed(&by_shard[i], tick->time, note);
         }
     }
 }

@@ -22,7 +22,9 @@ bool ml_pick_members(ml_slice map, const char *const *keys, ml_slice *values) {
     for (bool is_map = known; is_map && ml_reader_more(&in);) {
         ml_slice key = ml_decode_item(&in).bytes, value = ml_decode_value(&in);
         size_t i = 0;
-        while (keys[i] && !(key.size && *key.data == *keys[i] && ml_slice_is(key, keys[i]))) i++;
+        while (keys[i] &&
+               !(key.size && *key.data == (uint8_t)*keys[i] && ml_slice_is(key, keys[i])))
+            i++;
         if (keys[i]) values[i] = value;
         known &= keys[i] != NULL;
     }

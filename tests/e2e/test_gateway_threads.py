@@ -124,7 +124,8 @@ class Threads(wire.TestCase):
             self.assertEqual([(message["op"], message.get("id"))
                               for message in until(connection, "result", id="c")
                               if message["op"] in ("welcome", "result")],
-                             [("welcome", None), ("result", "a"), ("welcome", None), ("result", "c")])
+                             [("welcome", None), ("result", "a"),
+                              ("welcome", None), ("result", "c")])
 
     def test_a_crowd_that_is_visited_in_slices_sees_and_hears_what_is_in_its_view(self):
         server = self.start(*THREADS, files=FILES)
