@@ -119,12 +119,13 @@ int ml_txn_kind(ml_txn *txn, ml_id id) {
     return id && id <= ML_MAX_ID ? look_up(txn, id)->kind : ML_NO_KIND;
 }
 
-void ml_txn_prefetch(ml_txn *txn, ml_id id) {
+static void prefetch_row(ml_record record) {
     enum { MOST_FIELDS = 64 };
-    ml_record record = look_up(txn, id)->record;
     uint32_t count = record.kind ? ML_MIN(record.kind->field_count, MOST_FIELDS) : 0;
     for (uint32_t field = 0; field < count; field++) ml_record_prefetch(record, field);
 }
+
+void ml_txn_prefetch(ml_txn *txn, ml_id id) { prefetch_row(look_up(txn, id)->record); }
 
 bool ml_txn_spawned(const ml_txn *txn, ml_id id) {
     const ml_write *own = own_write(txn, id, ML_SLOT_KIND);
@@ -359,11 +360,13 @@ void ml_txn_commit(ml_txn *txn, const ml_run *run) {
         if (write->slot == ML_SLOT_KIND && write->value != ML_NIL) {
             record = ml_world_spawn(world, id = write->id, (uint32_t)write->value);
             world->next_id = ML_MAX(world->next_id, id + 1);
+            prefetch_row(record);
             continue;
         }
         if (write->id != id) record = ml_world_find(world, id = write->id);
         if (!record.kind) continue; /* steps of systems are not validated, so it may be gone */
         if (write->slot == ML_SLOT_KIND) {
+            prefetch_row(record);
             ml_world_remove(world, record);
             record.kind = NULL;
         } else if (write->slot == ML_SLOT_DIRTY) {
