@@ -143,8 +143,7 @@ bool ml_engine_reload(ml_engine *engine, ml_slice bundle, bool displace, ml_erro
 bool ml_engine_load_stored_rules(ml_engine *engine, ml_error *error) {
     ml_slice bundle = ml_buffer_slice(&engine->world->rules);
     ml_rules *old = engine->rules;
-    if (old && old->setup->key != ml_route_setup_key(ml_engine_maps_of(engine, bundle), bundle))
-        engine->rules = NULL;
+    if (old && old->setup->key != ml_engine_setup_key(engine, bundle)) engine->rules = NULL;
     ml_rules *fresh = ml_rules_new(engine, bundle, false, error);
     bool ok = fresh && ml_rules_load(fresh, error);
     if (ok && fresh->rebuild) ml_rebuild_catch_up(fresh->rebuild, &engine->routing);

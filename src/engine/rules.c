@@ -138,7 +138,7 @@ static void read_program(ml_rules *rules) {
     rules->task_route_work = setting(limits, "route_work_per_search");
 }
 
-ml_slice ml_engine_maps_of(const ml_engine *engine, ml_slice bundle) {
+static ml_slice maps_of(const ml_engine *engine, ml_slice bundle) {
     ml_slice maps = ml_codec_get(bundle, "maps");
     return maps.size ? maps : ml_buffer_slice(&engine->default_maps);
 }
@@ -147,8 +147,8 @@ ml_slice ml_engine_maps_of(const ml_engine *engine, ml_slice bundle) {
 static bool start_routing(ml_engine *engine, ml_slice bundle, ml_error *error) {
     ml_slice stored = engine->world->rules.size ? ml_buffer_slice(&engine->world->rules) : bundle,
              maps = ml_codec_get(stored, "maps");
-    ml_route_setup *setup = ml_route_setup_new(maps.size ? maps : ml_engine_maps_of(engine, bundle),
-                                               stored, engine->options.cache, error);
+    ml_route_setup *setup = ml_route_setup_new(maps.size ? maps : maps_of(engine, bundle), stored,
+                                               engine->options.cache, error);
     if (!setup) return false;
     ml_routing_free(&engine->routing);
     ml_routing_start(&engine->routing, engine->world, setup);
@@ -158,8 +158,8 @@ static bool start_routing(ml_engine *engine, ml_slice bundle, ml_error *error) {
     return true;
 }
 
-static uint64_t setup_key(const ml_engine *engine, ml_slice bundle) {
-    return ml_route_setup_key(ml_engine_maps_of(engine, bundle), bundle);
+uint64_t ml_engine_setup_key(const ml_engine *engine, ml_slice bundle) {
+    return ml_route_setup_key(maps_of(engine, bundle), bundle);
 }
 
 ml_rules *ml_rules_new(ml_engine *engine, ml_slice bundle, bool displace, ml_error *error) {
@@ -169,7 +169,7 @@ ml_rules *ml_rules_new(ml_engine *engine, ml_slice bundle, bool displace, ml_err
     *rules = (ml_rules){.engine = engine, .given = bundle, .displace = displace};
     ml_buffer_add(&rules->previous_manifest, engine->world->manifest.data,
                   engine->world->manifest.size);
-    if (setup_key(engine, bundle) == routing->setup->key)
+    if (ml_engine_setup_key(engine, bundle) == routing->setup->key)
         rules->setup = ml_route_setup_retain(routing->setup);
     if (rules->setup && routing->main->routers) return rules;
     rules->rebuild = ml_rebuild_new(routing);
@@ -206,8 +206,8 @@ static bool load_scripts(ml_rules *rules, ml_error *error) {
 bool ml_rules_load(ml_rules *rules, ml_error *error) {
     ml_buffer_add(&rules->bundle, rules->given.data, rules->given.size);
     if (!rules->setup)
-        rules->setup = ml_route_setup_new(ml_engine_maps_of(rules->engine, rules->given),
-                                          rules->given, rules->engine->options.cache, error);
+        rules->setup = ml_route_setup_new(maps_of(rules->engine, rules->given), rules->given,
+                                          rules->engine->options.cache, error);
     return rules->setup && load_scripts(rules, error) &&
            (!rules->rebuild ||
             ml_rebuild_run(rules->rebuild, ml_route_setup_retain(rules->setup), error));

@@ -112,8 +112,8 @@ static inline bool ml_may_speculate(const ml_engine *engine) {
 void ml_engine_read_limits(ml_engine *engine);
 void ml_engine_drop_searchers(ml_engine *engine);
 
-/* rules.c: a bundle's `maps`. */
-ml_slice ml_engine_maps_of(const ml_engine *engine, ml_slice bundle);
+/* rules.c: equal for two bundles that can use the same routers. */
+uint64_t ml_engine_setup_key(const ml_engine *engine, ml_slice bundle);
 
 /* adopt.c: loads the rules that the world holds, and changes nothing in it. */
 bool ml_engine_load_stored_rules(ml_engine *engine, ml_error *error);
