@@ -3,10 +3,10 @@
 #include "view/segment.h"
 
 enum { BLOCK_SIZE = 16, BOX_UNITS = 255 };
-enum { SWEPT_FOR_EACH = 16 }; /* proxies, for each object that is unlisted */
-enum { BATCH = 32 };          /* blocks that are fetched from memory at once */
+enum { SWEPT_FOR_EACH = 6 }; /* proxies, for each object that is unlisted */
+enum { BATCH = 32 };         /* blocks that are fetched from memory at once */
 
-static const ml_block_box UNBOUNDED = {BOX_UNITS, 0, 0, 0};
+static const ml_block_box UNBOUNDED = {.half_width = UINT8_MAX};
 
 ml_lattice ml_lattice_over(ml_box bounds, float size) {
     float width = bounds.x1 - bounds.x0, height = bounds.y1 - bounds.y0;
@@ -128,12 +128,14 @@ static ml_block_box quantize(const ml_lattice *lattice, const passage *way) {
     float scale = BOX_UNITS / lattice->size;
     ml_box box = {(way->box.x0 - low.x) * scale, (way->box.y0 - low.y) * scale,
                   (way->box.x1 - low.x) * scale, (way->box.y1 - low.y) * scale};
-    float slack = 0.25f; /* for rounding, which searches allow for */
+    float slack = 0.25f; /* for rounding */
     if (!ml_box_contains((ml_box){-slack, -slack, BOX_UNITS + slack, BOX_UNITS + slack}, box))
         return UNBOUNDED;
-    return (ml_block_box){(uint8_t)(int)box.x0, (uint8_t)(int)box.y0,
-                          (uint8_t)ML_MIN((int)(box.x1 + 1), BOX_UNITS),
-                          (uint8_t)ML_MIN((int)(box.y1 + 1), BOX_UNITS)};
+    int x = (int)((box.x0 + box.x1 + 1) / 2), y = (int)((box.y0 + box.y1 + 1) / 2);
+    float half_width = ML_MAX((float)x - box.x0, box.x1 - (float)x);
+    float half_height = ML_MAX((float)y - box.y0, box.y1 - (float)y);
+    return (ml_block_box){(uint8_t)x, (uint8_t)y, (uint8_t)(half_width + 1),
+                          (uint8_t)(half_height + 1)};
 }
 
 static void add_proxies(lister *self) {
@@ -213,42 +215,29 @@ void ml_blocks_visit(const ml_blocks *index, const uint32_t *current,
         }
 }
 
-/* One lane for each side of a quad. */
-typedef float float4 __attribute__((vector_size(16)));
+/* One lane for each side of a quad, and for each of its box's. A box's distance from them is in
+ * units of a proxy's box times NORMAL, of which a block's diagonal must fit in a lane. */
+typedef int16_t short8 __attribute__((vector_size(16)));
 typedef int32_t int4 __attribute__((vector_size(16)));
+typedef uint32_t uint4 __attribute__((vector_size(16)));
 typedef uint64_t long2 __attribute__((vector_size(16)));
 
-static bool any(int4 lanes) { return (((long2)lanes)[0] | ((long2)lanes)[1]) != 0; }
+enum { NORMAL = 64, FAR = 30000 };
+enum { ROUNDING = 2 * BOX_UNITS + NORMAL }; /* the most by which whole numbers put a distance out */
 
-/* A quad's sides, with the normals split by sign. So the corner of a box that is nearest to each,
- * or farthest, comes without a branch. */
-typedef struct {
-    float4 x_up, x_down, y_up, y_down, limit;
-    float4 box; /* x0, y0, -x1, -y1 */
-} sides;
+static bool any(short8 lanes) { return (((long2)lanes)[0] | ((long2)lanes)[1]) != 0; }
 
-static sides sides_of(const ml_quad *quad) {
-    float4 nx, ny, limit;
-    memcpy(&nx, quad->nx, sizeof nx);
-    memcpy(&ny, quad->ny, sizeof ny);
-    memcpy(&limit, quad->limit, sizeof limit);
-    float4 x_up = (float4)((int4)nx & (nx > 0)), y_up = (float4)((int4)ny & (ny > 0));
-    ml_box box = quad->box;
-    return (sides){x_up, nx - x_up, y_up, ny - y_up, limit, {box.x0, box.y0, -box.x1, -box.y1}};
-}
-
-/* Gives them in the units of the boxes of the block with that corner. */
-static inline sides in_block(sides quad, ml_vec2 low, float scale) {
-    quad.limit -= (quad.x_up + quad.x_down) * low.x + (quad.y_up + quad.y_down) * low.y;
-    quad.limit *= scale;
-    quad.box = (quad.box - (float4){low.x, low.y, -low.x, -low.y}) * scale;
-    return quad;
+static short8 narrow(ml_float4 sides, ml_float4 edges) {
+    ml_float4 least = {-FAR, -FAR, -FAR, -FAR};
+    int4 low = __builtin_convertvector(-ml_float4_max(-ml_float4_max(sides, least), least), int4);
+    int4 high = __builtin_convertvector(-ml_float4_max(-ml_float4_max(edges, least), least), int4);
+    return (short8)(((uint4)low & 0xffff) | (uint4)high << 16);
 }
 
 typedef struct {
-    const ml_blocks *index;
     const ml_block_query *query;
-    sides area, view;
+    float scale; /* from the map's units to a lane's */
+    short8 nx, ny, abs_nx, abs_ny;
     ml_proxy_hits *hits;
 } searcher;
 
@@ -257,33 +246,45 @@ typedef struct {
     ml_vec2 corner;
 } placed_block;
 
+static short8 limits_in_block(const ml_quad *quad, ml_vec2 low, float scale) {
+    ml_float4 edges = (ml_float4){low.x, low.y, -low.x, -low.y} - ml_box_lanes(quad->box);
+    return narrow((quad->limit - quad->nx * low.x - quad->ny * low.y) * scale, edges * scale);
+}
+
+/* Appends a hit for every new proxy, with `inside` negative if it missed. So the place of the next
+ * need not wait for this one's test. */
 static void search_block(const searcher *self, placed_block placed) {
-    float scale = BOX_UNITS / self->index->lattice.size;
-    sides area = in_block(self->area, placed.corner, scale),
-          view = in_block(self->view, placed.corner, scale);
-    area.limit += 1; /* for rounding, as in the next */
-    float4 most = 1 - (float4){area.box[2], area.box[3], area.box[0], area.box[1]};
-    const uint32_t *current = self->query->current;
-    uint32_t since = self->query->since;
-    ml_coarse_time now = ml_coarse(self->query->now);
-    const ml_proxy *proxies = placed.block->proxies;
+    const ml_block_query *query = self->query;
+    short8 area = limits_in_block(query->area, placed.corner, self->scale) + ROUNDING;
+    short8 view = limits_in_block(query->view, placed.corner, self->scale) - ROUNDING;
+    short8 nx = self->nx, ny = self->ny, abs_nx = self->abs_nx, abs_ny = self->abs_ny;
+    uint32_t since = query->since;
+    ml_coarse_time now = ml_coarse(query->now);
+    const ml_proxy *first = placed.block->proxies, *proxy = first + placed.block->count;
     ML_RESERVE(*self->hits, self->hits->count + placed.block->count);
     ml_proxy_hit *hit = self->hits->items + self->hits->count;
-    for (uint32_t i = placed.block->count; i-- && proxies[i].version > since;) {
-        ml_proxy proxy = proxies[i];
-        float4 f = __builtin_convertvector(
-            (int4){proxy.box.x0, proxy.box.y0, proxy.box.x1, proxy.box.y1}, float4);
-        float4 near = area.x_up * f[0] + area.y_up * f[1] + area.x_down * f[2] + area.y_down * f[3];
-        float4 far = view.x_down * f[0] + view.y_down * f[1] + view.x_up * f[2] + view.y_up * f[3];
-        f *= (float4){1, 1, -1, -1};
-        bool bounded = proxy.box.x0 <= proxy.box.x1;
-        bool outside = bounded & any((near > area.limit) | (f > most));
-        bool inside = bounded & !any((far > view.limit) | (f < view.box));
-        int32_t left = ml_coarse_left(proxy.until, now);
-        *hit = (ml_proxy_hit){proxy.slot, left & -(int32_t)inside};
-        hit += !outside & (left >= 0) & (proxy.version == current[proxy.slot]);
+    while (proxy != first && (--proxy)->version > since) {
+        ml_block_box box = proxy->box;
+        short8 middle = nx * (int16_t)box.x + ny * (int16_t)box.y;
+        short8 extent = abs_nx * (int16_t)box.half_width + abs_ny * (int16_t)box.half_height;
+        bool outside = any(middle - extent > area), inside = !any(middle + extent > view);
+        if (box.half_width == UNBOUNDED.half_width) outside = inside = false;
+        int32_t left = ml_coarse_left(proxy->until, now);
+        int32_t missed = -(int32_t)(outside | (left < 0));
+        *hit++ = (ml_proxy_hit){proxy->slot, proxy->version, (left & -(int32_t)inside) | missed};
     }
     self->hits->count = (size_t)(hit - self->hits->items);
+}
+
+static searcher new_searcher(const ml_blocks *index, const ml_block_query *query,
+                             ml_proxy_hits *hits) {
+    ml_float4 nx = query->view->nx * (float)NORMAL, ny = query->view->ny * (float)NORMAL;
+    ml_float4 box_nx = {-NORMAL, 0, NORMAL, 0}, box_ny = {0, -NORMAL, 0, NORMAL};
+    searcher self = {query, NORMAL * BOX_UNITS / index->lattice.size, narrow(nx, box_nx),
+                     narrow(ny, box_ny), .hits = hits};
+    self.abs_nx = (self.nx ^ (self.nx < 0)) - (self.nx < 0);
+    self.abs_ny = (self.ny ^ (self.ny < 0)) - (self.ny < 0);
+    return self;
 }
 
 static void search_batch(const searcher *self, const placed_block *batch, uint32_t count) {
@@ -297,10 +298,21 @@ static void search_batch(const searcher *self, const placed_block *batch, uint32
         if (batch[i].block->count) search_block(self, batch[i]);
 }
 
+static void drop_misses(ml_proxy_hits *hits) {
+    ml_proxy_hit *items = hits->items;
+    size_t kept = 0;
+    for (size_t i = 0, count = hits->count; i < count; i++) {
+        ml_proxy_hit hit = items[kept] = items[i];
+        kept += hit.inside >= 0;
+    }
+    hits->count = kept;
+}
+
 void ml_blocks_search(const ml_blocks *index, const ml_block_query *query, ml_proxy_hits *hits) {
+    hits->count = 0;
     if (!index->blocks) return;
     ml_cell_range range = ml_lattice_cover(&index->lattice, query->area->box);
-    searcher self = {index, query, sides_of(query->area), sides_of(query->view), hits};
+    searcher self = new_searcher(index, query, hits);
     placed_block batch[BATCH];
     uint32_t count = 0;
     for (int32_t y = range.y0; y <= range.y1; y++)
@@ -315,4 +327,5 @@ void ml_blocks_search(const ml_blocks *index, const ml_block_query *query, ml_pr
             count = 0;
         }
     search_batch(&self, batch, count);
+    drop_misses(hits);
 }

@@ -24,10 +24,10 @@ ml_lattice ml_lattice_over(ml_box bounds, float size);
 ml_cell_range ml_lattice_cover(const ml_lattice *lattice, ml_box box);
 uint32_t ml_lattice_cell(const ml_lattice *lattice, ml_vec2 at);
 
-/** A box within a block, in 255ths of its side and rounded outwards. One that reaches out of a
- *  block on the border has x0 above x1. */
+/** A box within a block, by its middle, in 255ths of the block's side and rounded outwards. One
+ * that reaches out of a block on the border has the greatest `half_width`. */
 typedef struct {
-    uint8_t x0, y0, x1, y1;
+    uint8_t x, y, half_width, half_height;
 } ml_block_box;
 
 typedef struct {
@@ -70,22 +70,21 @@ void ml_blocks_renumber(ml_blocks *index, const uint32_t *current, ml_time now);
 void ml_blocks_visit(const ml_blocks *index, const uint32_t *current,
                      void (*visit)(void *context, uint32_t slot), void *context);
 
-/** A proxy that a search found. */
+/** A proxy that a search found. It may be stale. */
 typedef struct {
-    uint32_t slot;
+    uint32_t slot, version;
     int32_t inside; /* the coarse time left to it if its box is wholly in the view; otherwise 0 */
 } ml_proxy_hit;
 
 typedef ML_VEC(ml_proxy_hit) ml_proxy_hits;
 
 typedef struct {
-    const ml_quad *area, *view; /* the first holds the second */
-    const uint32_t *current;
-    uint32_t since; /* a version */
+    const ml_quad *area, *view; /* the first holds the second, and has the same normals */
+    uint32_t since;             /* a version */
     ml_time now;
 } ml_block_query;
 
-/** Appends the proxies newer than `since` that are neither stale nor expired, and whose boxes may
+/** Lists the proxies newer than `since` that have not expired, and whose boxes may
  *  meet the area. */
 void ml_blocks_search(const ml_blocks *index, const ml_block_query *query, ml_proxy_hits *hits);
 #endif

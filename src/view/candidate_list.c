@@ -1,12 +1,13 @@
 /* The storage of a viewer's candidates. They are most of a gateway's memory, so little is spare. */
 #include "view/viewer_state.h"
 
+enum { SIZE_STEP = 8 }; /* so that what one list frees will fit another */
 enum { HIDDEN_INTERVAL_MS = 5000 };
 
 /* Returns a list with the same candidates, and new arrays that are yet to be filled. */
 static ml_candidate_list with_capacity(const ml_candidate_list *list, uint32_t capacity) {
     ml_candidate_list made = *list;
-    made.capacity = capacity;
+    made.capacity = capacity = (capacity + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP;
     made.items =
         ml_realloc(NULL, capacity, sizeof *made.items + sizeof *made.slots + sizeof *made.reviews);
     made.slots = (uint32_t *)(made.items + capacity);
@@ -15,7 +16,8 @@ static ml_candidate_list with_capacity(const ml_candidate_list *list, uint32_t c
 }
 
 static void grow(ml_candidate_list *list) {
-    ml_candidate_list grown = with_capacity(list, list->count + list->count / 2 + 16);
+    ml_candidate_list grown =
+        with_capacity(list, list->count + list->count / (list->count < 256 ? 8 : 4) + 16);
     if (list->count) {
         memcpy(grown.items, list->items, list->count * sizeof *list->items);
         memcpy(grown.slots, list->slots, list->count * sizeof *list->slots);
@@ -30,13 +32,13 @@ uint32_t ml_candidates_add(ml_candidate_list *list, uint32_t slot) {
     if (list->free_count) {
         list->free_count--;
         list->first_free = list->items[index].first_point;
+        __builtin_prefetch(&list->items[list->first_free], 1);
     } else {
         if (list->count == list->capacity) grow(list);
         index = list->count++;
     }
     list->items[index] = (ml_candidate){.ring = ML_RINGS};
     list->slots[index] = slot;
-    list->reviews[index] = 0;
     return index;
 }
 
@@ -48,15 +50,19 @@ void ml_candidates_drop(ml_candidate_list *list, uint32_t index) {
     list->free_count++;
 }
 
-void ml_candidates_fit(ml_candidate_list *list, ml_numbers *scratch) {
-    if (list->active.capacity > 4 * list->active.count + 32) {
-        list->active.capacity = 2 * list->active.count + 8;
-        list->active.items =
-            ml_realloc(list->active.items, list->active.capacity, sizeof *list->active.items);
+void ml_candidates_fit(ml_candidate_list *list, bool closely, ml_numbers *scratch) {
+    size_t active = list->active.count;
+    if (list->active.capacity > 4 * active + (closely ? 16 : 64)) {
+        /* Shrunk in place, it would leave a hole too small for the next list that grows. */
+        list->active.capacity = (active / SIZE_STEP + 2) * SIZE_STEP;
+        ml_active_candidate *items = ml_realloc(NULL, list->active.capacity, sizeof *items);
+        memcpy(items, list->active.items, active * sizeof *items);
+        free(list->active.items);
+        list->active.items = items;
     }
     uint32_t used = list->count - list->free_count;
-    if (list->capacity <= used + used / 8 + 32) return;
-    ml_candidate_list fitted = with_capacity(list, used + used / 16 + 12);
+    if (list->capacity <= used + (closely ? used / 8 + 24 : used + 128)) return;
+    ml_candidate_list fitted = with_capacity(list, used + used / 32 + 8);
     fitted.count = fitted.free_count = 0;
     ML_RESERVE(*scratch, list->count);
     uint32_t *new_index = scratch->items;

@@ -13,22 +13,22 @@ static void mark(const ml_viewer *viewer, uint32_t index) {
     viewer->scratch->marks.items[slot] = index;
 }
 
-static uint32_t add_candidate(ml_viewer *viewer, uint32_t slot) {
+static ml_candidate *add_candidate(ml_viewer *viewer, uint32_t slot) {
     uint32_t index = ml_candidates_add(&viewer->candidates, slot);
     viewer->candidates.items[index].until = ml_viewer_after(viewer, 0);
+    viewer->candidates.reviews[index] = ml_viewer_after(viewer, 0);
     viewer->scratch->marks.items[slot] = index;
     __builtin_prefetch(&viewer->scene->objects.items[slot]);
     ML_PUSH(viewer->scratch->touched, index);
-    return index;
+    return &viewer->candidates.items[index];
 }
 
-/* The slot's candidate, which is new unless it has been marked. */
-static inline ml_candidate *candidate_for(ml_viewer *viewer, uint32_t slot) {
+/* The slot's candidate, if it has been marked. */
+static inline ml_candidate *find_candidate(const ml_viewer *viewer, uint32_t slot) {
     const ml_candidate_list *list = &viewer->candidates;
     uint32_t index = viewer->scratch->marks.items[slot];
-    if (index >= list->count || list->slots[index] != slot || list->items[index].gone)
-        index = add_candidate(viewer, slot);
-    return &list->items[index];
+    bool found = index < list->count && list->slots[index] == slot && !list->items[index].gone;
+    return found ? &list->items[index] : NULL;
 }
 
 static void unplace(const ml_viewer *viewer, ml_candidate *candidate) {
@@ -52,29 +52,54 @@ static void note_change(ml_viewer *viewer, uint32_t index) {
     if (candidate->held) ml_viewer_mark_pending(viewer, index);
 }
 
-/* Lists as touched the candidates whose objects have changed. */
+/* Nearly all are unchanged, so they are passed over four at a time. */
+static inline uint32_t next_recent(const uint8_t *flags, uint8_t periods, const uint32_t *slots,
+                                   size_t from, size_t count) {
+    for (; from + 4 <= count; from += 4) {
+        const uint32_t *four = slots + from;
+        if ((flags[four[0]] | flags[four[1]] | flags[four[2]] | flags[four[3]]) & periods) break;
+    }
+    while (from < count && !(flags[slots[from]] & periods)) from++;
+    return (uint32_t)from;
+}
+
+/* Lists as touched the candidates whose objects may have changed. */
 static void find_changed(ml_viewer *viewer) {
     const ml_scene *scene = viewer->scene;
     ml_view_scratch *scratch = viewer->scratch;
-    const uint32_t *versions = scene->versions, *slots = viewer->candidates.slots;
-    uint32_t seen = viewer->seen, count = viewer->candidates.count;
+    const uint32_t *slots = viewer->candidates.slots;
+    uint32_t count = viewer->candidates.count, found = 0;
     ML_RESERVE(scratch->touched, count);
-    uint32_t *touched = scratch->touched.items, found = 0;
+    uint8_t periods = ml_recent_periods(&scene->recent, viewer->seen);
     for (uint32_t i = 0; i < count; i++) {
-        /* Nearly all are unchanged, so they are passed over four at a time. */
-        for (; i + 4 < count; i += 4) {
-            uint32_t first = ML_MAX(versions[slots[i]], versions[slots[i + 1]]);
-            uint32_t second = ML_MAX(versions[slots[i + 2]], versions[slots[i + 3]]);
-            if (ML_MAX(first, second) > seen) break;
-        }
-        if (versions[slots[i]] <= seen) continue;
+        if (periods) i = next_recent(scene->recent.flags, periods, slots, i, count);
+        if (i == count || (!periods && scene->versions[slots[i]] <= viewer->seen)) continue;
         ml_prefetch(&scene->objects.items[slots[i]], sizeof(ml_object));
+        __builtin_prefetch(&scene->versions[slots[i]]);
+        __builtin_prefetch(&scene->proxy_versions[slots[i]]);
         __builtin_prefetch(&viewer->candidates.items[i]);
         __builtin_prefetch(&viewer->candidates.reviews[i]);
-        __builtin_prefetch(&scratch->marks.items[slots[i]]);
-        touched[found++] = i;
+        scratch->touched.items[found++] = i;
     }
     scratch->touched.count = found;
+}
+
+/* Leaves touched those that have changed. */
+static void note_changes(ml_viewer *viewer) {
+    ml_numbers *touched = &viewer->scratch->touched;
+    size_t kept = 0;
+    for (size_t i = 0; i < touched->count; i++) {
+        uint32_t index = touched->items[i];
+        if (viewer->scene->versions[viewer->candidates.slots[index]] <= viewer->seen) continue;
+        note_change(viewer, index);
+        touched->items[kept++] = index;
+    }
+    touched->count = kept;
+}
+
+static inline void prefetch_hit(const ml_viewer *viewer, const ml_proxy_hit *hit) {
+    ml_prefetch(&viewer->scene->proxy_versions[hit->slot], 1);
+    ml_prefetch(&viewer->scratch->marks.items[hit->slot], 1);
 }
 
 static void search(ml_viewer *viewer, uint32_t since) {
@@ -82,22 +107,29 @@ static void search(ml_viewer *viewer, uint32_t since) {
     ml_proxy_hits *hits = &viewer->scratch->hits;
     hits->count = 0;
     if (!viewer->camera.entities) return;
-    ml_block_query query = {&viewer->area.quad, &viewer->camera.quad, scene->proxy_versions, since,
-                            scene->time};
+    ml_block_query query = {&viewer->area.quad, &viewer->camera.quad, since, scene->time};
     ml_blocks_search(&ml_scene_space_of(scene, viewer->instance)->blocks, &query, hits);
-    for (size_t i = 0; since && i < hits->count; i++) {
+    for (size_t i = 0; i < ML_MIN(hits->count, ML_LOOK_AHEAD); i++) {
         __builtin_prefetch(&scene->objects.items[hits->items[i].slot]);
-        __builtin_prefetch(&viewer->scratch->marks.items[hits->items[i].slot]);
+        prefetch_hit(viewer, &hits->items[i]);
     }
 }
 
 static void take_hits(ml_viewer *viewer) {
     const ml_proxy_hit *hits = viewer->scratch->hits.items;
+    const uint32_t *current = viewer->scene->proxy_versions;
     ml_short_time now = ml_viewer_after(viewer, 0);
     for (size_t i = 0, count = viewer->scratch->hits.count; i < count; i++) {
-        ml_candidate *candidate = candidate_for(viewer, hits[i].slot);
-        int32_t inside = ML_MIN(hits[i].inside, ML_HORIZON),
-                left = (int16_t)(candidate->until - now);
+        if (i + ML_LOOK_AHEAD < count) prefetch_hit(viewer, &hits[i + ML_LOOK_AHEAD]);
+        if (hits[i].version != current[hits[i].slot]) continue;
+        ml_candidate *candidate = find_candidate(viewer, hits[i].slot);
+        if (!candidate) {
+            const ml_object *object = &viewer->scene->objects.items[hits[i].slot];
+            if (viewer->ranking.floor && ml_viewer_passes_over(viewer, object)) continue;
+            candidate = add_candidate(viewer, hits[i].slot);
+        }
+        int32_t inside = ML_MIN(hits[i].inside, ML_HORIZON);
+        int32_t left = (int16_t)(candidate->until - now);
         candidate->nearby = true;
         candidate->crosses |= inside > 0;
         candidate->until = (ml_short_time)(now + ML_MAX(left, inside));
@@ -120,7 +152,9 @@ static ml_pin reason_to_pin(const ml_viewer *viewer, const ml_object *object) {
 /* If it is a candidate already, that has been marked and touched. */
 static void pin(ml_viewer *viewer, uint32_t slot) {
     ml_pin reason = slot ? reason_to_pin(viewer, &viewer->scene->objects.items[slot]) : ML_PIN_NONE;
-    if (reason) candidate_for(viewer, slot)->pin = reason;
+    if (!reason) return;
+    ml_candidate *candidate = find_candidate(viewer, slot);
+    (candidate ? candidate : add_candidate(viewer, slot))->pin = reason;
 }
 
 /* Pins what the player has come to own since that version, and what has come to march on it. */
@@ -158,7 +192,8 @@ static void classify(ml_viewer *viewer, uint32_t index) {
     if (candidate->gone) return;
     const ml_object *object = ml_viewer_object(viewer, index);
     candidate->id = object->id;
-    if (object->plan) ml_object_prefetch_plan(object, 10);
+    if (object->plan && !candidate->crosses && !viewer->panning)
+        ml_object_prefetch_plan(object, 10);
     if (candidate->pin) candidate->pin = reason_to_pin(viewer, object);
     candidate->visibility = ml_viewer_visibility(viewer, object, candidate->pin);
 }
@@ -193,14 +228,12 @@ static void review_crossings(ml_viewer *viewer) {
     }
 }
 
-/* Makes due the reviews of the touched, and of those that a shift may have put in another ring. */
+/* Makes due the reviews of those that a shift may have put in another ring. */
 static void hasten_reviews(ml_viewer *viewer) {
-    const ml_numbers *touched = &viewer->scratch->touched;
-    ml_short_time *reviews = viewer->candidates.reviews, now = ml_viewer_after(viewer, 0);
+    ml_short_time *reviews = viewer->candidates.reviews;
     float units = viewer->area.shift / (viewer->area.least_speed * ML_COARSE_MS);
     ml_short_time sooner = (ml_short_time)(units + 1);
     for (uint32_t i = 0, count = viewer->candidates.count; i < count; i++) reviews[i] -= sooner;
-    for (size_t i = 0; i < touched->count; i++) reviews[touched->items[i]] = now;
 }
 
 /* Whether the camera has only shifted in a pan, by so little that much of its view is the same. */
@@ -218,20 +251,21 @@ static bool area_serves(const ml_viewer *viewer, bool urgent) {
            ml_quad_holds(&area->quad, viewer->camera.corners, viewer->camera.margin);
 }
 
+/* It supposes that a pan will go on as it has since the last search. */
 static void choose_area(ml_viewer *viewer) {
+    const ml_scene *scene = viewer->scene;
     const ml_camera *camera = &viewer->camera;
     ml_view_area *area = &viewer->area;
-    area->searched_ms = viewer->scene->clock_ms;
-    area->quad = ml_quad_grow(&camera->quad, camera->margin);
-    if (!is_in_pan(viewer)) return;
     ml_vec2 move = {camera->asked.focus.x - area->focus.x, camera->asked.focus.y - area->focus.y};
-    float moves = (float)viewer->scene->policy.lines_ms /
-                      (float)ML_MAX(area->searched_ms - area->moved_ms, 1) -
-                  1;
-    moves = fminf(moves, camera->reach / 2 / (hypotf(move.x, move.y) + 1e-9f));
-    if (moves < 1) return;
+    float elapsed_ms = (float)ML_MAX(scene->clock_ms - area->searched_ms, 1);
+    area->focus = camera->asked.focus;
+    area->searched_ms = scene->clock_ms;
+    area->quad = ml_quad_grow(&camera->quad, camera->margin);
+    if (!is_in_pan(viewer) || scene->policy.lines_ms <= scene->policy.every_ms) return;
+    float scale = (float)(scene->policy.lines_ms - scene->policy.every_ms) / elapsed_ms;
+    scale = fminf(scale, camera->reach / 2 / (hypotf(move.x, move.y) + 1e-9f));
     ml_quad loose = ml_quad_grow(&area->quad, camera->reach * WAVER);
-    area->quad = ml_quad_sweep(&loose, (ml_vec2){move.x * moves, move.y * moves});
+    area->quad = ml_quad_sweep(&loose, (ml_vec2){move.x * scale, move.y * scale});
 }
 
 static ml_judgement follow_camera(ml_viewer *viewer, bool searched, bool relations_dirty) {
@@ -245,8 +279,6 @@ static ml_judgement follow_camera(ml_viewer *viewer, bool searched, bool relatio
         hasten_reviews(viewer);
         which = ML_JUDGE_DUE;
     }
-    if (viewer->moved) area->moved_ms = viewer->scene->clock_ms;
-    area->focus = viewer->camera.asked.focus;
     area->shift = 0;
     return which;
 }
@@ -264,7 +296,7 @@ ml_judgement ml_viewer_gather(ml_viewer *viewer, bool urgent) {
     if (afresh) choose_area(viewer);
     search(viewer, afresh ? 0 : viewer->seen);
     find_changed(viewer);
-    for (size_t i = 0; i < touched->count; i++) note_change(viewer, touched->items[i]);
+    note_changes(viewer);
 
     if (afresh) unplace_all(viewer);
     if (relations_dirty) {

@@ -9,35 +9,52 @@ enum { NEARNESS_RANKS = 32, PRIORITIES = 256 };
 enum { HELD_BONUS = 24 }; /* so that a full view does not flicker */
 enum { RERANK_MS = 8000, LEAST_RESERVE = 64 };
 
+static uint32_t nearness(const ml_viewer *viewer, const ml_object *object) {
+    float reach = viewer->camera.reach;
+    float distance = sqrtf(ml_viewer_distance_squared(viewer, object->at));
+    return (uint32_t)(NEARNESS_RANKS * reach / (reach + 2 * distance));
+}
+
 uint32_t ml_viewer_score(const ml_viewer *viewer, uint32_t index) {
     const ml_candidate *candidate = &viewer->candidates.items[index];
     const ml_object *object = ml_viewer_object(viewer, index);
-    float reach = viewer->camera.reach;
-    float distance = sqrtf(ml_viewer_distance_squared(viewer, object->at));
-    uint32_t nearness = (uint32_t)(NEARNESS_RANKS * reach / (reach + 2 * distance));
-    return ml_candidate_rule(viewer, candidate, object)->priority * ML_RANKS + nearness +
-           (candidate->held ? HELD_BONUS : 0);
+    return ml_candidate_rule(viewer, candidate, object)->priority * ML_RANKS +
+           nearness(viewer, object) + (candidate->held ? HELD_BONUS : 0);
 }
 
-/* The highest that it can have without a change, after which the blocks would offer it again. */
-static uint8_t best_priority(const ml_viewer *viewer, const ml_candidate *candidate,
+/* In any ring. */
+static uint8_t best_priority(const ml_viewer *viewer, ml_relation relation,
                              const ml_object *object) {
-    uint8_t best = ml_candidate_rule(viewer, candidate, object)->priority;
-    for (ml_ring ring = 0; object->plan && ring < ML_RINGS; ring++) {
-        uint8_t there =
-            ml_viewer_rule(viewer, candidate->visibility.relation, ring, object)->priority;
+    uint8_t best = 0;
+    for (ml_ring ring = 0; ring < ML_RINGS; ring++) {
+        uint8_t there = ml_viewer_rule(viewer, relation, ring, object)->priority;
         best = ML_MAX(best, there);
     }
     return best;
 }
 
+/* Whether one that can have no more than this priority may be left to the blocks, which offer it
+ * again if it changes. */
+static bool do_without(ml_ranking *ranking, uint8_t best) {
+    if (best > ranking->cutoff / ML_RANKS) return false;
+    ranking->let_go = ML_MAX(ranking->let_go, best);
+    return true;
+}
+
 void ml_viewer_let_go(ml_viewer *viewer, uint32_t index) {
     const ml_candidate *candidate = &viewer->candidates.items[index];
     if (candidate->held || candidate->active) return;
-    uint8_t best = best_priority(viewer, candidate, ml_viewer_object(viewer, index));
-    if (best > viewer->ranking.cutoff / ML_RANKS) return;
-    viewer->ranking.let_go = ML_MAX(viewer->ranking.let_go, best);
-    ml_candidates_drop(&viewer->candidates, index);
+    const ml_object *object = ml_viewer_object(viewer, index);
+    uint8_t best = object->plan ? best_priority(viewer, candidate->visibility.relation, object)
+                                : ml_candidate_rule(viewer, candidate, object)->priority;
+    if (do_without(&viewer->ranking, best)) ml_candidates_drop(&viewer->candidates, index);
+}
+
+bool ml_viewer_passes_over(ml_viewer *viewer, const ml_object *object) {
+    uint8_t best =
+        best_priority(viewer, ml_viewer_visibility(viewer, object, ML_PIN_NONE).relation, object);
+    return best * ML_RANKS + nearness(viewer, object) <= viewer->ranking.floor &&
+           do_without(&viewer->ranking, best);
 }
 
 bool ml_viewer_ranking_is_old(const ml_viewer *viewer) {
@@ -77,6 +94,8 @@ static void score_all(const ml_viewer *viewer, ml_numbers *scores, uint32_t *pri
     ML_RESERVE(*scores, list->count);
     scores->count = list->count;
     for (uint32_t i = 0; i < list->count; i++) {
+        if (i + ML_LOOK_AHEAD < list->count)
+            __builtin_prefetch(ml_viewer_object(viewer, i + ML_LOOK_AHEAD));
         bool competes = list->items[i].ring < ML_RINGS && !list->items[i].pin;
         scores->items[i] = competes ? ml_viewer_score(viewer, i) : 0;
         priorities[scores->items[i] / ML_RANKS]++;

@@ -2,6 +2,7 @@
 #include "view/viewer_state.h"
 
 enum { FULL_MESSAGE_BYTES = 256 << 10 };
+enum { MANY_ENTERS = 8 }; /* more at once do not stay active, which would take much memory */
 enum { PREFETCHED_POINTS = 20 };
 enum { MOST_PREFETCHED = 64 }; /* records; more would push the first out of the cache */
 
@@ -89,6 +90,7 @@ static bool write_enters(ml_viewer *viewer, ml_buffer *out) {
         if ((!budget && !pinned) || out->size > FULL_MESSAGE_BYTES) return true;
         budget -= !pinned;
         write_record(viewer, active, out);
+        if (count > MANY_ENTERS) active->interval_ms = 0;
     }
     return false;
 }

@@ -78,6 +78,7 @@ static void read_kind_policy(ml_policy *policy, ml_kind_policy *kind, ml_slice s
     for (size_t i = 0; i < cases; i++) {
         kind->rules[i] =
             read_rule(policy, rules, (uint32_t)bounded(ml_decode_value(&indexes), 0, 0, 1e6));
+        policy->corrects |= kind->rules[i].correct_ms > 0;
         size_t row = i / 2 / policy->layer_count;
         uint32_t *least = &policy->least_interval_ms[row / ML_RINGS][row % ML_RINGS];
         *least = ML_MIN(*least, kind->rules[i].interval_ms);

@@ -85,6 +85,7 @@ typedef struct {
         lines_ms; /* the least of those for what is off screen and not pinned, up to a second */
     float margin, summary_size;
     bool fog;
+    bool corrects; /* some rule asks for periodic corrections */
 } ml_policy;
 
 /** The tile that a march is on may lie this far from the line between its waypoints. */

@@ -18,6 +18,7 @@ bool ml_quad_from_corners(const ml_vec2 corners[4], ml_quad *quad) {
     for (int i = 0; i < 4; i++) {
         ml_vec2 a = corners[i], b = corners[(i + 1) % 4];
         double length = hypot((double)b.x - a.x, (double)b.y - a.y) * (right ? -1 : 1);
+        quad->limit[i] = 1e18f; /* a side of no length keeps nothing out */
         if (length == 0) continue;
         double nx = (b.y - a.y) / length, ny = (a.x - b.x) / length;
         /* Rounding must not push a point on the edge outside. */

@@ -13,10 +13,24 @@ typedef struct {
     float x0, y0, x1, y1;
 } ml_box;
 
+/** One lane for each side of a quad. */
+typedef float ml_float4 __attribute__((vector_size(16)));
+
+static inline ml_float4 ml_float4_max(ml_float4 a, ml_float4 b) {
+    ml_float4 most;
+    for (int i = 0; i < 4; i++) most[i] = ML_MAX(a[i], b[i]);
+    return most;
+}
+
+/** So signed that a smaller box is greater in every lane. */
+static inline ml_float4 ml_box_lanes(ml_box box) {
+    return (ml_float4){box.x0, box.y0, box.x1, box.y1} * (ml_float4){1, 1, -1, -1};
+}
+
 /** The points of `box` for which nx * x + ny * y <= limit on all four sides. */
 typedef struct {
     ml_box box;
-    float nx[4], ny[4], limit[4];
+    ml_float4 nx, ny, limit;
 } ml_quad;
 
 /** False unless the corners are convex, in either winding. They may coincide. */
@@ -44,14 +58,11 @@ static inline ml_box ml_box_between(ml_vec2 a, ml_vec2 b) {
 /** How far the point is beyond the farthest side, which is not above 0 inside. It must move at
  *  least as far as this, either way, to cross the border. */
 static inline float ml_quad_beyond(const ml_quad *quad, ml_vec2 at) {
-    ml_box box = quad->box;
-    float beyond =
-        ML_MAX(ML_MAX(box.x0 - at.x, at.x - box.x1), ML_MAX(box.y0 - at.y, at.y - box.y1));
-    for (int i = 0; i < 4; i++) {
-        float side = quad->nx[i] * at.x + quad->ny[i] * at.y - quad->limit[i];
-        beyond = ML_MAX(beyond, side);
-    }
-    return beyond;
+    ml_float4 sides = quad->nx * at.x + quad->ny * at.y - quad->limit;
+    ml_float4 edges = ml_box_lanes(quad->box) - (ml_float4){at.x, at.y, -at.x, -at.y};
+    ml_float4 most = ml_float4_max(sides, edges);
+    most = ml_float4_max(most, (ml_float4){most[2], most[3], most[2], most[3]});
+    return ML_MAX(most[0], most[1]);
 }
 
 static inline bool ml_box_contains(ml_box outer, ml_box inner) {

@@ -29,6 +29,7 @@ void ml_scene_renumber(ml_scene *scene) {
         renumber(&scene->versions[slot]);
         renumber(&scene->links_versions[slot]);
     }
+    for (int i = 0; i < ML_RECENT_PERIODS; i++) scene->recent.began[i] = 1;
     uint32_t *versions[] = {&scene->version, &scene->relations_version, &scene->terrain.version,
                             &scene->instances.swapped, &scene->instances.forgotten};
     for (size_t i = 0; i < ML_COUNT(versions); i++) renumber(versions[i]);

@@ -16,6 +16,7 @@ static void grow_slots(ml_scene *scene) {
     free(scene->objects.items);
     scene->objects.items = objects;
     scene->objects.capacity = capacity;
+    scene->recent.flags = ml_realloc(scene->recent.flags, capacity, 1);
     scene->proxy_versions = ml_realloc(scene->proxy_versions, capacity, sizeof(uint32_t));
     scene->versions = ml_realloc(scene->versions, capacity, sizeof *scene->versions);
     scene->links_versions = ml_realloc(scene->links_versions, capacity, sizeof(uint32_t));
@@ -25,6 +26,7 @@ static uint32_t take_slot(ml_scene *scene) {
     if (scene->free_slots.count) return scene->free_slots.items[--scene->free_slots.count];
     if (scene->objects.count == scene->objects.capacity) grow_slots(scene);
     uint32_t slot = (uint32_t)scene->objects.count++;
+    scene->recent.flags[slot] = 0;
     scene->proxy_versions[slot] = scene->versions[slot] = scene->links_versions[slot] = 0;
     return slot;
 }
@@ -48,9 +50,9 @@ void ml_scene_free(ml_scene *scene) {
     if (!scene) return;
     for (uint32_t slot = 0; slot < scene->objects.count; slot++)
         ml_instance_release(object_at(scene, slot)->instance);
-    void *arrays[] = {scene->objects.items,  scene->proxy_versions,   scene->versions,
-                      scene->links_versions, scene->free_slots.items, scene->dirty.items,
-                      scene->removed.items,  scene->schema.data};
+    void *arrays[] = {scene->objects.items, scene->recent.flags,   scene->proxy_versions,
+                      scene->versions,      scene->links_versions, scene->free_slots.items,
+                      scene->dirty.items,   scene->removed.items,  scene->schema.data};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     forget_policy(scene);
     ml_idmap_free(&scene->removed_slots);
@@ -72,6 +74,7 @@ static void touch(ml_scene *scene, uint32_t slot) {
     if (scene->versions[slot] == scene->version) return;
     object_at(scene, slot)->previous_version = scene->versions[slot];
     scene->versions[slot] = scene->version;
+    scene->recent.flags[slot] |= 1;
 }
 
 static void unlink_object(ml_scene *scene, uint32_t slot, ml_object_link_type type) {
@@ -437,5 +440,7 @@ void ml_scene_advance(ml_scene *scene, ml_time time, int64_t clock_ms) {
     scene->clock_ms = clock_ms;
     scene->step++;
     if (!scene->keeps_removed) release_removed(scene);
+    ml_recent_advance(&scene->recent, scene->objects.count, scene->version, clock_ms,
+                      scene->policy.every_ms + scene->policy.tick_ms);
     ml_motion_advance(scene);
 }

@@ -7,6 +7,7 @@
 #define ML_VIEW_SCENE_STATE_H
 #include "view/instances.h"
 #include "view/motion.h"
+#include "view/recent.h"
 #include "view/terrain.h"
 #include "view/vision.h"
 
@@ -26,6 +27,7 @@ struct ml_scene {
     ML_VEC(ml_object) objects;
     uint32_t *proxy_versions; /* its proxies of any other are stale */
     uint32_t *versions;       /* of the last change */
+    ml_recent_changes recent;
     uint32_t *links_versions; /* a player's: of its team, and what it is sent with no view */
 
     ml_numbers *rows;       /* for each kind: by row, a slot and its pushed fields' versions */

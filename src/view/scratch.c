@@ -1,5 +1,8 @@
 #include "view/scratch.h"
 
+/* The caches may pass these only by what one viewer's update adds. */
+enum { MOST_CACHED_BYTES = 2 << 20, MOST_CACHED_RECORDS = 32768 };
+
 ml_view_scratch *ml_view_scratch_new(const ml_scene *scene) {
     ml_view_scratch *scratch = ML_NEW(ml_view_scratch);
     scratch->scene = scene;
@@ -26,7 +29,9 @@ void ml_view_scratch_refresh(ml_view_scratch *scratch) {
     while (scratch->marks.count < scene->objects.count) ML_PUSH(scratch->marks, 0);
     if (scratch->policy_epoch != scene->policy_epoch) ml_summaries_free(&scratch->summaries);
     scratch->policy_epoch = scene->policy_epoch;
-    if (scratch->step == scene->step) return;
+    bool full =
+        scratch->cache_bytes.size > MOST_CACHED_BYTES || scratch->cache.count > MOST_CACHED_RECORDS;
+    if (scratch->step == scene->step && !full) return;
     scratch->step = scene->step;
     scratch->cache.count = scratch->cache_bytes.size = scratch->circles.count = 0;
     ml_idmap_clear(&scratch->cached);

@@ -5,8 +5,6 @@
 #include "view/segment.h"
 #include "view/viewer_state.h"
 
-enum { LOOK_AHEAD = 12 }; /* candidates that are fetched from memory while one is judged */
-
 /* A march's tile may lie to one side of its line now, and to the other side later. */
 static const float TILE_WOBBLE = 2.5f;
 
@@ -49,12 +47,12 @@ static int32_t leeway(const ml_viewer *viewer, const ml_object *object, distance
         float to_ring = fabsf(sqrtf(where.distance_squared) - rings[i]);
         room = ML_MIN(room, to_ring);
     }
-    room -= viewer->camera.tiled && object->plan ? TILE_WOBBLE : 0;
+    room -= viewer->camera.tiled ? TILE_WOBBLE : 0;
     float units =
         room / (ML_MAX(object->top_speed, viewer->area.least_speed) * ML_COARSE_MS + 1e-9f);
     units = ML_MIN(units, ML_HORIZON);
     int32_t stands = viewer->panning ? 0 : ml_coarse_left(object->moves, viewer->now);
-    return ML_MAX((int32_t)ML_MAX(units, 0), stands);
+    return ML_MAX((int32_t)ML_MAX(units, -1), stands);
 }
 
 /* Brings `nearby` and `crosses` up to date, and returns the coarse units until the next review.
@@ -67,26 +65,29 @@ static inline int32_t track(const ml_viewer *viewer, ml_candidate *candidate,
         candidate->nearby = ml_quad_beyond(&viewer->area.quad, object->at) <= 0;
         return units;
     }
-    bool matters = where.beyond > 0 && (candidate->crosses || !viewer->panning);
-    if (ml_viewer_time_left(viewer, candidate->until) <= 0) {
-        candidate->until = ml_viewer_after(viewer, 0);
-        if (matters) recheck(viewer, candidate, object);
-    }
-    int32_t holds = matters ? ml_viewer_time_left(viewer, candidate->until) : units;
+    bool matters = (where.beyond > 0) & (candidate->crosses | !viewer->panning);
+    if (matters & (ml_viewer_time_left(viewer, candidate->until) <= 0))
+        recheck(viewer, candidate, object);
+    int32_t holds = ML_MAX(ml_viewer_time_left(viewer, candidate->until), 0);
+    candidate->until = (ml_short_time)(viewer->now + (uint32_t)holds); /* or it would wrap */
+    holds += ML_HORIZON * !matters;
     return ML_MIN(units, holds);
 }
 
-/* ML_RINGS if the camera does not call for it. */
+/* ML_RINGS if the camera does not call for it. The cases are too mixed to predict, so it does not
+ * branch on them. */
 static inline ml_ring ring_of(const ml_viewer *viewer, const ml_candidate *candidate,
                               const ml_object *object, distances where) {
     const ml_camera_request *asked = &viewer->camera.asked;
     if (!candidate->nearby) return ML_RINGS;
-    if (where.beyond <= (candidate->held ? viewer->camera.margin : 0))
-        return (where.distance_squared > asked->rings[0] * asked->rings[0]) +
-               (where.distance_squared > asked->rings[1] * asked->rings[1]);
+    bool inside = (where.beyond <= 0) | (candidate->held & (where.beyond <= viewer->camera.margin));
+    uint32_t ring = (where.distance_squared > asked->rings[0] * asked->rings[0]) +
+                    (where.distance_squared > asked->rings[1] * asked->rings[1]);
     /* Under fog, that a stranger's path will cross the view is itself a secret. */
-    bool line = object->plan && asked->lines && !candidate->visibility.fogged;
-    return line && (candidate->crosses || candidate->held) ? ML_RING_OFF_SCREEN : ML_RINGS;
+    bool line = (object->plan != NULL) & asked->lines & !candidate->visibility.fogged &
+                (candidate->crosses | candidate->held);
+    uint32_t off_screen = ML_RINGS - line;
+    return (ml_ring)(off_screen + ((ring - off_screen) & -(uint32_t)inside));
 }
 
 static bool may_see(const ml_viewer *viewer, const ml_candidate *candidate,
@@ -141,22 +142,21 @@ static void contend(ml_viewer *viewer, uint32_t index) {
     if (!counted && score <= ranking->floor) ml_viewer_let_go(viewer, index);
 }
 
-/* Gives a candidate its ring, and wants it if it has a place under the cap. True if it has none but
- * outranks some that do. */
-static bool judge(ml_viewer *viewer, uint32_t index) {
+/* Returns the ring that the camera has a candidate in, and sets its next review. */
+static inline ml_ring locate(const ml_viewer *viewer, uint32_t index, const ml_object *object) {
     ml_candidate *candidate = &viewer->candidates.items[index];
-    ml_short_time *review = &viewer->candidates.reviews[index];
-    if (candidate->gone) {
-        *review = ml_viewer_after(viewer, ML_HORIZON);
-        if (viewer->candidates.slots[index]) reject(viewer, index, false);
-        return false;
-    }
-    const ml_object *object = ml_viewer_object(viewer, index);
     distances where = {ml_quad_beyond(&viewer->camera.quad, object->at),
                        ml_viewer_distance_squared(viewer, object->at)};
     int32_t units = track(viewer, candidate, object, where);
-    *review = ml_viewer_after(viewer, candidate->visibility.fogged ? 0 : units);
-    ml_ring ring = ring_of(viewer, candidate, object, where);
+    viewer->candidates.reviews[index] =
+        ml_viewer_after(viewer, candidate->visibility.fogged ? 0 : units);
+    return ring_of(viewer, candidate, object, where);
+}
+
+/* Gives a candidate its ring, and wants it if it has a place under the cap. True if it has none but
+ * outranks some that do. */
+static bool judge(ml_viewer *viewer, uint32_t index, const ml_object *object, ml_ring ring) {
+    ml_candidate *candidate = &viewer->candidates.items[index];
     bool uncalled_for = ring == ML_RINGS && !candidate->pin;
     ring = ML_MIN(ring, ML_RING_OFF_SCREEN);
     const ml_sync_rule *rule = ml_viewer_rule(viewer, candidate->visibility.relation, ring, object);
@@ -179,16 +179,30 @@ static bool judge(ml_viewer *viewer, uint32_t index) {
     return outranks && !fits;
 }
 
-static bool judge_touched(ml_viewer *viewer) {
+/* Unless they may have `changed`, those that have stayed in their rings need nothing more. */
+static bool judge_touched(ml_viewer *viewer, bool changed) {
+    const ml_candidate_list *list = &viewer->candidates;
+    const ml_object *objects = viewer->scene->objects.items;
     const uint32_t *touched = viewer->scratch->touched.items;
-    size_t count = viewer->scratch->touched.count;
-    bool outranked = false;
-    for (size_t i = 0; i < count + LOOK_AHEAD; i++) {
-        if (i < count) {
-            __builtin_prefetch(&viewer->candidates.items[touched[i]]);
-            __builtin_prefetch(ml_viewer_object(viewer, touched[i]));
+    size_t count = viewer->scratch->touched.count, fetched = 0;
+    bool outranked = false, thorough = changed || viewer->scene->policy.corrects;
+    for (size_t i = 0; i < count; i++) {
+        for (; fetched < ML_MIN(i + ML_LOOK_AHEAD, count); fetched++) {
+            __builtin_prefetch(&list->items[touched[fetched]]);
+            __builtin_prefetch(&objects[list->slots[touched[fetched]]]);
         }
-        if (i >= LOOK_AHEAD) outranked |= judge(viewer, touched[i - LOOK_AHEAD]);
+        uint32_t index = touched[i];
+        const ml_candidate *candidate = &list->items[index];
+        if (candidate->gone) {
+            list->reviews[index] = ml_viewer_after(viewer, ML_HORIZON);
+            if (list->slots[index]) reject(viewer, index, false);
+            continue;
+        }
+        const ml_object *object = &objects[list->slots[index]];
+        ml_ring ring = locate(viewer, index, object);
+        if (thorough | (ring != candidate->ring) | !candidate->nearby |
+            candidate->visibility.fogged)
+            outranked |= judge(viewer, index, object, ring);
     }
     return outranked;
 }
@@ -213,10 +227,10 @@ static void touch_due(ml_viewer *viewer, bool all) {
 bool ml_viewer_select(ml_viewer *viewer, ml_judgement which, bool review) {
     const ml_ranking *ranking = &viewer->ranking;
     bool widely = which != ML_JUDGE_TOUCHED;
-    bool outranked = !widely && viewer->scratch->touched.count && judge_touched(viewer);
+    bool outranked = which != ML_JUDGE_ALL && judge_touched(viewer, true);
     if (widely || review) {
         touch_due(viewer, which == ML_JUDGE_ALL);
-        judge_touched(viewer);
+        outranked |= judge_touched(viewer, which == ML_JUDGE_ALL);
         viewer->reviewed_ms = viewer->scene->clock_ms;
         viewer->reviewed = viewer->now;
     }

@@ -3,6 +3,7 @@
 enum {
     PREFETCHED_BYTES = 1024, /* of a list; the processor follows a longer one by itself */
     PAN_PAUSE_MS = 400,
+    FIT_EVERY_MS = 10000,
 };
 
 ml_viewer *ml_viewer_new(ml_view_scratch *scratch, ml_id player, ml_sink sink) {
@@ -144,6 +145,8 @@ void ml_viewer_update(ml_viewer *viewer, bool urgent) {
     const ml_candidate_list *list = &viewer->candidates;
     if (viewer->seen != scene->version)
         ml_prefetch(list->slots, ML_MIN(list->count * sizeof *list->slots, PREFETCHED_BYTES));
+    __builtin_prefetch(list->active.items, 1);
+    if (list->free_count) __builtin_prefetch(&list->items[list->first_free], 1);
     if (review)
         ml_prefetch(list->reviews, ML_MIN(list->count * sizeof *list->reviews, PREFETCHED_BYTES));
     while (!ml_viewer_select(viewer, ml_viewer_gather(viewer, urgent), review))
@@ -151,7 +154,9 @@ void ml_viewer_update(ml_viewer *viewer, bool urgent) {
     if (review) viewer->review_ms = next_review(viewer);
     if (urgent || scene->clock_ms + ML_SLACK_MS >= viewer->deadline_ms)
         ml_viewer_flush(viewer, urgent);
-    ml_candidates_fit(&viewer->candidates, &viewer->scratch->touched);
+    bool closely = scene->clock_ms >= viewer->fit_ms && !viewer->panning && !viewer->backlog;
+    if (closely) viewer->fit_ms = scene->clock_ms + FIT_EVERY_MS;
+    ml_candidates_fit(&viewer->candidates, closely, &viewer->scratch->touched);
     if (viewer->camera.summaries)
         ml_summary_send(viewer->scratch, ml_scene_space_of(scene, viewer->instance),
                         viewer->camera.quad.box, &viewer->summary, viewer->sink);

@@ -31,7 +31,8 @@ typedef struct {
 typedef uint16_t ml_short_time;
 
 enum { ML_HORIZON = 8192 };
-enum { ML_SLACK_MS = 25 }; /* ticks jitter, and what is nearly due should not wait for the next */
+enum { ML_LOOK_AHEAD = 12 }; /* candidates that are fetched from memory while one is read */
+enum { ML_SLACK_MS = 25 };   /* ticks jitter, and what is nearly due should not wait for the next */
 
 /** A viewer has hundreds, and so it is kept to 16 bytes. */
 typedef struct {
@@ -88,12 +89,12 @@ typedef struct {
  *  is about to pass over. So most moves of a pan need no search. */
 typedef struct {
     ml_quad quad;
-    ml_vec2 focus; /* the camera's, when it last gathered */
-    float shift;   /* ml_camera_shift, summed since then; infinite to start afresh */
+    ml_vec2 focus; /* the camera's, at the last search */
+    float shift;   /* ml_camera_shift, summed since it last gathered; infinite to start afresh */
     /* In a pan, each candidate's review comes before this speed could take it to a border. So a
      * shift of the camera only brings the reviews forward. It is 0 at rest. */
     float least_speed;
-    int64_t moved_ms, searched_ms; /* when the camera's last move was taken, and the last search */
+    int64_t searched_ms;
     int64_t panning_until_ms;
 } ml_view_area;
 
@@ -116,6 +117,7 @@ struct ml_viewer {
     bool backlog;                   /* some that are wanted have yet to enter, and are not active */
     int64_t deadline_ms;            /* by when the first pending candidate must be sent */
     int64_t reviewed_ms, review_ms; /* when rings were last reviewed, and when they next are */
+    int64_t fit_ms;                 /* when the candidates are next fitted closely */
     ml_view_area area;
     ml_ranking ranking;
     ml_sink sink;
@@ -199,8 +201,9 @@ static inline bool ml_viewer_follows(const ml_viewer *viewer, ml_id id) {
 uint32_t ml_candidates_add(ml_candidate_list *list, uint32_t slot);
 /** It must not be held, wanted or active. */
 void ml_candidates_drop(ml_candidate_list *list, uint32_t index);
-/** Gives back spare memory, if there is much. Indexes may change. */
-void ml_candidates_fit(ml_candidate_list *list, ml_numbers *scratch);
+/** Gives back spare memory, if there is much, or `closely` if there is a little. Indexes may
+ * change. */
+void ml_candidates_fit(ml_candidate_list *list, bool closely, ml_numbers *scratch);
 void ml_candidates_free(ml_candidate_list *list);
 /** Makes a candidate pending. The client holds it, if at all, as of the viewer's `seen`. */
 void ml_viewer_mark_pending(ml_viewer *viewer, uint32_t index);
@@ -222,7 +225,7 @@ static inline bool ml_candidate_idle(const ml_candidate *candidate) {
 /** Which candidates must be judged again. */
 typedef enum {
     ML_JUDGE_TOUCHED, /* those in the scratch's `touched` */
-    ML_JUDGE_DUE,     /* those whose review is due, as the touched ones' is */
+    ML_JUDGE_DUE,     /* those, and any whose review is due */
     ML_JUDGE_ALL,
 } ml_judgement;
 
@@ -239,6 +242,9 @@ bool ml_viewer_select(ml_viewer *viewer, ml_judgement which, bool review);
 uint32_t ml_viewer_score(const ml_viewer *viewer, uint32_t index);
 /** Drops a candidate that has no place under the cap, unless it may yet outrank some that do. */
 void ml_viewer_let_go(ml_viewer *viewer, uint32_t index);
+/** True if an object that is not pinned would be let go at once, so that it need be no candidate.
+ */
+bool ml_viewer_passes_over(ml_viewer *viewer, const ml_object *object);
 /** Whether time has passed enough to make the ranking doubtful. */
 bool ml_viewer_ranking_is_old(const ml_viewer *viewer);
 /** Gives the places under the cap to the highest scores. It returns as ml_viewer_select does. */
