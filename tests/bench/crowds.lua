@@ -4,6 +4,9 @@ local bench = require("tests.bench.support.engine")
 local view = require("marchland.view")
 
 local SMALL, ONLY, REPEATS, SIDE = tonumber(arg[1]) or 3000, arg[2], 3, 96
+if os.getenv("BENCH_BRIEF") then
+  SMALL, REPEATS = 100, 1
+end
 local CAMERA = { rect = { 0, 0, SIDE, SIDE } }
 local RULES = [[
 local ml = require("marchland")

@@ -5,6 +5,10 @@ local testing = require("marchland.testing")
 local view = require("marchland.view")
 
 local UNITS, VIEWS, ORDERS_A_TICK, WARMUP, TICKS = 1000, 1000, 10, 30, 100
+local BRIEF = os.getenv("BENCH_BRIEF") -- which leaves out the peer
+if BRIEF then
+  UNITS, VIEWS, WARMUP, TICKS = 200, 50, 3, 10
+end
 local PEER, PEER_FOLDER = "@colyseus/schema@5.0.34", "build/colyseus"
 local RULES = [[
 local ml = require("marchland")
@@ -66,6 +70,8 @@ local function show(name, ms, total_bytes)
   )
 end
 show("Marchland", seconds * 1000 / TICKS, bytes)
+assert(bytes >= VIEWS * TICKS * ORDERS_A_TICK, "the views were not sent the new paths")
+if BRIEF then return end
 
 local install = "npm install --silent --no-audit --no-fund --ignore-scripts --prefix %s %s"
 assert(os.execute(install:format(PEER_FOLDER, PEER)), "this needs node and npm")

@@ -17,6 +17,7 @@ unit_tests = {
   'route_kingdom': [path_dep, kingdom_dep, threads_dep],
   'route_replay': path_dep,
   'vm_threads': [vm_dep, luajit_dep, threads_dep],
+  'view': view_dep,
   'view_threads': [view_dep, base_threads_dep],
   'mesh': map_dep,
   'mesh_path': path_dep,
