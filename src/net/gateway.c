@@ -15,7 +15,8 @@
 /* A round is a visit to every session, and there is one in each tick interval, within these bounds.
  * It is spread over its time in slices, unless the sessions are few or the world has been still. */
 enum {
-    SHORTEST_SLICE_MS = 10,
+    SLICE_MS = 20, /* at least, since each begins with cold caches */
+    SHORTEST_ROUND_MS = 10,
     LONGEST_ROUND_MS = 100,
     IDLE_ROUND_MS = 110, /* a little over the usual tick, so that ticks set the pace if any come */
     STILL_AFTER_MS = 150,
@@ -148,15 +149,15 @@ static void make_visits_due(ml_gateway *gateway, double share) {
 static void pace(ml_gateway *gateway, bool timed) {
     int64_t now = gateway->shards->manager->clock_ms, sessions = count_sessions(gateway);
     int64_t tick_ms = gateway->shared.failed ? 0 : ml_scene_policy(gateway->scene)->tick_ms;
-    int64_t round_ms = ML_MIN(ML_MAX(tick_ms, SHORTEST_SLICE_MS), LONGEST_ROUND_MS);
+    int64_t round_ms = ML_MIN(ML_MAX(tick_ms, SHORTEST_ROUND_MS), LONGEST_ROUND_MS);
     int64_t wait_ms = gateway->shown_ms + round_ms - now;
     bool early = wait_ms > round_ms / 10; /* ticks jitter */
     bool whole = sessions <= FEW_SESSIONS || now - gateway->shown_ms > STILL_AFTER_MS;
     if (timed || (whole && gateway->unshown && !early)) {
         make_visits_due(gateway, whole ? 1 : (double)(now - gateway->paced_ms) / (double)round_ms);
         bool sliced = sessions > FEW_SESSIONS && now - gateway->shown_ms <= STILL_AFTER_MS;
-        set_pacer(gateway, sliced ? ML_MAX(round_ms * FEW_SESSIONS / sessions, SHORTEST_SLICE_MS)
-                                  : IDLE_ROUND_MS);
+        int64_t slices = ML_MIN(1 + sessions / FEW_SESSIONS, ML_MAX(round_ms / SLICE_MS, 1));
+        set_pacer(gateway, sliced ? round_ms / slices : IDLE_ROUND_MS);
     } else if (whole && gateway->unshown) {
         set_pacer(gateway, wait_ms);
     }
