@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "marchland/path_tools.h"
 #include "path/algorithms.h"
+#include "path/released_routes.h"
 
 /* Limits on the size of a map, in tiles, beyond which a table would take too much memory. */
 enum { MAX_TILES_WITH_LEGS = 2100 * 2100, MAX_TILES_WITH_LANDMARKS = 4200 * 4200 };
@@ -86,6 +87,8 @@ static void prepare(ml_router *router) {
     ml_shortcuts_init(&router->shortcuts, cells, router->landmarks, wanted.overlay);
     router->shortcut_graph.complete = true;
 }
+
+void ml_router_drop_hierarchy(ml_router *router) { router->hierarchy.nodes = NULL; }
 
 ml_router *ml_router_new(const ml_grid *grid, const ml_router_options *options, ml_error *error) {
     return ml_router_new_cached(grid, options, NULL, error);

@@ -189,7 +189,7 @@ static int bars(lua_State *L) {
 }
 
 static int discs_block(lua_State *L) {
-    lua_pushboolean(L, !ml_native_script(L)->setup->ignores_discs);
+    lua_pushboolean(L, !ml_native_script(L)->setup->of_first_release);
     return 1;
 }
 

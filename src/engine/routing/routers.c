@@ -1,5 +1,6 @@
 /* The routers of one space, built from its obstacles and then told of each change to them. */
 #include "engine/routing/space.h"
+#include "path/released_routes.h"
 
 ml_obstacles ml_obstacles_copy(const ml_obstacles *obstacles) {
     return (ml_obstacles){
@@ -56,6 +57,8 @@ static bool add_classes(ml_routers *routers, const ml_route_map *source, ml_erro
         routers->classes[routers->class_count] =
             ml_router_new_cached(grid, &options, source->setup->cache, error);
         if (!routers->classes[routers->class_count]) return false;
+        if (source->setup->of_first_release)
+            ml_router_drop_hierarchy(routers->classes[routers->class_count]);
     }
     return true;
 }
@@ -139,7 +142,7 @@ void ml_routers_catch_up(ml_routers *routers, const ml_route_map *source, const 
 }
 
 void ml_routers_set_disc(ml_routers *routers, const ml_route_map *source, ml_id id, ml_disc disc) {
-    if (!routers || !source->map->mesh || source->setup->ignores_discs) return;
+    if (!routers || !source->map->mesh || source->setup->of_first_release) return;
     for (int i = 0; i < routers->class_count; i++) {
         if (disc.shape)
             ml_mesh_router_block(routers->mesh_classes[i], id, ml_disc_blocker(disc));

@@ -98,7 +98,7 @@ ml_route_setup *ml_route_setup_new(ml_slice maps, ml_slice bundle, const char *c
     if (!ml_maps_read(&read, maps, settings, error)) return NULL;
     ml_route_setup *setup = ML_NEW(ml_route_setup);
     setup->key = ml_route_setup_key(maps, bundle);
-    setup->ignores_discs = is_of_first_release(bundle);
+    setup->of_first_release = is_of_first_release(bundle);
     setup->maps_key = ml_maps_key(maps, settings);
     setup->maps = read;
     setup->cache = cache;

@@ -65,7 +65,9 @@ struct ml_route_setup {
     const char *cache;                 /* the folder for routers' tables, or NULL */
     char *classes[ML_MAX_CLASSES + 1]; /* their names; "" for the map's own costs */
     int class_count;
-    bool ignores_discs; /* its bundle is of release 0.1.0, whose navmeshes had no blockers */
+    /* Its bundle is of release 0.1.0, so it routes as that did: a navmesh has no blockers, and no
+     * hierarchy chooses among routes of equal cost. */
+    bool of_first_release;
 };
 
 static inline uint8_t ml_space_terrain(const ml_space *space, ml_tile tile) {

@@ -152,7 +152,7 @@ static void set_disc(sync_pass *pass, ml_id instance, ml_id id, ml_disc disc) {
     ml_routers_set_disc(space->routers, space->source, id, disc);
     count_owner(pass, space, ml_disc_state(disc), 1);
     count_owner(pass, space, ml_disc_state(before), -1);
-    note_change(pass, instance, space->source->setup->ignores_discs ? VISITED : CHANGED);
+    note_change(pass, instance, space->source->setup->of_first_release ? VISITED : CHANGED);
     if (!disc.shape) return;
     ml_mesh_blocker blocker = ml_disc_blocker(disc);
     ml_tile centre = ml_position_tile(ml_disc_centre(disc.place));
@@ -199,7 +199,7 @@ bool ml_lists_team(ml_value teams, ml_id team) {
 
 static bool has_blockers(const ml_space *space) {
     return space->obstacles.blocked.count ||
-           (space->obstacles.disc_shapes.count && !space->source->setup->ignores_discs);
+           (space->obstacles.disc_shapes.count && !space->source->setup->of_first_release);
 }
 
 /* Allows or forbids each team that is in `teams` and not in `except`. */
