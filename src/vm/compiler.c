@@ -74,7 +74,7 @@ static bool has_known_opcodes(lua_State *L) {
 void ml_vm_check_rewriter(lua_State *L) {
     if (!has_known_opcodes(L)) luaL_error(L, "its bytecode has a format that is not known");
     double *fuel = ml_vm_of(L)->fuel;
-    if (!ml_vm_load(L, ml_slice_of("return"), "=")) lua_error(L);
+    if (!ml_vm_load(L, ml_slice_of("return"), "@")) lua_error(L);
     *fuel = ML_FUEL_SLICE + 0.5;
     lua_call(L, 0, 0);
     if (*fuel != ML_FUEL_SLICE - 0.5) luaL_error(L, "its instructions cannot be counted");

@@ -2,6 +2,7 @@
 
 /* A payment takes four instructions, so a branch that is shorter than this goes without. */
 enum { LEAST_BRANCH_COST = 12 };
+enum { TRIVIAL_INSTRUCTIONS = 40 };
 enum { UNKNOWN_SLOT = UINT8_MAX, ITERATOR_SLOTS = 3 };
 
 /* A test and the jump after it run as one instruction. */
@@ -45,6 +46,16 @@ static void mark_branch(const ml_code *code, size_t pc, ml_payment *payments) {
     if (jump.op == BC_FORL || (jump.op == BC_JMP && follows_test(code, pc)))
         note_free_slot(&payments[pc + 1], jump.a);
     if (jump.op == BC_ITERL) note_free_slot(&payments[pc + 1], jump.a - ITERATOR_SLOTS);
+}
+
+bool ml_is_trivial(const ml_prototype *prototype) {
+    const ml_code *code = &prototype->code;
+    for (size_t pc = 1; pc < code->count; pc++) {
+        ml_instruction each = code->items[pc];
+        if (each.op == BC_CALLT || each.op == BC_CALLMT) return false;
+        if (branches(each) && ml_jump_target(code, pc) <= pc) return false;
+    }
+    return code->count <= TRIVIAL_INSTRUCTIONS;
 }
 
 ml_payment *ml_plan_payments(const ml_prototype *prototype, bool sparse) {

@@ -14,6 +14,8 @@ typedef struct {
     uint8_t free_slot; /* the first that holds nothing there */
 } ml_payment;
 
+/** Whether it is short, and has no loop, nor a tail call that could make one. */
+bool ml_is_trivial(const ml_prototype *prototype);
 /** One payment for each instruction; free the array. With `sparse`, it pays only where it checks.
  */
 ml_payment *ml_plan_payments(const ml_prototype *prototype, bool sparse);

@@ -9,6 +9,7 @@
 
 /* Long enough that compiling everything again is a small part of the time. */
 enum { PAUSE_INSTRUCTIONS = 100000000 };
+enum { MOST_FAILURES = 60 };
 
 static const char *const options[] = {
     /* Debian 12's LuaJIT gets each of these optimisations wrong in some rare case, such as `#a`
@@ -26,6 +27,46 @@ static void set_options(lua_State *L) {
     for (size_t i = 0; i < ML_COUNT(options); i++) lua_pushstring(L, options[i]);
     lua_call(L, ML_COUNT(options), 0);
     lua_pop(L, 2);
+}
+
+static bool may_try_again(lua_State *L, int function, int pc) {
+    ml_vm_jit *jit = &ml_vm_of(L)->jit;
+    lua_Debug place;
+    lua_pushvalue(L, function);
+    lua_getinfo(L, ">S", &place);
+    uint64_t hash =
+        ml_hash_pair((uintptr_t)place.source, (uint64_t)place.linedefined << 32 | (uint32_t)pc);
+    uint8_t *failures = &jit->failures[hash % ML_COUNT(jit->failures)];
+    return *failures < MOST_FAILURES && ++*failures;
+}
+
+/* LuaJIT gives a loop up for good after 11 failures, and with it all code that reaches the loop. A
+ * short loop, such as one over a hero's buffs, often fails only because it ended while it was being
+ * recorded. So it gets more tries. The upvalues hold where a root trace began. */
+static int on_trace(lua_State *L) {
+    enum { EVENT = 1, FUNCTION = 3, PC, PARENT };
+    const char *event = lua_tostring(L, EVENT);
+    if (!strcmp(event, "flush"))
+        memset(ml_vm_of(L)->jit.failures, 0, sizeof ml_vm_of(L)->jit.failures);
+    if (!strcmp(event, "abort") && !lua_isnil(L, lua_upvalueindex(1))) {
+        lua_pushvalue(L, lua_upvalueindex(1));
+        if (may_try_again(L, -1, (int)lua_tointeger(L, lua_upvalueindex(2))))
+            luaJIT_setmode(L, -1, LUAJIT_MODE_FUNC | LUAJIT_MODE_ON);
+    }
+    if (strcmp(event, "start") != 0 || !lua_isnone(L, PARENT)) lua_settop(L, 0);
+    lua_settop(L, PC);
+    lua_replace(L, lua_upvalueindex(2));
+    lua_replace(L, lua_upvalueindex(1));
+    return 0;
+}
+
+static void watch_traces(lua_State *L) {
+    lua_getfield(L, -1, "attach");
+    lua_pushnil(L);
+    lua_pushnil(L);
+    lua_pushcclosure(L, on_trace, 2);
+    lua_pushliteral(L, "trace");
+    lua_call(L, 2, 0);
 }
 
 /* With integers of its own, which is LuaJIT's way on other processors, the interpreter makes 0 of
@@ -65,6 +106,7 @@ void ml_jit_open(ml_vm *vm) {
                         is_tested_processor(L) && has_only_doubles(L) && may_make_code();
     if (vm->jit.available) set_options(L);
     luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_OFF);
+    if (vm->jit.available) watch_traces(L);
     lua_getfield(L, -1, "off");
     lua_remove(L, -2);
 }
@@ -86,6 +128,7 @@ void ml_jit_resume(ml_vm *vm) {
 void ml_jit_pause(ml_vm *vm, lua_State *L) {
     luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_OFF);
     luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_FLUSH);
+    ml_vm_return_draws(L);
     vm->jit.on = false;
     vm->jit.paused = PAUSE_INSTRUCTIONS;
 }

@@ -11,6 +11,7 @@ enum {
     LONG_TEXT_BYTES = 256 << 10, /* two of which take long to compare */
     MAX_C_STACK_BYTES = 1 << 20,
     GARBAGE_BYTES = 32 << 20,
+    LEAST_GARBAGE_BYTES = 4 << 20,
     BYTES_PER_SAMPLED_INSTRUCTION = 256, /* instructions between samples: the limit over this */
     PRESIZED_SLOTS = 7000,
     LEAST_STRING_BYTES = 32,
@@ -91,6 +92,10 @@ static int presize(lua_State *L) {
 void ml_vm_set_baseline(ml_vm *vm) {
     lua_gc(vm->L, LUA_GCCOLLECT, 0);
     vm->baseline = vm->bytes;
+    /* Each collection visits all of that, so a small state waits for more than its size in garbage.
+     */
+    size_t percent = 100 * ML_MAX(vm->baseline, LEAST_GARBAGE_BYTES) / vm->baseline;
+    lua_gc(vm->L, LUA_GCSETPAUSE, 100 + (int)percent);
 }
 
 /* Checks the live memory at points that depend only on the handler's own work: against the limit at

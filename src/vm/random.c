@@ -59,10 +59,14 @@ static int math_random(lua_State *L) {
     return 1;
 }
 
+void ml_vm_return_draws(lua_State *L) {
+    ml_vm_random *random = &ml_vm_of(L)->random;
+    if (random->has_drawn_ahead) give_back(random, L);
+}
+
 void ml_vm_seed(lua_State *L, uint64_t seed) {
-    ml_vm *vm = ml_vm_of(L);
-    if (vm->random.has_drawn_ahead) give_back(&vm->random, L);
-    vm->random = (ml_vm_random){.rng = {seed}};
+    ml_vm_return_draws(L);
+    ml_vm_of(L)->random = (ml_vm_random){.rng = {seed}};
 }
 
 static int math_randomseed(lua_State *L) {

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     ml_prototype *prototype;
-    bool is_game, compiled;
+    bool is_game, pays, compiled;
     bool allocates_fast, grows_stack_fast; /* so it takes its fuel in short slices */
     uint16_t mark, two;                    /* constants */
     ml_payment *payments;
@@ -43,7 +43,7 @@ static void emit_skip(rewriter *self, ml_opcode test, int a, int d, int free_slo
 }
 
 /* Does nothing, but no trace may hold it: what follows is left to the interpreter. */
-static void emit_fence(rewriter *self) { emit(self, BC_ILOOP, self->slots, ML_JUMP_BIAS); }
+static void emit_fence(rewriter *self) { emit(self, BC_UCLO, self->slots, ML_JUMP_BIAS); }
 
 /* Metering */
 
@@ -201,7 +201,7 @@ static bool emit_function(rewriter *self, uint32_t *moved) {
     for (size_t pc = 1; pc < old->count; pc++) {
         moved[pc] = (uint32_t)self->code.count;
         self->line = old->items[pc].line;
-        if (self->payments[pc].cost)
+        if (self->pays && self->payments[pc].cost)
             emit_payment(self, self->payments[pc],
                          self->allocates_fast || (pc == 1 && self->grows_stack_fast));
         if (self->compiled) emit_guards(self, pc);
@@ -234,6 +234,8 @@ static bool rewrite_function(ml_prototype *prototype, bool is_game) {
     rewriter self = {.prototype = prototype, .is_game = is_game, .slots = prototype->slots};
     self.mark = (uint16_t)ml_prototype_add_string(prototype, ML_METER_MARK);
     self.two = (uint16_t)ml_prototype_add_integer(prototype, 2);
+    /* The runtime has many small helpers, and whatever calls one again and again pays. */
+    self.pays = is_game || !ml_is_trivial(prototype);
     restore_templates(prototype);
     find_fast_growth(&self);
     ML_SCOPED uint32_t *moved = ml_alloc(prototype->code.count + 1, sizeof *moved);

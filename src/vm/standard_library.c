@@ -8,7 +8,7 @@
 #include "vm/rewriter.h"
 #include "vm/state.h"
 
-enum { MAX_PRINTED_BYTES = 2000, PRINT_COST = 2000, COROUTINE_COST = 100 };
+enum { MAX_PRINTED_BYTES = 2000, PRINT_COST = 2000, COROUTINE_COST = 100, COMPARISON_COST = 3 };
 
 /* Runs the function that this one replaces, in this frame if it can, so that errors name it. */
 static int call_original(lua_State *L) {
@@ -198,17 +198,26 @@ static int table_concat(lua_State *L) {
     return call_and_charge_for_text(L);
 }
 
-/* The comparison is always a Lua function, so a sort keeps using fuel. */
+/* Its upvalue is the sort's comparison, or nil for `<`. */
+static int compare_and_charge(lua_State *L) {
+    ml_vm_charge(L, COMPARISON_COST);
+    if (!lua_isnil(L, lua_upvalueindex(1))) {
+        lua_pushvalue(L, lua_upvalueindex(1));
+        lua_insert(L, 1);
+        lua_call(L, 2, 1);
+    } else {
+        lua_pushboolean(L, lua_lessthan(L, 1, 2));
+    }
+    return 1;
+}
+
+/* A sort can take quadratic time, so each comparison must use fuel. */
 static int table_sort(lua_State *L) {
     double length = check_length(L);
     lua_settop(L, 2);
     if (!lua_isnil(L, 2)) luaL_checktype(L, 2, LUA_TFUNCTION);
     charge_up_to(L, 2 * length * ilogb(length + 1));
-    if (lua_isnil(L, 2) || lua_iscfunction(L, 2)) {
-        lua_getfield(L, LUA_REGISTRYINDEX, "marchland.vm.comparison");
-        lua_insert(L, 2);
-        lua_call(L, 1, 1);
-    }
+    if (lua_isnil(L, 2) || lua_iscfunction(L, 2)) lua_pushcclosure(L, compare_and_charge, 1);
     return call_original(L);
 }
 
@@ -249,14 +258,6 @@ static const struct {
     {"table", "sort", table_sort},
 };
 
-static void register_comparison(lua_State *L) {
-    static const char source[] = "local less = ...\n"
-                                 "if less then return function(a, b) return (less(a, b)) end end\n"
-                                 "return function(a, b) return a < b end";
-    if (!ml_vm_load(L, ml_slice_of(source), "=" ML_VM_RUNTIME_FOLDER "sort")) lua_error(L);
-    lua_setfield(L, LUA_REGISTRYINDEX, "marchland.vm.comparison");
-}
-
 void ml_vm_open_standard_library(lua_State *L) {
     for (size_t i = 0; i < ML_COUNT(changes); i++) {
         lua_getglobal(L, changes[i].library);
@@ -270,5 +271,4 @@ void ml_vm_open_standard_library(lua_State *L) {
         lua_pop(L, 1);
     }
     register_meter(L);
-    register_comparison(L);
 }

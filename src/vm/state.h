@@ -24,8 +24,9 @@ typedef struct {
 
 typedef struct {
     bool available, allowed;
-    bool on;        /* if not, the state holds no compiled code */
-    int64_t paused; /* instructions to be interpreted before it is on again */
+    bool on;                /* if not, the state holds no compiled code */
+    int64_t paused;         /* instructions to be interpreted before it is on again */
+    uint8_t failures[1024]; /* to compile a loop or a function, by a hash of its place */
 } ml_vm_jit;
 
 typedef struct {
@@ -124,6 +125,8 @@ void ml_vm_open_patterns(lua_State *L);
 /* random.c */
 /** Adds math.random, and pushes the list of the numbers that it has drawn ahead. */
 void ml_vm_open_random(lua_State *L);
+/** Puts back those that are not yet taken. */
+void ml_vm_return_draws(lua_State *L);
 void ml_vm_seed(lua_State *L, uint64_t seed);
 
 /** Pushes `marchland.sandbox.native`. */

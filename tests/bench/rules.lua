@@ -1,9 +1,10 @@
--- What computing on plain tables costs in a rule: a battle and an influence map, each the handler of
--- a command. The time is that of the whole event, on one core.
+-- What a rule costs that computes on plain tables, as a battle and an influence map do, and one that
+-- mostly touches entities. Each is the handler of a command, timed as whole events on one core. What
+-- LuaJIT compiles varies from one world to the next, so a figure is the mean of several.
 local bench = require("tests.bench.support.engine")
 
 local BRIEF = os.getenv("BENCH_BRIEF") == "1"
-local TICKS, COMMANDS_A_TICK = BRIEF and 3 or 60, 50
+local WORLDS, COMMANDS_A_TICK, CHECKED_TICK = BRIEF and 1 or 5, 50, 3
 
 local RULES = [[
 local ml = require("marchland")
@@ -179,24 +180,36 @@ local SCORE = [[
   return sum
 ]]
 
--- The sums after three ticks are those of release 0.1.0, which compiles nothing.
+-- The sums at CHECKED_TICK are those of release 0.1.0, which compiles nothing.
 local CASES = {
-  { title = "a battle of 6 heroes, in 8 rounds", command = "battle", sum = -4665 },
-  { title = "an influence map of 64x64", command = "influence", sum = 361300 },
-  { title = "the upkeep of 100 entities", command = "upkeep", sum = 1245567 },
+  { title = "a battle of 6 heroes", command = "battle", ticks = 80, sum = -4665 },
+  { title = "an influence map of 64x64", command = "influence", ticks = 10, sum = 361300 },
+  { title = "the upkeep of 100 entities", command = "upkeep", ticks = 20, sum = 1245567 },
 }
 
-print(("%-36s %10s"):format("a rule on plain tables", "us a call"))
-for _, case in ipairs(CASES) do
+---Seconds in a new world, compiling included, and then for as many ticks again.
+local function measure(case, ticks)
   local world = bench.world(RULES)
-  local players, seconds = world:login_all(COMMANDS_A_TICK), 0
-  for tick = 1, TICKS do
+  local players, seconds = world:login_all(COMMANDS_A_TICK), { 0, 0 }
+  for tick = 1, 2 * ticks do
     for _, player in ipairs(players) do
       world.engine:submit(0, player, "command", { name = case.command })
     end
-    seconds = seconds + world:timed_tick(os.clock)
-    if tick == 3 then assert(world:eval(SCORE) == case.sum, "a wrong result") end
+    local half = tick <= ticks and 1 or 2
+    seconds[half] = seconds[half] + world:timed_tick(os.clock)
+    if tick == CHECKED_TICK then assert(world:eval(SCORE) == case.sum, "a wrong result") end
   end
   world.engine:close()
-  print(("%-36s %10.1f"):format(case.title, seconds * 1e6 / (TICKS * COMMANDS_A_TICK)))
+  return seconds[1], seconds[2]
+end
+
+print(("%-28s %10s %10s"):format("microseconds a call", "at first", "warm"))
+for _, case in ipairs(CASES) do
+  local ticks, first, warm = BRIEF and CHECKED_TICK or case.ticks, 0, 0
+  for _ = 1, WORLDS do
+    local early, late = measure(case, ticks)
+    first, warm = first + early, warm + late
+  end
+  local scale = 1e6 / (WORLDS * ticks * COMMANDS_A_TICK)
+  print(("%-28s %10.1f %10.1f"):format(case.title, first * scale, warm * scale))
 end
