@@ -29,6 +29,7 @@ describe("the instruction budget", function()
     ["the runtime's own Lua"] = "local t = {} while true do setmetatable(t, nil) end",
     ["a run of table.remove"] = "local t = {} for i = 1, 1e4 do t[i] = i end "
       .. "for _ = 1, 100 do table.remove(t, 1) end",
+    ["an endless table.move"] = "table.move({}, 2 ^ 60, 2 ^ 60, 1)",
     ["a far table.move"] = "table.move({}, 1, 2 ^ 30, 2)",
   }) do
     it("stops " .. name .. ", at its line", function()

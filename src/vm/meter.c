@@ -92,8 +92,7 @@ static int presize(lua_State *L) {
 void ml_vm_set_baseline(ml_vm *vm) {
     lua_gc(vm->L, LUA_GCCOLLECT, 0);
     vm->baseline = vm->bytes;
-    /* Each collection visits all of that, so a small state waits for more than its size in garbage.
-     */
+    /* Each collection visits all of that, so a small state lets more garbage gather. */
     size_t percent = 100 * ML_MAX(vm->baseline, LEAST_GARBAGE_BYTES) / vm->baseline;
     lua_gc(vm->L, LUA_GCSETPAUSE, 100 + (int)percent);
 }
@@ -103,8 +102,7 @@ void ml_vm_set_baseline(ml_vm *vm) {
  * to tell. A call that is not exact leaves a margin, since its baseline is old.
  *
  * Compiled code lets go of a variable that is not used again, and the interpreter does not. So all
- * that was made with the compiler on is taken to be live, and it is turned off once that is much.
- */
+ * that was made with the compiler on is taken to be live, and past a point it is turned off. */
 static void check_memory(ml_vm *vm, lua_State *L) {
     size_t limit = vm->limits.memory_bytes, allowed = 2 * limit;
     int64_t work = vm->spent + ml_vm_copy_cost(vm);

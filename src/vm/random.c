@@ -1,6 +1,5 @@
 /* math.random. Compiled code cannot call C, so a call that draws many numbers has them drawn ahead
- * into a string, from which sandbox/builtins.lua takes them. The sequence is the same either way.
- */
+ * into a string, for sandbox/builtins.lua to take. The sequence is the same either way. */
 #include <math.h>
 
 #include "vm/state.h"

@@ -1,7 +1,7 @@
 -- Standard functions in forms that compile to just what the interpreter computes, and that charge
 -- for their loops. It runs in every sandbox as it is made, and is itself not metered.
 --
--- Each ends in a tail call of the original, so that a wrong argument gets Lua's own message. None
+-- A wrong argument goes to the original in a tail call, so that it gets Lua's own message. None
 -- reads `...` after it has called a Lua function, where a trace could begin and read it wrongly.
 local keep_interpreted, ahead = ...
 local charge = require("marchland.sandbox.native").charge
@@ -124,7 +124,9 @@ rawset(table, "remove", function(list, position)
 end)
 
 rawset(table, "move", function(from, first, last, place, to)
-  charge_for_moves((tonumber(last) or 0) - (tonumber(first) or 0))
+  local low, high = tonumber(first) or 0, tonumber(last) or 0
+  local never_ends = low <= high and (low <= -2 ^ 53 or high >= 2 ^ 53) -- where adding 1 does nothing
+  charge_for_moves(never_ends and 2 ^ 53 or high - low)
   return move(from, first, last, place, to)
 end)
 
