@@ -2,7 +2,7 @@
 -- plain Lua tables. The engine's figure includes gathering, the transaction and the change set.
 local bench = require("tests.bench.support.engine")
 
-local PLAYERS, TICKS = 5000, 60
+local PLAYERS, TICKS = os.getenv("BENCH_BRIEF") and 200 or 5000, 60
 local RULES = [[
   local ml = require("marchland")
   ml.entity("player", { wood = "int>=0", mine = "ref mine" })

@@ -11,6 +11,10 @@ import harness
 import ledger
 
 PAID = 'ml.find("player")[1].paid'
+DRAWS = """
+local ml = require("marchland")
+ml.command("draw", { run = function() return tostring(math.random(1e9)):rep(100) end })
+"""
 
 
 def fingerprints(folder):
@@ -24,6 +28,25 @@ class Crashes(harness.TestCase):
         server, payments = ledger.crash(self, kills=12, seed=7)
         self.assertGreater(payments, 0)
         self.assertIn("sound", harness.output("verify", server.data))
+
+    def test_receipts_outlast_a_checkpoint_of_several_parts_and_an_export(self):
+        server = self.serve(self.game({"rules/main.lua": DRAWS}), "--checkpoint-kb", "1")
+        ids = [f"a-session-{number}" for number in range(600)]
+
+        def results():
+            li = server.login("li")
+            return [li.expect("result", id=id) for id in [li.order("draw", id) for id in ids]]
+        first = results()
+        server.ask("compact", "--keep", "0s")
+        server.kill()
+        server.start()
+        self.assertEqual(first, results())
+        self.assertEqual(0, server.stop())
+        exported = server.admin("export").stdout
+        server.data = self.folder() / "imported"
+        self.assertEqual(0, server.admin("import", "-", input=exported).returncode)
+        server.start()
+        self.assertEqual(first, results())
 
 
 class FailingDisks(harness.TestCase):
