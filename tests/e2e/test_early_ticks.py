@@ -11,6 +11,9 @@ RULES = """
 local ml = require("marchland")
 ml.component("clock", { steps = "int", off_beat = "int" })
 ml.entity("player", { count = "int", echoes = "int", rang = "int" }, { components = { "clock" } })
+ml.entity("army", {})
+ml.entity("wall", {}, { blocks = true })
+ml.march("walk", { speed = 0.01 })
 ml.entity("stone", { text = { "string", see = "all" } })
 
 local function now_ms()
@@ -47,6 +50,17 @@ command("look", function() end)
 command("echo", function(player) player:send("echo") end)
 command("alarm", function(player) player:after(0.05, "ring") end)
 command("carve", function() ml.spawn("stone", { at = { x = 3, y = 3 }, text = "here" }) end)
+ml.command("set_out", {
+  run = function(player)
+    ml.spawn("army", { at = { x = 2, y = 10 }, owner = player }):march("walk", { x = 40, y = 10 })
+  end,
+})
+ml.command("build", {
+  run = function()
+    for y = 0, 25 do ml.spawn("wall", { at = { x = 20, y = y } }) end
+  end,
+})
+ml.command("arrival", { run = function() return ml.now() + ml.find("army")[1].arrives_in end })
 command("toil", function() for _ = 1, 100000 do end end)
 """
 
@@ -113,6 +127,17 @@ class EarlyTicks(harness.TestCase):
         self.assertEqual((ticks, 0), (last["steps"] - first["steps"], last["off_beat"]))
         self.assertEqual(last["now"] // 50 - first["now"] // 50 + 1, last["echoes"])
         self.assert_replays(server)
+
+    def test_a_wall_turns_a_march_at_once_and_the_history_replays_from_any_tick(self):
+        server = self.world(60000)
+        li = server.login("li")
+        li.command("set_out")
+        straight = ask(li, "arrival")
+        li.command("build")
+        self.assertGreater(ask(li, "arrival"), straight + 100)
+        self.assert_replays(server)
+        for first in (4, 5, 6):
+            self.assertTrue(server.ask("replay", "--from", first)["same"])
 
     def test_a_named_tick_is_a_regular_one(self):
         server = self.world(200)
