@@ -1,6 +1,6 @@
 #include "path/closed_passes.h"
 
-enum { MAX_FILL_TILES = 2048 };
+enum { MAX_FILL_TILES = 2048, WINDOW = 128 };
 
 typedef struct {
     const ml_rooms *rooms;
@@ -9,7 +9,9 @@ typedef struct {
     const ml_door *door, *facing;
     ml_door_state *state;
     ml_coords tiles;
-    ml_idmap seen; /* their indexes */
+    /* Which those are: as bits in a square around the door, and beyond that by index. */
+    uint64_t near[WINDOW][WINDOW / 64];
+    ml_idmap far;
 } fill;
 
 ml_section ml_closed_passes_build(const ml_rooms *rooms, const ml_graph *graph) {
@@ -63,6 +65,17 @@ static bool add_owner(ml_door_state *state, ml_team owner) {
     return true;
 }
 
+/* Returns whether this is the first time. */
+static bool visit(fill *work, ml_coord point, int32_t index) {
+    uint32_t q = (uint32_t)(point.q - work->state->centre.q + WINDOW / 2);
+    uint32_t r = (uint32_t)(point.r - work->state->centre.r + WINDOW / 2);
+    bool near = q < WINDOW && r < WINDOW;
+    uint64_t *word = near ? &work->near[r][q / 64] : ml_idmap_put(&work->far, (uint64_t)index);
+    uint64_t old = *word;
+    *word |= UINT64_C(1) << q % 64;
+    return *word != old;
+}
+
 /* Adds a tile to the fill, or notes its blocker. False if this shows that the door is open. */
 static bool add_to_fill(fill *work, ml_coord point) {
     int32_t index = ml_graph_index(work->graph, point);
@@ -72,9 +85,7 @@ static bool add_to_fill(fill *work, ml_coord point) {
         (int16_t)ML_MAX(state->radius, ml_graph_steps(work->graph, point, state->centre));
     if (ml_blockers_at(work->blockers, index))
         return add_owner(state, ml_blockers_owner(work->blockers, index));
-    uint64_t *seen = ml_idmap_put(&work->seen, (uint64_t)index);
-    if (!*seen) ML_PUSH(work->tiles, point);
-    *seen = true;
+    if (visit(work, point, index)) ML_PUSH(work->tiles, point);
     return work->rooms->of[index] == work->door->room && work->tiles.count <= MAX_FILL_TILES;
 }
 
@@ -96,11 +107,16 @@ void ml_closed_passes_update(ml_closed_passes *passes, const ml_graph *graph,
         ml_door_state *state = &passes->doors.items[i];
         if (state->stale || passes->all_stale) {
             const ml_door *doors = passes->rooms->doors.items;
-            fill work = {passes->rooms, graph, blockers, &doors[i], &doors[i ^ 1], state, {0}, {0}};
+            fill work = {.rooms = passes->rooms,
+                         .graph = graph,
+                         .blockers = blockers,
+                         .door = &doors[i],
+                         .facing = &doors[i ^ 1],
+                         .state = state};
             *state = (ml_door_state){.centre = state->centre};
             state->closed = is_closed(&work);
             free(work.tiles.items);
-            ml_idmap_free(&work.seen);
+            ml_idmap_free(&work.far);
         }
         if (state->closed) ML_PUSH(passes->closed, (uint16_t)i);
     }
