@@ -8,11 +8,10 @@ enum { WORTHWHILE_TILES = 4 };
 /* Legs are traced this many at a time, and this many steps between checks for the end. */
 enum { BATCH = 4, STRIDE = ML_WORD_STEPS / 3 };
 
-static void fill_header(ml_overlay *overlay, int32_t number) {
-    ml_hpa_cluster *cluster = overlay->clusters.of[number];
+static void fill_header(ml_overlay *overlay, int32_t number, ml_cluster_flags flags) {
     overlay->headers[number] =
-        (ml_cluster_header){cluster, overlay->legs.of[number],
-                            overlay->cells->headers[number].owner_bits, cluster->flags};
+        (ml_cluster_header){overlay->clusters.of[number], overlay->legs.of[number],
+                            overlay->cells->headers[number].owner_bits, flags};
 }
 
 ml_overlay *ml_overlay_new(const ml_cell_grid *cells, const ml_landmarks *landmarks,
@@ -24,8 +23,9 @@ ml_overlay *ml_overlay_new(const ml_cell_grid *cells, const ml_landmarks *landma
     ml_cell_table_init(&overlay->legs, cells->slots, cells->count, ML_LEGS * sizeof(ml_hpa_leg),
                        shared->legs);
     overlay->headers = ml_huge_alloc((size_t)cells->count, sizeof *overlay->headers);
+    const ml_cluster_flags *flags = shared->flags.data;
     for (int32_t i = 0; i < cells->count; i++)
-        if (overlay->clusters.of[i]) fill_header(overlay, i);
+        if (overlay->clusters.of[i]) fill_header(overlay, i, flags[cells->slots[i]]);
     return overlay;
 }
 
@@ -33,8 +33,13 @@ ml_shared_overlay ml_overlay_build(const ml_cell_grid *cells, const ml_landmarks
                                    ml_leg_policy leg_policy) {
     ml_overlay *overlay = ml_overlay_new(cells, landmarks, leg_policy, &(ml_shared_overlay){0});
     ml_overlay_update(overlay);
-    ml_shared_overlay shared = {ml_cell_table_release(&overlay->clusters, cells->changed.count),
-                                ml_cell_table_release(&overlay->legs, cells->changed.count)};
+    size_t count = cells->changed.count;
+    ml_cluster_flags *flags = ml_alloc(count, sizeof *flags);
+    for (size_t slot = 0; slot < count; slot++)
+        flags[slot] = overlay->headers[cells->changed.items[slot]].flags;
+    ml_shared_overlay shared = {ml_cell_table_release(&overlay->clusters, count),
+                                ml_cell_table_release(&overlay->legs, count),
+                                {flags, count * sizeof *flags}};
     ml_overlay_free(overlay);
     return shared;
 }
@@ -332,7 +337,7 @@ void ml_overlay_update(ml_overlay *overlay) {
         find_entrances(overlay, number);
         build_closed(work, (ml_hpa_edges){&work->cluster->closed, overlay->legs.of[number]});
         build_variants(work);
-        fill_header(overlay, number);
+        fill_header(overlay, number, work->cluster->flags);
     }
 }
 

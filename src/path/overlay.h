@@ -70,6 +70,7 @@ typedef enum {
 /** The cluster of each slot's cell and its stored legs, with no blockers. */
 typedef struct {
     ml_section clusters, legs;
+    ml_section flags; /* a copy of the clusters', so that a new router need not read them */
 } ml_shared_overlay;
 
 typedef struct {

@@ -93,6 +93,14 @@ ml_section ml_table_cache_load(const char *folder, uint64_t key, ml_section *sec
     return (ml_section){0};
 }
 
+void ml_table_cache_page_out(ml_section section) {
+    /* Pages may be larger than ALIGNMENT. */
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)section.data % page;
+    if (section.size > skipped)
+        madvise((char *)section.data + skipped, (section.size - skipped) / page * page,
+                MADV_DONTNEED);
+}
+
 void ml_table_cache_unload(ml_section file) { munmap(file.data, file.size); }
 
 /* This takes in what a writer that died has left. Other files in the folder are not ours. */

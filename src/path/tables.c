@@ -9,7 +9,7 @@
 #include "path/table_cache.h"
 
 /* Raise this with any change to what the tables hold, so that no older file is used. */
-enum { FORMAT = 5 };
+enum { FORMAT = 6 };
 /* A map up to this size builds in a few dozen milliseconds, and needs no file. */
 enum { MAX_SMALL_TILES = 256 * 256 };
 /* Up to this size, components and the overlay are shared even with no file. */
@@ -131,6 +131,13 @@ static void move_to_cache(entry *self, const char *cache) {
     if (self->file.size) free_sections(built);
 }
 
+/* Checking a file reads all of it, but only long routes need the overlay, and only where blockers
+ * have not replaced it. */
+static void page_out_overlay(const ml_shared_overlay *overlay) {
+    ml_table_cache_page_out(overlay->clusters);
+    ml_table_cache_page_out(overlay->legs);
+}
+
 static entry *find_or_add(uint64_t key) {
     pthread_mutex_lock(&entries_lock);
     entry *self = LIST_FIRST(&entries);
@@ -157,6 +164,7 @@ const ml_tables *ml_tables_acquire(const ml_graph *graph, ml_tables_wanted wante
         if (cache) self->file = ml_table_cache_load(cache, self->key, self->list, SECTIONS);
         if (!self->file.size) build(&self->tables.sections, *graph, wanted, all_shared);
         if (!self->file.size && cache) move_to_cache(self, cache);
+        if (self->file.size) page_out_overlay(&self->tables.sections.overlay);
         link_landmarks(self);
         self->ready = true;
     }
