@@ -230,53 +230,23 @@ void ml_cells_sweep_from(const ml_cell_grid *cells, const ml_striped *costs, int
                                   0);
 }
 
-/* A bit for each of the graph's steps that leads from a tile to one that explains its distance.
- * Which they are is too random to branch on. */
-static inline uint32_t steps_back(const ml_striped *costs, const ml_striped *distances,
-                                  ml_shape shape, int q, int r) {
-    /* A neighbour outside the cell is read as the tile itself, and its bit is then cleared. */
-    static const uint8_t places[ML_LANES + 2] = {0,  0, 16, 24, 8,  1, 17, 25, 9,  2, 18, 26,
-                                                 10, 3, 19, 27, 11, 4, 20, 28, 12, 5, 21, 29,
-                                                 13, 6, 22, 30, 14, 7, 23, 31, 15, 15};
-    int left = places[q], middle = places[q + 1], right = places[q + 2];
-    int up = r - (r > 0), down = r + (r < ML_CELL_PITCH);
-    uint32_t inside = (q == 0               ? 0x6d
-                       : q == ML_CELL_PITCH ? 0x9e
-                                            : 0xff) &
-                      (r == 0               ? 0x57
-                       : r == ML_CELL_PITCH ? 0xab
-                                            : 0xff);
-    const uint16_t *above = distances->rows[up].at, *here = distances->rows[r].at,
-                   *below = distances->rows[down].at, *cost = costs->rows[r].at;
-    int before = here[middle] - cost[middle];
-    int found = (here[right] == before) | (here[left] == before) << 1 |
-                (below[middle] == before) << 2 | (above[middle] == before) << 3;
-    if (shape == ML_SHAPE_SQUARE4) return (uint32_t)found & inside;
-    if (shape == ML_SHAPE_SQUARE8) {
-        before = here[middle] - (int)ml_diagonal_cost(cost[middle]);
-        found |= (below[right] == before) << 6 | (above[left] == before) << 7;
-        if (cost[left] == ML_FAR) inside &= 0x6f;
-        if (cost[right] == ML_FAR) inside &= 0x9f;
-        if (costs->rows[up].at[middle] == ML_FAR) inside &= 0x5f;
-        if (costs->rows[down].at[middle] == ML_FAR) inside &= 0xaf;
-    }
-    return (uint32_t)(found | (below[left] == before) << 4 | (above[right] == before) << 5) &
-           inside;
-}
-
 /* It keeps its direction while it can, which makes for fewer waypoints. */
 ml_coord ml_cells_descend(const ml_cell_grid *cells, int32_t number, const ml_striped *costs,
                           const ml_striped *distances, ml_coord point, ml_coords *route) {
     const ml_graph *graph = cells->graph;
-    ml_coord corner = cells->headers[number].corner;
+    ml_matrix back;
+    cells->kernels->sweeps->steps_back(&back, distances, costs, graph->shape);
+    ptrdiff_t moves[16];
+    for (int step = 0; step < 8; step++)
+        moves[step] = moves[8 + step] = graph->steps[step].r * ML_LANES + graph->steps[step].q;
     ML_RESERVE(*route, route->count + ML_CELL_SPOTS);
     ml_coord *out = &route->items[route->count];
-    for (int step = 0;;) {
-        uint32_t steps =
-            steps_back(costs, distances, graph->shape, point.q - corner.q, point.r - corner.r);
-        if (!steps) break;
-        step = __builtin_ctz((steps & 1U << step) | steps << 8) & 7;
-        *out++ = point = ml_coord_add(point, graph->steps[step]);
+    const uint16_t *steps = &back.spots[ml_cell_spot(&cells->headers[number], point)];
+    for (uint32_t heading = 1; *steps;) {
+        uint32_t choice = (uint32_t)__builtin_ctz((*steps & heading) | (uint32_t)*steps << 8);
+        steps += moves[choice];
+        heading = UINT32_C(1) << choice % 8;
+        *out++ = point = ml_coord_add(point, graph->steps[choice % 8]);
     }
     route->count = (size_t)(out - route->items);
     return point;

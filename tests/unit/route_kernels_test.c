@@ -18,6 +18,7 @@ typedef struct {
     ml_lane_labels labels[1 + ML_SIDES];
     ml_lanes bounds[3], sides[ML_SIDES];
     ml_parent_tree tree;
+    ml_matrix steps;
     uint32_t returned[5];
     ml_side_priorities priorities[2];
 } outcome;
@@ -75,6 +76,7 @@ static void run_sweep(const ml_kernels *kernels, ml_rng *rng, outcome *out) {
     kernels->sweeps->sweep(&out->distances, &out->costs, shape, seeded,
                            (int)ml_rng_below(rng, ML_LANES));
     kernels->sweeps->read_sides(out->sides, &out->distances);
+    kernels->sweeps->steps_back(&out->steps, &out->distances, &out->costs, shape);
     kernels->sweeps->parent_tree(&out->tree, &out->distances, &out->costs, shape);
     out->multiplied = out->distances;
     kernels->multiply(&out->multiplied, 1 + any_bits(rng) % 50);

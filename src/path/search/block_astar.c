@@ -90,7 +90,6 @@ static void offer_side(ml_searcher *searcher, int32_t number, block *cell, int s
     if (priority >= next->priority) return;
     next->priority = priority;
     next->source = ml_side_spot(side ^ 1, (int)(best % ML_LANES)) / ML_LANES;
-    ml_prefetch(ml_cell_at(cells, neighbour), sizeof(ml_cell));
     uint16_t remaining = cell->bounds[side].at[best % ML_LANES];
     ml_cell_heap_add(&searcher->blocks.open, ml_cell_entry_of(priority, remaining, neighbour));
 }
@@ -104,23 +103,32 @@ static void prefetch_bounds(const ml_searcher *searcher, int32_t number, uint32_
     }
 }
 
+/* The best of the open list is likely to come next, and can load while this cell is swept. */
+static void prefetch_next(const ml_searcher *searcher) {
+    if (!searcher->blocks.open.count) return;
+    int32_t number = ml_entry_cell(searcher->blocks.open.items[0]);
+    const block *next = searcher->blocks.of[number];
+    ml_prefetch(ml_cell_at(&searcher->router->cells, number), sizeof(ml_cell));
+    ml_prefetch(next->fresh, 1);
+}
+
 /* `start` is the spot where the route begins, or -1 if that is in another cell. */
 static void sweep_cell(ml_searcher *searcher, int32_t number, int start) {
     const ml_cell_grid *cells = &searcher->router->cells;
     ml_striped *costs = &searcher->scratch->costs;
     block *cell = block_of(searcher, number);
-    ml_cells_load_costs(cells, number, &searcher->agent, costs);
-    if (!cell->swept) {
-        prefetch_bounds(searcher, number, cell->bounded ^ ((1 << ML_SIDES) - 1));
-        memset(&cell->distances, 0xff, sizeof cell->distances);
-    }
-    cell->swept = true;
+    ml_prefetch(ml_cell_at(cells, number), sizeof(ml_cell));
+    if (!cell->swept) memset(&cell->distances, 0xff, sizeof cell->distances);
     cell->priority = ML_FAR;
     uint32_t seeded = take_offers(cells->kernels->sweeps, cell);
     if (start >= 0) {
         cell->distances.places[ml_striped_place(start)] = 0;
         seeded |= UINT32_C(1) << (start >> 5);
     }
+    ml_cells_load_costs(cells, number, &searcher->agent, costs);
+    if (!cell->swept) prefetch_bounds(searcher, number, cell->bounded ^ ((1 << ML_SIDES) - 1));
+    cell->swept = true;
+    prefetch_next(searcher);
     cells->kernels->sweeps->sweep(&cell->distances, costs, searcher->graph->shape, seeded,
                                   cell->source);
     if (number == ml_cells_home(cells, searcher->to)) {
@@ -167,6 +175,7 @@ static ml_coord trace_cell(ml_searcher *searcher, ml_coord point, int32_t *last,
         const ml_cell_header *header = &cells->headers[numbers[i]];
         if (numbers[i] == *last || !cell || !cell->swept) continue;
         if (ml_striped_at(&cell->distances, ml_cell_spot(header, point)) != *distance) continue;
+        ml_prefetch(ml_cell_at(cells, numbers[i]), sizeof(ml_cell));
         ml_cells_load_costs(cells, numbers[i], &searcher->agent, costs);
         ml_coord end =
             ml_cells_descend(cells, numbers[i], costs, &cell->distances, point, &searcher->route);

@@ -53,10 +53,10 @@ static void load_costs(ml_striped *costs, const uint8_t *weights, const uint32_t
  * by doubling, and then back inside them. The first stripe goes left while the second goes right.
  */
 STRIPE_OP row spread(row a, row cost) {
-    pair inner = min(a.inner, add(a.outer, cost.inner));
-    inner = min(inner, add(swap(inner), cost.inner));
-    pair ends = min(a.outer, add(inner, cost.outer));
     pair near_half = add(cost.outer, cost.inner), far_half = swap(near_half);
+    pair inner = min(a.inner, add(a.outer, cost.inner)), facing = swap(inner);
+    pair ends = min(min(a.outer, add(a.inner, cost.outer)), add(facing, near_half));
+    inner = min(inner, add(facing, cost.inner));
     pair across = either(add(near_half, far_half), vacated(1, -1));
 #pragma GCC unroll 3
     for (int by = 1; by < STRIPE; by *= 2) {
@@ -158,34 +158,46 @@ static void lower_side(ml_striped *distances, int side, const ml_lanes *offers) 
     }
 }
 
-/* Takes a step where it explains the distance. `move` is what it adds to a spot. */
-STRIPE_OP row prefer(row chosen, row distance, row offer, int step, int move) {
-    pair taken = splat((uint16_t)((move + MOVE_BIAS) * 8 + step));
-    return (row){where_equal(distance.outer, offer.outer, taken, chosen.outer),
-                 where_equal(distance.inner, offer.inner, taken, chosen.inner)};
+/* Notes a step where it explains the distance: as a bit among `every` such step, or else in place
+ * of the last. `move` is what it adds to a spot. */
+STRIPE_OP pair note_pair(pair noted, pair distance, pair offer, int step, int move, bool every) {
+    if (every)
+        return either(noted, where_equal(distance, offer, splat((uint16_t)BIT(step)), splat(0)));
+    return where_equal(distance, offer, splat((uint16_t)((move + MOVE_BIAS) * 8 + step)), noted);
+}
+
+STRIPE_OP row note(row noted, row distance, row offer, int step, int move, bool every) {
+    return (row){note_pair(noted.outer, distance.outer, offer.outer, step, move, every),
+                 note_pair(noted.inner, distance.inner, offer.inner, step, move, every)};
 }
 
 /* Of equally good steps the graph's first wins, so they are tried from the last. */
 STRIPE_OP row find_parents(const ml_striped *distances, const ml_striped *costs, ml_shape shape,
-                           int r) {
-    int r_above = r ? r - 1 : r, r_below = r < LAST ? r + 1 : r;
+                           int r, bool every) {
+    int up = r ? r - 1 : r, down = r < LAST ? r + 1 : r;
     row here = load(distances, r), cost = load(costs, r);
-    row above = r_above == r ? all(ML_FAR) : load(distances, r_above);
-    row below = r_below == r ? all(ML_FAR) : load(distances, r_below);
-    row chosen = all(MOVE_BIAS * 8);
+    row above = up == r ? all(ML_FAR) : load(distances, up);
+    row below = down == r ? all(ML_FAR) : load(distances, down);
+    row noted = all(every ? 0 : MOVE_BIAS * 8);
     if (shape == ML_SHAPE_HEX) {
-        chosen = prefer(chosen, here, sum(from_right(above), cost), 5, 1 - ML_LANES);
-        chosen = prefer(chosen, here, sum(from_left(below), cost), 4, ML_LANES - 1);
+        noted = note(noted, here, sum(from_right(above), cost), 5, 1 - ML_LANES, every);
+        noted = note(noted, here, sum(from_left(below), cost), 4, ML_LANES - 1, every);
     } else if (shape == ML_SHAPE_SQUARE8) {
-        chosen = prefer(chosen, here, diagonally(above, costs, r, r_above, true), 7, -ML_LANES - 1);
-        chosen = prefer(chosen, here, diagonally(below, costs, r, r_below, false), 6, ML_LANES + 1);
-        chosen = prefer(chosen, here, diagonally(above, costs, r, r_above, false), 5, 1 - ML_LANES);
-        chosen = prefer(chosen, here, diagonally(below, costs, r, r_below, true), 4, ML_LANES - 1);
+        noted = note(noted, here, diagonally(above, costs, r, up, true), 7, -ML_LANES - 1, every);
+        noted = note(noted, here, diagonally(below, costs, r, down, false), 6, ML_LANES + 1, every);
+        noted = note(noted, here, diagonally(above, costs, r, up, false), 5, 1 - ML_LANES, every);
+        noted = note(noted, here, diagonally(below, costs, r, down, true), 4, ML_LANES - 1, every);
     }
-    chosen = prefer(chosen, here, sum(above, cost), 3, -ML_LANES);
-    chosen = prefer(chosen, here, sum(below, cost), 2, ML_LANES);
-    chosen = prefer(chosen, here, sum(from_left(here), cost), 1, -1);
-    return prefer(chosen, here, sum(from_right(here), cost), 0, 1);
+    noted = note(noted, here, sum(above, cost), 3, -ML_LANES, every);
+    noted = note(noted, here, sum(below, cost), 2, ML_LANES, every);
+    noted = note(noted, here, sum(from_left(here), cost), 1, -1, every);
+    return note(noted, here, sum(from_right(here), cost), 0, 1, every);
+}
+
+static void steps_back(ml_matrix *steps, const ml_striped *distances, const ml_striped *costs,
+                       ml_shape shape) {
+    for (int r = 0; r < ML_LANES; r++)
+        unstripe(&steps->rows[r], find_parents(distances, costs, shape, r, true));
 }
 
 static void parent_tree(ml_parent_tree *tree, const ml_striped *distances, const ml_striped *costs,
@@ -194,9 +206,9 @@ static void parent_tree(ml_parent_tree *tree, const ml_striped *distances, const
     for (int q = 0; q < ML_LANES; q++) first_row.at[q] = (uint16_t)(q * 8);
     row spots = stripe(&first_row);
     for (int r = 0; r < ML_LANES; r++, spots = sum(spots, all(ML_LANES * 8))) {
-        row biased = sum(spots, find_parents(distances, costs, shape, r));
+        row biased = sum(spots, find_parents(distances, costs, shape, r, false));
         unstripe(&tree->rows[r], BOTH(subtract, biased, all(MOVE_BIAS * 8)));
     }
 }
 
-const ml_sweeps SWEEPS = {load_costs, sweep, read_sides, lower_side, parent_tree};
+const ml_sweeps SWEEPS = {load_costs, sweep, read_sides, lower_side, steps_back, parent_tree};

@@ -55,6 +55,10 @@ typedef struct {
     void (*read_sides)(ml_lanes sides[ML_SIDES], const ml_striped *distances);
     /** Lowers the distances along one side to those offered. */
     void (*lower_side)(ml_striped *distances, int side, const ml_lanes *offers);
+    /** For each tile that has a distance, a bit for each of the graph's steps to a tile that
+     *  explains it. */
+    void (*steps_back)(ml_matrix *steps, const ml_striped *distances, const ml_striped *costs,
+                       ml_shape shape);
     void (*parent_tree)(ml_parent_tree *tree, const ml_striped *distances, const ml_striped *costs,
                         ml_shape shape);
 } ml_sweeps;
