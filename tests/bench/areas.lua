@@ -2,7 +2,10 @@
 local bench = require("tests.bench.support.engine")
 local clock = require("marchland.system").now
 
-local PLAYERS, EVENTS, TICKS, PAIRS = 5000, 2000, 8, 7
+local PLAYERS, EVENTS, TICKS, PAIRS, SIDE = 5000, 2000, 8, 7, 1500
+if os.getenv("BENCH_BRIEF") then
+  PLAYERS, EVENTS, TICKS, PAIRS, SIDE = 100, 100, 2, 1, 100
+end
 local RULES = [[
   local ml = require("marchland")
   ml.entity("player", { score = "int" })
@@ -16,18 +19,18 @@ local RULES = [[
   end)
 ]]
 local POPULATE = [[
-  local count, siege = ...
-  local players, city = ml.find("player"), ml.spawn("camp", { x = 750, y = 750 })
+  local count, siege, side = ...
+  local players, city = ml.find("player"), ml.spawn("camp", { x = side / 2, y = side / 2 })
   for _ = 1, count do
-    local camp = ml.spawn("camp", { x = math.random(0, 1499), y = math.random(0, 1499), owner = players[math.random(#players)] })
+    local camp = ml.spawn("camp", { x = math.random(0, side - 1), y = math.random(0, side - 1), owner = players[math.random(#players)] })
     camp:after(0.1, "work", siege and city or nil)
   end
 ]]
 
 local function populated(steps, workers, siege)
-  local world = bench.world(RULES:format(steps), { side = 1500, workers = workers })
+  local world = bench.world(RULES:format(steps), { side = SIDE, workers = workers })
   world:login_all(PLAYERS)
-  world:eval(POPULATE, EVENTS, siege)
+  world:eval(POPULATE, EVENTS, siege, SIDE)
   world:tick()
   return world
 end

@@ -22,11 +22,17 @@ local ARMIES = [[
     if marching then army:march("tour", { x = x + math.random(200, 500), y = math.random(0, 1499) }) end
   end
 ]]
-local BATCH, GAME_SECONDS = 2000, 120
+local BRIEF = os.getenv("BENCH_BRIEF")
+local BATCH, GAME_SECONDS = BRIEF and 200 or 2000, BRIEF and 5 or 120
+
+---The size and ten times it; in a brief run, one batch.
+local function sizes(size)
+  return ipairs(BRIEF and { BATCH } or { size, 10 * size })
+end
 
 local function with_armies(count, marching)
   local world = bench.world(RULES, { side = 1500 })
-  world:login_all(5000)
+  world:login_all(BRIEF and 50 or 5000)
   collectgarbage()
   local memory, began = bench.resident_mb(), os.clock()
   for _ = 1, count / BATCH do
@@ -47,14 +53,14 @@ end
 
 -- Each world stays open, so that the next cannot reuse its memory.
 local kept = {}
-for _, count in ipairs({ 100000, 1000000 }) do
+for _, count in sizes(100000) do
   local world, megabytes, seconds = with_armies(count, false)
   table.insert(kept, world)
   print(
     ("%8d entities  %6.0f MB  %5.2f µs a spawn"):format(count, megabytes, seconds / count * 1e6)
   )
 end
-for _, count in ipairs({ 10000, 100000 }) do
+for _, count in sizes(10000) do
   local world, megabytes = with_armies(count, true)
   table.insert(kept, world)
   local percent = load(world, GAME_SECONDS)
@@ -67,7 +73,7 @@ for _, count in ipairs({ 10000, 100000 }) do
     )
   )
 end
-for _, count in ipairs({ 5000, 50000 }) do
+for _, count in sizes(5000) do
   local world = bench.world(RULES)
   world:eval("for i = 1, ... do ml.spawn('unit', { vx = i, vy = 1 }) end", count)
   print(("%8d units in a system at 10 Hz: %5.2f%% of a core"):format(count, load(world, 5)))

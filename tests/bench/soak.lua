@@ -1,7 +1,9 @@
 -- The long soak of examples/kingdom. Usage: ./dev bench soak [HOURS [BOTS [SEED]]]
 local soak = dofile("examples/kingdom/spec/soak.lua")
 
-local hours, bots = tonumber(arg[1] or "") or 1, tonumber(arg[2] or "") or 1000
+local BRIEF = os.getenv("BENCH_BRIEF")
+local hours = tonumber(arg[1] or "") or BRIEF and 0.1 or 1
+local bots = tonumber(arg[2] or "") or BRIEF and 30 or 1000
 local hours_done = 0
 
 local report = soak.run({
