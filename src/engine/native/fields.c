@@ -111,11 +111,22 @@ bool ml_native_suits(lua_State *L, ml_worker *worker, ml_subject subject, uint32
     }
 }
 
+static void check_queue(lua_State *L, const ml_worker *worker, ml_value timer_name) {
+    const ml_handler *handler = ml_timer_handler(worker->rules, timer_name);
+    if (handler->full && !worker->reporting)
+        ml_native_raise(L, "%d timers are waiting for \"%.*s\", which is as many as may",
+                        ML_MAX_WAITING_TIMERS, (int)handler->name.size, handler->name.data);
+}
+
 void ml_native_store(lua_State *L, ml_worker *worker, ml_subject subject, uint32_t field,
                      int index) {
     ml_native_may_write(L, worker, subject, field);
     ml_vm_charge(L, WRITE_INSTRUCTIONS);
-    ml_txn_set(worker->txn, subject.id, field, ml_native_value(L, worker, index));
+    ml_value value = ml_native_value(L, worker, index);
+    ml_txn_set(worker->txn, subject.id, field, value);
+    if (worker->rules->throttled.count && kind_of(worker, subject) == worker->world->timers &&
+        (int)field == worker->world->timers->roles[ML_TIMER_NAME])
+        check_queue(L, worker, value);
 }
 
 static int add(lua_State *L) {

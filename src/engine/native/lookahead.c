@@ -189,12 +189,11 @@ static int entries(lua_State *L) {
     walk mover = walk_from(L, worker, worker->event->time);
     const ml_map *map = ml_native_map_of(L, mover.instance).map;
     if (map->mesh) return entries_on_mesh(L, map, mover.plan, worker->event->time);
-    bool only_passages = lua_toboolean(L, 4);
-    ml_position start = ml_native_position(L, 2);
+    surroundings before = around(map, ml_native_position(L, 2));
+    bool only_passages = lua_toboolean(L, 4) && map->object_count <= FEW_OBJECTS;
     lua_newtable(L);
-    if (only_passages && map->object_count <= FEW_OBJECTS && !may_enter_passage(map, mover.plan))
-        return 1;
-    surroundings before = around(map, start);
+    if (only_passages) ml_vm_charge(L, mover.plan->count + map->object_count / 4);
+    if (only_passages && !may_enter_passage(map, mover.plan)) return 1;
     do {
         surroundings here = around(map, mover.at);
         ml_time halfway =

@@ -83,8 +83,14 @@ ml_tile ml_native_tile(const ml_map *map, ml_position at);
 /** The index of a tile's terrain, as the transaction sees it. */
 uint8_t ml_native_terrain(lua_State *L, const ml_native_map *on, ml_tile tile);
 
+/* entities.c */
 /** Raises unless the argument is an entity that exists. */
 ml_subject ml_native_subject(lua_State *L, ml_worker *worker, int index);
+/** These two raise if the event may not. */
+ml_id ml_native_spawn(lua_State *L, ml_worker *worker, const ml_kind *kind);
+void ml_native_remove(lua_State *L, ml_worker *worker, ml_id id);
+
+/* fields.c */
 /** Raises unless the system under way has declared the field's component. */
 void ml_native_check_system(lua_State *L, const ml_worker *worker, ml_subject subject,
                             uint32_t field, bool writes);
@@ -103,20 +109,22 @@ static inline bool ml_native_locate(lua_State *L, ml_worker *worker, ml_subject 
     if (worker->event->system) ml_native_check_system(L, worker, subject, ML_FIELD_X, false);
     return ml_txn_position(worker->txn, subject.id, time, at);
 }
-/** These two raise if the event may not. */
-ml_id ml_native_spawn(lua_State *L, ml_worker *worker, const ml_kind *kind);
-void ml_native_remove(lua_State *L, ml_worker *worker, ml_id id);
 /** Whether C can tell that the value suits the field. If not, Lua must check it. */
 bool ml_native_suits(lua_State *L, ml_worker *worker, ml_subject subject, uint32_t field,
                      int index);
 void ml_native_store(lua_State *L, ml_worker *worker, ml_subject subject, uint32_t field,
                      int index);
+/** The caller owns the value. */
+ml_value ml_native_value(lua_State *L, ml_worker *worker, int index);
 void ml_native_push_value(lua_State *L, ml_value value);
 bool ml_native_is_text(lua_State *L, int index);
+
+/* open_tables.c */
 /** Pushes a field's table, which is the same one all through a handler. */
 void ml_native_open_table(lua_State *L, ml_subject subject, uint32_t field, bool is_plain);
 /** Stops watching a field's table, since the field has been assigned to. */
 void ml_native_close_table(ml_native_state *state, ml_id id, uint32_t field);
+
 /** In the worker's scratch buffer. */
 ml_slice ml_native_encode(lua_State *L, ml_worker *worker, int index);
 /** Reads the table at `index` into the worker's finder, and returns that, ready to search. */
@@ -127,8 +135,6 @@ void ml_native_query(lua_State *L, ml_worker *worker, ml_query *query);
 const ml_mesh_crossing *ml_native_mesh_crossings(lua_State *L, const ml_map *map,
                                                  const ml_mesh_point *points, int32_t steps,
                                                  int32_t *count);
-/** The caller owns the value. */
-ml_value ml_native_value(lua_State *L, ml_worker *worker, int index);
 
 extern const luaL_Reg ml_native_entities[], ml_native_fields[], ml_native_members[],
     ml_native_open_tables[], ml_native_timers[], ml_native_queries[], ml_native_plans[],

@@ -2,13 +2,6 @@
  * lua/marchland/rules/kernel/timers.lua. */
 #include "engine/native/native.h"
 
-static void check_queue(lua_State *L, const ml_worker *worker, ml_value timer_name) {
-    const ml_handler *handler = ml_timer_handler(worker->rules, timer_name);
-    if (handler->full && !worker->reporting)
-        ml_native_raise(L, "%d timers are waiting for \"%.*s\", which is as many as may",
-                        ML_MAX_WAITING_TIMERS, (int)handler->name.size, handler->name.data);
-}
-
 static int set_timer(lua_State *L) {
     enum { DUE = 1, ENTITY, NAME, ORDER, ARGS };
     ml_worker *worker = ml_native_worker(L);
@@ -22,8 +15,6 @@ static int set_timer(lua_State *L) {
     for (int given = DUE; given <= ARGS; given++)
         if (lua_toboolean(L, given))
             ml_native_store(L, worker, timer, (uint32_t)kind->roles[roles[given]], given);
-    if (worker->rules->throttled.count)
-        check_queue(L, worker, ml_txn_role(worker->txn, timer.id, ML_TIMER_NAME));
     ml_lua_push_entity(L, timer.id);
     return 1;
 }
