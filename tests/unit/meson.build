@@ -11,6 +11,7 @@ unit_tests = {
   'world': world_dep,
   'receipt_table': world_dep,
   'store_threads': store_dep,
+  'thread_pool': engine_dep,
   'route': path_dep,
   'route_cache_threads': [path_dep, kingdom_dep],
   'route_kernels': path_dep,

@@ -225,6 +225,28 @@ static void a_plan_gives_the_nearest_tile_and_keeps_it_when_retimed(void **state
     ml_draft_free(&draft);
 }
 
+static void a_few_short_values_of_each_field_are_shared(void **state) {
+    (void)state;
+    enum { NAMES = 200 };
+    ml_world *world = ml_world_new(ML_WORLD_FULL);
+    assert_true(set_schema(world, MANIFEST(USUAL_FIELDS)));
+    int shared = 0;
+    for (int i = 0; i < NAMES; i++) {
+        const char name[] = {(char)('a' + i % 20), (char)('a' + i / 20), 0};
+        ml_record first = ml_world_spawn(world, 2 * (ml_id)i + 1, 0),
+                  second = ml_world_spawn(world, 2 * (ml_id)i + 2, 0);
+        ml_world_set(world, first, NAME, text(name));
+        ml_world_set(world, second, NAME, text(name));
+        shared += ml_record_get(first, NAME) == ml_record_get(second, NAME);
+        ml_world_remove(world, first);
+        ml_world_sweep(world);
+        assert_true(
+            ml_slice_is(ml_codec_string(ml_value_bytes(ml_record_get(second, NAME))), name));
+    }
+    assert_in_range(shared, 16, NAMES / 2);
+    ml_world_free(world);
+}
+
 static void a_tick_lasts_until_its_last_reader_releases_it(void **state) {
     (void)state;
     ml_tick *tick = ML_NEW(ml_tick);
@@ -243,6 +265,7 @@ int main(void) {
         cmocka_unit_test(a_schema_adds_renames_and_drops),
         cmocka_unit_test(a_run_holds_until_a_value_that_it_read_differs),
         cmocka_unit_test(a_plan_gives_the_nearest_tile_and_keeps_it_when_retimed),
+        cmocka_unit_test(a_few_short_values_of_each_field_are_shared),
         cmocka_unit_test(a_tick_lasts_until_its_last_reader_releases_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
