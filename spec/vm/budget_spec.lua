@@ -59,6 +59,17 @@ describe("the instruction budget", function()
     end)
   end
 
+  it(
+    "meters a loop whose jumps are nearly as long as Lua allows, or says that it cannot",
+    function()
+      local function loop(statements)
+        return "local t, k = {}, 1 while true do " .. ("t[k] = k "):rep(statements) .. "end"
+      end
+      assert.equal("over_budget", helper.run(loop(32000), LIMITS).status)
+      assert.matches("^rules/a.lua:1: this function is too long", helper.run(loop(32763)).message)
+    end
+  )
+
   it("counts the same in every call and every state", function()
     local source = [[ml.on("go", function()
       local names, sum = {}, 0

@@ -14,8 +14,7 @@ enum { MOST_FAILURES = 60 };
 static const char *const options[] = {
     /* Debian 12's LuaJIT gets each of these wrong in some rare case: `#a` after a store to `b`,
      * when the two are one table, or a loop that counts from -0. */
-    "-fwd",
-    "-dse", "-sink", "-abc", "-fuse", "-narrow",
+    "-fwd", "-dse", "-sink", "-abc", "-fuse", "-narrow",
     /* Code that calls C is faster interpreted than as traces stitched around each call. */
     "minstitch=1000000",
     /* Past either, it throws all compiled code away and begins again. In KB, and traces. */

@@ -26,7 +26,7 @@ local for_games = {}
 function for_games.max(...)
   local count, a, b, c = select("#", ...), ...
   if type(a) == "number" and type(b) == "number" then
-    if not (a > b) then a = b end
+    a = a > b and a or b
     if count == 2 then return a end
     if count == 3 and type(c) == "number" then return a > c and a or c end
   end
@@ -36,7 +36,7 @@ end
 function for_games.min(...)
   local count, a, b, c = select("#", ...), ...
   if type(a) == "number" and type(b) == "number" then
-    if not (a < b) then a = b end
+    a = a < b and a or b
     if count == 2 then return a end
     if count == 3 and type(c) == "number" then return a < c and a or c end
   end
