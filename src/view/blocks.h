@@ -24,8 +24,19 @@ ml_lattice ml_lattice_over(ml_box bounds, float size);
 ml_cell_range ml_lattice_cover(const ml_lattice *lattice, ml_box box);
 uint32_t ml_lattice_cell(const ml_lattice *lattice, ml_vec2 at);
 
-/** A box within a block, by its middle, in 255ths of the block's side and rounded outwards. One
- * that reaches out of a block on the border has the greatest `half_width`. */
+static inline uint32_t ml_lattice_number(const ml_lattice *lattice, int32_t x, int32_t y) {
+    return (uint32_t)(y * lattice->columns + x);
+}
+
+static inline ml_vec2 ml_lattice_corner(const ml_lattice *lattice, int32_t x, int32_t y) {
+    return (ml_vec2){lattice->origin.x + (float)x * lattice->size,
+                     lattice->origin.y + (float)y * lattice->size};
+}
+
+enum { ML_BOX_UNITS = 255, ML_BOX_UNBOUNDED = UINT8_MAX };
+
+/** A box by its middle, in ML_BOX_UNITS to a block's side, and rounded outwards. One that reaches
+ *  out of a block on the border has ML_BOX_UNBOUNDED for its `half_width`. */
 typedef struct {
     uint8_t x, y, half_width, half_height;
 } ml_block_box;

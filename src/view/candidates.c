@@ -2,12 +2,6 @@
  * or plan, or the player's links change. So most updates look only at what is new. */
 #include "view/viewer_state.h"
 
-/* A panning viewer's `least_speed` covers its camera's reach in this time. The faster it is, the
- * fewer reviews a shift brings on, and the more come by themselves. */
-enum { REACH_MS = 15000 };
-
-static const float WAVER = 0.04f; /* of the reach, by which a pan may stray from its course */
-
 static void mark(const ml_viewer *viewer, uint32_t index) {
     uint32_t slot = viewer->candidates.items[index].gone ? 0 : viewer->candidates.slots[index];
     viewer->scratch->marks.items[slot] = index;
@@ -198,89 +192,13 @@ static void classify(ml_viewer *viewer, uint32_t index) {
     candidate->visibility = ml_viewer_visibility(viewer, object, candidate->pin);
 }
 
-static uint8_t crossing_of(const ml_candidate *candidate) {
-    return (uint8_t)(candidate->nearby | candidate->crosses << 1);
-}
-
-/* Forgets where every candidate lies, before a search of all that is in the camera's blocks. */
+/* Forgets where every candidate lies, before a search of the whole area. */
 static void unplace_all(ml_viewer *viewer) {
-    const ml_candidate_list *list = &viewer->candidates;
-    viewer->scratch->crossings.size = 0;
-    uint8_t *crossings = ml_buffer_extend(&viewer->scratch->crossings, list->count);
-    for (uint32_t i = 0, count = list->count; i < count; i++) {
-        crossings[i] = crossing_of(&list->items[i]);
-        unplace(viewer, &list->items[i]);
+    for (uint32_t i = 0; i < viewer->candidates.count; i++) {
+        unplace(viewer, &viewer->candidates.items[i]);
         mark(viewer, i);
     }
     viewer->ranking.floor = viewer->ranking.let_go = 0;
-}
-
-/* Makes due the reviews of those for which a search has found something else than the last. */
-static void review_crossings(ml_viewer *viewer) {
-    const ml_candidate_list *list = &viewer->candidates;
-    const uint8_t *before = viewer->scratch->crossings.data;
-    ml_short_time now = ml_viewer_after(viewer, 0);
-    for (size_t i = 0, count = viewer->scratch->crossings.size; i < count; i++) {
-        const ml_candidate *candidate = &list->items[i];
-        bool ends_first = candidate->crosses & ((int16_t)(candidate->until - list->reviews[i]) < 0);
-        ml_short_time review = ends_first ? candidate->until : list->reviews[i];
-        list->reviews[i] = crossing_of(candidate) == before[i] ? review : now;
-    }
-}
-
-/* Makes due the reviews of those that a shift may have put in another ring. */
-static void hasten_reviews(ml_viewer *viewer) {
-    ml_short_time *reviews = viewer->candidates.reviews;
-    float units = viewer->area.shift / (viewer->area.least_speed * ML_COARSE_MS);
-    ml_short_time sooner = (ml_short_time)(units + 1);
-    for (uint32_t i = 0, count = viewer->candidates.count; i < count; i++) reviews[i] -= sooner;
-}
-
-/* Whether the camera has only shifted in a pan, by so little that much of its view is the same. */
-static bool is_in_pan(const ml_viewer *viewer) {
-    return viewer->panning && viewer->area.least_speed > 0 &&
-           viewer->area.shift < viewer->camera.reach;
-}
-
-/* In a pan, lines wait for the next search, which comes before their interval is over. */
-static bool area_serves(const ml_viewer *viewer, bool urgent) {
-    const ml_view_area *area = &viewer->area;
-    if (!viewer->panning && !area->least_speed) return !viewer->moved;
-    int64_t age_ms = viewer->scene->clock_ms - area->searched_ms;
-    return !urgent && is_in_pan(viewer) && age_ms + ML_SLACK_MS < viewer->scene->policy.lines_ms &&
-           ml_quad_holds(&area->quad, viewer->camera.corners, viewer->camera.margin);
-}
-
-/* It supposes that a pan will go on as it has since the last search. */
-static void choose_area(ml_viewer *viewer) {
-    const ml_scene *scene = viewer->scene;
-    const ml_camera *camera = &viewer->camera;
-    ml_view_area *area = &viewer->area;
-    ml_vec2 move = {camera->asked.focus.x - area->focus.x, camera->asked.focus.y - area->focus.y};
-    float elapsed_ms = (float)ML_MAX(scene->clock_ms - area->searched_ms, 1);
-    area->focus = camera->asked.focus;
-    area->searched_ms = scene->clock_ms;
-    area->quad = ml_quad_grow(&camera->quad, camera->margin);
-    if (!is_in_pan(viewer) || scene->policy.lines_ms <= scene->policy.every_ms) return;
-    float scale = (float)(scene->policy.lines_ms - scene->policy.every_ms) / elapsed_ms;
-    scale = fminf(scale, camera->reach / 2 / (hypotf(move.x, move.y) + 1e-9f));
-    ml_quad loose = ml_quad_grow(&area->quad, camera->reach * WAVER);
-    area->quad = ml_quad_sweep(&loose, (ml_vec2){move.x * scale, move.y * scale});
-}
-
-static ml_judgement follow_camera(ml_viewer *viewer, bool searched, bool relations_dirty) {
-    ml_view_area *area = &viewer->area;
-    ml_judgement which = ML_JUDGE_TOUCHED;
-    if (relations_dirty || (searched && !is_in_pan(viewer))) {
-        area->least_speed = viewer->panning ? viewer->camera.reach / REACH_MS : 0;
-        which = ML_JUDGE_ALL;
-    } else if (searched || viewer->moved) {
-        if (searched) review_crossings(viewer);
-        hasten_reviews(viewer);
-        which = ML_JUDGE_DUE;
-    }
-    area->shift = 0;
-    return which;
 }
 
 ml_judgement ml_viewer_gather(ml_viewer *viewer, bool urgent) {
@@ -288,12 +206,12 @@ ml_judgement ml_viewer_gather(ml_viewer *viewer, bool urgent) {
     const ml_candidate_list *list = &viewer->candidates;
     const ml_numbers *touched = &viewer->scratch->touched;
     viewer->scratch->touched.count = 0;
-    bool afresh = !area_serves(viewer, urgent);
+    bool afresh = !ml_viewer_area_serves(viewer, urgent);
     if (viewer->seen == scene->version && !viewer->moved && !afresh) return ML_JUDGE_TOUCHED;
     ml_viewer_read_relations(viewer);
     bool relations_dirty = viewer->relations_dirty || !viewer->seen;
     afresh |= relations_dirty && viewer->ranking.let_go;
-    if (afresh) choose_area(viewer);
+    if (afresh) ml_viewer_choose_area(viewer);
     search(viewer, afresh ? 0 : viewer->seen);
     find_changed(viewer);
     note_changes(viewer);
@@ -308,7 +226,7 @@ ml_judgement ml_viewer_gather(ml_viewer *viewer, bool urgent) {
     take_hits(viewer);
     for (uint32_t i = 0; i < (relations_dirty ? list->count : touched->count); i++)
         classify(viewer, relations_dirty ? i : touched->items[i]);
-    ml_judgement which = follow_camera(viewer, afresh, relations_dirty);
+    ml_judgement which = ml_viewer_follow_camera(viewer, afresh, relations_dirty);
     viewer->seen = scene->version;
     viewer->moved = viewer->relations_dirty = false;
     return which;

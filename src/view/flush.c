@@ -120,36 +120,38 @@ static void take_backlog(ml_viewer *viewer) {
     viewer->backlog = false;
 }
 
+static void prefetch_fields(const ml_scene *scene, const ml_object *object) {
+    const ml_kind_policy *kind = &scene->policy.kinds[object->kind];
+    ml_record record = ml_object_record(scene, object);
+    ml_prefetch(ml_object_field_versions(scene, object), 1);
+    for (size_t i = 0; i < kind->pushed.count; i++) {
+        const ml_value *column = record.kind->fields[kind->pushed.items[i]].values;
+        if (column) ml_prefetch(&column[record.row], 1);
+    }
+}
+
 /* A record is read through several pointers, so each step is taken for many at once. */
 static void prefetch_records(const ml_viewer *viewer) {
+    const ml_scene *scene = viewer->scene;
     const ml_candidate_list *list = &viewer->candidates;
-    const ml_object *objects[MOST_PREFETCHED];
-    size_t count = 0;
+    const ml_object *objects = scene->objects.items;
+    ml_wire_repeat *const *repeats = scene->motion.repeats.items;
+    uint32_t slots[MOST_PREFETCHED], count = 0;
     for (size_t i = 0; i < list->active.count && count < MOST_PREFETCHED; i++) {
-        const ml_candidate *candidate = &list->items[list->active.items[i].index];
-        if (!candidate->pending || !candidate->wanted) continue;
-        const ml_object *object = ml_viewer_object(viewer, list->active.items[i].index);
-        if (ml_idmap_find(&viewer->scratch->cached, list->slots[list->active.items[i].index]))
+        uint32_t index = list->active.items[i].index, slot = list->slots[index];
+        if (!list->items[index].pending || !list->items[index].wanted ||
+            ml_idmap_find(&viewer->scratch->cached, slot))
             continue;
-        ml_prefetch(object, sizeof *object);
-        if (object->plan)
-            __builtin_prefetch(
-                &viewer->scene->motion.repeats.items[object - viewer->scene->objects.items]);
-        objects[count++] = object;
+        ml_prefetch(&objects[slot], sizeof *objects);
+        if (slot < scene->motion.repeats.count) __builtin_prefetch(&repeats[slot]);
+        slots[count++] = slot;
     }
-    for (size_t i = 0; i < count; i++) {
-        const ml_kind_policy *kind = &viewer->scene->policy.kinds[objects[i]->kind];
-        ml_record record = ml_object_record(viewer->scene, objects[i]);
-        if (objects[i]->plan) ml_object_prefetch_plan(objects[i], PREFETCHED_POINTS);
-        if (objects[i]->plan)
-            __builtin_prefetch(
-                viewer->scene->motion.repeats.items[objects[i] - viewer->scene->objects.items] +
-                objects[i]->segment);
-        __builtin_prefetch(ml_object_field_versions(viewer->scene, objects[i]));
-        for (size_t j = 0; j < kind->pushed.count; j++) {
-            const ml_value *values = record.kind->fields[kind->pushed.items[j]].values;
-            if (values) __builtin_prefetch(&values[record.row]);
-        }
+    for (uint32_t i = 0; i < count; i++) {
+        const ml_object *object = &objects[slots[i]];
+        prefetch_fields(scene, object);
+        if (!object->plan) continue;
+        ml_object_prefetch_plan(object, PREFETCHED_POINTS);
+        __builtin_prefetch(repeats[slots[i]]);
     }
 }
 

@@ -1,6 +1,8 @@
 view_deps = [world_dep]
 view_lib = static_library('view',
   files(
+    'area.c',
+    'block_search.c',
     'blocks.c',
     'camera.c',
     'candidate_list.c',

@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct ml_scene_space ml_scene_space;
 
-/** It fills two cache lines. The first is all that a viewer reads to decide whether to send it. */
+/** Its first cache line is all that a viewer reads to decide whether to send it. */
 typedef struct {
     ml_id id; /* 0 in a free slot */
     ml_id owner, team;
@@ -55,6 +55,8 @@ typedef struct {
     uint32_t relations_version; /* a side's allies, enemies, follow list and instances */
     ml_object_link links[ML_OBJECT_LINKS];
 } __attribute__((aligned(64))) ml_object;
+
+_Static_assert(sizeof(ml_object) == 128, "an object fills two cache lines");
 
 /** As ml_plan_segment, for the scene's time or later. */
 static inline uint32_t ml_object_segment(const ml_object *object, ml_time time) {

@@ -34,7 +34,6 @@ enum { ML_HORIZON = 8192 };
 enum { ML_LOOK_AHEAD = 12 }; /* candidates that are fetched from memory while one is read */
 enum { ML_SLACK_MS = 25 };   /* ticks jitter, and what is nearly due should not wait for the next */
 
-/** A viewer has hundreds, and so it is kept to 16 bytes. */
 typedef struct {
     ml_id id : 48;
     ml_short_time until;  /* `crosses` and `nearby` hold until then at least */
@@ -52,6 +51,8 @@ typedef struct {
     bool pending : 1;             /* the client may lack something of it */
     bool active : 1;              /* it is in the list's `active` */
 } ml_candidate;
+
+_Static_assert(sizeof(ml_candidate) == 16, "a viewer has hundreds of candidates");
 
 /** A candidate that is pending, or was sent less than its interval ago. What the client holds of
  *  any other is as of the viewer's `seen`. */
@@ -221,7 +222,7 @@ static inline bool ml_candidate_idle(const ml_candidate *candidate) {
     return !candidate->held && !candidate->nearby && !candidate->pin && !candidate->active;
 }
 
-/* candidates.c */
+/* area.c */
 /** Which candidates must be judged again. */
 typedef enum {
     ML_JUDGE_TOUCHED, /* those in the scratch's `touched` */
@@ -229,6 +230,14 @@ typedef enum {
     ML_JUDGE_ALL,
 } ml_judgement;
 
+/** Whether the candidates that were found in the area are still all that the camera needs. */
+bool ml_viewer_area_serves(const ml_viewer *viewer, bool urgent);
+/** Call it before the candidates are searched for afresh. */
+void ml_viewer_choose_area(ml_viewer *viewer);
+/** Call it once they have been gathered, and say whether they were `searched` for afresh. */
+ml_judgement ml_viewer_follow_camera(ml_viewer *viewer, bool searched, bool relations_dirty);
+
+/* candidates.c */
 /** Brings the candidates up to date. Unless `urgent`, the lines of a pan may wait. */
 ml_judgement ml_viewer_gather(ml_viewer *viewer, bool urgent);
 
