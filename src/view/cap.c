@@ -41,7 +41,7 @@ static bool do_without(ml_ranking *ranking, uint8_t best) {
     return true;
 }
 
-void ml_viewer_let_go(ml_viewer *viewer, uint32_t index) {
+static void let_go(ml_viewer *viewer, uint32_t index) {
     const ml_candidate *candidate = &viewer->candidates.items[index];
     if (candidate->held || candidate->active) return;
     const ml_object *object = ml_viewer_object(viewer, index);
@@ -50,15 +50,29 @@ void ml_viewer_let_go(ml_viewer *viewer, uint32_t index) {
     if (do_without(&viewer->ranking, best)) ml_candidates_drop(&viewer->candidates, index);
 }
 
+/* Moves the bounds on either side of the cap, by the score that a candidate will have once the
+ * client has been told. */
+static void note_score(ml_ranking *ranking, const ml_candidate *candidate, uint32_t score) {
+    uint16_t settled = (uint16_t)((int)score + (candidate->counted - candidate->held) * HELD_BONUS);
+    if (candidate->counted)
+        ranking->cutoff = ML_MIN(ranking->cutoff, settled);
+    else
+        ranking->best_out = ML_MAX(ranking->best_out, settled);
+}
+
+void ml_viewer_contend(ml_viewer *viewer, uint32_t index) {
+    const ml_candidate *candidate = &viewer->candidates.items[index];
+    uint32_t score = ml_viewer_score(viewer, index);
+    viewer->ranking.full = true;
+    note_score(&viewer->ranking, candidate, score);
+    if (!candidate->counted && score <= viewer->ranking.floor) let_go(viewer, index);
+}
+
 bool ml_viewer_passes_over(ml_viewer *viewer, const ml_object *object) {
     uint8_t best =
         best_priority(viewer, ml_viewer_visibility(viewer, object, ML_PIN_NONE).relation, object);
     return best * ML_RANKS + nearness(viewer, object) <= viewer->ranking.floor &&
            do_without(&viewer->ranking, best);
-}
-
-bool ml_viewer_ranking_is_old(const ml_viewer *viewer) {
-    return viewer->scene->clock_ms - viewer->ranking.ranked_ms >= RERANK_MS;
 }
 
 /* The least score that fits in some room, and how many of that score do. Score 0 means all. */
@@ -88,50 +102,69 @@ static bool passes(cutoff *limit, uint32_t score) {
     return tied || score > limit->score;
 }
 
-/* Scores every candidate, with 0 for those that do not compete, and counts them by priority. */
-static void score_all(const ml_viewer *viewer, ml_numbers *scores, uint32_t *priorities) {
+/* Scores the candidates that compete, which are `all` or those that have no place, and gives the
+ * rest 0. It counts them by priority. */
+static void score_candidates(const ml_viewer *viewer, bool all, ml_numbers *scores,
+                             uint32_t *priorities) {
     const ml_candidate_list *list = &viewer->candidates;
     ML_RESERVE(*scores, list->count);
     scores->count = list->count;
+    uint32_t competing = 0;
     for (uint32_t i = 0; i < list->count; i++) {
-        if (i + ML_LOOK_AHEAD < list->count)
-            __builtin_prefetch(ml_viewer_object(viewer, i + ML_LOOK_AHEAD));
-        bool competes = list->items[i].ring < ML_RINGS && !list->items[i].pin;
-        scores->items[i] = competes ? ml_viewer_score(viewer, i) : 0;
-        priorities[scores->items[i] / ML_RANKS]++;
+        const ml_candidate *candidate = &list->items[i];
+        scores->items[i] =
+            candidate->ring < ML_RINGS && !candidate->pin && (all || !candidate->wanted);
+        if (scores->items[i]) __builtin_prefetch(ml_viewer_object(viewer, i));
     }
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (!scores->items[i]) continue;
+        scores->items[i] = ml_viewer_score(viewer, i);
+        priorities[scores->items[i] / ML_RANKS]++;
+        competing++;
+    }
+    priorities[0] = list->count - competing;
 }
 
-bool ml_viewer_apply_cap(ml_viewer *viewer) {
+static void give_place(ml_viewer *viewer, uint32_t index, bool fits) {
+    ml_candidate *candidate = &viewer->candidates.items[index];
+    if (fits == candidate->wanted) return;
+    const ml_sync_rule *rule =
+        ml_candidate_rule(viewer, candidate, ml_viewer_object(viewer, index));
+    ml_viewer_set_wanted(viewer, candidate, fits);
+    if (fits || candidate->held) ml_viewer_send_within(viewer, index, rule->interval_ms);
+}
+
+bool ml_viewer_apply_cap(ml_viewer *viewer, bool all) {
     ml_ranking *ranking = &viewer->ranking;
-    ml_numbers *scores = &viewer->scratch->scores;
-    uint32_t cap = viewer->camera.cap, priorities[PRIORITIES] = {0};
     int64_t clock_ms = viewer->scene->clock_ms;
+    uint32_t cap = viewer->camera.cap;
+    all |= ranking->best_out > ranking->cutoff || ranking->let_go > ranking->cutoff / ML_RANKS ||
+           clock_ms - ranking->ranked_ms >= RERANK_MS;
+    if (!all && viewer->counted == cap) return true;
     /* Those that were let go have moved since, and may now be the nearest. */
     if (ranking->let_go && viewer->counted < cap &&
         clock_ms - viewer->area.searched_ms >= RERANK_MS)
         return false;
-    score_all(viewer, scores, priorities);
-    cutoff wanted = find_cutoff(scores, priorities, cap);
-    if (wanted.score / ML_RANKS < ranking->let_go) return false;
 
-    cutoff kept = find_cutoff(scores, priorities, cap + ML_MAX(cap / 4, LEAST_RESERVE));
-    ranking->cutoff = (uint16_t)wanted.score;
-    ranking->floor = (uint16_t)ML_MAX(kept.score, ranking->floor);
+    ml_numbers *scores = &viewer->scratch->scores;
+    uint32_t room = all ? cap : cap - viewer->counted, priorities[PRIORITIES] = {0};
+    score_candidates(viewer, all, scores, priorities);
+    cutoff wanted = find_cutoff(scores, priorities, room);
+    if (wanted.score / ML_RANKS < ranking->let_go) return false;
+    cutoff kept = find_cutoff(scores, priorities, room + ML_MAX(cap / 4, LEAST_RESERVE));
+    if (all) ranking->ranked_ms = clock_ms;
     ranking->full = wanted.score > 0;
-    ranking->contested = false;
-    ranking->ranked_ms = clock_ms;
+    ranking->floor = (uint16_t)ML_MAX(kept.score, ranking->floor);
+    ranking->best_out = 0;
+    /* This has the right priority, and note_score finds the rank. */
+    uint16_t most = ranking->full ? (uint16_t)(wanted.score | (ML_RANKS - 1)) : 0;
+    ranking->cutoff = all ? most : ML_MIN(ranking->cutoff, most);
     for (uint32_t i = 0; i < scores->count; i++) {
-        if (!scores->items[i]) continue;
-        ml_candidate *candidate = &viewer->candidates.items[i];
-        bool fits = passes(&wanted, scores->items[i]);
-        if (fits != candidate->wanted) {
-            const ml_sync_rule *rule =
-                ml_candidate_rule(viewer, candidate, ml_viewer_object(viewer, i));
-            ml_viewer_set_wanted(viewer, candidate, fits);
-            if (fits || candidate->held) ml_viewer_send_within(viewer, i, rule->interval_ms);
-        }
-        if (!passes(&kept, scores->items[i])) ml_viewer_let_go(viewer, i);
+        uint32_t score = scores->items[i];
+        if (!score) continue;
+        give_place(viewer, i, passes(&wanted, score));
+        note_score(ranking, &viewer->candidates.items[i], score);
+        if (!passes(&kept, score)) let_go(viewer, i);
     }
     return true;
 }

@@ -131,17 +131,6 @@ static inline bool lacks_something(const ml_viewer *viewer, const ml_candidate *
            ml_candidate_tagged(viewer, candidate, object) != candidate->held_tag;
 }
 
-/* Notes what a candidate's score means for a full view. One that only ties on priority with those
- * under the cap can wait for a review. */
-static void contend(ml_viewer *viewer, uint32_t index) {
-    ml_ranking *ranking = &viewer->ranking;
-    uint32_t score = ml_viewer_score(viewer, index);
-    bool counted = viewer->candidates.items[index].counted;
-    ranking->full = true;
-    ranking->contested |= counted ? score < ranking->cutoff : score > ranking->cutoff;
-    if (!counted && score <= ranking->floor) ml_viewer_let_go(viewer, index);
-}
-
 /* Returns the ring that the camera has a candidate in, and sets its next review. */
 static inline ml_ring locate(const ml_viewer *viewer, uint32_t index, const ml_object *object) {
     ml_candidate *candidate = &viewer->candidates.items[index];
@@ -175,7 +164,7 @@ static bool judge(ml_viewer *viewer, uint32_t index, const ml_object *object, ml
     ml_viewer_set_wanted(viewer, candidate, fits);
     if (lacks_something(viewer, candidate, object, rule))
         ml_viewer_send_within(viewer, index, rule->interval_ms);
-    if (!fits || (viewer->ranking.full && candidate->counted)) contend(viewer, index);
+    if (!fits || (viewer->ranking.full && candidate->counted)) ml_viewer_contend(viewer, index);
     return outranks && !fits;
 }
 
@@ -225,7 +214,6 @@ static void touch_due(ml_viewer *viewer, bool all) {
 }
 
 bool ml_viewer_select(ml_viewer *viewer, ml_judgement which, bool review) {
-    const ml_ranking *ranking = &viewer->ranking;
     bool widely = which != ML_JUDGE_TOUCHED;
     bool outranked = which != ML_JUDGE_ALL && judge_touched(viewer, true);
     if (widely || review) {
@@ -234,10 +222,8 @@ bool ml_viewer_select(ml_viewer *viewer, ml_judgement which, bool review) {
         viewer->reviewed_ms = viewer->scene->clock_ms;
         viewer->reviewed = viewer->now;
     }
-    bool in_doubt =
-        widely || (review && (ranking->contested || viewer->counted < viewer->camera.cap ||
-                              ml_viewer_ranking_is_old(viewer)));
-    if (outranked || viewer->counted > viewer->camera.cap || (ranking->full && in_doubt))
-        return ml_viewer_apply_cap(viewer);
-    return true;
+    /* One that only ties on priority with those under the cap can wait for a review. */
+    if (outranked || viewer->counted > viewer->camera.cap) return ml_viewer_apply_cap(viewer, true);
+    if (!viewer->ranking.full || !(widely || review)) return true;
+    return ml_viewer_apply_cap(viewer, which == ML_JUDGE_ALL);
 }

@@ -78,11 +78,11 @@ enum { ML_RANKS = 64 };
 
 /** How a viewer's candidates last competed for the places under its cap. */
 typedef struct {
-    uint16_t cutoff; /* the least score that fitted; 0 if all did */
-    uint16_t floor;  /* the score at which they are let go, and left to the blocks; or 0 */
-    uint8_t let_go;  /* the highest priority that any of those could come to have */
-    bool full;       /* the cap keeps some out */
-    bool contested;  /* one that is out may now beat one that is in */
+    uint16_t cutoff;   /* no score under the cap is less, once held; 0 if all fit */
+    uint16_t best_out; /* no score that the cap keeps out is more */
+    uint16_t floor;    /* the score at which they are let go, and left to the blocks; or 0 */
+    uint8_t let_go;    /* the highest priority that any of those could come to have */
+    bool full;         /* the cap keeps some out */
     int64_t ranked_ms;
 } ml_ranking;
 
@@ -249,15 +249,14 @@ bool ml_viewer_select(ml_viewer *viewer, ml_judgement which, bool review);
 /* cap.c */
 /** Of a candidate that has a ring, and is not pinned. */
 uint32_t ml_viewer_score(const ml_viewer *viewer, uint32_t index);
-/** Drops a candidate that has no place under the cap, unless it may yet outrank some that do. */
-void ml_viewer_let_go(ml_viewer *viewer, uint32_t index);
+/** Notes the score of a candidate in a full view. It may drop one that is not wanted. */
+void ml_viewer_contend(ml_viewer *viewer, uint32_t index);
 /** True if an object that is not pinned would be let go at once, so that it need be no candidate.
  */
 bool ml_viewer_passes_over(ml_viewer *viewer, const ml_object *object);
-/** Whether time has passed enough to make the ranking doubtful. */
-bool ml_viewer_ranking_is_old(const ml_viewer *viewer);
-/** Gives the places under the cap to the highest scores. It returns as ml_viewer_select does. */
-bool ml_viewer_apply_cap(ml_viewer *viewer);
+/** Gives the places under the cap to the highest scores, if some are free or wrongly given; with
+ *  `all`, in any case. It returns as ml_viewer_select does. */
+bool ml_viewer_apply_cap(ml_viewer *viewer, bool all);
 
 /* flush.c */
 /** Sends a sync of the pending candidates that need not wait, or if `urgent` of all. */
