@@ -29,7 +29,8 @@ uint16_t ml_prefixes_retain(ml_prefixes *prefixes, ml_slice key) {
     if (!prefixes->slots) prefixes->slots = ml_alloc(SLOTS, sizeof *prefixes->slots);
     uint64_t hash = ml_hash_bytes(key.data, key.size);
     uint16_t first = (uint16_t)(1 + hash % (SLOTS - 1 - PROBES)), tag = hash >> 48, vacant = 0;
-    for (uint16_t number = first; number < first + PROBES; number++) {
+    for (int probe = 0; probe < PROBES; probe++) {
+        uint16_t number = (uint16_t)(first + probe);
         ml_prefix *slot = &prefixes->slots[number];
         if (!slot->bytes && !vacant) vacant = number;
         if (slot->tag != tag) continue;
