@@ -276,6 +276,7 @@ end
 ---@param member marchland.Member
 local function bind_member(kind, name, member)
   local number, shown = kind.number, kind.fields[member.reads]
+  ---@cast number integer
   member_names[number][name] = true
   native.describe_member(number, "write", name, member.set and "property" or "unknown", member.set)
   if kind.fields[name] then return end -- a built-in field only has its writes taken over
