@@ -41,8 +41,7 @@ struct ml_gateway {
     pthread_barrier_t replaced;
     ML_VEC(ml_tick *) ticks;                 /* of this step */
     ml_buffer notes[ML_GATEWAY_MAX_THREADS]; /* of this step, by shard */
-    /* Messages of notes for each shard: so far, and when the scene last released what was removed.
-     */
+    /* Messages of notes to each shard: so far, and when the scene last freed what was removed. */
     size_t notes_sent[ML_GATEWAY_MAX_THREADS], notes_at_release[ML_GATEWAY_MAX_THREADS];
     ev_timer pacer;
     int64_t paced_ms; /* when visits were last made due */
@@ -144,8 +143,7 @@ static void make_visits_due(ml_gateway *gateway, double share) {
     gateway->unshown = false;
 }
 
-/* Slices go by the timer. A whole round follows a tick, unless the last such round was too recent.
- */
+/* Slices go by the timer. A whole round follows a tick, unless the last one was too recent. */
 static void pace(ml_gateway *gateway, bool timed) {
     int64_t now = gateway->shards->manager->clock_ms, sessions = count_sessions(gateway);
     int64_t tick_ms = gateway->shared.failed ? 0 : ml_scene_policy(gateway->scene)->tick_ms;

@@ -124,8 +124,7 @@ void ml_session_manager_add_visits(ml_session_manager *self, double share) {
     self->visits_due = ML_MIN(self->visits_due + share * count, count);
 }
 
-/* Lists the next sessions that are not idle. It stops at the end of the list, which may be sorted.
- */
+/* Lists the next sessions that are not idle. The list is sorted only between two rounds. */
 static size_t take_visits(ml_session_manager *self, ml_session **taken) {
     size_t count = self->sessions.count, found = 0;
     if (self->next_visit >= count) {

@@ -15,8 +15,7 @@ void ml_session_manager_free(ml_session_manager *self);
 void ml_session_manager_replace_scene(ml_session_manager *self, const ml_scene *scene);
 void ml_session_manager_set_clock(ml_session_manager *self, ml_game_clock_reading clock);
 
-/** Makes a visit due for that share of the sessions. No more are ever due than there are sessions.
- */
+/** Makes a visit due for that share of the sessions. At most one round is ever due. */
 void ml_session_manager_add_visits(ml_session_manager *self, double share);
 /** Makes a few of the visits that are due. Returns whether any are left. */
 bool ml_session_manager_visit(ml_session_manager *self);

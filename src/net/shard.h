@@ -59,8 +59,7 @@ bool ml_shard_start(ml_shard *shard, ml_error *error);
 void ml_shard_join(ml_shard *shard);
 void ml_shard_close(ml_shard *shard);
 
-/** Shard 0 acts at once, so call this on its thread. For another it waits while the queue is full.
- */
+/** Call it on shard 0's thread. That shard acts at once; for another, it waits for room. */
 void ml_shard_send(ml_shard *shard, ml_shard_message message, ml_slice body);
 /** On its own thread, around work of the gateway's. The second writes what has been sent. */
 void ml_shard_begin_work(ml_shard *shard);
