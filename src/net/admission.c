@@ -154,8 +154,11 @@ void ml_admission_review(ml_connection *conn) {
     if (class < ML_CLASS_SPECTATOR) return;
 
     ml_sockets *sockets = conn->sockets;
-    bool is_player = class == ML_CLASS_PLAYER;
-    size_t players = is_player ? ++sockets->totals->players : sockets->totals->players;
-    if (clients_with(sockets, players) <= sockets->totals->max_clients) return;
-    if (!is_player || !evict_newest_spectator(sockets)) ml_admission_refuse(conn);
+    ml_socket_totals *totals = sockets->totals;
+    size_t rank =
+        class == ML_CLASS_PLAYER ? ++totals->players : clients_with(sockets, totals->players);
+    if (rank > totals->max_clients)
+        ml_admission_refuse(conn);
+    else
+        ml_admission_trim(sockets);
 }
