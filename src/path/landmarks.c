@@ -6,10 +6,15 @@ enum {
     FINE_STEP = 169, /* the cheapest tile, when costs are not whole: 239/169 is just under √2 */
     RING = 512,      /* buckets; no step is worth as many of the cheapest */
     MAX_RATIO = 256,
+    BATCH = 4, /* floods to write out at once, since each write passes over the whole table */
 };
 #define UNREACHED (UINT32_MAX / 2)
 
 typedef ML_VEC(int32_t) indexes;
+
+typedef struct {
+    uint16_t to[BATCH];
+} batch;
 
 typedef struct {
     ml_landmarks *landmarks;
@@ -23,6 +28,7 @@ typedef struct {
     size_t queued;
     indexes members[ML_MAX_ROOMS];
     ML_VEC(uint32_t) nearest; /* by member: the distance to its nearest landmark */
+    ML_VEC(batch) batches;    /* by member */
 } builder;
 
 static void choose_step_costs(builder *work) {
@@ -96,42 +102,47 @@ static void empty_bucket(builder *work, uint32_t now) {
 }
 
 /* Dial's algorithm. */
-static void flood(builder *work, const indexes *members, const int32_t *sources, int count) {
+static void flood(builder *work, const int32_t *sources, int count) {
     const uint8_t *terrain = work->graph->terrain;
-    for (size_t i = 0; i < members->count; i++) work->reached[members->items[i]] = UNREACHED;
     for (int i = 0; i < count; i++) offer(work, sources[i], work->step_costs[terrain[sources[i]]]);
     for (uint32_t now = 0; work->queued; now++) empty_bucket(work, now);
 }
 
-static void leave_room(builder *work, const indexes *members) {
-    for (size_t i = 0; i < members->count; i++) work->reached[members->items[i]] = 0;
+static void fill_room(builder *work, const indexes *members, uint32_t distance) {
+    for (size_t i = 0; i < members->count; i++) work->reached[members->items[i]] = distance;
 }
 
 /* The member furthest from the first one, which makes a good first landmark. */
 static int32_t find_furthest(builder *work, const indexes *members, uint32_t *distance) {
     int32_t seed = members->items[0];
-    flood(work, members, members->items, 1);
+    fill_room(work, members, UNREACHED);
+    flood(work, members->items, 1);
     for (size_t i = 0; i < members->count; i++)
         if (work->reached[members->items[i]] > work->reached[seed]) seed = members->items[i];
     *distance = ML_MAX(*distance, work->reached[seed]);
-    leave_room(work, members);
+    fill_room(work, members, 0);
     return seed;
 }
 
-/* Stores the last flood, and returns the member that is now furthest from every landmark. */
+/* Stores and clears the last flood, and returns the member that is now furthest from every
+ * landmark. */
 static int32_t record(builder *work, const indexes *members, int slot) {
     uint32_t *nearest = work->nearest.items, furthest = 0, divisor = work->landmarks->divisor;
     int32_t seed = members->items[0];
     for (size_t i = 0; i < members->count; i++) {
         int32_t index = members->items[i];
         uint32_t distance = work->reached[index];
-        work->tiles[index].to[slot] =
+        work->reached[index] = UNREACHED;
+        work->batches.items[i].to[slot % BATCH] =
             (uint16_t)ML_MIN(divisor > 1 ? distance / divisor : distance, ML_FAR);
         nearest[i] = slot ? ML_MIN(nearest[i], distance) : distance;
         if (nearest[i] <= furthest) continue;
         furthest = nearest[i];
         seed = index;
     }
+    for (size_t i = 0; slot % BATCH == BATCH - 1 && i < members->count; i++)
+        memcpy(&work->tiles[members->items[i]].to[slot + 1 - BATCH], &work->batches.items[i],
+               sizeof(batch));
     return seed;
 }
 
@@ -139,16 +150,18 @@ static void build_room(builder *work, int room, int32_t seed) {
     const ml_rooms *rooms = &work->landmarks->rooms;
     const indexes *members = &work->members[room];
     ML_RESERVE(work->nearest, members->count);
+    ML_RESERVE(work->batches, members->count);
+    fill_room(work, members, UNREACHED);
     for (int slot = 0; slot < ML_LANDMARKS; slot++) {
         if (slot < rooms->items[room].door_count) {
             const ml_door *door = &rooms->doors.items[rooms->items[room].doors[slot]];
-            flood(work, members, door->tiles, door->tile_count);
+            flood(work, door->tiles, door->tile_count);
         } else {
-            flood(work, members, &seed, 1);
+            flood(work, &seed, 1);
         }
         seed = record(work, members, slot);
     }
-    leave_room(work, members);
+    fill_room(work, members, 0);
 }
 
 /* `longest` is the longest distance seen. A route may cross several rooms twice that wide. */
@@ -201,6 +214,7 @@ void ml_landmarks_build(ml_landmarks *landmarks, const ml_graph *graph, const ml
     for (int i = 0; i < RING; i++) free(work.ring[i].items);
     for (int i = 0; i < ML_MAX_ROOMS; i++) free(work.members[i].items);
     free(work.nearest.items);
+    free(work.batches.items);
     free(work.reached);
     *whole = (ml_section){work.tiles, graph->size * sizeof *work.tiles};
     if (weights->generation.exact) ml_landmark_table_pack(blocks, whole, landmarks->rooms.of);
