@@ -152,12 +152,28 @@ static void find_entrances(const ml_overlay *overlay, int32_t number) {
     }
 }
 
-void ml_hpa_gather(const ml_hpa_cluster *cluster, const ml_striped *distances, ml_lanes *row) {
+/* Where each entrance is in a striped cell, and ML_FAR in `unused` where a lane has none. */
+typedef struct {
+    ml_lanes places, unused;
+} entrance_places;
+
+static void find_places(entrance_places *entrances, const ml_hpa_cluster *cluster) {
     for (int lane = 0; lane < ML_LANES; lane++) {
         uint16_t spot = cluster->spots.at[lane];
-        row->at[lane] =
-            ml_striped_at(distances, spot % ML_CELL_SPOTS) | (spot == ML_FAR ? ML_FAR : 0);
+        entrances->places.at[lane] = (uint16_t)ml_striped_place(spot % ML_CELL_SPOTS);
+        entrances->unused.at[lane] = spot == ML_FAR ? ML_FAR : 0;
     }
+}
+
+static void gather(const entrance_places *entrances, const ml_striped *distances, ml_lanes *row) {
+    for (int lane = 0; lane < ML_LANES; lane++)
+        row->at[lane] = distances->places[entrances->places.at[lane]] | entrances->unused.at[lane];
+}
+
+void ml_hpa_gather(const ml_hpa_cluster *cluster, const ml_striped *distances, ml_lanes *row) {
+    entrance_places entrances;
+    find_places(&entrances, cluster);
+    gather(&entrances, distances, row);
 }
 
 /* A cell being rebuilt: the distances from each entrance, with blockers closed and with some open.
@@ -168,6 +184,7 @@ typedef struct {
     ml_hpa_cluster *cluster;
     ml_striped costs, closed[ML_LANES], opened[ML_LANES];
     ml_lanes closed_costs[ML_LANES];
+    entrance_places entrances;
 } rebuild;
 
 /* Follows a tree from several spots at once, since each step must wait for the one before. */
@@ -216,11 +233,15 @@ static void store_legs_to(const rebuild *work, const ml_striped *distances, cons
 
 /* Returns whether the row is narrow. */
 static bool split_bytes(uint8_t *restrict low, uint8_t *restrict high, const ml_lanes *costs) {
+    ml_lanes placed;
+    for (int lane = 0; lane < ML_LANES; lane += ML_SIDE_LANES)
+        memcpy(&placed.at[ml_edge_place(lane)], &costs->at[lane],
+               ML_SIDE_LANES * sizeof *placed.at);
     uint16_t most = 0;
     for (int lane = 0; lane < ML_LANES; lane++) {
-        uint16_t cost = costs->at[lane], wrapped = cost + 1;
-        low[ml_edge_place(lane)] = (uint8_t)cost;
-        high[ml_edge_place(lane)] = (uint8_t)(cost >> 8);
+        uint16_t cost = placed.at[lane], wrapped = cost + 1;
+        low[lane] = (uint8_t)cost;
+        high[lane] = (uint8_t)(cost >> 8);
         most = ML_MAX(most, wrapped);
     }
     return most <= UINT8_MAX;
@@ -249,7 +270,7 @@ static void build_closed(rebuild *work, ml_hpa_edges edges) {
             ml_cells_sweep_from(cells, &work->costs, cluster->spots.at[lane], &work->closed[lane]);
         else
             memset(&work->closed[lane], 0xff, sizeof work->closed[lane]);
-        ml_hpa_gather(cluster, &work->closed[lane], &work->closed_costs[lane]);
+        gather(&work->entrances, &work->closed[lane], &work->closed_costs[lane]);
     }
     store_edges(work, work->closed, work->closed_costs, edges);
 }
@@ -289,7 +310,7 @@ static ml_edge_costs *build_variant(rebuild *work, const ml_cell_mask *owned) {
             cells->kernels->sweeps->sweep(distances, &work->costs, cells->graph->shape, seeded,
                                           cluster->spots.at[lane] / ML_LANES);
         }
-        ml_hpa_gather(cluster, distances, &costs[lane]);
+        gather(&work->entrances, distances, &costs[lane]);
         ml_lanes closed = work->closed_costs[lane];
         shortened |= cells->kernels->lower(&closed, &costs[lane], margin, UINT32_MAX);
     }
@@ -335,6 +356,7 @@ void ml_overlay_update(ml_overlay *overlay) {
         work->cell = ml_cell_at(cells, number);
         work->cluster = overlay->clusters.of[number];
         find_entrances(overlay, number);
+        find_places(&work->entrances, work->cluster);
         build_closed(work, (ml_hpa_edges){&work->cluster->closed, overlay->legs.of[number]});
         build_variants(work);
         fill_header(overlay, number, work->cluster->flags);

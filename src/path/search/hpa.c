@@ -10,6 +10,8 @@ enum { INFLATION = 105, LONG_INFLATION = 108, LONG_TILES = 1200 };
 enum { MARGIN_TILES = 3, LONG_MARGIN_TILES = 10 };
 /* An entry of the open list is a priority, a side and a cell, above the tournament's bits. */
 enum { CELL_SHIFT = ML_TOURNAMENT_LEAF_BITS, SIDE_SHIFT = 46, PRIORITY_SHIFT = 48 };
+_Static_assert(2 * ML_GRID_MAX_SIDE / ML_CELL_PITCH < 1 << (SIDE_SHIFT - CELL_SHIFT) / 2,
+               "an entry holds any cell's number");
 
 static int32_t cell_of(uint64_t entry) {
     return (int32_t)(entry % (UINT64_C(1) << SIDE_SHIFT) >> CELL_SHIFT);
@@ -110,7 +112,8 @@ static void try_finishing(ml_searcher *searcher, const ml_hpa_node *node) {
     searcher->best_at[0] = best % ML_LANES;
 }
 
-/* False if the cell has more openings than entrances, so that a good route might be missed. */
+/* False if the open list is full, or if the cell has more openings than entrances, so that a good
+ * route might be missed. */
 static bool relax(ml_searcher *searcher, int32_t number) {
     ml_hpa_nodes *nodes = &searcher->hpa;
     ml_hpa_node *node = nodes->of[number] ? ml_hpa_node_of(nodes, number) : enter(searcher, number);

@@ -1,6 +1,7 @@
 /* A priority queue as a tournament tree. Unlike a heap it has no branch that depends on the keys,
  * which suits a search whose every step is short. Entries come in fours, and each keeps its leaf,
- * so memory follows the entries added and not those waiting. */
+ * so memory follows the entries added and not those waiting: 16 to 32 bytes each, for up to 2^26.
+ */
 #ifndef ML_PATH_SEARCH_TOURNAMENT_H
 #define ML_PATH_SEARCH_TOURNAMENT_H
 #include <stdbool.h>

@@ -71,7 +71,7 @@ STRIPE_OP row widen(const uint8_t *bytes, uint32_t shut) {
         _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(halves + 1)), order));
     /* A byte of `shut` has two tiles of each stripe, four bits apart. */
     const long long both = 0x1001100110011001;
-    pair bits = _mm256_setr_epi64x(both, both << 1, (long long)((uint64_t)both << 3), both << 2);
+    pair bits = _mm256_sllv_epi64(_mm256_set1_epi64x(both), _mm256_setr_epi64x(0, 1, 3, 2));
     pair all = _mm256_set1_epi32((int)shut);
     pair set = _mm256_cmpeq_epi8(_mm256_and_si256(_mm256_unpacklo_epi8(all, all), bits), bits);
     weights = either(weights, set);
