@@ -107,6 +107,20 @@ describe("a crowd", function()
     assert.same({ 10, 5 }, held())
   end)
 
+  it("gives way under a cap to those at its back, once they are enemies", function()
+    start()
+    local zhao = world:login("zhao")
+    world:eval('for _, p in ipairs({ ... }) do p.team = ml.spawn("team") end', wu, zhao)
+    local watcher = world:watch(wu, { rect = WEST.rect, focus = { 5, 5 }, cap = 10 })
+    local armies = { put("army", 20, 60, zhao), put("army", 19, 60, zhao) }
+    local function held()
+      return { #watcher:all("army"), watcher:sees(armies[1]) ~= nil, watcher:sees(armies[2]) ~= nil }
+    end
+    assert.same({ 10, false, false }, held())
+    world:eval('local a, b = ...; a.team:set_relation(b.team, "enemy")', wu, zhao)
+    assert.same({ 10, true, true }, held())
+  end)
+
   it("sees as far as the best seer of each tile, for as long as one is there", function()
     start("{ vision = { army = 2, tower = 4 } }")
     local near, middle, far = put("city", 7, 5, wu), put("city", 9, 5, wu), put("city", 13, 5, wu)

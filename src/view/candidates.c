@@ -210,7 +210,7 @@ ml_judgement ml_viewer_gather(ml_viewer *viewer, bool urgent) {
     if (viewer->seen == scene->version && !viewer->moved && !afresh) return ML_JUDGE_TOUCHED;
     ml_viewer_read_relations(viewer);
     bool relations_dirty = viewer->relations_dirty || !viewer->seen;
-    afresh |= relations_dirty && viewer->ranking.let_go;
+    afresh |= relations_dirty && viewer->ranking.floor; /* some that it let go may now matter */
     if (afresh) ml_viewer_choose_area(viewer);
     search(viewer, afresh ? 0 : viewer->seen);
     find_changed(viewer);
