@@ -1,7 +1,5 @@
 #include "world/place.h"
 
-#include "base/memory.h"
-
 /* A kind's `places` holds one of these for each row. */
 enum { NOWHERE, UNINDEXED, STANDING, FIRST_MOVER };
 

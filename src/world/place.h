@@ -2,6 +2,7 @@
  * Only a world in the full role keeps these. */
 #ifndef ML_WORLD_PLACE_H
 #define ML_WORLD_PLACE_H
+#include "base/memory.h"
 #include "world/world.h"
 
 /** Which 32x32 blocks a route crosses, as a Bloom filter. */
@@ -39,7 +40,7 @@ struct ml_places {
 /** Starts loading a value that is about to be used. */
 static inline void ml_record_prefetch(ml_record record, uint32_t field) {
     const ml_value *values = record.kind->fields[field].values;
-    if (values) __builtin_prefetch(&values[record.row]);
+    if (values) ml_prefetch(&values[record.row], sizeof *values);
 }
 
 static inline ml_tile ml_position_tile(ml_position at) {
