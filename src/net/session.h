@@ -113,7 +113,8 @@ struct ml_session_manager {
     ml_idmap by_serial, by_player; /* to an ml_session */
     size_t next_visit;             /* in `sessions` */
     double visits_due;
-    int64_t sorted_ms; /* when `sessions` was last put in order */
+    ML_VEC(size_t) nearly_due; /* those skipped by so little that they are not left for a round */
+    int64_t sorted_ms;         /* when `sessions` was last put in order */
     ML_VEC(ml_session *) urgent;
     ml_session_stats stats;
     ml_buffer request, payload;   /* a client's message, and the input that it becomes */

@@ -1,6 +1,6 @@
 #include "net/session_manager.h"
 
-enum { SORT_EVERY_MS = 2000, LOGIN_TIMEOUT_MS = 30000, VISITS_AT_ONCE = 16 };
+enum { SORT_EVERY_MS = 2000, LOGIN_TIMEOUT_MS = 30000, VISITS_AT_ONCE = 16, NEARLY_DUE_MS = 50 };
 
 static bool open_keys(const ml_gateway_options *given, ml_key_set *tokens, ml_key_set *services,
                       ml_error *error) {
@@ -64,6 +64,7 @@ void ml_session_manager_free(ml_session_manager *self) {
     ml_notice_index_free(&self->notice_index);
     free(self->sessions.items);
     free(self->idle_until_ms.items);
+    free(self->nearly_due.items);
     free(self->urgent.items);
     free(self);
 }
@@ -133,7 +134,9 @@ static size_t take_visits(ml_session_manager *self, ml_session **taken) {
     }
     size_t i = self->next_visit, end = ML_MIN(i + (size_t)self->visits_due, count);
     for (; i < end && found < VISITS_AT_ONCE; i++) {
-        if (self->idle_until_ms.items[i] > self->clock_ms) continue;
+        int64_t wait_ms = self->idle_until_ms.items[i] - self->clock_ms;
+        if (wait_ms > 0 && wait_ms <= NEARLY_DUE_MS) ML_PUSH(self->nearly_due, i);
+        if (wait_ms > 0) continue;
         taken[found++] = self->sessions.items[i];
         __builtin_prefetch(self->sessions.items[i]);
         __builtin_prefetch(&self->sessions.items[i]->closed);
@@ -143,11 +146,27 @@ static size_t take_visits(ml_session_manager *self, ml_session **taken) {
     return found;
 }
 
+/* A place may have gone to another session since it was listed, which does no harm. */
+static size_t take_nearly_due(ml_session_manager *self, ml_session **taken) {
+    size_t found = 0;
+    for (size_t i = self->nearly_due.count; i-- && found < VISITS_AT_ONCE;) {
+        size_t place = self->nearly_due.items[i];
+        int64_t wait_ms = place < self->sessions.count
+                              ? self->idle_until_ms.items[place] - self->clock_ms
+                              : INT64_MAX;
+        if (wait_ms <= 0) taken[found++] = self->sessions.items[place];
+        if (wait_ms <= 0 || wait_ms > NEARLY_DUE_MS)
+            self->nearly_due.items[i] = self->nearly_due.items[--self->nearly_due.count];
+    }
+    return found;
+}
+
 bool ml_session_manager_visit(ml_session_manager *self) {
     self->visits_due = ML_MIN(self->visits_due, (double)self->sessions.count);
     if (self->visits_due < 1) return false;
     ml_session *taken[VISITS_AT_ONCE];
-    size_t count = take_visits(self, taken);
+    size_t count = take_nearly_due(self, taken);
+    if (!count) count = take_visits(self, taken);
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(taken[i]->peer.context);
         if (taken[i]->viewer) ml_viewer_prefetch(taken[i]->viewer);
