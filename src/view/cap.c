@@ -65,7 +65,7 @@ void ml_viewer_contend(ml_viewer *viewer, uint32_t index) {
     uint32_t score = ml_viewer_score(viewer, index);
     viewer->ranking.full = true;
     note_score(&viewer->ranking, candidate, score);
-    if (!candidate->counted && score <= viewer->ranking.floor) let_go(viewer, index);
+    if (!candidate->counted && score < viewer->ranking.floor) let_go(viewer, index);
 }
 
 bool ml_viewer_passes_over(ml_viewer *viewer, const ml_object *object) {
