@@ -13,7 +13,7 @@ typedef struct {
     uint32_t fresh[ML_SIDES];   /* the lanes of `borders` that are not yet in `distances` */
     uint32_t bounded;           /* a bit for each side whose bounds are known */
     uint32_t priority;          /* in the open list, or ML_FAR */
-    int source;                 /* the row of the offer that gave it that priority */
+    uint32_t cheapest;          /* of the fresh offers: its cost times 32, plus its row */
     bool swept;
 } block;
 
@@ -25,7 +25,7 @@ static block *block_of(ml_searcher *searcher, int32_t number) {
     memset(cell->fresh, 0, sizeof cell->fresh);
     cell->bounded = 0;
     cell->priority = ML_FAR;
-    cell->source = 0;
+    cell->cheapest = UINT32_MAX;
     cell->swept = false;
     return cell;
 }
@@ -72,6 +72,15 @@ static uint32_t take_offers(const ml_sweeps *sweeps, block *cell) {
     return rows;
 }
 
+/* A sweep is quickest when it begins at the row of its cheapest offer. */
+static void note_cheapest(const ml_kernels *kernels, block *cell, int side, const ml_lanes *offers,
+                          uint32_t lanes) {
+    static const ml_lanes none;
+    uint32_t least = kernels->least(offers, &none, lanes), lane = least % ML_LANES;
+    uint32_t offer = least - lane + (uint32_t)ml_side_spot(side, (int)lane) / ML_LANES;
+    cell->cheapest = ML_MIN(cell->cheapest, offer);
+}
+
 static void offer_side(ml_searcher *searcher, int32_t number, block *cell, int side,
                        const ml_lanes *found) {
     const ml_cell_grid *cells = &searcher->router->cells;
@@ -87,9 +96,9 @@ static void offer_side(ml_searcher *searcher, int32_t number, block *cell, int s
     next->bounds[side ^ 1] = cell->bounds[side];
     next->bounded |= 1U << (side ^ 1);
     next->fresh[side ^ 1] |= cells->kernels->lower(&next->borders[side ^ 1], found, 0, improved);
+    note_cheapest(cells->kernels, next, side ^ 1, found, improved);
     if (priority >= next->priority) return;
     next->priority = priority;
-    next->source = ml_side_spot(side ^ 1, (int)(best % ML_LANES)) / ML_LANES;
     uint16_t remaining = cell->bounds[side].at[best % ML_LANES];
     ml_cell_heap_add(&searcher->blocks.open, ml_cell_entry_of(priority, remaining, neighbour));
 }
@@ -130,7 +139,8 @@ static void sweep_cell(ml_searcher *searcher, int32_t number, int start) {
     cell->swept = true;
     prefetch_next(searcher);
     cells->kernels->sweeps->sweep(&cell->distances, costs, searcher->graph->shape, seeded,
-                                  cell->source);
+                                  (int)(cell->cheapest % ML_LANES));
+    cell->cheapest = UINT32_MAX;
     if (number == ml_cells_home(cells, searcher->to)) {
         int goal = ml_cell_spot(&cells->headers[number], searcher->to);
         searcher->best = ML_MIN(searcher->best, ml_striped_at(&cell->distances, goal));

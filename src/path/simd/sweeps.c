@@ -53,20 +53,21 @@ static void load_costs(ml_striped *costs, const uint8_t *weights, const uint32_t
  * by doubling, and then back inside them. The first stripe goes left while the second goes right.
  */
 STRIPE_OP row spread(row a, row cost) {
-    pair near_half = add(cost.outer, cost.inner), far_half = swap(near_half);
+    pair near_half = add(cost.outer, cost.inner);
+    pair entering = either(near_half, vacated(-1, 1)), far_half = swap(entering);
     pair inner = min(a.inner, add(a.outer, cost.inner)), facing = swap(inner);
     pair ends = min(min(a.outer, add(a.inner, cost.outer)), add(facing, near_half));
     inner = min(inner, add(facing, cost.inner));
-    pair across = either(add(near_half, far_half), vacated(1, -1));
+    pair across = add(near_half, far_half);
 #pragma GCC unroll 3
     for (int by = 1; by < STRIPE; by *= 2) {
         ends = min(ends, add(slide(ends, by, -by), across));
         across = add(across, slide(across, by, -by));
     }
     pair beside = slide(ends, 1, -1), opposite = swap(beside);
-    inner = min(inner, add(beside, either(add(far_half, cost.inner), vacated(1, -1))));
+    inner = min(inner, add(beside, add(far_half, cost.inner)));
     return (row){min(ends, add(opposite, either(cost.outer, vacated(-1, 1)))),
-                 min(inner, add(opposite, either(near_half, vacated(-1, 1))))};
+                 min(inner, add(opposite, entering))};
 }
 
 /* A step is barred if either tile beside it is. */
