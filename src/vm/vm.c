@@ -46,7 +46,11 @@ static int require_runtime(lua_State *L) {
 /* The message handler: it runs before the stack is unwound. */
 static int note_location(lua_State *L) {
     ml_vm *vm = ml_vm_of(L);
-    if (vm->overrun == ML_VM_OK) ml_vm_locate(L, &vm->location);
+    /* Some builds of LuaJIT crash if asked for the line of a frame that did not fit on the stack.
+     * The meter noted one while the stack was growing. */
+    bool overflowed = vm->location.text[0] && lua_type(L, 1) == LUA_TSTRING &&
+                      strstr(lua_tostring(L, 1), "stack overflow");
+    if (vm->overrun == ML_VM_OK && !overflowed) ml_vm_locate(L, &vm->location);
     return 1;
 }
 
