@@ -6,7 +6,8 @@ local rig = dofile("tests/bench/load/rig.lua")
 local NAIVE_BYTES_PER_SECOND = 500 / 2 -- for each army in view
 local SECONDS = os.getenv("BENCH_BRIEF") and 4 or 30 -- a view's check takes 2.5
 
-if arg[1] == "--double" then
+local doubled = arg[1] == "--double"
+if doubled then
   table.remove(arg, 1)
   rig.CLIENTS = 2 * rig.CLIENTS
 end
@@ -82,6 +83,7 @@ for _, row in ipairs({
   { "Memory (MB)", result.server.memory_bytes / 1e6, 1000 },
 }) do
   local name, value, goal = unpack(row, 1, 3)
+  if doubled and goal ~= 0 then goal = nil end -- the other goals are for the usual load
   local over = goal and value > goal and "  over" or ""
   if value then print(("%-44s %9.4g %9s%s"):format(name, value, goal or "", over)) end
 end
