@@ -241,6 +241,14 @@ static void update_terrain(ml_router *router) {
         ml_shortcut_graph_build(&router->shortcut_graph, &router->shortcuts);
 }
 
+/* Reading a few cells of a mapped overlay would make all of it resident. So a router that is about
+ * to replace most of them replaces the rest too. */
+static void leave_mapped_overlay(ml_router *router) {
+    size_t slots = router->tables->sections.cells.size / sizeof(ml_cell);
+    if (router->tables->mapped && router->overlay && router->cells.changed.count > slots / 4 * 3)
+        ml_cells_change_all(&router->cells);
+}
+
 void ml_router_commit(ml_router *router) {
     bool terrain = false;
     router->passes.all_stale |= router->pending.count > MANY_CHANGES;
@@ -251,6 +259,7 @@ void ml_router_commit(ml_router *router) {
     free(router->pending.items);
     memset(&router->pending, 0, sizeof router->pending);
     if (router->built && !router->cells.changed.count) return;
+    leave_mapped_overlay(router);
     router->built = true;
     router->revision++;
     if (terrain) update_terrain(router);

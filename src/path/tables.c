@@ -164,7 +164,8 @@ const ml_tables *ml_tables_acquire(const ml_graph *graph, ml_tables_wanted wante
         if (cache) self->file = ml_table_cache_load(cache, self->key, self->list, SECTIONS);
         if (!self->file.size) build(&self->tables.sections, *graph, wanted, all_shared);
         if (!self->file.size && cache) move_to_cache(self, cache);
-        if (self->file.size) page_out_overlay(&self->tables.sections.overlay);
+        self->tables.mapped = self->file.size;
+        if (self->tables.mapped) page_out_overlay(&self->tables.sections.overlay);
         link_landmarks(self);
         self->ready = true;
     }

@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     ml_table_sections sections;
     const ml_landmarks *landmarks; /* or NULL */
+    bool mapped;                   /* from a file */
 } ml_tables;
 
 /** Finds, loads or builds the tables of a graph that has no terrain yet. `cache` is a folder or
