@@ -17,7 +17,10 @@ static size_t find_chunk(const ml_ordered *set, ml_entry wanted) {
 }
 
 static size_t find_entry(const ml_chunk *chunk, ml_entry wanted) {
+    enum { ENTRIES_A_LINE = 4 };
     size_t low = 0, left = chunk->count;
+    /* The chunk is seldom in the cache, and each step would wait for its own line. */
+    for (size_t i = 0; i < left; i += ENTRIES_A_LINE) __builtin_prefetch(&chunk->entries[i]);
     for (size_t half; left > 1; left -= half) {
         half = left / 2;
         low += less(chunk->entries[low + half - 1], wanted) ? half : 0;
