@@ -21,7 +21,7 @@ static const double BACKLOG_LOAD = 0.7, FIRST_SHARE = 1.0 / 32, LEAST_SHARE = 1.
 
 /* Early ticks follow each other at once while they take at most FREE_LOAD of the time. Beyond that
  * the gap between two grows with their load, so that more inputs share the cost of each. */
-static const double FREE_LOAD = 0.04, GAP_SECONDS_A_LOAD = 0.4, LONGEST_GAP_SECONDS = 0.03,
+static const double FREE_LOAD = 0.04, GAP_SECONDS_A_LOAD = 0.15, LONGEST_GAP_SECONDS = 0.03,
                     LOAD_MEMORY_SECONDS = 1;
 
 static void announce_clock(ml_server *server) {
