@@ -13,8 +13,8 @@ enum {
     MAX_BACKLOG_BYTES = 4 << 20,    /* unsent, for one connection */
     MAX_BUFFERED_BYTES = 256 << 20, /* unsent and unread, for all of them */
     MAX_MESSAGE_BYTES = 64 << 10,
-    READ_BYTES = 16 << 10,     /* a whole TLS record, so that none waits unseen inside OpenSSL */
-    FIRST_OUTBOX_BYTES = 1000, /* as much as malloc keeps at hand for a thread */
+    READ_BYTES = 16 << 10, /* a whole TLS record, so that none waits unseen inside OpenSSL */
+    SPARE_OUTBOXES = 128,
     LINGER_MS = 5000,
     LINGER_WHILE_STOPPING_MS = 100,
 };
@@ -122,8 +122,9 @@ static void write_outbox(ml_connection *conn) {
 bool ml_connection_begin_write(ml_connection *conn) {
     if (conn->broken || conn->closing) return false;
     enqueue(conn);
-    if (!conn->outbox.data)
-        conn->outbox.data = ml_grow(NULL, &conn->outbox.capacity, FIRST_OUTBOX_BYTES, 1);
+    ml_sockets *sockets = conn->sockets;
+    if (!conn->outbox.data && sockets->spare_outboxes.count)
+        conn->outbox = sockets->spare_outboxes.items[--sockets->spare_outboxes.count];
     if (conn->outbox.size - conn->sent <= MAX_BACKLOG_BYTES) return true;
     conn->sockets->stats.dropped++;
     abandon(conn);
@@ -212,11 +213,21 @@ static void watch(ml_connection *conn) {
     set_events(conn, events);
 }
 
+/* The next connection then gets the same memory, which is still in the cache. */
+static void give_back_outbox(ml_connection *conn) {
+    ml_sockets *sockets = conn->sockets;
+    if (conn->outbox.capacity > ML_KEPT_BUFFER_BYTES ||
+        sockets->spare_outboxes.count == SPARE_OUTBOXES)
+        free(conn->outbox.data);
+    else
+        ML_PUSH(sockets->spare_outboxes, conn->outbox);
+    conn->outbox = (ml_buffer){0};
+}
+
 void ml_connection_flush(ml_connection *conn) {
     if (conn->class != ML_CLASS_PLAYER && !conn->broken) ml_admission_review(conn);
     if (conn->outbox.size && !conn->blocked) write_outbox(conn);
-    /* The next connection then gets the same memory, which is still in the cache. */
-    if (!conn->outbox.size) ml_buffer_free(&conn->outbox);
+    if (!conn->outbox.size && conn->outbox.data) give_back_outbox(conn);
     if (!conn->inbox.size) ml_buffer_free(&conn->inbox);
     count_buffers(conn);
     if (conn->broken) {

@@ -121,6 +121,7 @@ struct ml_sockets {
     ml_service_http *service;
     struct ml_frame_writer *frames;
     ml_frame_reader *spare_reader; /* or NULL */
+    ML_VEC(ml_buffer) spare_outboxes;
     ml_tls tls;
     ml_listener listeners[3];
     size_t listener_count;

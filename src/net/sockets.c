@@ -307,6 +307,9 @@ void ml_sockets_close(ml_sockets *sockets) {
     ml_service_http_close(sockets->service);
     ml_frame_writer_free(sockets->frames);
     ml_frame_reader_free(sockets->spare_reader);
+    while (sockets->spare_outboxes.count)
+        free(sockets->spare_outboxes.items[--sockets->spare_outboxes.count].data);
+    free(sockets->spare_outboxes.items);
     for (size_t i = 0; i < sockets->origins.count; i++) free(sockets->origins.items[i]);
     free(sockets->origins.items);
     free(sockets->connections.items);
