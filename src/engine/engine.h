@@ -70,6 +70,8 @@ void ml_engine_watch_inputs(ml_engine *engine, struct ev_loop *loop, void (*read
                             void *context);
 /** Whether any input waits, other than for a later tick that it names. */
 bool ml_engine_has_inputs(const ml_engine *engine);
+/** How many have come since the last tick. */
+size_t ml_engine_new_inputs(const ml_engine *engine);
 /** Sizes the share of each player's inputs that the next tick takes. `load` is the time that the
  *  last tick took, over the time that it had. */
 void ml_engine_adapt_intake(ml_engine *engine, double load);

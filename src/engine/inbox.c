@@ -75,8 +75,12 @@ void ml_engine_watch_inputs(ml_engine *engine, struct ev_loop *loop, void (*read
     ml_channel_watch(engine->inbox.channel, loop, ready, context);
 }
 
+size_t ml_engine_new_inputs(const ml_engine *engine) {
+    return ml_channel_waiting(engine->inbox.channel).messages;
+}
+
 bool ml_engine_has_inputs(const ml_engine *engine) {
-    return engine->inbox.overdue || ml_channel_waiting(engine->inbox.channel).messages;
+    return engine->inbox.overdue || ml_engine_new_inputs(engine);
 }
 
 void ml_engine_close_intake(ml_engine *engine) { engine->inbox.closing = true; }

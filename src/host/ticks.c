@@ -11,6 +11,8 @@ enum {
     STALLED_POLL_MS = 5,    /* while the store has no room */
     EARLY_QUEUED_TICKS = 4, /* with as many waiting for the store, no tick runs early */
     EARLY_POLL_MS = 2,      /* until it has fewer */
+    FULL_BATCH = 256,       /* inputs, which gain nothing by waiting for more */
+    BATCH_POLL_MS = 8,      /* during a gap, for such a batch */
     HELD_POLL_MS = 20,      /* while the speed is 0 */
     HUNG_SECONDS = 30,      /* past a tick's time; then /healthz fails */
 };
@@ -134,9 +136,10 @@ static void schedule(ml_server *server, double delay_ms) {
 static double ms_until_early_tick(ml_server *server, double now) {
     const ml_early_pace *early = &server->early;
     double gap = ML_MIN(GAP_SECONDS_A_LOAD * (early->load - FREE_LOAD), LONGEST_GAP_SECONDS);
+    if (ml_engine_new_inputs(server->engine) >= FULL_BATCH) gap = 0;
     double wait_ms = ML_MAX((early->ended + gap - ml_monotonic_seconds()) * 1000,
                             ((double)server->last_tick + 1 - now) / server->clock.speed);
-    if (wait_ms > 0) return wait_ms;
+    if (wait_ms > 0) return ML_MIN(wait_ms, BATCH_POLL_MS);
     return ml_store_queued_ticks(server->store) < EARLY_QUEUED_TICKS ? 0 : EARLY_POLL_MS;
 }
 
