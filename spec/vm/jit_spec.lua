@@ -98,6 +98,14 @@ describe("a random program", function()
   end)
 end)
 
+describe("a goto to the end of a block", function()
+  it("keeps the block's variables for its closures", function()
+    local body = "local n, f = 0 do local x = 'kept' f = function() return x end "
+      .. "if n == 0 then goto done end x = 'lost' ::done:: end "
+    assert.equal("kept", helper.value(body .. ("n = n + 1 "):rep(20) .. "return f()"))
+  end)
+end)
+
 describe("a hot loop", function()
   local TEMPLATE = [[
     local zero, seen = 0, {}
@@ -117,6 +125,10 @@ describe("a hot loop", function()
     ["counts to NaN"] = "local r = 0 for _ = 5, a do r = r + 1 end return r",
     ["counts by -0"] = "for _ = 1, 2, a do return 1 end",
     ["has NaN as a key"] = "local t = {} t[0.5 + (i > 900 and a or 0)] = 1",
+    ["counts from NaN to nothing"] = "for _ = a, (i < 900 or a == a) and 1 or nil do break end",
+    ["counts from nothing to NaN"] = "for _ = (i < 900 or a == a) and 1 or nil, a do break end",
+    ["removes at a fraction"] = "local t = { a = 1, b = 1, c = 1, d = 1, e = 1 } "
+      .. "t[1], t[2], t[3] = 1, 2, 3 return (table.remove(t, 1.5) or 9) * 100 + t[1] * 10 + #t",
     ["has holes"] = "return #{ i, select(2, 1, nil, nil, i) }",
     ["measures a table under two names"] = "local t = {} odd.t = t odd.u = t "
       .. "local n = #odd.t odd.u[n + 1] = 1 return #t",
@@ -129,6 +141,25 @@ describe("a hot loop", function()
       local ok, result = pcall(load_plain(source, 0))
       assert.is_nil(difference(got, ok and { value = result } or { message = result }))
       assert.equal(helper.load("").eval(source).spent, got.spent)
+    end)
+  end
+
+  for name, case in pairs({
+    ["gives rawset NaN as a key"] = { "rawset({}, x, 1)", "0.5", "0 / 0" },
+    ["moves from a fraction"] = {
+      "table.move({ a = 1, b = 1, [2] = 5 }, x, x, 1)[1]",
+      "2.5",
+      "2.5",
+    },
+    ["moves to NaN"] = { "#table.move({ 1 }, 1, 1, x, {})", "0.5", "0 / 0" },
+    ["takes bytes from NaN"] = { "select('#', ('abc'):byte(x, 2))", "3", "0 / 0" },
+  }) do
+    it(name .. " alike, compiled or not", function()
+      local source = ([[local inputs, seen = {}, {}
+        for i = 1, 1000 do inputs[i] = i < 900 and %s or %s end
+        for i = 1, 1000 do local x = inputs[i] seen[i] = %s or false end
+        return seen]]):format(case[2], case[3], case[1])
+      assert.same(helper.load("").eval(source), helper.load("").eval(source, { jit = true }))
     end)
   end
 

@@ -78,6 +78,8 @@ ml_payment *ml_plan_payments(const ml_prototype *prototype, bool sparse) {
             cost = falls_through(code, pc) ? ML_MIN(cost, taken) : taken;
         }
         cost += !follows_test(code, pc);
+        /* A goto to a block's end counts its variables as dead before they are closed. */
+        if (code->items[pc].op == BC_UCLO) payment->free_slot = UNKNOWN_SLOT;
         /* A check comes between two statements, where only variables take slots. */
         if (payment->checks) payment->free_slot = variables[pc];
         if (payment->checks ||

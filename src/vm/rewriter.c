@@ -136,8 +136,8 @@ static void emit_guards(rewriter *self, size_t pc) {
         break;
     case BC_FORI: /* a trace would enter a loop from or to NaN */
         for (int bound = old.a; bound < old.a + 2; bound++) {
-            emit(self, BC_ISNEV, bound, bound);
-            emit_jump(self, BC_JMP, old.a + 3, ml_jump_target(&self->prototype->code, pc));
+            emit_skip(self, BC_ISEQV, bound, bound, old.a + 3, 1);
+            emit_fence(self);
         }
         break;
     default: break;

@@ -5,7 +5,7 @@
 -- reads `...` after it has called a Lua function, where a trace could begin and read it wrongly.
 local keep_interpreted, ahead = ...
 local charge = require("marchland.sandbox.native").charge
-local select, tonumber, type = select, tonumber, type
+local rawset, select, tonumber, type = rawset, select, tonumber, type
 local ceil, max, min, pow = math.ceil, math.max, math.min, math.pow
 local byte, random, rshift = string.byte, math.random, bit.rshift
 local insert, move, remove = table.insert, table.move, table.remove
@@ -103,7 +103,7 @@ end
 local function insert_within(list, position, value)
   local place = tonumber(position)
   if type(list) == "table" and place then
-    if not (place >= 1 and place < 2 ^ 31) then
+    if not (place >= 1 and place <= 2 ^ 31 - 1) then
       error("bad argument #2 to 'insert' (position out of bounds)", 2)
     end
     if #list > place then charge(#list - place) end
@@ -117,17 +117,46 @@ rawset(table, "insert", function(...)
   return insert(...)
 end)
 
+-- The interpreter cuts the fraction off each position in these two, and compiled code does not.
+keep_interpreted(move)
+
+local function remove_at_fraction(list, place)
+  local length, removed = #list, rawget(list, place - place % 1)
+  move(list, place + 1, length, place)
+  rawset(list, length, nil)
+  return removed
+end
+
 rawset(table, "remove", function(list, position)
   local place = position and type(list) == "table" and tonumber(position)
-  if place and place >= 1 then charge_for_moves(#list - place) end
+  if place and place >= 1 then
+    charge_for_moves(#list - place)
+    if place % 1 > 0 and place < #list then return remove_at_fraction(list, place) end
+  end
   return remove(list, position)
 end)
 
 rawset(table, "move", function(from, first, last, place, to)
   local low, high = tonumber(first) or 0, tonumber(last) or 0
   local never_ends = low <= high and (low <= -2 ^ 53 or high >= 2 ^ 53) -- where adding 1 does nothing
-  charge_for_moves(never_ends and 2 ^ 53 or high - low)
+  if type(from) == "table" then charge_for_moves(never_ends and 2 ^ 53 or high - low) end
   return move(from, first, last, place, to)
 end)
 
-return for_games
+-- Compiled code overflows where a range begins at NaN, or at what does not fit in 32 bits.
+rawset(string, "byte", function(text, first, last)
+  if last == nil then return byte(text, first) end
+  if type(first) == "number" and first > -2 ^ 30 and first < 2 ^ 30 then
+    return byte(text, first, last)
+  end
+  return interpret(byte, text, first, last)
+end)
+
+-- Compiled code would crash on raising the error for a key that is NaN.
+local function guarded_rawset(...)
+  local _, key = ...
+  if key ~= key then return interpret(rawset, ...) end
+  return rawset(...)
+end
+
+return { math = for_games, rawset = guarded_rawset }

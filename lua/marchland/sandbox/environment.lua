@@ -5,7 +5,7 @@ local suggest = require("marchland.util.suggest")
 
 local environment = {}
 
-local SHARED = "_VERSION assert error ipairs next pairs pcall print rawequal rawget rawset select "
+local SHARED = "_VERSION assert error ipairs next pairs pcall print rawequal rawget select "
   .. "tonumber tostring type unpack xpcall"
 local LIBRARIES = { "bit", "coroutine", "math", "string", "table" }
 
@@ -107,10 +107,10 @@ function environment.new()
   for _, name in ipairs(LIBRARIES) do
     globals[name] = copy_library(name)
   end
-  for name, replacement in pairs(builtins) do
+  for name, replacement in pairs(builtins.math) do
     globals.math[name] = replacement
   end
-  globals._G = globals
+  globals._G, globals.rawset = globals, builtins.rawset
   globals.table.unpack = unpack
   function globals.table.pack(...)
     return { n = select("#", ...), ... }
