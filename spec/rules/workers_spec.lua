@@ -44,6 +44,13 @@ local RULES = [[
       richest.gold, player.gold = richest.gold - 9, player.gold + 9
     end,
     function(player) player.team:add("fund", math.random(-30, 40)); player:add("gold", 1) end,
+    function(player)
+      for _ = 1, math.random(2, 20) do
+        player.team:add("fund", math.random(-9, 11))
+        player.city:add("range", 0.1)
+        if math.random(3) == 1 then ml.find("team", { fund = math.random(4) == 1 and { min = 9 } or nil }) end
+      end
+    end,
     function(player) player.gold = player.team.fund; ml.refuse("never mind") end,
     function(player) any_of(ml.find("player", { team = player.team })):send("gift", player) end,
     function(player) player.city:place(ml.map.free_near(somewhere())) end,
@@ -266,6 +273,36 @@ describe("workers", function()
     world:tick()
     local after = world:status()
     assert.same({ 500, 500, 0 }, {
+      world:find("team")[1].score,
+      after.speculated - before.speculated,
+      after.reruns - before.reruns,
+    })
+  end)
+
+  it("rerun nothing when each handler adds several times, and round as one worker does", function()
+    local world = testing.world({
+      workers = 2,
+      shuffle = 1,
+      rules = [[
+      local ml = require("marchland")
+      ml.entity("team", { score = "number" })
+      ml.on("score", function(player)
+        player.team:add("score", 0.1)
+        player.team:add("score", 1e6)
+        ml.find("team")[1]:add("score", -1e6)
+      end)
+    ]],
+    })
+    world:eval(
+      "local team = ml.spawn('team') for _ = 1, 200 do ml.spawn('player', { team = team }):send('score') end"
+    )
+    local before, expected = world:status(), 0
+    world:tick()
+    for _ = 1, 200 do
+      expected = expected + 0.1 + 1e6 - 1e6
+    end
+    local after = world:status()
+    assert.same({ expected, 200, 0 }, {
       world:find("team")[1].score,
       after.speculated - before.speculated,
       after.reruns - before.reruns,

@@ -168,18 +168,22 @@ void ml_txn_keep(ml_txn *txn, ml_value value) {
     if (ml_is_blob(value)) ML_PUSH(txn->garbage, value);
 }
 
-void ml_txn_set(ml_txn *txn, ml_id id, uint32_t field, ml_value value) {
-    const ml_cached_entity *known = &txn->cache[line_of(id)];
-    if (known->id == id && known->record.kind) ml_record_prefetch(known->record, field);
-    ml_write *own = own_write(txn, id, field);
-    if (own && own->addition) depend_on_base(txn, own);
-    /* A write that is already indexed for queries is appended again, so that they see it. */
+/* A write that is already indexed for queries is appended again, so that they see it. */
+static inline void put(ml_txn *txn, ml_write *own, ml_id id, uint32_t field, ml_value value) {
     if (!own || (size_t)(own - txn->writes.items) < txn->indexed_writes) {
         append(txn, id, field, value);
         return;
     }
     ml_txn_keep(txn, own->value);
     own->value = value;
+}
+
+void ml_txn_set(ml_txn *txn, ml_id id, uint32_t field, ml_value value) {
+    const ml_cached_entity *known = &txn->cache[line_of(id)];
+    if (known->id == id && known->record.kind) ml_record_prefetch(known->record, field);
+    ml_write *own = own_write(txn, id, field);
+    if (own && own->addition) depend_on_base(txn, own);
+    put(txn, own, id, field, value);
 }
 
 static bool sum_fits(ml_value base, const ml_addition *addition) {
@@ -189,17 +193,28 @@ static bool sum_fits(ml_value base, const ml_addition *addition) {
 
 bool ml_txn_add(ml_txn *txn, ml_id id, uint32_t field, double amount, double min, double max) {
     const ml_cached_entity *known = look_up(txn, id);
-    ml_addition addition = {base_value(txn, known, field), amount, min, max};
-    bool blind = txn->speculative && !known->spawned && !own_write(txn, id, field) &&
-                 sum_fits(addition.base, &addition);
-    ml_value base = blind ? addition.base : ml_txn_get(txn, id, field);
-    if (!sum_fits(base, &addition)) return false;
-    ml_txn_set(txn, id, field, ml_from_number(ml_to_number(base) + amount));
+    ml_write *own = own_write(txn, id, field);
+    uint32_t earlier = own ? own->addition : 0,
+             count = earlier ? txn->additions.items[earlier - 1].count + 1 : 1;
+    ml_addition addition = {base_value(txn, known, field), amount, min, max, earlier, count};
+    ml_value before = own ? own->value : addition.base;
+    bool blind = txn->speculative && !known->spawned && (!own || earlier) &&
+                 count <= ML_MOST_ADDITIONS && sum_fits(before, &addition);
+    if (!blind && !sum_fits(ml_txn_get(txn, id, field), &addition)) return false;
+    put(txn, own, id, field, ml_from_number(ml_to_number(before) + amount));
     if (blind) {
         ML_PUSH(txn->additions, addition);
         own_write(txn, id, field)->addition = (uint32_t)txn->additions.count;
     }
     return true;
+}
+
+/* Adds one at a time, so that it rounds as the run would. Nil if a sum is out of range. */
+static ml_value redo_additions(const ml_txn *txn, uint32_t last, ml_value base) {
+    const ml_addition *addition = &txn->additions.items[last - 1];
+    if (addition->earlier) base = redo_additions(txn, addition->earlier, base);
+    return sum_fits(base, addition) ? ml_from_number(ml_to_number(base) + addition->amount)
+                                    : ML_NIL;
 }
 
 ml_id ml_txn_spawn(ml_txn *txn, uint32_t kind) {
@@ -343,10 +358,9 @@ bool ml_txn_validate(ml_txn *txn, const ml_run *run) {
     for (size_t i = run->first_write; txn->additions.count && i < run->end_write; i++) {
         ml_write *write = &txn->writes.items[i];
         if (!write->addition) continue;
-        const ml_addition *addition = &txn->additions.items[write->addition - 1];
         ml_value base = ml_record_get(ml_world_find(txn->world, write->id), write->slot);
-        if (!sum_fits(base, addition)) return false;
-        write->value = ml_from_number(ml_to_number(base) + addition->amount);
+        write->value = redo_additions(txn, write->addition, base);
+        if (write->value == ML_NIL) return false;
     }
     return true;
 }

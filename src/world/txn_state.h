@@ -25,12 +25,16 @@ typedef struct {
     ml_id id;
     ml_value value;
     uint32_t slot;
-    uint32_t addition; /* 1 + its index in `additions`, if the run never saw the value */
+    uint32_t addition; /* 1 + the index of its last in `additions`, if the run never saw the sum */
 } ml_write;
 
+enum { ML_MOST_ADDITIONS = 16 }; /* to one field in one run; the next reads it */
+
 typedef struct {
-    ml_value base;
+    ml_value base; /* the field's value before the run */
     double amount, min, max;
+    uint32_t earlier; /* 1 + the index of the run's previous addition to the field, or 0 */
+    uint32_t count;   /* of this and all earlier ones */
 } ml_addition;
 
 /** A query that a speculative run made, with its result in `query_hits`. */

@@ -2,7 +2,7 @@
  *
  *   run      unverifiable, reads, writes, queries
  *   read     id, slot, value
- *   write    id, slot, value, whether it only adds [, amount, min, max]
+ *   write    id, slot, value, additions of (amount, min, max), if it only adds
  *   query    its members in order, its work, hits of (rank, id)
  *
  * A value is a form, and then a varint, eight bytes or a sized blob. Doubles go as their bits. */
@@ -51,12 +51,15 @@ static void serialize_write(ml_serializer *wire, ml_txn *txn, size_t index) {
     write.id = ml_serialize_varint(wire, write.id);
     write.slot = (uint32_t)ml_serialize_varint(wire, write.slot);
     write.value = serialize_value(wire, write.value, NULL);
-    if (ml_serialize_varint(wire, write.addition != 0)) {
-        if (wire->in) {
-            ML_PUSH(txn->additions, (ml_addition){0});
-            write.addition = (uint32_t)txn->additions.count;
-        }
-        ml_addition *addition = &txn->additions.items[write.addition - 1];
+    uint64_t additions = ml_serialize_varint(
+        wire, write.addition ? txn->additions.items[write.addition - 1].count : 0);
+    if (wire->in && additions > ML_MOST_ADDITIONS) wire->in->failed = true;
+    for (uint32_t count = 1; wire->in && is_intact(wire) && count <= additions; count++) {
+        ML_PUSH(txn->additions, (ml_addition){.earlier = write.addition, .count = count});
+        write.addition = (uint32_t)txn->additions.count;
+    }
+    for (uint32_t link = write.addition; link; link = txn->additions.items[link - 1].earlier) {
+        ml_addition *addition = &txn->additions.items[link - 1];
         serialize_double(wire, &addition->amount);
         serialize_double(wire, &addition->min);
         serialize_double(wire, &addition->max);
