@@ -122,6 +122,13 @@ static double ms_until_tick(const ml_server *server) {
            clock->speed;
 }
 
+/* A paused tick runs no systems, so it stays short of the next regular one, or that one's steps
+ * would be lost. */
+static ml_time within_pause(const ml_server *server, ml_time time) {
+    if (!server->paused) return time;
+    return ML_MIN(time, ml_game_clock_tick_after(&server->clock, server->last_tick) - 1);
+}
+
 static void run_tick_while_held(ml_server *server, ml_time time) {
     run_tick(server, time);
     set_clock(server, (double)time, false);
@@ -188,7 +195,7 @@ static void on_tick_timer(struct ev_loop *loop, ev_timer *timer, int events) {
         set_clock(server, ml_game_clock_now(clock), !clock->paused);
     /* A world that is held still runs its inputs all the same, in ticks of 1 ms. */
     if (room && clock->speed == 0 && (server->must_store || ml_engine_has_inputs(server->engine)))
-        run_tick_while_held(server, server->last_tick + 1);
+        run_tick_while_held(server, within_pause(server, server->last_tick + 1));
     if (room && ms_until_tick(server) <= 0) run_timed_tick(server, ml_game_clock_now(clock));
     schedule(server, room ? ms_until_tick(server) : STALLED_POLL_MS);
 }
@@ -260,7 +267,8 @@ void ml_ticks_finish(ml_server *server) {
     if (!server->clock.tick_ms) return;
     server->must_store = true;
     ml_engine_close_intake(server->engine);
-    run_tick(server, ml_game_clock_tick_after(&server->clock, server->last_tick));
+    ml_time next = ml_game_clock_tick_after(&server->clock, server->last_tick);
+    run_tick(server, within_pause(server, next));
 }
 
 bool ml_server_watch_kind(ml_server *server, const char *name) {

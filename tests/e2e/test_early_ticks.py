@@ -153,6 +153,45 @@ class EarlyTicks(harness.TestCase):
         self.assertGreater(after["count"], late["value"]["count"])
         self.assert_replays(server)
 
+    def test_time_only_rises_through_pauses_and_changes_of_speed(self):
+        server = self.world(50)
+        li = server.login("li")
+        seen = [ask(li)]
+        for speed in 0, 100, 0.01, 0, 3, 1:
+            li.send({"op": "admin", "id": "speed", "action": "speed", "args": {"speed": speed}})
+            seen += [ask(li) for _ in range(3)]
+            self.assertTrue(li.expect("result", id="speed")["ok"])
+            server.ask("pause")
+            self.assertEqual("busy", li.command("look")["error"]["code"])
+            server.ask("resume")
+            seen.append(ask(li))
+        times = [each["now"] for each in seen]
+        self.assertEqual(times, sorted(set(times)))
+        self.assertEqual(list(range(1, len(seen) + 1)), [each["count"] for each in seen])
+        # No regular tick's systems were skipped, or ran twice.
+        self.assertEqual([(time - 1) // 50 - (times[0] - 1) // 50 for time in times],
+                         [each["steps"] - seen[0]["steps"] for each in seen])
+        self.assert_replays(server)
+
+    def test_a_pause_costs_systems_no_step(self):
+        server = self.world(10)
+        first = ask(server.login("li"))
+
+        def assert_none_is_lost():
+            last = ask(server.login("li"))
+            self.assertEqual((last["now"] - 1) // 10 - (first["now"] - 1) // 10,
+                             last["steps"] - first["steps"])
+
+        server.ask("pause")
+        for _ in range(11):  # each is a tick of a millisecond
+            server.eval("return 1")
+        server.ask("resume")
+        assert_none_is_lost()
+        server.ask("pause")
+        self.assert_replays(server)
+        server.start()
+        assert_none_is_lost()
+
     def test_a_flood_waits_for_the_tick_in_order_and_holds_up_nobody_else(self):
         server = self.world(60000)
         li, wang = server.login("li"), server.login("wang")
