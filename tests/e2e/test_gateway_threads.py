@@ -127,6 +127,31 @@ class Threads(wire.TestCase):
                              [("welcome", None), ("result", "a"),
                               ("welcome", None), ("result", "c")])
 
+    def test_logins_that_race_with_hang_ups_and_a_stop_run_each_command_once(self):
+        server = self.start(*THREADS, files=FILES)
+        commands = [command("count", number) for number in range(1, 6)]
+
+        def crowd():
+            """Each player logs in three times at once, and hangs up on the first and the last."""
+            for name in range(PLAYERS):
+                opening = frame({"op": "login", "name": str(name)}) + b"".join(commands)
+                first, kept, last = (self.dial(server.port).upgrade() for _ in range(3))
+                first.send(opening).close()
+                kept.send(opening)
+                last.send(opening).close()
+
+        crowd()
+        harness.wait_for(lambda: server.status()["gateway"]["commands"], "a command")
+        crowd()
+        self.assertEqual(0, server.stop())
+        self.assertTrue(server.ask("replay")["same"])
+        server.start()
+        for name in range(PLAYERS):
+            messages = until(self.log_in(server, name, *commands, command("count", 6)),
+                             "result", id=6)
+            self.assertEqual([each["value"] for each in messages if each["op"] == "result"],
+                             [1, 2, 3, 4, 5, 6])
+
     def test_a_crowd_that_is_visited_in_slices_sees_and_hears_what_is_in_its_view(self):
         server = self.start(*THREADS, files=FILES)
         near, far = ({"op": "view", "id": "v", "rect": [x, 0, x + 10, 10]} for x in (0, 30))
