@@ -28,7 +28,7 @@ bool ml_journal_next_tick(ml_reader *entry, ml_journal_tick *tick) {
 
 ml_tick *ml_journal_copy_tick(const ml_journal_tick *tick) {
     ml_tick *copy = ML_NEW(ml_tick);
-    *copy = (ml_tick){tick->sequence, tick->time, .early = ml_changes_are_early(tick->changes)};
+    *copy = (ml_tick){.sequence = tick->sequence, .time = tick->time};
     ml_buffer_add(&copy->changes, tick->changes.data, tick->changes.size);
     return copy;
 }

@@ -140,7 +140,7 @@ static void on_store_status(void *context) {
     ml_mailbox_notify(server->mailbox, ML_HOST_STORE);
 }
 
-/* On the gateway's thread */
+/* On the gateway's threads */
 
 bool ml_server_request(ml_server *server, const ml_input *request) {
     if (!server->accepting) return false;

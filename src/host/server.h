@@ -99,7 +99,6 @@ bool ml_server_step(ml_server *server);
  *  there is no such kind. */
 bool ml_server_watch_kind(ml_server *server, const char *name);
 /** Appends an encoded map: ready, clock_ms, lag_ms, tick_ms, ticks, early_ticks, tick_seconds, and
- * the p50, p99 and max of recent ticks' length and lateness, as tick_p50_ms, late_p50_ms and so on.
- */
+ *  the p50, p99 and max of recent ticks' length and lateness: tick_p50_ms, late_p50_ms, etc. */
 void ml_server_tick_stats(const ml_server *server, ml_buffer *out);
 #endif

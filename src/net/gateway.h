@@ -42,9 +42,8 @@ typedef struct {
     const char *tls_cert, *tls_key;
 
     /** Runs on any of the gateway's threads, one call at a time, with rising tickets. It must not
-     * block, and copies what it keeps. False means busy.
-     * The input is a "login", a "command", or "admin", with { action, args, operator }, which is
-     * for the host itself to answer. */
+     *  block, and copies what it keeps. False means busy. The input is a "login", a "command", or
+     *  "admin", with { action, args, operator }, which is for the host itself to answer. */
     bool (*submit)(void *context, const ml_input *input);
     /** Runs on its first thread if a change set does not apply; it then applies no more. */
     void (*failed)(void *context, const char *message);
@@ -88,9 +87,9 @@ void ml_gateway_set_clock(ml_gateway *gateway, ml_time now, double rate);
 
 /** How far behind its busiest thread is: 0 if all keep up, and 1 for as far as is tolerable. */
 double ml_gateway_load(const ml_gateway *gateway);
-/** Appends an encoded map of numbers, as of the last step. Present values: connections,
+/** Appends an encoded map of numbers, summed over its threads. Present values: connections,
  *  max_connections, buffered_bytes, players, objects_in_view, queued_ticks, threads. Counters:
- * bytes_sent, bytes_received, writes, commands, pulls, busy, bad_frames, dropped, shed, refused,
- * evicted, accept_failures, steps, cpu_ms. */
+ *  bytes_sent, bytes_received, writes, commands, pulls, busy, bad_frames, dropped, shed, refused,
+ *  evicted, accept_failures, steps, cpu_ms. */
 void ml_gateway_stats(ml_gateway *gateway, ml_buffer *out);
 #endif
