@@ -2,7 +2,6 @@
 #include "world/changes.h"
 
 #include "base/builder.h"
-#include "world/input.h"
 
 static void log_head(ml_buffer *log, ml_change_type type, uint64_t number) {
     ml_buffer_byte(log, (uint8_t)type);
@@ -55,12 +54,6 @@ uint64_t ml_changes_hash(ml_slice changes) {
     ml_reader in = ml_reader_of(changes);
     ml_read_bytes(&in, ML_MAX(changes.size, sizeof(uint64_t)) - sizeof(uint64_t));
     return ml_read_u64(&in);
-}
-
-bool ml_changes_are_early(ml_slice changes) {
-    ml_reader in = ml_reader_of(changes);
-    ml_change first;
-    return ml_change_next(&in, &first) && ml_slice_is(first.name, ML_EARLY_INPUT);
 }
 
 bool ml_change_next(ml_reader *in, ml_change *change) {

@@ -48,8 +48,6 @@ bool ml_world_stream_snapshot(const ml_world *world, ml_buffer *out, bool (*drai
                               void *context);
 /** The state hash that a change set closes with. */
 uint64_t ml_changes_hash(ml_slice changes);
-/** Whether it is an early tick's. */
-bool ml_changes_are_early(ml_slice changes);
 
 /* Each of these appends one change to `log`, a change set that is being written. */
 void ml_log_spawn(ml_buffer *log, ml_id id, uint32_t kind);
