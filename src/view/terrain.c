@@ -23,8 +23,20 @@ static uint8_t terrain_of(const ml_named_map *named, uint32_t tile, uint64_t nam
                                 name);
 }
 
+static const uint8_t *main_tiles(const ml_scene *scene) {
+    const uint8_t *edited = scene->terrain.tiles;
+    return edited ? edited : ml_map_tiles(scene->terrain.maps.all.items[0].map);
+}
+
+static void set_main_tile(ml_scene *scene, uint32_t tile, uint8_t terrain) {
+    const ml_map *map = map_of(scene, &scene->main)->map;
+    if (!scene->terrain.tiles)
+        scene->terrain.tiles = ml_copy(ml_map_tiles(map), ml_map_tile_count(map));
+    scene->terrain.tiles[tile] = terrain;
+}
+
 uint8_t ml_terrain_at(const ml_scene *scene, const ml_scene_space *space, uint32_t tile) {
-    if (!space->instance) return scene->terrain.tiles[tile];
+    if (!space->instance) return main_tiles(scene)[tile];
     ml_cursor cursor = ml_ordered_seek(&space->terrain.set, tile, 0);
     const ml_entry *set = ml_cursor_next(&cursor);
     return terrain_of(map_of(scene, space), tile, set && set->key == tile ? set->id : 0);
@@ -90,7 +102,7 @@ static void set_in_force(ml_scene *scene, ml_terrain_record *record, bool in_for
     record->in_force = in_force;
     uint8_t own = terrain_of(named, tile, 0), set = terrain_of(named, tile, record->name);
     if (own == set) return;
-    if (!space->instance) scene->terrain.tiles[tile] = in_force ? set : own;
+    if (!space->instance) set_main_tile(scene, tile, in_force ? set : own);
     log_tile(scene, space, tile);
 }
 
@@ -227,10 +239,10 @@ static void follow_edit(ml_scene *scene, ml_scene_space *space, const map_edit *
 static void redraw_main(ml_scene *scene) {
     const ml_named_map *named = map_of(scene, &scene->main);
     free(scene->terrain.tiles);
-    scene->terrain.tiles = ml_copy(ml_map_tiles(named->map), ml_map_tile_count(named->map));
+    scene->terrain.tiles = NULL;
     ml_cursor cursor = ml_ordered_seek(&scene->main.terrain.set, 0, 0);
     for (const ml_entry *set; (set = ml_cursor_next(&cursor));)
-        scene->terrain.tiles[set->key] = terrain_of(named, (uint32_t)set->key, set->id);
+        set_main_tile(scene, (uint32_t)set->key, terrain_of(named, (uint32_t)set->key, set->id));
 }
 
 static void free_maps(ml_scene_terrain *terrain) {
@@ -288,7 +300,7 @@ bool ml_scene_find_map(const ml_scene *scene, const char *name, ml_scene_map *fo
     const ml_map *map = terrain->maps.all.items[number].map;
     *found = (ml_scene_map){
         .map = map,
-        .tiles = {number ? ml_map_tiles(map) : terrain->tiles, ml_map_tile_count(map)},
+        .tiles = {number ? ml_map_tiles(map) : main_tiles(scene), ml_map_tile_count(map)},
         .tiles_revision = number ? terrain->revisions[number].drawn : terrain->revision,
         .description_revision = terrain->revisions[number].described,
     };

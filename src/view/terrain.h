@@ -30,7 +30,7 @@ typedef struct {
     ml_maps maps;
     uint64_t key;                /* ml_maps_key of them */
     ml_map_revisions *revisions; /* of each */
-    uint8_t *tiles;              /* the main map's, as they are now */
+    uint8_t *tiles;              /* the main map's, as they are now; NULL while as drawn */
     uint64_t revision;           /* in which the main map last changed in any way */
     uint32_t version;            /* the scene's, in which any map did */
 
