@@ -28,8 +28,9 @@ static void review_crossings(ml_viewer *viewer) {
     for (size_t i = 0, count = viewer->scratch->crossings.size; i < count; i++) {
         const ml_candidate *candidate = &list->items[i];
         bool ends_first = candidate->crosses & ((int16_t)(candidate->until - list->reviews[i]) < 0);
-        ml_short_time review = ends_first ? candidate->until : list->reviews[i];
-        list->reviews[i] = crossing_of(candidate) == before[i] ? review : now;
+        int review = list->reviews[i] + ((candidate->until - list->reviews[i]) & -ends_first);
+        list->reviews[i] =
+            (ml_short_time)(now + ((review - now) & -(crossing_of(candidate) == before[i])));
     }
 }
 
@@ -38,7 +39,8 @@ static void hasten_reviews(ml_viewer *viewer) {
     ml_short_time *reviews = viewer->candidates.reviews;
     float units = viewer->area.shift / (viewer->area.least_speed * ML_COARSE_MS);
     ml_short_time sooner = (ml_short_time)(units + 1);
-    for (uint32_t i = 0, count = viewer->candidates.count; i < count; i++) reviews[i] -= sooner;
+    for (size_t i = 0, count = viewer->candidates.count; i < count; i += 8)
+        for (size_t lane = 0; lane < 8; lane++) reviews[i + lane] -= sooner;
 }
 
 /* Whether the camera has only shifted in a pan, by so little that much of its view is the same. */

@@ -1,7 +1,7 @@
 /* The storage of a viewer's candidates. They are most of a gateway's memory, so little is spare. */
 #include "view/viewer_state.h"
 
-enum { SIZE_STEP = 8 }; /* so that what one list frees will fit another */
+enum { SIZE_STEP = 8 }; /* reviews are read so many at a time */
 enum { HIDDEN_INTERVAL_MS = 5000 };
 
 /* Returns a list with the same candidates, and new arrays that are yet to be filled. */
@@ -12,6 +12,7 @@ static ml_candidate_list with_capacity(const ml_candidate_list *list, uint32_t c
         ml_realloc(NULL, capacity, sizeof *made.items + sizeof *made.slots + sizeof *made.reviews);
     made.slots = (uint32_t *)(made.items + capacity);
     made.reviews = (ml_short_time *)(made.slots + capacity);
+    memset(made.reviews, 0, capacity * sizeof *made.reviews);
     return made;
 }
 

@@ -46,36 +46,49 @@ static void note_change(ml_viewer *viewer, uint32_t index) {
     if (candidate->held) ml_viewer_mark_pending(viewer, index);
 }
 
-/* Nearly all are unchanged, so they are passed over four at a time. */
-static inline uint32_t next_recent(const uint8_t *flags, uint8_t periods, const uint32_t *slots,
-                                   size_t from, size_t count) {
-    for (; from + 4 <= count; from += 4) {
-        const uint32_t *four = slots + from;
-        if ((flags[four[0]] | flags[four[1]] | flags[four[2]] | flags[four[3]]) & periods) break;
+/* Lists the indexes of the slots that have a flag for one of the periods. Nearly none does, so they
+ * are passed over eight at a time. */
+static uint32_t find_recent(const uint8_t *flags, uint8_t periods, const uint32_t *slots,
+                            uint32_t count, uint32_t *indexes) {
+    uint32_t found = 0, first = 0;
+    for (; first + 8 <= count; first += 8) {
+        const uint32_t *eight = slots + first;
+        uint8_t any = 0;
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++) any |= flags[eight[i]];
+        if (!(any & periods)) continue;
+        for (uint32_t i = 0; i < 8; i++) {
+            indexes[found] = first + i;
+            found += (flags[eight[i]] & periods) != 0;
+        }
     }
-    while (from < count && !(flags[slots[from]] & periods)) from++;
-    return (uint32_t)from;
+    for (; first < count; first++) {
+        indexes[found] = first;
+        found += (flags[slots[first]] & periods) != 0;
+    }
+    return found;
 }
 
 /* Lists as touched the candidates whose objects may have changed. */
 static void find_changed(ml_viewer *viewer) {
     const ml_scene *scene = viewer->scene;
-    ml_view_scratch *scratch = viewer->scratch;
-    const uint32_t *slots = viewer->candidates.slots;
-    uint32_t count = viewer->candidates.count, found = 0;
-    ML_RESERVE(scratch->touched, count);
+    const ml_candidate_list *list = &viewer->candidates;
+    ml_numbers *touched = &viewer->scratch->touched;
+    ML_RESERVE(*touched, list->count);
     uint8_t periods = ml_recent_periods(&scene->recent, viewer->seen);
-    for (uint32_t i = 0; i < count; i++) {
-        if (periods) i = next_recent(scene->recent.flags, periods, slots, i, count);
-        if (i == count || (!periods && scene->versions[slots[i]] <= viewer->seen)) continue;
-        ml_prefetch(&scene->objects.items[slots[i]], sizeof(ml_object));
-        __builtin_prefetch(&scene->versions[slots[i]]);
-        __builtin_prefetch(&scene->proxy_versions[slots[i]]);
-        __builtin_prefetch(&viewer->candidates.items[i]);
-        __builtin_prefetch(&viewer->candidates.reviews[i]);
-        scratch->touched.items[found++] = i;
+    if (periods)
+        touched->count =
+            find_recent(scene->recent.flags, periods, list->slots, list->count, touched->items);
+    for (uint32_t i = 0; !periods && i < list->count; i++)
+        if (scene->versions[list->slots[i]] > viewer->seen) touched->items[touched->count++] = i;
+    for (size_t i = 0; i < touched->count; i++) {
+        uint32_t index = touched->items[i], slot = list->slots[index];
+        ml_prefetch(&scene->objects.items[slot], sizeof(ml_object));
+        __builtin_prefetch(&scene->versions[slot]);
+        __builtin_prefetch(&scene->proxy_versions[slot]);
+        __builtin_prefetch(&list->items[index]);
+        __builtin_prefetch(&list->reviews[index]);
     }
-    scratch->touched.count = found;
 }
 
 /* Leaves touched those that have changed. */
@@ -113,13 +126,19 @@ static void take_hits(ml_viewer *viewer) {
     const ml_proxy_hit *hits = viewer->scratch->hits.items;
     const uint32_t *current = viewer->scene->proxy_versions;
     ml_short_time now = ml_viewer_after(viewer, 0);
+    uint32_t passed_over[16] = {0}; /* a march is hit once in each block */
     for (size_t i = 0, count = viewer->scratch->hits.count; i < count; i++) {
         if (i + ML_LOOK_AHEAD < count) prefetch_hit(viewer, &hits[i + ML_LOOK_AHEAD]);
         if (hits[i].version != current[hits[i].slot]) continue;
         ml_candidate *candidate = find_candidate(viewer, hits[i].slot);
         if (!candidate) {
             const ml_object *object = &viewer->scene->objects.items[hits[i].slot];
-            if (viewer->ranking.floor && ml_viewer_passes_over(viewer, object)) continue;
+            uint32_t *lately = &passed_over[hits[i].slot % ML_COUNT(passed_over)];
+            if (*lately == hits[i].slot) continue;
+            if (viewer->ranking.floor && ml_viewer_passes_over(viewer, object)) {
+                *lately = hits[i].slot;
+                continue;
+            }
             candidate = add_candidate(viewer, hits[i].slot);
         }
         int32_t inside = ML_MIN(hits[i].inside, ML_HORIZON);

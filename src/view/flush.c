@@ -3,10 +3,12 @@
 
 enum { FULL_MESSAGE_BYTES = 256 << 10 };
 enum { MANY_ENTERS = 8 }; /* more at once do not stay active, which would take much memory */
-enum { PREFETCHED_POINTS = 20 };
+enum { PREFETCHED_POINTS = 28 };
 enum { MOST_PREFETCHED = 64 }; /* records; more would push the first out of the cache */
 
-static void write_leave(ml_viewer *viewer, ml_candidate *candidate, ml_buffer *out) {
+static void write_leave(ml_viewer *viewer, uint32_t index, ml_buffer *out) {
+    ml_candidate *candidate = &viewer->candidates.items[index];
+    viewer->candidates.reviews[index] = ml_viewer_after(viewer, 0); /* it has lost the margin */
     bool seen_to_go =
         candidate->gone && !candidate->visibility.fogged && !candidate->visibility.hidden;
     ml_buffer_varint(out, candidate->id);
@@ -47,7 +49,7 @@ static void write_pending(ml_viewer *viewer, uint32_t number, bool urgent, ml_bu
     ml_candidate *candidate = &viewer->candidates.items[active->index];
     const ml_object *object = ml_viewer_object(viewer, active->index);
     if (!candidate->wanted || lost_in_fog(viewer, candidate, object)) {
-        if (candidate->held) write_leave(viewer, candidate, out);
+        if (candidate->held) write_leave(viewer, active->index, out);
         candidate->pending = false;
         active->interval_ms = 0;
         return;
@@ -134,24 +136,24 @@ static void prefetch_fields(const ml_scene *scene, const ml_object *object) {
 static void prefetch_records(const ml_viewer *viewer) {
     const ml_scene *scene = viewer->scene;
     const ml_candidate_list *list = &viewer->candidates;
-    const ml_object *objects = scene->objects.items;
     ml_wire_repeat *const *repeats = scene->motion.repeats.items;
-    uint32_t slots[MOST_PREFETCHED], count = 0;
+    uint32_t indexes[MOST_PREFETCHED], count = 0;
     for (size_t i = 0; i < list->active.count && count < MOST_PREFETCHED; i++) {
         uint32_t index = list->active.items[i].index, slot = list->slots[index];
         if (!list->items[index].pending || !list->items[index].wanted ||
             ml_idmap_find(&viewer->scratch->cached, slot))
             continue;
-        ml_prefetch(&objects[slot], sizeof *objects);
+        ml_prefetch(&scene->objects.items[slot], sizeof(ml_object));
         if (slot < scene->motion.repeats.count) __builtin_prefetch(&repeats[slot]);
-        slots[count++] = slot;
+        indexes[count++] = index;
     }
     for (uint32_t i = 0; i < count; i++) {
-        const ml_object *object = &objects[slots[i]];
-        prefetch_fields(scene, object);
+        const ml_candidate *candidate = &list->items[indexes[i]];
+        const ml_object *object = ml_viewer_object(viewer, indexes[i]);
+        if (candidate->held || candidate->ring < ML_RING_OFF_SCREEN) prefetch_fields(scene, object);
         if (!object->plan) continue;
         ml_object_prefetch_plan(object, PREFETCHED_POINTS);
-        __builtin_prefetch(repeats[slots[i]]);
+        __builtin_prefetch(repeats[list->slots[indexes[i]]]);
     }
 }
 

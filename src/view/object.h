@@ -18,7 +18,8 @@ static inline ml_coarse_time ml_coarse(ml_time time) {
 
 /** The units from `now` until then, which are negative if it has passed. */
 static inline int32_t ml_coarse_left(ml_coarse_time time, ml_coarse_time now) {
-    return time == ML_COARSE_NEVER ? INT32_MAX : (int32_t)(time - now);
+    uint32_t never = -(uint32_t)(time == ML_COARSE_NEVER); /* too mixed to branch on */
+    return (int32_t)(((time - now) | never) ^ never << 31);
 }
 
 /** An object is in two linked lists: its owner's, and its target's. It moves to the front whenever

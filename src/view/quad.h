@@ -2,6 +2,7 @@
 #ifndef ML_VIEW_QUAD_H
 #define ML_VIEW_QUAD_H
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/alloc.h"
 
@@ -15,6 +16,9 @@ typedef struct {
 
 /** One lane for each side of a quad. */
 typedef float ml_float4 __attribute__((vector_size(16)));
+typedef int16_t ml_short8 __attribute__((vector_size(16)));
+typedef uint16_t ml_ushort8 __attribute__((vector_size(16)));
+typedef uint64_t ml_long2 __attribute__((vector_size(16)));
 
 static inline ml_float4 ml_float4_max(ml_float4 a, ml_float4 b) {
     ml_float4 most;

@@ -39,20 +39,25 @@ static void recheck(const ml_viewer *viewer, ml_candidate *candidate, const ml_o
     candidate->until = ml_viewer_after(viewer, ml_coarse_left(ml_coarse(until), viewer->now));
 }
 
-/* For how many coarse units it will stay in its ring, at least. */
-static int32_t leeway(const ml_viewer *viewer, const ml_object *object, distances where) {
+/* For how many coarse units it will stay in its ring, at least. What the client holds has its
+ * border at the margin, and what it may come to hold has one at the view's edge too. */
+static int32_t leeway(const ml_viewer *viewer, const ml_object *object, distances where,
+                      bool held) {
     const float *rings = viewer->camera.asked.rings;
-    float room = ML_MAX(where.beyond - viewer->camera.margin, -where.beyond);
-    for (int i = 0; i < 2 && rings[i] < INFINITY && where.beyond <= 0; i++) {
+    float margin = viewer->camera.margin;
+    float room = ML_MAX(where.beyond - margin, margin * (float)held - where.beyond);
+    for (int i = 0; i < 2 && rings[i] < INFINITY && where.beyond <= margin; i++) {
         float to_ring = fabsf(sqrtf(where.distance_squared) - rings[i]);
         room = ML_MIN(room, to_ring);
     }
-    room -= viewer->camera.tiled ? TILE_WOBBLE : 0;
+    room -= TILE_WOBBLE * (float)(viewer->camera.tiled & (object->plan != NULL));
     float units =
         room / (ML_MAX(object->top_speed, viewer->area.least_speed) * ML_COARSE_MS + 1e-9f);
-    units = ML_MIN(units, ML_HORIZON);
-    int32_t stands = viewer->panning ? 0 : ml_coarse_left(object->moves, viewer->now);
-    return ML_MAX((int32_t)ML_MAX(units, -1), stands);
+    float stands = viewer->panning ? 0 : (float)ml_coarse_left(object->moves, viewer->now);
+    /* In lanes, since a branch here is seldom predicted. */
+    ml_float4 most =
+        ml_float4_max((ml_float4){units}, ml_float4_max((ml_float4){stands}, (ml_float4){0}));
+    return (int32_t)-ml_float4_max(-most, (ml_float4){-ML_HORIZON})[0];
 }
 
 /* Brings `nearby` and `crosses` up to date, and returns the coarse units until the next review.
@@ -60,7 +65,7 @@ static int32_t leeway(const ml_viewer *viewer, const ml_object *object, distance
 static inline int32_t track(const ml_viewer *viewer, ml_candidate *candidate,
                             const ml_object *object, distances where) {
     if (!candidate->nearby) return ML_HORIZON;
-    int32_t units = leeway(viewer, object, where);
+    int32_t units = leeway(viewer, object, where, candidate->held);
     if (!ml_viewer_shows_plan(viewer, object)) {
         candidate->nearby = ml_quad_beyond(&viewer->area.quad, object->at) <= 0;
         return units;
@@ -138,7 +143,7 @@ static inline ml_ring locate(const ml_viewer *viewer, uint32_t index, const ml_o
                        ml_viewer_distance_squared(viewer, object->at)};
     int32_t units = track(viewer, candidate, object, where);
     viewer->candidates.reviews[index] =
-        ml_viewer_after(viewer, candidate->visibility.fogged ? 0 : units);
+        (ml_short_time)(viewer->now + (uint32_t)(candidate->visibility.fogged ? 0 : units));
     return ring_of(viewer, candidate, object, where);
 }
 
@@ -196,19 +201,28 @@ static bool judge_touched(ml_viewer *viewer, bool changed) {
     return outranked;
 }
 
-/* Lists as touched, without a branch, the candidates whose review is due. */
+/* A bit for each of eight reviews that is due. */
+static inline uint64_t due_of_eight(const ml_short_time *reviews, ml_short_time now) {
+    ml_ushort8 eight;
+    memcpy(&eight, reviews, sizeof eight);
+    ml_long2 bits =
+        (ml_long2)(((ml_short8)(eight - now) <= 0) & (ml_short8){1, 2, 4, 8, 16, 32, 64, 128});
+    return (bits[0] | bits[1]) * UINT64_C(0x0001000100010001) >> 48;
+}
+
+/* Lists as touched the candidates whose review is due. */
 static void touch_due(ml_viewer *viewer, bool all) {
     const ml_candidate_list *list = &viewer->candidates;
     ml_numbers *touched = &viewer->scratch->touched;
     ML_RESERVE(*touched, list->count);
     uint32_t *due = touched->items, found = 0, count = list->count;
-    int32_t most = all ? INT32_MAX : 0;
-    ml_short_time now = (ml_short_time)viewer->now;
-    const ml_short_time *reviews = list->reviews;
-#pragma GCC unroll 4
-    for (uint32_t i = 0; i < count; i++) {
-        due[found] = i;
-        found += (int16_t)(ml_short_time)(reviews[i] - now) <= most;
+    for (uint32_t first = 0; first < count; first += 64) {
+        uint32_t size = ML_MIN(count - first, 64);
+        uint64_t bits = all ? UINT64_MAX : 0;
+        for (uint32_t i = 0; i < size; i += 8)
+            bits |= due_of_eight(&list->reviews[first + i], (ml_short_time)viewer->now) << i;
+        for (bits &= UINT64_MAX >> (64 - size); bits; bits &= bits - 1)
+            due[found++] = first + (uint32_t)__builtin_ctzll(bits);
     }
     touched->count = found;
 }
