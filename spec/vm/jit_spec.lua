@@ -121,6 +121,7 @@ describe("a hot loop", function()
     ["rounds up to zero"] = "return math.ceil(-(i % 10) / 10)",
     ["takes the greater"] = "return math.max(a * 1, b * 3)",
     ["takes the lesser"] = "return math.min(b, a * 3, a)",
+    ["takes the lesser of two"] = "return math.min(math.max(a, b * 3), b)",
     ["counts from -0"] = "local r for n = b, 3 do r = r or n end return r",
     ["counts to NaN"] = "local r = 0 for _ = 5, a do r = r + 1 end return r",
     ["counts by -0"] = "for _ = 1, 2, a do return 1 end",

@@ -17,6 +17,8 @@ static const char *const options[] = {
     "-fwd", "-dse", "-sink", "-abc", "-fuse", "-narrow",
     /* Code that calls C is faster interpreted than as traces stitched around each call. */
     "minstitch=1000000",
+    /* Rules have many branches and short loops: compile the common ways first, and further. */
+    "hotexit=50", "loopunroll=40", "instunroll=12",
     /* Past either, it throws all compiled code away and begins again. In KB, and traces. */
     "maxmcode=8192", "maxtrace=4000"};
 

@@ -22,10 +22,12 @@ keep_interpreted(interpret)
 ---What a game's `math` has in place of the runtime's.
 local for_games = {}
 
--- The compiler may swap the operands, which shows if they are NaN, or 0 and -0.
+-- The compiler may swap the operands, which shows if they are NaN, or 0 and -0. Others go to the
+-- original, which needs no branch, and so no second trace.
 function for_games.max(...)
   local count, a, b, c = select("#", ...), ...
   if type(a) == "number" and type(b) == "number" then
+    if count == 2 and a * a + b * b > 0 then return max(a, b) end
     a = a > b and a or b
     if count == 2 then return a end
     if count == 3 and type(c) == "number" then return a > c and a or c end
@@ -36,6 +38,7 @@ end
 function for_games.min(...)
   local count, a, b, c = select("#", ...), ...
   if type(a) == "number" and type(b) == "number" then
+    if count == 2 and a * a + b * b > 0 then return min(a, b) end
     a = a < b and a or b
     if count == 2 then return a end
     if count == 3 and type(c) == "number" then return a < c and a or c end
