@@ -40,10 +40,12 @@ void ml_notice_index_add(ml_notice_index *index, ml_viewer *viewer, uint32_t num
     for (size_t i = 0; i < viewer->follows.capacity; i++)
         add_by_id(index, viewer->follows.slots[i].key, number);
     add_by_id(index, viewer->camera.asked.instance, number);
-    if (!viewer->camera.entities || viewer->camera.asked.instance) return;
+    /* A new policy may grant the camera more, at the viewer's next update. */
+    bool regrants = viewer->camera.asked.on && viewer->policy_epoch != index->scene->policy_epoch;
+    if (!(viewer->camera.entities || regrants) || viewer->camera.asked.instance) return;
     ml_cell_range cells = ml_lattice_cover(
         &index->lattice, ml_box_grow(viewer->camera.quad.box, viewer->camera.margin));
-    if ((cells.x1 - cells.x0 + 1) * (cells.y1 - cells.y0 + 1) > MAX_CAMERA_CELLS) {
+    if (regrants || (cells.x1 - cells.x0 + 1) * (cells.y1 - cells.y0 + 1) > MAX_CAMERA_CELLS) {
         index->wide = prepend(index, index->wide, number);
         return;
     }

@@ -10,6 +10,7 @@
 
 #include "base/json.h"
 #include "plain_map.h"
+#include "view/notice_index.h"
 #include "view/scene_state.h"
 #include "view/viewer.h"
 #include "world/schema.h"
@@ -39,16 +40,16 @@ typedef struct {
     size_t required, kept_out; /* how often the checks had something to find */
 } game;
 
-static void set_schema(ml_world *world) {
+static void set_schema(ml_world *world, int widest) {
     ml_buffer json = {0}, manifest = {0};
     const char *fields = "\"fields\":[{\"name\":\"owner\"},{\"name\":\"team\"},{\"name\":\"x\"},"
                          "{\"name\":\"y\"},{\"name\":\"$plan\"}]";
     ml_buffer_printf(&json,
                      "{\"space\":{\"shape\":0,\"stagger\":1},\"kinds\":[{\"name\":\"player\",%s},"
-                     "{\"name\":\"army\",%s}],\"sync\":{\"layers\":[99],\"margin\":%d,\"rules\":["
+                     "{\"name\":\"army\",%s}],\"sync\":{\"layers\":[%d],\"margin\":%d,\"rules\":["
                      "{\"priority\":%d,\"interval_ms\":1000},{\"priority\":%d},{\"priority\":%d},"
                      "{\"priority\":%d}],\"kinds\":{",
-                     fields, fields, MARGIN, OFF_SCREEN, UNOWNED, OWNED, OWNED_AND_NEAR);
+                     fields, fields, widest, MARGIN, OFF_SCREEN, UNOWNED, OWNED, OWNED_AND_NEAR);
     for (int kind = 0; kind < 2; kind++) {
         ml_buffer_printf(&json, "\"%s\":{\"rules\":[", kind ? "army" : "player");
         for (int i = 0; i < ML_RELATIONS * ML_RINGS * 2; i++) {
@@ -266,19 +267,36 @@ static void play_round(game *self, int round) {
     if (round % 11 == 5 || round % 11 == 10) step(self, 0, 3 * ARMIES);
 }
 
-static void play(uint64_t seed, bool tiled, uint32_t first_version) {
-    ML_SCOPED game *self = ML_NEW(game);
+static game *new_game(uint64_t seed, bool tiled, uint32_t first_version, size_t armies) {
+    game *self = ML_NEW(game);
     *self = (game){ml_world_new(ML_WORLD_COPY), ml_scene_new(false), .rng = {seed}, .tiled = tiled};
-    set_schema(self->world);
+    set_schema(self->world, 99);
     give_plain_map(self->world, SIDE);
     ml_world_spawn(self->world, OWNER, 0);
     self->world->next_id = FIRST_ARMY;
-    for (size_t i = 0; i < ARMIES; i++) change_army(self, &self->armies[i]);
+    for (size_t i = 0; i < armies; i++) change_army(self, &self->armies[i]);
     ml_world_snapshot(self->world, &self->changes);
     self->world->log = &self->changes;
     self->scene->version = first_version;
     step(self, 0, 0);
     self->scratch = ml_view_scratch_new(self->scene);
+    return self;
+}
+
+static void free_game(game *self) {
+    for (int i = 0; i < CLIENTS; i++) {
+        ml_viewer_free(self->clients[i].viewer);
+        ml_idmap_free(&self->clients[i].held);
+    }
+    ml_view_scratch_free(self->scratch);
+    ml_scene_free(self->scene);
+    ml_world_free(self->world);
+    ml_buffer_free(&self->changes);
+    free(self);
+}
+
+static void play(uint64_t seed, bool tiled, uint32_t first_version) {
+    game *self = new_game(seed, tiled, first_version, ARMIES);
     static const uint32_t caps[CLIENTS] = {30, NO_CAP, NO_CAP, 8, 45, 200};
     for (int i = 0; i < CLIENTS; i++) {
         client *each = &self->clients[i];
@@ -288,15 +306,7 @@ static void play(uint64_t seed, bool tiled, uint32_t first_version) {
     }
     for (int round = 0; round < 24; round++) play_round(self, round);
     assert_true(self->required > 50000 && self->kept_out > 30 && self->scene->version < 2000);
-
-    for (int i = 0; i < CLIENTS; i++) {
-        ml_viewer_free(self->clients[i].viewer);
-        ml_idmap_free(&self->clients[i].held);
-    }
-    ml_view_scratch_free(self->scratch);
-    ml_scene_free(self->scene);
-    ml_world_free(self->world);
-    ml_buffer_free(&self->changes);
+    free_game(self);
 }
 
 static void clients_hold_what_they_should_on_tiles(void **state) {
@@ -314,11 +324,68 @@ static void clients_go_on_when_the_versions_run_out(void **state) {
     play(3, true, UINT32_MAX - 300);
 }
 
+/* An army that marches from there to the next row. */
+static ml_id add_march(game *self, double x, double y) {
+    ml_draft draft = {0};
+    ml_draft_add(&draft, (ml_position){x, y}, self->world->time);
+    ml_draft_add(&draft, (ml_position){x, y + 1}, self->world->time + 60000);
+    ml_record army = ml_world_spawn(self->world, self->world->next_id++, 1);
+    ml_world_set(self->world, army, ML_FIELD_PLAN, ml_draft_finish(&draft, ML_PLAN_TILED, 0));
+    ml_draft_free(&draft);
+    step(self, 0, 0);
+    return ml_record_id(army);
+}
+
+static client *add_client(game *self, const char *view) {
+    client *added = self->clients;
+    *added =
+        (client){ml_viewer_new(self->scratch, 0, (ml_sink){receive, added}), .world = self->world};
+    ml_buffer request = {0};
+    assert_true(ml_json_decode(ml_slice_of(view), &request, NULL));
+    assert_true(ml_viewer_look(added->viewer, ml_buffer_slice(&request), NULL));
+    ml_buffer_free(&request);
+    ml_viewer_update(added->viewer, true);
+    return added;
+}
+
+static void a_view_of_one_tile_has_no_lines_that_miss_it(void **state) {
+    (void)state;
+    game *self = new_game(4, true, 0, 0);
+    ml_id here = add_march(self, 20, 20);
+    add_march(self, 28, 28);
+    client *watcher = add_client(self, "{\"op\":\"view\",\"rect\":[20,20,20,20]}");
+    assert_int_equal(watcher->held.count, 1);
+    assert_non_null(ml_idmap_find(&watcher->held, here));
+    free_game(self);
+}
+
+static void notices_reach_a_camera_that_a_new_policy_gives_entities(void **state) {
+    (void)state;
+    game *self = new_game(5, true, 0, 0);
+    set_schema(self->world, 9);
+    ml_id army = add_march(self, 20, 20);
+    client *watcher = add_client(self, "{\"op\":\"view\",\"rect\":[0,0,40,40]}");
+    assert_false(ml_viewer_hears(watcher->viewer, army));
+    set_schema(self->world, 99);
+    step(self, 0, 0);
+    ml_notice_index index = {0};
+    ml_notice_index_reset(&index, self->scene);
+    ml_notice_index_add(&index, watcher->viewer, 0);
+    ml_viewer_update(watcher->viewer, true);
+    assert_true(ml_viewer_hears(watcher->viewer, army));
+    ml_notice_index_find(&index, army);
+    assert_int_equal(index.found.count, 1);
+    ml_notice_index_free(&index);
+    free_game(self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(clients_hold_what_they_should_on_tiles),
         cmocka_unit_test(clients_hold_what_they_should_off_tiles),
         cmocka_unit_test(clients_go_on_when_the_versions_run_out),
+        cmocka_unit_test(a_view_of_one_tile_has_no_lines_that_miss_it),
+        cmocka_unit_test(notices_reach_a_camera_that_a_new_policy_gives_entities),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
