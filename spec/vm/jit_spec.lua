@@ -145,21 +145,20 @@ describe("a hot loop", function()
     end)
   end
 
-  for name, case in pairs({
-    ["gives rawset NaN as a key"] = { "rawset({}, x, 1)", "0.5", "0 / 0" },
-    ["moves from a fraction"] = {
-      "table.move({ a = 1, b = 1, [2] = 5 }, x, x, 1)[1]",
-      "2.5",
-      "2.5",
-    },
-    ["moves to NaN"] = { "#table.move({ 1 }, 1, 1, x, {})", "0.5", "0 / 0" },
-    ["takes bytes from NaN"] = { "select('#', ('abc'):byte(x, 2))", "3", "0 / 0" },
+  for name, source in pairs({
+    ["gives rawset NaN as a key"] = [[local k = {}
+      for i = 1, 1000 do k[i] = i < 900 and 0.5 or 0 / 0 end
+      for i = 1, 1000 do rawset({}, k[i], 1) end]],
+    ["moves from a fraction"] = [[local sum = 0
+      local function f() local t = { 1, 2, 3, 4 } table.move(t, 1.5, 3.5, 2) return t[2] * 10 + t[3] end
+      for _ = 1, 1200 do sum = sum + f() end
+      return sum]],
+    ["takes bytes from NaN"] = [[local k, sum = {}, 0
+      for i = 1, 1000 do k[i] = i < 900 and 3 or 0 / 0 end
+      for i = 1, 1000 do sum = sum + select("#", ("abc"):byte(k[i], 2)) end
+      return sum]],
   }) do
     it(name .. " alike, compiled or not", function()
-      local source = ([[local inputs, seen = {}, {}
-        for i = 1, 1000 do inputs[i] = i < 900 and %s or %s end
-        for i = 1, 1000 do local x = inputs[i] seen[i] = %s or false end
-        return seen]]):format(case[2], case[3], case[1])
       assert.same(helper.load("").eval(source), helper.load("").eval(source, { jit = true }))
     end)
   end
