@@ -78,7 +78,8 @@ def measure(tree, command):
 
 
 def wording(line):
-    return " ".join(re.sub(NUMBER, "#", line).split())
+    """A last word "over" marks a figure that missed its goal, which may hold on one side only."""
+    return " ".join(re.sub(NUMBER, "#", line).split()).removesuffix(" over")
 
 
 def figures(lines, model):

@@ -1,4 +1,5 @@
 # Benchmarks written in C. They are built only on demand.
+# `./dev bench --against` may configure this file in an older tree, which has fewer libraries.
 executable('vm_bench', 'vm_bench.c', dependencies: [vm_dep, luajit_dep], build_by_default: false)
 
 # Detour is the peer, and is used nowhere else.
@@ -10,7 +11,8 @@ if add_languages('cpp', required: false, native: false)
       dependencies: [path_dep, detour_dep], build_by_default: false)
     executable('mesh_bench', 'mesh_bench.c', link_with: mesh_contest, build_by_default: false)
     executable('route_bench', 'route_bench.c', 'route/textbook.c',
-      link_with: mesh_contest, dependencies: [path_dep, kingdom_dep], build_by_default: false)
+      link_with: mesh_contest, dependencies: [path_dep, get_variable('kingdom_dep', [])],
+      build_by_default: false)
   endif
 endif
 foreach name : ['aoi_bench', 'aoi_update_bench']

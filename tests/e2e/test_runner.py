@@ -81,6 +81,10 @@ class Comparison(unittest.TestCase):
         self.assertEqual(list(bench.compare(ours, theirs)),
                          ["p99 of 1,000 on 60x40: [0.50] ms, [2.00*]/s"])
 
+    def test_a_figure_is_paired_though_one_side_missed_its_goal(self):
+        self.assertEqual(list(bench.compare([["wait 200 300"]], [["wait 400 300  over"]])),
+                         ["wait [0.50] 300"])
+
     def test_a_line_that_one_side_lacks_is_not_paired_with_another(self):
         self.assertEqual(list(bench.compare([["new: 4", "lost: 2"]], [["old: 8", "lost: 0"]])),
                          ["new: 4  (not compared)", "lost: [2 against 0]"])
