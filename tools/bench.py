@@ -14,8 +14,9 @@ from pathlib import Path
 import run_tests
 
 FOLDER = Path("tests/bench")
+STATE_HASH = r"\b[0-9a-f]{16}\b"
 # One that is part of a name, as in p99 or 60x40, is no figure.
-NUMBER = r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?!\d|[A-Za-z]+\d)"
+NUMBER = rf"(?!{STATE_HASH})" + r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?!\d|[A-Za-z]+\d)"
 
 
 def names(files):
@@ -78,8 +79,8 @@ def measure(tree, command):
 
 
 def wording(line):
-    """A last word "over" marks a figure that missed its goal, which may hold on one side only."""
-    return " ".join(re.sub(NUMBER, "#", line).split()).removesuffix(" over")
+    """Without what may differ between the sides: figures, hashes, and the mark of a missed goal."""
+    return " ".join(re.sub(f"{STATE_HASH}|{NUMBER}", "#", line).split()).removesuffix(" over")
 
 
 def figures(lines, model):

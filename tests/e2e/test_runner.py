@@ -85,6 +85,10 @@ class Comparison(unittest.TestCase):
         self.assertEqual(list(bench.compare([["wait 200 300"]], [["wait 400 300  over"]])),
                          ["wait [0.50] 300"])
 
+    def test_a_state_hash_is_no_figure(self):
+        self.assertEqual(list(bench.compare([["3 1234abcdefabcdef"]], [["2 e7bd242996cc1043"]])),
+                         ["[1.50] 1234abcdefabcdef"])
+
     def test_a_line_that_one_side_lacks_is_not_paired_with_another(self):
         self.assertEqual(list(bench.compare([["new: 4", "lost: 2"]], [["old: 8", "lost: 0"]])),
                          ["new: 4  (not compared)", "lost: [2 against 0]"])
