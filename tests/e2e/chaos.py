@@ -118,6 +118,8 @@ class Chaos:
         before = self.server.log().count("the store is failing")
         self.switch.write_text("w")
         harness.wait_for(lambda: self.server.log().count("the store is failing") > before)
+        # It turns inputs away only from its next tick, and must not seem ready until then.
+        harness.wait_for(lambda: self.server.get("/readyz")[0] == 503, "the server to be unready")
         self.switch.write_text("")
 
     def admin(self, *args):
