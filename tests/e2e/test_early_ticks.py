@@ -157,14 +157,20 @@ class EarlyTicks(harness.TestCase):
         server = self.world(50)
         li = server.login("li")
         seen = [ask(li)]
+
+        def look():
+            """At a high speed the store may fall behind, and commands then get `busy`."""
+            result = li.command("look")
+            self.assertTrue(result["ok"] or result["error"]["code"] == "busy", result)
+            return result.get("value")
         for speed in 0, 100, 0.01, 0, 3, 1:
             li.send({"op": "admin", "id": "speed", "action": "speed", "args": {"speed": speed}})
-            seen += [ask(li) for _ in range(3)]
+            seen += [harness.wait_for(look) for _ in range(3)]
             self.assertTrue(li.expect("result", id="speed")["ok"])
             server.ask("pause")
             self.assertEqual("busy", li.command("look")["error"]["code"])
             server.ask("resume")
-            seen.append(ask(li))
+            seen.append(harness.wait_for(look))
         times = [each["now"] for each in seen]
         self.assertEqual(times, sorted(set(times)))
         self.assertEqual(list(range(1, len(seen) + 1)), [each["count"] for each in seen])

@@ -133,6 +133,7 @@ class Outages(Case):
             self.assertNotIn(databases.SECRET, server.log() + str(server.status()))
         harness.wait_for(lambda: server.get("/readyz")[0] == 200)
         ledger.settle_up(server, accounts)
+        self.documents(server, "player")  # a stop gives them only a little time to catch up
         self.assertEqual(server.stop(), 0)
         self.assertIn("sound", harness.output("verify", server.data))
         self.assert_documents_match_export(server.data)
