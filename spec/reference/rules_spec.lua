@@ -140,10 +140,7 @@ describe("the reference", function()
     ---@return string[]
     local function real_options(name)
       if name == "ml.find" then -- its error speaks of the kind's fields
-        return all(
-          pages.read("lua/marchland/rules/kernel/queries.lua"),
-          "function OPTIONS%.([%w_]+)"
-        )
+        return all(pages.read("lua/marchland/rules/kernel/find.lua"), "function OPTIONS%.([%w_]+)")
       end
       local _, message = pcall(MISTAKES[name] or declaring(name .. '("a", { zzzzzz = 1 })'))
       return all(assert(message:match("Choose from: ([%w_, ]+)%."), message), "[%w_]+")

@@ -1,6 +1,7 @@
 -- The engine's way into the rules: it loads them once, then hands over one event at a time.
 local error_hints = require("marchland.rules.kernel.error_hints")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local handlers = require("marchland.rules.kernel.handlers")
 local hooks = require("marchland.rules.kernel.hooks")
 local inputs = require("marchland.rules.kernel.inputs")
@@ -11,7 +12,6 @@ local manifest = require("marchland.rules.kernel.manifest")
 local migrations = require("marchland.rules.kernel.migrations")
 local ml = require("marchland")
 local native = require("marchland.native")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
@@ -61,7 +61,7 @@ function runtime.load(bundle, stored, watch_state)
   local final, interim = manifest.build(previous)
   registry.loading = false
   fields.bind()
-  queries.bind()
+  find.bind()
   if watch_state then sandbox.watch_state() end
   return {
     manifest = final,

@@ -1,11 +1,11 @@
 -- Bots: players whom the rules play. They live in the world, so they are stored, reloaded and
 -- replayed like anyone else. Each command that one sends is a transaction of its own.
 local commands = require("marchland.rules.kernel.commands")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local players = require("marchland.rules.kernel.players")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local suggest = require("marchland.util.suggest")
 local timers = require("marchland.rules.kernel.timers")
@@ -45,7 +45,7 @@ local function guess(player, parsed)
     return math.min(low + math.random(0, 99), parsed.max or math.huge)
   elseif parsed.base == "ref" then
     local kind, options = kinds.by_name[parsed.kind or "player"], { limit = MOST_CHOICES }
-    return any_of(queries.where(kind, "owner", player, options))
+    return any_of(find.where(kind, "owner", player, options))
       or any_of(native.find(kind.number, options))
   elseif parsed.base == "tile" then
     local map = places.maps[""]

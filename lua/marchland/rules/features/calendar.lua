@@ -2,10 +2,10 @@
 -- one timer. As in marchland.rules.features.schedules, a run is an event of its own.
 local codec = require("marchland.codec")
 local dates = require("marchland.rules.features.dates")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local problems = require("marchland.util.problems")
-local queries = require("marchland.rules.kernel.queries")
 local recurrence = require("marchland.rules.features.recurrence")
 local registry = require("marchland.rules.kernel.registry")
 local schedules = require("marchland.rules.features.schedules")
@@ -124,7 +124,7 @@ function calendar.next_run(name)
     end
     error(problems.unknown("schedule", name, names), 0)
   end
-  local now, appointment = dates.get().unix, queries.where(APPOINTMENT, "name", name)[1]
+  local now, appointment = dates.get().unix, find.where(APPOINTMENT, "name", name)[1]
   local unix = appointment and appointment.unix
   return unix and math.max(0, unix - now)
 end

@@ -1,11 +1,11 @@
 -- Instances: entities that each have a map of game.lua's `maps` to themselves.
 local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
@@ -39,7 +39,7 @@ fields.add_member("instance", {
 ---@return marchland.Entity[] evicted Guests first, or a host that went home would take them along.
 local function empty(instance)
   local guests, others = {}, {}
-  for _, entity in ipairs(queries.placed_where("$instance", instance)) do
+  for _, entity in ipairs(find.placed_where("$instance", instance)) do
     local is_tile = fields.kind_of(entity).ground
     sandbox.allow(is_tile and ALLOWANCES.tile or ALLOWANCES.entity)
     native.place(entity)
@@ -56,7 +56,7 @@ end
 ---@param instance marchland.Entity
 local function close(instance)
   local evicted = empty(instance)
-  for _, record in ipairs(queries.where(kinds.by_name["$terrain"], "$instance", instance)) do
+  for _, record in ipairs(find.where(kinds.by_name["$terrain"], "$instance", instance)) do
     sandbox.allow(ALLOWANCES.terrain)
     native.remove(record)
   end

@@ -3,9 +3,9 @@
 local codec = require("marchland.codec")
 local eval = require("marchland.rules.features.eval")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local timers = require("marchland.rules.kernel.timers")
@@ -75,7 +75,7 @@ timers.share_queue("$job step", "$job")
 ---@return string? first_problem
 local function failures(job)
   local ids, problem = {}, nil
-  for _, timer in ipairs(queries.where(kinds.by_name["$timer"], "parked", true)) do
+  for _, timer in ipairs(find.where(kinds.by_name["$timer"], "parked", true)) do
     if timer.name == "$job" and timer.args[1] == job then
       ids[#ids + 1] = timer.id
       problem = problem or ("%s: %s"):format(tostring(timer.args[2]), timer.failure.message)
@@ -101,8 +101,8 @@ end
 
 ---@param name string
 ---@return marchland.Entity?
-local function find(name)
-  return queries.where(JOB, "name", name)[1]
+local function job_named(name)
+  return find.where(JOB, "name", name)[1]
 end
 
 ---@type table<string, fun(request: table): any>
@@ -110,7 +110,7 @@ local ACTIONS = {}
 
 -- A job that exists takes the new script for what is left, and for what failed.
 function ACTIONS.start(request)
-  local kind, job = kinds.get(load_script(request).kind), find(request.name)
+  local kind, job = kinds.get(load_script(request).kind), job_named(request.name)
   local existing = job and progress(job)
   if not job then
     local all = native.find(kind.number)
@@ -134,7 +134,7 @@ end
 
 function ACTIONS.list(request)
   local list = codec.list()
-  for index, job in ipairs(request.name and { find(request.name) } or native.find(JOB.number)) do
+  for index, job in ipairs(request.name and { job_named(request.name) } or native.find(JOB.number)) do
     list[index] = progress(job)
   end
   return list
@@ -142,7 +142,7 @@ end
 
 -- The ids that starting it now would visit, a page at a time.
 function ACTIONS.page(request)
-  local kind, job = kinds.get(load_script(request).kind), find(request.name)
+  local kind, job = kinds.get(load_script(request).kind), job_named(request.name)
   local options =
     { after = math.max(request.after, job and job.cursor or 0), limit = request.limit }
   local ids = codec.list()

@@ -3,10 +3,10 @@
 local codec = require("marchland.codec")
 local commands = require("marchland.rules.kernel.commands")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local notices = require("marchland.rules.features.notices")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local timers = require("marchland.rules.kernel.timers")
@@ -70,7 +70,7 @@ end
 timers.define("$mail expires", function(player)
   local now, first = native.now(), math.huge
   sandbox.allow(player["$letters"] * INSTRUCTIONS_A_LETTER)
-  for _, letter in ipairs(queries.where(LETTER, "to", player)) do
+  for _, letter in ipairs(find.where(LETTER, "to", player)) do
     if letter.expires <= now then
       discard(player, letter)
     else
@@ -89,7 +89,7 @@ local function deliver(player, name, data, expires)
   expire_by(player, expires)
   local excess = player["$letters"] - registry.settings.mail.capacity
   if excess <= 0 then return end
-  for _, old in ipairs(queries.where(LETTER, "to", player, { limit = excess })) do
+  for _, old in ipairs(find.where(LETTER, "to", player, { limit = excess })) do
     discard(player, old)
   end
 end
@@ -109,7 +109,7 @@ function mail.send(to, name, data, options)
     if not (is_team or addressee.kind == "player") then
       fail("ml.mail.send needs a player or a team, not %s. Did you mean its owner?", addressee)
     end
-    local players = is_team and queries.where(PLAYER, "team", addressee) or { addressee }
+    local players = is_team and find.where(PLAYER, "team", addressee) or { addressee }
     for _, player in ipairs(players) do
       if not served[player] then deliver(player, name, data, expires) end
       served[player] = true
@@ -143,7 +143,7 @@ end
 ---@return table[] letters
 ---@return integer? before Of the next page.
 local function list(player, page, describe)
-  local letters, found = queries.where(LETTER, "to", player), codec.list()
+  local letters, found = find.where(LETTER, "to", player), codec.list()
   for index = #letters, 1, -1 do
     if native.id(letters[index]) < (page.before or math.huge) then
       if #found == page.limit then return found, found[#found].id end
@@ -164,7 +164,7 @@ function mail.list(player, page)
 end
 
 ---@return marchland.Entity?
-local function find(player, id)
+local function letter_of(player, id)
   local letter = native.entity(id)
   return fields.kind_of(letter) == LETTER and letter and letter.to == player and letter or nil
 end
@@ -181,7 +181,7 @@ end
 ---@return marchland.Letter?
 function mail.read(player, id)
   check_player("ml.mail.read", player)
-  local letter = find(player, id)
+  local letter = letter_of(player, id)
   if not letter then return nil end
   mark_read(player, letter)
   return for_rules(letter)
@@ -192,7 +192,7 @@ end
 ---@return boolean deleted False if the player has no such letter.
 function mail.delete(player, id)
   check_player("ml.mail.delete", player)
-  local letter = find(player, id)
+  local letter = letter_of(player, id)
   if letter then discard(player, letter) end
   return letter ~= nil
 end
@@ -208,7 +208,7 @@ commands.declare_builtin("mail.list", PAGE, function(player, page)
 end)
 
 commands.declare_builtin("mail.read", { id = "int>0" }, function(player, args)
-  local letter = find(player, args.id)
+  local letter = letter_of(player, args.id)
   if not letter then return commands.refuse("there is no such letter") end
   mark_read(player, letter)
   local whole = summary(letter)
@@ -228,7 +228,7 @@ fields.add_member("unread_mail", {
 })
 
 function mail.hooks.removing(entity, kind)
-  for _, letter in ipairs(kind == PLAYER and queries.where(LETTER, "to", entity) or {}) do
+  for _, letter in ipairs(kind == PLAYER and find.where(LETTER, "to", entity) or {}) do
     native.remove(letter)
   end
 end

@@ -2,10 +2,10 @@
 -- gets their results in a fixed order. Each step is an event, so the workers share them, and a
 -- long run is spread over ticks, a batch at a time.
 local codec = require("marchland.codec")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local schedules = require("marchland.rules.features.schedules")
@@ -59,7 +59,7 @@ end
 local function gather_batch(run)
   local results = {}
   local by_place = { order = 2, order_field = RESULT.fields.place.number } -- lowest first
-  for index, result in ipairs(queries.where(RESULT, "run", run.id, by_place)) do
+  for index, result in ipairs(find.where(RESULT, "run", run.id, by_place)) do
     results[index] = result.value
     native.remove(result)
   end
@@ -111,7 +111,7 @@ local function define_handlers(name, definition)
   end)
   timers.define(prefix .. " finish", function(run)
     local results = codec.list()
-    for _, batch in ipairs(queries.where(BATCH, "run", run)) do
+    for _, batch in ipairs(find.where(BATCH, "run", run)) do
       local listed = batch.results
       table.move(listed, 1, #listed, #results + 1, results)
       native.remove(batch)
@@ -127,7 +127,7 @@ end
 ---@return boolean started False while the last run is still under way.
 function parallel.start(name)
   registry.lookup("parallel timer", name, by_name)
-  for _, run in ipairs(queries.where(RUN, "name", name)) do
+  for _, run in ipairs(find.where(RUN, "name", name)) do
     if timers.is_pending(run) then return false end
   end
   local run = native.spawn(RUN.number)

@@ -1,9 +1,9 @@
 -- Things that recur in game time. Each has a `$schedule` entity with one timer, which only sets the
 -- next and starts the run as an event of its own: so a run that fails is parked, and the schedule
 -- goes on.
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local timers = require("marchland.rules.kernel.timers")
 
@@ -46,9 +46,9 @@ end
 ---@param name string
 ---@return number? seconds
 function schedules.next_run(name)
-  local record = queries.where(SCHEDULE, "name", name)[1]
+  local record = find.where(SCHEDULE, "name", name)[1]
   if not record then return schedules.by_name[name].period / 1000 end -- it is being swapped in
-  return queries.where(kinds.by_name["$timer"], "entity", record)[1].remaining
+  return find.where(kinds.by_name["$timer"], "entity", record)[1].remaining
 end
 
 ---Keeps one entity of a kind for each schedule, as rules are swapped in.

@@ -5,10 +5,10 @@
 -- last that was forgotten.
 local codec = require("marchland.codec")
 local commands = require("marchland.rules.kernel.commands")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local problems = require("marchland.util.problems")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local timers = require("marchland.rules.kernel.timers")
 local types = require("marchland.schema.types")
@@ -85,7 +85,7 @@ end
 ---@param key string
 ---@return marchland.Entity?
 local function find_key(key)
-  local uses = queries.where(KEY, "key", key)
+  local uses = find.where(KEY, "key", key)
   return uses[#uses]
 end
 
@@ -209,9 +209,9 @@ end
 local function waiting_keys(page)
   local waiting, TIMER = {}, kinds.by_name["$timer"]
   for _, used in ipairs(page) do
-    waiting[used] = queries.where(TIMER, "entity", used)[1] ~= nil
+    waiting[used] = find.where(TIMER, "entity", used)[1] ~= nil
   end
-  for _, timer in ipairs(page[1].at == 0 and queries.where(TIMER, "parked", true) or {}) do
+  for _, timer in ipairs(page[1].at == 0 and find.where(TIMER, "parked", true) or {}) do
     if timer.name == "$service" and timer.args then waiting[timer.args[1]] = true end
   end
   return waiting

@@ -1,10 +1,10 @@
 -- `ml.map.connected`: what is joined to a place through tiles that match a filter.
 local codec = require("marchland.codec")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local suggest = require("marchland.util.suggest")
 local types = require("marchland.schema.types")
@@ -13,7 +13,7 @@ local territory = {}
 
 local fail, floor, position = registry.fail, math.floor, native.position
 local WHAT, COUNT = "ml.map.connected", types.parse("int>=0")
-local add_term, checked = queries.filter_readers(WHAT)
+local add_term, checked = find.filter_readers(WHAT)
 local terrains = {} ---@type table<string, table<string, true>> The names of each map's.
 for name in pairs(places.maps) do
   terrains[name] = {}
@@ -186,8 +186,8 @@ function territory.connected(from, filter, stray)
   for name, wanted in pairs(filter) do
     if not (names_map and name == "instance") then add_filter(search, name, wanted) end
   end
-  if search.count / 2 + #(options.ranges or "") / 3 > queries.MAX_TERMS then
-    fail("%s takes at most %d conditions on fields", WHAT, queries.MAX_TERMS)
+  if search.count / 2 + #(options.ranges or "") / 3 > find.MAX_TERMS then
+    fail("%s takes at most %d conditions on fields", WHAT, find.MAX_TERMS)
   end
   local found, is_found, partial =
     native.connected(kind and kind.number, options, unpack(search.terms, 1, search.count))

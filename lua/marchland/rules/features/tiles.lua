@@ -3,10 +3,10 @@
 local codec = require("marchland.codec")
 local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
 
@@ -58,7 +58,7 @@ end
 ---@param place { x: integer, y: integer }
 ---@return marchland.Entity?
 local function stored_at(place)
-  return queries.where(kinds.by_name.tile, "$tile", key_of(place))[1]
+  return find.where(kinds.by_name.tile, "$tile", key_of(place))[1]
 end
 
 ---@param place { x: integer, y: integer }

@@ -1,10 +1,10 @@
 -- The life of an entity: spawning, placing, a change of owner or team, and removal.
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
 
@@ -146,7 +146,7 @@ local function set_team(entity, team)
   change_side(entity, TEAM, team)
   if not entity["$owns"] then return end
   for _, kind in ipairs(public_kinds) do
-    for _, owned in ipairs(kind.name ~= "team" and queries.where(kind, "owner", entity) or {}) do
+    for _, owned in ipairs(kind.name ~= "team" and find.where(kind, "owner", entity) or {}) do
       set_team(owned, team)
     end
   end
@@ -212,7 +212,7 @@ function entities.remove(entity)
   if not native.kind(entity) then return end
   hooks.removing(entity, kind)
   for _, other in ipairs(kind.name == "team" and public_kinds or {}) do
-    for _, member in ipairs(queries.where(other, "team", entity)) do
+    for _, member in ipairs(find.where(other, "team", entity)) do
       change_side(member, TEAM, nil)
     end
   end

@@ -1,10 +1,10 @@
 -- The inputs behind `marchland disable`, `enable` and `purge`. The engine does the rest, by the
 -- `$handler` entities: see src/engine/throttle.c.
 local codec = require("marchland.codec")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local problems = require("marchland.util.problems")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local timers = require("marchland.rules.kernel.timers")
 local types = require("marchland.schema.types")
@@ -79,7 +79,7 @@ end
 ---Gives `{ name, changed }`. An enabled handler stays throttled until its queue is empty.
 function handlers.inputs.disable(_, payload)
   local name = resolve(payload.name)
-  local record = queries.where(HANDLER, "name", name)[1]
+  local record = find.where(HANDLER, "name", name)[1]
   local changed = (record ~= nil and record.disabled) ~= payload.disabled
   if changed then
     record = record or native.spawn(HANDLER.number)

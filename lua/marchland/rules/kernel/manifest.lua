@@ -2,11 +2,11 @@
 -- refuses rules that would lose or misread what a world holds.
 local codec = require("marchland.codec")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
 
@@ -229,7 +229,7 @@ end
 local function check_unproven()
   for _, change in ipairs(unproven) do
     local kind, field = change.kind, change.field
-    for _, entity in ipairs(queries.samples(kind, field)) do
+    for _, entity in ipairs(find.samples(kind, field)) do
       local value = fields.revive(field.type, native.get(entity, field.number))
       local _, problem = types.check(field.type, value, resolve_stored)
       if problem and not (value == nil and field.type.base == "ref") then

@@ -1,8 +1,8 @@
 -- Players, who are created at their first login.
 local entities = require("marchland.rules.kernel.entities")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
-local queries = require("marchland.rules.kernel.queries")
 local timers = require("marchland.rules.kernel.timers")
 
 local players = {}
@@ -33,7 +33,7 @@ end
 function players.find(account)
   if type(account) == "number" and account % 1 == 0 then account = ("%.0f"):format(account) end
   if type(account) ~= "string" or account == "" then return nil end
-  return queries.where(PLAYER, "$login", account)[1]
+  return find.where(PLAYER, "$login", account)[1]
 end
 
 return players

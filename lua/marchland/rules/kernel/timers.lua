@@ -3,10 +3,10 @@
 local codec = require("marchland.codec")
 local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local suggest = require("marchland.util.suggest")
 local types = require("marchland.schema.types")
@@ -186,7 +186,7 @@ end
 ---@param entity marchland.Entity
 ---@param due? integer
 local function unpark(entity, due)
-  for _, timer in ipairs(queries.where(TIMER, "entity", entity)) do
+  for _, timer in ipairs(find.where(TIMER, "entity", entity)) do
     if timer.parked and timer.order then return end
   end
   hooks.order_unparked(entity, due)
@@ -205,7 +205,7 @@ end
 ---@return integer count
 function timers.cancel(entity, test)
   local count = 0
-  for _, timer in ipairs(queries.where(TIMER, "entity", entity)) do
+  for _, timer in ipairs(find.where(TIMER, "entity", entity)) do
     if not test or test(timer) then
       cancel(timer)
       count = count + 1
@@ -217,7 +217,7 @@ end
 ---@param entity marchland.Entity
 ---@return boolean pending Whether it has a timer that is not parked.
 function timers.is_pending(entity)
-  for _, timer in ipairs(queries.where(TIMER, "entity", entity)) do
+  for _, timer in ipairs(find.where(TIMER, "entity", entity)) do
     if timer.due or timer.waiting then return true end
   end
   return false
@@ -259,7 +259,7 @@ end
 ---@return { id: integer, handler: string, entity: marchland.Entity?, message: string, due: number }[]
 function timers.parked()
   local list = codec.list()
-  for index, timer in ipairs(queries.where(TIMER, "parked", true)) do
+  for index, timer in ipairs(find.where(TIMER, "parked", true)) do
     local failure, handler = timer.failure, handlers[timer.name] -- 0.1.0's failures name none
     list[index] = {
       id = timer.id,
@@ -324,7 +324,7 @@ end
 
 -- Most reloads take no handler away, and so need not look at the timers at all.
 function timers.hooks.adopt(previous)
-  local waiting, name = queries.holding_gone(TIMER, "name", previous.handlers, handlers)
+  local waiting, name = find.holding_gone(TIMER, "name", previous.handlers, handlers)
   if not name then return end
   local handler = ('the handler "%s", which these rules lack'):format((name:gsub("^%$", "")))
   fail("%d pending events need %s. Keep it until they have run", waiting, handler)

@@ -3,11 +3,11 @@
 local definitions = require("marchland.rules.march.definitions")
 local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 local registry = require("marchland.rules.kernel.registry")
 local timers = require("marchland.rules.kernel.timers")
 
@@ -84,7 +84,7 @@ armies.is_moving = native.is_moving
 ---@param host marchland.Entity
 ---@return marchland.Entity[] guests
 function armies.guests(host)
-  return host["$guests"] > 0 and queries.placed_where("$dock", host) or NONE
+  return host["$guests"] > 0 and find.placed_where("$dock", host) or NONE
 end
 
 ---Has an army look at its target and its host again, in an event of its own: so one army's faulty
@@ -102,7 +102,7 @@ end
 function armies.review_followers(entity)
   if entity["$moves"] == 0 or native.in_system() then return end
   entity["$moves"] = entity["$moves"] + 1
-  for _, follower in ipairs(queries.placed_where("$goal", entity)) do
+  for _, follower in ipairs(find.placed_where("$goal", entity)) do
     armies.schedule_review(follower)
   end
 end

@@ -6,11 +6,11 @@ local commands = require("marchland.rules.kernel.commands")
 local definitions = require("marchland.rules.march.definitions")
 local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local journey = require("marchland.rules.march.journey")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 local reactions = require("marchland.rules.march.reactions")
 local registry = require("marchland.rules.kernel.registry")
 local route_events = require("marchland.rules.march.route_events")
@@ -317,7 +317,7 @@ end
 
 function march.hooks.adopt(previous)
   for _, kind in ipairs(kinds.placed) do
-    local count, name = queries.holding_gone(kind, "$march", previous.marches, definitions.by_name)
+    local count, name = find.holding_gone(kind, "$march", previous.marches, definitions.by_name)
     if name then
       local remedy = "Keep it until they are home"
       fail('%d armies are on the march "%s", which these rules lack. %s', count, name, remedy)

@@ -1,12 +1,12 @@
 -- Arriving, and what an army does when its target has moved, gone or changed sides.
 local armies = require("marchland.rules.march.army")
 local entities = require("marchland.rules.kernel.entities")
+local find = require("marchland.rules.kernel.find")
 local journey = require("marchland.rules.march.journey")
 local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 local routes = require("marchland.rules.march.routes")
 local solids = require("marchland.rules.march.solids")
 local teams = require("marchland.rules.features.teams")
@@ -146,13 +146,13 @@ function reactions.hooks.side_changed(entity)
   for _, guest in ipairs(armies.guests(entity)) do
     review_if_it_cares(guest)
   end
-  for _, army in ipairs(entity["$moves"] > 0 and queries.placed_where("$target", entity) or {}) do
+  for _, army in ipairs(entity["$moves"] > 0 and find.placed_where("$target", entity) or {}) do
     review_if_it_cares(army)
   end
 end
 
 function reactions.hooks.relation_set(team)
-  for _, entity in ipairs(queries.placed_where("team", team)) do
+  for _, entity in ipairs(find.placed_where("team", team)) do
     review_if_it_cares(entity)
   end
 end

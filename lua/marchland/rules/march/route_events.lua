@@ -3,10 +3,10 @@
 local armies = require("marchland.rules.march.army")
 local definitions = require("marchland.rules.march.definitions")
 local entities = require("marchland.rules.kernel.entities")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 local timers = require("marchland.rules.kernel.timers")
 
 local route_events = { hooks = {} }
@@ -84,7 +84,7 @@ end
 ---@param revision integer
 ---@return integer number In the present revision; 0 if the object has gone.
 local function renumber(map, number, revision)
-  for _, edit in ipairs(queries.where(EDIT, "map", map.name)) do
+  for _, edit in ipairs(find.where(EDIT, "map", map.name)) do
     if edit.revision > revision then number = edit.renumbered[number] or number end
   end
   return number
@@ -110,7 +110,7 @@ end
 -- Regions and gates have changed, so marches work out their events again, some in each tick.
 timers.define("$refresh entries", function(kind_name, after)
   local kind, page = kinds.by_name[kind_name], { after = after, limit = REFRESHES_A_TICK }
-  local found = kind and kind.placed and queries.where(kind, "$leg", "going", page) or {}
+  local found = kind and kind.placed and find.where(kind, "$leg", "going", page) or {}
   for _, army in ipairs(found) do
     refresh(army)
   end

@@ -1,10 +1,10 @@
 -- Whether an instance, fog or a `hidden` rule keeps an entity from a player, by the world's own
 -- state. Views decide the same from their copy, in src/view/visibility.c.
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
-local queries = require("marchland.rules.kernel.queries")
 
 ---The policy fills it in, as it builds the manifest.
 ---@class marchland.Visibility
@@ -38,7 +38,7 @@ local function in_sight(vision, player, entity)
   filter[player.team and "team" or "owner"] = player.team or player
   for kind, radius in pairs(vision) do
     filter.within = radius
-    if queries.find(kind, filter)[1] then return true end
+    if find.find(kind, filter)[1] then return true end
   end
   return false
 end

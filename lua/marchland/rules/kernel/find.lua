@@ -6,12 +6,12 @@ local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
 
-local queries = {}
+local find = {}
 
 local fail = registry.fail
 local NEAREST, LOWEST, HIGHEST = 1, 2, 3
 local MAX_TERMS, LARGEST = 8, 2 ^ 1023
-queries.MAX_TERMS = MAX_TERMS
+find.MAX_TERMS = MAX_TERMS
 local BASES = types.BASES
 local SIMPLE = { ref = true, bool = true, string = true }
 local SIMPLE_OPTIONS = { near = true, within = true, limit = true }
@@ -38,7 +38,7 @@ end
 ---@param what string How messages name that function.
 ---@return fun(search: marchland.Search, field: marchland.Field, name: string, wanted: any) add_term
 ---@return fun(expected: marchland.Type, name: string, value: any): any checked
-function queries.filter_readers(what)
+function find.filter_readers(what)
   ---@param expected marchland.Type
   ---@param name string
   ---@param value any
@@ -80,7 +80,7 @@ function queries.filter_readers(what)
   return add_term, checked
 end
 
-local add_term, checked = queries.filter_readers("ml.find")
+local add_term, checked = find.filter_readers("ml.find")
 
 ---@type table<string, fun(search: marchland.Search, value: any)>
 local OPTIONS = {}
@@ -146,7 +146,7 @@ local function simple_type(kind, name)
 end
 
 ---Call it once the kinds have their numbers.
-function queries.bind()
+function find.bind()
   for _, kind in ipairs(kinds.placed) do
     for name, field in pairs(kind.fields) do
       local columns = field.index and (placed_columns[name] or {})
@@ -176,7 +176,7 @@ end
 ---@param kind_name string
 ---@param filter? table
 ---@return marchland.Entity[]
-function queries.find(kind_name, filter)
+function find.find(kind_name, filter)
   local kind = kinds.get(kind_name)
   if filter == nil then return native.find(kind.number) end
   local found = native.find_simply(kind.number, filter)
@@ -203,7 +203,7 @@ end
 ---@param value any
 ---@param options? table
 ---@return marchland.Entity[]
-function queries.where(kind, field, value, options)
+function find.where(kind, field, value, options)
   return native.find(kind.number, options, kind.fields[field].number, value)
 end
 
@@ -211,7 +211,7 @@ end
 ---@param field string An indexed one.
 ---@param value any
 ---@return marchland.Entity[]
-function queries.placed_where(field, value)
+function find.placed_where(field, value)
   return native.find_in_kinds(placed_columns[field] or {}, value)
 end
 
@@ -219,7 +219,7 @@ end
 ---@param kind marchland.Kind
 ---@param field marchland.Field
 ---@return marchland.Entity[]
-function queries.samples(kind, field)
+function find.samples(kind, field)
   if native.wrote() then return native.find(kind.number) end
   return native.samples(kind.number, field.number)
 end
@@ -231,15 +231,15 @@ end
 ---@param now table<string, any>
 ---@return integer? count
 ---@return string? gone
-function queries.holding_gone(kind, name, before, now)
+function find.holding_gone(kind, name, before, now)
   local field, gone = kind.fields[name], {}
   for declared in pairs(before or {}) do
     gone[declared] = not now[declared] or nil
   end
-  for _, sample in ipairs(next(gone) and queries.samples(kind, field) or {}) do
+  for _, sample in ipairs(next(gone) and find.samples(kind, field) or {}) do
     local held = native.get(sample, field.number)
-    if gone[held] then return #queries.where(kind, name, held), held end
+    if gone[held] then return #find.where(kind, name, held), held end
   end
 end
 
-return queries
+return find
