@@ -262,7 +262,7 @@ describe("broken rules", function()
     ["error('no')"] = "^rules/z.lua:2: no",
     ["while true do end"] = "^rules/z.lua:2: .*instructions",
     ["ml.spawn('mine')"] = "^rules/z.lua:2: there is no world while the rules load",
-    ["ml.entity('mine', {})"] = "^rules/z.lua:2: .*already declared, at rules/spec.lua:3",
+    ["ml.entity('player', { wood = 'int' })"] = "^rules/z.lua:2: .*declared at rules/spec.lua:2",
     ["ml.entity('a', { b = 'itn' })"] = '^rules/z.lua:2: a.b: .*Did you mean "int"',
     ["ml.entity('a', { b = 'ref mien' })"] = '^rules/z.lua:2: a.b: .*Did you mean "mine"',
     ["ml.entity('a', {}, { block = true })"] = '^rules/z.lua:2: .*Did you mean "blocks"',

@@ -35,7 +35,7 @@ describe("a mistake at the top of a file", function()
     ['ml.entity("a", { hp = "integer" })'] = 'Did you mean "int"?',
     ['ml.entity("a", { hp = { "int", defualt = 1 } })'] = 'Did you mean "default"?',
     ['ml.entity("a", { home = "ref cty" })'] = 'Did you mean "city"?',
-    ['ml.entity("army", {})'] = "already declared, at rules/a.lua:4",
+    ['ml.entity("army", { troops = "int" })'] = "also declared at rules/a.lua:4",
     ['ml.march("m", { speed = 1, onArrive = print })'] = 'Did you mean "on_arrive"?',
     ['ml.on("player_create", print)'] = 'Did you mean "player_created"?',
     ['ml.every("income", 60, print)'] = 'ml.every(60, "income", fn)',

@@ -40,6 +40,7 @@ local FEATURES = {
   require("marchland.rules.features.map_edits"),
   require("marchland.rules.march.solids"),
   require("marchland.rules.march.avoidance"),
+  require("marchland.rules.features.tiles"),
 }
 
 local features = {}

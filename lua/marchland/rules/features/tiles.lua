@@ -10,7 +10,7 @@ local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
 
-local tiles = {}
+local tiles = { hooks = {} }
 
 local fail = registry.fail
 local OPTIONS = types.options({ components = "lua table?", drop = "lua table?" })
@@ -27,15 +27,20 @@ kinds.declare_builtin(is_ground, { ["$tile"] = { "string", index = true } })
 ---@param specs? table<string, string|table>
 ---@param options? { components?: string[], drop?: string[] }
 function tiles.declare(specs, options)
-  registry.declare("ml.tiles", "tile", kinds.by_name)
+  registry.declare("ml.tiles", "tile")
   places.need_tiles("ml.tiles")
   types.expect(OPTIONS, options or {}, "ml.tiles")
-  kinds.declare("tile", specs, options)
-  kinds.by_name.tile.ground = true
-  for name, field in pairs(kinds.by_name.tile.fields) do
+  kinds.declare_ground(specs, options)
+end
+
+function tiles.hooks.manifest()
+  local kind = kinds.by_name.tile
+  if not (kind and kind.ground) then return end
+  for name, field in pairs(kind.fields) do
     local _, problem = types.check(field.type, types.initial(field.type))
-    if problem and field.type.base ~= "ref" then
-      fail('ml.tiles: %s needs a default, since "%s" has none', name, field.type.text)
+    if problem and field.where and field.type.base ~= "ref" then
+      local message = 'ml.tiles: %s needs a default, since "%s" has none'
+      registry.fail_at(field.where, message, name, field.type.text)
     end
   end
   -- Added only now, so that they replace the methods that every kind on the map has.

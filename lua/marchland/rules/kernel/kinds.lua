@@ -17,6 +17,7 @@ local types = require("marchland.schema.types")
 ---@field raw? boolean The runtime's own: never checked, and never watched for changes in place.
 ---@field fixed? boolean The engine trusts it, so no assignment may change it.
 ---@field marks_dirty? boolean The engine must hear of each write.
+---@field where? string The game's line that declared it.
 ---@field number? integer Set by the manifest.
 
 ---@class marchland.Kind
@@ -32,8 +33,8 @@ local types = require("marchland.schema.types")
 ---@field blocks? boolean
 ---@field radius? integer
 ---@field was? string
----@field drop? string[]
----@field where? string
+---@field drop? table<string, true>
+---@field where? string The first of its declarations.
 ---@field number? integer Set by the manifest.
 
 local kinds = {
@@ -59,13 +60,15 @@ local RESERVED =
   { id = true, kind = true, owner = true, team = true, x = true, y = true, at = true, near = true }
 local KIND_OPTIONS = types.options({
   blocks = "bool?",
-  radius = { "int>=0<=16", default = 0 },
+  radius = "int>=0<=16?",
   components = "lua table?",
   was = "lua string?",
   drop = "lua table?",
 })
+local AGREED_OPTIONS = { "blocks", "radius", "was" }
 
-local fail = registry.fail
+local fail, fail_at = registry.fail, registry.fail_at
+local declarations = {} ---@type { kind: marchland.Kind, options: table, where: string? }[]
 local shared = {} ---@type { applies: marchland.KindTest, fields: table }[]
 local component_count, kind_count = 1, 0
 
@@ -90,8 +93,9 @@ end
 
 ---@param kind marchland.Kind
 ---@param specs table
+---@param where? string
 ---@param component? string
-local function add_fields(kind, specs, component)
+local function add_fields(kind, specs, where, component)
   for name, spec in pairs(specs) do
     if type(name) ~= "string" or #name > 64 or not name:find("^[%a_\128-\255][%w_\128-\255]*$") then
       local example = 'Fields look like { wood = "int>=0" }'
@@ -100,12 +104,16 @@ local function add_fields(kind, specs, component)
     if RESERVED[name] then
       fail('%s: "%s" is built in, so it cannot be declared', kind.name, name)
     end
-    if kind.fields[name] then fail('%s has the field "%s" twice', kind.name, name) end
-    kind.fields[name] = parse_field(kind.name, name, spec)
-    kind.fields[name].component = component
+    local earlier = kind.fields[name]
+    if earlier then
+      local message = '%s has the field "%s" twice: it is also declared at %s'
+      fail_at(component and where, message, kind.name, name, earlier.where)
+    end
+    local field = parse_field(kind.name, name, spec)
+    field.where, field.component, kind.fields[name] = where, component, field
   end
   if #suggest.names(kind.fields) > MAX_FIELDS then
-    fail("%s has more than %d fields", kind.name, MAX_FIELDS)
+    fail_at(component and where, "%s has more than %d fields", kind.name, MAX_FIELDS)
   end
 end
 
@@ -164,25 +172,79 @@ function kinds.component(name, fields)
   component_count = component_count + 1
 end
 
+---Takes over the options that all declarations of a kind must agree on, if they give them.
+---@param kind marchland.Kind
+---@param options table
+---@param what string
+local function merge_options(kind, options, what)
+  for _, name in ipairs(AGREED_OPTIONS) do
+    local value = options[name]
+    for _, earlier in ipairs(value ~= nil and declarations or {}) do
+      local other = earlier.options[name]
+      if earlier.kind == kind and other ~= nil and other ~= value then
+        local message = "%s: %s is %s here, but %s at %s"
+        fail(message, what, name, types.show(value), types.show(other), earlier.where)
+      end
+    end
+    if value ~= nil then kind[name] = value end
+  end
+end
+
+---Each declaration of a kind adds to the others, so their order does not matter.
+---@param name string
+---@param fields? table
+---@param options? table
+---@param ground? true It is `ml.tiles` that declares it.
+local function declare(name, fields, options, ground)
+  local where, what = registry.declare("ml.entity", name)
+  options = types.expect(KIND_OPTIONS, options or {}, what)
+  if type(fields or {}) ~= "table" then fail("%s needs a table of fields", what) end
+  local kind = kinds.by_name[name] or new_kind(name)
+  if kind.where and kind.ground ~= ground then
+    local message = '"tile" is already declared with %s, at %s. Use that in both places'
+    fail(message, kind.ground and "ml.tiles" or "ml.entity", kind.where)
+  end
+  if (options.blocks or (options.radius or 0) > 0) and not kind.placed then
+    fail("%s: a %s is never on the map", what, name)
+  end
+  kind.where, kind.ground = kind.where or where, ground
+  kind.radius, kind.drop = kind.radius or 0, kind.drop or {}
+  merge_options(kind, options, what)
+  for _, dropped in ipairs(options.drop or {}) do
+    kind.drop[dropped] = true
+  end
+  add_fields(kind, fields or {}, where)
+  options.components = { unpack(options.components or {}) }
+  table.insert(declarations, { kind = kind, options = options, where = where })
+end
+
 ---`ml.entity`
 ---@param name string
 ---@param fields? table<string, string|table>
 ---@param options? { blocks?: boolean, radius?: integer, components?: string[], was?: string, drop?: string[] }
 function kinds.declare(name, fields, options)
-  local where, what = registry.declare("ml.entity", name, kinds.by_name)
-  options = types.expect(KIND_OPTIONS, options or {}, what)
-  if type(fields or {}) ~= "table" then fail("%s needs a table of fields", what) end
-  local kind = kinds.by_name[name] or new_kind(name)
-  if (options.blocks or options.radius > 0) and not kind.placed then
-    fail("%s: a %s is never on the map", what, name)
+  declare(name, fields, options)
+end
+
+---Declares the kind of the map's tiles.
+---@param fields? table
+---@param options? table
+function kinds.declare_ground(fields, options)
+  declare("tile", fields, options, true)
+end
+
+---Only once all files have run, since a later one may declare the component.
+---@param kind marchland.Kind
+---@param name any
+---@param where? string The line that lists it.
+local function add_component(kind, name, where)
+  local component = kinds.components[name]
+  if not component then
+    fail_at(where, "%s", problems.unknown("component", name, kinds.components))
   end
-  kind.where, kind.blocks, kind.radius = where, options.blocks, options.radius
-  kind.was, kind.drop = options.was, options.drop
-  add_fields(kind, fields or {})
-  for _, component in ipairs(options.components or {}) do
-    add_fields(kind, registry.lookup("component", component, kinds.components).fields, component)
-    kind.components[component] = true
-  end
+  if kind.components[name] then return end
+  add_fields(kind, component.fields, component.where, name)
+  kind.components[name] = true
 end
 
 ---Declares one of the runtime's kinds, whose name begins with `$`.
@@ -240,7 +302,7 @@ end
 ---@param what string
 function kinds.check_name(name, where, what)
   if kinds.by_name[name] then return end
-  registry.fail_at(where, "%s: %s", what, problems.unknown("kind of entity", name, kinds.by_name))
+  fail_at(where, "%s: %s", what, problems.unknown("kind of entity", name, kinds.by_name))
 end
 
 ---The same for the refs in a type.
@@ -264,12 +326,17 @@ end
 
 ---Completes every kind, once all are declared.
 function kinds.finish()
+  for _, declaration in ipairs(declarations) do
+    for _, name in ipairs(declaration.options.components) do
+      add_component(declaration.kind, name, declaration.where)
+    end
+  end
   for _, kind in pairs(kinds.by_name) do
     for _, entry in ipairs(shared) do
       if entry.applies(kind) then add_runtime_fields(kind, entry.fields) end
     end
     for name, field in pairs(kind.fields) do
-      kinds.check_refs(field.type, kind.where, kind.name .. "." .. name)
+      kinds.check_refs(field.type, field.where, kind.name .. "." .. name)
       if kinds.instances then keep_instances(field.type) end
       if field.alias then kind.aliases[field.alias] = field end
     end

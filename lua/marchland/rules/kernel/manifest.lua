@@ -203,7 +203,7 @@ local function check_retired(converted)
   end
   for _, retired in ipairs(retired_fields) do
     local kind, old, name = retired.kind, retired.entry, retired.entry.name
-    local is_dropped = name:sub(1, 1) == "$" or fields.is_listed(kind.drop or {}, name)
+    local is_dropped = name:sub(1, 1) == "$" or (kind.drop or {})[name]
     local spared = is_dropped or (converted[kind.number] or {})[retired.number]
     local count = spared and 0 or native.holding_data(kind.number, retired.number, old.default)
     if count > 0 then
@@ -213,7 +213,7 @@ local function check_retired(converted)
       local message = "%s.%s %s, but %d entities have data in it. Keep it, rename it with "
         .. 'was = "%s", convert it with ml.migrate, or give it up with drop = { "%s" } in the '
         .. "kind's options"
-      fail_at(kind.where, message, kind.name, name, change, count, name, name)
+      fail_at((new or kind).where, message, kind.name, name, change, count, name, name)
     end
   end
 end
@@ -236,7 +236,7 @@ local function check_unproven()
         local what = ('%s.%s is now "%s"'):format(kind.name, field.name, field.type.text)
         local remedy = change.added and "Give it a default, or fill it in" or "Convert it"
         local message = "%s, but that of %s%s. %s with ml.migrate"
-        fail_at(kind.where, message, what, entity, problem, remedy)
+        fail_at(field.where, message, what, entity, problem, remedy)
       end
     end
   end

@@ -118,7 +118,7 @@ local function kind_entries()
   local usual_cases, usual_hidden = rules.expand(settings.rules, #settings.layers)
   for name, kind in pairs(kinds.by_name) do
     for _, field in pairs(kind.fields) do
-      check_layer(kind.where, name .. "." .. field.name, field.layer)
+      check_layer(field.where, name .. "." .. field.name, field.layer)
     end
     local entry = {
       rules = usual_cases,
