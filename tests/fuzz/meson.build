@@ -8,6 +8,7 @@ fuzzers = [
   'map',
   'mesh',
   'pack',
+  'patch',
   'mesh_map',
 ]
 

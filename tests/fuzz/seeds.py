@@ -36,6 +36,15 @@ def codec():
     return [*messages(), r'{"key":[-1.5e300,null,true,"\u00e9\ud83d\ude00\n"],"":{}}']
 
 
+def patches():
+    """Pairs: a value and a patch for it, in the codec or in JSON; or two values."""
+    lines = [{"text": "a line of some length", "likes": n % 3} for n in range(20)]
+    pairs = [[lines, [-1, 5, {"edit": {"likes": [7]}}, [1, 2]]], [lines, lines[3:] + lines[:1]],
+             [{"a": lines[:2], "b": 1}, {"a": {"edit": [1, -1]}, "b": [], "c": [2]}]]
+    return [*map(json.dumps, pairs), "\6\2\1\6\1\2" "\6\2\3\1\7\1\5\4edit\6\1\6\1\1",
+            "\7\1\5\1a\1" "\7\2\5\1a\6\0\5\1b\6\1\2"]
+
+
 def http():
     """Two bytes first, which choose a beginning and the size of a piece."""
     return [
@@ -110,6 +119,7 @@ FUZZERS = {
     "map": (maps, 50000),
     "mesh": (meshes, 20000),
     "pack": (packed_maps, 20000),
+    "patch": (patches, 10000),
     "mesh_map": (mesh_maps, 3000),
     "protocol": (protocol, 5000),
 }

@@ -8,6 +8,7 @@ unit_tests = {
   'host': bind_dep,
   'map': map_dep,
   'pack': map_dep,
+  'patch': base_dep,
   'world': world_dep,
   'receipt_table': world_dep,
   'store_threads': store_dep,
