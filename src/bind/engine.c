@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "bind/path/map.h"
+#include "engine/query.h"
 #include "engine/remote.h"
 #include "map/pack.h"
 
@@ -121,6 +122,14 @@ static int engine_snapshot(lua_State *L) {
     return 1;
 }
 
+/* The notes become the scratch buffer, so that they are freed even if this raises. */
+static int return_notes(lua_State *L, bound_engine *self, ml_buffer notes) {
+    ml_buffer_free(&self->scratch);
+    self->scratch = notes;
+    push_notes(L, ml_buffer_slice(&notes));
+    return 1;
+}
+
 static int engine_peek(lua_State *L) {
     bound_engine *self = check_engine(L);
     ml_input input = {.name = ml_slice_of(luaL_checkstring(L, 2)),
@@ -128,10 +137,22 @@ static int engine_peek(lua_State *L) {
     ml_time time = ml_lua_check_whole(L, 4, "time", ml_engine_world(self->engine)->time, ML_MAX_ID);
     ml_buffer notes = {0};
     ml_engine_peek(self->engine, &input, time, &notes);
-    ml_buffer_free(&self->scratch);
-    self->scratch = notes;
-    push_notes(L, ml_buffer_slice(&notes));
-    return 1;
+    return return_notes(L, self, notes);
+}
+
+static int engine_query(lua_State *L) {
+    bound_engine *self = check_engine(L);
+    ml_input query = {
+        .ticket = (uint64_t)ml_lua_check_whole(L, 2, "ticket", 0, ML_MAX_ID),
+        .player = (ml_id)ml_lua_check_whole(L, 3, "player", 0, ML_MAX_ID),
+        .name = ml_slice_of("query"),
+        .payload = check_encoded(L, self, 4),
+    };
+    ml_time time = ml_lua_check_whole(L, 5, "time", ml_engine_world(self->engine)->time, ML_MAX_ID);
+    if (!ml_engine_is_readable(self->engine)) luaL_error(L, "run a tick after adopting rules");
+    ml_buffer notes = {0};
+    ml_engine_query(self->engine, &query, time, (ml_vm_interrupt){0}, &notes);
+    return return_notes(L, self, notes);
 }
 
 static int count_remote(void *context, uint64_t sequence) {
@@ -196,6 +217,7 @@ static const luaL_Reg methods[] = {
     {"status", engine_status},
     {"snapshot", engine_snapshot},
     {"peek", engine_peek},
+    {"query", engine_query},
     {"set_remote_workers", engine_set_remote_workers},
     {"follow", engine_follow},
     {"answer", engine_answer},

@@ -27,11 +27,7 @@ void ml_outcome_commit(ml_engine *engine, const ml_event *event, const ml_outcom
         if (timer.kind) ml_role_set(engine->world, timer, ML_TIMER_DUE, ML_NIL);
     }
     count_usage(engine, event, outcome);
-    ml_handler *handler = &engine->rules->handlers.items[outcome->label];
-    handler->events++;
-    handler->failures += outcome->failed;
-    handler->work += (uint64_t)outcome->used.of[ML_USED_WORK];
-    handler->nanos += (uint64_t)outcome->nanos;
+    ml_handler_count(&engine->rules->handlers.items[outcome->label], outcome);
     outcome->worker->events++;
     ml_engine_stats *stats = &engine->stats;
     stats->events++;
@@ -49,13 +45,8 @@ void ml_engine_run_now(ml_engine *engine, ml_event event) {
     ml_outcome_commit(engine, &event, &outcome);
 }
 
-static void forget_runs(ml_worker *worker) {
-    ml_txn_reset(worker->txn);
-    worker->notes.size = 0;
-}
-
 void ml_engine_forget_runs(ml_engine *engine) {
-    for (int i = 0; i < engine->options.workers; i++) forget_runs(&engine->workers[i]);
-    forget_runs(&engine->remote_results);
+    for (int i = 0; i < engine->options.workers; i++) ml_worker_forget_runs(&engine->workers[i]);
+    ml_worker_forget_runs(&engine->remote_results);
     ml_world_sweep(engine->world);
 }

@@ -66,8 +66,9 @@ bool ml_engine_submit(ml_engine *engine, const ml_input *input) {
                  (inbox->live ? OVERHEAD_BYTES : 0);
     if (inbox->live && entry.type->is_command)
         entry.tick = ml_codec_number(ml_codec_get(input->payload, "tick"), -1);
-    return reserve(inbox, &entry) &&
-           ml_channel_try_send(inbox->channel, &entry, input->payload, ML_CHANNEL_NO_LIMIT);
+    if (!reserve(inbox, &entry)) return false;
+    inbox->submitted++;
+    return ml_channel_try_send(inbox->channel, &entry, input->payload, ML_CHANNEL_NO_LIMIT);
 }
 
 void ml_engine_watch_inputs(ml_engine *engine, struct ev_loop *loop, void (*ready)(void *context),
@@ -143,6 +144,7 @@ void ml_inbox_take(ml_inbox *inbox, ml_time time, ml_time tick_ms, bool early) {
     while (inbox->batch.at < inbox->batch.bytes.size) { /* one call more would free the payloads */
         ml_queued_input entry;
         ml_channel_next(&inbox->batch, &entry, &entry.payload);
+        inbox->received++;
         if (admit(inbox, entry, &taking)) continue;
         entry.payload.data = entry.copy = ml_copy(entry.payload.data, entry.payload.size);
         ML_PUSH(inbox->held, entry);

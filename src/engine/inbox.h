@@ -27,8 +27,10 @@ typedef struct {
     bool live;
     ml_channel *channel;
     _Atomic uint64_t used; /* by all inputs that no tick has taken: their count << 40 | bytes */
+    _Atomic uint64_t submitted; /* how many have been put in `channel` */
 
     /* Only the tick thread uses the rest. */
+    uint64_t received;      /* how many have been taken from it */
     ml_channel_batch batch; /* holds the payloads of those that came for this tick */
     ML_VEC(ml_queued_input) ready, held;
     ml_idmap behind; /* the players who have an overdue input in `held` */

@@ -69,11 +69,23 @@ static int64_t most_bytes(const ml_rules *rules, const ml_event *event) {
                : OPERATOR_BYTES;
 }
 
+/* Natives refuse a query's write at its line. This is for any that lacks the check. */
+static bool check_writes(const ml_worker *worker, int64_t bytes, ml_error *error) {
+    if (worker->read_only && ml_txn_wrote(worker->txn))
+        return ml_fail(error, "a query cannot change anything. Use a command");
+    int64_t most = most_bytes(worker->rules, worker->event);
+    return bytes <= most ||
+           ml_fail(error,
+                   "it would write %d MB at once, and at most %d fit. Spread the work over timers",
+                   (int)(bytes >> 20), (int)(most >> 20));
+}
+
 /* Gives the size of what it wrote in `bytes`. A failure leaves a value on the stack. */
 static ml_vm_status attempt(ml_worker *worker, const ml_event *event, bool speculative, ml_run *run,
                             int64_t *bytes, ml_error *error) {
     const ml_rules *rules = worker->rules;
     ml_vm_limits limits = limits_for(rules, event);
+    limits.interrupt = worker->interrupt;
     size_t first_note = worker->notes.size;
     worker->event = event;
     worker->reporting = false;
@@ -87,9 +99,7 @@ static ml_vm_status attempt(ml_worker *worker, const ml_event *event, bool specu
     if (status == ML_VM_STALLED) ml_txn_mark_unverifiable(worker->txn); /* it may be the machine */
     *run = ml_txn_end(worker->txn, status == ML_VM_OK);
     *bytes = (int64_t)(ml_txn_bytes(worker->txn, run) + worker->notes.size - first_note);
-    if (status != ML_VM_OK || *bytes <= most_bytes(rules, event)) return status;
-    ml_fail(error, "it would write %d MB at once, and at most %d fit. Spread the work over timers",
-            (int)(*bytes >> 20), (int)(most_bytes(rules, event) >> 20));
+    if (status != ML_VM_OK || check_writes(worker, *bytes, error)) return status;
     *run = ml_txn_end(worker->txn, false);
     lua_pushnil(ml_vm_state(worker->script->vm));
     return ML_VM_ERROR;
@@ -151,6 +161,12 @@ void ml_event_run(ml_worker *worker, const ml_event *event, bool speculative, ml
     int64_t *used = outcome->used.of;
     ml_vm_status status =
         attempt(worker, event, speculative, &outcome->run, &used[ML_USED_BYTES], &error);
+    if (status == ML_VM_INTERRUPTED) {
+        discard_call(worker, outcome->first_note);
+        outcome->interrupted = true;
+        outcome->end_note = outcome->first_note;
+        return;
+    }
     outcome->failed = status != ML_VM_OK;
     outcome->overran = outcome->failed && status != ML_VM_ERROR;
     outcome->spent = ml_vm_spent(worker->script->vm);
@@ -178,6 +194,18 @@ bool ml_event_attempt(ml_worker *worker, const ml_event *event, ml_run *run, ml_
 ml_slice ml_outcome_notes(const ml_outcome *outcome) {
     size_t size = outcome->end_note - outcome->first_note;
     return (ml_slice){size ? outcome->worker->notes.data + outcome->first_note : NULL, size};
+}
+
+void ml_handler_count(ml_handler *handler, const ml_outcome *outcome) {
+    handler->events++;
+    handler->failures += outcome->failed;
+    handler->work += (uint64_t)outcome->used.of[ML_USED_WORK];
+    handler->nanos += (uint64_t)outcome->nanos;
+}
+
+void ml_worker_forget_runs(ml_worker *worker) {
+    ml_txn_reset(worker->txn);
+    worker->notes.size = 0;
 }
 
 void ml_worker_check_hidden_state(ml_worker *worker, ml_buffer *notes) {

@@ -35,6 +35,7 @@ typedef struct {
     bool failed;       /* then `attempt` is the run that failed, and `run` reported it */
     bool overran;      /* a budget stopped it */
     bool unreported;   /* reporting failed too */
+    bool interrupted;  /* it gave way to a tick, and has no reply; only a query does */
     ml_run attempt, run;
     size_t first_note, end_note;
     uint32_t label;
@@ -54,6 +55,8 @@ struct ml_worker {
     uint32_t label;
     int64_t notices; /* as in ML_USED_NOTICES */
     bool reporting;  /* a failure, which no limit may prevent */
+    bool read_only;  /* the event is a query */
+    ml_vm_interrupt interrupt;
     ml_buffer notes, scratch;
     ml_draft draft;
     ml_finder finder;
@@ -87,6 +90,10 @@ void ml_event_run(ml_worker *worker, const ml_event *event, bool speculative, ml
 /** Runs it, but reports no failure: gives true and the run to commit, or false and the reason. */
 bool ml_event_attempt(ml_worker *worker, const ml_event *event, ml_run *run, ml_error *error);
 ml_slice ml_outcome_notes(const ml_outcome *outcome);
+/** Adds it to the handler's statistics. */
+void ml_handler_count(ml_handler *handler, const ml_outcome *outcome);
+/** Drops the runs and notes that it has kept. */
+void ml_worker_forget_runs(ml_worker *worker);
 /** Appends a fault if the rules have changed a global or an upvalue since the last call. */
 void ml_worker_check_hidden_state(ml_worker *worker, ml_buffer *notes);
 #endif

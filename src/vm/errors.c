@@ -55,7 +55,9 @@ static const char *after_position(const char *text) {
 }
 
 static void describe_overrun(const ml_vm *vm, ml_error *cause) {
-    if (vm->overrun == ML_VM_STALLED || vm->copied_too_much)
+    if (vm->overrun == ML_VM_INTERRUPTED)
+        ml_fail(cause, "the script was interrupted");
+    else if (vm->overrun == ML_VM_STALLED || vm->copied_too_much)
         ml_fail(cause, "the script ran over its budget of time. Does a loop %s very long strings?",
                 vm->overrun == ML_VM_STALLED ? "compare" : "copy");
     else if (vm->overrun == ML_VM_OVER_BUDGET)

@@ -157,7 +157,10 @@ static void check_limits(ml_vm *vm, lua_State *L, int64_t instructions) {
         if (vm->jit.on) ml_jit_pause(vm, L);
         ml_vm_locate(L, &vm->location);
     }
-    if (is_stalled(&vm->stopwatch, vm->spent + ml_vm_copy_cost(vm)))
+    const ml_vm_interrupt *interrupt = &vm->limits.interrupt;
+    if (interrupt->is_due && interrupt->is_due(interrupt->context))
+        abort_call(vm, ML_VM_INTERRUPTED);
+    else if (is_stalled(&vm->stopwatch, vm->spent + ml_vm_copy_cost(vm)))
         abort_call(vm, ML_VM_STALLED);
     else
         check_memory(vm, L);

@@ -19,7 +19,14 @@ typedef enum {
     ML_VM_OVER_BUDGET, /* nil is on the stack */
     ML_VM_OVER_MEMORY, /* likewise; final only in an `exact` call */
     ML_VM_STALLED,     /* likewise; measured by the clock, so it may not repeat */
+    ML_VM_INTERRUPTED, /* likewise */
 } ml_vm_status;
+
+/** Asked every few thousand instructions, unless it is NULL. True ends the call. */
+typedef struct {
+    bool (*is_due)(void *context);
+    void *context;
+} ml_vm_interrupt;
 
 typedef struct {
     int64_t instructions; /* the budget */
@@ -29,6 +36,7 @@ typedef struct {
      *  memory check is the same whatever the state has run before. Any other call is judged against
      * the last such collection, and more strictly: if it is over, run it again with this. */
     bool exact;
+    ml_vm_interrupt interrupt;
 } ml_vm_limits;
 
 /** NULL if this build of LuaJIT is not one that the sandbox can meter. */

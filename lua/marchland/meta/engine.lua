@@ -41,6 +41,14 @@ function Engine:submit(ticket, player, name, payload) end
 ---@return marchland.Note[]
 function Engine:peek(name, payload, time) end
 
+---Runs one of the game's queries.
+---@param ticket integer
+---@param player integer
+---@param payload { name: string, args: table? }
+---@param time integer
+---@return marchland.Note[]
+function Engine:query(ticket, player, payload, time) end
+
 ---@param time number
 ---@param always? boolean
 ---@param unheard? boolean Leave the notes encoded.

@@ -304,6 +304,18 @@ function World:command(player, name, args, id)
   return result()
 end
 
+---Runs a query, and gives its result as a client would get it. It takes no time.
+---@param player marchland.Entity
+---@param name string
+---@param args? table Entities may stand for their ids.
+---@return { ok: boolean, value: any, error: { code: string, message: string }? }
+function World:query(player, name, args)
+  local payload = { name = name, args = self.proxies:unwrap(args, true) }
+  self.tickets = self.tickets + 1
+  self:take(self.engine:query(self.tickets, player.id, payload, self.time))
+  return self.proxies:wrap(self.replies[self.tickets])
+end
+
 ---Calls a service, as the studio's servers would.
 ---@param name string
 ---@param args? table

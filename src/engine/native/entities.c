@@ -39,6 +39,7 @@ static int id_of(lua_State *L) {
 }
 
 ml_id ml_native_spawn(lua_State *L, ml_worker *worker, const ml_kind *kind) {
+    if (worker->read_only) ml_native_refuse_entity(L, "spawn", kind);
     if (worker->event->system && !kind->internal)
         ml_native_raise(L, "a system may not spawn. Send a message, and spawn in its handler");
     bool is_record = ml_is_record_kind(worker->world, kind),
@@ -69,6 +70,8 @@ static int spawn(lua_State *L) {
 }
 
 void ml_native_remove(lua_State *L, ml_worker *worker, ml_id id) {
+    if (worker->read_only)
+        ml_native_refuse_entity(L, "remove", &worker->world->kinds[ml_txn_kind(worker->txn, id)]);
     if (worker->event->system)
         ml_native_raise(
             L, "a system may not remove or cancel. Send a message, and do it in its handler");

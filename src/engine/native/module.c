@@ -63,6 +63,7 @@ static int note(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     int option = luaL_checkoption(L, 1, NULL, types);
     ml_note_type type = option > ML_NOTE_LOG ? ML_NOTE_NOTICE : (ml_note_type)option;
+    if (worker->read_only && option == ML_NOTE_NOTICE) ml_native_refuse_change(L, "send a notice");
     ml_vm_charge(L, NOTE_INSTRUCTIONS);
     uint64_t to = type == ML_NOTE_REPLY ? worker->event->ticket : ml_lua_to_entity(L, 2);
     ml_slice body = ml_native_encode(L, worker, 3);

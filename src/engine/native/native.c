@@ -17,6 +17,40 @@ void ml_native_raise(lua_State *L, const char *format, ...) {
     abort();
 }
 
+void ml_native_refuse_change(lua_State *L, const char *change) {
+    ml_native_raise(L, "a query cannot change anything, and this would %s. Use a command", change);
+}
+
+/* What a designer did, to write one of the runtime's own entities. */
+static const char *change_to_internal(const ml_kind *kind) {
+    static const char *const changes[][2] = {{"$timer", "set or change a timer"},
+                                             {"$letter", "send or change a letter"},
+                                             {"$event", "emit an event"},
+                                             {"$outbox", "emit an event"},
+                                             {"$search", "give an order"}};
+    for (size_t i = 0; i < ML_COUNT(changes); i++)
+        if (!strcmp(kind->name, changes[i][0])) return changes[i][1];
+    return "change the world";
+}
+
+void ml_native_refuse_write(lua_State *L, const ml_worker *worker, ml_subject subject,
+                            uint32_t field) {
+    const ml_kind *kind = &worker->world->kinds[subject.kind];
+    if (kind->internal) ml_native_refuse_change(L, change_to_internal(kind));
+    const char *name = kind->fields[field].name,
+               *entity = lua_pushfstring(L, "%s %f", kind->name, (double)subject.id);
+    if (field == ML_FIELD_X || field == ML_FIELD_PLAN)
+        ml_native_refuse_change(L, lua_pushfstring(L, "move %s", entity));
+    ml_native_refuse_change(L, *name == '$' ? lua_pushfstring(L, "change %s", entity)
+                                            : lua_pushfstring(L, "set %s of %s", name, entity));
+}
+
+void ml_native_refuse_entity(lua_State *L, const char *verb, const ml_kind *kind) {
+    ml_native_refuse_change(L, kind->internal
+                                   ? change_to_internal(kind)
+                                   : lua_pushfstring(L, "%s a \"%s\"", verb, kind->name));
+}
+
 ml_native_map ml_native_map_of(lua_State *L, ml_id instance) {
     const ml_script *script = ml_native_script(L);
     const ml_worker *worker = script->worker;

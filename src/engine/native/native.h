@@ -83,6 +83,13 @@ ml_tile ml_native_tile(const ml_map *map, ml_position at);
 /** The index of a tile's terrain, as the transaction sees it. */
 uint8_t ml_native_terrain(lua_State *L, const ml_native_map *on, ml_tile tile);
 
+/* These raise, for a query that has tried to change something. */
+_Noreturn void ml_native_refuse_change(lua_State *L, const char *change);
+_Noreturn void ml_native_refuse_write(lua_State *L, const ml_worker *worker, ml_subject subject,
+                                      uint32_t field);
+/** `verb` is "spawn" or "remove". */
+_Noreturn void ml_native_refuse_entity(lua_State *L, const char *verb, const ml_kind *kind);
+
 /* entities.c */
 /** Raises unless the argument is an entity that exists. */
 ml_subject ml_native_subject(lua_State *L, ml_worker *worker, int index);
@@ -101,6 +108,7 @@ static inline ml_value ml_native_read(lua_State *L, ml_worker *worker, ml_subjec
 }
 static inline void ml_native_may_write(lua_State *L, const ml_worker *worker, ml_subject subject,
                                        uint32_t field) {
+    if (worker->read_only) ml_native_refuse_write(L, worker, subject, field);
     if (worker->event->system) ml_native_check_system(L, worker, subject, field, true);
 }
 /** False if it is not on a map. */

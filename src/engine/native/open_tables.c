@@ -105,6 +105,7 @@ static bool flush(lua_State *L, ml_worker *worker, ml_subject subject, ml_open_t
         table.before != ML_NIL ? table.before : ml_native_read(L, worker, subject, table.field);
     ml_slice now = ml_native_encode(L, worker, -1);
     if (ml_slice_equal(now, ml_value_bytes(before))) return true;
+    if (worker->read_only) return false; /* Lua words the error */
     if (!ml_native_suits(L, worker, subject, table.field, lua_gettop(L))) return false;
     ml_native_may_write(L, worker, subject, table.field);
     ml_txn_set(worker->txn, subject.id, table.field, ml_value_decode(now));

@@ -31,6 +31,7 @@ static int terrains(lua_State *L) {
 static int set_terrain(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     ml_native_map on = ml_native_map_at(L, 3);
+    if (worker->read_only) ml_native_refuse_change(L, "change the terrain");
     if (worker->event->system)
         ml_native_raise(L,
                         "a system may not set terrain. Send a message, and do it in its handler");

@@ -55,7 +55,7 @@ end
 ---@param name string
 ---@param definition table
 ---@param where? string
----@param noun? "service" If it is no player's command.
+---@param noun? "service"|"query" If it is no player's command.
 ---@return marchland.Command
 function commands.parse(name, definition, where, noun)
   local label = (noun or "command") .. " " .. name

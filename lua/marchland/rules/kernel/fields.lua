@@ -164,7 +164,19 @@ function fields.forget()
   native.forget_tables()
 end
 
----Ends one: stores the tables that were changed in place.
+---For a query, which may not flush: finds a table that has been changed in place.
+---@return string? what Such as "log of player 7".
+---@return string? where The line that read it.
+function fields.find_changed_table()
+  for _, loan in ipairs(loans or {}) do
+    if native.encode(loan.value) ~= loan.before then return "a table of a tile", loan.where end
+  end
+  local _, entity, number, where = native.flush_tables()
+  local field = entity and by_number[kind_number(entity)][number]
+  return field and ("%s of %s"):format(field.alias or field.name, tostring(entity)), where
+end
+
+---Ends an event: stores the tables that were changed in place.
 function fields.flush()
   if loans then
     for _, loan in ipairs(loans) do

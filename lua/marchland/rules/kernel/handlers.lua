@@ -12,7 +12,7 @@ local types = require("marchland.schema.types")
 local handlers = { hooks = {}, inputs = {} }
 
 local SCANNED_A_TICK = 20000 -- timers, by a purge
-local BY_REQUEST_OR_PERIOD = { command = true, service = true, system = true }
+local BY_REQUEST_OR_PERIOD = { command = true, query = true, service = true, system = true }
 local WITHIN_OTHERS = { world_created = true, player_created = true, player_login = true }
 local HANDLER = kinds.declare_internal("$handler", {
   name = { "string", index = true }, -- as the log gives it
@@ -54,6 +54,16 @@ local function switchable()
   return found
 end
 
+---Such a one needs its full name, so that a short one means the game's own handler.
+---@param name string
+---@return boolean
+local function is_builtin_query(name)
+  for index, label in ipairs(registry.labels) do
+    if label == name and registry.declared_at[index - 1] then return false end
+  end
+  return name:find("^query ") ~= nil
+end
+
 ---@param given string Such as "on ambush"; or "ambush", if only one handler is called that.
 ---@return string name
 ---@return table<string, true> timer_names
@@ -61,7 +71,9 @@ local function resolve(given)
   local found, meant = switchable(), {}
   if found[given] then return given, found[given] end
   for name in pairs(found) do
-    if name:sub(-#given - 1) == " " .. given then meant[#meant + 1] = name end
+    if name:sub(-#given - 1) == " " .. given and not is_builtin_query(name) then
+      meant[#meant + 1] = name
+    end
   end
   if #meant == 1 then return meant[1], found[meant[1]] end
   if #meant > 1 then
