@@ -32,7 +32,10 @@ describe("the inbox", function()
       local message = ('there is no input "%s"'):format(name)
       world.engine:submit(1, 0, name, {})
       local reply = world.engine:tick(world:status().time + 100)[1].body
-      assert.same({ code = "bad_request", message = message }, reply.error)
+      assert.same(
+        { code = "bad_request", reason = "bad_request", params = {}, message = message },
+        reply.error
+      )
     end
   end)
 end)

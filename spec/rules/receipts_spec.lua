@@ -1,5 +1,6 @@
 -- Receipts are part of the state, so histories replay only if they are made and ended as they were.
 -- The hashes here are from the runtime that kept each as an ordinary entity, by rules in Lua.
+local engine = require("marchland.engine")
 local testing = require("marchland.testing")
 
 local RULES = [[
@@ -24,8 +25,23 @@ local function act(world, player, id)
   return world:queue(player, "act", args, id % 2 == 0 and id or "c" .. id)
 end
 
-local function play(workers, restarts)
+---A world whose bundle holds no maps, as those of release 0.1.0 did not.
+local function as_first_release(workers)
   local world = testing.world({ rules = RULES, workers = workers })
+  local maps = world.bundle.maps
+  function world.restart()
+    local snapshot = world.engine:snapshot()
+    world.engine:close()
+    world.engine = assert(engine.new(world.map, { workers = workers, snapshot = snapshot }))
+    assert(world.engine:adopt(world.bundle))
+  end
+  world.bundle.maps = nil
+  world.restart()
+  return world, maps
+end
+
+local function play(workers, restarts)
+  local world = as_first_release(workers)
   local players, hashes = { world:login("li"), world:login("bo"), world:spawn("player") }, {}
   local function checkpoint()
     hashes[#hashes + 1] = world:status().state_hash
@@ -65,6 +81,37 @@ describe("receipts", function()
     world:restart()
     assert.same(first(), world:command(li, "another", {}, "c3"))
     assert.same({ 1, 1 }, { li.runs, bo.runs })
+  end)
+
+  it("tell a number from the same digits as text", function()
+    local world = testing.world({ rules = RULES })
+    local li, args = world:login("li"), { stones = 0, bytes = 0, refuse = false }
+    local ids =
+      { 7, "7", "#7", "'7", -7, "-7", 1.5, "1.5", 1e300, "1e+300", 2 ^ 53 - 1, 2 ^ 53 - 2 }
+    for _ = 1, 2 do
+      for runs, id in ipairs(ids) do
+        assert.equal(runs, world:command(li, "act", args, id).value.runs)
+      end
+      world:restart()
+    end
+    world:advance(86400 + 10)
+    assert.equal(0, li["$receipts"])
+  end)
+
+  it("of release 0.1.0 hold no reasons, and still answer for a number", function()
+    local world, maps = as_first_release()
+    local li, args = world:login("li"), { stones = 0, bytes = 0, refuse = false }
+    local first = world:command(li, "act", args, "7") -- its gateway made every id text
+    assert.same(
+      { code = "bad_argument", message = "bytes is missing" },
+      world:command(li, "act").error
+    )
+    world.bundle.maps = maps
+    assert(world:reload({}))
+    assert.same(first, world:command(li, "act", args, 7))
+    assert.same(first, world:command(li, "act", args, "7"))
+    assert.equal(1, li.runs)
+    assert.equal("missing_argument", world:command(li, "act").error.reason)
   end)
 
   it("keep large replies up to a limit, and then only the outcome", function()

@@ -7,7 +7,7 @@
 #include "cluster/snapshot_server.h"
 #include "cluster/tail.h"
 #include "net/probes.h"
-#include "view/message.h"
+#include "world/refusal.h"
 
 typedef struct {
     ml_follower base;
@@ -109,10 +109,10 @@ static void on_clock(void *context, ml_time now, double rate) {
     if (gateway) ml_gateway_set_clock(gateway, now, rate);
 }
 
-static void on_refusal(void *context, uint64_t ticket, const char *code, const char *why) {
+static void on_refusal(void *context, uint64_t ticket, const char *reason, const char *why) {
     ML_SCOPED_BUFFER(body);
     ml_builder reply = ml_build_map(&body);
-    ml_message_put_error(&reply, code, why);
+    ml_put_refusal(&reply, reason, why);
     ml_put_bool(&reply, "ok", false);
     ml_builder_end(&reply);
     ml_gateway_reply(((edge *)context)->gateway, ticket, ml_buffer_slice(&body));

@@ -188,7 +188,8 @@ static void handle_answer(ml_rpc_client *self, ml_slice answer, uint64_t number,
     while (ml_reader_more(&in)) {
         uint64_t ticket = ml_read_varint(&in);
         if (complete(self, ticket))
-            self->owner.refuse(self->owner.context, ticket, "busy", "the server is overloaded");
+            self->owner.refuse(self->owner.context, ticket, "overloaded",
+                               "the server is overloaded");
     }
 }
 

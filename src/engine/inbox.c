@@ -179,6 +179,6 @@ void ml_inbox_finish(ml_inbox *inbox, ml_buffer *notes) {
     inbox->ready.count = 0;
     ml_buffer_free(&inbox->batch.bytes);
     for (size_t i = 0; inbox->closing && i < inbox->held.count; i++)
-        ml_note_failure(notes, inbox->held.items[i].ticket, "busy",
+        ml_note_failure(notes, inbox->held.items[i].ticket, "stopping",
                         "the server is stopping, so this did not run; send it again");
 }

@@ -4,7 +4,11 @@
  * here, around the commit, and so no transaction reads or writes a receipt. */
 #include "world/receipts.h"
 
+#include <ctype.h>
+
 #include "base/builder.h"
+#include "base/json.h"
+#include "engine/routing/space.h"
 #include "engine/state.h"
 
 enum {
@@ -43,33 +47,44 @@ static void drop_oldest(ml_world *world, ml_record player, const ml_receipt *old
 
 /* Commands */
 
-/* A key is the player's id, a space and the command's id. Leaves it empty if there is none. */
-static void write_key(ml_engine *engine, const ml_event *event) {
-    ml_buffer *key = &engine->receipts.key, *text = &engine->receipts.scratch;
-    key->size = text->size = 0;
-    if (!event->input || event->input->repeat != ML_REPEAT_BY_RECEIPT) return;
-    ml_item id = ml_codec_head(ml_codec_get(event->payload, "id"));
-    bool is_number = id.tag == ML_TAG_INT || id.tag == ML_TAG_FLOAT;
-    if (!is_number && id.tag != ML_TAG_STRING) return;
-    char digits[24], *first = digits + sizeof digits;
-    *--first = ' ';
-    for (ml_id rest = event->subject; rest; rest /= 10) *--first = (char)('0' + rest % 10);
-    ml_buffer_add(text, first, (size_t)(digits + sizeof digits - first));
-    if (is_number)
-        ml_buffer_printf(text, "%.14g", id.number);
-    else
-        ml_buffer_add(text, id.bytes.data, id.bytes.size);
-    ml_encode_string(key, ml_buffer_slice(text));
+/* A key is the player's id, a separator and the command's id. The separator keeps 7 apart from "7".
+ * Release 0.1.0 gave both the plain one, so such a receipt answers for either. */
+enum { PLAIN_SEPARATOR = ' ', BEFORE_NUMBER = '#', BEFORE_NUMERAL = '\'' };
+
+static bool may_be_numeral(ml_slice text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (!strchr(i ? "0123456789-+.e" : "0123456789-", text.data[i])) return false;
+    return true;
 }
 
+static ml_slice find_reply(ml_engine *engine, ml_id player, char separator, ml_item id) {
+    ml_buffer *key = &engine->receipts.key, *text = &engine->receipts.scratch;
+    key->size = text->size = 0;
+    char digits[24], *first = digits + sizeof digits;
+    *--first = separator;
+    for (ml_id rest = player; rest; rest /= 10) *--first = (char)('0' + rest % 10);
+    ml_buffer_add(text, first, (size_t)(digits + sizeof digits - first));
+    if (id.tag == ML_TAG_STRING)
+        ml_buffer_add(text, id.bytes.data, id.bytes.size);
+    else
+        ml_json_number(text, id.number);
+    ml_encode_string(key, ml_buffer_slice(text));
+    return ml_receipt_table_find(&engine->world->packed_receipts, ml_buffer_slice(key), text).reply;
+}
+
+/* Leaves the key for ml_receipts_remember, or an empty one if there is to be no receipt. */
 ml_slice ml_receipts_recall(ml_engine *engine, const ml_event *event) {
-    ml_receipt_scratch *self = &engine->receipts;
-    write_key(engine, event);
-    self->unpacked = engine->world->receipts->by_id.count;
-    if (!self->key.size) return (ml_slice){0};
-    return ml_receipt_table_find(&engine->world->packed_receipts, ml_buffer_slice(&self->key),
-                                 &self->scratch)
-        .reply;
+    engine->receipts.key.size = 0;
+    engine->receipts.unpacked = engine->world->receipts->by_id.count;
+    if (!event->input || event->input->repeat != ML_REPEAT_BY_RECEIPT) return (ml_slice){0};
+    ml_item id = ml_codec_head(ml_codec_get(event->payload, "id"));
+    bool is_number = id.tag == ML_TAG_INT || id.tag == ML_TAG_FLOAT;
+    if (!is_number && id.tag != ML_TAG_STRING) return (ml_slice){0};
+    ml_slice reply = find_reply(engine, event->subject, PLAIN_SEPARATOR, id);
+    if (reply.size || !(is_number || may_be_numeral(id.bytes)) ||
+        engine->rules->setup->of_first_release)
+        return reply;
+    return find_reply(engine, event->subject, is_number ? BEFORE_NUMBER : BEFORE_NUMERAL, id);
 }
 
 static ml_slice reply_among(ml_slice notes) {
@@ -150,7 +165,7 @@ void ml_receipts_ask_expiry(ml_engine *engine) {
 static ml_record player_of(const ml_world *world, const ml_receipt *receipt) {
     ml_slice key = ml_codec_string(receipt->key);
     ml_id id = 0;
-    for (size_t i = 0; i < key.size && key.data[i] != ' '; i++) id = id * 10 + key.data[i] - '0';
+    for (size_t i = 0; i < key.size && isdigit(key.data[i]); i++) id = id * 10 + key.data[i] - '0';
     ml_record record = ml_world_find(world, id);
     return record.kind == world->players ? record : (ml_record){0};
 }

@@ -91,7 +91,7 @@ static void commit_inputs(ml_engine *engine, size_t first) {
         }
         if (!blamed) ml_throttle_blame(engine, &budget, "other commands are answered with busy");
         blamed = true;
-        ml_note_failure(&engine->notes, event->ticket, "busy",
+        ml_note_failure(&engine->notes, event->ticket, "overloaded",
                         "the server is overloaded; send it again");
     }
     ml_usage_add(&engine->period.inputs, &engine->tick.used);

@@ -107,7 +107,7 @@ void ml_admission_count_refusal(ml_sockets *sockets) {
 }
 
 static void close_as_full(ml_connection *conn) {
-    ml_session_close(conn->session, ML_CLOSE_TRY_AGAIN_LATER, "busy", "the server is full");
+    ml_session_close(conn->session, ML_CLOSE_TRY_AGAIN_LATER, "server_full", "the server is full");
 }
 
 void ml_admission_refuse(ml_connection *conn) {

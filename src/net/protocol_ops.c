@@ -1,8 +1,8 @@
 /* The protocol's ops: a handler for each message that a client may send (docs/protocol.md). To add
  * a message, write its handler here and list it in OPS.
  *
- * A handler that fails describes the error, and the client is told. An error with no code is a
- * "bad_request". */
+ * A handler that fails describes the error, and the client is told. The error's code is the
+ * reason of world/refusal.h, and "bad_request" if there is none. */
 #include <math.h>
 #include <stdio.h>
 #include <time.h>
@@ -12,6 +12,7 @@
 #include "base/thread.h"
 #include "net/session.h"
 #include "net/token.h"
+#include "world/refusal.h"
 
 typedef struct {
     double per_second, burst;
@@ -24,12 +25,8 @@ enum { MAX_AWAITED = 2000 /* of one session */ };
 /* Of frames that wait for a login. One that waits for keys has proved nothing, so it gets less. */
 enum { MAX_EARLY_BYTES = 256 << 10, MAX_UNPROVEN_BYTES = 16 << 10 };
 
-static bool busy(ml_error *error, const char *why) {
-    return ml_fail_as(error, "busy", 0, "%s", why);
-}
-
-static bool unauthorized(ml_error *error, const char *why) {
-    return ml_fail_as(error, "unauthorized", 0, "%s", why);
+static bool refuse(ml_error *error, const char *reason, const char *why) {
+    return ml_fail_as(error, reason, 0, "%s", why);
 }
 
 static bool spend(const ml_session *session, ml_token_bucket *bucket, rate_limit limit,
@@ -76,7 +73,7 @@ static bool submit(ml_session *session, const char *name, const ml_builder *payl
     if (id.size) memcpy(awaited->id, id.data, id.size);
     if (!submit_with_ticket(manager, &input, awaited)) {
         free(awaited);
-        return busy(error, "the server is overloaded");
+        return refuse(error, "overloaded", "the server is overloaded");
     }
     session->awaited += id.size > 0;
     return true;
@@ -88,9 +85,10 @@ static bool submit(ml_session *session, const char *name, const ml_builder *payl
 static bool check_token(ml_session *session, ml_slice token, ml_builder *payload, ml_error *error) {
     const ml_gateway_options *options = &session->manager->options;
     ml_key_set *keys = &session->manager->token_keys;
-    if (!keys->path) return unauthorized(error, "this server was not started with --token-keys");
+    if (!keys->path)
+        return refuse(error, "unauthorized", "this server was not started with --token-keys");
     if (!spend(session, &session->logins, LOGIN_RATE, 1))
-        return busy(error, "you are trying tokens too fast");
+        return refuse(error, "too_fast", "you are trying tokens too fast");
     ml_token_terms terms = {keys, options->token_issuer, options->token_audience,
                             options->token_account_claim, (double)time(NULL)};
     ml_token_verdict verdict = ml_token_verify(token, &terms, payload, error);
@@ -100,9 +98,12 @@ static bool check_token(ml_session *session, ml_slice token, ml_builder *payload
         if (session->postponed) return true;
         /* The token may be good, and clients try again after "busy". */
         if (ml_key_set_issuer_failing(keys))
-            return busy(error, "the server cannot get the keys of the token's issuer");
+            return refuse(error, "issuer_down",
+                          "the server cannot get the keys of the token's issuer");
     }
-    return verdict == ML_TOKEN_GOOD || unauthorized(error, error->message);
+    return verdict == ML_TOKEN_GOOD ||
+           refuse(error, !strcmp(error->code, "token_expired") ? error->code : "bad_token",
+                  error->message);
 }
 
 static bool on_login(ml_session *session, const ml_envelope *request, ml_error *error) {
@@ -130,9 +131,9 @@ static bool on_login(ml_session *session, const ml_envelope *request, ml_error *
     if (token.size && !check_token(session, token, &payload, error)) return false;
     if (session->postponed) return true;
     if (spectate && !options->dev && !options->spectators)
-        return unauthorized(error, "this server was not started with --spectators");
+        return refuse(error, "unauthorized", "this server was not started with --spectators");
     if (name.size && !options->dev)
-        return unauthorized(error, "login by name needs a server started with --dev");
+        return refuse(error, "unauthorized", "login by name needs a server started with --dev");
 
     ml_session_send_notices(session); /* in the form that it had */
     session->binary = binary;
@@ -149,7 +150,7 @@ static bool on_command(ml_session *session, const ml_envelope *request, ml_error
     static const char *const keys[] = {"op", "id", "name", "args", "tick", NULL};
     enum { NAME = 2, ARGS, TICK };
     ml_slice members[ML_COUNT(keys)], name;
-    if (!session->player) return unauthorized(error, "a spectator cannot send commands");
+    if (!session->player) return refuse(error, "spectator", "a spectator cannot send commands");
     if (!ml_pick_members(request->body, keys, members))
         return ml_message_check_keys(request->body, "a command", keys, error);
     if (!request->id.size) return ml_fail(error, "a command needs an \"id\"");
@@ -162,7 +163,7 @@ static bool on_command(ml_session *session, const ml_envelope *request, ml_error
     if (tick.size && (ml_codec_head(tick).tag != ML_TAG_INT || ml_codec_number(tick, 0) < 0))
         return ml_fail(error, "\"tick\" must be a whole number, at least 0");
     if (session->awaited >= MAX_AWAITED || !spend(session, &session->commands, COMMAND_RATE, 1))
-        return busy(error, "you are sending commands too fast");
+        return refuse(error, "too_fast", "you are sending commands too fast");
 
     ml_builder payload = begin_payload(session);
     payload.sorts = false; /* they are put in order */
@@ -170,9 +171,7 @@ static bool on_command(ml_session *session, const ml_envelope *request, ml_error
         ml_put_encoded(&payload, "args", args);
     else
         ml_encode_map(ml_builder_key(&payload, "args"), 0);
-    ml_buffer id = ml_item_text(ml_codec_head(request->id));
-    ml_put_string(&payload, "id", ml_buffer_slice(&id));
-    ml_buffer_free(&id);
+    ml_put_encoded(&payload, "id", request->id);
     ml_put_string(&payload, "name", name);
     ml_put_encoded(&payload, "tick", tick);
     if (!submit(session, "command", &payload, request->id, error)) return false;
@@ -188,14 +187,15 @@ static bool on_admin(ml_session *session, const ml_envelope *request, ml_error *
     if (!request->id.size) return ml_fail(error, "an admin request needs an \"id\"");
     if (!read_name(ml_codec_get(body, "action"), "action", &action, error)) return false;
     if (session->awaited >= MAX_AWAITED || !spend(session, &session->admin, ADMIN_RATE, 1))
-        return busy(error, "you are asking too fast");
+        return refuse(error, "too_fast", "you are asking too fast");
 
     const char *secret = session->manager->options.admin_token;
     ml_slice token = ml_codec_string(ml_codec_get(body, "token"));
     bool is_operator = secret && token.size && ml_secret_equal(ml_slice_of(secret), token);
     if (!is_operator && (token.size || !session->manager->options.dev))
-        return unauthorized(error, secret ? "that is not the admin token"
-                                          : "this server was not started with an admin token");
+        return refuse(error, "unauthorized",
+                      secret ? "that is not the admin token"
+                             : "this server was not started with an admin token");
     ml_builder payload = begin_payload(session);
     ml_put_string(&payload, "action", action);
     ml_put_member(&payload, "args", body);
@@ -214,7 +214,7 @@ static bool on_view(ml_session *session, const ml_envelope *request, ml_error *e
 static bool on_pull(ml_session *session, const ml_envelope *request, ml_error *error) {
     size_t items = ml_codec_head(ml_codec_get(request->body, "items")).count;
     if (!spend(session, &session->pulls, PULL_RATE, (double)ML_MIN(items, ML_MAX_PULL_ITEMS)))
-        return busy(error, "you are pulling too fast");
+        return refuse(error, "too_fast", "you are pulling too fast");
     session->manager->stats.pulls++;
     ML_READING_SCENE(session->manager);
     return !ml_session_check_scene(session) ||
@@ -248,7 +248,8 @@ static bool dispatch(ml_session *session, const ml_envelope *request, ml_error *
     for (size_t i = 0; i < ML_COUNT(OPS); i++) {
         names[i] = OPS[i].name;
         if (!ml_slice_is(request->op, names[i])) continue;
-        if (OPS[i].needs_login && !session->viewer) return unauthorized(error, "log in first");
+        if (OPS[i].needs_login && !session->viewer)
+            return refuse(error, "not_logged_in", "log in first");
         return OPS[i].handle(session, request, error);
     }
     char op[32];
@@ -274,7 +275,7 @@ void ml_session_receive(ml_session *session, ml_slice frame) {
     double weight = 1 + floor((double)frame.size / 1024);
     bool allowed = !waiting && spend(session, &session->messages, MESSAGE_RATE, weight);
     if (!allowed && !spend(session, &session->excess, MESSAGE_RATE, weight)) {
-        ml_session_close(session, ML_CLOSE_POLICY, "busy", "you kept sending too fast");
+        ml_session_close(session, ML_CLOSE_POLICY, "too_fast", "you kept sending too fast");
         return;
     }
     ml_error error;
@@ -282,7 +283,7 @@ void ml_session_receive(ml_session *session, ml_slice frame) {
     if (!ml_request_decode(frame, &session->manager->request, &request, &error))
         ml_session_refuse(session, &request, "bad_request", error.message);
     else if (!allowed)
-        ml_session_refuse(session, &request, "busy", "you are sending messages too fast");
+        ml_session_refuse(session, &request, "too_fast", "you are sending messages too fast");
     else if (!dispatch(session, &request, &error))
         ml_session_refuse(session, &request, *error.code ? error.code : "bad_request",
                           error.message);
@@ -315,7 +316,7 @@ static void send_reply(ml_session *session, const ml_awaited *awaited, ml_slice 
     /* A fault's text may quote any entity's fields. */
     ml_slice code = ml_codec_string(ml_codec_get(members[ERROR], "code"));
     if (awaited->hides_faults && ml_slice_is(code, "error"))
-        ml_message_put_error(&message, "error", "a rule failed, and the server's log says why");
+        ml_put_refusal(&message, "error", "a rule failed, and the server's log says why");
     else
         ml_put_encoded(&message, "error", members[ERROR]);
     ml_session_send(session, &message);

@@ -6,7 +6,7 @@
 #include "base/utf8.h"
 #include "view/message.h"
 
-ml_buffer ml_item_text(ml_item item) {
+static ml_buffer text_of(ml_item item) {
     ml_buffer text = {0};
     if (item.tag == ML_TAG_STRING)
         ml_buffer_add(&text, item.bytes.data, item.bytes.size);
@@ -83,7 +83,7 @@ static bool convert_map(const outline *found, ml_reader in, ml_buffer *out, ml_e
     ML_VEC(map_member) members = {0};
     for (; ml_reader_more(&in); in.at = end_of(found, in.at)) {
         ml_item key = ml_decode_item(&in);
-        if (*in.at != ML_TAG_NIL) ML_PUSH(members, (map_member){ml_item_text(key), in.at});
+        if (*in.at != ML_TAG_NIL) ML_PUSH(members, (map_member){text_of(key), in.at});
     }
     if (members.count) qsort(members.items, members.count, sizeof(map_member), by_key);
     ml_encode_map(out, members.count);

@@ -21,6 +21,4 @@ bool ml_request_decode(ml_slice frame, ml_buffer *storage, ml_envelope *envelope
 bool ml_pick_members(ml_slice map, const char *const *keys, ml_slice *values);
 
 static inline bool ml_is_name(ml_slice text) { return text.size && text.size <= ML_MAX_NAME_BYTES; }
-/** A string's text, or a number's digits, for the caller to free. */
-ml_buffer ml_item_text(ml_item item);
 #endif

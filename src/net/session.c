@@ -2,6 +2,7 @@
 #include "net/session.h"
 
 #include "view/wire.h"
+#include "world/refusal.h"
 
 enum { PROTOCOL_VERSION = 2, MAX_NOTICE_BYTES = 4 << 10 /* that wait, for one session */ };
 
@@ -148,9 +149,10 @@ void ml_session_sync(ml_session *session, bool urgent) {
         session->postponed ? 0 : ml_viewer_next_update_ms(session->viewer);
 }
 
-void ml_session_refuse(ml_session *session, const ml_envelope *request, const char *code,
+void ml_session_refuse(ml_session *session, const ml_envelope *request, const char *reason,
                        const char *why) {
     ml_session_manager *manager = session->manager;
+    const char *code = ml_refusal_code(reason);
     manager->stats.busy += !strcmp(code, "busy");
     manager->stats.bad_frames += !strcmp(code, "bad_request") || !strcmp(code, "too_large");
     bool result = request->id.size &&
@@ -158,7 +160,7 @@ void ml_session_refuse(ml_session *session, const ml_envelope *request, const ch
     ml_builder message = ml_message_begin(&manager->message, result ? "result" : "error");
     ml_put_encoded(&message, "id", request->id);
     if (result) ml_put_bool(&message, "ok", false);
-    ml_message_put_error(&message, code, why);
+    ml_put_refusal(&message, reason, why);
     ml_session_send(session, &message);
 }
 

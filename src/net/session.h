@@ -182,7 +182,7 @@ void ml_session_send_shared(ml_session *session, ml_slice message);
 void ml_session_add_notice(ml_session *session, ml_slice message);
 void ml_session_send_notices(ml_session *session);
 /** Answers a request with an error. */
-void ml_session_refuse(ml_session *session, const ml_envelope *request, const char *code,
+void ml_session_refuse(ml_session *session, const ml_envelope *request, const char *reason,
                        const char *why);
 
 /* protocol_ops.c */

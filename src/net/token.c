@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/base64.h"
+#include "base/error.h"
 #include "base/json.h"
 
 /* The issuer's clock may be a little ahead. Expiry gets no such grace. */
@@ -114,7 +115,8 @@ static bool check_claims(ml_slice claims, const ml_token_terms *terms, ml_error 
     double expires = ml_codec_number(ml_codec_get(claims, "exp"), NAN);
     ml_slice begins = ml_codec_get(claims, "nbf"), issuer = ml_codec_get(claims, "iss");
     if (isnan(expires)) return ml_fail(error, "the token needs an expiry (\"exp\"), in seconds");
-    if (terms->now >= expires) return ml_fail(error, "the token has expired");
+    if (terms->now >= expires)
+        return ml_fail_as(error, "token_expired", 0, "the token has expired");
     if (begins.size && ml_codec_number(begins, INFINITY) > terms->now + EARLY_SECONDS)
         return ml_fail(error, "the token is not valid yet");
     if (terms->issuer && !ml_slice_is(ml_codec_string(issuer), terms->issuer))

@@ -39,13 +39,6 @@ void ml_message_send(const ml_builder *message, ml_sink sink) {
     sink.send(sink.context, ml_buffer_slice(message->out));
 }
 
-void ml_message_put_error(ml_builder *message, const char *code, const char *why) {
-    ml_builder error = ml_build_unsorted_map(ml_builder_key(message, "error"));
-    ml_put_text(&error, "code", code);
-    ml_put_text(&error, "message", why);
-    ml_builder_end(&error);
-}
-
 void ml_encode_floats(ml_buffer *out, const float *numbers, size_t count) {
     ml_encode_list(out, count);
     for (size_t i = 0; i < count; i++) ml_encode_number(out, ml_float_decimal(numbers[i]));

@@ -24,7 +24,6 @@ bool ml_message_read_keys(ml_slice map, const char *what, const char *const *key
 
 /** Empties `out`, and begins a message there. Its keys keep the order in which they are put. */
 ml_builder ml_message_begin(ml_buffer *out, const char *op);
-void ml_message_put_error(ml_builder *message, const char *code, const char *why);
 /** Ends the message. */
 void ml_message_send(const ml_builder *message, ml_sink sink);
 

@@ -1,7 +1,7 @@
 /* Writes and reads change sets and notes. apply.c applies them to a world. */
 #include "world/changes.h"
 
-#include "base/builder.h"
+#include "world/refusal.h"
 
 static void log_head(ml_buffer *log, ml_change_type type, uint64_t number) {
     ml_buffer_byte(log, (uint8_t)type);
@@ -107,12 +107,9 @@ void ml_note_handler(ml_buffer *notes, ml_note_type type, ml_slice handler, ml_s
     add_built(notes, type, 0, &body);
 }
 
-void ml_note_failure(ml_buffer *notes, uint64_t ticket, const char *code, const char *message) {
-    ml_builder body = ml_build_map(&(ml_buffer){0}),
-               error = ml_build_map(ml_builder_key(&body, "error"));
-    ml_put_text(&error, "code", code);
-    ml_put_text(&error, "message", message);
-    ml_builder_end(&error);
+void ml_note_failure(ml_buffer *notes, uint64_t ticket, const char *reason, const char *message) {
+    ml_builder body = ml_build_map(&(ml_buffer){0});
+    ml_put_refusal(&body, reason, message);
     ml_put_bool(&body, "ok", false);
     add_built(notes, ML_NOTE_REPLY, ticket, &body);
 }

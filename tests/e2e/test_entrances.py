@@ -80,6 +80,8 @@ class Tokens(harness.TestCase):
             error = log_in(server, token)
             self.assertEqual(error["code"], "unauthorized")
             self.assertIn(reason, error["message"])
+            self.assertEqual(error["reason"],
+                             "token_expired" if reason == "expired" else "bad_token")
         client = server.connect()
         client.send({"op": "login", "name": "li"})
         self.assertEqual(client.expect("error")["error"]["code"], "unauthorized")

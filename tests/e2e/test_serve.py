@@ -54,6 +54,29 @@ class Gathering(harness.TestCase):
 
 
 class Serving(harness.TestCase):
+    def test_an_id_that_is_a_number_is_not_its_text(self):
+        server = self.serve(self.game(ledger.files()))
+        client = server.login("li")
+        for id in (7, "7", 7, "7"):
+            self.assertTrue(client.command("pay", id, amount=1)["ok"])
+        self.assertEqual(server.eval('ml.find("player")[1].paid'), 2)
+
+    def test_refusals_reach_a_client_with_their_reasons(self):
+        server = self.serve(self.game({"rules/dig.lua": """local ml = require("marchland")
+            ml.command("dig", { run = function(player)
+              ml.refuse({ reason = "too_few_spades", need = 2, who = player })
+            end })"""}))
+        client = server.login("li")
+        error = client.command("dig")["error"]
+        self.assertEqual((error["code"], error["reason"], error["params"]),
+                         ("refused", "too_few_spades", {"need": 2, "who": client.player}))
+        watcher = server.connect()
+        for reason in ("not_logged_in", "spectator"):
+            error = watcher.command("dig")["error"]
+            self.assertEqual((error["code"], error["reason"], error["params"]),
+                             ("unauthorized", reason, {}))
+            watcher.send({"op": "login", "spectate": True})
+
     def test_sigterm_answers_what_was_accepted(self):
         server = self.serve(self.game(ledger.files(), settings="tick_ms = 200"))
         client = server.login("li")

@@ -87,7 +87,7 @@ end
 ---@return string? problem
 ---@return any name Of the setting at fault.
 function settings.check(given)
-  local checked, problem, name = types.check(SETTINGS, given)
+  local checked, problem, _, name = types.check(SETTINGS, given)
   for _, map in ipairs(suggest.names(checked and checked.maps or {})) do
     if map:find("^%.%.?$") or map:find("%c") then return nil, UNUSABLE:format(show(map)), "maps" end
   end

@@ -111,7 +111,7 @@
 ---@field terrain fun(x: number, y: number, instance?: marchland.Entity): string?, number?
 ---With no name, the map's own.
 ---@field set_terrain fun(x: number, y: number, instance?: marchland.Entity, name?: string)
----@field discs_block fun(): boolean False under a bundle of 0.1.0, whose navmeshes had no blockers.
+---@field of_first_release fun(): boolean The bundle is of 0.1.0, as in a replay. Its navmeshes had no blockers, and its refusals no reasons.
 ---@field free_point fun(x: number, y: number, instance?: marchland.Entity, within?: number, class?: string): number?, number?
 ---Takes what `find` does. Tiles are numbered y * width + x: a list, a set, and whether more match.
 ---@field connected fun(kind?: integer, options: table, ...: any): integer[], table<integer, boolean>, boolean

@@ -12,6 +12,7 @@ local manifest = require("marchland.rules.kernel.manifest")
 local migrations = require("marchland.rules.kernel.migrations")
 local ml = require("marchland")
 local native = require("marchland.native")
+local refusals = require("marchland.rules.kernel.refusals")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
@@ -25,7 +26,6 @@ require("marchland.rules.features").install()
 
 local runtime = {}
 
-local MAX_MESSAGE_BYTES = 1000
 local previous = {}
 
 ---A game's own copy of a part of the API, which knows its names.
@@ -106,17 +106,6 @@ function runtime.handle(name, subject, payload, is_input)
   fields.flush()
 end
 
----@param raised any
----@return { code: string, message: string }? refusal Nil if it is a plain error.
-local function refusal_of(raised)
-  local code, text
-  if type(raised) == "table" then
-    code, text = rawget(raised, "code"), rawget(raised, "message")
-  end
-  if type(code) ~= "string" or type(text) ~= "string" then return nil end
-  return { code = code:sub(1, 64), message = text:sub(1, MAX_MESSAGE_BYTES) }
-end
-
 ---Runs after a handler has failed and been undone: answers the input, or parks the event.
 ---@param name string
 ---@param subject any An entity, or nil.
@@ -127,7 +116,7 @@ end
 ---@param label integer
 function runtime.fail(name, subject, payload, is_input, raised, message, label)
   fields.forget()
-  local problem, parked = refusal_of(raised), false
+  local problem, parked = refusals.of(raised), false
   message = registry.with_location(message, label)
   if not problem or not is_input then message = error_hints.explain(message) end
   problem = problem or { code = "error", message = message }

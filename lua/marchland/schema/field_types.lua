@@ -72,7 +72,7 @@ end
 ---How a check finds entities. Without one, no value is a ref.
 ---@alias marchland.Resolver fun(value: any): entity: any, kind: string?
 
----@type table<string, fun(expected: table, value: any, resolve?: marchland.Resolver): any, string?, any>
+---@type table<string, fun(expected: table, value: any, resolve?: marchland.Resolver): any, string?, marchland.Type?, any>
 local checks = {}
 
 function checks.number(expected, value)
@@ -152,8 +152,8 @@ function checks.list(expected, value, resolve)
   end
   for index = 1, count do
     if value[index] == nil then return nil, " must be a list, with keys 1, 2, 3 and no gaps" end
-    local item, problem = field_types.check(expected.item, value[index], resolve)
-    if problem then return nil, ("[%d]%s"):format(index, problem) end
+    local item, problem, wrong = field_types.check(expected.item, value[index], resolve)
+    if problem then return nil, ("[%d]%s"):format(index, problem), wrong or expected.item end
     list[index] = item
   end
   return check_length(expected, list, count, "items")
@@ -168,9 +168,10 @@ function checks.map(expected, value, resolve)
     local digits = numeric and type(given) == "string" and given:match("^%-?%d+$")
     local key, problem =
       field_types.check(expected.key, digits and tonumber(digits) or given, resolve)
-    if problem then return nil, "'s key" .. problem end
-    map[key], problem = field_types.check(expected.item, content, resolve)
-    if problem then return nil, ("[%s]%s"):format(show(given), problem) end
+    if problem then return nil, "'s key" .. problem, expected.key end
+    local wrong
+    map[key], problem, wrong = field_types.check(expected.item, content, resolve)
+    if problem then return nil, ("[%s]%s"):format(show(given), problem), wrong or expected.item end
     count = count + 1
   end
   return check_length(expected, map, count, "entries")
@@ -179,7 +180,7 @@ end
 function checks.record(expected, value, resolve)
   if type(value) ~= "table" then return mismatch("a table", value) end
   local record = {}
-  local problem
+  local problem, wrong
   for name in pairs(value) do
     if not expected.fields[name] then
       local hint = suggest.hint(name, expected.fields)
@@ -190,8 +191,8 @@ function checks.record(expected, value, resolve)
     local given = value[name]
     if given == nil then given = field_types.initial(field) end
     if given ~= nil or field.base ~= "ref" then
-      record[name], problem = field_types.check(field, given, resolve)
-      if problem then return nil, "." .. name .. problem end
+      record[name], problem, wrong = field_types.check(field, given, resolve)
+      if problem then return nil, "." .. name .. problem, wrong or field end
     end
   end
   return record
@@ -209,18 +210,18 @@ function checks.options(expected, given, resolve)
   if type(given) ~= "table" then return nil, wording.no_table:format(show(given)) end
   for name in pairs(given) do
     if not fields[name] then
-      return nil, wording.unknown:format(show(name)) .. suggest.hint(name, fields), name
+      return nil, wording.unknown:format(show(name)) .. suggest.hint(name, fields), nil, name
     end
   end
   for _, name in ipairs(expected.names) do
     local field, value = fields[name], given[name]
     if value == nil then value = field.default end
     if value ~= nil then
-      local accepted, problem = checks[field.base](field, value, resolve)
-      if problem then return nil, wording.wrong:format(name) .. problem, name end
+      local accepted, problem, wrong = checks[field.base](field, value, resolve)
+      if problem then return nil, wording.wrong:format(name) .. problem, wrong or field, name end
       checked[name] = accepted
     elseif not (field.optional or field.base == "any") then
-      return nil, wording.missing:format(name, field.text)
+      return nil, wording.missing:format(name, field.text), nil, name
     end
   end
   return checked
@@ -233,7 +234,8 @@ end
 ---@param resolve? marchland.Resolver
 ---@return any value
 ---@return string? problem
----@return any name Of the option at fault, if one was given.
+---@return marchland.Type? wrong That of the innermost part at fault, if it is not the whole.
+---@return any name Of the option at fault.
 function field_types.check(expected, value, resolve)
   if value == nil and (expected.optional or expected.base == "any") then return nil end
   return checks[expected.base](expected, value, resolve)

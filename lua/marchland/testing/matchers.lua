@@ -126,7 +126,7 @@ function CHECKS.refused(result, text)
   local found = show_result(result)
   local holds = not result.ok
     and (result.error.code == "refused" or result.error.code == "bad_argument")
-    and result.error.message:find(text or "", 1, true) ~= nil
+    and (result.error.message:find(text or "", 1, true) ~= nil or result.error.reason == text)
   return holds, "the command", "be refused" .. (text and " with " .. show(text) or ""), found
 end
 

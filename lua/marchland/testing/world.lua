@@ -282,8 +282,8 @@ end
 ---@param player marchland.Entity
 ---@param name string
 ---@param args? table Entities may stand for their ids.
----@param id? string To test sending it again.
----@return fun(): { ok: boolean, value: any, error: { code: string, message: string }? }
+---@param id? string|number To test sending it again.
+---@return fun(): { ok: boolean, value: any, error: marchland.Refusal? }
 function World:queue(player, name, args, id)
   local payload = { id = id, name = name, args = self.proxies:unwrap(args, true) }
   local reply = self:submit("command", payload, player.id)
@@ -296,8 +296,8 @@ end
 ---@param player marchland.Entity
 ---@param name string
 ---@param args? table
----@param id? string
----@return { ok: boolean, value: any, error: { code: string, message: string }? }
+---@param id? string|number
+---@return { ok: boolean, value: any, error: marchland.Refusal? }
 function World:command(player, name, args, id)
   local result = self:queue(player, name, args, id)
   self:tick()
@@ -320,7 +320,7 @@ end
 ---@param name string
 ---@param args? table
 ---@param key? string Its idempotency key; by default a new one.
----@return { ok: boolean, value: any, error: { code: string, message: string }? }
+---@return { ok: boolean, value: any, error: marchland.Refusal? }
 function World:service(name, args, key)
   local call = { name = name, args = args or {}, key = key or ("spec " .. self.tickets) }
   local reply = self:submit("service", call)

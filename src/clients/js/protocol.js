@@ -87,9 +87,14 @@
 export class ServerError extends Error {
   name = "ServerError";
 
-  /** @param {{ code: string, message: string }} error */
-  constructor({ code, message }) {
+  /**
+   * @param {{ code: string, message: string, reason?: string, params?: Record<string, any> }} error
+   */
+  constructor({ code, message, reason, params }) {
     super(message);
     this.code = code;
+    /** What to look up in a table of translations. It is the code, unless there is a finer one. */
+    this.reason = reason ?? code;
+    this.params = params ?? {};
   }
 }

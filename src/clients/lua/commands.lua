@@ -1,6 +1,6 @@
 -- Commands that await their results, and what the client predicts of them meanwhile.
 
----@alias marchland.client.Error { code: string, message: string }
+---@alias marchland.client.Error { code: string, message: string, reason?: string, params?: table<string, any> }
 ---@alias marchland.client.Prediction fun(draft: marchland.client.Draft, args: table)
 
 ---@class marchland.client.Command

@@ -32,8 +32,11 @@ static int label(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     worker->label = (uint32_t)lua_tointeger(L, 1);
     if (!worker->rules->handlers.items[worker->label].disabled) return 0;
-    lua_createtable(L, 0, 2);
+    lua_createtable(L, 0, 4);
+    lua_newtable(L);
+    lua_setfield(L, -2, "params");
     ml_lua_set_text(L, "code", "disabled");
+    ml_lua_set_text(L, "reason", "disabled");
     ml_lua_set_text(L, "message", "this is switched off for now");
     return lua_error(L);
 }

@@ -188,8 +188,8 @@ static int bars(lua_State *L) {
     return 1;
 }
 
-static int discs_block(lua_State *L) {
-    lua_pushboolean(L, !ml_native_script(L)->setup->of_first_release);
+static int of_first_release(lua_State *L) {
+    lua_pushboolean(L, ml_native_script(L)->setup->of_first_release);
     return 1;
 }
 
@@ -265,7 +265,7 @@ static int route_crossings(lua_State *L) {
 const luaL_Reg ml_native_routes[] = {
     {"search", search},
     {"bars", bars},
-    {"discs_block", discs_block},
+    {"of_first_release", of_first_release},
     {"straight", straight},
     {"join", join},
     {"search_via", search_via},

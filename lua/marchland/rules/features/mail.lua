@@ -209,7 +209,9 @@ end)
 
 commands.declare_builtin("mail.read", { id = "int>0" }, function(player, args)
   local letter = letter_of(player, args.id)
-  if not letter then return commands.refuse("there is no such letter") end
+  if not letter then
+    return commands.reject("refused", "there is no such letter", "no_such_letter")
+  end
   mark_read(player, letter)
   local whole = summary(letter)
   whole.data = letter.data
@@ -217,7 +219,9 @@ commands.declare_builtin("mail.read", { id = "int>0" }, function(player, args)
 end)
 
 commands.declare_builtin("mail.delete", { id = "int>0" }, function(player, args)
-  if not mail.delete(player, args.id) then commands.refuse("there is no such letter") end
+  if not mail.delete(player, args.id) then
+    commands.reject("refused", "there is no such letter", "no_such_letter")
+  end
 end)
 
 fields.add_member("unread_mail", {

@@ -4,6 +4,7 @@ local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local problems = require("marchland.util.problems")
+local refusals = require("marchland.rules.kernel.refusals")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
@@ -32,25 +33,10 @@ local WORDING = {
   missing = "%s is missing",
   wrong = "%s",
 }
+local MAX_NAME_BYTES = 64
 local builtin = {} ---@type table<string, marchland.Command>
 
----Ends the handler, undoing all that it did, with an answer that is the player's to read.
----@param code string
----@param message any
----@return any # It never returns.
-function commands.reject(code, message)
-  error({ code = code, message = message })
-end
-
----`ml.refuse`
----@param message string A format, if more arguments follow.
----@param ... any
-function commands.refuse(message, ...)
-  if type(message) ~= "string" then
-    registry.fail("ml.refuse takes a message, not %s", types.show(message))
-  end
-  commands.reject("refused", select("#", ...) > 0 and message:format(...) or message)
-end
+commands.reject = refusals.reject
 
 ---@param name string
 ---@param definition table
@@ -126,20 +112,44 @@ local function resolver(player)
 end
 
 ---@param command marchland.Command
+---@param problem string
+---@param name? string Of the argument at fault.
+---@param wrong? marchland.Type That of the part of it that is wrong; nil if it is missing.
+---@param player? marchland.Entity
+local function reject_argument(command, problem, name, wrong, player)
+  local expected, reason, params = command.args[name], "bad_argument", { argument = name }
+  if not expected then
+    reason = name and "unknown_argument" or reason
+    if #tostring(name) > MAX_NAME_BYTES then params.argument = nil end
+  elseif not wrong then
+    reason = "missing_argument"
+  elseif wrong.base ~= "ref" then
+    params.type, params.min, params.max = wrong.base, wrong.min, wrong.max
+    params.above, params.below = wrong.above, wrong.below
+  else
+    -- All this stays the same whatever the id names, which the player may not know.
+    reason, params.kind = "unknown_entity", wrong.kind
+    if expected == wrong then
+      local wanted = wrong.kind and "a " .. wrong.kind or "an entity"
+      problem = ("%s must be the id of %s"):format(name, wanted)
+    end
+    local causes = player and not native.of_first_release() and hooks.concealment(wrong.kind)
+    if causes then
+      problem = ("%s. You can only name what you can see: %s"):format(problem, causes)
+    end
+  end
+  refusals.reject("bad_argument", problem, reason, params)
+end
+
+---@param command marchland.Command
 ---@param given any
 ---@param player? marchland.Entity The sender, unless it is a service call.
 ---@return table
 function commands.check_args(command, given, player)
   local resolve = command.has_ref and resolver(player) or nil
-  local args, problem, name = types.check(command.options, given, resolve)
-  if args then return setmetatable(args, command.guard) end
-  local expected = command.args[name]
-  -- A ref's message stays the same whatever the id names, which the player may not know.
-  if expected and expected.base == "ref" then
-    local wanted = expected.kind and "a " .. expected.kind or "an entity"
-    problem = ("%s must be the id of %s"):format(name, wanted)
-  end
-  return commands.reject("bad_argument", problem)
+  local args, problem, wrong, name = types.check(command.options, given, resolve)
+  if problem then reject_argument(command, problem, name, wrong, player) end
+  return setmetatable(args, command.guard)
 end
 
 ---@param player marchland.Entity
@@ -148,7 +158,10 @@ end
 ---@return any value
 function commands.run(player, name, args)
   local command = commands.find(name)
-    or commands.reject("unknown_command", problems.unknown("command", name, commands.by_name))
+  if not command then
+    local message = problems.unknown("command", name, commands.by_name)
+    return refusals.reject("unknown_command", message, nil, { name = name })
+  end
   native.label(command.label)
   return command.run(player, commands.check_args(command, args == nil and {} or args, player))
 end

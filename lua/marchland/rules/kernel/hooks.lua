@@ -36,6 +36,8 @@
 ---@field order_handler fun(entity: marchland.Entity, name: any): string?
 ---Whether the player may not know of the entity. Only one feature may answer.
 ---@field conceals fun(player: marchland.Entity, entity: marchland.Entity): boolean
+---What may conceal an entity of that kind, or of any, in words. Only one feature may answer.
+---@field concealment fun(kind: string?): string?
 local hooks = {}
 
 ---@param given table<string, function>

@@ -86,7 +86,7 @@ inputs.define("command", function(player, payload)
   end
   -- The inbox holds a command for the tick that it names, but only for so long.
   if payload.tick and payload.tick > current_tick() then
-    commands.reject("bad_request", "tick must be at most 10 seconds ahead")
+    commands.reject("bad_request", "tick must be at most 10 seconds ahead", "tick_too_far")
   end
   return commands.run(player --[[@as marchland.Entity]], payload.name, payload.args)
 end)

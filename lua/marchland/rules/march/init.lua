@@ -2,7 +2,6 @@
 require("marchland.rules.march.avoidance") -- for its timers, which share a queue with these
 local armies = require("marchland.rules.march.army")
 local codec = require("marchland.codec")
-local commands = require("marchland.rules.kernel.commands")
 local definitions = require("marchland.rules.march.definitions")
 local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
@@ -12,6 +11,7 @@ local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local reactions = require("marchland.rules.march.reactions")
+local refusals = require("marchland.rules.kernel.refusals")
 local registry = require("marchland.rules.kernel.registry")
 local route_events = require("marchland.rules.march.route_events")
 local routes = require("marchland.rules.march.routes")
@@ -133,7 +133,8 @@ function methods.march(army, name, target, options)
   if started then return end
   local x, y = places.locate(target, "the target")
   local reason = REASONS[status] or ("the path is not allowed (%s)"):format(status)
-  commands.refuse("there is no route to (%g, %g): %s", x, y, reason)
+  local message = ("there is no route to (%g, %g): %s"):format(x, y, reason)
+  refusals.reject("refused", message, "no_route", { x = x, y = y, status = status })
 end
 
 function methods.wander(army, name, radius)

@@ -86,7 +86,7 @@ end
 function routes.can_be_cut(map)
   if map.tiled or has_terrains[map.name] or map.object_count > 0 then return true end
   for _, kind in ipairs(kinds.placed) do
-    if kind.blocks then return native.discs_block() end
+    if kind.blocks then return not native.of_first_release() end
   end
   return false
 end
@@ -97,7 +97,7 @@ local function clearance_on_mesh(x, y, instance)
   for _, kind in ipairs(kinds.placed) do
     local near = kind.blocks
       and kind.radius > 0
-      and native.discs_block()
+      and not native.of_first_release()
       and { x = x, y = y, instance = instance, radius = kind.radius * DISC_REACH }
     if near and native.find(kind.number, near)[1] then
       clearance = math.max(clearance, kind.radius + 1)

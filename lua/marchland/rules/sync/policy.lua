@@ -19,7 +19,7 @@ local visibility = require("marchland.rules.sync.visibility")
 ---@field tagged? string[] The kinds that count as structures; by default, those that block.
 ---@field rules? marchland.SyncRule[]
 
-local policy = { hooks = { conceals = visibility.conceals } }
+local policy = { hooks = { conceals = visibility.conceals, concealment = visibility.causes } }
 
 local MOST_RULES = 200
 local POLICY = types.parse({

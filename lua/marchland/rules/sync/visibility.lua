@@ -88,4 +88,24 @@ for name in pairs(places.maps) do
   if name ~= "" then visibility.conceals = conceals_anywhere end
 end
 
+---@param name? string A kind's; nil for any.
+---@return string? causes Nil if nothing can conceal one.
+function visibility.causes(name)
+  local causes, placed = {}, not name or kinds.by_name[name].placed
+  if placed and visibility.vision and not visibility.landmarks[name] then
+    local cure = "unless it is your team's, you follow it, or its kind is in fog.landmarks"
+    table.insert(causes, "fog hides what is out of sight or off the map, " .. cure)
+  end
+  for kind, relations in pairs(visibility.hidden) do
+    if relations and kind == (name or kind) then
+      table.insert(causes, "a sync rule hides some")
+      break
+    end
+  end
+  if placed and kinds.instances then
+    table.insert(causes, "an instance hides what is in it from outsiders")
+  end
+  return causes[1] and table.concat(causes, "; ")
+end
+
 return visibility
