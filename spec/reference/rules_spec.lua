@@ -67,9 +67,11 @@ describe("the reference", function()
   end
 
   it("has a timer's members", function()
-    assert.same({ "cancel", "remaining" }, without(documented("timer"), {}))
+    assert.same({ "cancel", "lengthen", "remaining", "shorten" }, without(documented("timer"), {}))
     local source = 'local timer = ml.after(5, "later") return { timer.remaining, timer:cancel() }'
     assert.equal(5, world:eval(source)[1])
+    source = 'local timer = ml.after(5, "later") timer:shorten(3) timer:lengthen(1) return timer'
+    assert.equal(3, world:eval(source).remaining)
   end)
 
   it("has every event", function()

@@ -125,6 +125,8 @@ local function add_kinds(add, kinds, base)
   add("\n---@alias game.Kind %s", union(names, codec.to_json))
   add("---@alias marchland.Entity marchland.Timer|%s", table.concat(classes, "|"))
   add("\n---@class marchland.Timer: marchland.EntityBase\n---@field remaining? number Seconds.")
+  add("---@field shorten fun(timer: marchland.Timer, seconds: number)")
+  add("---@field lengthen fun(timer: marchland.Timer, seconds: number)")
 end
 
 ---@param add marchland.LineWriter

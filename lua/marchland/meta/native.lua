@@ -35,8 +35,8 @@
 ---@field relation fun(a: any, b: any): "own"|"team"|"ally"|"neutral"|"enemy"
 ---@field mark_dirty fun(entity: marchland.Entity) Has triggers look at it again.
 ---@field set_timer fun(due: integer, entity?: marchland.Entity, name: string, of_order: boolean, args?: table): marchland.Entity
----Removes it. Gives nothing if it has gone.
----@field take_timer fun(timer: marchland.Entity): name: string?, entity: marchland.Entity?, args: table?
+---Removes it. Gives nothing if it has gone. `holders` is the value of the field of that number.
+---@field take_timer fun(timer: marchland.Entity, field?: integer): name: string?, entity: marchland.Entity?, args: table?, holders: table?
 ---Takes a filter of `ml.find`. Gives nothing unless that is valid, and of the commonest sort.
 ---@field find_simply fun(kind: integer, filter: any): marchland.Entity[]?
 ---`columns` has kinds and fields, in turn.

@@ -13,6 +13,7 @@ local MAX_INT, MAX_STRING_BYTES = 2 ^ 53 - 1, 65536
 ---@field numeric? boolean
 ---@field bounded? boolean It takes bounds, as in "int>=0".
 ---@field key? boolean It can be a map's key.
+---@field refers? boolean It holds an entity, and reads as nil once that has gone.
 ---@field annotation? string Its type in the Lua language server, if that is always the same.
 
 ---@type table<string, marchland.BaseType>
@@ -22,7 +23,8 @@ field_types.BASES = {
   bool = { scalar = true, annotation = "boolean" },
   string = { scalar = true, bounded = true, key = true, annotation = "string" },
   enum = { scalar = true, key = true },
-  ref = { scalar = true, key = true },
+  ref = { scalar = true, key = true, refers = true },
+  timer = { scalar = true, refers = true, annotation = "marchland.Timer" },
   tile = { annotation = "marchland.Place" },
   any = { annotation = "any" },
   list = { bounded = true },
@@ -144,9 +146,16 @@ function checks.ref(expected, value, resolve)
   return entity
 end
 
+function checks.timer(_, value, resolve)
+  local entity, kind = (resolve or function() end)(value)
+  if kind == "$timer" then return entity end
+  if not entity and type(value) == "userdata" then return nil end -- it has run
+  return mismatch("a timer, as `after` gives", value)
+end
+
 function checks.list(expected, value, resolve)
   if type(value) ~= "table" then return mismatch("a list", value) end
-  local list, count = codec.list(), 0
+  local list, count, kept = codec.list(), 0, 0
   for _ in pairs(value) do
     count = count + 1
   end
@@ -154,9 +163,12 @@ function checks.list(expected, value, resolve)
     if value[index] == nil then return nil, " must be a list, with keys 1, 2, 3 and no gaps" end
     local item, problem, wrong = field_types.check(expected.item, value[index], resolve)
     if problem then return nil, ("[%d]%s"):format(index, problem), wrong or expected.item end
-    list[index] = item
+    if item ~= nil then -- a timer that has run is left out
+      kept = kept + 1
+      list[kept] = item
+    end
   end
-  return check_length(expected, list, count, "items")
+  return check_length(expected, list, kept, "items")
 end
 
 function checks.map(expected, value, resolve)

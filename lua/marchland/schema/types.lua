@@ -2,7 +2,7 @@
 -- accepts is in field_types.lua.
 --
 --   "int>=0"  "number>0<=1"  "bool"  "string<=40"  "tile"  "any"  "ref city"  "enum foot horse"
---   "list int"  "map string int>=0"  { list = T }  { map = { K, V } }  { record = { name = T } }
+--   "timer"  "list int"  "map string int>=0"  { list = T }  { map = { K, V } }  { record = { name = T } }
 --
 -- A trailing `?` allows nil. A table whose first item is a type adds options to it:
 -- `{ "int>=0", default = 100, see = "team" }`.
@@ -89,6 +89,7 @@ local function parse_text(text)
     fail('"%s" is not a type.%s', text, suggest.hint(OTHER_NAMES[base:lower()] or base, WORDS))
   end
   parse_bounds(parsed, bounds)
+  if base == "timer" then parsed.optional = true end
   if base == "ref" and rest:match("^[%w_$]*$") then
     parsed.kind = rest ~= "" and rest or nil
   elseif base == "enum" and rest ~= "" then
@@ -211,14 +212,21 @@ function types.options(specs, wording)
   return { base = "options", fields = fields, names = names, wording = wording or AFTER_A_NAME }
 end
 
----Whether it is a ref, or has one anywhere inside.
+---Whether it is of a base type, or has that anywhere inside.
+---@param parsed marchland.Type
+---@param base string
+---@return boolean
+function types.has(parsed, base)
+  for _, inner in pairs(parsed.fields or { parsed.item, parsed.key }) do
+    if types.has(inner, base) then return true end
+  end
+  return parsed.base == base
+end
+
 ---@param parsed marchland.Type
 ---@return boolean
 function types.has_ref(parsed)
-  for _, inner in pairs(parsed.fields or { parsed.item, parsed.key }) do
-    if types.has_ref(inner) then return true end
-  end
-  return parsed.base == "ref"
+  return types.has(parsed, "ref")
 end
 
 ---Like `check`, but raises the problem.

@@ -23,6 +23,7 @@ static int take_timer(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     ml_txn *txn = worker->txn;
     ml_id timer = ml_lua_to_entity(L, 1);
+    uint32_t holders = (uint32_t)lua_tointeger(L, 2);
     if (ml_txn_kind(txn, timer) == ML_NO_KIND) return 0;
     ml_id entity = ml_to_ref(ml_txn_role(txn, timer, ML_TIMER_ENTITY));
     if (ml_txn_kind(txn, entity) == ML_NO_KIND) entity = 0;
@@ -30,8 +31,9 @@ static int take_timer(lua_State *L) {
     ml_native_push_value(L, ml_txn_role(txn, timer, ML_TIMER_NAME));
     ml_native_push_entity(L, entity);
     ml_native_push_value(L, ml_txn_role(txn, timer, ML_TIMER_ARGS));
+    if (holders) ml_native_push_value(L, ml_txn_get(txn, timer, holders));
     ml_native_remove(L, worker, timer);
-    return 3;
+    return holders ? 4 : 3;
 }
 
 const luaL_Reg ml_native_timers[] = {

@@ -1,4 +1,5 @@
 -- The input behind `marchland eval`, the console and a spec's `world:eval`: Lua as one transaction.
+local deadlines = require("marchland.rules.kernel.deadlines")
 local fields = require("marchland.rules.kernel.fields")
 local native = require("marchland.native")
 local registry = require("marchland.rules.kernel.registry")
@@ -17,7 +18,7 @@ function eval.describe(entity)
   local described = { id = entity.id, kind = kind.name }
   for name, field in pairs(kind.fields) do
     local shown = field.alias or name
-    if shown:sub(1, 1) ~= "$" then described[shown] = entity[shown] end
+    if shown:sub(1, 1) ~= "$" then described[shown] = deadlines.of_field(field, entity[shown]) end
   end
   return described
 end

@@ -13,6 +13,7 @@ local FEATURES = {
   require("marchland.rules.kernel.commands"),
   require("marchland.rules.kernel.entities"),
   require("marchland.rules.kernel.timers"),
+  require("marchland.rules.kernel.deadlines"),
   require("marchland.rules.kernel.handlers"),
   require("marchland.rules.kernel.migrations"),
   require("marchland.rules.features.schedules"),

@@ -100,7 +100,7 @@ end
 ---@param data? any
 ---@param options? { keep?: number } Seconds; by default `mail.keep_days` in game.lua.
 function mail.send(to, name, data, options)
-  notices.check("ml.mail.send", name, data)
+  data = notices.check("ml.mail.send", name, data)
   if options ~= nil then types.expect(SEND_OPTIONS, options, "ml.mail.send") end
   local keep = options and options.keep or registry.settings.mail.keep_days * DAY_SECONDS
   local expires, served = native.now() + timers.milliseconds(keep), {}

@@ -1,5 +1,6 @@
 -- `ml.notify`, which sends players a message at once, and `ml.snapshot`, which copies an entity.
 local codec = require("marchland.codec")
+local deadlines = require("marchland.rules.kernel.deadlines")
 local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
@@ -28,15 +29,18 @@ end
 ---@param what string
 ---@param name any
 ---@param data any
+---@return any data As it is to be sent.
 function notices.check(what, name, data)
   local _, problem = types.check(NAME, name)
   if problem then
     fail('%s takes whom, a name such as "report" and data: the name%s', what, problem)
   end
+  data = deadlines.of_data(data)
   local size = #native.encode(data)
   if size > MAX_DATA_BYTES then
     fail('%s: the data of "%s" is %d bytes, and at most %d fit', what, name, size, MAX_DATA_BYTES)
   end
+  return data
 end
 
 ---One entity or a list of them, as a list with no repeats.
@@ -59,8 +63,7 @@ end
 ---@param name string
 ---@param data? any
 function notices.notify(to, name, data)
-  notices.check("ml.notify", name, data)
-  local body = { name = name, data = data }
+  local body = { name = name, data = notices.check("ml.notify", name, data) }
   if to == "everyone" then return native.note("notice", nil, body) end
   if type(to) == "string" then
     fail('ml.notify takes an entity, a list of them or "everyone", not %s', types.show(to))
@@ -83,7 +86,7 @@ function notices.snapshot(entity, names)
   local copy = { id = entity.id, kind = kind.name, x = entity.x, y = entity.y }
   copy.owner, copy.team = entity.owner, entity.team
   for _, name in ipairs(names or shown_fields[kind.name]) do
-    copy[name] = entity[name]
+    copy[name] = deadlines.of_field(kind.fields[name], entity[name])
   end
   copy = codec.decode(native.encode(copy))
   if copy.x and places.may_be_in_instance(kind) then

@@ -2,6 +2,7 @@
 -- them, until the host has put them in the event log and all its readers have had them. So whatever
 -- has the world has them too: a standby, a backup, or another machine on the same database.
 local codec = require("marchland.codec")
+local deadlines = require("marchland.rules.kernel.deadlines")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local registry = require("marchland.rules.kernel.registry")
@@ -26,6 +27,7 @@ local OUTBOX = kinds.declare_internal("$outbox", { -- one entity; its numbers ar
 ---@param data? any Entities in it become their ids.
 function outbox.emit(name, data)
   types.expect(NAME, name, "ml.emit: the name")
+  data = deadlines.of_data(data)
   -- Nested as deeply as in a reply, so that an event that is stored can always be read.
   if #native.encode({ { { { data } } } }) > MAX_DATA_BYTES then
     registry.fail('ml.emit "%s": the data is larger than 64 KB', name)

@@ -1,6 +1,7 @@
 -- `ml.query`: what a player may ask that changes nothing. The engine runs one between two ticks,
 -- and refuses its writes: see src/engine/query.c.
 local commands = require("marchland.rules.kernel.commands")
+local deadlines = require("marchland.rules.kernel.deadlines")
 local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
@@ -57,7 +58,7 @@ function queries.inputs.query(player, payload)
   local value = query.run(player, args)
   local changed, where = fields.find_changed_table()
   if changed then registry.fail_at(where, CHANGED_IN_PLACE, changed) end
-  return value
+  return deadlines.of_data(value)
 end
 
 function queries.hooks.manifest(manifest)

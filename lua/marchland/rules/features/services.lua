@@ -5,6 +5,7 @@
 -- last that was forgotten.
 local codec = require("marchland.codec")
 local commands = require("marchland.rules.kernel.commands")
+local deadlines = require("marchland.rules.kernel.deadlines")
 local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
@@ -62,7 +63,7 @@ local function run(call)
   local service = by_name[call.name]
     or commands.reject("unknown_service", problems.unknown("service", call.name, by_name))
   native.label(service.label)
-  return service.run(commands.check_args(service, call.args))
+  return deadlines.of_data(service.run(commands.check_args(service, call.args)))
 end
 
 ---@return table

@@ -1,4 +1,5 @@
 -- Commands and their arguments.
+local deadlines = require("marchland.rules.kernel.deadlines")
 local fields = require("marchland.rules.kernel.fields")
 local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
@@ -163,7 +164,8 @@ function commands.run(player, name, args)
     return refusals.reject("unknown_command", message, nil, { name = name })
   end
   native.label(command.label)
-  return command.run(player, commands.check_args(command, args == nil and {} or args, player))
+  args = commands.check_args(command, args == nil and {} or args, player)
+  return deadlines.of_data(command.run(player, args))
 end
 
 function commands.hooks.manifest(manifest)

@@ -37,7 +37,8 @@ function entities.hooks.manifest()
       local parsed, initial = field.type, types.initial(field.type)
       local required = parsed.base ~= "ref"
         and select(2, types.check(parsed, initial, fields.resolve)) ~= nil
-      if not field.raw and (required or parsed.default ~= nil or parsed.base == "enum") then
+      local is_declared = not field.raw or field.stored_name
+      if is_declared and (required or parsed.default ~= nil or parsed.base == "enum") then
         table.insert(initial_values[name], { field = field, value = initial, required = required })
       end
     end
@@ -52,7 +53,7 @@ function entities.create(kind, values, strict)
   local entity = native.spawn(kind.number)
   for _, start in ipairs(initial_values[kind.name]) do
     local name = start.field.name
-    if values[name] == nil and start.required and strict then
+    if values[name] == nil and start.required and strict and not start.field.raw then
       local text = start.field.type.text
       fail('ml.spawn: a %s needs %s, since "%s" has no default', kind.name, name, text)
     end

@@ -17,6 +17,7 @@ local types = require("marchland.schema.types")
 local fields = {}
 
 local fail, kind_number, kinds_by_number = registry.fail, native.kind, kinds.by_number
+local BASES = types.BASES
 local TABLES = { list = true, map = true, record = true, tile = true, any = true }
 local FAST = { number = true, int = true, bool = true, ref = true }
 
@@ -84,7 +85,7 @@ end
 ---@param parsed marchland.Type
 ---@return boolean
 local function is_plain(parsed)
-  if parsed.fields or parsed.base == "ref" or (parsed.key and parsed.key.base == "ref") then
+  if parsed.fields or BASES[parsed.base].refers or (parsed.key and parsed.key.base == "ref") then
     return false
   end
   return not parsed.item or is_plain(parsed.item)
@@ -95,7 +96,9 @@ end
 ---@param value any
 ---@return any
 function fields.revive(parsed, value)
-  if parsed.base == "ref" and type(value) == "userdata" then return native.kind(value) and value end
+  if type(value) == "userdata" and BASES[parsed.base].refers then
+    return native.kind(value) and value
+  end
   if type(value) ~= "table" or is_plain(parsed) then return value end
   if parsed.fields then
     for name, inner in pairs(parsed.fields) do
@@ -128,6 +131,15 @@ local function checked(entity, field, value, where)
     registry.fail_at(where, "%s: %s%s", tostring(entity), field.alias or field.name, problem)
   end
   return stored
+end
+
+---@param entity marchland.Entity
+---@param field marchland.Field
+---@param value any
+---@param where? string
+local function store(entity, field, value, where)
+  native.set(entity, field.number, checked(entity, field, value, where))
+  if field.written then field.written(entity, field) end
 end
 
 ---Lends a field's default table, for an entity that is yet to be made. If the handler changes it in
@@ -186,7 +198,7 @@ function fields.flush()
   end
   for value, entity, number, where in native.flush_tables do
     local field = by_number[kind_number(entity)][number]
-    native.set(entity, number, checked(entity, field, fields.revive(field.type, value), where))
+    store(entity, field, fields.revive(field.type, value), where)
   end
 end
 
@@ -222,7 +234,7 @@ local function set(entity, name, value)
   local field = kind.fields[name]
   if not member_names[kind.number][name] then unknown(entity, kind, name) end
   if not field or field.fixed then fail("%s: %s cannot be set", tostring(entity), name) end
-  native.set(entity, field.number, checked(entity, field, value))
+  store(entity, field, value)
   if field.marks_dirty then native.mark_dirty(entity) end
 end
 
@@ -259,7 +271,7 @@ end
 ---@return string
 local function reader_of(field)
   local base = field.type.base
-  if field.raw or not TABLES[base] then return base == "ref" and "ref" or "field" end
+  if field.raw or not TABLES[base] then return BASES[base].refers and "ref" or "field" end
   return is_plain(field.type) and "plain table" or "table"
 end
 

@@ -65,9 +65,9 @@ function find.filter_readers(what)
         field.number, range.min or -LARGEST, range.max or LARGEST
       return
     end
-    if base == "ref" and wanted == false then
+    if BASES[base].refers and wanted == false then
       wanted = nil
-    elseif base == "ref" then
+    elseif BASES[base].refers then
       if not native.kind(wanted) then fields.expect(wanted, what .. ": " .. name) end
     elseif not (BASES[base].numeric and type(wanted) == "number") then
       checked(field.type, name, wanted)

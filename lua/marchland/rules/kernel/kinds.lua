@@ -18,6 +18,9 @@ local types = require("marchland.schema.types")
 ---@field fixed? boolean The engine trusts it, so no assignment may change it.
 ---@field marks_dirty? boolean The engine must hear of each write.
 ---@field where? string The game's line that declared it.
+---@field stored_name? string If it is not `name`.
+---@field deadlines? marchland.Field If it keeps timers: the copy that clients get. See deadlines.lua.
+---@field written? fun(entity: marchland.Entity, field: marchland.Field) Must follow each write.
 ---@field number? integer Set by the manifest.
 
 ---@class marchland.Kind
@@ -34,6 +37,7 @@ local types = require("marchland.schema.types")
 ---@field radius? integer
 ---@field was? string
 ---@field drop? table<string, true>
+---@field timer_fields? marchland.Field[]
 ---@field where? string The first of its declarations.
 ---@field number? integer Set by the manifest.
 
@@ -41,6 +45,7 @@ local kinds = {
   by_name = {}, ---@type table<string, marchland.Kind>
   by_number = {}, ---@type table<integer, marchland.Kind>
   instances = nil, ---@type marchland.Kind? Only in a game that has `maps`.
+  has_timer_fields = false,
   placed = {}, ---@type marchland.Kind[] Those that may stand on the map, in number order.
   ---@type table<string, { bit: integer, fields: table, where: string? }>
   components = { position = { bit = 0, fields = {}, where = "the runtime" } },
@@ -305,14 +310,51 @@ function kinds.check_name(name, where, what)
   fail_at(where, "%s: %s", what, problems.unknown("kind of entity", name, kinds.by_name))
 end
 
----The same for the refs in a type.
+---@param parsed marchland.Type
+---@param where? string
+---@param what string
+local function check_targets(parsed, where, what)
+  if parsed.kind then kinds.check_name(parsed.kind, where, what) end
+  for _, inner in pairs(parsed.fields or { parsed.item, parsed.key }) do
+    check_targets(inner, where, what)
+  end
+end
+
+---The same for the refs in an argument's type.
 ---@param parsed marchland.Type
 ---@param where? string
 ---@param what string
 function kinds.check_refs(parsed, where, what)
-  if parsed.kind then kinds.check_name(parsed.kind, where, what) end
-  for _, inner in pairs(parsed.fields or { parsed.item, parsed.key }) do
-    kinds.check_refs(inner, where, what)
+  if types.has(parsed, "timer") then
+    fail_at(where, "%s cannot be a timer. Take the entity whose field keeps it", what)
+  end
+  check_targets(parsed, where, what)
+end
+
+---Gives each field that keeps timers its second column, which takes over its stored name.
+---@param kind marchland.Kind
+local function add_deadlines(kind)
+  for _, name in ipairs(suggest.names(kind.fields)) do
+    local field = kind.fields[name]
+    if types.has(field.type, "timer") then
+      field.stored_name, field.deadlines =
+        "$timers " .. name, {
+          name = "$deadlines " .. name,
+          stored_name = name,
+          was = field.was and "$deadlines " .. field.was,
+          type = field.type,
+          see = field.see,
+          layer = field.layer,
+          aspect = field.aspect,
+          component = field.component,
+          where = field.where,
+          raw = true,
+          fixed = true,
+        }
+      kind.fields[field.deadlines.name] = field.deadlines
+      kind.timer_fields, kinds.has_timer_fields = kind.timer_fields or {}, true
+      table.insert(kind.timer_fields, field)
+    end
   end
 end
 
@@ -332,11 +374,14 @@ function kinds.finish()
     end
   end
   for _, kind in pairs(kinds.by_name) do
+    add_deadlines(kind)
+  end
+  for _, kind in pairs(kinds.by_name) do
     for _, entry in ipairs(shared) do
       if entry.applies(kind) then add_runtime_fields(kind, entry.fields) end
     end
     for name, field in pairs(kind.fields) do
-      kinds.check_refs(field.type, field.where, kind.name .. "." .. name)
+      check_targets(field.type, field.where, kind.name .. "." .. name)
       if kinds.instances then keep_instances(field.type) end
       if field.alias then kind.aliases[field.alias] = field end
     end

@@ -33,12 +33,11 @@ local unproven = {} ---@type { kind: marchland.Kind, field: marchland.Field, add
 local function numbers_by_name(entries, declared)
   local numbers = {}
   for index, entry in ipairs(entries) do
-    if entry then numbers[entry.name] = index - 1 end
+    if entry then numbers[entry.declared or entry.name] = index - 1 end
   end
   for index, entry in ipairs(entries) do
-    if entry and entry.was and not declared[entry.name] and not numbers[entry.was] then
-      numbers[entry.was] = index - 1
-    end
+    local is_renamed = entry and entry.was and not declared[entry.declared or entry.name]
+    if is_renamed and not numbers[entry.was] then numbers[entry.was] = index - 1 end
   end
   return numbers
 end
@@ -47,7 +46,8 @@ end
 ---@return table
 local function field_entry(field)
   return {
-    name = field.name,
+    name = field.stored_name or field.name,
+    declared = field.stored_name and field.name,
     was = field.was,
     alias = field.alias,
     type = field.type,
@@ -202,7 +202,8 @@ local function check_retired(converted)
     end
   end
   for _, retired in ipairs(retired_fields) do
-    local kind, old, name = retired.kind, retired.entry, retired.entry.name
+    local kind, old, name =
+      retired.kind, retired.entry, retired.entry.declared or retired.entry.name
     local is_dropped = name:sub(1, 1) == "$" or (kind.drop or {})[name]
     local spared = is_dropped or (converted[kind.number] or {})[retired.number]
     local count = spared and 0 or native.holding_data(kind.number, retired.number, old.default)

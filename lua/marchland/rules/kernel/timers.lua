@@ -1,6 +1,7 @@
 -- Timers and messages, which are data: a handler's name and its arguments. One that fails is
 -- parked: it stays, with the reason and no due time, until it is retried.
 local codec = require("marchland.codec")
+local deadlines = require("marchland.rules.kernel.deadlines")
 local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
 local find = require("marchland.rules.kernel.find")
@@ -101,11 +102,17 @@ function timers.emit(name, ...)
   if handlers[name] then handlers[name].run(...) end
 end
 
+---@param what string
+---@param seconds any
+local function refuse_seconds(what, seconds)
+  fail("%s from 0 to %g seconds, not %s", what, MAX_SECONDS, types.show(seconds))
+end
+
 ---@param seconds any
 ---@return integer milliseconds At least 1, and never less than asked.
 function timers.milliseconds(seconds)
   if type(seconds) ~= "number" or not (seconds >= 0 and seconds <= MAX_SECONDS) then
-    fail("a delay must be from 0 to %g seconds, not %s", MAX_SECONDS, types.show(seconds))
+    refuse_seconds("a delay must be", seconds)
   end
   return math.max(1, math.ceil(seconds * 1000 - 1e-6))
 end
@@ -195,8 +202,31 @@ end
 ---@param timer marchland.Entity
 local function cancel(timer)
   local parked_entity = timer.parked and timer.order and timer.entity
+  local holders = deadlines.holders_column and timer["$holders"]
   native.remove(timer)
+  if holders then deadlines.refresh(holders) end
   if parked_entity then unpark(parked_entity) end
+end
+
+---`timer:shorten` and `timer:lengthen`. One that waits in a throttled handler's queue has no time
+---left: it keeps its place there, unless it is lengthened.
+---@param name string
+---@param sign 1|-1
+local function add_mover(name, sign)
+  entities.add_method(name, kinds.named("$timer"), function(timer, seconds)
+    if type(seconds) ~= "number" or not (seconds >= 0 and seconds <= MAX_SECONDS) then
+      refuse_seconds(name .. " takes", seconds)
+    end
+    if not (timer.due or timer.waiting) then
+      fail("%s has failed and is parked, so it has no time to %s. Retry it first", timer, name)
+    end
+    local now, change = native.now(), sign * math.floor(seconds * 1000 + 0.5)
+    local before = math.max(timer.due or now, now)
+    local due = math.min(math.max(before + change, now + 1), now + MAX_SECONDS * 1000)
+    if change == 0 or (change < 0 and due >= before) then return end
+    timer.due, timer.waiting = due, nil
+    deadlines.moved(timer)
+  end)
 end
 
 ---Cancels an entity's timers, parked ones too, or those that `test` accepts.
@@ -225,8 +255,9 @@ end
 
 ---@param timer marchland.Entity
 function timers.fire(timer)
-  local name, entity, args = take_timer(timer)
+  local name, entity, args, holders = take_timer(timer, deadlines.holders_column)
   if not name then return end -- only in a speculative run that will be discarded
+  if holders then deadlines.refresh(holders) end
   local handler = handlers[name] or fail('there is no handler "%s"', name)
   label_as(handler.label)
   if entity and not args then return handler.run(entity) end
@@ -288,6 +319,7 @@ function timers.retry(which)
       fail("%s is not a parked event", types.show(id))
     end
     timer.due, timer.parked, timer.failure = native.tick_time() + index, nil, nil
+    deadlines.moved(timer)
     if timer.order then unpark(timer.entity, timer.due) end
   end
   return #list
@@ -297,6 +329,8 @@ local is_timer = kinds.named("$timer")
 entities.add_method("after", entities.is_public, timers.after)
 entities.add_method("send", entities.is_public, timers.send)
 entities.add_method("cancel", is_timer, cancel)
+add_mover("shorten", -1)
+add_mover("lengthen", 1)
 entities.add_method("cancel", entities.is_public, function(entity, name)
   local full = hooks.order_handler(entity, name) or name
   return timers.cancel(entity, function(timer)

@@ -71,7 +71,7 @@ function ACTIONS.discard(events)
   local count = 0
   for _, event in ipairs(events) do
     if not holds_army(event) then
-      native.remove(native.entity(event.id) --[[@as marchland.Entity]])
+      native.entity(event.id):cancel()
       count = count + 1
     end
   end
