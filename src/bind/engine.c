@@ -64,8 +64,8 @@ static int engine_submit(lua_State *L) {
 }
 
 static void push_notes(lua_State *L, ml_slice notes) {
-    static const char *const types[] = {"reply",     "notice", "fault",   "log",
-                                        "elsewhere", "row",    "overload"};
+    static const char *const types[] = {"reply",      "notice", "fault",   "log",
+                                        "disconnect", "row",    "overload"};
     lua_newtable(L);
     ml_reader in = ml_reader_of(notes);
     ml_note note;

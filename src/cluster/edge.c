@@ -16,7 +16,7 @@ typedef struct {
     ml_gateway *_Atomic gateway;
     ml_probes probes;
     ml_tail tail;
-    uint64_t term;
+    uint64_t term, gateway_id;
 } edge;
 
 /* Following */
@@ -48,6 +48,7 @@ static bool join(edge *self) {
     ml_rpc_client_set_sequence(base->rpc, ml_entry_state(&head).sequence);
     if (self->gateway) {
         ml_rpc_client_clear(base->rpc);
+        ml_rpc_client_set_gateway(base->rpc, ++self->gateway_id);
         ml_gateway_replace_scene(self->gateway, scene);
     } else {
         self->scene = scene;
@@ -171,6 +172,8 @@ ml_follower *ml_edge_node_start(ml_bus *bus, bool dev) {
     self->probes = ML_PROBES_EMPTY;
     self->base.rpc =
         ml_rpc_client_start(bus, ML_NODE_EDGE, &(ml_rpc_client_owner){on_clock, on_refusal, self});
+    self->gateway_id = ML_FIRST_EDGE_GATEWAY + ml_gateway_new_id();
+    ml_rpc_client_set_gateway(self->base.rpc, self->gateway_id);
     self->base.thread = ml_thread_start("ml-follower", run, self);
     return &self->base;
 }
@@ -180,6 +183,7 @@ ml_gateway *ml_edge_node_listen(ml_follower *base, ml_gateway_options options, m
     ml_scene *scene = base->state == ML_FOLLOWER_LOADED ? self->scene : NULL;
     if (!scene) return ML_FAIL_NULL(error, "the edge has no world to serve");
     self->scene = NULL;
+    options.id = self->gateway_id;
     options.submit = on_request;
     options.failed = on_failure;
     options.page = on_page;

@@ -8,6 +8,7 @@ if nats_dep.found()
       'bus_log.c',
       'connection.c',
       'edge.c',
+      'edge_tracker.c',
       'follower.c',
       'journal.c',
       'lease.c',

@@ -12,6 +12,7 @@ struct ml_primary {
     ml_lease lease; /* only `renewal` uses it while that runs */
     ml_periodic_task *renewal;
     ml_publisher *publisher;
+    ml_edge_tracker *edges;
     ml_rpc_server *rpc; /* it and the next two exist while it serves */
     ml_snapshot_server *snapshots;
     ml_remote_pool *pool;
@@ -24,11 +25,20 @@ struct ml_primary {
 
 /* The lease */
 
+static bool is_serving(ml_primary *self) {
+    ML_SCOPED_LOCK(&self->mutex);
+    return self->engine != NULL;
+}
+
 /* It takes the lease back from any node that wrote it, unless the journal shows a takeover. */
 static void renew(ml_primary *self) {
     ml_error error;
     ml_entry_header last;
-    if (ml_lease_write(&self->lease, self->bus->lease_ms, &error)) return;
+    if (ml_lease_write(&self->lease, self->bus->lease_ms, &error)) {
+        if (is_serving(self))
+            ml_edge_tracker_listening(self->edges, self->bus->lease_ms / RENEWALS_IN_LEASE);
+        return;
+    }
     if (ml_journal_last(self->bus, &last, &error) &&
         (ml_publisher_check_deposed(self->publisher, &last) ||
          ((last.term || ml_journal_create(self->bus, &error)) &&
@@ -60,7 +70,7 @@ static void share(ml_primary *self, uint64_t node, ml_note note) {
     ml_note_add(&self->shared_notes, note);
 }
 
-/* A login also ends that player's sessions on the other nodes, by an ML_NOTE_ELSEWHERE. Its node
+/* A login also ends that player's sessions on the other nodes, by an ML_NOTE_DISCONNECT. Its node
  * is the one that is to ignore it. */
 static void route_reply(ml_primary *self, ml_note reply) {
     ml_reply_route route = ml_rpc_server_route(self->rpc, reply.to);
@@ -71,7 +81,7 @@ static void route_reply(ml_primary *self, ml_note reply) {
         share(self, route.node, reply);
     if (!route.login) return;
     ml_slice player = ml_codec_get(ml_codec_get(reply.body, "value"), "player");
-    ml_note elsewhere = {ML_NOTE_ELSEWHERE, (uint64_t)ml_codec_number(player, 0), {0}};
+    ml_note elsewhere = {ML_NOTE_DISCONNECT, (uint64_t)ml_codec_number(player, 0), {0}};
     if (!elsewhere.to) return;
     share(self, route.node, elsewhere);
     if (route.node != self->bus->id) ml_note_add(&self->own_notes, elsewhere);
@@ -107,6 +117,10 @@ bool ml_primary_has_room(void *context) {
     return ml_publisher_has_room(((ml_primary *)context)->publisher);
 }
 
+bool ml_primary_has_lost_edge(void *context, uint64_t gateway) {
+    return ml_edge_tracker_is_lost(((ml_primary *)context)->edges, gateway);
+}
+
 bool ml_primary_is_deposed(const ml_primary *self) {
     return ml_publisher_stats_of(self->publisher).deposed;
 }
@@ -117,6 +131,7 @@ ml_primary *ml_primary_new(ml_lease lease, const ml_entry_header *opening) {
     ml_primary *self = ML_NEW(ml_primary);
     *self = (ml_primary){.bus = lease.bus, .opening = *opening, .lease = lease};
     pthread_mutex_init(&self->mutex, NULL);
+    self->edges = ml_edge_tracker_new();
     self->publisher = ml_publisher_start(self->bus, opening, &self->server);
     self->renewal = ml_periodic_task_start("ml-lease", self->bus->lease_ms / RENEWALS_IN_LEASE,
                                            renew_if_healthy, self);
@@ -132,7 +147,8 @@ void ml_primary_serve(ml_primary *self, ml_local_server server, const char *sour
     pthread_mutex_unlock(&self->mutex);
     self->pool = ml_remote_pool_start(self->bus, term, engine);
     self->snapshots = ml_snapshot_server_start(self->bus, term, source);
-    self->rpc = ml_rpc_server_start(self->bus, term, &self->server, self->publisher, self->pool);
+    self->rpc = ml_rpc_server_start(self->bus, term, &self->server, self->publisher, self->pool,
+                                    self->edges);
     ml_bus_watch(self->bus, server.on_change, server.context);
 }
 
@@ -159,6 +175,7 @@ void ml_primary_free(ml_primary *self) {
     if (!ml_primary_is_deposed(self)) ml_lease_write(&self->lease, 0, NULL);
     ml_lease_close(&self->lease);
     ml_publisher_free(self->publisher);
+    ml_edge_tracker_free(self->edges);
     ml_buffer_free(&self->shared_notes);
     ml_buffer_free(&self->own_notes);
     free(self);

@@ -28,6 +28,7 @@ void ml_primary_durable(void *context, ml_tick *tick);
 void ml_primary_set_clock(void *context, ml_time now, double rate);
 /** Never waits. False for good once it is deposed. */
 bool ml_primary_has_room(void *context);
+bool ml_primary_has_lost_edge(void *context, uint64_t gateway);
 /** After the last tick is durable. Fails if some were never released. */
 bool ml_primary_finish(void *context, ml_error *error);
 #endif

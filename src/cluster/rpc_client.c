@@ -20,7 +20,7 @@ struct ml_rpc_client {
     ml_node_role role;
     ml_rpc_client_owner owner;
     pthread_t thread;
-    _Atomic uint64_t sequence, connections;
+    _Atomic uint64_t sequence, connections, gateway;
 
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t wake;
@@ -204,6 +204,7 @@ static void write_report(const ml_rpc_client *self, ml_buffer *report) {
     ml_buffer_varint(report, self->sequence);
     ml_buffer_varint(report, self->connections);
     ml_buffer_varint(report, self->batch_number);
+    if (self->role == ML_NODE_EDGE) ml_buffer_varint(report, self->gateway);
     ml_buffer_add(report, self->batch.data, self->batch.size);
 }
 
@@ -278,6 +279,8 @@ void ml_rpc_client_set_sequence(ml_rpc_client *self, uint64_t sequence) {
 void ml_rpc_client_set_connections(ml_rpc_client *self, uint64_t count) {
     self->connections = count;
 }
+
+void ml_rpc_client_set_gateway(ml_rpc_client *self, uint64_t id) { self->gateway = id; }
 
 ml_rpc_client_stats ml_rpc_client_stats_of(ml_rpc_client *self) {
     uint64_t sequence = self->sequence;

@@ -39,6 +39,8 @@ void ml_rpc_client_free(ml_rpc_client *self);
 void ml_rpc_client_set_term(ml_rpc_client *self, uint64_t term);
 void ml_rpc_client_set_sequence(ml_rpc_client *self, uint64_t sequence);
 void ml_rpc_client_set_connections(ml_rpc_client *self, uint64_t count);
+/** Call it before the edge's gateway can submit a login under that id. */
+void ml_rpc_client_set_gateway(ml_rpc_client *self, uint64_t id);
 ml_rpc_client_stats ml_rpc_client_stats_of(ml_rpc_client *self);
 
 /** Copies the request. Tickets must rise. False means busy. */

@@ -25,6 +25,7 @@ struct ml_rpc_server {
     const ml_local_server *server;
     ml_publisher *publisher;
     ml_remote_pool *pool;
+    ml_edge_tracker *edges;
     ml_subscription *reports;
     ml_periodic_task *task;
     _Atomic uint64_t slots[SLOTS];
@@ -92,10 +93,12 @@ static void on_report(void *context, ml_slice report, ml_buffer *answer) {
     ml_slice name = ml_read_sized(&in), version = ml_read_sized(&in);
     uint64_t sequence = ml_read_varint(&in), connections = ml_read_varint(&in);
     uint64_t batch = ml_read_varint(&in), latest = ml_publisher_stats_of(self->publisher).sequence;
+    uint64_t gateway = sender.role == ML_NODE_EDGE ? ml_read_varint(&in) : 0;
     if (in.failed || format != ML_BUS_FORMAT || sender.role >= ML_NODE_ROLES || !sender.id) return;
     if (name.size) memcpy(sender.name, name.data, ML_MIN(name.size, (size_t)ML_BUS_NAME_BYTES));
     node *from = find_or_add(self, &sender);
     if (!from) return;
+    if (gateway) ml_edge_tracker_heard(self->edges, from->id, leaving ? 0 : gateway);
     if (leaving) {
         forget(self, from, "has left");
         return;
@@ -138,9 +141,11 @@ static void serve_next(void *context) {
 }
 
 ml_rpc_server *ml_rpc_server_start(ml_bus *bus, uint64_t term, const ml_local_server *server,
-                                   ml_publisher *publisher, ml_remote_pool *pool) {
+                                   ml_publisher *publisher, ml_remote_pool *pool,
+                                   ml_edge_tracker *edges) {
     ml_rpc_server *self = ML_NEW(ml_rpc_server);
-    *self = (ml_rpc_server){.bus = bus, .server = server, .publisher = publisher, .pool = pool};
+    *self = (ml_rpc_server){
+        .bus = bus, .server = server, .publisher = publisher, .pool = pool, .edges = edges};
     pthread_mutex_init(&self->mutex, NULL);
     self->reports = ml_bus_subscribe(bus, ml_bus_subject(bus, "desk", term));
     self->task = ml_periodic_task_start("ml-rpc-server", 0, serve_next, self);

@@ -3,13 +3,14 @@
  * game clock. Replies to the requests come later, through the journal.
  *
  *   report    format, node, role, leaving, sized name, sized version, sequence, connections,
- *             number of the batch, then each request as in ml_input_write
- *   answer    whether the batch was accepted, whether the clock has started, game time, its rate in
- *             millionths, the last sequence, then the tickets that were refused as busy
+ *             number of the batch, from an edge its gateway's id, then each request as in
+ * ml_input_write answer    whether the batch was accepted, whether the clock has started, game
+ * time, its rate in millionths, the last sequence, then the tickets that were refused as busy
  *
  * A batch is resent until accepted, and accepted once, so a player's commands stay in order. */
 #ifndef ML_CLUSTER_RPC_SERVER_H
 #define ML_CLUSTER_RPC_SERVER_H
+#include "cluster/edge_tracker.h"
 #include "cluster/publisher.h"
 #include "cluster/remote_workers.h"
 #include "net/gateway.h"
@@ -21,9 +22,11 @@ extern const char *const ml_node_role_names[ML_NODE_ROLES];
 
 enum { ML_MAX_NODES = 256 };
 
-/** Requests go to `server`, and heartbeats to `publisher` (a standby's) or `pool` (a worker's). */
+/** Requests go to `server`, and heartbeats to `publisher` (a standby's), `pool` (a worker's) or
+ * `edges`. */
 ml_rpc_server *ml_rpc_server_start(ml_bus *bus, uint64_t term, const ml_local_server *server,
-                                   ml_publisher *publisher, ml_remote_pool *pool);
+                                   ml_publisher *publisher, ml_remote_pool *pool,
+                                   ml_edge_tracker *edges);
 void ml_rpc_server_stop(ml_rpc_server *self);
 void ml_rpc_server_set_clock(ml_rpc_server *self, ml_time now, double rate);
 /** Appends an encoded list of { connections, lag_ticks, name, role, sequence, silent_ms }. */

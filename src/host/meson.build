@@ -3,6 +3,7 @@ host_lib = static_library('host',
   files(
     'admin.c',
     'mailbox.c',
+    'presence.c',
     'process.c',
     'scene_loader.c',
     'server.c',

@@ -212,6 +212,7 @@ ml_gateway *ml_server_listen(ml_server *server, ml_gateway_options options, ml_e
     ml_watchdog_beat(ML_WATCHDOG_BULK);
     if (!server->scene_loader) return ML_FAIL_NULL(error, "a server can listen only once");
     if (!wait_for_store(server, error)) return NULL;
+    options.id = server->gateway_id = ml_gateway_new_id();
     options.submit = on_request;
     options.failed = on_gateway_failure;
     options.page = on_page;

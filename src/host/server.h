@@ -24,6 +24,8 @@ typedef struct {
     bool (*has_room)(void *context);
     /** The ticket under which the engine is to run a client's request. */
     uint64_t (*ticket)(const ml_input *request);
+    /** Whether the edge that had this gateway is to be given up. */
+    bool (*has_lost_edge)(void *context, uint64_t gateway);
     bool (*finish)(void *context, ml_error *error);
     void *context; /* NULL for a server that is alone */
 } ml_relay;

@@ -42,8 +42,9 @@ struct ml_server {
     ml_game_clock clock, clock_at_pause;
     double share; /* of a tick's budget, that throttled handlers get */
     ml_time last_tick, last_stored;
-    bool must_store; /* the next tick, even if it does nothing */
-    ml_buffer notes; /* to go with the next tick */
+    bool must_store;     /* the next tick, even if it does nothing */
+    ml_buffer notes;     /* to go with the next tick */
+    uint64_t gateway_id; /* 0 until it listens */
     ml_tick_times times;
     int watched_kind;     /* or -1 */
     ml_id newest_watched; /* the highest id that an entity of that kind has had */
@@ -70,6 +71,6 @@ void ml_ticks_init(ml_server *server);
 void ml_ticks_watch_inputs(ml_server *server);
 /** Call it when the gateway has started: the time that that took does not count as lag. */
 void ml_ticks_on_listening(ml_server *server);
-/** Runs a last tick, if there was a first. */
+/** Runs a last tick for clients, if there was a first, and then those that log them out. */
 void ml_ticks_finish(ml_server *server);
 #endif

@@ -2,19 +2,20 @@
 #include <math.h>
 
 #include "base/builder.h"
-#include "host/server_state.h"
+#include "host/presence.h"
 #include "world/schema.h"
 
 enum {
     STORE_TIME_EVERY_MS = 1000, /* the most game time that a crash can lose */
     LEAST_TICK_BUDGET_MS = 20,
-    STALLED_POLL_MS = 5,    /* while the store has no room */
-    EARLY_QUEUED_TICKS = 4, /* with as many waiting for the store, no tick runs early */
-    EARLY_POLL_MS = 2,      /* until it has fewer */
-    FULL_BATCH = 256,       /* inputs, which gain nothing by waiting for more */
-    BATCH_POLL_MS = 8,      /* during a gap, for such a batch */
-    HELD_POLL_MS = 20,      /* while the speed is 0 */
-    HUNG_SECONDS = 30,      /* past a tick's time; then /healthz fails */
+    STALLED_POLL_MS = 5,      /* while the store has no room */
+    EARLY_QUEUED_TICKS = 4,   /* with as many waiting for the store, no tick runs early */
+    EARLY_POLL_MS = 2,        /* until it has fewer */
+    FULL_BATCH = 256,         /* inputs, which gain nothing by waiting for more */
+    BATCH_POLL_MS = 8,        /* during a gap, for such a batch */
+    HELD_POLL_MS = 20,        /* while the speed is 0 */
+    LAST_LOGOUTS_SECONDS = 5, /* that a stop may take for them; the next start does the rest */
+    HUNG_SECONDS = 30,        /* past a tick's time; then /healthz fails */
 };
 
 /* Throttled handlers' share of a tick is adjusted to keep the ticks, the store and the gateway at
@@ -102,6 +103,7 @@ static void run_timed_tick(ml_server *server, double now) {
         set_clock(server, now, false);
     }
     double started = ml_monotonic_seconds();
+    ml_presence_log_out_lost(server);
     bool has_backlog = ml_engine_has_backlog(server->engine);
     run_tick(server, ml_game_clock_next_tick(&server->clock, (ml_time)now, server->last_tick,
                                              ml_engine_next_due(server->engine)));
@@ -269,6 +271,10 @@ void ml_ticks_finish(ml_server *server) {
     ml_engine_close_intake(server->engine);
     ml_time next = ml_game_clock_tick_after(&server->clock, server->last_tick);
     run_tick(server, within_pause(server, next));
+    double deadline = ml_monotonic_seconds() + LAST_LOGOUTS_SECONDS;
+    while (!server->paused && has_room(server) && ml_monotonic_seconds() < deadline &&
+           ml_presence_log_out_own(server))
+        run_tick(server, server->last_tick + 1);
 }
 
 bool ml_server_watch_kind(ml_server *server, const char *name) {

@@ -3,6 +3,7 @@
 #include "net/gateway.h"
 
 #include <math.h>
+#include <sys/random.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
@@ -208,6 +209,12 @@ static void on_pacer(struct ev_loop *loop, ev_timer *watcher, int events) {
 }
 
 /* Starting and stopping */
+
+uint64_t ml_gateway_new_id(void) {
+    uint64_t random;
+    while (getrandom(&random, sizeof random, 0) != sizeof random) continue;
+    return 1 + random % (ML_FIRST_EDGE_GATEWAY / 2);
+}
 
 static void release(ml_gateway *gateway) {
     for (size_t i = 0; i < gateway->shared.shards; i++) ml_shard_join(&gateway->shards[i]);

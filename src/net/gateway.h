@@ -22,6 +22,11 @@ enum {
 /** A gateway's tickets count up from here, and it ignores replies to any others. */
 #define ML_GATEWAY_FIRST_TICKET (UINT64_C(1) << 48)
 
+/** The world knows a session by its gateway's id and a serial number. Edges' ids begin here. */
+#define ML_FIRST_EDGE_GATEWAY (UINT64_C(1) << 48)
+/** A random id, above 0 and far enough below ML_FIRST_EDGE_GATEWAY to count up from. */
+uint64_t ml_gateway_new_id(void);
+
 /** The first part is the server's settings; see docs/network.md and docs/security.md. Any text may
  *  be NULL, and what the options point to must outlive the gateway, except as noted. */
 typedef struct {
@@ -41,9 +46,11 @@ typedef struct {
     const char *token_issuer, *token_audience, *token_algorithms, *token_account_claim;
     const char *tls_cert, *tls_key;
 
+    uint64_t id; /* it rises by one each time that the scene is replaced */
     /** Runs on any of the gateway's threads, one call at a time, with rising tickets. It must not
-     *  block, and copies what it keeps. False means busy. The input is a "login", a "command", or
-     *  "admin", with { action, args, operator }, which is for the host itself to answer. */
+     *  block, and copies what it keeps. False means busy. The input is a "login", a "logout", a
+     * "command", or "admin", with { action, args, operator }, which is for the host itself to
+     * answer. */
     bool (*submit)(void *context, const ml_input *input);
     /** Runs on its first thread if a change set does not apply; it then applies no more. */
     void (*failed)(void *context, const char *message);
@@ -77,7 +84,9 @@ void ml_gateway_publish(ml_gateway *gateway, ml_tick *tick);
 /** Answers a request that no tick will, with the body of an ML_NOTE_REPLY. Never waits. */
 void ml_gateway_reply(ml_gateway *gateway, uint64_t ticket, ml_slice reply);
 /** Takes over a scene, in place of its own and of the ticks that are queued. Every
- *  client is closed, to connect again, and the clock stands still until it is set. */
+ *  client is closed, to connect again, and the clock stands still until it is set. It sends no
+ * logouts for them: they are left to the world's host, as the players of an id that is no longer in
+ * use. */
 void ml_gateway_replace_scene(ml_gateway *gateway, ml_scene *scene);
 /** Answers a service call with an HTTP status and JSON. */
 void ml_gateway_respond(ml_gateway *gateway, uint64_t ticket, int status, ml_slice json);

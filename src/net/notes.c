@@ -1,6 +1,7 @@
 #include "net/notes.h"
 
 #include "base/thread.h"
+#include "net/logouts.h"
 
 /* A routed note follows its tick's time, and a reply's `to` is the address of its ml_awaited. */
 static void add_routed(ml_buffer *out, ml_time time, ml_note note) {
@@ -36,12 +37,16 @@ static uint16_t shard_of(const ml_session_manager *manager, ml_id player) {
     return (uint16_t)((ml_mix(player) >> 32) * manager->shared->shards >> 32);
 }
 
+static bool is_login(const ml_awaited *awaited) { return !awaited->id_size && !awaited->logs_out; }
+
+/* The reply goes there even if the session has ended, since it replaces the player's earlier one.
+ */
 static void move_to_players_shard(ml_session_manager *first, ml_awaited *login, ml_slice reply) {
     ml_id player = ml_login_player(reply);
     ml_session *session = ml_idmap_pointer(&first->by_serial, login->session);
-    if (!player || !session || session->closed) return;
+    if (!player) return;
     login->shard = shard_of(first, player);
-    if (!login->shard) return;
+    if (!login->shard || !session || session->closed) return;
     login->arrives = session;
     ml_session_leave(session);
 }
@@ -60,10 +65,10 @@ void ml_notes_route(ml_session_manager *first, const ml_tick *tick, ml_buffer *b
         if (note.type == ML_NOTE_REPLY) {
             ml_awaited *awaited = take_awaited(first->shared, note.to);
             if (!awaited) continue;
-            if (!awaited->id_size) move_to_players_shard(first, awaited, note.body);
+            if (is_login(awaited)) move_to_players_shard(first, awaited, note.body);
             note.to = (uintptr_t)awaited;
             add_routed(&by_shard[awaited->shard], tick->time, note);
-        } else if (note.type == ML_NOTE_ELSEWHERE ||
+        } else if (note.type == ML_NOTE_DISCONNECT ||
                    (is_notice && note.to && is_player(first, note.to))) {
             add_routed(&by_shard[shard_of(first, note.to)], tick->time, note);
         } else if (is_notice || (note.type == ML_NOTE_FAULT && first->options.dev)) {
@@ -130,18 +135,49 @@ static void deliver_notice(ml_session_manager *self, const ml_note *note, ml_tim
         if (self->sessions.items[i]->viewer) notify(self->sessions.items[i]);
 }
 
-/* Delivery. A welcome goes before its sender's sync, and a result after it. */
+/* Delivery. A welcome goes before its sender's sync, a result after it, and a dismissal last. */
+
+static void make_urgent(ml_session *session) {
+    if (!session->urgent) ML_PUSH(session->manager->urgent, session);
+    session->urgent = true;
+}
+
+static void disconnect(ml_session_manager *self, ml_id player, ml_slice error) {
+    ml_session *session = ml_idmap_pointer(&self->by_player, player);
+    if (!session) return;
+    if (!error.size) {
+        ml_session_replace(self, player);
+    } else if (!session->dismissal.size) {
+        session->dismissal = error;
+        make_urgent(session);
+    }
+}
+
+/* The world has made this the player's session. If it cannot begin, it must be logged out. */
+static void finish_login(ml_session_manager *self, ml_session *session, const ml_awaited *awaited,
+                         ml_slice reply) {
+    ml_id player = ml_login_player(reply);
+    ml_slice dismissal = ml_codec_get(ml_codec_get(reply, "value"), "error");
+    if (session && dismissal.size) ml_session_dismiss(session, dismissal);
+    if (player && (!session || session->closed)) {
+        ml_session_replace(self, player);
+        ml_queue_logout(self, (ml_logout){player, awaited->session});
+    }
+    if (session) ml_session_take_reply(session, awaited, reply);
+}
 
 static void before_sync(ml_session_manager *self, const ml_note *note) {
-    if (note->type == ML_NOTE_ELSEWHERE) ml_session_kick(self, note->to);
+    if (note->type == ML_NOTE_DISCONNECT) disconnect(self, note->to, note->body);
     if (note->type != ML_NOTE_REPLY) return;
     const ml_awaited *awaited = awaited_at(note->to);
+    if (awaited->logs_out) {
+        ml_logouts_take_reply(self, awaited, note->body);
+        return;
+    }
     if (awaited->arrives) ml_session_arrive(awaited->arrives, self);
     ml_session *session = ml_idmap_pointer(&self->by_serial, awaited->session);
-    if (!session) return;
-    if (!session->urgent) ML_PUSH(self->urgent, session);
-    session->urgent = true;
-    if (!awaited->id_size) ml_session_take_reply(session, awaited, note->body);
+    if (session) make_urgent(session);
+    if (is_login(awaited)) finish_login(self, session, awaited, note->body);
 }
 
 static void after_sync(ml_session_manager *self, const ml_note *note, ml_time time) {
@@ -166,5 +202,6 @@ void ml_notes_deliver(ml_session_manager *self, ml_slice routed) {
         ml_session *session = self->urgent.items[--self->urgent.count];
         session->urgent = false;
         ml_session_send_notices(session);
+        if (session->dismissal.size) ml_session_dismiss(session, session->dismissal);
     }
 }

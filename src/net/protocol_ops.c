@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
-#include "base/thread.h"
 #include "net/session.h"
 #include "net/token.h"
 #include "world/refusal.h"
@@ -51,16 +50,6 @@ static ml_builder begin_payload(ml_session *session) {
     return ml_build_map(&session->manager->payload);
 }
 
-/* One lock covers the ticket and the call, so that the gateway's owner sees tickets rise. */
-static bool submit_with_ticket(ml_session_manager *manager, ml_input *input, ml_awaited *awaited) {
-    ml_shared_sessions *shared = manager->shared;
-    ML_SCOPED_LOCK(&shared->tickets_lock);
-    input->ticket = shared->next_ticket++;
-    if (!manager->options.submit(manager->options.context, input)) return false;
-    ml_idmap_set(&shared->tickets, input->ticket, (uintptr_t)awaited);
-    return true;
-}
-
 /* Ends the payload, and hands the input to the gateway's owner. `id` is empty for a login. */
 static bool submit(ml_session *session, const char *name, const ml_builder *payload, ml_slice id,
                    ml_error *error) {
@@ -69,9 +58,10 @@ static bool submit(ml_session *session, const char *name, const ml_builder *payl
     ml_input input = {0, session->player, ml_slice_of(name), ml_buffer_slice(payload->out)};
     ml_awaited *awaited = ml_realloc(NULL, 1, sizeof *awaited + id.size);
     *awaited = (ml_awaited){session->serial, NULL, manager->shard, (uint16_t)id.size,
-                            !manager->options.dev && !ml_input_type_of(input.name)->for_host};
+                            .hides_faults =
+                                !manager->options.dev && !ml_input_type_of(input.name)->for_host};
     if (id.size) memcpy(awaited->id, id.data, id.size);
-    if (!submit_with_ticket(manager, &input, awaited)) {
+    if (!ml_submit_awaited(manager, &input, awaited)) {
         free(awaited);
         return refuse(error, "overloaded", "the server is overloaded");
     }
@@ -142,6 +132,9 @@ static bool on_login(ml_session *session, const ml_envelope *request, ml_error *
         return true;
     }
     if (name.size) ml_put_string(&payload, "name", name);
+    if (session->manager->shared->waiting_logouts >= ML_MAX_WAITING_LOGOUTS)
+        return refuse(error, "overloaded", "the server is overloaded");
+    ml_put_session(&payload, session->manager, session->serial);
     session->logging_in = submit(session, "login", &payload, (ml_slice){0}, error);
     return session->logging_in;
 }

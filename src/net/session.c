@@ -1,10 +1,35 @@
 /* One client's session: its place in the manager's lists, and sending to it. */
 #include "net/session.h"
 
+#include "base/thread.h"
 #include "view/wire.h"
 #include "world/refusal.h"
 
 enum { PROTOCOL_VERSION = 2, MAX_NOTICE_BYTES = 4 << 10 /* that wait, for one session */ };
+
+/* Inputs */
+
+/* One lock covers the ticket and the call, so that the gateway's owner sees tickets rise. */
+bool ml_submit_awaited(ml_session_manager *manager, ml_input *input, ml_awaited *awaited) {
+    ml_shared_sessions *shared = manager->shared;
+    ML_SCOPED_LOCK(&shared->tickets_lock);
+    input->ticket = shared->next_ticket++;
+    if (!manager->options.submit(manager->options.context, input)) return false;
+    ml_idmap_set(&shared->tickets, input->ticket, (uintptr_t)awaited);
+    return true;
+}
+
+void ml_put_session(ml_builder *payload, const ml_session_manager *manager, uint64_t serial) {
+    ml_put_number(payload, "gateway", (double)manager->options.id);
+    ml_put_number(payload, "session", (double)serial);
+}
+
+void ml_queue_logout(ml_session_manager *manager, ml_logout logout) {
+    ML_PUSH(manager->logouts.waiting, logout);
+    manager->shared->waiting_logouts++;
+}
+
+/* The manager's lists */
 
 static void join(ml_session *session, ml_session_manager *manager) {
     session->manager = manager;
@@ -35,7 +60,10 @@ void ml_session_reindex(ml_session *session) {
 static void log_out(ml_session *session) {
     ml_session_manager *manager = session->manager;
     if (!session->viewer) return;
-    if (session->player) ml_idmap_remove(&manager->by_player, session->player);
+    if (session->player) {
+        ml_idmap_remove(&manager->by_player, session->player);
+        ml_queue_logout(manager, (ml_logout){session->player, session->serial});
+    }
     ML_READING_SCENE(manager);
     ml_viewer_free(session->viewer);
     manager->stats.objects_in_view -= session->held;
@@ -164,26 +192,56 @@ void ml_session_refuse(ml_session *session, const ml_envelope *request, const ch
     ml_session_send(session, &message);
 }
 
-void ml_session_close(ml_session *session, ml_close_code code, const char *reason,
-                      const char *why) {
-    if (session->closed) return;
-    ml_session_refuse(session, &(ml_envelope){0}, reason, why);
+static void close_peer(ml_session *session, ml_close_code code) {
     session->closed = true;
     log_out(session);
     session->peer.close(session->peer.context, code);
 }
 
-void ml_session_kick(ml_session_manager *manager, ml_id player) {
+void ml_session_close(ml_session *session, ml_close_code code, const char *reason,
+                      const char *why) {
+    if (session->closed) return;
+    ml_session_refuse(session, &(ml_envelope){0}, reason, why);
+    close_peer(session, code);
+}
+
+/* The clients of 0.1.0 heed no close code, and stay away only after "replaced" or a refused login.
+ * So "replaced" follows the real error, unless the next login would be refused. */
+void ml_session_dismiss(ml_session *session, ml_slice error) {
+    if (session->closed) return;
+    ml_builder message = ml_message_begin(&session->manager->message, "error");
+    ml_put_encoded(&message, "error", error);
+    ml_session_send(session, &message);
+    ml_slice code = ml_codec_string(ml_codec_get(error, "code"));
+    bool may_return = ml_slice_is(code, "shutdown");
+    if (!may_return && !ml_slice_is(code, "banned")) {
+        message = ml_message_begin(&session->manager->message, "error");
+        ml_builder replaced = ml_build_map(ml_builder_key(&message, "error"));
+        ml_put_text(&replaced, "code", "replaced");
+        ml_put_member(&replaced, "message", error);
+        ml_builder_end(&replaced);
+        ml_session_send(session, &message);
+    }
+    close_peer(session, may_return ? ML_CLOSE_SHUTDOWN : ML_CLOSE_FINAL);
+}
+
+void ml_session_replace(ml_session_manager *manager, ml_id player) {
     ml_session *earlier = ml_idmap_pointer(&manager->by_player, player);
-    if (earlier)
-        ml_session_close(earlier, ML_CLOSE_REPLACED, "replaced", "this player logged in elsewhere");
+    if (!earlier) return;
+    /* The world has the newer session already, so this one needs no logout. */
+    ml_idmap_remove(&manager->by_player, player);
+    earlier->player = 0;
+    if (earlier->dismissal.size)
+        ml_session_dismiss(earlier, earlier->dismissal);
+    else
+        ml_session_close(earlier, ML_CLOSE_FINAL, "replaced", "this player logged in elsewhere");
 }
 
 void ml_session_log_in(ml_session *session, ml_id player) {
     ml_session_manager *manager = session->manager;
     ML_READING_SCENE(manager);
     if (!ml_session_check_scene(session)) return;
-    ml_session_kick(manager, player);
+    ml_session_replace(manager, player);
     log_out(session);
     session->player = player;
     session->viewer = ml_viewer_new(manager->scratch, player, (ml_sink){send_of_view, session});

@@ -16,7 +16,7 @@ typedef enum {
     ML_CLOSE_POLICY = 1008,
     ML_CLOSE_TOO_LARGE = 1009,
     ML_CLOSE_TRY_AGAIN_LATER = 1013,
-    ML_CLOSE_REPLACED = 4000,
+    ML_CLOSE_FINAL = 4000, /* the client must not connect again by itself */
 } ml_close_code;
 
 /** A session's connection. None of these may end the session before it returns. */
@@ -56,7 +56,8 @@ typedef struct {
     size_t index; /* in the manager's list */
     ml_id player;
     int64_t opened_ms;
-    ml_buffer early; /* frames that came while it was logging in, each sized */
+    ml_slice dismissal; /* the error that it is closed with after the notes being delivered */
+    ml_buffer early;    /* frames that came while it was logging in, each sized */
     ml_token_bucket messages, commands, pulls, admin, logins, excess;
 } ml_session;
 
@@ -65,10 +66,26 @@ typedef struct {
     uint64_t session;    /* its serial */
     ml_session *arrives; /* the session itself, if it moves to another shard with the reply */
     uint16_t shard;      /* that takes the reply */
-    uint16_t id_size;    /* 0 for a login */
+    uint16_t id_size;    /* 0 for a login or a logout */
     bool hides_faults;   /* the client may not read why a rule failed */
+    ml_id logs_out;      /* the player, if it is a logout */
     uint8_t id[];        /* as the client gave it, encoded */
 } ml_awaited;
+
+typedef struct {
+    ml_id player;
+    uint64_t session; /* its serial */
+} ml_logout;
+
+/** See logouts.h. */
+typedef struct {
+    ML_VEC(ml_logout) waiting;
+    size_t awaited;
+    int64_t retry_at_ms;
+} ml_logouts;
+
+/** With this many waiting in all shards, logins are turned away. */
+enum { ML_MAX_WAITING_LOGOUTS = 65536 };
 
 /** Game time was `time` when the monotonic clock read `at_ms`, and runs at `rate` times that. */
 typedef struct {
@@ -89,6 +106,7 @@ typedef struct {
     pthread_mutex_t tickets_lock;
     ml_idmap tickets; /* to an ml_awaited */
     uint64_t next_ticket;
+    atomic_size_t waiting_logouts;
 } ml_shared_sessions;
 
 #define ML_SHARED_SESSIONS(count)                                                                  \
@@ -116,6 +134,7 @@ struct ml_session_manager {
     ML_VEC(size_t) nearly_due; /* those skipped by so little that they are not left for a round */
     int64_t sorted_ms;         /* when `sessions` was last put in order */
     ML_VEC(ml_session *) urgent;
+    ml_logouts logouts;
     ml_session_stats stats;
     ml_buffer request, payload;   /* a client's message, and the input that it becomes */
     ml_buffer message, json;      /* a message for clients, and its JSON once one needs that */
@@ -156,6 +175,12 @@ static inline void ml_session_wake(const ml_session *session) {
 }
 
 /* session.c */
+/** Gives the input a ticket, and hands it to the gateway's owner. Takes over `awaited`, unless it
+ *  returns false for busy. */
+bool ml_submit_awaited(ml_session_manager *manager, ml_input *input, ml_awaited *awaited);
+/** Names a session in the payload of a login or a logout. */
+void ml_put_session(ml_builder *payload, const ml_session_manager *manager, uint64_t serial);
+void ml_queue_logout(ml_session_manager *manager, ml_logout logout);
 ml_session *ml_session_begin(ml_session_manager *manager, ml_peer peer);
 void ml_session_end(ml_session *session);
 /** These two move a session that is logging in, with its connection, to another shard. Each runs on
@@ -171,7 +196,9 @@ void ml_session_sync(ml_session *session, bool urgent);
 /** Makes it the player's session, or with 0 a spectator's, and sends the welcome. */
 void ml_session_log_in(ml_session *session, ml_id player);
 /** Closes the player's session, if there is one, for a newer login. */
-void ml_session_kick(ml_session_manager *manager, ml_id player);
+void ml_session_replace(ml_session_manager *manager, ml_id player);
+/** Closes it with an error from the rules, which is encoded. */
+void ml_session_dismiss(ml_session *session, ml_slice error);
 /** Tells the client why, and closes. */
 void ml_session_close(ml_session *session, ml_close_code code, const char *reason, const char *why);
 /** Ends a message, and sends it in the client's form. */

@@ -1,5 +1,7 @@
 #include "net/session_manager.h"
 
+#include "net/logouts.h"
+
 enum { SORT_EVERY_MS = 2000, LOGIN_TIMEOUT_MS = 30000, VISITS_AT_ONCE = 16, NEARLY_DUE_MS = 50 };
 
 static bool open_keys(const ml_gateway_options *given, ml_key_set *tokens, ml_key_set *services,
@@ -46,11 +48,14 @@ void ml_session_manager_replace_scene(ml_session_manager *self, const ml_scene *
     for (size_t i = 0; i < self->sessions.count; i++)
         ml_session_close(self->sessions.items[i], ML_CLOSE_SHUTDOWN, "shutdown",
                          "the server has lost its place in the world; connect again");
+    ml_logouts_clear(self);
+    self->options.id++;
     take_scene(self, scene, 0);
 }
 
 void ml_session_manager_free(ml_session_manager *self) {
     if (!self) return;
+    ml_logouts_clear(self);
     ml_key_set_close(&self->token_keys);
     ml_key_set_close(&self->service_keys);
     ml_view_scratch_free(self->scratch);

@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "base/watched_loop.h"
 #include "net/internal_port.h"
+#include "net/logouts.h"
 #include "net/notes.h"
 #include "net/session_manager.h"
 #include "net/sockets.h"
@@ -90,14 +91,25 @@ void ml_shard_send(ml_shard *shard, ml_shard_message message, ml_slice body) {
         handle(shard, message, body);
 }
 
-static void record_stats(struct ev_loop *loop, ev_prepare *watcher, int events) {
-    (void)loop, (void)events;
-    ml_shard *shard = watcher->data;
+static void record_stats(ml_shard *shard) {
     const ml_session_manager *manager = shard->manager;
     shard->sessions = manager->sessions.count;
     ML_SCOPED_LOCK(&shard->stats_lock);
     shard->stats = (ml_shard_stats){shard->sockets->stats, manager->stats,
                                     shard->sockets->connections.count, manager->by_player.count, 0};
+}
+
+static void on_before_wait(struct ev_loop *loop, ev_prepare *watcher, int events) {
+    (void)events;
+    ml_shard *shard = watcher->data;
+    if (ml_logouts_submit(shard->manager) && !ev_is_active(&shard->logout_retry))
+        ev_timer_again(loop, &shard->logout_retry);
+    record_stats(shard);
+}
+
+static void on_logout_retry(struct ev_loop *loop, ev_timer *watcher, int events) {
+    (void)events;
+    ev_timer_stop(loop, watcher);
 }
 
 void ml_shard_add_stats(ml_shard *shard, ml_shard_stats *sum) {
@@ -134,9 +146,10 @@ bool ml_shard_open(ml_shard *shard, ml_session_manager *manager, const ml_shard 
     if (!shard->loop) return ml_fail(error, "cannot make an event loop");
     ev_idle_init(&shard->visitor, on_visits_due);
     ev_set_priority(&shard->visitor, EV_MAXPRI); /* so that it runs in a busy loop too */
-    ev_prepare_init(&shard->recorder, record_stats);
-    shard->visitor.data = shard->recorder.data = shard;
-    ev_prepare_start(shard->loop, &shard->recorder);
+    ev_timer_init(&shard->logout_retry, on_logout_retry, 0, ML_LOGOUT_RETRY_MS / 1000.0);
+    ev_prepare_init(&shard->before_wait, on_before_wait);
+    shard->visitor.data = shard->before_wait.data = shard;
+    ev_prepare_start(shard->loop, &shard->before_wait);
     if (!first) {
         int internal = ml_internal_port_socket(manager->options.internal);
         shard->sockets = ml_sockets_open(shard->loop, &manager->options, manager, internal, error);

@@ -39,8 +39,9 @@ typedef struct {
     ml_sockets *sockets;
     ml_channel *inbox; /* NULL in shard 0, which is called instead */
     ev_idle visitor;   /* while visits are due */
-    ev_prepare recorder;
-    double visited_at; /* when it last broke off its visits, in monotonic seconds */
+    ev_prepare before_wait;
+    ev_timer logout_retry; /* it only ends the wait */
+    double visited_at;     /* when it last broke off its visits, in monotonic seconds */
     bool started;
     pthread_t thread;
 

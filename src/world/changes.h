@@ -66,10 +66,11 @@ typedef enum {
     ML_NOTE_NOTICE, /* to: a player, a team, an entity's viewers, or 0 for all; { name, data } */
     ML_NOTE_FAULT,  /* to: the entity concerned, or 0; { handler, message, parked } */
     ML_NOTE_LOG,    /* to: 0; { message } */
-    /* Only a cluster has the next two. */
-    ML_NOTE_ELSEWHERE, /* to: a player who has logged in at another gateway; no body */
-    ML_NOTE_ROW,       /* to: key * ML_NOTE_TABLES + table; a row that is stored with the tick */
-    ML_NOTE_OVERLOAD,  /* to: 0; { handler, message } of the one that used up a tick */
+    /* to: a player; the error that their connection is closed with. With no body, they have logged
+     * in at another gateway. */
+    ML_NOTE_DISCONNECT,
+    ML_NOTE_ROW, /* to: key * ML_NOTE_TABLES + table; a row that a standby stores with the tick */
+    ML_NOTE_OVERLOAD, /* to: 0; { handler, message } of the one that used up a tick */
 } ml_note_type;
 
 enum { ML_NOTE_TABLES = 16 };

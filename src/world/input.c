@@ -6,6 +6,7 @@ static const ml_input_type types[] = {
     {"command", ML_FROM_CLIENT, ML_BUDGET_HANDLER, ML_REPEAT_BY_RECEIPT, .is_command = true},
     {"query", ML_FROM_CLIENT, ML_BUDGET_HANDLER, ML_REPEAT_SAFE, .is_query = true},
     {"login", ML_FROM_CLIENT, ML_BUDGET_HANDLER, ML_REPEAT_SAFE, .logs_in = true},
+    {"logout", ML_FROM_CLIENT, ML_BUDGET_HANDLER, .repeat = ML_REPEAT_SAFE},
     {"admin", ML_FROM_CLIENT, ML_BUDGET_HANDLER, ML_REPEAT_UNSAFE, .for_host = true},
     {"service", ML_FROM_SERVICE, ML_BUDGET_HANDLER, .repeat = ML_REPEAT_SAFE},
 

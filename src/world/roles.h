@@ -42,6 +42,8 @@
     X(ML_PLAYER_LARGE_BYTES, "$large_reply_bytes")                                                 \
     X(ML_PLAYER_OLDEST_RECEIPT, "$oldest_receipt")                                                 \
     X(ML_PLAYER_NEWEST_RECEIPT, "$newest_receipt")                                                 \
+    X(ML_PLAYER_GATEWAY, "$gateway") /* see host/presence.c, for this and the next */              \
+    X(ML_PLAYER_SESSION, "$session")                                                               \
     X(ML_SEARCH_RANK, "rank") /* see engine/search_queue.c */                                      \
     X(ML_SEARCH_REQUEST, "request")                                                                \
     X(ML_SEARCH_CREDIT, "credit")                                                                  \

@@ -9,7 +9,7 @@
 ---@field input_type fun(name: string): once: boolean, quiet: boolean
 ---@field wrote fun(): boolean
 ---Gives the body's bytes.
----@field note fun(type: "reply"|"notice"|"fault"|"log"|"figure", to: marchland.Entity?, body: table): integer
+---@field note fun(type: "reply"|"notice"|"fault"|"log"|"disconnect"|"figure", to: marchland.Entity?, body: table): integer
 ---@field encode fun(value: any): string
 ---
 ---The first two are called for the members that C cannot serve. `revive` gets a stored table, with

@@ -12,6 +12,7 @@ local manifest = require("marchland.rules.kernel.manifest")
 local migrations = require("marchland.rules.kernel.migrations")
 local ml = require("marchland")
 local native = require("marchland.native")
+local presence = require("marchland.rules.kernel.presence")
 local refusals = require("marchland.rules.kernel.refusals")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
@@ -54,6 +55,7 @@ function runtime.load(bundle, stored, watch_state)
   registry.settings = bundle.settings
   registry.zones, registry.measuring = bundle.zones or {}, bundle.measuring or false
   tables.open(bundle)
+  presence.read_sources(bundle.files)
   sandbox.run_game(bundle.files, facade("ml", ml))
   bundle.tables, bundle.maps, bundle.parsed_tables = nil, nil, tables.finish()
   instances.declare()
@@ -120,7 +122,11 @@ function runtime.fail(name, subject, payload, is_input, raised, message, label)
   message = registry.with_location(message, label)
   if not problem or not is_input then message = error_hints.explain(message) end
   problem = problem or { code = "error", message = message }
-  if is_input and not inputs.fail(name, subject, payload, problem) then return end
+  if is_input then
+    local is_fault
+    is_fault, parked = inputs.fail(name, subject, payload, problem)
+    if not is_fault then return end
+  end
   local timer = not is_input
     and (name == "timer" and subject or name == "routed" and journey.abandon_search(subject))
   timer = native.kind(timer) and timer

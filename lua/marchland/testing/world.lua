@@ -12,6 +12,7 @@ local time_zones = require("marchland.game.time_zones")
 ---@field overloads { handler: string, message: string }[] Handlers that used up a tick.
 ---@field printed string[] What the rules have printed.
 ---@field notices { to: integer, name: string, data: any }[]
+---@field disconnects { player: integer, error: marchland.Refusal }[] Kicks, bans and the like.
 ---@field on_tick fun(world: marchland.TestWorld)[] Called after each tick that did something.
 ---@field engine marchland.Engine
 ---@field map marchland.Map
@@ -104,6 +105,7 @@ function World.new(folder, bundle, options)
     overloads = {},
     printed = {},
     notices = {},
+    disconnects = {},
     on_tick = {},
   }, World)
   self.proxies = proxies.new(self)
@@ -116,7 +118,7 @@ end
 ---@package
 ---@param notes table[]
 function World:take(notes)
-  local unexpected
+  local unexpected, has_disconnected
   for _, note in ipairs(notes) do
     local body = note.body
     if note.type == "reply" then
@@ -126,6 +128,9 @@ function World:take(notes)
     elseif note.type == "notice" then
       local data = self.proxies:wrap(body.data)
       table.insert(self.notices, { to = note.to, name = body.name, data = data })
+    elseif note.type == "disconnect" then -- a gateway would close it, and report that
+      table.insert(self.disconnects, { player = note.to, error = body })
+      has_disconnected = self:submit("logout", {}, note.to)
     elseif note.type == "overload" then
       table.insert(self.overloads, body)
     elseif note.type == "fault" then
@@ -135,6 +140,7 @@ function World:take(notes)
     end
   end
   if unexpected and not self.options.allow_faults then error(unexpected, 0) end
+  if has_disconnected then self:tick() end
 end
 
 ---@package
@@ -273,9 +279,16 @@ end
 ---@param name string
 ---@return marchland.Entity player
 function World:login(name)
-  local reply = self:submit("login", { name = name })
+  local reply = self:submit("login", { name = name, gateway = 1, session = self.tickets })
   self:tick()
   return self:get(self:value_of(reply()).player) --[[@as marchland.Entity]]
+end
+
+---Ends a player's connection, if they have one.
+---@param player marchland.Entity
+function World:logout(player)
+  self:submit("logout", {}, player.id)
+  self:tick()
 end
 
 ---Queues a command, so that several can share a tick.

@@ -62,10 +62,11 @@ static int64_t weight_of_notice(ml_worker *worker, ml_id to, size_t bytes) {
 
 /* A figure is a notice that only `sim` makes and reads. */
 static int note(lua_State *L) {
-    static const char *const types[] = {"reply", "notice", "fault", "log", "figure", NULL};
+    static const char *const types[] = {"reply",      "notice", "fault", "log",
+                                        "disconnect", "figure", NULL};
     ml_worker *worker = ml_native_worker(L);
     int option = luaL_checkoption(L, 1, NULL, types);
-    ml_note_type type = option > ML_NOTE_LOG ? ML_NOTE_NOTICE : (ml_note_type)option;
+    ml_note_type type = option > ML_NOTE_DISCONNECT ? ML_NOTE_NOTICE : (ml_note_type)option;
     if (worker->read_only && option == ML_NOTE_NOTICE) ml_native_refuse_change(L, "send a notice");
     ml_vm_charge(L, NOTE_INSTRUCTIONS);
     uint64_t to = type == ML_NOTE_REPLY ? worker->event->ticket : ml_lua_to_entity(L, 2);

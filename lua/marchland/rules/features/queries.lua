@@ -3,6 +3,7 @@
 local commands = require("marchland.rules.kernel.commands")
 local deadlines = require("marchland.rules.kernel.deadlines")
 local fields = require("marchland.rules.kernel.fields")
+local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local problems = require("marchland.util.problems")
@@ -52,6 +53,7 @@ function queries.inputs.query(player, payload)
   if (fields.kind_of(player) or {}).name ~= "player" then
     commands.reject("bad_request", "only a player can send a query", "not_a_player")
   end
+  if hooks.acting then hooks.acting(player) end
   local query = queries.find(payload.name) or reject_unknown(payload.name)
   native.label(query.label)
   local args = commands.check_args(query, payload.args == nil and {} or payload.args, player)

@@ -1,11 +1,12 @@
 -- What can be asked of a world from outside. Each input is one transaction and gets one reply.
 local commands = require("marchland.rules.kernel.commands")
 local fields = require("marchland.rules.kernel.fields")
+local hooks = require("marchland.rules.kernel.hooks")
 local native = require("marchland.native")
 local players = require("marchland.rules.kernel.players")
+local presence = require("marchland.rules.kernel.presence")
 local receipts = require("marchland.rules.kernel.receipts")
 local registry = require("marchland.rules.kernel.registry")
-local timers = require("marchland.rules.kernel.timers")
 local types = require("marchland.schema.types")
 
 ---@class marchland.Input
@@ -13,6 +14,10 @@ local types = require("marchland.schema.types")
 ---@field label integer
 ---@field once boolean The payload's `id` keeps it from running twice.
 ---@field quiet boolean Its failure is only the caller's business.
+---@field failed? marchland.InputFailure
+
+---Runs after the input has failed and been undone. Gives true if it has parked an event.
+---@alias marchland.InputFailure fun(player: marchland.Entity?, payload: table, problem: table): boolean?
 
 local inputs = {
   by_name = {}, ---@type table<string, marchland.Input>
@@ -23,9 +28,11 @@ local NAME = types.parse("string>0<=256")
 ---Gives an input its function. src/world/input.c declares its source, budget and repeatability.
 ---@param name string
 ---@param run fun(player: marchland.Entity?, payload: table): any
-function inputs.define(name, run)
+---@param failed? marchland.InputFailure
+function inputs.define(name, run, failed)
   local once, quiet = native.input_type(name)
-  inputs.by_name[name] = { run = run, label = registry.label(name), once = once, quiet = quiet }
+  inputs.by_name[name] =
+    { run = run, label = registry.label(name), once = once, quiet = quiet, failed = failed }
 end
 
 ---@return integer
@@ -65,24 +72,33 @@ end
 ---@param payload any
 ---@param problem { code: string, message: string }
 ---@return boolean is_fault Whether an operator should hear of it.
+---@return boolean parked It has left an event to be retried.
 function inputs.fail(name, player, payload, problem)
   local input = inputs.by_name[name] or {}
   answer(input, player, payload, { ok = false, error = problem })
-  return problem.code == "error" and not input.quiet
+  local parked = input.failed and input.failed(player, payload, problem) or false
+  return parked or problem.code == "error" and not input.quiet, parked
 end
 
 inputs.define("login", function(_, payload)
   local name, problem = types.check(NAME, payload.name)
   if problem then commands.reject("bad_request", "name" .. problem) end
   local account = payload.account or name
-  local player = players.find(account) or players.create(account, name)
-  timers.emit("player_login", player)
-  return { player = player.id }
-end)
+  local player = players.find(account)
+  if hooks.logging_in then hooks.logging_in(account, player) end
+  return presence.log_in(payload, function()
+    return player or players.create(account, name)
+  end)
+end, presence.end_login)
+
+inputs.define("logout", presence.run_logout, presence.logout_failed)
 
 inputs.define("command", function(player, payload)
   if (fields.kind_of(player) or {}).name ~= "player" then
     commands.reject("bad_request", "only a player can send a command")
+  end
+  if hooks.acting then
+    hooks.acting(player --[[@as marchland.Entity]])
   end
   -- The inbox holds a command for the tick that it names, but only for so long.
   if payload.tick and payload.tick > current_tick() then

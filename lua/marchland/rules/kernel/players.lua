@@ -1,6 +1,7 @@
 -- Players, who are created at their first login.
 local entities = require("marchland.rules.kernel.entities")
 local find = require("marchland.rules.kernel.find")
+local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local timers = require("marchland.rules.kernel.timers")
@@ -10,8 +11,19 @@ local players = {}
 local OWNER = 0
 local PLAYER = kinds.by_name.player
 local NAME = { "string", see = "all", index = true }
-kinds.declare_builtin("player", { ["$login"] = { "string", index = true }, name = NAME })
+kinds.declare_builtin("player", {
+  ["$login"] = { "string", alias = "account", index = true },
+  name = NAME,
+})
 kinds.declare_builtin("team", { name = NAME })
+
+fields.add_member("account", {
+  applies = kinds.named("player"),
+  get = function(player)
+    local account = player["$login"]
+    return account ~= "" and account or nil
+  end,
+})
 
 ---@param account string
 ---@param name string

@@ -19,10 +19,20 @@ local types = require("marchland.schema.types")
 ---@field queue? string The handler with whose timers its own stay in order, if they must wait.
 ---@field disposable? boolean If it fails, it is dropped like a command, not parked.
 
+-- A released game may have a handler of its own with a name like that of any later event.
+local FIRST_EVENTS = { "world_created", "player_created", "player_login", "date_known" }
+
 local timers = {
   handlers = {}, ---@type table<string, marchland.Handler>
   hooks = {},
-  EVENTS = { "world_created", "player_created", "player_login", "date_known", "map_changed" },
+  EVENTS = {
+    "world_created",
+    "player_created",
+    "player_login",
+    "player_logout",
+    "date_known",
+    "map_changed",
+  },
 }
 
 local fail, select = registry.fail, select
@@ -80,8 +90,7 @@ function timers.on(name, run)
     fail('ml.on("%s") needs a function, not %s', name, types.show(run))
   end
   local nearest = suggest.nearest(name, timers.EVENTS, 2)
-  -- A game from before "map_changed" may have a handler of its own with a name like that.
-  if nearest and nearest ~= name and nearest ~= "map_changed" then
+  if nearest ~= name and suggest.nearest(name, FIRST_EVENTS, 2) then
     fail('ml.on: there is no event "%s". Did you mean "%s"?', name, nearest)
   end
   local earlier = handlers[name] and handlers[name].run

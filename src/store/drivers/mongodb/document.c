@@ -65,9 +65,9 @@ static void free_form(form *self) {
 static char *key_of(const ml_field *field) {
     ml_slice alias = ml_codec_string(ml_codec_get(field->details, "alias"));
     if (!field->name) return NULL;
+    if (!strcmp(field->name, "$login")) return ml_strdup("_account");
     if (alias.size) return ml_copy(alias.data, alias.size);
     if (!strcmp(field->name, "$plan")) return ml_strdup("_plan");
-    if (!strcmp(field->name, "$login")) return ml_strdup("_account");
     if (!strcmp(field->name, "$home")) return ml_strdup("_home");
     if (*field->name == '$') return NULL;
     ml_buffer key = {0};

@@ -1,0 +1,139 @@
+-- Who is online. A login records its session, and only that session's logout ends it, so a logout
+-- that is late or repeated does nothing. Gateways send logouts (src/net/logouts.h), and so does the
+-- host for a gateway that is lost (src/host/presence.c).
+local fields = require("marchland.rules.kernel.fields")
+local kinds = require("marchland.rules.kernel.kinds")
+local native = require("marchland.native")
+local registry = require("marchland.rules.kernel.registry")
+local timers = require("marchland.rules.kernel.timers")
+
+local presence = {}
+
+local EVENT = "player_logout"
+local PLAYER = kinds.by_name.player
+local LOST = {
+  code = "shutdown",
+  message = "the server lost touch with this connection; connect again",
+  reason = "connection_lost",
+  params = {},
+}
+local is_games_own = false -- the handler called EVENT
+local disconnected = nil ---@type table<marchland.Entity, marchland.Refusal>? During a login.
+
+kinds.declare_builtin("player", {
+  ["$online"] = { "bool", alias = "online", index = true, fixed = true },
+  ["$gateway"] = { "int?", index = true, fixed = true },
+  ["$session"] = { "int?", fixed = true },
+})
+fields.add_member("online", { applies = kinds.named("player"), reads = "$online" })
+
+---@param player marchland.Entity
+---@param gateway? integer
+---@param session? integer
+local function set_session(player, gateway, session)
+  native.set(player, PLAYER.fields["$online"].number, gateway ~= nil)
+  native.set(player, PLAYER.fields["$gateway"].number, gateway)
+  native.set(player, PLAYER.fields["$session"].number, session)
+end
+
+---A game from before the event may have a timer or a message of that name. Its handler is then left
+---to those, and logouts do not run it.
+---@param files table<string, string> The game's sources.
+function presence.read_sources(files)
+  for _, source in pairs(files) do
+    local code = source:find(EVENT, 1, true) and source:gsub("%-%-[^\n]*", "") or ""
+    for _, call in ipairs({ "after", "send" }) do
+      for args in code:gmatch("[.:]" .. call .. "%s*(%b())") do
+        if args:find("[\"']" .. EVENT .. "[\"']") then is_games_own = true end
+      end
+    end
+  end
+end
+
+---@return marchland.Handler?
+local function logout_handler()
+  return not is_games_own and timers.handlers[EVENT] or nil
+end
+
+---Closes the player's connection, on whichever node has it, once this tick is durable. That node
+---then reports the logout.
+---@param player marchland.Entity
+---@param problem marchland.Refusal What the client is told.
+function presence.disconnect(player, problem)
+  native.note("disconnect", player, problem)
+  if disconnected then disconnected[player] = problem end
+end
+
+---Runs a login. One that names no gateway, as in a history of 0.1.0, stores no presence.
+---@param payload { gateway: integer?, session: integer? }
+---@param find_player fun(): marchland.Entity
+---@return { player: integer, error: marchland.Refusal? } value With an error, the game's handlers
+---have disconnected the player, and the session must not begin.
+function presence.log_in(payload, find_player)
+  disconnected = {}
+  local player = find_player()
+  if payload.gateway then set_session(player, payload.gateway, payload.session) end
+  timers.emit("player_login", player)
+  local problem = disconnected[player]
+  presence.end_login()
+  return { player = player.id, error = problem }
+end
+
+---Call it if a login fails, too, so that no worker's state differs from another's.
+function presence.end_login()
+  disconnected = nil
+end
+
+---Takes a player offline, and runs `player_logout` in this transaction, unless they are already.
+---@param player marchland.Entity
+function presence.log_out(player)
+  if not player["$online"] then return end
+  set_session(player, nil, nil)
+  local handler = logout_handler()
+  if handler then handler.run(player) end
+end
+
+---@class marchland.Logout
+---@field gateway? integer With `session`, the one that has ended. Without, whichever it is.
+---@field session? integer
+---@field lost? boolean Its gateway may still have the connection, and must close it if it returns.
+
+---Whether the logout is of the player's present session. If so, closes what is left of that.
+---@param player? marchland.Entity
+---@param logout marchland.Logout
+---@return boolean
+local function ends_session(player, logout)
+  if not (player and native.kind(player) == PLAYER.number and player["$online"]) then
+    return false
+  end
+  local is_present = logout.gateway == player["$gateway"] and logout.session == player["$session"]
+  if logout.gateway and not is_present then return false end
+  if logout.lost then presence.disconnect(player, LOST) end
+  return true
+end
+
+---The input "logout".
+---@param player marchland.Entity
+---@param logout marchland.Logout
+function presence.run_logout(player, logout)
+  if not ends_session(player, logout) then return end
+  local handler = logout_handler()
+  if handler then native.label(handler.label) end
+  presence.log_out(player)
+end
+
+---When that has failed, the player goes offline all the same, and the event becomes a timer.
+---@param player marchland.Entity
+---@param logout marchland.Logout
+---@param problem marchland.Refusal
+---@return boolean parked If its handler is only disabled, the timer waits as that one's others do.
+function presence.logout_failed(player, logout, problem)
+  local handler = logout_handler()
+  if not (handler and ends_session(player, logout)) then return false end
+  set_session(player, nil, nil)
+  local timer = timers.at(timers.next_tick(), player, EVENT)
+  return problem.code ~= "disabled"
+    and timers.park(timer, problem.message, registry.labels[handler.label + 1])
+end
+
+return presence
