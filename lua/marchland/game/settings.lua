@@ -33,6 +33,13 @@ settings.ROWS = {
     record = {
       capacity = { "int>=1<=2000", default = 200 },
       keep_days = { "number>0<=36500", default = 30 },
+      folders = {
+        map = {
+          "string",
+          { record = { capacity = "int>=1<=2000?", keep_days = "number>0<=36500?" } },
+        },
+        optional = true,
+      },
     },
     default = {},
   },
@@ -64,6 +71,8 @@ local SETTINGS = types.options(settings.ROWS, {
 
 local UNUSABLE = "maps: %s cannot be a map's name, which clients use as part of a URL"
 
+local MAX_FOLDERS, MAX_LETTERS = 32, 10000
+
 local EVALUATE = [[
   local file = ...
   local chunk, problem = require("marchland.sandbox").compile(file.source, file.name)
@@ -81,6 +90,24 @@ function settings.evaluate(source, name)
   return outcome
 end
 
+---@param mail table
+---@return string? problem
+local function problem_with_folders(mail)
+  local count, letters = 0, mail.folders.inbox and 0 or mail.capacity
+  for name, folder in pairs(mail.folders) do
+    if #name > 64 or not name:find("^[%a_\128-\255][%w_\128-\255]*$") then
+      return ("%s is not a folder's name. Use up to 64 letters, digits and _"):format(show(name))
+    end
+    count, letters = count + 1, letters + (folder.capacity or mail.capacity)
+  end
+  if count > MAX_FOLDERS then return ("there are more than %d"):format(MAX_FOLDERS) end
+  if letters <= MAX_LETTERS then return nil end
+  return ("with the inbox they hold %d letters, and a player may have %d"):format(
+    letters,
+    MAX_LETTERS
+  )
+end
+
 ---Checks settings and fills in their defaults.
 ---@param given any
 ---@return table? settings
@@ -91,6 +118,8 @@ function settings.check(given)
   for _, map in ipairs(suggest.names(checked and checked.maps or {})) do
     if map:find("^%.%.?$") or map:find("%c") then return nil, UNUSABLE:format(show(map)), "maps" end
   end
+  local crowded = checked and checked.mail.folders and problem_with_folders(checked.mail)
+  if crowded then return nil, "mail.folders: " .. crowded, "mail" end
   return checked, problem, name
 end
 

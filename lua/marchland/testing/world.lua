@@ -390,9 +390,11 @@ end
 
 ---A player's latest 100 letters, newest first.
 ---@param player marchland.Entity
+---@param folder? string By default, those of all.
 ---@return marchland.Letter[]
-function World:mail(player)
-  return proxies.call(self.read, self, "return (ml.mail.list(..., { limit = 100 }))", player)
+function World:mail(player, folder)
+  local page = { folder = folder, limit = 100 }
+  return proxies.call(self.read, self, "return (ml.mail.list(...))", player, page)
 end
 
 ---Swaps in changed rules or maps, as an operator would.

@@ -18,7 +18,7 @@ local FEATURES = {
   require("marchland.rules.kernel.migrations"),
   require("marchland.rules.features.schedules"),
   require("marchland.rules.features.calendar"),
-  require("marchland.rules.features.mail"),
+  require("marchland.rules.features.mailboxes"),
   require("marchland.rules.features.teams"),
   require("marchland.rules.march"),
   require("marchland.rules.march.army"),

@@ -43,7 +43,7 @@ function queries.find(name)
 end
 
 ---@param name any
-local function reject_unknown(name)
+function queries.reject_unknown(name)
   local message = commands.find(name) and types.show(name) .. " is a command, not a query"
     or problems.unknown("query", name, queries.by_name)
   return commands.reject("unknown_query", message, "unknown_query", { name = name })
@@ -54,7 +54,7 @@ function queries.inputs.query(player, payload)
     commands.reject("bad_request", "only a player can send a query", "not_a_player")
   end
   if hooks.acting then hooks.acting(player) end
-  local query = queries.find(payload.name) or reject_unknown(payload.name)
+  local query = queries.find(payload.name) or queries.reject_unknown(payload.name)
   native.label(query.label)
   local args = commands.check_args(query, payload.args == nil and {} or payload.args, player)
   local value = query.run(player, args)
