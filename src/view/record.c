@@ -41,6 +41,13 @@ static uint8_t detail_to_hold(const record_writer *self) {
     return (uint8_t)detail;
 }
 
+/* Empty if the client must be sent the whole value. */
+static ml_slice patch_of(const record_writer *self, uint16_t number, ml_value value) {
+    if (!self->viewer->patches || !ml_value_is_patchable(value)) return (ml_slice){0};
+    return ml_patch_since(&self->viewer->scratch->patches, self->scene->undo_log,
+                          (ml_undo_subject){self->object->id, number}, self->since, value);
+}
+
 static int write_fields(const record_writer *self, ml_buffer *out) {
     ml_candidate *candidate = self->candidate;
     const ml_kind_policy *kind = &self->scene->policy.kinds[self->object->kind];
@@ -57,8 +64,12 @@ static int write_fields(const record_writer *self, ml_buffer *out) {
         if (had ? has && versions[i] <= self->since : !has) continue;
         ml_value value = ml_record_get(record, number);
         if (!had && value == ML_NIL) continue;
+        ml_slice patch = had && has ? patch_of(self, number, value) : (ml_slice){0};
+        if (patch.size && !ml_codec_head(patch).count) continue; /* it has changed back */
         ml_buffer_varint(ml_builder_item(&fields), number);
-        if (has)
+        if (patch.size)
+            ml_wire_write_patch(out, patch);
+        else if (has)
             ml_wire_write_value(out, field, value);
         else
             ml_buffer_byte(out, ML_WIRE_DROPPED);
@@ -176,7 +187,8 @@ static uint64_t key_of(const record_writer *self) {
     uint64_t wanted = self->detail << 4 | self->elsewhere << 3 |
                       candidate->visibility.audience << 1 | self->tagged;
     if (self->entering) return wanted;
-    uint64_t held = candidate->held_detail << 4 | candidate->held_audience << 1 | 1;
+    uint64_t held = candidate->held_detail << 4 | self->viewer->patches << 3 |
+                    candidate->held_audience << 1 | 1;
     return (uint64_t)self->since << 32 | held << 16 | wanted;
 }
 

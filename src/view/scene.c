@@ -34,6 +34,7 @@ static uint32_t take_slot(ml_scene *scene) {
 ml_scene *ml_scene_new(bool dev) {
     ml_scene *scene = ML_NEW(ml_scene);
     *scene = (ml_scene){ml_world_new(ML_WORLD_PUBLIC), .dev = dev, .step = 1, .main.map = -1};
+    scene->undo_log = ml_undo_log_new();
     ml_policy_read(&scene->policy, scene->world);
     ml_scene_space_lay_out(&scene->main, &scene->terrain.maps);
     take_slot(scene);
@@ -61,6 +62,7 @@ void ml_scene_free(ml_scene *scene) {
     ml_terrain_free(&scene->terrain);
     ml_motion_free(&scene->motion);
     ml_vision_free(&scene->vision);
+    ml_undo_log_free(scene->undo_log);
     ml_world_free(scene->world);
     free(scene);
 }
@@ -203,7 +205,8 @@ static void count_change(const ml_scene *scene, ml_aspect *aspect, uint32_t slot
     }
 }
 
-static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
+/* The world keeps the value from `before` until the change set closes. */
+static void note_field(ml_scene *scene, uint32_t slot, uint32_t number, ml_value before) {
     ml_object *object = object_at(scene, slot);
     ml_kind_policy *kind = &scene->policy.kinds[object->kind];
     if (object->spawning) return;
@@ -222,7 +225,11 @@ static void note_field(ml_scene *scene, uint32_t slot, uint32_t number) {
     if (field->aspect) count_change(scene, &kind->aspects.items[field->aspect], slot, field->see);
     if (!field->pushed) return;
     count_change(scene, kind->aspects.items, slot, field->see);
-    ml_object_field_versions(scene, object)[field->place] = scene->version;
+    uint32_t *version = &ml_object_field_versions(scene, object)[field->place];
+    if (ml_value_is_patchable(before))
+        ml_undo_log_add(scene->undo_log, (ml_undo_subject){object->id, (uint16_t)number}, *version,
+                        before, ml_record_get(ml_object_record(scene, object), number));
+    *version = scene->version;
     touch(scene, slot);
 }
 
@@ -279,6 +286,7 @@ static bool differs(const ml_scene *scene, const char *key) {
 static void adopt_policy(ml_scene *scene) {
     forget_policy(scene);
     ml_policy_read(&scene->policy, scene->world);
+    ml_undo_log_clear(scene->undo_log);
     scene->policy_epoch++;
     scene->notice_epoch++;
     scene->rows = ml_alloc(scene->policy.kind_count, sizeof *scene->rows);
@@ -353,6 +361,14 @@ static bool close_change_set(ml_scene *scene, const ml_change *change, ml_error 
     return true;
 }
 
+/* Nil for a field that is not pushed, or does not exist. */
+static ml_value pushed_value(const ml_scene *scene, uint32_t slot, uint64_t field) {
+    const ml_object *object = object_at(scene, slot);
+    const ml_kind_policy *kind = &scene->policy.kinds[object->kind];
+    if (field >= kind->field_count || !kind->fields[field].pushed) return ML_NIL;
+    return ml_record_get(ml_object_record(scene, object), (uint32_t)field);
+}
+
 static bool apply_edit(ml_scene *scene, const ml_change *change, ml_error *error) {
     uint32_t slot = ml_scene_slot(scene, change->id);
     if (!slot && scene->terrain.records.count) ml_terrain_apply(scene, change);
@@ -360,11 +376,12 @@ static bool apply_edit(ml_scene *scene, const ml_change *change, ml_error *error
     bool removes = change->type == ML_CHANGE_REMOVE;
     if (!removes && ignores(scene, slot, change->number)) return true;
     if (removes && scene->world->instances) leave_instance(scene, slot);
+    ml_value before = removes ? ML_NIL : pushed_value(scene, slot, change->number);
     if (!ml_world_apply_change(scene->world, change, error)) return false;
     if (removes)
         remove_object(scene, slot);
     else
-        note_field(scene, slot, (uint32_t)change->number);
+        note_field(scene, slot, (uint32_t)change->number, before);
     return true;
 }
 

@@ -9,6 +9,7 @@
 #include "view/motion.h"
 #include "view/recent.h"
 #include "view/terrain.h"
+#include "view/undo_log.h"
 #include "view/vision.h"
 
 struct ml_scene {
@@ -41,7 +42,8 @@ struct ml_scene {
     ml_scene_space main;
     ml_scene_instances instances;
     ml_scene_terrain terrain;
-    ml_slice bundle; /* that the open change set has brought */
+    ml_undo_log *undo_log; /* of pushed fields, under the present policy */
+    ml_slice bundle;       /* that the open change set has brought */
 };
 
 /** Starts the versions again from 1. Viewers must then be given a new `policy_epoch`. */

@@ -21,6 +21,7 @@ void ml_view_scratch_free(ml_view_scratch *scratch) {
     ml_idmap_free(&scratch->circle_ranges);
     ml_idmap_free(&scratch->terrain_numbers);
     ml_summaries_free(&scratch->summaries);
+    ml_patch_cache_free(&scratch->patches);
     free(scratch);
 }
 

@@ -1,6 +1,7 @@
 /* The inside of a view scratch, for src/view alone: all that viewers write, besides themselves. */
 #ifndef ML_VIEW_SCRATCH_H
 #define ML_VIEW_SCRATCH_H
+#include "view/patch_cache.h"
 #include "view/scene_state.h"
 #include "view/summary.h"
 
@@ -28,6 +29,7 @@ struct ml_view_scratch {
     const ml_scene *scene;
     uint32_t step, policy_epoch, closings; /* the scene's, when it was last refreshed */
     ml_summaries summaries;
+    ml_patch_cache patches;
 
     /* Caches, for one step. */
     ML_VEC(ml_cached_record) cache;

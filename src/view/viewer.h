@@ -14,6 +14,10 @@ enum { ML_MAX_PULL_ITEMS = 256 };
 ml_viewer *ml_viewer_new(ml_view_scratch *scratch, ml_id player, ml_sink sink);
 void ml_viewer_free(ml_viewer *viewer);
 
+/** Appends the list of the features that a client may ask for. */
+void ml_encode_features(ml_buffer *out);
+/** Takes an `enable`, and passes over names that it does not know. Nothing changes on failure. */
+bool ml_viewer_enable(ml_viewer *viewer, ml_slice request, ml_error *error);
 /** Takes a `view`, which shows from the next update. Nothing changes on failure. */
 bool ml_viewer_look(ml_viewer *viewer, ml_slice request, ml_error *error);
 /** Answers a `pull`. */

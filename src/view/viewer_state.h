@@ -116,6 +116,7 @@ struct ml_viewer {
     bool looked, moved;             /* it has had a camera; the camera moved since it gathered */
     bool relations_dirty;           /* its relations or follows changed since it gathered */
     bool backlog;                   /* some that are wanted have yet to enter, and are not active */
+    bool patches;                   /* the client has asked for them */
     int64_t deadline_ms;            /* by when the first pending candidate must be sent */
     int64_t reviewed_ms, review_ms; /* when rings were last reviewed, and when they next are */
     int64_t fit_ms;                 /* when the candidates are next fitted closely */

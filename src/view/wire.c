@@ -129,6 +129,11 @@ void ml_wire_write_value(ml_buffer *out, const ml_field_policy *field, ml_value 
     ml_value_encode(out, value);
 }
 
+void ml_wire_write_patch(ml_buffer *out, ml_slice patch) {
+    ml_buffer_byte(out, ML_WIRE_PATCH);
+    ml_buffer_add(out, patch.data, patch.size);
+}
+
 /* Within 2^53, so that sums of a few cannot overflow. */
 static int64_t read_signed(ml_reader *in) {
     uint64_t bits = ml_read_varint(in);
@@ -201,8 +206,10 @@ static ml_wire_fix read_fix(ml_wire_reader *reader) {
 
 ml_slice ml_wire_next_field(ml_reader *fields, uint64_t *number) {
     *number = ml_read_varint(fields);
-    bool own_code = ml_reader_more(fields) && *fields->at >= ML_WIRE_DROPPED;
-    return own_code ? ml_read_bytes(fields, 1) : ml_decode_value(fields);
+    if (!ml_reader_more(fields) || *fields->at < ML_WIRE_PATCH) return ml_decode_value(fields);
+    ml_slice value = ml_read_bytes(fields, 1);
+    if (*value.data == ML_WIRE_PATCH) value.size += ml_decode_value(fields).size;
+    return value;
 }
 
 static ml_slice read_fields(ml_reader *in) {

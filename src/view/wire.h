@@ -24,7 +24,7 @@ enum {
 };
 
 /** What a field's value may begin with, besides the codec's tags. */
-enum { ML_WIRE_DROPPED = 15, ML_WIRE_FIRST_CHOICE = 16 };
+enum { ML_WIRE_PATCH = 14, ML_WIRE_DROPPED = 15, ML_WIRE_FIRST_CHOICE = 16 };
 
 /** A correction: where a march is along the plan that the client holds, and its pace from there. */
 typedef struct {
@@ -59,6 +59,7 @@ void ml_wire_write_place(ml_buffer *out, ml_vec2 at);
 void ml_wire_write_plan(ml_buffer *out, const ml_wire_plan *plan, ml_time now);
 void ml_wire_write_fix(ml_buffer *out, const ml_wire_fix *fix, ml_time now);
 void ml_wire_write_value(ml_buffer *out, const ml_field_policy *field, ml_value value);
+void ml_wire_write_patch(ml_buffer *out, ml_slice patch);
 
 /* Reading. Any bytes are safe to read. */
 typedef struct {

@@ -44,24 +44,45 @@ static void put_value(ml_buffer *out, const ml_field_policy *field, ml_slice val
     size_t choice = (size_t)value.data[0] - ML_WIRE_FIRST_CHOICE;
     if (value.data[0] >= ML_WIRE_FIRST_CHOICE)
         value = choice < field->choices.count ? field->choices.items[choice] : (ml_slice){0};
+    else if (value.data[0] == ML_WIRE_PATCH)
+        value = (ml_slice){value.data + 1, value.size - 1};
     ml_buffer_byte(out, ':');
     ml_json_value(out, value);
 }
 
-/* Writes either the fields that are dropped, or the others. */
-static bool put_fields(ml_buffer *out, const ml_kind_policy *kind, ml_slice fields, bool dropped) {
+/* A record's fields are in JSON under three keys. */
+typedef enum { WHOLE, PATCHED, DROPPED, FIELD_GROUPS } field_group;
+
+static field_group group_of(ml_slice value) {
+    return *value.data == ML_WIRE_PATCH     ? PATCHED
+           : *value.data == ML_WIRE_DROPPED ? DROPPED
+                                            : WHOLE;
+}
+
+/* Writes one group, and sets a bit of `present` for each that there is. */
+static bool put_group(ml_buffer *out, const ml_kind_policy *kind, ml_slice fields,
+                      field_group group, unsigned *present) {
+    static const char *const keys[] = {",\"fields\":{", ",\"patch\":{", ",\"drop\":["};
     bool any = false;
     for (ml_reader in = ml_reader_of(fields); ml_reader_more(&in);) {
         uint64_t number;
         ml_slice value = ml_wire_next_field(&in, &number);
         if (number >= kind->field_count || !value.size) return false;
-        if ((value.data[0] == ML_WIRE_DROPPED) != dropped) continue;
-        ml_buffer_text(out, any ? "," : dropped ? ",\"drop\":[" : ",\"fields\":{");
+        *present |= 1u << group_of(value);
+        if (group_of(value) != group) continue;
+        ml_buffer_text(out, any ? "," : keys[group]);
         ml_json_string(out, kind->fields[number].name);
-        if (!dropped) put_value(out, &kind->fields[number], value);
+        if (group != DROPPED) put_value(out, &kind->fields[number], value);
         any = true;
     }
-    if (any) ml_buffer_byte(out, dropped ? ']' : '}');
+    if (any) ml_buffer_byte(out, group == DROPPED ? ']' : '}');
+    return true;
+}
+
+static bool put_fields(ml_buffer *out, const ml_kind_policy *kind, ml_slice fields) {
+    unsigned present = 1u << WHOLE;
+    for (field_group group = WHOLE; group < FIELD_GROUPS; group++)
+        if (present >> group & 1 && !put_group(out, kind, fields, group, &present)) return false;
     return true;
 }
 
@@ -88,8 +109,7 @@ static bool put_record(ml_buffer *out, const ml_policy *policy, const ml_wire_re
     if (record->flags & ML_WIRE_FIX) put_fix(out, &record->fix);
     if (record->flags & ML_WIRE_TAG) put_number(out, ",\"tag\":", (double)record->tag);
     if (entering && !record->fields.size) ml_buffer_text(out, ",\"fields\":{}");
-    bool ok =
-        put_fields(out, kind, record->fields, false) && put_fields(out, kind, record->fields, true);
+    bool ok = put_fields(out, kind, record->fields);
     ml_buffer_byte(out, '}');
     return ok;
 }
