@@ -35,6 +35,23 @@ local function predict_send(draft, args)
   draft:spawn("army", { plan = { start = draft.time, points = { { 0, 0, 0 }, { 10, 0, 1000 } } } })
 end
 
+local function predict_say(draft, args)
+  local chat = {}
+  for index, line in ipairs(draft:get(draft.player).fields.chat) do
+    chat[index] = line
+  end
+  chat[#chat + 1] = args.text
+  draft:update(draft.player, { fields = { chat = chat } })
+end
+
+local function scribble(value)
+  if type(value) ~= "table" then return end
+  for _, item in pairs(value) do
+    scribble(item)
+  end
+  if value[1] ~= nil then table.insert(value, 1, "scribble") end
+end
+
 local function record(client, log)
   client:on("status", function(status, problem)
     log("status", status, problem and problem.code)
@@ -168,7 +185,12 @@ local function play(vector)
   })
   begin()
   record(client, log)
+  local before = {}
+  client:on("change", function(entity, _, was)
+    before[entity.id] = was
+  end)
   client:predict("send", predict_send)
+  client:predict("say", predict_say)
 
   local function present()
     return client.instance_map or client.map or map
@@ -215,6 +237,11 @@ local function play(vector)
         respond(table.remove(requests, 1), drawings)
       end
     end,
+    scribble = function()
+      for _, entity in pairs(client.entities) do
+        scribble(entity.fields)
+      end
+    end,
     wait = function(milliseconds)
       for _ = 25, milliseconds, 25 do
         now = now + 25
@@ -223,6 +250,9 @@ local function play(vector)
     end,
     expect = function()
       seen.connections = connections
+      seen.before = each(before, function(entity)
+        return entity.fields
+      end)
       table.insert(observations, observe(client, seen))
       begin()
     end,

@@ -39,6 +39,15 @@ function predictSend(draft, { troops }) {
   });
 }
 
+function predictSay(draft, { text }) {
+  draft.update(draft.player, { fields: { chat: [...draft.get(draft.player).fields.chat, text] } });
+}
+
+function scribble(value) {
+  if (value && typeof value === "object") Object.values(value).forEach(scribble);
+  if (Array.isArray(value)) value.unshift("scribble");
+}
+
 function record(client, log) {
   client.on("status", (status, error) => log("status", status, error?.code));
   client.on("enter", ({ id }) => log("enter", id));
@@ -97,7 +106,10 @@ async function play({ map: drawing = OPEN_GROUND, http, structures, steps }) {
   const pair = (point) => point && [point.x, point.y];
   const progress = (track) => track && client.clock.progress(track.departure, track.arrival);
   record(client, log);
+  const before = {};
+  client.on("change", ({ id }, _, { fields }) => (before[id] = fields));
   client.predict("send", predictSend);
+  client.predict("say", predictSay);
 
   const actions = {
     login: (credentials) => settle("login", client.login(credentials)),
@@ -123,6 +135,7 @@ async function play({ map: drawing = OPEN_GROUND, http, structures, steps }) {
         for (let turn = 0; turn < 5; turn++) await new Promise(setImmediate);
       }
     },
+    scribble: () => client.entities.forEach(({ fields }) => scribble(fields)),
     wait(milliseconds) {
       for (const end = now + milliseconds; now < end; client.update()) now += 25;
     },
@@ -133,6 +146,7 @@ async function play({ map: drawing = OPEN_GROUND, http, structures, steps }) {
         routes: routes.splice(0),
         fetched: fetched.splice(0),
         instances: byId((entity) => client.instanceOf(entity)),
+        before: { ...before },
         connections,
         time: client.clock.now(),
         entities: byId((entity) => entity),

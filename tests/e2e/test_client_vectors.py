@@ -99,6 +99,9 @@ class VectorTest(unittest.TestCase):
     def test_mirror(self):
         self.check_file("mirror")
 
+    def test_patches(self):
+        self.check_file("patches")
+
     def test_pulls(self):
         self.check_file("pulls")
 

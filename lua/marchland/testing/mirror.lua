@@ -1,6 +1,7 @@
 -- A client's copy of its view, kept from the protocol's JSON messages. It is strict: a message that
 -- a server should never send raises.
 local MapCopy = require("marchland.testing.map_copy")
+local Patches = require("marchland.client.patches")
 local cjson = require("cjson")
 
 ---@class marchland.Seen
@@ -22,6 +23,7 @@ local cjson = require("cjson")
 ---@field instance? integer That of its map.
 ---@field maps table<integer, marchland.MapCopy> By instance, with the main one at 0.
 ---@field package scene? marchland.Scene
+---@field package patches marchland.client.Patches
 local Mirror = {}
 Mirror.__index = Mirror
 
@@ -29,7 +31,8 @@ Mirror.__index = Mirror
 ---@return marchland.Mirror
 function Mirror.new(scene)
   local maps = { [0] = scene and MapCopy.new(scene:map()) }
-  return setmetatable({ entities = {}, count = 0, maps = maps, scene = scene }, Mirror)
+  local self = { entities = {}, count = 0, maps = maps, scene = scene, patches = Patches.new() }
+  return setmetatable(self, Mirror)
 end
 
 ---@param into table
@@ -41,9 +44,13 @@ local function merge(into, values)
   end
 end
 
+---@package
 ---@param entity marchland.Seen
----@param record table
-local function update(entity, record)
+---@param record table It is left with whole values for its patches.
+function Mirror:update(entity, record)
+  if not self.patches:resolve(record) then
+    error(("a patch does not fit what is held of %d"):format(entity.id), 0)
+  end
   if record.x or record.plan then
     entity.x, entity.y, entity.plan, entity.fix = nil, nil, nil, nil
   end
@@ -69,15 +76,17 @@ function Mirror:sync(sync)
   for _, list in ipairs({ sync.leave or {}, sync.gone or {} }) do
     for _, id in ipairs(list) do
       self.entities[self:held(id).id], self.count = nil, self.count - 1
+      self.patches:forget(id)
     end
   end
   for _, record in ipairs(sync.enter or {}) do
     self.count = self.count + (self.entities[record.id] and 0 or 1)
     self.entities[record.id] = { id = record.id, kind = record.kind, fields = {} }
-    update(self.entities[record.id], record)
+    self.patches:forget(record.id)
+    self:update(self.entities[record.id], record)
   end
   for _, record in ipairs(sync.update or {}) do
-    update(self:held(record.id), record)
+    self:update(self:held(record.id), record)
   end
 end
 

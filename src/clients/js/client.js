@@ -54,6 +54,8 @@ import { Structures } from "./structures.js";
  */
 
 const OPTIONS = ["transport", "http", "map", "layout", "structures", "now", "session"];
+/** Those that it asks for, of a server that has them. */
+const FEATURES = ["patch"];
 const UPDATE_MS = 25;
 const VIEW_MS = 200;
 /** How long a resumed view may stay silent before what it has not repeated is dropped. */
@@ -442,8 +444,10 @@ export class Client extends Emitter {
     }
   }
 
-  /** @param {{ player?: number, time: number, revision?: number }} welcome */
-  #welcome({ player, time, revision }) {
+  /** @param {{ player?: number, time: number, revision?: number, features?: string[] }} welcome */
+  #welcome({ player, time, revision, features: offered }) {
+    const features = FEATURES.filter((name) => offered?.includes(name));
+    if (features.length) this.#link.send({ op: "enable", features });
     // Under --dev, this may be a new world. Release 0.1.0 has no revisions, and one map for good.
     if (this.schema?.dev) this.#maps.doubt();
     if (revision !== undefined || !this.#maps.main) this.#maps.require({ revision: revision ?? 0 });
@@ -483,9 +487,10 @@ export class Client extends Emitter {
     this.#arrivals = (sync.enter ?? []).filter(
       ({ id, owner }) => owner === this.player && !this.confirmed.has(id),
     );
-    this.#mirror.apply(sync);
+    const fitted = this.#mirror.apply(sync);
     this.structures.fill(sync);
     if (this.#commands.pending.size) this.#replayAt = Math.min(this.#replayAt, now + RESULT_MS);
+    if (!fitted) this.#link.retry(); // a new connection brings whole values
     this.#mirror.publish();
   }
 

@@ -1,4 +1,5 @@
 // The client's copy of its view: what the server has confirmed, under what is only predicted.
+import { Patches } from "./patches.js";
 
 /** @import { Block, Entity } from "./protocol.js" */
 
@@ -73,23 +74,34 @@ export class Mirror {
   #touched = new Map();
   /** @type {Set<number>} Held from an earlier connection, and not yet sent on this one. */
   #stale = new Set();
+  #patches = new Patches();
 
   /** @param {Listener} listener */
   constructor(listener) {
     this.listener = listener;
   }
 
-  /** @param {{ leave?: number[], gone?: number[], enter?: any[], update?: any[] }} sync */
+  /**
+   * @param {{ leave?: number[], gone?: number[], enter?: any[], update?: any[] }} sync
+   * @returns {boolean} False if a patch did not fit what is held, so that its update was left out.
+   */
   apply({ leave = [], gone = [], enter = [], update = [] }) {
     for (const id of leave) this.#remove(id, false);
     for (const id of gone) this.#remove(id, true);
     for (const given of enter) {
+      this.#patches.forget(given.id);
+      this.#patches.resolve(given);
       this.store(merge({ id: given.id, kind: given.kind, fields: {} }, given));
     }
+    let fitted = true;
     for (const given of update) {
       const held = this.confirmed.get(given.id);
-      if (held) this.store(merge(held, given));
+      if (!held) continue;
+      const whole = this.#patches.resolve(given);
+      if (whole) this.store(merge(held, whole));
+      else fitted = false;
     }
+    return fitted;
   }
 
   /** @param {Entity} entity */
@@ -105,6 +117,7 @@ export class Mirror {
    */
   #remove(id, gone) {
     this.confirmed.delete(id);
+    this.#patches.forget(id);
     this.#touched.set(id, gone);
   }
 

@@ -77,6 +77,8 @@ local OPTIONS = {
   structures = "optional",
   session = "optional",
 }
+-- Those that it asks for, of a server that has them.
+local FEATURES = { patch = true }
 local PASSING_ERRORS = { busy = true, shutdown = true, timeout = true }
 local VIEW_MS = 200
 -- How long a resumed view may stay silent before what it has not repeated is dropped.
@@ -221,11 +223,22 @@ local function hand_over(self, command)
   end
 end
 
+---@param self marchland.Client
+---@param offered string[]
+local function enable_features(self, offered)
+  local features = {}
+  for _, name in ipairs(offered) do
+    if FEATURES[name] then features[#features + 1] = name end
+  end
+  if features[1] then self.link:send({ op = "enable", features = features }) end
+end
+
 ---What to do with each op.
 ---@type table<string, fun(client: marchland.Client, message: table)>
 local receivers = {}
 
 function receivers.welcome(client, welcome)
+  enable_features(client, welcome.features or {})
   local clock, resumed = client.clock, welcome.player == client.player
   local returns = resumed and client.instance_map and client.view_instance == client.instance
   -- Under --dev, this may be a new world. Release 0.1.0 has no revisions, and one map for good.
@@ -267,7 +280,8 @@ function receivers.sync(client, sync)
       table.insert(client.arrivals, given)
     end
   end
-  client.mirror:apply(sync)
+  -- A new connection brings whole values.
+  if not client.mirror:apply(sync) then client.link:retry() end
   client.structures:fill(sync)
   client.confirmed_time = sync.time
   if not client.commands.pending[1] then return replay(client) end

@@ -1,4 +1,5 @@
 -- The client's copy of its view: what the server has confirmed, under what is only predicted.
+local Patches = require("marchland.client.patches")
 local json = require("marchland.client.json")
 
 ---@alias marchland.client.Point { x: number, y: number }
@@ -23,6 +24,7 @@ local json = require("marchland.client.json")
 ---@field private predicted table<integer, marchland.client.Entity|false>
 ---@field private touched table<integer, boolean> What to publish, and whether it was removed.
 ---@field private stale table<integer, true> From an earlier connection, and not yet sent again.
+---@field private patches marchland.client.Patches
 local Mirror = {}
 Mirror.__index = Mirror
 
@@ -90,10 +92,9 @@ end
 
 ---@return marchland.client.Mirror
 function Mirror.new()
-  return setmetatable(
-    { confirmed = {}, entities = {}, blocks = {}, predicted = {}, touched = {}, stale = {} },
-    Mirror
-  )
+  local self = { confirmed = {}, entities = {}, blocks = {}, predicted = {}, touched = {} }
+  self.stale, self.patches = {}, Patches.new()
+  return setmetatable(self, Mirror)
 end
 
 ---@param entity marchland.client.Entity
@@ -101,21 +102,38 @@ function Mirror:store(entity)
   self.confirmed[entity.id], self.stale[entity.id], self.touched[entity.id] = entity, nil, false
 end
 
+---@private
+---@param id integer
+---@param gone boolean
+function Mirror:remove(id, gone)
+  self.confirmed[id], self.touched[id] = nil, gone
+  self.patches:forget(id)
+end
+
 ---@param sync table
+---@return boolean fitted False if a patch did not fit what is held, so its update was left out.
 function Mirror:apply(sync)
   for _, id in ipairs(sync.leave or NONE) do
-    self.confirmed[id], self.touched[id] = nil, false
+    self:remove(id, false)
   end
   for _, id in ipairs(sync.gone or NONE) do
-    self.confirmed[id], self.touched[id] = nil, true
+    self:remove(id, true)
   end
   for _, given in ipairs(sync.enter or NONE) do
+    self.patches:forget(given.id)
+    self.patches:resolve(given)
     self:store(Mirror.merge({ id = given.id, kind = given.kind, fields = {} }, given))
   end
+  local fitted = true
   for _, given in ipairs(sync.update or NONE) do
     local held = self.confirmed[given.id]
-    if held then self:store(Mirror.merge(held, given)) end
+    if held and self.patches:resolve(given) then
+      self:store(Mirror.merge(held, given))
+    elseif held then
+      fitted = false
+    end
   end
+  return fitted
 end
 
 ---@param summary table
@@ -155,9 +173,7 @@ end
 ---Drops whatever has not been sent again since `suspect`.
 function Mirror:sweep()
   for id in pairs(self.stale) do
-    if self.confirmed[id] then
-      self.confirmed[id], self.touched[id] = nil, false
-    end
+    if self.confirmed[id] then self:remove(id, false) end
   end
   self.stale = {}
 end
