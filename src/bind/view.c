@@ -53,6 +53,7 @@ static int ask(lua_State *L, bool (*handle)(ml_viewer *, ml_slice, ml_error *)) 
     return ml_lua_outcome(L, ok, &error);
 }
 
+static int viewer_enable(lua_State *L) { return ask(L, ml_viewer_enable); }
 static int viewer_look(lua_State *L) { return ask(L, ml_viewer_look); }
 static int viewer_pull(lua_State *L) { return ask(L, ml_viewer_pull); }
 
@@ -135,9 +136,9 @@ static int scene_map(lua_State *L) {
 
 static int scene_viewer(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"look", viewer_look},   {"pull", viewer_pull}, {"update", viewer_update},
-        {"hears", viewer_hears}, {"take", viewer_take}, {"discard", viewer_discard},
-        {"__gc", viewer_free},   {NULL, NULL},
+        {"look", viewer_look},     {"pull", viewer_pull}, {"update", viewer_update},
+        {"hears", viewer_hears},   {"take", viewer_take}, {"discard", viewer_discard},
+        {"enable", viewer_enable}, {"__gc", viewer_free}, {NULL, NULL},
     };
     bound_scene *owner = check_scene(L);
     ml_id player = (ml_id)ml_lua_check_whole(L, 2, "player", 0, ML_MAX_ID);

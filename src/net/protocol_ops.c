@@ -196,6 +196,12 @@ static bool on_admin(ml_session *session, const ml_envelope *request, ml_error *
     return submit(session, "admin", &payload, request->id, error);
 }
 
+static bool on_enable(ml_session *session, const ml_envelope *request, ml_error *error) {
+    ML_READING_SCENE(session->manager);
+    return !ml_session_check_scene(session) ||
+           ml_viewer_enable(session->viewer, request->body, error);
+}
+
 static bool on_view(ml_session *session, const ml_envelope *request, ml_error *error) {
     ML_READING_SCENE(session->manager);
     if (!ml_session_check_scene(session)) return true;
@@ -230,8 +236,9 @@ static const struct {
     bool (*handle)(ml_session *, const ml_envelope *, ml_error *);
     bool needs_login;
 } OPS[] = {
-    {"login", on_login, false}, {"command", on_command, true}, {"view", on_view, true},
-    {"pull", on_pull, true},    {"ping", on_ping, false},      {"admin", on_admin, true},
+    {"login", on_login, false},  {"command", on_command, true}, {"view", on_view, true},
+    {"pull", on_pull, true},     {"ping", on_ping, false},      {"admin", on_admin, true},
+    {"enable", on_enable, true},
 };
 
 /* Receiving */

@@ -252,6 +252,7 @@ void ml_session_log_in(ml_session *session, ml_id player) {
     ml_put_number(&message, "time", (double)ml_game_time(manager));
     ml_put_number(&message, "protocol", PROTOCOL_VERSION);
     ml_put_number(&message, "revision", (double)ml_scene_revision(manager->scene));
+    ml_encode_features(ml_builder_key(&message, "features"));
     ml_session_send(session, &message);
     ml_session_sync(session, true);
 }

@@ -31,6 +31,11 @@ function Scene:map(name) end
 ---@return marchland.Viewer
 function Scene:viewer(player) end
 
+---@param request table The protocol's `enable`.
+---@return boolean? ok
+---@return string? problem
+function Viewer:enable(request) end
+
 ---@param request table The protocol's `view`.
 ---@return boolean? ok
 ---@return string? problem

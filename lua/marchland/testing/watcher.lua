@@ -35,6 +35,7 @@ function Watcher.new(world, player)
     messages = {},
     clock_ms = 0,
   }, Watcher)
+  assert(self.viewer:enable({ features = { "patch" } }))
   table.insert(world.on_tick, function()
     scene:step(0, self.clock_ms, (world.engine:changes()))
   end)
