@@ -152,9 +152,9 @@ static int node_serve(lua_State *L) {
     ml_server *server = ml_lua_check_server(L, 2);
     const char *source = luaL_checkstring(L, 3);
     luaL_argcheck(L, self->primary, 1, "it is not the primary");
-    ml_relay relay = {ml_primary_ticked,   ml_primary_durable,   ml_primary_set_clock,
-                      ml_primary_has_room, ml_engine_ticket_for, ml_primary_has_lost_edge,
-                      ml_primary_finish,   self->primary};
+    ml_relay relay = {ml_primary_ticked,         ml_primary_durable,   ml_primary_set_clock,
+                      ml_primary_has_room,       ml_engine_ticket_for, ml_primary_has_lost_edge,
+                      ml_primary_forward_answer, ml_primary_finish,    self->primary};
     luaL_argcheck(L, ml_server_set_relay(server, relay), 2, "it has begun already");
     ml_local_server local = {is_accepting, is_healthy, submit, release, on_change, server};
     ml_primary_serve(self->primary, local, source, ml_server_engine(server));

@@ -4,6 +4,7 @@
  *   bucket marchland-WORLD              the lease; see lease.h
  *   marchland.WORLD.live                each message of the journal, once it is stored
  *   marchland.WORLD.desk.TERM           RPCs to a primary; see rpc_server.h
+ *   marchland.WORLD.edge-NODE           answers to one edge's queries; see rpc_answers.h
  *   marchland.WORLD.library.TERM        reads of its store; see snapshot_server.h
  *   marchland.WORLD.seat-NODE.TERM      its messages to one remote worker, and
  *   marchland.WORLD.answers.TERM        their answers; see remote_workers.h

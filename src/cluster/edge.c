@@ -45,9 +45,9 @@ static bool join(edge *self) {
         return false;
     }
     base->snapshots++;
+    ml_rpc_client_clear(base->rpc);
     ml_rpc_client_set_sequence(base->rpc, ml_entry_state(&head).sequence);
     if (self->gateway) {
-        ml_rpc_client_clear(base->rpc);
         ml_rpc_client_set_gateway(base->rpc, ++self->gateway_id);
         ml_gateway_replace_scene(self->gateway, scene);
     } else {
@@ -110,13 +110,17 @@ static void on_clock(void *context, ml_time now, double rate) {
     if (gateway) ml_gateway_set_clock(gateway, now, rate);
 }
 
+static void on_answer(void *context, uint64_t ticket, ml_slice reply) {
+    ml_gateway_reply(((edge *)context)->gateway, ticket, reply);
+}
+
 static void on_refusal(void *context, uint64_t ticket, const char *reason, const char *why) {
     ML_SCOPED_BUFFER(body);
     ml_builder reply = ml_build_map(&body);
     ml_put_refusal(&reply, reason, why);
     ml_put_bool(&reply, "ok", false);
     ml_builder_end(&reply);
-    ml_gateway_reply(((edge *)context)->gateway, ticket, ml_buffer_slice(&body));
+    on_answer(context, ticket, ml_buffer_slice(&body));
 }
 
 /* For the gateway */
@@ -170,8 +174,8 @@ ml_follower *ml_edge_node_start(ml_bus *bus, bool dev) {
         .bus = bus, .role = ML_NODE_EDGE, .add_status = add_status, .release = release};
     self->dev = dev;
     self->probes = ML_PROBES_EMPTY;
-    self->base.rpc =
-        ml_rpc_client_start(bus, ML_NODE_EDGE, &(ml_rpc_client_owner){on_clock, on_refusal, self});
+    self->base.rpc = ml_rpc_client_start(
+        bus, ML_NODE_EDGE, &(ml_rpc_client_owner){on_clock, on_refusal, on_answer, self});
     self->gateway_id = ML_FIRST_EDGE_GATEWAY + ml_gateway_new_id();
     ml_rpc_client_set_gateway(self->base.rpc, self->gateway_id);
     self->base.thread = ml_thread_start("ml-follower", run, self);

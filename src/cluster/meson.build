@@ -16,6 +16,7 @@ if nats_dep.found()
       'publisher.c',
       'remote_workers.c',
       'replica.c',
+      'rpc_answers.c',
       'rpc_client.c',
       'rpc_server.c',
       'snapshot_client.c',

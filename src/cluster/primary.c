@@ -121,6 +121,10 @@ bool ml_primary_has_lost_edge(void *context, uint64_t gateway) {
     return ml_edge_tracker_is_lost(((ml_primary *)context)->edges, gateway);
 }
 
+bool ml_primary_forward_answer(void *context, uint64_t ticket, uint64_t sequence, ml_slice reply) {
+    return ml_rpc_server_forward_answer(((ml_primary *)context)->rpc, ticket, sequence, reply);
+}
+
 bool ml_primary_is_deposed(const ml_primary *self) {
     return ml_publisher_stats_of(self->publisher).deposed;
 }

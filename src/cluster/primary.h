@@ -29,6 +29,7 @@ void ml_primary_set_clock(void *context, ml_time now, double rate);
 /** Never waits. False for good once it is deposed. */
 bool ml_primary_has_room(void *context);
 bool ml_primary_has_lost_edge(void *context, uint64_t gateway);
+bool ml_primary_forward_answer(void *context, uint64_t ticket, uint64_t sequence, ml_slice reply);
 /** After the last tick is durable. Fails if some were never released. */
 bool ml_primary_finish(void *context, ml_error *error);
 #endif

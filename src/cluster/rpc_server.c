@@ -2,6 +2,7 @@
 
 #include "base/builder.h"
 #include "base/periodic_task.h"
+#include "cluster/rpc_answers.h"
 
 /* The engine's ticket for an edge's request is REMOTE, perhaps LOGIN, the edge's slot, and the
  * edge's own count. It stays below 2^53, since some pass through Lua. Slots are given out in
@@ -26,6 +27,8 @@ struct ml_rpc_server {
     ml_publisher *publisher;
     ml_remote_pool *pool;
     ml_edge_tracker *edges;
+    uint64_t term;
+    ml_answer_sender *answers;
     ml_subscription *reports;
     ml_periodic_task *task;
     _Atomic uint64_t slots[SLOTS];
@@ -46,6 +49,15 @@ ml_reply_route ml_rpc_server_route(const ml_rpc_server *self, uint64_t ticket) {
     if (!(ticket & REMOTE)) return (ml_reply_route){self->bus->id, ticket & ~LOGIN, ticket & LOGIN};
     return (ml_reply_route){self->slots[(ticket >> COUNT_BITS) % SLOTS],
                             ML_GATEWAY_FIRST_TICKET + (ticket & COUNT_MASK), ticket & LOGIN};
+}
+
+bool ml_rpc_server_forward_answer(ml_rpc_server *self, uint64_t ticket, uint64_t sequence,
+                                  ml_slice reply) {
+    if (!(ticket & REMOTE)) return false;
+    ml_reply_route route = ml_rpc_server_route(self, ticket);
+    ml_query_answer answer = {self->term, sequence, route.ticket, reply};
+    if (route.node) ml_answer_send(self->answers, route.node, &answer);
+    return true;
 }
 
 static void forget(ml_rpc_server *self, node *gone, const char *how) {
@@ -147,6 +159,8 @@ ml_rpc_server *ml_rpc_server_start(ml_bus *bus, uint64_t term, const ml_local_se
     *self = (ml_rpc_server){
         .bus = bus, .server = server, .publisher = publisher, .pool = pool, .edges = edges};
     pthread_mutex_init(&self->mutex, NULL);
+    self->term = term;
+    self->answers = ml_answer_sender_start(bus);
     self->reports = ml_bus_subscribe(bus, ml_bus_subject(bus, "desk", term));
     self->task = ml_periodic_task_start("ml-rpc-server", 0, serve_next, self);
     return self;
@@ -155,6 +169,7 @@ ml_rpc_server *ml_rpc_server_start(ml_bus *bus, uint64_t term, const ml_local_se
 void ml_rpc_server_stop(ml_rpc_server *self) {
     ml_periodic_task_stop(self->task);
     ml_bus_unsubscribe(self->reports);
+    ml_answer_sender_stop(self->answers);
     for (size_t i = 0; i < self->nodes.count; i++) ml_buffer_free(&self->nodes.items[i].refused);
     free(self->nodes.items);
     free(self);

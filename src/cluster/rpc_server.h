@@ -1,6 +1,7 @@
 /* The primary's end of the RPC that every other node calls a few times a second. The call is a
  * report: a heartbeat, and from an edge also a batch of its clients' requests. The answer has the
- * game clock. Replies to the requests come later, through the journal.
+ * game clock. Replies to the requests come later, through the journal, and answers to queries
+ * as in rpc_answers.h.
  *
  *   report    format, node, role, leaving, sized name, sized version, sequence, connections,
  *             number of the batch, from an edge its gateway's id, then each request as in
@@ -42,4 +43,7 @@ typedef struct {
 /** The request's ticket, with a flag added if it is a login. */
 uint64_t ml_engine_ticket_for(const ml_input *request);
 ml_reply_route ml_rpc_server_route(const ml_rpc_server *self, uint64_t ticket);
+/** Sends the answer to an edge's query, and never waits. False if the ticket is not an edge's. */
+bool ml_rpc_server_forward_answer(ml_rpc_server *self, uint64_t ticket, uint64_t sequence,
+                                  ml_slice reply);
 #endif

@@ -11,7 +11,7 @@ bool ml_engine_query(ml_engine *engine, const ml_input *query, ml_time time,
     ml_event event = ml_input_event(query, ml_input_type_of(query->name), time);
     event.ordinal = FIRST_ORDINAL | query->ticket;
     /* A tick with nothing to do would move the window too, so this changes no later outcome. */
-    if (time > engine->world->time) ml_world_open_window(engine->world, time, time);
+    if (time != engine->world->places->to) ml_world_open_window(engine->world, time, time);
     ml_outcome outcome;
     worker->read_only = true;
     worker->interrupt = interrupt;

@@ -104,6 +104,20 @@ bool ml_server_adopt_rules(ml_server *server, ml_error *error) {
     return ok;
 }
 
+/* Queries */
+
+static double gateway_load(void *context) {
+    const ml_gateway *gateway = ((ml_server *)context)->gateway;
+    return gateway ? ml_gateway_load(gateway) : 0;
+}
+
+static void send_answer(void *context, uint64_t ticket, uint64_t sequence, ml_slice reply) {
+    ml_server *server = context;
+    const ml_relay *relay = &server->relay;
+    if (relay->context && relay->forward_answer(relay->context, ticket, sequence, reply)) return;
+    if (server->gateway) ml_gateway_reply(server->gateway, ticket, reply);
+}
+
 /* On the store's threads */
 
 void ml_server_release(ml_server *server, ml_tick *tick) {
@@ -121,10 +135,12 @@ void ml_server_release(ml_server *server, ml_tick *tick) {
         ml_mailbox_post(server->mailbox, message);
     }
     ml_gateway *gateway = server->gateway;
-    if (gateway && tick->sequence > server->gateway_sequence)
+    uint64_t sequence = tick->sequence;
+    if (gateway && sequence > server->gateway_sequence)
         ml_gateway_publish(gateway, tick);
     else
         ml_tick_release(tick);
+    ml_queries_release(server->queries, sequence);
 }
 
 static void on_durable(void *context, ml_tick *tick) {
@@ -144,7 +160,9 @@ static void on_store_status(void *context) {
 
 bool ml_server_request(ml_server *server, const ml_input *request) {
     if (!server->accepting) return false;
-    if (ml_input_type_of(request->name)->for_host)
+    const ml_input_type *type = ml_input_type_of(request->name);
+    if (type->is_query) return ml_queries_submit(server->queries, request);
+    if (type->for_host)
         return ml_mailbox_try_post(
             server->mailbox, (ml_host_message){ML_HOST_PANEL, request->ticket, request->payload});
     if (server->paused) return false;
@@ -199,6 +217,9 @@ void ml_server_start_engine(ml_server *server, ml_engine_options options) {
     server->scene_loader = ml_scene_loader_start(server->world, options.watch_state);
     options.live = true;
     server->engine = ml_engine_new(server->world, NULL, &options);
+    ml_queries_owner owner = {ml_ticks_are_due, ml_ticks_time_between, gateway_load, send_answer,
+                              server};
+    server->queries = ml_queries_new(server->engine, server->mailbox, owner);
     ml_ticks_watch_inputs(server);
 }
 
@@ -265,6 +286,7 @@ void ml_server_free(ml_server *server) {
     ml_rules_free(server->loaded);
     if (server->scene_loader) ml_scene_free(ml_scene_loader_finish(server->scene_loader, NULL));
     if (server->store) ml_store_close(server->store);
+    ml_queries_free(server->queries);
     if (server->engine)
         ml_engine_free(server->engine);
     else

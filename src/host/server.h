@@ -4,6 +4,8 @@
  *    gateway --------------> engine -> store -> gateway
  *    admin socket -> Lua -^                  -> mailbox -> Lua
  *
+ * Queries run between the ticks, and bypass the store; see queries.h.
+ *
  * This half is mechanism. When to load which rules, and what operators may ask, is decided in
  * lua/marchland/host. Call these on the loop's thread, unless it says otherwise. */
 #ifndef ML_HOST_SERVER_H
@@ -26,6 +28,8 @@ typedef struct {
     uint64_t (*ticket)(const ml_input *request);
     /** Whether the edge that had this gateway is to be given up. */
     bool (*has_lost_edge)(void *context, uint64_t gateway);
+    /** Sends the answer to a query that read the tick `sequence`, unless it is for this node. */
+    bool (*forward_answer)(void *context, uint64_t ticket, uint64_t sequence, ml_slice reply);
     bool (*finish)(void *context, ml_error *error);
     void *context; /* NULL for a server that is alone */
 } ml_relay;
@@ -101,6 +105,7 @@ bool ml_server_step(ml_server *server);
  *  there is no such kind. */
 bool ml_server_watch_kind(ml_server *server, const char *name);
 /** Appends an encoded map: ready, clock_ms, lag_ms, tick_ms, ticks, early_ticks, tick_seconds, and
- *  the p50, p99 and max of recent ticks' length and lateness: tick_p50_ms, late_p50_ms, etc. */
+ *  the p50, p99 and max of recent ticks' length and lateness: tick_p50_ms, late_p50_ms, etc.
+ *  It also has the `queries` of ml_queries_put_status. */
 void ml_server_tick_stats(const ml_server *server, ml_buffer *out);
 #endif

@@ -6,6 +6,7 @@
 #include "base/task_queue.h"
 #include "host/admin.h"
 #include "host/game_clock.h"
+#include "host/queries.h"
 #include "host/scene_loader.h"
 #include "host/server.h"
 #include "net/probes.h"
@@ -24,8 +25,9 @@ typedef struct {
 /** How often early ticks may run. */
 typedef struct {
     ev_timer timer;
-    double load;  /* the part of recent time that they took */
-    double ended; /* when the last did, in monotonic seconds */
+    double load;        /* the part of recent time that they took */
+    double ended;       /* when the last did, in monotonic seconds */
+    double waits_until; /* likewise: before then, inputs that have come start no tick */
 } ml_early_pace;
 
 struct ml_server {
@@ -38,6 +40,7 @@ struct ml_server {
     ml_rules *loaded;
 
     ev_timer tick_timer;
+    double tick_timer_due; /* in monotonic seconds */
     ml_early_pace early;
     ml_game_clock clock, clock_at_pause;
     double share; /* of a tick's budget, that throttled handlers get */
@@ -53,7 +56,8 @@ struct ml_server {
     ml_mailbox *mailbox;
     ml_store *store;
     ml_engine *engine;
-    ml_relay relay; /* set before the first tick */
+    ml_queries *queries; /* made with the engine */
+    ml_relay relay;      /* set before the first tick */
     ml_gateway *_Atomic gateway;
     uint64_t gateway_sequence;  /* what its scene began with; set before `gateway` */
     atomic_bool accepting;      /* inputs */
@@ -69,6 +73,9 @@ static inline bool ml_server_is_ready(const ml_server *server) {
 void ml_ticks_init(ml_server *server);
 /** Call it when the engine has started, so that clients' inputs run as they come. */
 void ml_ticks_watch_inputs(ml_server *server);
+/* These two are for ml_queries_owner. */
+bool ml_ticks_are_due(void *server);
+ml_time ml_ticks_time_between(void *server);
 /** Call it when the gateway has started: the time that that took does not count as lag. */
 void ml_ticks_on_listening(ml_server *server);
 /** Runs a last tick for clients, if there was a first, and then those that log them out. */

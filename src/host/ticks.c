@@ -72,7 +72,9 @@ static void run_tick(ml_server *server, ml_time time) {
     ml_engine_set_pace(server->engine, (ml_pace){server->share, server->paused});
     ml_tick *tick = ml_engine_tick(server->engine, time, always);
     server->last_tick = time;
+    server->early.waits_until = 0;
     if (tick) store_tick(server, tick);
+    ml_queries_ticked(server->queries);
 }
 
 /* 1 is as much as the store and the gateway can keep up with. */
@@ -137,15 +139,19 @@ static void run_tick_while_held(ml_server *server, ml_time time) {
 }
 
 static void schedule(ml_server *server, double delay_ms) {
-    server->alive_until = ml_monotonic_seconds() + ML_MAX(delay_ms, 0) / 1000 + HUNG_SECONDS;
+    server->tick_timer_due = ml_monotonic_seconds() + ML_MAX(delay_ms, 0) / 1000;
+    server->alive_until = server->tick_timer_due + HUNG_SECONDS;
     ml_mailbox_set_timer(server->mailbox, &server->tick_timer, delay_ms / 1000);
+}
+
+static double gap_seconds(const ml_early_pace *early) {
+    return ML_MIN(GAP_SECONDS_A_LOAD * (early->load - FREE_LOAD), LONGEST_GAP_SECONDS);
 }
 
 /* How long the next early tick must wait: for its gap, for a new millisecond, and for the store. */
 static double ms_until_early_tick(ml_server *server, double now) {
     const ml_early_pace *early = &server->early;
-    double gap = ML_MIN(GAP_SECONDS_A_LOAD * (early->load - FREE_LOAD), LONGEST_GAP_SECONDS);
-    if (ml_engine_new_inputs(server->engine) >= FULL_BATCH) gap = 0;
+    double gap = ml_engine_new_inputs(server->engine) < FULL_BATCH ? gap_seconds(early) : 0;
     double wait_ms = ML_MAX((early->ended + gap - ml_monotonic_seconds()) * 1000,
                             ((double)server->last_tick + 1 - now) / server->clock.speed);
     if (wait_ms > 0) return ML_MIN(wait_ms, BATCH_POLL_MS);
@@ -155,6 +161,8 @@ static double ms_until_early_tick(ml_server *server, double now) {
 static void run_early_tick(ml_server *server, ml_time time) {
     double started = ml_monotonic_seconds();
     ml_tick *tick = ml_engine_tick_early(server->engine, time);
+    if (!ml_engine_new_inputs(server->engine)) server->early.waits_until = 0;
+    ml_queries_ticked(server->queries);
     if (!tick) return;
     double ended = ml_monotonic_seconds(), seconds = ended - started;
     server->last_tick = time;
@@ -163,6 +171,7 @@ static void run_early_tick(ml_server *server, ml_time time) {
     early->load = early->load * exp((early->ended - ended) / LOAD_MEMORY_SECONDS) +
                   seconds / LOAD_MEMORY_SECONDS;
     early->ended = ended;
+    early->waits_until = ended + gap_seconds(early);
     server->times.early_count++;
     server->times.early_seconds += seconds;
 }
@@ -171,14 +180,32 @@ static void run_early_tick(ml_server *server, ml_time time) {
 static void on_inputs(void *context) {
     ml_server *server = context;
     const ml_game_clock *clock = &server->clock;
+    server->early.waits_until = INFINITY;
     if (!server->gateway || !server->accepting || ml_game_clock_rate(clock) == 0) return;
     double now = ml_game_clock_now(clock), wait_ms = ms_until_early_tick(server, now);
     if (now + wait_ms * clock->speed >= (double)ml_game_clock_tick_after(clock, server->last_tick))
         return;
-    if (wait_ms > 0)
+    if (wait_ms > 0) {
+        server->early.waits_until = ml_monotonic_seconds() + wait_ms / 1000;
         ml_mailbox_set_timer(server->mailbox, &server->early.timer, wait_ms / 1000);
-    else if (has_room(server))
+    } else if (has_room(server)) {
         run_early_tick(server, (ml_time)now);
+    }
+}
+
+bool ml_ticks_are_due(void *context) {
+    const ml_server *server = context;
+    double now = ml_monotonic_seconds();
+    return now >= server->tick_timer_due ||
+           (now >= server->early.waits_until && ml_engine_new_inputs(server->engine));
+}
+
+/* The present, unless that would pass work that is still to run. */
+ml_time ml_ticks_time_between(void *context) {
+    const ml_server *server = context;
+    ml_time now = (ml_time)ml_game_clock_now(&server->clock),
+            due = ml_engine_next_due(server->engine);
+    return ML_MAX(server->last_tick, ML_MIN(now, due - 1));
 }
 
 static void on_early_timer(struct ev_loop *loop, ev_timer *timer, int events) {
@@ -266,6 +293,7 @@ void ml_ticks_on_listening(ml_server *server) {
 
 void ml_ticks_finish(ml_server *server) {
     server->accepting = false;
+    if (server->queries) ml_queries_stop(server->queries);
     if (!server->clock.tick_ms) return;
     server->must_store = true;
     ml_engine_close_intake(server->engine);
@@ -313,6 +341,7 @@ void ml_server_tick_stats(const ml_server *server, ml_buffer *out) {
     ml_put_number(&map, "ticks", (double)times->count);
     ml_put_number(&map, "early_ticks", (double)times->early_count);
     ml_put_number(&map, "tick_seconds", times->seconds);
+    ml_queries_put_status(server->queries, &map);
     put_percentiles(&map, work_keys, times->work_ms, times->count);
     put_percentiles(&map, late_keys, times->late_ms, times->count);
     ml_builder_end(&map);

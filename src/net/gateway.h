@@ -49,8 +49,8 @@ typedef struct {
     uint64_t id; /* it rises by one each time that the scene is replaced */
     /** Runs on any of the gateway's threads, one call at a time, with rising tickets. It must not
      *  block, and copies what it keeps. False means busy. The input is a "login", a "logout", a
-     * "command", or "admin", with { action, args, operator }, which is for the host itself to
-     * answer. */
+     * "command", a "query", or "admin", with { action, args, operator }, which is for the host
+     * itself to answer. */
     bool (*submit)(void *context, const ml_input *input);
     /** Runs on its first thread if a change set does not apply; it then applies no more. */
     void (*failed)(void *context, const char *message);

@@ -20,7 +20,8 @@ typedef struct {
 static const rate_limit MESSAGE_RATE = {500, 5000}, COMMAND_RATE = {200, 2000};
 static const rate_limit PULL_RATE = {1000, 2000}, ADMIN_RATE = {20, 100};
 static const rate_limit LOGIN_RATE = {1, 10}; /* by token, since a signature is slow to check */
-enum { MAX_AWAITED = 2000 /* of one session */ };
+static const rate_limit QUERY_RATE = {200, 2000};
+enum { MAX_AWAITED = 2000, MAX_AWAITED_QUERIES = 1000 }; /* of one session */
 /* Of frames that wait for a login. One that waits for keys has proved nothing, so it gets less. */
 enum { MAX_EARLY_BYTES = 256 << 10, MAX_UNPROVEN_BYTES = 16 << 10 };
 
@@ -50,6 +51,10 @@ static ml_builder begin_payload(ml_session *session) {
     return ml_build_map(&session->manager->payload);
 }
 
+static uint32_t *count_of_awaited(ml_session *session, bool queries) {
+    return queries ? &session->awaited_queries : &session->awaited;
+}
+
 /* Ends the payload, and hands the input to the gateway's owner. `id` is empty for a login. */
 static bool submit(ml_session *session, const char *name, const ml_builder *payload, ml_slice id,
                    ml_error *error) {
@@ -60,12 +65,13 @@ static bool submit(ml_session *session, const char *name, const ml_builder *payl
     *awaited = (ml_awaited){session->serial, NULL, manager->shard, (uint16_t)id.size,
                             .hides_faults =
                                 !manager->options.dev && !ml_input_type_of(input.name)->for_host};
+    bool is_query = awaited->is_query = ml_input_type_of(input.name)->is_query;
     if (id.size) memcpy(awaited->id, id.data, id.size);
     if (!ml_submit_awaited(manager, &input, awaited)) {
         free(awaited);
         return refuse(error, "overloaded", "the server is overloaded");
     }
-    session->awaited += id.size > 0;
+    *count_of_awaited(session, is_query) += id.size > 0;
     return true;
 }
 
@@ -139,6 +145,24 @@ static bool on_login(ml_session *session, const ml_envelope *request, ml_error *
     return session->logging_in;
 }
 
+/* Some languages cannot tell an empty object from an empty list. */
+static bool check_args(ml_slice args, ml_error *error) {
+    ml_item head = ml_codec_head(args);
+    return !args.size || head.tag == ML_TAG_MAP || (head.tag == ML_TAG_LIST && !head.count) ||
+           ml_fail(error, "\"args\" must be an object");
+}
+
+/* Begins the payload of a command or a query. Its later keys must be put in order. */
+static ml_builder begin_call(ml_session *session, ml_slice args) {
+    ml_builder payload = begin_payload(session);
+    payload.sorts = false;
+    if (ml_codec_head(args).count)
+        ml_put_encoded(&payload, "args", args);
+    else
+        ml_encode_map(ml_builder_key(&payload, "args"), 0);
+    return payload;
+}
+
 static bool on_command(ml_session *session, const ml_envelope *request, ml_error *error) {
     static const char *const keys[] = {"op", "id", "name", "args", "tick", NULL};
     enum { NAME = 2, ARGS, TICK };
@@ -149,27 +173,40 @@ static bool on_command(ml_session *session, const ml_envelope *request, ml_error
     if (!request->id.size) return ml_fail(error, "a command needs an \"id\"");
     if (!read_name(members[NAME], "name", &name, error)) return false;
     ml_slice args = members[ARGS], tick = members[TICK];
-    ml_item head = ml_codec_head(args);
-    /* Some languages cannot tell an empty object from an empty list. */
-    if (args.size && head.tag != ML_TAG_MAP && (head.tag != ML_TAG_LIST || head.count))
-        return ml_fail(error, "\"args\" must be an object");
+    if (!check_args(args, error)) return false;
     if (tick.size && (ml_codec_head(tick).tag != ML_TAG_INT || ml_codec_number(tick, 0) < 0))
         return ml_fail(error, "\"tick\" must be a whole number, at least 0");
     if (session->awaited >= MAX_AWAITED || !spend(session, &session->commands, COMMAND_RATE, 1))
         return refuse(error, "too_fast", "you are sending commands too fast");
 
-    ml_builder payload = begin_payload(session);
-    payload.sorts = false; /* they are put in order */
-    if (head.count)
-        ml_put_encoded(&payload, "args", args);
-    else
-        ml_encode_map(ml_builder_key(&payload, "args"), 0);
+    ml_builder payload = begin_call(session, args);
     ml_put_encoded(&payload, "id", request->id);
     ml_put_string(&payload, "name", name);
     ml_put_encoded(&payload, "tick", tick);
     if (!submit(session, "command", &payload, request->id, error)) return false;
     session->manager->stats.commands++;
     return true;
+}
+
+/* With `follows`, the query waits for the commands that were sent before it. */
+static bool on_query(ml_session *session, const ml_envelope *request, ml_error *error) {
+    static const char *const keys[] = {"op", "id", "name", "args", NULL};
+    enum { NAME = 2, ARGS };
+    ml_slice members[ML_COUNT(keys)], name;
+    if (!session->player) return refuse(error, "spectator", "a spectator cannot send queries");
+    if (!ml_pick_members(request->body, keys, members))
+        return ml_message_check_keys(request->body, "a query", keys, error);
+    if (!request->id.size) return ml_fail(error, "a query needs an \"id\"");
+    if (!read_name(members[NAME], "name", &name, error) || !check_args(members[ARGS], error))
+        return false;
+    if (session->awaited_queries >= MAX_AWAITED_QUERIES ||
+        !spend(session, &session->queries, QUERY_RATE, 1))
+        return refuse(error, "too_fast", "you are sending queries too fast");
+
+    ml_builder payload = begin_call(session, members[ARGS]);
+    if (session->awaited) ml_put_bool(&payload, "follows", true);
+    ml_put_string(&payload, "name", name);
+    return submit(session, "query", &payload, request->id, error);
 }
 
 /* The host is told whether the token was right, and never gets the token. */
@@ -238,7 +275,7 @@ static const struct {
 } OPS[] = {
     {"login", on_login, false},  {"command", on_command, true}, {"view", on_view, true},
     {"pull", on_pull, true},     {"ping", on_ping, false},      {"admin", on_admin, true},
-    {"enable", on_enable, true},
+    {"enable", on_enable, true}, {"query", on_query, true},
 };
 
 /* Receiving */
@@ -302,7 +339,7 @@ void ml_session_resume(ml_session *session) {
 
 /* Replies */
 
-/* A command's or an admin request's reply is a `result`, and a failed login's an `error`. */
+/* The reply to a request with an id is a `result`, and that to a failed login an `error`. */
 static void send_reply(ml_session *session, const ml_awaited *awaited, ml_slice reply) {
     static const char *const keys[] = {"ok", "tick", "value", "error", NULL};
     enum { ERROR = 3 };
@@ -328,7 +365,7 @@ ml_id ml_login_player(ml_slice reply) {
 
 void ml_session_take_reply(ml_session *session, const ml_awaited *awaited, ml_slice reply) {
     if (awaited->id_size) {
-        session->awaited--;
+        --*count_of_awaited(session, awaited->is_query);
         send_reply(session, awaited, reply);
         return;
     }

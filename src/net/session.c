@@ -184,7 +184,8 @@ void ml_session_refuse(ml_session *session, const ml_envelope *request, const ch
     manager->stats.busy += !strcmp(code, "busy");
     manager->stats.bad_frames += !strcmp(code, "bad_request") || !strcmp(code, "too_large");
     bool result = request->id.size &&
-                  (ml_slice_is(request->op, "command") || ml_slice_is(request->op, "admin"));
+                  (ml_slice_is(request->op, "command") || ml_slice_is(request->op, "query") ||
+                   ml_slice_is(request->op, "admin"));
     ml_builder message = ml_message_begin(&manager->message, result ? "result" : "error");
     ml_put_encoded(&message, "id", request->id);
     if (result) ml_put_bool(&message, "ok", false);

@@ -52,13 +52,14 @@ typedef struct {
     bool urgent;    /* a result is about to go out */
 
     uint32_t awaited; /* its commands and admin requests that have no reply yet */
+    uint32_t awaited_queries;
     uint64_t serial;
     size_t index; /* in the manager's list */
     ml_id player;
     int64_t opened_ms;
     ml_slice dismissal; /* the error that it is closed with after the notes being delivered */
     ml_buffer early;    /* frames that came while it was logging in, each sized */
-    ml_token_bucket messages, commands, pulls, admin, logins, excess;
+    ml_token_bucket messages, commands, queries, pulls, admin, logins, excess;
 } ml_session;
 
 /** An input that has been submitted, and has no reply yet. */
@@ -69,7 +70,8 @@ typedef struct {
     uint16_t id_size;    /* 0 for a login or a logout */
     bool hides_faults;   /* the client may not read why a rule failed */
     ml_id logs_out;      /* the player, if it is a logout */
-    uint8_t id[];        /* as the client gave it, encoded */
+    bool is_query;
+    uint8_t id[]; /* as the client gave it, encoded */
 } ml_awaited;
 
 typedef struct {

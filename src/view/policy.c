@@ -231,4 +231,5 @@ void ml_policy_describe(const ml_policy *policy, const ml_world *world, ml_build
     describe_layers(policy, ml_builder_key(message, "layers"));
     describe_kinds(policy, world, ml_builder_key(message, "kinds"));
     ml_put_member(message, "commands", manifest);
+    ml_put_member(message, "queries", manifest);
 }

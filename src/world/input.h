@@ -41,7 +41,7 @@ typedef struct {
     bool may_overfill; /* it may spawn in a full world */
     bool quiet;        /* its failure is told only to its sender, and is no fault */
     bool is_command;   /* its payload is { name, args, id, tick } of one of the game's commands */
-    bool is_query;     /* the same of a query, with { name, args }; no tick runs it */
+    bool is_query;     /* the same of a query, with { name, args, follows }; no tick runs it */
     bool logs_in;      /* its reply names the player that the session becomes */
     bool for_host;     /* the host answers it, and it never reaches the engine */
     bool sets_pace;    /* see ml_pace; it never reaches the rules */

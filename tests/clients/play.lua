@@ -14,7 +14,7 @@ local client = Client.new({
   layout = Client.Layout.new("hex", "odd_rows"),
   now = now,
 })
-local tally = { connections = 0, shown_at_once = 0, results = json.list() }
+local tally = { connections = 0, shown_at_once = 0, results = json.list(), answers = json.list() }
 
 local function sent()
   local player = client.entities[client.player]
@@ -49,6 +49,9 @@ for step = 1, tonumber(arg[3]) do
   client:set_view({ rect = { step % 20, 0, step % 20 + 15, 31 } })
   client:command("send", { step = step }, function(value)
     table.insert(tally.results, value)
+  end)
+  client:query("since", { step = step }, function(value)
+    table.insert(tally.answers, value)
   end)
   if sent() == before + 1 then tally.shown_at_once = tally.shown_at_once + 1 end
   wait_and_report()

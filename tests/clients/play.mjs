@@ -8,7 +8,7 @@ const [mapUrl, socketUrl, name, count] = process.argv.slice(2);
 const Socket = globalThis.WebSocket ?? createRequire(import.meta.url)("/usr/share/nodejs/ws");
 const { layout } = await GameMap.load(mapUrl);
 const client = new Client({ transport: webSocket(socketUrl, Socket), layout });
-const tally = { connections: 0, shown_at_once: 0, results: [] };
+const tally = { connections: 0, shown_at_once: 0, results: [], answers: [] };
 const sent = () => client.entities.get(client.player)?.fields.sent;
 
 client.on("status", (status) => (tally.connections += status === "online"));
@@ -26,6 +26,7 @@ for (let step = 1; step <= Number(count); step++) {
   const before = sent();
   client.setView({ rect: [step % 20, 0, (step % 20) + 15, 31] });
   client.command("send", { step }).then((value) => tally.results.push(value));
+  client.query("since", { step }).then((value) => tally.answers.push(value));
   tally.shown_at_once += sent() === before + 1;
   await sleep(100);
 }

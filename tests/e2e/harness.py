@@ -157,6 +157,16 @@ class Client:
         """Sends a command, and returns its result."""
         return self.expect("result", id=self.order(name, id, **args))
 
+    def ask(self, name, /, **args):
+        """Sends a query, and returns its id without waiting."""
+        id = f"q{next(self._ids)}"
+        self.send({"op": "query", "id": id, "name": name, "args": args})
+        return id
+
+    def query(self, name, /, **args):
+        """Sends a query, and returns its result."""
+        return self.expect("result", id=self.ask(name, **args))
+
 
 class Server:
     """`marchland serve` on a port of its own choosing. `popen` goes to subprocess.Popen."""

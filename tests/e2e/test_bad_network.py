@@ -22,6 +22,9 @@ ml.command("send", { args = { step = "int" }, run = function(player, args)
   ml.spawn("army", { at = anywhere(), owner = player, step = args.step }):march("walk", anywhere())
   return args.step
 end })
+ml.query("since", { args = { step = "int" }, run = function(player, args)
+  return player.sent >= args.step and args.step or 0
+end })
 """
 
 
@@ -51,6 +54,7 @@ class BadNetwork(ClientTest):
             tcp.cut()
         all_report(lambda report: report["connections"] > CUTS, "logins")
         all_report(lambda report: len(report["results"]) == COMMANDS, "every result")
+        all_report(lambda report: len(report["answers"]) == COMMANDS, "every answer")
         harness.wait_for(lambda: not server.status()["marches"], "the armies to halt")
 
         for name, latest in players.items():
@@ -71,4 +75,5 @@ class BadNetwork(ClientTest):
         self.assertEqual(truth, summarise(report["view"]))
         self.assertEqual(COMMANDS, player["sent"])
         self.assertEqual(list(range(1, COMMANDS + 1)), sorted(report["results"]))
+        self.assertEqual(list(range(1, COMMANDS + 1)), sorted(report["answers"]))
         self.assertEqual(COMMANDS, report["shown_at_once"])

@@ -41,6 +41,10 @@ end
 ml.march("gather", { speed = 20, on_home = come_home })
 ml.march("move", { speed = 20, on_home = come_home })
 ml.march("creep", { speed = 0.01 })
+ml.query("census", { args = { least = "int?" }, run = function(player, args)
+  if args.least then ml.refuse("nobody has %d troops", args.least) end
+  return { players = ml.list({ { name = player.name, troops = player.troops } }), of = 1 }
+end })
 """
 # The processor paints here, at a great cost, so draw calls are only counted unless a test asks.
 SPARE_PAINT = """{
@@ -146,6 +150,13 @@ class Playing(ViewerTest):
         page.type("[name=login]", MARKUP)
         page.press("Enter")
         self.stock("Player", MARKUP)
+        page.click("#tabs button", "Queries")
+        page.click("#drawer button", "Census")
+        page.until_text("#drawer table", MARKUP + "1,000")
+        page.type("#drawer [name=least]", "5000")
+        page.press("Enter")
+        page.until_text("#drawer", "Nobody has 5000 troops")
+        page.click("#tabs button", "Queries")
         self.click_piece("mine")
         page.until_text("#card", "6 tiles")
         page.type("[name=troops]", "5000")

@@ -36,6 +36,11 @@ function ml.data(name, columns) end
 ---@param definition { args?: table, about?: string, run: game.Run }
 function ml.command(name, definition) end
 
+---Declares something that players can read. It changes and stores nothing.
+---@param name string
+---@param definition { args?: table, about?: string, run: game.Run }
+function ml.query(name, definition) end
+
 ---Declares the handler of an event, a timer or a message.
 ---@param name string
 ---@param run function
@@ -160,16 +165,18 @@ local function api_of(declared)
 end
 
 ---@param add marchland.LineWriter
----@param commands table<string, table<string, marchland.Type>>
-local function add_arguments(add, commands)
+---@param declared marchland.Declarations
+local function add_arguments(add, declared)
   local by_name = {}
-  for _, command in ipairs(suggest.names(commands)) do
-    for name, parsed in pairs(commands[command]) do
-      by_name[name] = by_name[name] or {}
-      by_name[name][(type_of(parsed):gsub("%?$", ""))] = true
+  for _, group in ipairs({ declared.commands, declared.queries }) do
+    for _, args in pairs(group) do
+      for name, parsed in pairs(args) do
+        by_name[name] = by_name[name] or {}
+        by_name[name][(type_of(parsed):gsub("%?$", ""))] = true
+      end
     end
   end
-  add("\n---The arguments of every command.\n---@class game.Args")
+  add("\n---The arguments of every command and query.\n---@class game.Args")
   for _, name in ipairs(suggest.names(by_name)) do
     add("---@field %s %s", key_of(name), union(suggest.names(by_name[name]), tostring))
   end
@@ -187,7 +194,7 @@ function annotations.render(declared, base)
   add_kinds(add, declared.kinds, base)
   add("\n---@alias game.March %s", union(declared.marches, codec.to_json))
   add_tables(add, declared.tables)
-  add_arguments(add, declared.commands)
+  add_arguments(add, declared)
   add("%s", api_of(declared))
   return table.concat(lines, "\n") .. "\n"
 end

@@ -11,6 +11,7 @@ import { Mirror } from "./mirror.js";
 import { Motion } from "./motion.js";
 import { ServerError } from "./protocol.js";
 import { Pulls } from "./pulls.js";
+import { Queries } from "./queries.js";
 import { Structures } from "./structures.js";
 
 /** @import { Command, Pending, Prediction } from "./commands.js" */
@@ -85,6 +86,7 @@ export class Client extends Emitter {
   #link;
   #mirror;
   #commands;
+  #queries;
   #pulls;
   #maps;
   #layout;
@@ -167,6 +169,7 @@ export class Client extends Emitter {
       new Draft(this.#mirror.confirmed),
       (error) => this.emit("error", error),
     );
+    this.#queries = new Queries(this.#commands.prefix);
     this.structures = new Structures(this.#mirror, this.#pulls, structures);
     /** @type {ReadonlyMap<number, Entity>} The view, with predictions applied. */
     this.entities = this.#mirror.entities;
@@ -244,6 +247,20 @@ export class Client extends Emitter {
       this.emit("windup", command);
       this.#flush();
     });
+  }
+
+  /**
+   * Asks one of the game's queries, and asks again if the connection drops.
+   * @param {string} name
+   * @param {object} [args]
+   * @returns {Promise<any>} Its answer. Fails with a ServerError.
+   */
+  async query(name, args = {}) {
+    if (this.status === "closed")
+      throw new ServerError({ code: "closed", message: "log in first" });
+    const answer = this.#queries.add(name, args);
+    this.#flush();
+    return answer;
   }
 
   /**
@@ -325,6 +342,7 @@ export class Client extends Emitter {
       this.#link.send({ op: "view", ...this.#view });
     }
     for (const message of this.#commands.due(now)) this.#link.send(message);
+    for (const message of this.#queries.due(now)) this.#link.send(message);
   }
 
   /** Whether the view's map is here. The server answers for an instance that is not known. */
@@ -398,7 +416,9 @@ export class Client extends Emitter {
     this.#link.close();
     this.#login?.reject(error);
     this.#login = undefined;
-    this.#commands.abandon(new ServerError({ code: "closed", message: error.message }));
+    const closed = new ServerError({ code: "closed", message: error.message });
+    this.#commands.abandon(closed);
+    this.#queries.abandon(closed);
     this.#pulls.abandon();
     if (this.status !== "closed") this.#maps.doubt(); // another client may be given the map
     this.#replay();
@@ -419,6 +439,7 @@ export class Client extends Emitter {
       case "terrain":
         return this.#maps.receive(message) || this.#link.retry();
       case "result":
+        if (this.#queries.finish(message, this.clock.local())) return undefined;
         return this.#commands.owns(message.id)
           ? this.#finish(message)
           : this.emit("message", message);
@@ -438,7 +459,7 @@ export class Client extends Emitter {
       case "fault":
         return this.emit("fault", message);
       case "error":
-        return this.#fail(message);
+        return this.#queries.finish(message, this.clock.local()) || this.#fail(message);
       default:
         return this.emit("message", message);
     }
@@ -463,6 +484,7 @@ export class Client extends Emitter {
     if (player !== this.player) this.#mirror.sweep();
     this.player = this.#commands.draft.player = player;
     this.#commands.restart();
+    this.#queries.restart();
     this.#pulls.restart();
     this.#viewChanged = !!this.#view;
     this.#viewAt = 0;

@@ -61,6 +61,7 @@
  * @property {{ span?: number, summary?: boolean }[]} layers
  * @property {Kind[]} kinds
  * @property {Record<string, { args: Record<string, Type>, about?: string }>} commands
+ * @property {Schema["commands"]} [queries] If the game declares any.
  */
 
 /**

@@ -10,6 +10,7 @@ local Maps = require("marchland.client.maps")
 local Mirror = require("marchland.client.mirror")
 local Motion = require("marchland.client.motion")
 local Pulls = require("marchland.client.pulls")
+local Queries = require("marchland.client.queries")
 local Structures = require("marchland.client.structures")
 local Systems = require("marchland.client.systems")
 local json = require("marchland.client.json")
@@ -42,6 +43,7 @@ local json = require("marchland.client.json")
 ---@field package link marchland.client.Link
 ---@field package mirror marchland.client.Mirror
 ---@field package commands marchland.client.Commands
+---@field package queries marchland.client.Queries
 ---@field package pulls marchland.client.Pulls
 ---@field package maps marchland.client.Maps
 ---@field package layout? marchland.client.Layout
@@ -180,6 +182,9 @@ local function flush(self)
   for _, message in ipairs(self.commands:due(now)) do
     self.link:send(message)
   end
+  for _, message in ipairs(self.queries:due(now)) do
+    self.link:send(message)
+  end
 end
 
 ---@param self marchland.Client
@@ -201,6 +206,7 @@ local function finish(self, problem)
   replay(self)
   set_status(self, "closed", problem)
   self.pulls:abandon()
+  self.queries:abandon({ code = "closed", message = problem.message })
   for _, command in ipairs(abandoned) do
     call(self, command.done, nil, { code = "closed", message = problem.message })
   end
@@ -256,6 +262,7 @@ function receivers.welcome(client, welcome)
   client.player, client.view_changed, client.view_at = welcome.player, client.view ~= nil, -NEVER
   client.commands.draft.player = welcome.player
   client.commands:restart()
+  client.queries:restart()
   client.pulls:restart()
 end
 
@@ -290,6 +297,7 @@ function receivers.sync(client, sync)
 end
 
 function receivers.result(client, result)
+  if client.queries:finish(result, client.clock.local_now()) then return end
   if not client.commands:owns(result.id) then return emit(client, "message", result) end
   local command = client.commands:finish(result, client.clock.local_now())
   if not command then return end
@@ -354,6 +362,7 @@ function receivers.fault(client, fault)
 end
 
 function receivers.error(client, message)
+  if client.queries:finish(message, client.clock.local_now()) then return end
   local code, online = message.error.code, client.status == "online"
   if code == "replaced" or client.logging_in or not (online or PASSING_ERRORS[code]) then
     return finish(client, message.error)
@@ -441,13 +450,11 @@ function Client.new(options)
     emit(self, event, ...)
   end)
   take_maps(self)
-  self.commands = Commands.new(
-    options.session or new_session(self),
-    Draft.new(self.confirmed),
-    function(problem)
-      emit(self, "error", problem)
-    end
-  )
+  local session = options.session or new_session(self)
+  self.queries = Queries.new(session)
+  self.commands = Commands.new(session, Draft.new(self.confirmed), function(problem)
+    emit(self, "error", problem)
+  end)
   self.structures = Structures.new(self.mirror, self.pulls, options.structures or {})
   self.link = Link.new(options.transport, options.now, link_events(self))
   return self
@@ -540,6 +547,21 @@ function Client:command(name, args, done, options)
   self.commands:foresee(command)
   show(self)
   emit(self, "windup", command)
+  flush(self)
+end
+
+---Asks one of the game's queries, and asks again if the connection drops.
+---@param name string
+---@param args? table
+---@param done fun(value: any, error: marchland.client.Error?)
+function Client:query(name, args, done)
+  if self.status == "closed" then
+    return call(self, done, nil, { code = "closed", message = "log in first" })
+  end
+  self.queries:add(name, json.decode(json.encode(args or {})), function(value, problem)
+    if value == json.null then value = nil end
+    call(self, done, value, problem)
+  end)
   flush(self)
 end
 

@@ -20,6 +20,7 @@ import { dotted, place } from "./ui/format.js";
 import { MapTabs } from "./ui/map_tabs.js";
 import { OperatorPanel } from "./ui/operator.js";
 import { commandsPanel, helpPanel } from "./ui/panels.js";
+import { queriesPanel } from "./ui/queries.js";
 import { ReportsPanel } from "./ui/reports.js";
 import { Roster } from "./ui/roster.js";
 import { toast, toastError } from "./ui/toast.js";
@@ -82,6 +83,7 @@ export class Viewer {
     this.account = new Account(this);
     this.drawer = new Drawer([
       commandsPanel(this),
+      queriesPanel(this),
       new ReportsPanel(this),
       new DesignerPanel(this),
       new OperatorPanel(this, address.get("admin")),

@@ -72,6 +72,7 @@ local function compare_manifests(before, after)
     if not (before.migrations or {})[name] then changes[#changes + 1] = "run migration " .. name end
   end
   compare_names(changes, "command", before.commands, after.commands)
+  compare_names(changes, "query", before.queries, after.queries)
   compare_names(changes, "march", before.marches, after.marches)
   compare_names(changes, "handler", before.handlers, after.handlers)
   compare_names(changes, "setting", before.settings, after.settings)

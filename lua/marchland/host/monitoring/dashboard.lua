@@ -46,6 +46,9 @@ local function overview(status, before, meter)
       status.parked,
       status.instances > 0 and ", " .. text.count(status.instances, "open instance") or ""),
     ("events   %s run, %s rerun, %s failed"):format(count("events"), count("reruns"), count("faults")),
+    ("queries  %s answered, %s interrupted, %s refused, %d waiting"):format(
+      count("answered", "queries"), count("interrupted", "queries"), count("refused", "queries"),
+      status.queries.waiting),
     ("ticks    every %d ms, taking %.2f ms (p99 %.2f, max %.2f), %d ms behind"):format(
       status.tick_ms, status.tick_p50_ms, status.tick_p99_ms, status.tick_max_ms, status.lag_ms),
     ("store    %s commits of %.1f ms, %s waiting, %s"):format(

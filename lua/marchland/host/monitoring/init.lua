@@ -75,7 +75,8 @@ function Monitor:run()
     local status = self:status()
     host.server:set_metrics(metrics.render(status))
     host.alerts:check_ticks(status)
-    tallies[#tallies + 1] = { faults = status.faults, events = status.events }
+    local events = status.events + status.queries.answered
+    tallies[#tallies + 1] = { faults = status.faults, events = events }
     if #tallies > RECENT_SECONDS then table.remove(tallies, 1) end
     if not host.stopping then host.tasks:spawn(game_time.sync_date, host) end
     host.tasks:sleep(1)

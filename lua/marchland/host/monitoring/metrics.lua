@@ -23,6 +23,11 @@ local PLAIN = {
   { "overloads_total", "overloads", "Times that the rules used up a tick's budget." },
   { "early_ticks_total", "early_ticks", "Ticks run between regular ones, for commands." },
   { "events_total", "events", "Events run." },
+  { "queries_total", "queries.answered", "Queries run to their end." },
+  { "queries_interrupted_total", "queries.interrupted", "Times that a query gave way to a tick." },
+  { "queries_refused_total", "queries.refused", "Queries that found no room or time." },
+  { "queries_waiting", "queries.waiting", "Queries that wait to run." },
+  { "query_seconds_total", "queries.seconds", "Time spent on queries." },
   { "faults_total", "faults", "Errors in the rules." },
   { "reruns_total", "reruns", "Events run again after a conflict." },
   { "areas", "areas", "Areas that the map is split into." },
@@ -73,7 +78,7 @@ local CLUSTER = {
   { "cluster_answers_total", "answers", "Answers that workers gave in time." },
   { "cluster_late_answers_total", "late_answers", "Answers that workers did not give in time." },
   { "cluster_in_touch", "in_touch", "1 while the primary answers." },
-  { "cluster_requests", "requests", "Logins and commands that await their results." },
+  { "cluster_requests", "requests", "Logins, commands and queries that await their results." },
   { "cluster_snapshots_total", "snapshots", "Times that the world was copied from the primary." },
 }
 

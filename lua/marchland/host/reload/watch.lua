@@ -72,13 +72,13 @@ end
 
 ---@class marchland.host.Tally
 ---@field faults integer
----@field events integer
+---@field events integer With queries, since their faults count too.
 
 ---@param host marchland.Host
 ---@param start marchland.host.Tally
 ---@return marchland.host.Tally
 local function tally_since(host, start)
-  local events = host.server:engine_stats().events
+  local events = host.server:engine_stats().events + host.server:tick_stats().queries.answered
   return { faults = host.alerts.total - start.faults, events = events - start.events }
 end
 

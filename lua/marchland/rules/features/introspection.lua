@@ -5,6 +5,7 @@ local definitions = require("marchland.rules.march.definitions")
 local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
+local queries = require("marchland.rules.features.queries")
 local suggest = require("marchland.util.suggest")
 local tables = require("marchland.rules.kernel.tables")
 local timers = require("marchland.rules.kernel.timers")
@@ -12,6 +13,7 @@ local timers = require("marchland.rules.kernel.timers")
 ---@class marchland.Declarations
 ---@field kinds table<string, { fields: table<string, marchland.Type>, members: string[] }>
 ---@field commands table<string, table<string, marchland.Type>> Their arguments.
+---@field queries table<string, table<string, marchland.Type>> Likewise.
 ---@field marches string[]
 ---@field tables table<string, { columns: table<string, marchland.Type>, keys: string[]? }>
 ---@field events string[] That the runtime sends.
@@ -31,13 +33,16 @@ local function describe_kind(kind)
 end
 
 function introspection.inputs.declarations()
-  local found = { kinds = {}, commands = {}, handlers = {}, events = timers.EVENTS }
+  local found = { kinds = {}, commands = {}, queries = {}, handlers = {}, events = timers.EVENTS }
   found.marches, found.tables = suggest.names(definitions.by_name), tables.describe()
   for _, name in ipairs(suggest.names(kinds.by_name)) do
     found.kinds[name] = describe_kind(kinds.by_name[name])
   end
   for name, command in pairs(commands.by_name) do
     found.commands[name] = command.args
+  end
+  for name, query in pairs(queries.by_name) do
+    found.queries[name] = query.args
   end
   for name, handler in pairs(timers.handlers) do
     if handler.where and suggest.nearest(name, timers.EVENTS, 0) ~= name then

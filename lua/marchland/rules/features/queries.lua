@@ -7,6 +7,7 @@ local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local problems = require("marchland.util.problems")
+local refusals = require("marchland.rules.kernel.refusals")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
 
@@ -46,12 +47,12 @@ end
 function queries.reject_unknown(name)
   local message = commands.find(name) and types.show(name) .. " is a command, not a query"
     or problems.unknown("query", name, queries.by_name)
-  return commands.reject("unknown_query", message, "unknown_query", { name = name })
+  return refusals.reject("unknown_query", message, nil, { name = name })
 end
 
 function queries.inputs.query(player, payload)
   if (fields.kind_of(player) or {}).name ~= "player" then
-    commands.reject("bad_request", "only a player can send a query", "not_a_player")
+    refusals.reject("bad_request", "only a player can send a query")
   end
   if hooks.acting then hooks.acting(player) end
   local query = queries.find(payload.name) or queries.reject_unknown(payload.name)

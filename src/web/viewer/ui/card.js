@@ -2,44 +2,15 @@
 import { GATE } from "../looks.js";
 import { title } from "../names.js";
 import { travels } from "../orders.js";
-import {
-  box,
-  brief,
-  button,
-  byId,
-  element,
-  facts,
-  fill,
-  heading,
-  note,
-  refill,
-  small,
-} from "./dom.js";
+import { answer } from "./answer.js";
+import { box, brief, button, byId, element, fill, heading, refill, small } from "./dom.js";
 import { orderForm } from "./form.js";
-import { dotted, duration, number, place, show, showAll } from "./format.js";
-import { table } from "./parts.js";
+import { dotted, duration, number, place, showAll } from "./format.js";
 
 /** @import { Point } from "../../client/layout.js" */
 /** @import { Entity } from "../../client/protocol.js" */
 /** @import { Choice, Order } from "../orders.js" */
 /** @import { Viewer } from "../viewer.js" */
-
-/**
- * A list of records is a table, and one record is a list of facts.
- * @param {any} value
- * @param {import("../names.js").Names} names
- */
-function answer(value, names) {
-  const isRecord = (/** @type {any} */ item) =>
-    !!item && typeof item === "object" && !Array.isArray(item);
-  if (isRecord(value)) return facts(showAll(value, names));
-  if (!Array.isArray(value) || !value.length || !value.every(isRecord)) {
-    return note(show(value, names), "");
-  }
-  const columns = [...new Set(value.flatMap(Object.keys))];
-  const rows = value.map((record) => columns.map((column) => show(record[column], names)));
-  return table(columns.map(title), rows);
-}
 
 export class Card {
   #root = byId("card");

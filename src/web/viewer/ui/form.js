@@ -228,7 +228,7 @@ function inputFor(slot) {
  * @param {Record<string, any>} values Are changed as the player types.
  * @param {(type: Type) => void} changed
  */
-function rows(viewer, types, values, changed) {
+export function rows(viewer, types, values, changed) {
   return Object.entries(types).map(([name, type]) => {
     /** @param {any} value */
     const set = (value) => {
