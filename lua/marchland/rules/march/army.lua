@@ -22,6 +22,7 @@ kinds.declare_builtin(entities.is_placed, {
     alias = "state",
   },
   ["$march"] = { "string?", see = "all", alias = "mission" },
+  ["$last_march"] = "string?", -- in place of that, once its order has ended away from home
   ["$target"] = { "ref", see = "team", alias = "target", index = true },
   ["$dock"] = { "ref", see = "team", alias = "host", index = true },
   ["$home"] = { "ref", see = "owner" },
@@ -45,9 +46,15 @@ kinds.declare_builtin(entities.is_placed, {
 kinds.declare_builtin(places.may_be_in_instance, { ["$home_instance"] = "ref" })
 
 ---@param army marchland.Entity
+---@return string? name Of the march whose hooks and timers it has, which a reload may have retired.
+local function march_of(army)
+  return army["$march"] or army["$last_march"]
+end
+
+---@param army marchland.Entity
 ---@return marchland.MarchDefinition|table definition Empty if it is on no march.
 function armies.definition(army)
-  return definitions.by_name[army["$march"]] or NONE
+  return definitions.by_name[march_of(army)] or NONE
 end
 
 ---@param army marchland.Entity
@@ -170,6 +177,31 @@ function armies.cancel_order(army)
   army["$leg"], army["$goal"] = nil, nil
 end
 
+---Call it when its order has ended and no other has followed. The march is remembered, since
+---`go_home` sends it home on that.
+---@param army marchland.Entity
+function armies.end_mission(army)
+  local name, order = army["$march"], army["$order"]
+  if native.of_first_release() then return end -- which left the mission
+  if name then
+    army["$march"], army["$last_march"] = nil, name
+  end
+  if order then
+    order.goal = nil
+    army["$order"], army["$target"] = order, nil
+  end
+end
+
+---@param army marchland.Entity
+---@param name? string By default, the march that it is on or was last on.
+function armies.begin_mission(army, name)
+  local last = army["$last_march"]
+  if last then
+    name, army["$last_march"] = name or definitions.by_name[last] and last, nil
+  end
+  if name then army["$march"] = name end
+end
+
 ---Notes the entity that it is bound for, if there is one.
 ---@param army marchland.Entity
 ---@param goal marchland.Place?
@@ -241,7 +273,7 @@ end
 function armies.hooks.order_handler(entity, name)
   local march = type(name) == "string"
     and fields.expect(entity, "the entity").placed
-    and entity["$march"]
+    and march_of(entity)
   local full = march and definitions.handler_name(march, name)
   return timers.handlers[full] and full or nil
 end

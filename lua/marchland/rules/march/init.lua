@@ -164,10 +164,16 @@ function methods.resume(army)
   return true
 end
 
+---@param army marchland.Entity
+---@return boolean idle It is still there, and `on_leave` has given it no order.
+local function undock(army)
+  armies.cancel_order(army) -- first, so that an order from `on_leave` stands
+  return armies.leave(army) and not army["$leg"]
+end
+
 function methods.leave(army)
   if not army["$dock"] then return false end
-  armies.cancel_order(army) -- first, so that an order from `on_leave` stands
-  armies.leave(army)
+  if undock(army) then armies.end_mission(army) end
   return true
 end
 
@@ -198,7 +204,10 @@ function methods.dock(army, host)
     if not armies.leave(army) then return end
     check_dock(army, host) -- its `on_leave` may have moved either of them
   end
-  if army["$leg"] then armies.cancel_order(army) end
+  if army["$leg"] then
+    armies.cancel_order(army)
+    if army["$target"] ~= host then armies.end_mission(army) end
+  end
   armies.enter(army, host)
   reactions.note_relation(army)
 end
@@ -285,17 +294,14 @@ function march.hooks.evicted(entity)
     return entity["$order"] and methods.stop(entity)
   end
   if not entity["$home_x"] then return methods.stop(entity) end -- a guest that has never marched
-  methods.leave(entity)
+  if entity["$dock"] then undock(entity) end
   if native.kind(entity) and not entity.x then journey.lose(entity) end
 end
 
 ---@param host marchland.Entity
 local function undock_guests(host)
   for _, guest in ipairs(armies.guests(host)) do
-    if native.kind(guest) and guest["$dock"] == host then
-      methods.leave(guest)
-      if native.kind(guest) and not guest["$leg"] then journey.lose(guest) end
-    end
+    if native.kind(guest) and guest["$dock"] == host and undock(guest) then journey.lose(guest) end
     if not native.kind(host) then return end
   end
   if host["$guests"] > 0 then fail("nothing can dock at %s as it goes", host) end

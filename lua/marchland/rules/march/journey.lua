@@ -220,6 +220,7 @@ function journey.stop(army)
   local order = army["$order"]
   if order then order.goal = nil end
   army["$state"], army["$target"], army["$order"] = nil, nil, order
+  armies.end_mission(army)
 end
 
 ---Ends an order whose target or host has gone.
@@ -230,7 +231,9 @@ function journey.lose(army)
   if not on_lost then return journey.give_up(army) end
   armies.halt(army)
   armies.set_state(army, nil)
+  local orders = army["$orders"]
   on_lost(army)
+  if native.kind(army) and army["$orders"] == orders then armies.end_mission(army) end
 end
 
 ---Acts on an order that cannot go on.
@@ -339,7 +342,7 @@ function journey.take_order(army, name, order, target)
   if not armies.leave(army) then return false end
   armies.cancel_order(army)
   if not army["$home_x"] then armies.note_home(army, army) end
-  if name then army["$march"] = name end
+  armies.begin_mission(army, name)
   army["$order"], army["$target"] = order, target
   if army["$via"] then route_events.set_waypoints(army, nil) end
   armies.set_goal(army, target)
