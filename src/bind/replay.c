@@ -1,6 +1,8 @@
 /* `database:replay`, a part of `marchland.store`. */
 #include "tools/replay.h"
+#include "base/clock.h"
 #include "base/json.h"
+#include "bind/peek.h"
 #include "bind/store.h"
 #include "tools/map_diff.h"
 
@@ -42,6 +44,12 @@ static int replay_step(lua_State *L) {
     lua_setfield(L, -2, "troubles");
     ml_tick_release(tick);
     return 1;
+}
+
+static int replay_peek(lua_State *L) {
+    ml_replay *replay = check_replay(L);
+    ml_engine_set_wall_time(replay->engine, ml_wall_ms());
+    return ml_lua_peek(L, replay->engine);
 }
 
 static int replay_state(lua_State *L) {
@@ -160,6 +168,7 @@ int ml_lua_replay(lua_State *L) {
         {"manifests", replay_manifests},
         {"map_changes", replay_map_changes},
         {"moved", replay_moved},
+        {"peek", replay_peek},
         {"state", replay_state},
         {"step", replay_step},
         {NULL, NULL},

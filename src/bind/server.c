@@ -4,6 +4,7 @@
 #include "base/watched_loop.h"
 #include "bind/background.h"
 #include "bind/path/map.h"
+#include "bind/peek.h"
 #include "bind/store.h"
 #include "host/process.h"
 #include "map/index.h"
@@ -163,19 +164,7 @@ static int server_submit(lua_State *L) {
     return 1;
 }
 
-static int server_peek(lua_State *L) {
-    ml_server *server = check_running(L);
-    ml_input input = {.name = ml_lua_check_slice(L, 2), .payload = ml_lua_check_slice(L, 3)};
-    ml_buffer notes = {0};
-    ml_engine_peek(ml_server_engine(server), &input, ml_server_world(server)->time, &notes);
-    ml_reader in = ml_reader_of(ml_buffer_slice(&notes));
-    ml_slice reply = {0};
-    for (ml_note note; ml_note_next(&in, &note);)
-        if (note.type == ML_NOTE_REPLY) reply = note.body;
-    ml_lua_decode(L, reply);
-    ml_buffer_free(&notes);
-    return 1;
-}
+static int server_peek(lua_State *L) { return ml_lua_peek(L, ml_server_engine(check_running(L))); }
 
 static int server_watch_kind(lua_State *L) {
     bool found = ml_server_watch_kind(check_running(L), luaL_checkstring(L, 2));
@@ -189,6 +178,16 @@ static int server_attach(lua_State *L) {
     ml_server_attach(check_server(L), (ml_table)ml_lua_check_name(L, 2, "table", ml_table_names),
                      ml_lua_check_id(L, 3, "key"), ml_lua_check_slice(L, 4));
     return 0;
+}
+
+static int server_continue_audit(lua_State *L) {
+    ml_server_continue_audit(check_server(L), ml_lua_check_id(L, 2, "last"));
+    return 0;
+}
+
+static int server_number_audit(lua_State *L) {
+    lua_pushnumber(L, (double)ml_server_number_audit(check_server(L)));
+    return 1;
 }
 
 static int server_compact(lua_State *L) {
@@ -294,11 +293,13 @@ static int server_open(lua_State *L) {
         {"attach", server_attach},
         {"call", server_call},
         {"compact", server_compact},
+        {"continue_audit", server_continue_audit},
         {"engine_stats", server_engine_stats},
         {"gateway_stats", server_gateway_stats},
         {"listen", server_listen},
         {"load", server_load},
         {"map_fingerprint", server_map_fingerprint},
+        {"number_audit", server_number_audit},
         {"peek", server_peek},
         {"prepare", server_prepare},
         {"reply", server_reply},

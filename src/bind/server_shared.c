@@ -35,6 +35,7 @@ ml_gateway_options ml_lua_check_gateway_options(lua_State *L, int index) {
         ML_OPTION("token_algorithms", gateway.token_algorithms),
         ML_OPTION("token_account_claim", gateway.token_account_claim),
         ML_OPTION("service_keys", gateway.service_keys),
+        ML_OPTION("support_keys", gateway.support_keys),
         ML_OPTION("tls_cert", gateway.tls_cert),
         ML_OPTION("tls_key", gateway.tls_key),
         ML_OPTION("ping_interval", ping_seconds),

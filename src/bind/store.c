@@ -276,6 +276,13 @@ static int store_add_audit(lua_State *L) {
     return ml_lua_outcome(L, ok, &error);
 }
 
+static int store_audit_offline(lua_State *L) {
+    ml_store_options options = {luaL_checkstring(L, 1), .url = luaL_optstring(L, 2, NULL)};
+    ml_slice entry = ml_lua_check_slice(L, 3);
+    ml_error error;
+    return ml_lua_outcome(L, ml_store_audit_offline(&options, entry, &error), &error);
+}
+
 static int store_verify(lua_State *L) {
     ml_error error;
     return ml_lua_outcome(L, ml_store_verify(luaL_checkstring(L, 1), &error), &error);
@@ -371,6 +378,7 @@ static int store_lock(lua_State *L) {
 int luaopen_marchland_store(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"add_audit", store_add_audit},
+        {"audit_offline", store_audit_offline},
         {"await", store_await},
         {"compact", store_compact},
         {"import", store_import},

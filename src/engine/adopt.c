@@ -67,6 +67,7 @@ static bool run_adoption(ml_engine *engine, ml_error *error) {
     if (ok) {
         ml_txn_commit(worker->txn, &run);
         ml_buffer_add(&engine->notes, worker->notes.data, worker->notes.size);
+        ml_receipts_drop_erased(engine, ml_buffer_slice(&worker->notes));
     }
     ml_engine_forget_runs(engine);
     return ok;

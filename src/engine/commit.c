@@ -22,6 +22,7 @@ void ml_outcome_commit(ml_engine *engine, const ml_event *event, const ml_outcom
     ml_txn_commit(outcome->worker->txn, &outcome->run);
     ml_slice notes = ml_outcome_notes(outcome);
     ml_buffer_add(&engine->notes, notes.data, notes.size);
+    if (notes.size) ml_receipts_drop_erased(engine, notes);
     if (outcome->unreported && event->is_timer) { /* it is parked, though with no reason */
         ml_record timer = ml_world_find(engine->world, event->subject);
         if (timer.kind) ml_role_set(engine->world, timer, ML_TIMER_DUE, ML_NIL);

@@ -23,13 +23,15 @@ ml_engine *ml_engine_new(ml_world *world, const ml_map *map, const ml_engine_opt
     engine->options.workers = ML_MAX(1, ML_MIN(options->workers, ML_MAX_WORKERS));
     engine->stats.mean_spent = 1000;
     engine->tick.pace.share = 1;
+    engine->wall_clock.is_live = options->live;
     world->log = &engine->changes;
     if (options->cache) engine->options.cache = ml_strdup(options->cache);
     if (map) pack_default(map, &engine->default_maps);
     ml_inbox_init(&engine->inbox, options->live);
     engine->workers = ml_alloc((size_t)engine->options.workers, sizeof *engine->workers);
     for (int i = 0; i < engine->options.workers; i++)
-        engine->workers[i] = (ml_worker){world, &engine->routing, .txn = ml_txn_new(world)};
+        engine->workers[i] = (ml_worker){world, &engine->routing, .wall_clock = &engine->wall_clock,
+                                         .txn = ml_txn_new(world)};
     engine->remote_results.txn = ml_txn_new(world);
     engine->pool = ml_thread_pool_new(engine->options.workers);
     engine->schedule = ML_NEW(ml_schedule);
@@ -88,6 +90,8 @@ const ml_world *ml_engine_world(const ml_engine *engine) { return engine->world;
 
 void ml_engine_set_pace(ml_engine *engine, ml_pace pace) { engine->tick.pace = pace; }
 
+void ml_engine_set_wall_time(ml_engine *engine, int64_t ms) { engine->wall_clock.ms = ms; }
+
 /* The runtime's records have room of their own, so they never take the game's. */
 void ml_engine_read_limits(ml_engine *engine) {
     const ml_world *world = engine->world;
@@ -109,7 +113,9 @@ void ml_engine_peek(ml_engine *engine, const ml_input *input, ml_time time, ml_b
     ml_outcome outcome;
     ml_world_open_window(engine->world, time, time);
     ml_engine_read_limits(engine);
+    ml_wall_clock before = engine->wall_clock;
     ml_event_run(&engine->workers[0], &event, false, &outcome);
+    engine->wall_clock = before;
     ml_buffer_add(notes, engine->workers[0].notes.data, outcome.end_note);
     ml_engine_forget_runs(engine);
 }

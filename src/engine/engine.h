@@ -58,6 +58,9 @@ typedef struct {
 } ml_pace;
 
 void ml_engine_set_pace(ml_engine *engine, ml_pace pace);
+/** For an engine that is not live: the real time of the coming tick, in milliseconds since 1970. A
+ *  tick that has one records it as the input "wall_time", which is not to be submitted. */
+void ml_engine_set_wall_time(ml_engine *engine, int64_t ms);
 /** Whether a throttled handler has work that waits for its share. */
 bool ml_engine_has_backlog(const ml_engine *engine);
 

@@ -94,6 +94,22 @@ static ml_slice reply_among(ml_slice notes) {
     abort(); /* the rules spawn a receipt only with a reply */
 }
 
+static bool discloses(ml_slice notes) {
+    ml_note note;
+    for (ml_reader in = ml_reader_of(notes); ml_note_next(&in, &note);)
+        if (note.type == ML_NOTE_AUDIT && note.to == ML_AUDIT_DISCLOSES) return true;
+    return false;
+}
+
+static void drop_value(ml_engine *engine, ml_receipt *receipt) {
+    engine->receipts.scratch.size = 0;
+    ml_builder brief = ml_build_map(&engine->receipts.scratch);
+    ml_put_member(&brief, "error", receipt->reply);
+    ml_put_member(&brief, "ok", receipt->reply);
+    ml_builder_end(&brief);
+    receipt->reply = ml_buffer_slice(brief.out);
+}
+
 static void limit_large_reply(ml_engine *engine, ml_record player, ml_receipt *receipt) {
     double size = (double)receipt->reply.size;
     if (size <= LARGE_BYTES) return;
@@ -102,12 +118,7 @@ static void limit_large_reply(ml_engine *engine, ml_record player, ml_receipt *r
         add_number(engine->world, player, ML_PLAYER_LARGE_BYTES, size);
         return;
     }
-    engine->receipts.scratch.size = 0;
-    ml_builder brief = ml_build_map(&engine->receipts.scratch);
-    ml_put_member(&brief, "error", receipt->reply);
-    ml_put_member(&brief, "ok", receipt->reply);
-    ml_builder_end(&brief);
-    receipt->reply = ml_buffer_slice(brief.out);
+    drop_value(engine, receipt);
 }
 
 static void enqueue(ml_engine *engine, ml_record player, ml_id id, ml_time now) {
@@ -134,12 +145,26 @@ void ml_receipts_remember(ml_engine *engine, const ml_event *event, const ml_out
                           .time = event->time,
                           .key = ml_buffer_slice(&engine->receipts.key),
                           .reply = reply_among(ml_outcome_notes(outcome))};
-    limit_large_reply(engine, player, &receipt);
+    if (discloses(ml_outcome_notes(outcome)))
+        drop_value(engine, &receipt);
+    else
+        limit_large_reply(engine, player, &receipt);
     ml_world_fill_receipt(world, &receipt);
     int64_t bytes = BYTES_A_RECEIPT + (int64_t)(receipt.key.size + receipt.reply.size);
     engine->tick.used.of[ML_USED_BYTES] += bytes;
     engine->rules->handlers.items[outcome->label].used.of[ML_USED_BYTES] += bytes;
     enqueue(engine, player, receipt.id, event->time);
+}
+
+void ml_receipts_drop_erased(ml_engine *engine, ml_slice notes) {
+    const ml_receipt_table *table = &engine->world->packed_receipts;
+    ml_note note;
+    for (ml_reader in = ml_reader_of(notes); ml_note_next(&in, &note);) {
+        if (note.type != ML_NOTE_ERASED) continue;
+        for (ml_receipt each = {.next = note.to};
+             (each = ml_receipt_table_get(table, each.next, &engine->receipts.scratch)).id;)
+            ml_world_remove_receipt(engine->world, &each);
+    }
 }
 
 /* Expiry. It is an input, so that a history from before receipts expired still replays as it ran.

@@ -88,6 +88,7 @@ struct ml_engine {
     ml_triggers triggers;
     ml_inbox inbox;
     ml_receipt_scratch receipts;
+    ml_wall_clock wall_clock;
     ml_active_search searches[ML_ACTIVE_SEARCHES];
     ml_buffer changes, notes; /* that the coming tick will hand over */
     uint64_t count_number;    /* see ml_throttle_begin_count */
@@ -147,6 +148,8 @@ void ml_generations_free(ml_generations *self);
 ml_slice ml_receipts_recall(ml_engine *engine, const ml_event *event);
 /** Call it after that commit. */
 void ml_receipts_remember(ml_engine *engine, const ml_event *event, const ml_outcome *outcome);
+/** Call it with the notes of each run that is committed. */
+void ml_receipts_drop_erased(ml_engine *engine, ml_slice notes);
 ml_time ml_receipts_next_expiry(const ml_engine *engine);
 /** Adds the input `expire_receipts` to the tick. */
 void ml_receipts_ask_expiry(ml_engine *engine);

@@ -182,8 +182,17 @@ static void log_pace(ml_engine *engine) {
     ml_log_input(&engine->changes, 0, ml_slice_of("pace"), ml_buffer_slice(&payload));
 }
 
+static void log_wall_time(ml_engine *engine) {
+    if (!engine->wall_clock.ms) return;
+    ML_SCOPED_BUFFER(ms);
+    ml_encode_number(&ms, (double)engine->wall_clock.ms);
+    ml_log_input(&engine->changes, 0, ml_slice_of(ML_WALL_TIME_INPUT), ml_buffer_slice(&ms));
+    engine->wall_clock.ms = 0;
+}
+
 static ml_tick *close_tick(ml_engine *engine, ml_time time) {
     ml_world *world = engine->world;
+    log_wall_time(engine);
     world->sequence++;
     world->time = time;
     ml_log_close(&engine->changes, world);

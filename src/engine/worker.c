@@ -48,6 +48,7 @@ static ml_vm_status call_handler(ml_worker *worker, bool speculative, const ml_v
     ml_script *script = worker->script;
     worker->label = 0;
     worker->notices = 0;
+    worker->speculative = speculative;
     ml_txn_begin(worker->txn, worker->event->ids, speculative);
     push_call(ml_vm_state(script->vm), script->handle, worker->event);
     return ml_vm_call(script->vm, 4, 0, limits, error);

@@ -43,6 +43,12 @@ typedef struct {
     ml_usage used;
 } ml_outcome;
 
+/** The real time of the coming tick. It is read only if a handler asks, and is then recorded. */
+typedef struct {
+    int64_t ms;   /* since 1970; 0 if it is not known */
+    bool is_live; /* the system's clock may be read */
+} ml_wall_clock;
+
 struct ml_worker {
     const ml_world *world;
     ml_routing *routing;
@@ -50,6 +56,8 @@ struct ml_worker {
     ml_script *script;
     bool world_full, records_full; /* no more of the game's entities, or the runtime's, may spawn */
     bool instances_full;
+    ml_wall_clock *wall_clock; /* the engine's; not for a speculative run */
+    bool speculative;
     ml_txn *txn;
     const ml_event *event;
     uint32_t label;

@@ -43,13 +43,6 @@ void ml_server_reply_when_durable(ml_server *server, uint64_t ticket, ml_slice r
     server->must_store = true;
 }
 
-void ml_server_attach(ml_server *server, ml_table table, uint64_t key, ml_slice bytes) {
-    ml_store_attach(server->store, table, key, bytes);
-    if (server->relay.context)
-        ml_note_add(&server->notes, (ml_note){ML_NOTE_ROW, key * ML_NOTE_TABLES + table, bytes});
-    server->must_store = true;
-}
-
 bool ml_server_send_admin(ml_server *server, uint64_t connection, ml_slice line, bool last) {
     return ml_admin_send(server->admin, connection, line, last);
 }

@@ -68,6 +68,15 @@ void ml_server_load_rules(ml_server *server, uint64_t ticket);
 /** Swaps in the rules that were loaded. A new version's bundle is stored with the next tick. */
 bool ml_server_adopt_rules(ml_server *server, ml_error *error);
 
+/* Rows that are stored with a tick: ticks.c */
+
+/** Stores a row with the next tick, here and at any standby. */
+void ml_server_attach(ml_server *server, ml_table table, uint64_t key, ml_slice bytes);
+/** Says which is the stored audit log's last entry. Call it before the first tick. */
+void ml_server_continue_audit(ml_server *server, uint64_t last);
+/** Takes the number of the next entry, for ml_server_attach. Those of the rules take theirs too. */
+uint64_t ml_server_number_audit(ml_server *server);
+
 /* Requests and answers: server.c */
 
 /** The host's own input, whose reply comes as an ML_HOST_DONE. False means busy. */
@@ -75,8 +84,6 @@ bool ml_server_submit(ml_server *server, const ml_input *input);
 /** Replies to the ticket once everything up to now is durable: an ML_HOST_PANEL's goes to the
  *  gateway, and one of the host's own comes back as an ML_HOST_DONE. */
 void ml_server_reply_when_durable(ml_server *server, uint64_t ticket, ml_slice reply);
-/** Stores a row with the next tick, here and at any standby. */
-void ml_server_attach(ml_server *server, ml_table table, uint64_t key, ml_slice bytes);
 /** As ml_admin_send. */
 bool ml_server_send_admin(ml_server *server, uint64_t connection, ml_slice line, bool last);
 void ml_server_set_metrics(ml_server *server, ml_slice text);

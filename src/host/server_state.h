@@ -45,9 +45,10 @@ struct ml_server {
     ml_game_clock clock, clock_at_pause;
     double share; /* of a tick's budget, that throttled handlers get */
     ml_time last_tick, last_stored;
-    bool must_store;     /* the next tick, even if it does nothing */
-    ml_buffer notes;     /* to go with the next tick */
-    uint64_t gateway_id; /* 0 until it listens */
+    bool must_store;       /* the next tick, even if it does nothing */
+    ml_buffer notes;       /* to go with the next tick */
+    uint64_t gateway_id;   /* 0 until it listens */
+    uint64_t last_audited; /* the number of the audit log's last entry */
     ml_tick_times times;
     int watched_kind;     /* or -1 */
     ml_id newest_watched; /* the highest id that an entity of that kind has had */

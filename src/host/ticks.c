@@ -54,7 +54,26 @@ static void announce_spawns(ml_server *server) {
     ml_mailbox_notify(server->mailbox, ML_HOST_SPAWNED);
 }
 
+void ml_server_attach(ml_server *server, ml_table table, uint64_t key, ml_slice bytes) {
+    ml_store_attach(server->store, table, key, bytes);
+    if (server->relay.context)
+        ml_note_add(&server->notes, (ml_note){ML_NOTE_ROW, key * ML_NOTE_TABLES + table, bytes});
+    server->must_store = true;
+}
+
+void ml_server_continue_audit(ml_server *server, uint64_t last) { server->last_audited = last; }
+uint64_t ml_server_number_audit(ml_server *server) { return ++server->last_audited; }
+
+/* They share the tick's commit, so each is stored once, and only with what its handler did. */
+static void attach_audit_entries(ml_server *server, const ml_tick *tick) {
+    ml_note note;
+    for (ml_reader in = ml_reader_of(ml_buffer_slice(&tick->notes)); ml_note_next(&in, &note);)
+        if (note.type == ML_NOTE_AUDIT)
+            ml_server_attach(server, ML_TABLE_AUDIT, ml_server_number_audit(server), note.body);
+}
+
 static void store_tick(ml_server *server, ml_tick *tick) {
+    attach_audit_entries(server, tick);
     ml_buffer_add(&tick->notes, server->notes.data, server->notes.size);
     server->notes.size = 0;
     server->must_store = false;

@@ -42,7 +42,8 @@ typedef struct {
     int ping_seconds;           /* of quiet before a WebSocket is pinged; 0 for the default */
     int threads;                /* 0 for one */
     ml_internal_port *internal; /* or NULL */
-    const char *token_keys, *service_keys; /* files or folders; the first may be a URL */
+    const char *token_keys, *service_keys,
+        *support_keys; /* files or folders; the first may be a URL */
     const char *token_issuer, *token_audience, *token_algorithms, *token_account_claim;
     const char *tls_cert, *tls_key;
 
@@ -58,7 +59,8 @@ typedef struct {
      *  the HTTP status, or 0 if there is no such page. May be NULL. */
     int (*page)(void *context, const char *path, ml_buffer *body, const char **content_type);
     /** Runs on its first thread, for a service call that came with a good key: an encoded
-     *  { body, key, name }. One ml_gateway_respond must follow. Needed with `service_keys`. */
+     *  { body, key, name, service, support }, of which the last two say which sets have that key.
+     *  One ml_gateway_respond must follow. Needed with `service_keys` or `support_keys`. */
     void (*service)(void *context, uint64_t ticket, ml_slice call);
     /** Writes to the operator's log, from its first thread or the one that starts it. `level`
      * is "info", "warning" or "error". The caller limits the rate. May be NULL. */

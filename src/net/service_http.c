@@ -13,6 +13,11 @@ typedef struct {
     uint64_t ticket, status;
 } answer;
 
+/* Which sets have the caller's key. */
+typedef struct {
+    bool service, support;
+} rights;
+
 struct ml_service_http {
     ml_sockets *sockets;
     uint64_t last_ticket;
@@ -34,13 +39,13 @@ void ml_service_http_refuse(ml_connection *conn, int status, const char *code, c
     send_json(conn, status, ml_buffer_slice(&json));
 }
 
-static bool is_authorized(ml_session_manager *manager, const ml_http_request *request) {
+static bool has_key_of(ml_key_set *keys, ml_connection *conn) {
     static const char scheme[] = "Bearer ";
-    const char *given = ml_http_field(request, "authorization");
+    const char *given = ml_http_field(ml_http_request_of(conn), "authorization");
     if (!given || strncasecmp(given, scheme, strlen(scheme)) != 0) return false;
     given += strlen(scheme);
-    ml_key_set_refresh(&manager->service_keys, manager->clock_ms);
-    return ml_key_set_have_secret(&manager->service_keys, ml_slice_of(given + strspn(given, " ")));
+    ml_key_set_refresh(keys, conn->sockets->manager->clock_ms);
+    return ml_key_set_have_secret(keys, ml_slice_of(given + strspn(given, " ")));
 }
 
 static bool is_key(const char *key) {
@@ -49,7 +54,8 @@ static bool is_key(const char *key) {
     return !*key;
 }
 
-static void submit(ml_service_http *self, ml_connection *conn, const char *key, const char *name) {
+static void submit(ml_service_http *self, ml_connection *conn, const char *key, const char *name,
+                   rights held) {
     ml_session_manager *manager = self->sockets->manager;
     self->awaited++;
     conn->http.ticket = ++self->last_ticket;
@@ -59,6 +65,8 @@ static void submit(ml_service_http *self, ml_connection *conn, const char *key, 
     ml_put_string(&call, "body", ml_buffer_slice(&ml_http_request_of(conn)->body));
     ml_put_text(&call, "key", key);
     ml_put_text(&call, "name", strlen(name) <= ML_MAX_NAME_BYTES ? name : "");
+    ml_put_bool(&call, "service", held.service);
+    ml_put_bool(&call, "support", held.support);
     ml_builder_end(&call);
     manager->options.service(manager->options.context, conn->http.ticket,
                              ml_buffer_slice(call.out));
@@ -69,6 +77,8 @@ void ml_service_http_take(ml_connection *conn, const char *name) {
     const ml_http_request *request = ml_http_request_of(conn);
     const char *key = ml_http_field(request, "idempotency-key");
     ml_session_manager *manager = conn->sockets->manager;
+    rights held = {self && has_key_of(&manager->service_keys, conn),
+                   self && has_key_of(&manager->support_keys, conn)};
     if (!self || conn->sockets->stopping) {
         ml_service_http_refuse(conn, ML_HTTP_UNAVAILABLE, "busy",
                                "this node is not serving a world");
@@ -76,10 +86,10 @@ void ml_service_http_take(ml_connection *conn, const char *name) {
                !ml_http_field(request, "transfer-encoding")) {
         ml_service_http_refuse(conn, ML_HTTP_LENGTH_REQUIRED, "bad_request",
                                "give a Content-Length, or send the body in chunks");
-    } else if (!is_authorized(manager, request)) {
-        ml_service_http_refuse(
-            conn, ML_HTTP_UNAUTHORIZED, "unauthorized",
-            "give one of the server's --service-keys as: Authorization: Bearer KEY");
+    } else if (!held.service && !held.support) {
+        ml_service_http_refuse(conn, ML_HTTP_UNAUTHORIZED, "unauthorized",
+                               "give one of the server's --service-keys or --support-keys as: "
+                               "Authorization: Bearer KEY");
     } else if (!is_key(key)) {
         ml_service_http_refuse(conn, ML_HTTP_BAD_REQUEST, "bad_request",
                                "give an Idempotency-Key of 1 to 255 ASCII characters");
@@ -87,7 +97,7 @@ void ml_service_http_take(ml_connection *conn, const char *name) {
         manager->stats.busy++;
         ml_service_http_refuse(conn, ML_HTTP_UNAVAILABLE, "busy", "too many calls are waiting");
     } else {
-        submit(self, conn, key, name);
+        submit(self, conn, key, name, held);
     }
 }
 

@@ -146,7 +146,7 @@ struct ml_session_manager {
 
     /* Sessions begin and log in on shard 0, so only its manager uses these. */
     uint64_t next_serial;
-    ml_key_set token_keys, service_keys;
+    ml_key_set token_keys, service_keys, support_keys;
 };
 
 static inline ml_session_manager *ml_begin_reading_scene(ml_session_manager *manager) {

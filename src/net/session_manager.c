@@ -5,21 +5,24 @@
 enum { SORT_EVERY_MS = 2000, LOGIN_TIMEOUT_MS = 30000, VISITS_AT_ONCE = 16, NEARLY_DUE_MS = 50 };
 
 static bool open_keys(const ml_gateway_options *given, ml_key_set *tokens, ml_key_set *services,
-                      ml_error *error) {
+                      ml_key_set *support, ml_error *error) {
     ml_key_set_options for_tokens = {ML_KEYS_TOKENS, given->token_algorithms, given->log,
                                      given->context};
     ml_key_set_options for_services = {ML_KEYS_SERVICES, NULL, given->log, given->context};
     return (!given->token_keys ||
             ml_key_set_open_for(tokens, given->token_keys, for_tokens, error)) &&
            (!given->service_keys ||
-            ml_key_set_open_for(services, given->service_keys, for_services, error));
+            ml_key_set_open_for(services, given->service_keys, for_services, error)) &&
+           (!given->support_keys ||
+            ml_key_set_open_for(support, given->support_keys, for_services, error));
 }
 
 bool ml_gateway_check_keys(const ml_gateway_options *options, ml_error *error) {
-    ml_key_set tokens = {0}, services = {0};
-    bool ok = open_keys(options, &tokens, &services, error);
+    ml_key_set tokens = {0}, services = {0}, support = {0};
+    bool ok = open_keys(options, &tokens, &services, &support, error);
     ml_key_set_close(&tokens);
     ml_key_set_close(&services);
+    ml_key_set_close(&support);
     return ok;
 }
 
@@ -39,7 +42,9 @@ ml_session_manager *ml_session_manager_new(const ml_gateway_options *options,
     ml_session_manager *self = ML_NEW(ml_session_manager);
     *self = (ml_session_manager){*options, shared, shard, .clock_ms = clock_ms};
     take_scene(self, scene, 1);
-    if (shard || open_keys(options, &self->token_keys, &self->service_keys, error)) return self;
+    if (shard ||
+        open_keys(options, &self->token_keys, &self->service_keys, &self->support_keys, error))
+        return self;
     ml_session_manager_free(self);
     return NULL;
 }
@@ -58,6 +63,7 @@ void ml_session_manager_free(ml_session_manager *self) {
     ml_logouts_clear(self);
     ml_key_set_close(&self->token_keys);
     ml_key_set_close(&self->service_keys);
+    ml_key_set_close(&self->support_keys);
     ml_view_scratch_free(self->scratch);
     ml_idmap_free(&self->by_serial);
     ml_idmap_free(&self->by_player);
@@ -124,6 +130,7 @@ static void sort_sessions(ml_session_manager *self) {
 void ml_session_manager_add_visits(ml_session_manager *self, double share) {
     ml_key_set_refresh(&self->token_keys, self->clock_ms);
     ml_key_set_refresh(&self->service_keys, self->clock_ms);
+    ml_key_set_refresh(&self->support_keys, self->clock_ms);
     for (size_t i = 0; self->shared->failed && i < self->sessions.count; i++)
         ml_session_check_scene(self->sessions.items[i]);
     double count = (double)self->sessions.count;

@@ -66,6 +66,11 @@ static bool shrink_in_turn(ml_database *self, bool *more, ml_error *error) {
     return release(self, database && database->shrink(database, more, error));
 }
 
+static bool scrub_in_turn(ml_database *self, ml_error *error) {
+    ml_database *database = acquire(self);
+    return release(self, database && database->scrub(database, error));
+}
+
 /* Checkpoints */
 
 static ml_database *open_reader(const ml_store *store, ml_error *error) {
@@ -156,6 +161,7 @@ static void compact(ml_store *store) {
     bool ok = cut_history(store, keep_ms, &problem);
     for (bool more = store->database->shrink; ok && more;)
         ok = shrink_in_turn(shared, &more, &problem);
+    if (ok && !keep_ms && store->database->scrub) ok = scrub_in_turn(shared, &problem);
     if (!ok || !read_oldest_checkpoint(shared, &done.first, &problem))
         ml_fail(&done.problem, "%s", *problem.message ? problem.message : "the store is closing");
     done.bytes_after = size_in_turn(shared);

@@ -90,6 +90,8 @@ struct ml_database {
     bool (*check)(ml_database *self, ml_error *error);
     /** Returns some unused space to the disk, and says whether another call would return more. */
     bool (*shrink)(ml_database *self, bool *more, ml_error *error);
+    /** Leaves no bytes of erased rows in its files, if it is small enough to be rewritten. */
+    bool (*scrub)(ml_database *self, ml_error *error);
     /** Until it is closed, a thread keeps a copy of the entities that other programs can query. */
     void (*start_projection)(ml_database *self, ml_projection_report report, void *context);
     /** Atomically replaces all its rows with those of `from`, and updates the projection. The old

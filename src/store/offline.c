@@ -22,6 +22,13 @@ void ml_store_end_edit(ml_store_editor editor) {
     close(editor.folder_lock);
 }
 
+bool ml_store_audit_offline(const ml_store_options *options, ml_slice entry, ml_error *error) {
+    ml_store_editor editor = ml_store_edit(options, error);
+    bool ok = editor.database && ml_history_add_audit(editor.database, entry, error);
+    ml_store_end_edit(editor);
+    return ok;
+}
+
 /* Opening needs a little room too, so the reserve is released first. */
 static ml_store *open_on_full_disk(const ml_store_options *options, ml_error *error) {
     int lock = ml_folder_lock(options->folder, error);
@@ -48,10 +55,7 @@ ml_compaction ml_store_compact_offline(const char *folder, const char *url, int6
          ml_sleep_ms(POLL_MS))
         ml_store_get_status(store, &status);
     ml_store_close(store);
-    if (*error->message) return status.compaction;
-    ml_store_editor editor = ml_store_edit(&options, error);
-    if (editor.database) ml_history_add_audit(editor.database, audit_entry, error);
-    ml_store_end_edit(editor);
+    if (!*error->message) ml_store_audit_offline(&options, audit_entry, error);
     return status.compaction;
 }
 

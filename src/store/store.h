@@ -78,6 +78,8 @@ typedef struct {
 /** Locks the folder of a store that was closed cleanly, and opens its database for writing. */
 ml_store_editor ml_store_edit(const ml_store_options *options, ml_error *error);
 void ml_store_end_edit(ml_store_editor editor);
+/** Appends to the audit log of a store that no server is using. */
+bool ml_store_audit_offline(const ml_store_options *options, ml_slice entry, ml_error *error);
 /** Compacts a store that no server is using, and then adds `audit_entry` to its audit log. */
 ml_compaction ml_store_compact_offline(const char *folder, const char *url, int64_t keep_ms,
                                        ml_slice audit_entry);

@@ -49,11 +49,23 @@ static void submit(ml_replay *replay, const ml_change *change) {
     ml_engine_submit(replay->engine, &input);
 }
 
+static bool is_wall_time(const ml_change *change) {
+    return change->type == ML_CHANGE_INPUT && ml_slice_is(change->name, ML_WALL_TIME_INPUT);
+}
+
+/* It is recorded last, but a reload may have been the first to read it. */
+static void set_wall_time(ml_replay *replay, ml_reader in) {
+    for (ml_change change; ml_change_next(&in, &change);)
+        if (is_wall_time(&change))
+            ml_engine_set_wall_time(replay->engine, (int64_t)ml_codec_number(change.bytes, 0));
+}
+
 /* Gives the engine the inputs and the new rules that a change set records. */
 static bool submit_inputs(ml_replay *replay, ml_slice changes, ml_error *error) {
+    set_wall_time(replay, ml_reader_of(changes));
     ml_reader in = ml_reader_of(changes);
     for (ml_change change; ml_change_next(&in, &change);) {
-        if (change.type == ML_CHANGE_INPUT) submit(replay, &change);
+        if (change.type == ML_CHANGE_INPUT && !is_wall_time(&change)) submit(replay, &change);
         if (change.type != ML_CHANGE_RULES || replay->ids) continue;
         ml_error cause;
         if (!ml_engine_reload(replay->engine, change.bytes, true, &cause))

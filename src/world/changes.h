@@ -71,7 +71,12 @@ typedef enum {
     ML_NOTE_DISCONNECT,
     ML_NOTE_ROW, /* to: key * ML_NOTE_TABLES + table; a row that a standby stores with the tick */
     ML_NOTE_OVERLOAD, /* to: 0; { handler, message } of the one that used up a tick */
+    ML_NOTE_AUDIT,    /* to: 0 or ML_AUDIT_DISCLOSES; an entry for the audit log, from the rules */
+    ML_NOTE_ERASED,   /* to: the oldest receipt of a player who has been erased; no body */
 } ml_note_type;
+
+/** The handler has read a player's data, which its receipt must not keep. */
+enum { ML_AUDIT_DISCLOSES = 1 };
 
 enum { ML_NOTE_TABLES = 16 };
 

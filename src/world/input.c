@@ -9,10 +9,12 @@ static const ml_input_type types[] = {
     {"logout", ML_FROM_CLIENT, ML_BUDGET_HANDLER, .repeat = ML_REPEAT_SAFE},
     {"admin", ML_FROM_CLIENT, ML_BUDGET_HANDLER, ML_REPEAT_UNSAFE, .for_host = true},
     {"service", ML_FROM_SERVICE, ML_BUDGET_HANDLER, .repeat = ML_REPEAT_SAFE},
+    {"support_service", ML_FROM_SERVICE, ML_BUDGET_RUNTIME, ML_REPEAT_SAFE, .may_overfill = true},
 
     {"eval", ML_FROM_OPERATOR, ML_BUDGET_SCRIPT, .may_overfill = true, .quiet = true},
     {"disable", ML_FROM_OPERATOR, ML_BUDGET_RUNTIME, .may_overfill = true, .quiet = true},
     {"purge", ML_FROM_OPERATOR, ML_BUDGET_RUNTIME, .may_overfill = true, .quiet = true},
+    {"support", ML_FROM_OPERATOR, ML_BUDGET_RUNTIME, .may_overfill = true, .quiet = true},
     {"job", ML_FROM_OPERATOR, ML_BUDGET_RUNTIME, .quiet = true},
     {"parked", ML_FROM_OPERATOR, ML_BUDGET_RUNTIME, .quiet = true},
     {"send_home", ML_FROM_OPERATOR, ML_BUDGET_RUNTIME, .quiet = true},

@@ -53,6 +53,8 @@ typedef struct {
 /** Begins an early tick's change set. Its payload is the percentage of a tick's budgets that was
  *  already used. See ml_engine_tick_early. */
 #define ML_EARLY_INPUT "early"
+/** Ends the change set of a tick that read the real time. See ml_engine_set_wall_time. */
+#define ML_WALL_TIME_INPUT "wall_time"
 
 /** Never NULL: an undeclared input gets a type with no name, and the rules refuse it. */
 const ml_input_type *ml_input_type_of(ml_slice name);

@@ -19,7 +19,6 @@ local dispatch = require("marchland.host.admin.dispatch")
 ---@field paused? boolean
 ---@field stopping? boolean
 ---@field failure? string Why it is stopping, unless it was told to.
----@field last_audited integer The number of the audit log's last entry.
 ---@field stamp_read? string Of the game's files, when they were last read.
 ---@field hangup? "pending"|"running" The reload that SIGHUP asked for.
 ---@field date_offset_ms? number Unix time less game time, as the world was last told.

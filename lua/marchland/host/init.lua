@@ -129,7 +129,7 @@ local function open(dir, options, term)
   end
   host.place, host.log = options.store or options.data, Log.new(options.log_format)
   local last_entry = need(records.newest(host.place, "audit", 1))[1]
-  host.last_audited = last_entry and last_entry.number or 0
+  host.server:continue_audit(last_entry and last_entry.number or 0)
   host.tasks = Tasks.new(host.server, function(message)
     if not host.url then return host:stop(message) end
     host.log:write("error", "internal", message)

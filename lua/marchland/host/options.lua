@@ -42,6 +42,7 @@ local ROWS = {
   { "token_algorithms", "string>0", "LIST", "Refuse tokens of others. For example: RS256,ES256" },
   { "token_account_claim", "string>0", "NAME", "The claim that holds the account. (default: sub)" },
   { "service_keys", "string>0", "PATH", "A secret, or a folder of them, that may call services." },
+  { "support_keys", "string>0", "PATH", "The same, for the services that show, ban and erase players." },
   { "keep_calls", "duration", "TIME", "How long a service call's key is kept.", default = "90d" },
   { "calls_mb", "int>=1<=1000000", "N", "The most that those keys may take.", default = 1024 },
   { "tls_cert", "string>0", "FILE", "Serve TLS with this certificate chain, in PEM." },

@@ -11,6 +11,14 @@
 ---Gives the body's bytes.
 ---@field note fun(type: "reply"|"notice"|"fault"|"log"|"disconnect"|"figure", to: marchland.Entity?, body: table): integer
 ---@field encode fun(value: any): string
+---Adds to the audit log, if the handler commits. With `discloses`, its receipt keeps no value.
+---@field audit fun(entry: table, discloses?: boolean)
+---Unix milliseconds, which the history records. Nothing in a spec or a simulation.
+---@field wall_time fun(): integer?
+---Oldest first.
+---@field receipts fun(player: marchland.Entity): { key: string, reply: table, time: integer }[]
+---They go when the handler commits, which must also remove the player.
+---@field drop_receipts fun(player: marchland.Entity)
 ---
 ---The first two are called for the members that C cannot serve. `revive` gets a stored table, with
 ---its kind and field.

@@ -112,6 +112,13 @@ function Server:respond(ticket, status, json) end
 ---@param bytes string
 function Server:attach(table_name, key, bytes) end
 
+---@param last integer The number of the stored audit log's last entry.
+function Server:continue_audit(last) end
+
+---Takes the number of the next entry of the audit log, which the rules add to as well.
+---@return integer
+function Server:number_audit() end
+
 ---@param speed number Game seconds to a real one; 0 holds the world still.
 function Server:set_speed(speed) end
 

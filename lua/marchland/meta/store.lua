@@ -88,6 +88,12 @@ function Database:replay(after, options) end
 ---@return string? problem
 function Replay:step(changes) end
 
+---Runs an input on the replayed world, and drops what it wrote.
+---@param name string
+---@param payload string Encoded.
+---@return table reply
+function Replay:peek(name, payload) end
+
 ---@class marchland.ReplayState
 ---@field recorded marchland.WorldSummary
 ---@field replayed marchland.WorldSummary
@@ -167,6 +173,13 @@ function Import:save(path, version) end
 ---@param entry string Encoded.
 ---@return boolean?, string?
 function store.add_audit(path, entry) end
+
+---Appends to the audit log of a data folder's world, unless a server is using it.
+---@param folder string
+---@param url? string
+---@param entry string Encoded.
+---@return boolean?, string?
+function store.audit_offline(folder, url, entry) end
 
 ---@param packed string
 ---@return string # Equal for equal maps, however they were compressed.

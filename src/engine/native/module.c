@@ -2,7 +2,7 @@
 #include "engine/native/native.h"
 #include "marshal/args.h"
 
-enum { NOTE_INSTRUCTIONS = 100 };
+enum { NOTE_INSTRUCTIONS = 100, MAX_RUNTIME_REPLY_BYTES = 60 << 20 /* room for a parcel */ };
 
 static int encode(lua_State *L) {
     ml_lua_push_slice(L, ml_native_encode(L, ml_native_worker(L), 1));
@@ -70,7 +70,9 @@ static int note(lua_State *L) {
     if (worker->read_only && option == ML_NOTE_NOTICE) ml_native_refuse_change(L, "send a notice");
     ml_vm_charge(L, NOTE_INSTRUCTIONS);
     uint64_t to = type == ML_NOTE_REPLY ? worker->event->ticket : ml_lua_to_entity(L, 2);
-    ml_slice body = ml_native_encode(L, worker, 3);
+    bool for_runtime = type == ML_NOTE_REPLY && worker->event->budget == ML_BUDGET_RUNTIME;
+    ml_slice body = ml_native_encode_up_to(
+        L, worker, 3, for_runtime ? MAX_RUNTIME_REPLY_BYTES : ML_MAX_VALUE_BYTES);
     ml_note_add(&worker->notes, (ml_note){type, to, body});
     if (option == ML_NOTE_NOTICE) worker->notices += weight_of_notice(worker, to, body.size);
     lua_pushnumber(L, (double)body.size);
@@ -104,7 +106,8 @@ void ml_native_open(ml_script *script) {
                                      ml_native_territory,
                                      ml_native_free_tile,
                                      ml_native_lookahead,
-                                     ml_native_avoidance};
+                                     ml_native_avoidance,
+                                     ml_native_support};
     lua_State *L = ml_vm_state(script->vm);
     static const luaL_Reg methods[] = {{"__gc", free_state}, {NULL, NULL}};
     ml_native_state *state = ml_lua_new_object(L, sizeof *state, "marchland.native", methods);

@@ -77,12 +77,11 @@ uint8_t ml_native_terrain(lua_State *L, const ml_native_map *on, ml_tile tile) {
     return ml_named_map_terrain(on->space->source->named, tile, ml_name_key(name));
 }
 
-ml_slice ml_native_encode(lua_State *L, ml_worker *worker, int index) {
+ml_slice ml_native_encode_up_to(lua_State *L, ml_worker *worker, int index, size_t max_bytes) {
     ml_error error;
     worker->scratch.size = 0;
-    bool ok = ml_lua_encode(L, index, &worker->scratch, ML_MAX_VALUE_BYTES, &error);
-    ml_vm_charge(L, (int64_t)(ok ? worker->scratch.size : ML_MAX_VALUE_BYTES) /
-                        ML_BYTES_AN_INSTRUCTION);
+    bool ok = ml_lua_encode(L, index, &worker->scratch, max_bytes, &error);
+    ml_vm_charge(L, (int64_t)(ok ? worker->scratch.size : max_bytes) / ML_BYTES_AN_INSTRUCTION);
     if (!ok) ml_native_raise(L, "%s", error.message);
     return ml_buffer_slice(&worker->scratch);
 }

@@ -134,7 +134,10 @@ void ml_native_open_table(lua_State *L, ml_subject subject, uint32_t field, bool
 void ml_native_close_table(ml_native_state *state, ml_id id, uint32_t field);
 
 /** In the worker's scratch buffer. */
-ml_slice ml_native_encode(lua_State *L, ml_worker *worker, int index);
+ml_slice ml_native_encode_up_to(lua_State *L, ml_worker *worker, int index, size_t max_bytes);
+static inline ml_slice ml_native_encode(lua_State *L, ml_worker *worker, int index) {
+    return ml_native_encode_up_to(L, worker, index, ML_MAX_VALUE_BYTES);
+}
 /** Reads the table at `index` into the worker's finder, and returns that, ready to search. */
 ml_finder *ml_native_route_request(lua_State *L, ml_worker *worker, int index);
 /** Reads the arguments that `native.find` takes. */
@@ -147,5 +150,5 @@ const ml_mesh_crossing *ml_native_mesh_crossings(lua_State *L, const ml_map *map
 extern const luaL_Reg ml_native_entities[], ml_native_fields[], ml_native_members[],
     ml_native_open_tables[], ml_native_timers[], ml_native_queries[], ml_native_plans[],
     ml_native_routes[], ml_native_maps[], ml_native_terrains[], ml_native_territory[],
-    ml_native_free_tile[], ml_native_lookahead[], ml_native_avoidance[];
+    ml_native_free_tile[], ml_native_lookahead[], ml_native_avoidance[], ml_native_support[];
 #endif

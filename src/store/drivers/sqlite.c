@@ -192,6 +192,12 @@ static bool shrink(ml_database *base, bool *more, ml_error *error) {
     return ok && (*more || execute(self, "PRAGMA wal_checkpoint(TRUNCATE)", error));
 }
 
+/* A page that is in use keeps the bytes of the rows that were deleted from it. */
+static bool scrub(ml_database *base, ml_error *error) {
+    connection *self = (connection *)base;
+    return rewrite_if_small(self, error) && execute(self, "PRAGMA wal_checkpoint(TRUNCATE)", error);
+}
+
 static void close_connection(ml_database *base) {
     connection *self = (connection *)base;
     for (int table = 0; table < ML_TABLE_COUNT; table++) sqlite3_finalize(self->inserts[table]);
@@ -206,8 +212,9 @@ static void close_connection(ml_database *base) {
 /* `options` is the query of an SQLite URI. */
 static connection *connect_to(const char *path, int flags, const char *options, ml_error *error) {
     connection *self = ML_NEW(connection);
-    self->base = (ml_database){write_rows, read_rows,        narrow,         erase,
-                               size_bytes, close_connection, .check = check, .shrink = shrink};
+    self->base =
+        (ml_database){write_rows,       read_rows,      narrow,           erase,         size_bytes,
+                      close_connection, .check = check, .shrink = shrink, .scrub = scrub};
     self->path = ml_strdup(path);
     self->log_lock = -1;
     ML_SCOPED_BUFFER(uri);

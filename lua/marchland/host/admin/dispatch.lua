@@ -35,8 +35,7 @@ end
 ---The entry is stored no later than anything that the action does, and again with its outcome.
 ---@async
 local function run_audited(host, name, action, args, caller)
-  host.last_audited = host.last_audited + 1
-  local number = host.last_audited
+  local number = host.server:number_audit()
   local entry = { action = name, args = {}, by = caller.by, pid = caller.pid }
   for key, value in pairs(args) do
     entry.args[key] = type(value) == "string" and text.shorten(value, AUDITED_BYTES) or value
