@@ -30,6 +30,7 @@ local routes = require("marchland.rules.march.routes")
 local schedules = require("marchland.rules.features.schedules")
 local separation = require("marchland.rules.march.separation")
 local services = require("marchland.rules.features.services")
+local support = require("marchland.rules.features.support")
 local sync = require("marchland.rules.sync.policy")
 local systems = require("marchland.rules.kernel.systems")
 local tables = require("marchland.rules.kernel.tables")
@@ -84,6 +85,7 @@ local ml = {
     read = mail.read,
     delete = mail.delete,
   },
+  support = support.api,
   notify = notices.notify,
   snapshot = notices.snapshot,
   record = figures.record,

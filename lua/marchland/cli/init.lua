@@ -35,6 +35,7 @@ local COMMANDS = {
   { "enable", "admin.action_commands" },
   { "purge", "admin.action_commands" },
   { "job", "admin.job" },
+  { "player", "admin.player" },
   { "token", "admin.token" },
   { "versions", "store.records" },
   { "rollback", "admin.action_commands" },

@@ -1,4 +1,5 @@
 -- The engine's way into the rules: it loads them once, then hands over one event at a time.
+local audit = require("marchland.rules.features.audit")
 local error_hints = require("marchland.rules.kernel.error_hints")
 local fields = require("marchland.rules.kernel.fields")
 local find = require("marchland.rules.kernel.find")
@@ -100,6 +101,7 @@ end
 ---@param is_input boolean
 function runtime.handle(name, subject, payload, is_input)
   fields.forget()
+  audit.begin(name, subject)
   if is_input then
     inputs.run(name, subject, payload)
   else

@@ -336,7 +336,7 @@ end
 ---@return { ok: boolean, value: any, error: marchland.Refusal? }
 function World:service(name, args, key)
   local call = { name = name, args = args or {}, key = key or ("spec " .. self.tickets) }
-  local reply = self:submit("service", call)
+  local reply = self:submit(name:find("^support%.") and "support_service" or "service", call)
   self:tick()
   local result = reply()
   result.value = result.value and result.value.value

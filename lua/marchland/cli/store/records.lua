@@ -51,7 +51,7 @@ commands.versions = {
 
 commands.audit = {
   summary = "List what operators have done to a world.",
-  description = "Lists the newest admin actions: who asked for what, and how it went.",
+  description = "Lists the newest admin and support actions: who asked for what, and how it went.",
   declare = function(command)
     operator.declare(command, "game", "data", "store")
     operator.count_option(command, "--last", "How many to list.", "50")

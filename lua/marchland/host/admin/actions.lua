@@ -6,6 +6,7 @@ local game_time = require("marchland.host.game_time")
 local disabling = require("marchland.host.admin.disabling")
 local jobs = require("marchland.host.admin.jobs")
 local parked = require("marchland.host.admin.parked")
+local support = require("marchland.host.admin.support")
 local watch = require("marchland.host.reload.watch")
 
 ---@alias marchland.host.Run async fun(host: marchland.Host, args: table, caller: marchland.host.Caller): any, string?
@@ -96,6 +97,9 @@ function run.retry(host, args, caller)
 end
 
 local NAME = "string>0<=200"
+local ACCOUNT = { account = "string", reason = "string?" }
+local BAN = { account = "string", reason = "string?", seconds = "number?", ["until"] = "number?" }
+local ERASE = { account = "string", reason = "string?", dry_run = "bool?" }
 local ROLLBACK = { version = "int>0?", only_from = "int>0?", displace = "bool?" }
 
 -- Name, permission, arguments (typed as in marchland.schema.types), and a marchland.host.Run.
@@ -105,7 +109,8 @@ local ROLLBACK = { version = "int>0?", only_from = "int>0?", displace = "bool?" 
 -- a "designer" is anyone under --dev.
 --
 -- An action is written to the audit log unless it is `unaudited`, and so is refused while the store
--- fails, unless it has `while_failing`: then its entry is stored once the store recovers.
+-- fails, unless it has `while_failing`: then its entry is stored once the store recovers. With
+-- `awaits_audit`, it is answered only once its entry and outcome are durable.
 -- stylua: ignore
 return {
   { "status", "owner", {}, run.status, unaudited = true },
@@ -127,6 +132,12 @@ return {
   { "job", "owner", { name = NAME, file = NAME, source = "string", rate = "int>0" }, jobs.run },
   { "try_job", "owner", { name = NAME, file = NAME, source = "string" }, jobs.try },
   { "jobs", "owner", {}, jobs.list, unaudited = true },
+  { "support.show", "owner", ACCOUNT, support.reader("show"), awaits_audit = true },
+  { "support.export", "owner", ACCOUNT, support.reader("export"), awaits_audit = true },
+  { "support.kick", "owner", ACCOUNT, support.writer("kick"), awaits_audit = true },
+  { "support.ban", "owner", BAN, support.writer("ban"), awaits_audit = true },
+  { "support.unban", "owner", ACCOUNT, support.writer("unban"), awaits_audit = true },
+  { "support.erase", "owner", ERASE, support.erase, awaits_audit = true },
 
   { "status", "operator", {}, run.panel_status, unaudited = true },
   { "versions", "operator", {}, run.versions, unaudited = true },

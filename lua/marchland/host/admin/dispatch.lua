@@ -44,6 +44,7 @@ local function run_audited(host, name, action, args, caller)
   local value, problem = action.run(host, args, caller)
   entry.ok, entry.error = not problem, problem
   host.server:attach("audit", number, codec.encode(entry))
+  if action.awaits_audit then host:await_durable() end
   return value, problem
 end
 

@@ -3,7 +3,15 @@
 local Ledger = require("marchland.host.services.ledger")
 local codec = require("marchland.codec")
 local problems = require("marchland.util.problems")
+local retention = require("marchland.host.storage.retention")
 local system = require("marchland.system")
+
+---@class marchland.host.ServiceRequest
+---@field name string
+---@field key string The idempotency key.
+---@field body string
+---@field service boolean The caller's secret is one of --service-keys.
+---@field support boolean It is one of --support-keys.
 
 ---@class marchland.host.Services
 ---@field key_bytes integer What the world's keys take.
@@ -17,7 +25,9 @@ local SHORTEST_UPKEEP_SECONDS, LONGEST_UPKEEP_SECONDS = 0.2, 10
 local STATUS = {
   bad_request = 400,
   bad_argument = 400,
+  forbidden = 403,
   unknown_service = 404,
+  unknown_account = 404,
   key_reused = 409,
   error = 500,
   busy = 503,
@@ -90,9 +100,13 @@ end
 
 ---@private
 ---@async
----@param request { name: string, key: string, body: string }
+---@param request marchland.host.ServiceRequest
 ---@return table result
 function Services:perform(request)
+  local is_support = request.support and request.name:find("^support%.") ~= nil
+  if not (is_support or request.service) then
+    return failure("forbidden", "this key is only for the support services")
+  end
   local args, problem = codec.from_json(request.body == "" and "{}" or request.body)
   if problem then return failure("bad_request", problem) end
   if type(args) ~= "table" or args[1] ~= nil or not pcall(codec.encode, { { { { args } } } }) then
@@ -101,14 +115,23 @@ function Services:perform(request)
   local key = request.key:match('^"(.+)"$') or request.key -- some libraries quote the header
   local call = { key = key, name = request.name, args = args, at = system.wall_ms() }
   call.mark, call.max_bytes = self.ledger:mark(), self.host.options.calls_mb * 2 ^ 20
-  local reply = self.host.tasks:await("submit", "service", codec.encode(call))
+  call.only_support = not request.service or nil
+  local input = is_support and "support_service" or "service"
+  local reply = self.host.tasks:await("submit", input, codec.encode(call))
   if not reply then return failure("busy", "the server is overloaded") end
+  if reply.ok and reply.value.keyless then
+    return { ok = true, value = reply.value.value, repeated = false }
+  end
   self:log_if_full(reply)
   if not reply.ok then return reply end
   call.at, call.forgotten = reply.value.at, reply.value.forgotten
   local recorded, fault = self.ledger:record(call)
   if recorded then
-    return { ok = true, value = reply.value.value, repeated = reply.value.repeated }
+    local result = { ok = true, value = reply.value.value, repeated = reply.value.repeated }
+    if is_support and call.name == "support.erase" then
+      result.retention = retention.of(self.host)
+    end
+    return result
   end
   self.host.log:write("error", "service", "a call was not acknowledged: " .. fault)
   return failure("busy", "the ledger cannot be written; send the same request again")
@@ -116,7 +139,7 @@ end
 
 ---@async
 ---@param ticket integer
----@param request { name: string, key: string, body: string }
+---@param request marchland.host.ServiceRequest
 function Services:answer(ticket, request)
   local ok, result = pcall(self.perform, self, request)
   if not ok then result = failure("error", tostring(result)) end

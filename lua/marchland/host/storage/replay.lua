@@ -165,4 +165,22 @@ function replay.run(request)
   return report
 end
 
+---Runs an input on a copy of the newest stored world, and drops what it wrote. Raises if the world
+---cannot be loaded.
+---@param place string
+---@param cache? string
+---@param name string
+---@param payload table
+---@return table reply
+function replay.peek(place, cache, name, payload)
+  local database = need(store.read(place))
+  local last = need(database:span("ticks")).last or need(database:summary()).sequence
+  local options = { cache = cache, map = map_of_old_versions(database, {}) }
+  local copy = need(database:replay(last, options))
+  local reply = copy:peek(name, codec.encode(payload))
+  copy:close()
+  database:close()
+  return reply
+end
+
 return replay

@@ -50,6 +50,12 @@ function dates.ahead()
   return clock and clock.ahead
 end
 
+---The real time. A spec or a simulation has none, so there it is the calendar's.
+---@return integer milliseconds Since 1970.
+function dates.real_ms()
+  return native.wall_time() or native.now() + (dates.ahead() or civil.parse(FIRST_DATE) * 1000)
+end
+
 ---@return number unix
 local function now()
   local ahead = not registry.loading and dates.ahead()

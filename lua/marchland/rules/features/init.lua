@@ -41,6 +41,7 @@ local FEATURES = {
   require("marchland.rules.features.map_edits"),
   require("marchland.rules.march.solids"),
   require("marchland.rules.march.avoidance"),
+  require("marchland.rules.features.support"),
   require("marchland.rules.features.tiles"),
   require("marchland.rules.features.queries"),
 }

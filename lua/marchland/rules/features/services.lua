@@ -3,6 +3,7 @@
 -- A call's `at` is the Unix time in milliseconds of its first run, made to rise with every call.
 -- Keys are forgotten oldest first, so a call that has no key is lost only if it is newer than the
 -- last that was forgotten.
+local audit = require("marchland.rules.features.audit")
 local codec = require("marchland.codec")
 local commands = require("marchland.rules.kernel.commands")
 local deadlines = require("marchland.rules.kernel.deadlines")
@@ -10,6 +11,7 @@ local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local problems = require("marchland.util.problems")
+local refusals = require("marchland.rules.kernel.refusals")
 local registry = require("marchland.rules.kernel.registry")
 local timers = require("marchland.rules.kernel.timers")
 local types = require("marchland.schema.types")
@@ -20,11 +22,14 @@ local types = require("marchland.schema.types")
 ---@field args table
 ---@field at? integer
 ---@field forgotten? integer The newest call that had been forgotten by then.
+---@field only_support? boolean Its caller's key is not for the game's own services.
 
 local services = { inputs = {} }
 
 local PAGE_KEYS, PAGE_BYTES, OVERHEAD_BYTES = 500, 512 * 1024, 64
 local by_name = {} ---@type table<string, marchland.Command>
+local builtin = {} ---@type table<string, marchland.Command>
+local reads = {} ---@type table<string, boolean?> Of those.
 local KEY = kinds.declare_internal("$key", {
   key = { "string", index = true },
   call = "any", -- { name, args }
@@ -57,13 +62,31 @@ function services.declare(name, definition)
   end
 end
 
+---A service that every game has, unless it declares its own of that name. Only the input
+---"support_service" reaches it, and the host sends that only for one of --support-keys.
+---@param name string
+---@param args table<string, string>
+---@param run fun(args: table, at: integer?): any
+---@param only_reads? boolean Then a call keeps no key, and a repeat reads again.
+function services.declare_builtin(name, args, run, only_reads)
+  builtin[name] = commands.parse(name, { args = args, run = run }, nil, "service")
+  reads[name] = only_reads
+end
+
 ---@param call marchland.ServiceCall
+---@param at? integer
 ---@return any value
-local function run(call)
-  local service = by_name[call.name]
-    or commands.reject("unknown_service", problems.unknown("service", call.name, by_name))
+local function run(call, at)
+  local own = by_name[call.name]
+  local service = own or builtin[call.name]
+  if not service then
+    local message = problems.unknown("service", call.name, by_name)
+    return refusals.reject("unknown_service", message, nil, { name = call.name })
+  end
   native.label(service.label)
-  return deadlines.of_data(service.run(commands.check_args(service, call.args)))
+  local args = commands.check_args(service, call.args)
+  if own then return deadlines.of_data(own.run(args)) end
+  return service.run(args, at)
 end
 
 ---@return table
@@ -114,29 +137,63 @@ end
 
 ---@param used marchland.Entity
 ---@param call marchland.ServiceCall
+---@return any value The key does not keep one that may hold a player's data.
 local function run_for(used, call)
-  local value = run(call)
+  local value = run(call, used.at > 0 and used.at or nil)
+  if audit.has_disclosed() then return value end
   used.value = value
   count_bytes(used, value)
+  return used.value
 end
 
--- A failure undoes the key with the rest, so the caller may try again.
-function services.inputs.service(_, call)
+---A failure undoes the key with the rest, so the caller may try again.
+---@param call marchland.ServiceCall|table
+---@return table
+local function run_once(call)
   local used, ledger = find_key(call.key), read_ledger()
-  local repeated = used ~= nil
+  local repeated, value = used ~= nil, used and used.value
   if not used then
     if ledger.bytes >= (call.max_bytes or math.huge) then
-      commands.reject("too_many_keys", "the keys of earlier calls have filled --calls-mb")
+      refusals.reject("too_many_keys", "the keys of earlier calls have filled --calls-mb")
     end
     call.at, call.forgotten = call.at and math.max(call.at, ledger.latest + 1), ledger.forgotten
     used = record(call)
-    run_for(used, call)
+    value = run_for(used, call)
   elseif native.encode(used.call) ~= native.encode({ name = call.name, args = call.args }) then
-    commands.reject("key_reused", "this key was used for another request")
+    refusals.reject("key_reused", "this key was used for another request")
   end
   if call.mark then open_ledger().mark = call.mark end
   local at = (age_of(used) or call).at
-  return { value = used.value, repeated = repeated, at = at, forgotten = used.forgotten }
+  return { value = value, repeated = repeated, at = at, forgotten = used.forgotten }
+end
+
+---@param name string
+---@param flag string
+local function forbid(name, flag)
+  local message = ("%s needs one of the server's %s"):format(types.show(name), flag)
+  refusals.reject("forbidden", message, nil, { name = name })
+end
+
+function services.inputs.service(_, call)
+  if builtin[call.name] and not by_name[call.name] then forbid(call.name, "--support-keys") end
+  return run_once(call)
+end
+
+function services.inputs.support_service(_, call)
+  local name = call.name
+  if not builtin[name] and not by_name[name] then
+    refusals.reject(
+      "unknown_service",
+      problems.unknown("service", name, builtin),
+      nil,
+      { name = name }
+    )
+  elseif by_name[name] and call.only_support then
+    forbid(name, "--service-keys")
+  elseif reads[name] and not by_name[name] then
+    return { value = run(call), repeated = false, keyless = true }
+  end
+  return run_once(call)
 end
 
 -- A call that was acknowledged must not be lost, so here a failure is parked.

@@ -13,7 +13,8 @@ local handlers = { hooks = {}, inputs = {} }
 
 local SCANNED_A_TICK = 20000 -- timers, by a purge
 local BY_REQUEST_OR_PERIOD = { command = true, query = true, service = true, system = true }
-local WITHIN_OTHERS = { world_created = true, player_created = true, player_login = true }
+local WITHIN_OTHERS =
+  { world_created = true, player_created = true, player_login = true, player_erasing = true }
 local HANDLER = kinds.declare_internal("$handler", {
   name = { "string", index = true }, -- as the log gives it
   disabled = "bool",

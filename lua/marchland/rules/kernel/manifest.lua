@@ -14,6 +14,7 @@ local manifest = {}
 
 local fail, fail_at = registry.fail, registry.fail_at
 local LATER_KINDS = {
+  ["$ban"] = true,
   ["$folder"] = true,
   ["$handler"] = true,
   ["$instance"] = true,

@@ -30,6 +30,7 @@ local timers = {
     "player_created",
     "player_login",
     "player_logout",
+    "player_erasing",
     "date_known",
     "map_changed",
   },
