@@ -2,6 +2,7 @@
 local Mirror = require("marchland.testing.mirror")
 local cjson = require("cjson")
 local path = require("marchland.path")
+local same = require("marchland.client.mirror").same
 local testing = require("marchland.testing")
 local view = require("marchland.view")
 
@@ -34,17 +35,6 @@ function Twins:look(camera)
   for _, client in ipairs(self) do
     assert(client.viewer:look(camera))
   end
-end
-
-local function same(a, b)
-  if type(a) ~= "table" or type(b) ~= "table" then return a == b end
-  for key, value in pairs(a) do
-    if not same(value, b[key]) then return false end
-  end
-  for key in pairs(b) do
-    if a[key] == nil then return false end
-  end
-  return true
 end
 
 ---Updates both, which must then hold the same.
@@ -222,6 +212,24 @@ describe("a client that asks for patches", function()
     assert.equal(402, #update_for("board.data = lines(402)").fields.data)
     assert.is_table(update_for("board.data = lines(403)").patch)
   end)
+
+  it(
+    "is sent a whole value once it has missed more than 1,024 changes, or many large ones",
+    function()
+      local function miss(count, bytes)
+        run("board.data = with(roll(), 'n', ('.'):rep(...))", bytes)
+        twins:update(true)
+        for n = 1, count do
+          run("local n, bytes = ... board.data.n = ('.'):rep(bytes) .. n", n, bytes)
+        end
+        return update_for("")
+      end
+      assert.same({ n = { "1024" } }, miss(1024, 0).patch.data)
+      assert.equal("1025", miss(1025, 0).fields.data.n)
+      assert.is_table(miss(30, 100000).patch)
+      assert.is_table(miss(40, 100000).fields)
+    end
+  )
 
   it("is refused a request that is no list of names", function()
     for _, features in ipairs({ "patch", { 1 }, { patch = true } }) do

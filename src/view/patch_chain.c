@@ -45,6 +45,7 @@ static void move_items(item_run **next, size_t count, run_list *to) {
 static void apply_steps(ml_slice patch, item_table *table, run_list *from, run_list *to) {
     item_run *next = from->items;
     to->count = 0;
+    ML_RESERVE(*to, from->count + 1);
     for (ml_reader in = ml_codec_contents(patch); ml_reader_more(&in);) {
         ml_slice step = ml_decode_value(&in);
         ml_item head = ml_codec_head(step);

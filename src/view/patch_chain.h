@@ -5,7 +5,7 @@
 
 typedef ML_VEC(ml_slice) ml_patch_chain;
 
-/** Appends the value that results. The patches are not checked: each must be what ml_patch_diff
- * gave from the value that those before it lead to. */
+/** Appends the value that results. The patches are not checked: each must be what
+ *  ml_patch_diff gave from the value that those before it lead to. */
 void ml_patch_chain_apply(ml_slice from, const ml_patch_chain *chain, ml_buffer *out);
 #endif

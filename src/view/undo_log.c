@@ -7,7 +7,8 @@
 #include "view/patch_chain.h"
 
 enum { MOST_CHANGES = 65536, MOST_BYTES = 16 << 20 };
-enum { LONGEST_SPAN = 1024 };
+/* At worst, the time to undo a span goes with its changes times their bytes. */
+enum { LONGEST_SPAN = 1024, MOST_SPAN_WORK = LONGEST_SPAN * (128 << 10) };
 
 typedef struct {
     uint64_t key;
@@ -86,8 +87,11 @@ void ml_undo_log_add(ml_undo_log *log, ml_undo_subject subject, uint32_t version
 bool ml_undo_log_find(const ml_undo_log *log, ml_undo_subject subject, uint32_t since,
                       ml_undo_span *span) {
     span->first = span->last = ml_idmap_get(&log->latest, key_of(subject));
-    for (int count = 0; count < LONGEST_SPAN && span->first >= log->oldest; count++) {
+    size_t bytes = 0;
+    for (size_t count = 1; count <= LONGEST_SPAN && span->first >= log->oldest; count++) {
         const logged_change *change = change_at(log, span->first);
+        bytes += change->size;
+        if (count * bytes > MOST_SPAN_WORK) return false;
         if (change->version <= since) return true;
         span->first = change->previous;
     }
