@@ -83,6 +83,8 @@ class Reader(io.BytesIO):
             field, tag = by_number[self.varint()], self.byte()
             if tag == 15:
                 record.setdefault("drop", []).append(field["name"])
+            elif tag == 14:
+                record.setdefault("patch", {})[field["name"]] = self.value()
             else:
                 value = field["type"]["choices"][tag - 16] if tag > 15 else self.value(tag)
                 record.setdefault("fields", {})[field["name"]] = value
@@ -125,6 +127,7 @@ class Spectator:
     def __init__(self, server, encoding):
         self.client, self.kinds, self.entries = server.connect(), {}, {}
         self.client.send({"op": "login", "spectate": True, "encoding": encoding})
+        self.client.send({"op": "enable", "features": ["patch"]})
 
     def read_until(self, done):
         while True:
@@ -173,6 +176,10 @@ class BinaryForm(harness.TestCase):
         server.eval(GO_ON)
         changed = self.assert_alike(spectators, "update", 5)
         self.assertEqual(set(changed), {"leave", "gone", "update"})
+        for last in 1, 2:
+            server.eval(f'ml.find("city")[1].notes = {{ ("x"):rep(200), {last} }}')
+            (update,) = self.assert_alike(spectators, "update", 1)["update"].values()
+        self.assertEqual({"notes": [1, -1, [2]]}, update["patch"])
         for each in spectators:
             each.look(layer=2)
         server.eval('ml.find("city")[1].notes = 1')

@@ -15,11 +15,12 @@
 
 /* Each player has two viewers, and the last two are spectators. */
 enum { SIDE = 64, PLAYERS = 4, VIEWERS = 10, ARMIES = 600, STEPS = 30, STEP_MS = 200 };
-enum { PLAYER_KIND, ARMY_KIND, MINE_KIND, SIZE_FIELD = ML_BUILTIN_FIELDS };
+enum { PLAYER_KIND, ARMY_KIND, MINE_KIND, SIZE_FIELD = ML_BUILTIN_FIELDS, LOG_FIELD };
 
 #define FIELDS                                                                                     \
     "\"fields\":[{\"name\":\"owner\"},{\"name\":\"team\"},{\"name\":\"x\"},{\"name\":\"y\"},"      \
-    "{\"name\":\"$plan\"},{\"name\":\"size\",\"zero\":0,\"see\":\"all\"}]"
+    "{\"name\":\"$plan\"},{\"name\":\"size\",\"zero\":0,\"see\":\"all\"},"                         \
+    "{\"name\":\"log\",\"see\":\"all\"}]"
 static const char MANIFEST[] =
     "{\"space\":{\"shape\":0,\"stagger\":1},\"sync\":{\"layers\":[40],\"cap\":90,\"fog\":true,"
     "\"kinds\":{\"army\":{\"vision\":1},\"mine\":{\"landmark\":true}}},"
@@ -50,6 +51,10 @@ static void *step_viewers(void *context) {
     for (int i = 0; i < VIEWERS; i++) {
         if (!self->viewers[i]) continue;
         ml_buffer json = {0};
+        if (self->step == i) {
+            ml_buffer_text(&json, "{\"features\":[\"patch\"]}");
+            ask(self->viewers[i], ml_viewer_enable, &json);
+        }
         int x = (self->step / 4 + i) * 3 % 30, span = i < VIEWERS - 2 ? 30 : SIDE;
         ml_buffer_printf(&json, "{\"rect\":[%d,0,%d,%d]}", x, x + span, span);
         if (self->step % 4 == 0) ask(self->viewers[i], ml_viewer_look, &json);
@@ -89,6 +94,16 @@ static ml_world *new_world(ml_rng *rng) {
     return world;
 }
 
+/* The oldest line goes, and one comes. */
+static void write_log(ml_world *world, ml_id player) {
+    enum { LINES = 200 };
+    ML_SCOPED_BUFFER(log);
+    ml_encode_list(&log, LINES);
+    for (ml_time i = 0; i < LINES; i++) ml_encode_number(&log, (double)(world->time + i * STEP_MS));
+    ml_world_set(world, ml_world_find(world, player), LOG_FIELD,
+                 ml_value_decode(ml_buffer_slice(&log)));
+}
+
 static void change_world(ml_world *world, ml_rng *rng, ml_buffer *changes) {
     changes->size = 0;
     world->log = changes;
@@ -100,6 +115,7 @@ static void change_world(ml_world *world, ml_rng *rng, ml_buffer *changes) {
         if (i % 2) send_somewhere(world, army, rng);
         if (!i) ml_world_remove(world, army);
     }
+    for (ml_id player = 1; player <= PLAYERS; player++) write_log(world, player);
     ml_log_close(changes, world);
 }
 
@@ -143,6 +159,8 @@ static void two_threads_send_the_same_bytes_as_one(void **state) {
     play(2, shared);
     for (int i = 0; i < VIEWERS; i++) {
         assert_true(i < VIEWERS - 2 ? alone[i].size > 5000 : mentions(&alone[i], "counts"));
+        /* Of the log: remove one line, and keep 199. */
+        assert_true(i >= VIEWERS - 2 || mentions(&alone[i], "\x0e\x06\x03\x03\x01\x03\x8e\x03"));
         assert_true(ml_slice_equal(ml_buffer_slice(&alone[i]), ml_buffer_slice(&shared[i])));
         ml_buffer_free(&alone[i]);
         ml_buffer_free(&shared[i]);
