@@ -280,6 +280,18 @@ class Playing(ViewerTest):
         self.assertEqual((objects, 1), (page.run("objects"), page.run("document.images.length")))
         self.assertEqual([], page.take_errors())
 
+    def test_a_long_list_is_kept_by_patches(self):
+        rules = RULES.replace('vein = "string"', 'vein = "string", log = { "any", see = "all" }')
+        server = self.serve(self.game({"rules/main.lua": rules}))
+        self.visit(server, "name=li&x=13&y=13&zoom=40")
+        mine = server.eval("ml.find('mine')[1].id")
+        for last in "first", "second":
+            before = self.page.run("viewer.client.received")
+            server.eval(f"ml.get({mine}).log = {{ ('x'):rep(50000), '{last}' }}")
+            self.page.until(f"viewer.client.entities.get({mine})?.fields.log?.[1] === '{last}'")
+        self.assertLess(self.page.run("viewer.client.received") - before, 50000)
+        self.assertEqual([], self.page.take_errors())
+
     def test_draw_calls_do_not_grow_with_the_armies(self):
         server = self.serve(self.game({"rules/main.lua": RULES}))
         self.visit(server, "x=24&y=16&zoom=70")
