@@ -17,6 +17,8 @@ enum {
 /* Credit is time for which queries may hold a tick up. It grows by SHARE while they wait, and all
  * that they run uses it up, so there is some to spend only when they have starved. */
 static const double SHARE = 0.05, STARVED_SECONDS = 0.001, MOST_CREDIT_SECONDS = 0.01;
+/* Or one hitch of the machine would stop slow queries for twenty times as long. */
+static const double MOST_DEBT_SECONDS = 0.05;
 /* The loop gets a turn after each slice, and a query that outlasts one is slow. */
 static const double SLICE_SECONDS = 0.001;
 static const double ANSWER_BURST_SECONDS = 0.005, POLL_SECONDS = 0.005;
@@ -115,6 +117,7 @@ static void pay(ml_queries *self, double began, double now) {
     earn(self, now, MOST_CREDIT_SECONDS);
     self->credit =
         ML_MAX(self->credit - (now - began - held_up), ML_MIN(self->credit, 0)) - held_up;
+    self->credit = ML_MAX(self->credit, -MOST_DEBT_SECONDS);
     self->seconds += now - began;
 }
 

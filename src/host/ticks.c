@@ -212,19 +212,27 @@ static void on_inputs(void *context) {
     }
 }
 
+/* A regular tick with nothing to do can wait for a query. */
+static bool has_work(const ml_server *server) {
+    return server->must_store || ml_engine_has_inputs(server->engine) ||
+           (double)ml_engine_next_due(server->engine) <= ml_game_clock_now(&server->clock);
+}
+
 bool ml_ticks_are_due(void *context) {
     const ml_server *server = context;
     double now = ml_monotonic_seconds();
-    return now >= server->tick_timer_due ||
+    return (now >= server->tick_timer_due && has_work(server)) ||
            (now >= server->early.waits_until && ml_engine_new_inputs(server->engine));
 }
 
-/* The present, unless that would pass work that is still to run. */
+/* The present, unless that would pass work that is still to run, or the next regular tick, which
+ * would then have to move the world's index of marches back. */
 ml_time ml_ticks_time_between(void *context) {
     const ml_server *server = context;
     ml_time now = (ml_time)ml_game_clock_now(&server->clock),
-            due = ml_engine_next_due(server->engine);
-    return ML_MAX(server->last_tick, ML_MIN(now, due - 1));
+            due = ml_engine_next_due(server->engine),
+            regular = ml_game_clock_tick_after(&server->clock, server->last_tick);
+    return ML_MAX(server->last_tick, ML_MIN(now, ML_MIN(due, regular) - 1));
 }
 
 static void on_early_timer(struct ev_loop *loop, ev_timer *timer, int events) {

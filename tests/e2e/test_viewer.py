@@ -152,7 +152,7 @@ class Playing(ViewerTest):
         self.stock("Player", MARKUP)
         page.click("#tabs button", "Queries")
         page.click("#drawer button", "Census")
-        page.until_text("#drawer table", MARKUP + "1,000")
+        page.until_text("#drawer table", MARKUP + "\t1,000")
         page.type("#drawer [name=least]", "5000")
         page.press("Enter")
         page.until_text("#drawer", "Nobody has 5000 troops")

@@ -9,6 +9,7 @@ unit_tests = {
   'map': map_dep,
   'pack': map_dep,
   'patch': base_dep,
+  'query_queue': host_dep,
   'world': world_dep,
   'receipt_table': world_dep,
   'store_threads': store_dep,
