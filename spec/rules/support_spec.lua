@@ -113,6 +113,21 @@ describe("ml.support", function()
     assert.matches("a query stores nothing", world:query(li, "peek").error.message)
   end)
 
+  it("is no way round the budget, nor into a system", function()
+    world:reload(
+      RULES
+        .. [[
+      ml.command("loop", { run = function(player)
+        local text = ("x"):rep(100000)
+        while true do ml.support.show(player) text:upper() end
+      end })
+      ml.system("watch", { every = 1, over = { "position" }, run = function() ml.support.kick("li") end })]]
+    )
+    assert.matches("over its budget of 45000000", world:command(li, "loop").error.message)
+    world:advance(1)
+    assert.matches("a system may not call ml.support.kick", world.faults[#world.faults].message)
+  end)
+
   it("kicks with a reason, and lets the player in again", function()
     world:eval('ml.support.kick("li", { reason = "维护" })')
     local closed = world.disconnects[1]
@@ -209,6 +224,16 @@ describe("ml.support", function()
     assert.same({ ["$map"] = { { "$ref", 1 } } }, diary.tag)
     assert.equal("[]", codec.to_json(diary.empty))
     assert.equal(27, select(2, codec.to_json(diary.deep):gsub("%[", "")))
+  end)
+
+  it("refuses a parcel that is too large, and names the bound", function()
+    world:eval([[local li, text = ml.account("li"), ("x"):rep(65536)
+      for _ = 1, 512 do ml.spawn("crate", { owner = li, label = text }) end]])
+    local refusal = world:service("support.export", { account = "li" }).error
+    assert.same(
+      { "parcel_too_large", { limit = 32, unit = "MB" } },
+      { refusal.reason, refusal.params }
+    )
   end)
 
   it("keeps what it has read out of receipts and keys", function()

@@ -399,6 +399,19 @@ class Documents(Case):
         self.assertEqual(self.database.entities.count_documents({"note": "a"}), 1)
 
 
+class Support(Case):
+    def test_a_stopped_world_is_read_and_an_erasure_takes_the_documents(self):
+        server = self.paid_world()
+        server.stop()
+        self.assertEqual(123, server.ask("player", "show", "li")["fields"]["paid"])
+        report = server.start().admin("player", "erase", "li").stdout
+        self.assertIn("MongoDB's oplog", report)
+        self.assertNotIn(databases.SECRET, report)
+        self.assertEqual([], self.documents(server, "player"))
+        self.assertEqual(["support.show", "support.erase"],
+                         [entry["action"] for entry in server.ask("audit")])
+
+
 class Commands(Case):
     def test_export_and_import_move_a_world_there_and_back(self):
         del os.environ["MARCHLAND_STORE"]

@@ -143,6 +143,19 @@ class Commands(harness.TestCase):
         self.assertNotEqual(li.player, server.login("account-of-li").player)
 
 
+class Migrations(harness.TestCase):
+    def test_a_ban_by_a_reload_replays(self):
+        server = self.serve(self.game(RULES), dev=False)
+        harness.write_files(server.game, {"rules/more.lua": """local ml = require("marchland")
+            ml.migrate("bans", function() ml.support.ban("li", { seconds = 9999 }) end)"""})
+        began = time.time()
+        server.ask("reload")
+        self.assertLessEqual(began - 1, server.ask("player", "show", "li")["ban"]["since"])
+        self.assertLessEqual(server.ask("player", "show", "li")["ban"]["since"], time.time())
+        self.assertEqual(("support.ban", "li", True), audited(server)[0])
+        self.assertIn("every tick gave the recorded state", server.admin("replay").stdout)
+
+
 class Services(harness.TestCase):
     def setUp(self):
         keys = self.folder()

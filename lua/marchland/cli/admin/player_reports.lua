@@ -134,7 +134,7 @@ local function copies(kept)
   if kept.mongodb then
     add("MongoDB's oplog and free space, at %s. Its documents go within seconds", kept.mongodb)
   else
-    add("SQLite's free pages, until they are used again. That compaction clears them too")
+    add("SQLite's free pages, until they are used again. That compaction clears them, up to 256 MB")
   end
   for _, path in ipairs(kept.replaced) do
     add("%s, which a restore set aside, until you delete it", text.plain(path))

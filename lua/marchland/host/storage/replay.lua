@@ -175,7 +175,9 @@ end
 function replay.peek(place, cache, name, payload)
   local database = need(store.read(place))
   local last = need(database:span("ticks")).last or need(database:summary()).sequence
-  local options = { cache = cache, map = map_of_old_versions(database, {}) }
+  local map, problem = problems.try(map_of_old_versions, database, {})
+  need(map, problem and problem:gsub("name it$", "serve it first"))
+  local options = { cache = cache, map = map }
   local copy = need(database:replay(last, options))
   local reply = copy:peek(name, codec.encode(payload))
   copy:close()

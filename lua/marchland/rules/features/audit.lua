@@ -6,8 +6,10 @@ local sandbox = require("marchland.sandbox")
 local audit = {}
 
 -- The runtime's own, to go through all that a large player owns. An event gets them only once, so
--- that a loop still ends.
-local EXTRA_INSTRUCTIONS = 200000000
+-- that a loop still ends. Staff get enough for the largest parcel, and the game's handlers fewer,
+-- since a player may set those off.
+local HANDLER_INSTRUCTIONS, STAFF_INSTRUCTIONS = 40000000, 400000000
+local FROM_STAFF = { support = true, support_service = true, eval = true }
 local event, subject, is_extended, has_disclosed -- of the event under way
 
 ---Begins an event.
@@ -17,16 +19,21 @@ function audit.begin(name, entity)
   event, subject, is_extended, has_disclosed = name, entity, false, false
 end
 
----Raises where nothing can be audited. Otherwise it makes room in the handler's budget.
+---Raises where nothing can be audited.
 ---@param what string
-function audit.prepare(what)
+function audit.check_possible(what)
   native.now() -- which raises while the rules load
   if event == "query" then
     registry.fail("%s is audited, and a query stores nothing. Use a command", what)
   elseif native.in_system() then
     registry.fail("a system may not call %s. Send a message, and call it in its handler", what)
   end
-  if not is_extended then sandbox.allow(EXTRA_INSTRUCTIONS) end
+end
+
+---Makes room in the handler's budget.
+function audit.extend_budget()
+  if is_extended then return end
+  sandbox.allow(FROM_STAFF[event] and STAFF_INSTRUCTIONS or HANDLER_INSTRUCTIONS)
   is_extended = true
 end
 

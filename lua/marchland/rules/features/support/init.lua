@@ -125,7 +125,8 @@ end
 ---@return table
 local function perform(name, request, by)
   local what = "support." .. name
-  audit.prepare("ml." .. what)
+  audit.check_possible("ml." .. what)
+  if READS[name] or name == "erase" then audit.extend_budget() end
   if not request.player then
     request.account = check_account(request.account)
     request.player = players.find(request.account)
