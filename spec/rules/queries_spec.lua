@@ -140,7 +140,7 @@ describe("ml.find", function()
   for pattern, filter in pairs({
     ['Did you mean "power"'] = { powr = 1 },
     ["within needs near"] = { within = 1 },
-    ["order_by must name a number field"] = { order_by = "tag" },
+    ['no field "tga" to order by. Did you mean "tag"'] = { order_by = "tga" },
     ["limit must be a whole number"] = { limit = 1.5 },
     ["flag must be true or false"] = { flag = 1 },
     ["owner must be an entity"] = { owner = 5 },

@@ -61,10 +61,9 @@ static void describe_overrun(const ml_vm *vm, ml_error *cause) {
         ml_fail(cause, "the script ran over its budget of time. Does a loop %s very long strings?",
                 vm->overrun == ML_VM_STALLED ? "compare" : "copy");
     else if (vm->overrun == ML_VM_OVER_BUDGET)
-        ml_fail(cause,
-                "the script ran over its budget of %" PRId64
-                " instructions. Does a loop never end?",
-                vm->limits.instructions);
+        ml_fail(cause, "the script ran over its budget of %" PRId64 " instructions. %s",
+                vm->limits.instructions,
+                vm->advised > vm->limits.instructions / 2 ? vm->advice : "Does a loop never end?");
     else
         ml_fail(cause, "the script ran over its memory budget of %zu KB",
                 vm->limits.memory_bytes >> 10);

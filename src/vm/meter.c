@@ -1,6 +1,8 @@
 /* Meters a call's instructions, memory and time. Rewritten code pays for its instructions in fuel,
  * and comes here for more. An overrun is final: there is then no more fuel, and each charge raises,
  * so a script that catches the error cannot go on. */
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "vm/rewriter.h"
 #include "vm/state.h"
@@ -214,6 +216,14 @@ void ml_vm_charge(lua_State *L, int64_t instructions) {
     check_c_stack(vm, L);
 }
 
+void ml_vm_advise(lua_State *L, int64_t instructions, const char *advice) {
+    ml_vm *vm = ml_vm_of(L);
+    vm->advised += instructions;
+    snprintf(vm->advice, sizeof vm->advice, "%s", advice);
+}
+
+void ml_vm_restart_stopwatch(lua_State *L) { ml_vm_of(L)->stopwatch = (ml_vm_stopwatch){0}; }
+
 int64_t ml_vm_spent(const ml_vm *vm) {
     if (!vm->running || vm->overrun != ML_VM_OK) return vm->spent;
     return vm->spent + (int64_t)(vm->counted_fuel - *vm->fuel);
@@ -260,7 +270,7 @@ void ml_meter_start(ml_vm *vm, const ml_vm_limits *limits) {
     } else if (!vm->jit.on) {
         ml_jit_resume(vm);
     }
-    vm->spent = vm->copied = vm->next_sample = 0;
+    vm->spent = vm->copied = vm->next_sample = vm->advised = 0;
     vm->produced = vm->compiled = vm->unchecked = 0;
     vm->c_stack_top = (uintptr_t)__builtin_frame_address(0) + 4096; /* above the caller's frame */
     vm->stopwatch.first_ns = vm->stopwatch.longest_ns = 0;

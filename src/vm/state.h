@@ -64,6 +64,8 @@ struct ml_vm {
     ml_vm_random random;
     ml_vm_status overrun; /* OK, or the limit that was passed; each check then raises */
     bool copied_too_much;
+    int64_t advised; /* instructions */
+    char advice[ML_VM_ADVICE_BYTES];
     ml_vm_location location; /* of the overrun, or else of the error */
 };
 

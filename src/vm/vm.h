@@ -77,4 +77,11 @@ void ml_vm_set_baseline(ml_vm *vm);
 
 /** For C functions that do a lot of work. Does not return if that exhausts the budget. */
 void ml_vm_charge(lua_State *L, int64_t instructions);
+
+enum { ML_VM_ADVICE_BYTES = 200 };
+/** Says how a charge that is about to be made could be avoided. If the call runs over its budget,
+ *  and such charges come to half of that, its error ends with the last advice. */
+void ml_vm_advise(lua_State *L, int64_t instructions, const char *advice);
+/** After long work that another run of the same call might not do, so that it is no stall. */
+void ml_vm_restart_stopwatch(lua_State *L);
 #endif

@@ -1,6 +1,100 @@
 #include "world/query.h"
 
+#include "world/compound.h"
 #include "world/place.h"
+#include "world/query_plan.h"
+
+enum {
+    FEW_ENTITIES = 32, /* are looked at one by one, with no compound index */
+    WORK_A_HALVING = 8 /* of a compound index */
+};
+
+/* One entity */
+
+static inline bool term_holds(const ml_term *term, ml_query_subject subject) {
+    ml_value value = subject.get(subject.context, term->field, term->value == ML_NIL);
+    if (term->type == ML_TERM_EQUALS) return ml_value_equal(value, term->value);
+    if (term->type == ML_TERM_PREFIX) return ml_value_begins_with(value, term->value);
+    return ml_is_number(value) && ml_to_number(value) >= term->min &&
+           ml_to_number(value) <= term->max;
+}
+
+static inline bool terms_hold(const ml_query *query, ml_query_subject subject) {
+    for (uint32_t i = 0; i < query->term_count; i++)
+        if (!term_holds(&query->terms[i], subject)) return false;
+    return true;
+}
+
+/* Infinite for what is not on the query's map. */
+static inline double distance_to(const ml_world *world, const ml_query *query,
+                                 ml_query_subject subject) {
+    void *context = subject.context;
+    int field = world->kinds[query->kind].roles[ML_ROLE_INSTANCE];
+    ml_value instance =
+        field == ML_NO_FIELD ? ML_NIL : subject.get(context, (uint32_t)field, false);
+    if (ml_to_ref(instance) != query->instance) return INFINITY;
+    const ml_plan *plan = ml_to_plan(subject.get(context, ML_FIELD_PLAN, false));
+    if (plan)
+        return ml_distance(query->geometry, query->centre,
+                           ml_plan_position(plan, query->geometry.layout, query->time));
+    ml_value x = subject.get(context, ML_FIELD_X, false),
+             y = subject.get(context, ML_FIELD_Y, false);
+    if (!ml_is_number(x) || !ml_is_number(y)) return INFINITY;
+    return ml_distance(query->geometry, query->centre,
+                       (ml_position){ml_to_number(x), ml_to_number(y)});
+}
+
+static inline bool is_in_reach(const ml_query *query, double distance) {
+    return !isinf(distance) && distance <= query->radius;
+}
+
+static inline void read_tuple(const ml_kind *kind, const ml_query *query, ml_query_subject subject,
+                              double distance, uint64_t *tuple) {
+    tuple[0] = subject.id;
+    tuple[1] = ml_from_number(distance);
+    for (uint32_t i = 0; query->order == ML_ORDER_FIELDS && i < query->sort.count; i++) {
+        uint32_t field = query->sort.keys[i].field;
+        tuple[1 + i] = field == ML_KEY_ID
+                           ? ml_from_number((double)subject.id)
+                           : ml_sort_value(kind->fields[field].choices,
+                                           subject.get(subject.context, field, true));
+    }
+}
+
+/* The field that the order begins with, if it is a number field. */
+static inline const ml_field *leading_number(const ml_kind *kind, const ml_query *query) {
+    uint32_t field = query->sort.keys[0].field;
+    bool leads = query->order == ML_ORDER_FIELDS && field != ML_KEY_ID;
+    return leads && kind->fields[field].numeric ? &kind->fields[field] : NULL;
+}
+
+static inline bool is_in_bounds(const ml_kind *kind, const ml_query *query, const uint64_t *tuple) {
+    return (!leading_number(kind, query) || ml_is_number(tuple[1])) &&
+           (!query->after[0] || ml_tuple_compare(&query->sort, query->after, tuple) < 0) &&
+           (!query->before[0] || ml_tuple_compare(&query->sort, tuple, query->before) < 0);
+}
+
+static inline bool matches(const ml_world *world, const ml_query *query, ml_query_subject subject,
+                           uint64_t *tuple) {
+    if (!terms_hold(query, subject)) return false;
+    double distance = query->near ? distance_to(world, query, subject) : 0;
+    if (query->near && !is_in_reach(query, distance)) return false;
+    read_tuple(&world->kinds[query->kind], query, subject, distance, tuple);
+    return is_in_bounds(&world->kinds[query->kind], query, tuple);
+}
+
+bool ml_query_matches(const ml_world *world, const ml_query *query, ml_query_subject subject,
+                      uint64_t *tuple) {
+    return matches(world, query, subject, tuple);
+}
+
+void ml_query_locate(const ml_world *world, const ml_query *query, ml_query_subject subject,
+                     uint64_t *tuple) {
+    double distance = query->order == ML_ORDER_NEAREST ? distance_to(world, query, subject) : 0;
+    read_tuple(&world->kinds[query->kind], query, subject, distance, tuple);
+}
+
+/* Scans */
 
 typedef struct {
     const ml_world *world;
@@ -9,143 +103,136 @@ typedef struct {
     ml_hits *hits;
     size_t work;
     bool index_suffices; /* each entry that is scanned is a hit */
+    ml_record record;    /* that is being looked at */
 } search;
 
-static bool term_holds(const ml_term *term, ml_value value) {
-    if (!term->range) return ml_value_equal(value, term->equals);
-    return ml_is_number(value) && ml_to_number(value) >= term->min &&
-           ml_to_number(value) <= term->max;
+static inline ml_value stored_field(void *context, uint32_t field, bool existing) {
+    const search *self = context;
+    ml_value value = ml_record_get(self->record, field);
+    bool gone = existing && ml_is_ref(value) && self->kind->fields[field].may_dangle &&
+                !ml_world_find(self->world, ml_to_ref(value)).kind;
+    return gone ? ML_NIL : value;
 }
 
-/* Infinite for what is not on the query's map. */
-static inline double distance_to(const ml_world *world, const ml_query *query, ml_field_source *get,
-                                 void *context) {
-    int field = world->kinds[query->kind].roles[ML_ROLE_INSTANCE];
-    if ((field == ML_NO_FIELD ? 0 : ml_to_ref(get(context, (uint32_t)field))) != query->instance)
-        return INFINITY;
-    const ml_plan *plan = ml_to_plan(get(context, ML_FIELD_PLAN));
-    if (plan)
-        return ml_distance(query->geometry, query->centre,
-                           ml_plan_position(plan, query->geometry.layout, query->time));
-    ml_value x = get(context, ML_FIELD_X), y = get(context, ML_FIELD_Y);
-    if (!ml_is_number(x) || !ml_is_number(y)) return INFINITY;
-    return ml_distance(query->geometry, query->centre,
-                       (ml_position){ml_to_number(x), ml_to_number(y)});
+/* Keeps the first few hits, and from then on takes only what is before the last of them. */
+static void prune(search *self) {
+    ml_hits *hits = self->hits;
+    ml_query_sort(&self->query, hits, self->query.limit);
+    ml_hit last = hits->items[hits->count - 1];
+    self->query.before[0] = last.id;
+    if (self->query.order == ML_ORDER_FIELDS)
+        memcpy(self->query.before, hits->tuples.items + last.tuple,
+               (1 + self->query.sort.count) * sizeof(uint64_t));
 }
 
-static inline bool terms_hold(const ml_query *query, ml_field_source *get, void *context) {
-    for (uint32_t i = 0; i < query->term_count; i++)
-        if (!term_holds(&query->terms[i], get(context, query->terms[i].field))) return false;
-    return true;
+static inline void take(search *self, const uint64_t *tuple) {
+    ml_query_add(&self->query, self->hits, tuple);
+    size_t limit = self->query.limit, count = self->hits->count;
+    if (self->query.order == ML_ORDER_FIELDS && limit && count > FEW_ENTITIES && count / 2 > limit)
+        prune(self);
 }
 
-/* False if it is too far away, or lacks the number to be ranked by. */
-static inline bool find_rank(const ml_query *query, ml_field_source *get, void *context,
-                             double distance, double *rank) {
-    if (isinf(distance) || (query->near && distance > query->radius)) return false;
-    *rank = query->order == ML_ORDER_NEAREST ? distance : 0;
-    if (query->order < ML_ORDER_LOWEST) return true;
-    ml_value value = get(context, query->order_field);
-    if (!ml_is_number(value)) return false;
-    *rank = query->order == ML_ORDER_LOWEST ? ml_to_number(value) : -ml_to_number(value);
-    return true;
-}
-
-bool ml_query_matches(const ml_world *world, const ml_query *query, ml_field_source *get,
-                      void *context, double *rank) {
-    return terms_hold(query, get, context) &&
-           find_rank(query, get, context, query->near ? distance_to(world, query, get, context) : 0,
-                     rank);
-}
-
-static int by_rank(const void *left, const void *right) {
-    const ml_hit *a = left, *b = right;
-    if (a->rank != b->rank) return a->rank < b->rank ? -1 : 1;
-    return (a->id > b->id) - (a->id < b->id);
-}
-
-/* Most queries have a few hits, or a small limit. */
-static void insert_in_order(ml_hits *hits, size_t sorted, size_t kept) {
-    for (size_t i = sorted; i < hits->count; i++) {
-        ml_hit hit = hits->items[i];
-        size_t at = ML_MIN(i, kept);
-        for (; at && by_rank(&hit, &hits->items[at - 1]) < 0; at--)
-            hits->items[at] = hits->items[at - 1];
-        hits->items[at] = hit;
-    }
-}
-
-void ml_hits_sort(ml_hits *hits, size_t limit) {
-    enum { FEW_HITS = 16 };
-    size_t sorted = 1, kept = ML_MIN(hits->count, limit);
-    while (sorted < hits->count && by_rank(&hits->items[sorted - 1], &hits->items[sorted]) < 0)
-        sorted++;
-    if (kept <= FEW_HITS)
-        insert_in_order(hits, sorted, kept);
-    else if (sorted < hits->count)
-        qsort(hits->items, hits->count, sizeof *hits->items, by_rank);
-    hits->count = kept;
-}
-
-static ml_value stored_field(void *record, uint32_t field) {
-    return ml_record_get(*(ml_record *)record, field);
-}
-
-static void consider(search *self, ml_record record) {
-    ml_hit hit = {0, ml_record_id(record)};
+static void consider(void *context, ml_id id) {
+    search *self = context;
+    uint64_t tuple[1 + ML_MAX_KEYS];
     self->work++;
-    if (hit.id > self->query.after &&
-        ml_query_matches(self->world, &self->query, stored_field, &record, &hit.rank))
-        ML_PUSH(*self->hits, hit);
+    self->record = ml_world_find(self->world, id);
+    if (matches(self->world, &self->query, (ml_query_subject){id, stored_field, self}, tuple))
+        take(self, tuple);
 }
 
-/* `in_order` says that the index gives the query's own order, so the scan can stop at the limit. */
-static void scan(search *self, const ml_ordered *index, uint64_t low, uint64_t high,
+/* From (low, first) through the key `high`. `in_order` says that the index gives the query's own
+ * order, so the scan can stop at the limit. */
+static void scan(search *self, const ml_ordered *index, uint64_t low, ml_id first, uint64_t high,
                  bool in_order) {
-    ml_cursor cursor = ml_ordered_seek(index, low, low == high ? self->query.after + 1 : 0);
+    ml_cursor cursor = ml_ordered_seek(index, low, first);
     for (const ml_entry *entry; (entry = ml_cursor_next(&cursor)) && entry->key <= high;) {
         if (in_order && self->hits->count >= self->query.limit) return;
         if (self->index_suffices) {
             self->work++;
-            ML_PUSH(*self->hits, (ml_hit){0, entry->id});
+            ML_PUSH(*self->hits, (ml_hit){.id = entry->id});
         } else {
-            consider(self, ml_world_find(self->world, entry->id));
+            consider(self, entry->id);
         }
     }
 }
 
-static void scan_field(search *self, uint32_t field) {
-    const ml_ordered *index = &self->kind->fields[field].index;
+static ml_id first_id(const ml_query *query) {
+    return query->order == ML_ORDER_ID ? query->after[0] + 1 : 0;
+}
+
+static bool is_newest_first(const ml_query *query) {
+    return query->order == ML_ORDER_FIELDS && query->sort.keys[0].field == ML_KEY_ID &&
+           query->sort.keys[0].descending;
+}
+
+/* The entries of one key are in id order, which serves that order either way. */
+static void scan_key(search *self, const ml_ordered *index, uint64_t key) {
+    const ml_query *query = &self->query;
+    if (!is_newest_first(query)) {
+        scan(self, index, key, first_id(query), key, query->order == ML_ORDER_ID);
+        return;
+    }
+    ml_id below = query->after[0] ? query->after[0] : UINT64_MAX;
+    for (const ml_entry *entry; self->hits->count < query->limit &&
+                                (entry = ml_ordered_before(index, key, below)) && entry->key == key;
+         below = entry->id)
+        consider(self, entry->id);
+}
+
+/* One value at a time, since ties go by the other keys or by id, whichever way the values run. */
+static void scan_values(search *self, const ml_ordered *index, uint64_t low, uint64_t high) {
+    const ml_query *query = &self->query;
+    bool descending = query->sort.keys[0].descending, only_key = query->sort.count == 1;
+    uint64_t after = query->after[0] ? ml_value_key(query->after[1]) : 0;
+    if (after == ML_NIL) return;
+    if (after && descending) high = ML_MIN(high, after);
+    if (after && !descending) low = ML_MAX(low, after);
+    if (only_key && !descending) {
+        scan(self, index, low, low == after ? query->after[0] + 1 : 0, high, true);
+        return;
+    }
+    while (self->hits->count < query->limit) {
+        ml_cursor lowest = descending ? (ml_cursor){0} : ml_ordered_seek(index, low, 0);
+        const ml_entry *next =
+            descending ? ml_ordered_before(index, high + 1, 0) : ml_cursor_next(&lowest);
+        if (!next || next->key < low || next->key > high) return;
+        ml_id first = only_key && next->key == after ? query->after[0] + 1 : 0;
+        scan(self, index, next->key, first, next->key, only_key);
+        if (descending)
+            high = next->key - 1;
+        else
+            low = next->key + 1;
+    }
+}
+
+static void scan_number(search *self, const ml_field *field) {
     uint64_t low = 0, high = ML_NIL - 1;
     for (uint32_t i = 0; i < self->query.term_count; i++) {
         const ml_term *term = &self->query.terms[i];
-        if (term->field != field || !term->range) continue;
+        if (&self->kind->fields[term->field] != field || term->type != ML_TERM_RANGE) continue;
         low = ml_value_key(ml_from_number(term->min));
         high = ml_value_key(ml_from_number(term->max));
     }
-    bool ranked = self->query.order >= ML_ORDER_LOWEST && self->query.order_field == field;
-    if (!ranked || self->query.order == ML_ORDER_LOWEST) {
-        scan(self, index, low, high, ranked);
-        return;
-    }
-    for (const ml_entry *top = ml_ordered_before(index, high + 1, 0);
-         top && top->key >= low && self->hits->count < self->query.limit;
-         top = ml_ordered_before(index, top->key, 0))
-        scan(self, index, top->key, top->key, true);
+    if (field == leading_number(self->kind, &self->query))
+        scan_values(self, &field->index, low, high);
+    else
+        scan(self, &field->index, low, low == high ? first_id(&self->query) : 0, high, false);
 }
 
 static void visit(void *context, ml_record record, bool moving) {
     search *self = context;
     const ml_query *query = &self->query;
-    double distance = distance_to(self->world, query, stored_field, &record);
+    ml_query_subject subject = {0, stored_field, self};
+    self->record = record;
+    double distance = distance_to(self->world, query, subject);
     /* Which distant movers come up depends on the index's history, so they must not count. */
     self->work += !moving || distance <= query->radius;
-    ml_hit hit = {0};
-    if (!find_rank(query, stored_field, &record, distance, &hit.rank) ||
-        !terms_hold(query, stored_field, &record))
-        return;
-    hit.id = ml_record_id(record);
-    if (hit.id > query->after) ML_PUSH(*self->hits, hit);
+    if (!is_in_reach(query, distance) || !terms_hold(query, subject)) return;
+    uint64_t tuple[1 + ML_MAX_KEYS];
+    subject.id = ml_record_id(record);
+    read_tuple(self->kind, query, subject, distance, tuple);
+    if (is_in_bounds(self->kind, query, tuple)) take(self, tuple);
 }
 
 static void scan_near(search *self) {
@@ -161,63 +248,178 @@ static void scan_near(search *self) {
     }
 }
 
+static const ml_counted_tree *index_for(const search *self, const ml_query_plan *plan) {
+    return ml_compound_index(self->world, self->query.kind, &plan->sort, &self->hits->built_index);
+}
+
+/* Only the entities that have the prefix count as work, with an index or without. */
+static void scan_prefix(search *self, const ml_term *prefix) {
+    ml_query_plan plan = ml_plan_term(prefix);
+    const ml_counted_tree *index =
+        self->kind->by_id.count > FEW_ENTITIES ? index_for(self, &plan) : NULL;
+    if (index) {
+        ml_index_run run = ml_plan_run(&plan, &self->query, index);
+        ml_tree_visit(index, run.first, run.end, consider, self);
+        return;
+    }
+    ml_cursor cursor = ml_ordered_seek(&self->kind->by_id, 0, 0);
+    for (const ml_entry *entry; (entry = ml_cursor_next(&cursor));)
+        if (ml_value_begins_with(
+                ml_record_get(ml_world_find(self->world, entry->id), prefix->field), prefix->value))
+            consider(self, entry->id);
+}
+
 /* The indexed equality that should match the fewest: a ref, then a team, then any other value. */
-static const ml_term *narrowest_equality(const search *self) {
+static const ml_term *narrowest_equality(const ml_kind *kind, const ml_query *query) {
     const ml_term *best = NULL;
     int best_score = 0;
-    for (uint32_t i = 0; i < self->query.term_count; i++) {
-        const ml_term *term = &self->query.terms[i];
-        if (term->range || term->equals == ML_NIL || !self->kind->fields[term->field].indexed)
+    for (uint32_t i = 0; i < query->term_count; i++) {
+        const ml_term *term = &query->terms[i];
+        if (term->type != ML_TERM_EQUALS || term->value == ML_NIL ||
+            !kind->fields[term->field].indexed)
             continue;
-        int score = !ml_is_ref(term->equals) ? 1 : term->field == ML_FIELD_TEAM ? 2 : 3;
-        if (score <= best_score || (score < 3 && self->query.near)) continue;
+        int score = !ml_is_ref(term->value) ? 1 : term->field == ML_FIELD_TEAM ? 2 : 3;
+        if (score <= best_score || (score < 3 && query->near)) continue;
         best = term;
         best_score = score;
     }
     return best;
 }
 
-static int indexed_number(const search *self) {
-    const ml_query *query = &self->query;
-    if (query->order >= ML_ORDER_LOWEST && self->kind->fields[query->order_field].indexed)
-        return (int)query->order_field;
-    for (uint32_t i = 0; i < query->term_count; i++)
-        if (query->terms[i].range && self->kind->fields[query->terms[i].field].indexed)
-            return (int)query->terms[i].field;
-    return -1;
+static const ml_term *indexed_term(const ml_kind *kind, const ml_query *query, ml_term_type type) {
+    for (const ml_term *term = query->terms; term < query->terms + query->term_count; term++)
+        if (term->type == type && kind->fields[term->field].indexed) return term;
+    return NULL;
 }
 
-size_t ml_world_query(const ml_world *world, const ml_query *query, ml_hits *hits) {
-    search self = {world, &world->kinds[query->kind], *query, hits, 0, false};
-    hits->count = 0;
-    const ml_term *equality = narrowest_equality(&self);
-    int field = indexed_number(&self);
+static void scan_any(search *self, const ml_term *equality, const ml_term *prefix) {
+    const ml_query *query = &self->query;
+    const ml_field *leading = leading_number(self->kind, query);
+    const ml_term *range = indexed_term(self->kind, query, ML_TERM_RANGE);
+    bool by_id = query->order == ML_ORDER_ID, by_ref = equality && ml_is_ref(equality->value);
     /* Two strings may share a key, but no two refs do. */
-    self.index_suffices = !query->near && query->order == ML_ORDER_ID &&
-                          query->term_count == (equality && ml_is_ref(equality->equals));
-    if (equality) {
-        uint64_t key = ml_value_key(equality->equals);
-        scan(&self, &self.kind->fields[equality->field].index, key, key,
-             query->order == ML_ORDER_ID);
+    self->index_suffices = !query->near && !query->counts && by_id && query->term_count == by_ref;
+    if (prefix && !by_ref && !query->near) {
+        scan_prefix(self, prefix);
+    } else if (equality) {
+        scan_key(self, &self->kind->fields[equality->field].index, ml_value_key(equality->value));
     } else if (query->near) {
-        scan_near(&self);
-    } else if (field >= 0) {
-        scan_field(&self, (uint32_t)field);
+        scan_near(self);
+    } else if (leading && leading->indexed) {
+        scan_number(self, leading);
+    } else if (range) {
+        scan_number(self, &self->kind->fields[range->field]);
     } else {
-        scan(&self, &self.kind->by_id, 0, 0, query->order == ML_ORDER_ID);
+        scan_key(self, &self->kind->by_id, 0);
     }
-    ml_hits_sort(hits, query->limit);
+    ml_query_sort(query, self->hits, query->limit);
+}
+
+/* Runs of a compound index */
+
+static bool has_few(const ml_kind *kind, const ml_term *equality) {
+    if (kind->by_id.count <= FEW_ENTITIES) return true;
+    if (!equality) return false;
+    uint64_t key = ml_value_key(equality->value);
+    ml_cursor cursor = ml_ordered_seek(&kind->fields[equality->field].index, key, 0);
+    for (int i = 0; i <= FEW_ENTITIES; i++) {
+        const ml_entry *entry = ml_cursor_next(&cursor);
+        if (!entry || entry->key != key) return true;
+    }
+    return false;
+}
+
+/* A field's own index does as well for a list with no limit, for one in id order either way, and
+ * for one by a number alone. */
+static bool needs_compound(const ml_kind *kind, const ml_query *query, const ml_term *equality,
+                           const ml_term *prefix) {
+    if (query->counts || prefix) return true;
+    if (query->order != ML_ORDER_FIELDS || query->limit == SIZE_MAX) return false;
+    if (is_newest_first(query)) return query->term_count > (equality != NULL);
+    if (query->sort.count > 1 || !leading_number(kind, query)) return true;
+    return indexed_term(kind, query, ML_TERM_EQUALS);
+}
+
+static void append_hit(void *context, ml_id id) {
+    ML_PUSH(*((search *)context)->hits, (ml_hit){.id = id});
+}
+
+static void take_if_least(void *context, ml_id id) {
+    search *self = context;
+    append_hit(self, id);
+    if (self->hits->count / 2 >= self->query.limit) prune(self);
+}
+
+static void read_run(search *self, const ml_query_plan *plan, const ml_counted_tree *index) {
+    ml_query *query = &self->query;
+    ml_index_run run = ml_plan_run(plan, query, index);
+    size_t length = run.end - run.first;
+    if (query->counts) {
+        self->hits->total = length;
+    } else if (plan->in_order || !query->limit) {
+        ml_tree_visit(index, run.first, run.first + ML_MIN(length, query->limit), append_hit, self);
+    } else {
+        query->before[0] = UINT64_MAX;
+        ml_tree_visit_below(index, run.first, run.end, query->before, take_if_least, self);
+        ml_query_sort(query, self->hits, query->limit);
+    }
+}
+
+static size_t halvings(size_t count) { return count ? 64 - (size_t)__builtin_clzll(count) : 0; }
+
+size_t ml_world_query(const ml_world *world, const ml_query *query, ml_hits *hits) {
+    const ml_kind *kind = &world->kinds[query->kind];
+    search self = {world, kind, *query, hits, 0, false, {0}};
+    hits->count = hits->tuples.count = hits->total = 0;
+    if (query->counts && !query->term_count && !query->near && query->order == ML_ORDER_ID &&
+        !query->after[0] && !query->before[0]) {
+        hits->total = kind->by_id.count;
+        return 0;
+    }
+    const ml_term *equality = narrowest_equality(kind, query),
+                  *prefix = indexed_term(kind, query, ML_TERM_PREFIX);
+    ml_query_plan plan;
+    bool is_run = needs_compound(kind, query, equality, prefix) &&
+                  ml_plan_query(kind, query, &plan) && !has_few(kind, equality);
+    const ml_counted_tree *index = is_run ? index_for(&self, &plan) : NULL;
+    if (index)
+        read_run(&self, &plan, index);
+    else
+        scan_any(&self, equality, prefix);
+    if (is_run) return WORK_A_HALVING * halvings(kind->by_id.count);
+    /* Release 0.1.0 charged nothing to sort by id, by distance or by a number. */
+    if (query->order == ML_ORDER_FIELDS && (query->sort.count > 1 || !leading_number(kind, query)))
+        self.work += hits->count * halvings(hits->count) / 2;
     size_t rounded = 8;
     while (rounded < self.work) rounded *= 2;
     return rounded;
+}
+
+/* What a query depends on */
+
+uint32_t ml_query_dangling(const ml_world *world, const ml_query *query,
+                           uint32_t fields[ML_MAX_COLUMNS]) {
+    const ml_field *all = world->kinds[query->kind].fields;
+    uint32_t count = 0;
+    for (const ml_term *term = query->terms; term < query->terms + query->term_count; term++)
+        if (term->value == ML_NIL && all[term->field].may_dangle) fields[count++] = term->field;
+    for (uint32_t i = 0; query->order == ML_ORDER_FIELDS && i < query->sort.count; i++) {
+        uint32_t field = query->sort.keys[i].field;
+        if (field != ML_KEY_ID && all[field].may_dangle) fields[count++] = field;
+    }
+    return count;
 }
 
 uint64_t ml_query_stamp(const ml_world *world, const ml_query *query) {
     const ml_kind *kind = &world->kinds[query->kind];
     const ml_field *fields = kind->fields;
     uint64_t sum = 1 + kind->changes;
+    uint32_t dangling[ML_MAX_COLUMNS];
+    if (ml_query_dangling(world, query, dangling)) sum += world->removals;
     for (uint32_t i = 0; i < query->term_count; i++) sum += fields[query->terms[i].field].changes;
-    if (query->order >= ML_ORDER_LOWEST) sum += fields[query->order_field].changes;
+    for (uint32_t i = 0; query->order == ML_ORDER_FIELDS && i < query->sort.count; i++)
+        if (query->sort.keys[i].field != ML_KEY_ID)
+            sum += fields[query->sort.keys[i].field].changes;
     if (!query->near) return sum;
     if (kind->roles[ML_ROLE_INSTANCE] != ML_NO_FIELD)
         sum += fields[kind->roles[ML_ROLE_INSTANCE]].changes;

@@ -1,52 +1,88 @@
-/* Finding entities of one kind by their fields, their place or their rank. */
+/* Finding and counting entities of one kind by their fields, their place or their rank. */
 #ifndef ML_WORLD_QUERY_H
 #define ML_WORLD_QUERY_H
+#include "world/hits.h"
 #include "world/world.h"
 
-enum { ML_MAX_TERMS = 8 };
+typedef enum {
+    ML_TERM_EQUALS, /* nil is also a ref to an entity that has gone */
+    ML_TERM_RANGE,  /* a number from `min` to `max` */
+    ML_TERM_PREFIX, /* text that begins with `value` */
+} ml_term_type;
 
 typedef struct {
     uint32_t field;
-    bool range; /* a number from `min` to `max`, rather than `equals` */
-    ml_value equals;
+    ml_term_type type;
+    ml_value value;
     double min, max;
 } ml_term;
 
-typedef enum { ML_ORDER_ID, ML_ORDER_NEAREST, ML_ORDER_LOWEST, ML_ORDER_HIGHEST } ml_order;
+typedef enum { ML_ORDER_ID, ML_ORDER_NEAREST, ML_ORDER_FIELDS } ml_order;
 
 typedef struct {
     uint32_t kind;
     uint32_t term_count;
     ml_term terms[ML_MAX_TERMS];
+    bool counts; /* it asks only how many there are, and has no limit */
     bool near;
     ml_id instance;       /* that `centre` is in */
     ml_geometry geometry; /* of that */
     ml_position centre;
-    double radius;  /* may be infinite */
-    ml_time time;   /* at which movers are placed; within the world's window */
-    ml_order order; /* ties go by id */
-    uint32_t order_field;
-    ml_id after;  /* only greater ids */
+    double radius; /* may be infinite */
+    ml_time time;  /* at which movers are placed; within the world's window */
+    ml_order order;
+    /* Nearest first has one key, the distance. If the first is a number field, entities that have
+     * no number there do not match. */
+    ml_sort sort;
+    /* Tuples in that order, between which the hits lie. With an id of 0, that end is open. */
+    uint64_t after[1 + ML_MAX_KEYS], before[1 + ML_MAX_KEYS];
     size_t limit; /* SIZE_MAX for all */
 } ml_query;
 
-typedef struct {
-    double rank; /* ascending, whatever the order */
-    ml_id id;
-} ml_hit;
-
-typedef ML_VEC(ml_hit) ml_hits;
-
-/** Replaces `hits`. Returns the work done, rounded up to a power of two: like the hits, it depends
- *  only on the world's contents. */
+/** Replaces `hits`. Returns the work done, coarsely: like the hits, it depends only on the world's
+ *  contents and schema. */
 size_t ml_world_query(const ml_world *world, const ml_query *query, ml_hits *hits);
 
 /** Never 0. While it and the schema stay the same, so does what the query gives. */
 uint64_t ml_query_stamp(const ml_world *world, const ml_query *query);
 
-/** Tests one entity whose fields come from elsewhere, such as a transaction. */
-typedef ml_value ml_field_source(void *context, uint32_t field);
-bool ml_query_matches(const ml_world *world, const ml_query *query, ml_field_source *get,
-                      void *context, double *rank);
-void ml_hits_sort(ml_hits *hits, size_t limit);
+/** Lists the fields through which an entity's removal may change how the query sees another. */
+uint32_t ml_query_dangling(const ml_world *world, const ml_query *query,
+                           uint32_t fields[ML_MAX_COLUMNS]);
+
+/** One entity, whose fields may come from elsewhere, such as a transaction. With `existing`, `get`
+ *  gives nil for a ref to an entity that has gone. */
+typedef struct {
+    ml_id id;
+    ml_value (*get)(void *context, uint32_t field, bool existing);
+    void *context;
+} ml_query_subject;
+
+/** Writes the entity's place in the query's order: a tuple of 1 + ML_MAX_KEYS words at most. */
+void ml_query_locate(const ml_world *world, const ml_query *query, ml_query_subject subject,
+                     uint64_t *tuple);
+/** If it does, this writes its tuple too. */
+bool ml_query_matches(const ml_world *world, const ml_query *query, ml_query_subject subject,
+                      uint64_t *tuple);
+
+/** Adds an entity that matches. */
+static inline void ml_query_add(const ml_query *query, ml_hits *hits, const uint64_t *tuple) {
+    if (query->counts) {
+        hits->total++;
+    } else if (query->order == ML_ORDER_FIELDS) {
+        ML_PUSH(*hits, (ml_hit){.tuple = hits->tuples.count, .id = tuple[0]});
+        for (uint32_t i = 0; i <= query->sort.count; i++) ML_PUSH(hits->tuples, tuple[i]);
+    } else {
+        double distance = query->order == ML_ORDER_NEAREST ? ml_to_number(tuple[1]) : 0;
+        ML_PUSH(*hits, (ml_hit){.distance = distance, .id = tuple[0]});
+    }
+}
+
+/** Sorts what was added, and keeps the first `limit`. */
+static inline void ml_query_sort(const ml_query *query, ml_hits *hits, size_t limit) {
+    if (query->order == ML_ORDER_FIELDS)
+        ml_hits_sort_by(hits, &query->sort, limit);
+    else
+        ml_hits_sort(hits, limit);
+}
 #endif

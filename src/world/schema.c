@@ -1,6 +1,7 @@
 #include "world/schema.h"
 
 #include "world/changes.h"
+#include "world/compound.h"
 #include "world/place.h"
 
 #define ROLE_NAME(role, name) name,
@@ -91,11 +92,24 @@ static void set_indexed(ml_kind *kind, uint32_t number, bool indexed) {
     if (indexed == field->indexed) return;
     field->indexed = indexed;
     ml_ordered_free(&field->index);
+    ml_compounds_drop(kind, (int)number);
     for (uint32_t row = 0; indexed && row < kind->rows.count; row++) {
         ml_value value = ml_record_get((ml_record){kind, row}, number);
         if (kind->rows.items[row] && value != ML_NIL)
             ml_ordered_add(&field->index, ml_value_key(value), kind->rows.items[row]);
     }
+}
+
+static void adopt_type(ml_kind *kind, uint32_t number, ml_slice type) {
+    ml_field *field = &kind->fields[number];
+    ml_slice base = ml_codec_string(ml_codec_get(type, "base")),
+             choices = ml_codec_get(type, "choices");
+    if (!ml_slice_equal(choices, field->choices)) ml_compounds_drop(kind, (int)number);
+    field->choices = choices;
+    field->numeric = ml_slice_is(base, "int") || ml_slice_is(base, "number");
+    /* The rules clear `team` in the members of a team that they remove. */
+    field->may_dangle =
+        (ml_slice_is(base, "ref") || ml_slice_is(base, "timer")) && number != ML_FIELD_TEAM;
 }
 
 static void adopt_field(ml_world *world, ml_kind *kind, uint32_t number, ml_slice entry) {
@@ -104,6 +118,7 @@ static void adopt_field(ml_world *world, ml_kind *kind, uint32_t number, ml_slic
     if (!field->name || !ml_slice_is(name, field->name)) {
         world->hash -= column_hash(kind, field);
         if (!name.size) {
+            ml_compounds_drop(kind, (int)number);
             ml_field_free(kind, field);
             return;
         }
@@ -114,6 +129,7 @@ static void adopt_field(ml_world *world, ml_kind *kind, uint32_t number, ml_slic
         world->hash += column_hash(kind, field);
     }
     field->details = entry;
+    adopt_type(kind, number, ml_codec_get(entry, "type"));
     field->affects_place |= number < ML_BUILTIN_FIELDS;
     set_indexed(kind, number,
                 world->role == ML_WORLD_FULL && ml_codec_true(ml_codec_get(entry, "index")));
@@ -214,6 +230,7 @@ bool ml_world_set_schema(ml_world *world, ml_slice manifest, ml_error *error) {
 }
 
 void ml_world_set_rules(ml_world *world, uint64_t version, ml_slice bundle) {
+    for (uint32_t i = 0; i < world->kind_count; i++) ml_compounds_drop_unused(&world->kinds[i]);
     world->rules_version = version;
     world->rules.size = 0;
     ml_buffer_add(&world->rules, bundle.data, bundle.size);

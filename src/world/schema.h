@@ -3,7 +3,7 @@
  *
  *   { space = { shape, stagger },          absent on a navmesh
  *     kinds = { { name, internal, blocks, radius, ground,
- *                 fields = { { name, zero, default, index, ... }, ... }, ... }, ... }, ... }
+ *                 fields = { { name, type, zero, default, index, ... }, ... }, ... }, ... }, ... }
  *
  * A kind's or field's number is its place in the list, from 0, and lasts as long as the world:
  * a dropped one leaves `false` behind. Further keys are for other readers. */

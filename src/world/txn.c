@@ -19,6 +19,7 @@ void ml_txn_free(ml_txn *txn) {
                       txn->hits.items,    txn->shared.slots,      txn->own.slots,
                       txn->chains.slots,  txn->taken.slots,       txn->terrain.slots};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
+    free(txn->hits.tuples.items);
     free(txn);
 }
 
@@ -328,11 +329,13 @@ static bool queries_hold(ml_txn *txn, const ml_run *run) {
         const ml_query_read *read = &txn->queries.items[i];
         if (read->stamp && read->stamp == ml_query_stamp(txn->world, &read->query)) continue;
         if (ml_world_query(txn->world, &read->query, &txn->hits) != read->work ||
-            txn->hits.count != read->hit_count)
+            txn->hits.count != read->hit_count || txn->hits.total != read->total)
             return false;
         for (size_t hit = 0; hit < read->hit_count; hit++) {
             ml_hit then = txn->query_hits.items[read->first_hit + hit], now = txn->hits.items[hit];
-            if (then.id != now.id || then.rank != now.rank) return false;
+            if (then.id != now.id ||
+                (read->query.order == ML_ORDER_NEAREST && then.distance != now.distance))
+                return false;
         }
     }
     return true;

@@ -67,6 +67,10 @@ ml_id ml_txn_spawn(ml_txn *txn, uint32_t kind);
 void ml_txn_keep(ml_txn *txn, ml_value value);
 /** The hits last until the next query. The terms' values must last until the reset. */
 const ml_hits *ml_txn_query(ml_txn *txn, const ml_query *query, size_t *work);
+/** Whether the entity is of the query's kind, and matches. */
+bool ml_txn_matches(ml_txn *txn, const ml_query *query, ml_id id);
+/** As ml_query_locate, for an entity of the query's kind. */
+void ml_txn_locate(ml_txn *txn, const ml_query *query, ml_id id, uint64_t *tuple);
 /** The entity whose indexed field holds a string that no two share, or 0. Far cheaper than a query.
  */
 ml_id ml_txn_lookup(ml_txn *txn, uint32_t kind, uint32_t field, ml_value text);

@@ -37,16 +37,57 @@ typedef struct {
     ml_id id;
 } subject;
 
-static ml_value subject_field(void *context, uint32_t field) {
+static ml_value subject_field(void *context, uint32_t field, bool existing) {
     const subject *self = context;
-    return ml_txn_get(self->txn, self->id, field);
+    ml_value value = ml_txn_get(self->txn, self->id, field);
+    bool gone =
+        existing && ml_is_ref(value) && ml_txn_kind(self->txn, ml_to_ref(value)) == ML_NO_KIND;
+    return gone ? ML_NIL : value;
+}
+
+void ml_txn_locate(ml_txn *txn, const ml_query *query, ml_id id, uint64_t *tuple) {
+    ml_query_locate(txn->world, query, (ml_query_subject){id, subject_field, &(subject){txn, id}},
+                    tuple);
+}
+
+static bool matches(ml_txn *txn, const ml_query *query, ml_id id, uint64_t *tuple) {
+    return ml_txn_kind(txn, id) == (int)query->kind &&
+           ml_query_matches(txn->world, query,
+                            (ml_query_subject){id, subject_field, &(subject){txn, id}}, tuple);
+}
+
+bool ml_txn_matches(ml_txn *txn, const ml_query *query, ml_id id) {
+    uint64_t tuple[1 + ML_MAX_KEYS];
+    return matches(txn, query, id, tuple);
 }
 
 static void consider(ml_txn *txn, const ml_query *query, ml_id id) {
-    ml_hit hit = {0, id};
-    if (id > query->after && ml_txn_kind(txn, id) == (int)query->kind &&
-        ml_query_matches(txn->world, query, subject_field, &(subject){txn, id}, &hit.rank))
-        ML_PUSH(txn->hits, hit);
+    uint64_t tuple[1 + ML_MAX_KEYS];
+    if (matches(txn, query, id, tuple)) ml_query_add(query, &txn->hits, tuple);
+}
+
+/* As the world has it, and as a recorded read. */
+static ml_record stored_record(ml_txn *txn, ml_id id) {
+    ml_record record = ml_world_find(txn->world, id);
+    ml_txn_note_read(txn, id, ML_SLOT_KIND,
+                     record.kind ? (ml_value)(record.kind - txn->world->kinds) : ML_NIL);
+    return record;
+}
+
+static ml_value stored_field(void *context, uint32_t field, bool existing) {
+    const subject *self = context;
+    ml_value value = ml_record_get(ml_world_find(self->txn->world, self->id), field);
+    ml_txn_note_read(self->txn, self->id, field, value);
+    bool gone = existing && ml_is_ref(value) && !stored_record(self->txn, ml_to_ref(value)).kind;
+    return gone ? ML_NIL : value;
+}
+
+/* Whether the world counted the entity. */
+static bool stored_matches(ml_txn *txn, const ml_query *query, ml_id id) {
+    uint64_t tuple[1 + ML_MAX_KEYS];
+    return stored_record(txn, id).kind == &txn->world->kinds[query->kind] &&
+           ml_query_matches(txn->world, query,
+                            (ml_query_subject){id, stored_field, &(subject){txn, id}}, tuple);
 }
 
 /* Whether every entity that only this run's writes make a match is in one of the terms' chains.
@@ -55,9 +96,11 @@ static bool chains_suffice(const ml_txn *txn, const ml_query *query) {
     bool needs_a_write = false;
     for (uint32_t i = 0; i < query->term_count; i++) {
         const ml_term *term = &query->terms[i];
-        if (term->range || ml_is_number(term->equals)) return false;
-        needs_a_write |=
-            !ml_value_equal(term->equals, txn->world->kinds[query->kind].fields[term->field].zero);
+        const ml_field *field = &txn->world->kinds[query->kind].fields[term->field];
+        if (term->type != ML_TERM_EQUALS || ml_is_number(term->value) ||
+            (term->value == ML_NIL && field->may_dangle))
+            return false;
+        needs_a_write |= !ml_value_equal(term->value, field->zero);
     }
     return needs_a_write && !query->near && query->order == ML_ORDER_ID;
 }
@@ -73,7 +116,7 @@ static size_t consider_written(ml_txn *txn, const ml_query *query) {
     for (uint32_t i = 0; i < query->term_count; i++) {
         const ml_term *term = &query->terms[i];
         const uint64_t *head =
-            ml_idmap_find(&txn->chains, chain_key((int)query->kind, term->field, term->equals));
+            ml_idmap_find(&txn->chains, chain_key((int)query->kind, term->field, term->value));
         for (size_t link = head ? *head : 0; link;
              link = txn->chain_nodes.items[link - 1].next, work++)
             consider(txn, query, txn->chain_nodes.items[link - 1].id);
@@ -92,31 +135,74 @@ static void drop_repeats(ml_hits *hits) {
 static size_t query_world(ml_txn *txn, const ml_query *query) {
     size_t work = ml_world_query(txn->world, query, &txn->hits);
     if (!txn->speculative) return work;
-    ML_PUSH(txn->queries, (ml_query_read){*query, txn->query_hits.count, txn->hits.count, work,
-                                          ml_query_stamp(txn->world, query)});
+    ML_PUSH(txn->queries,
+            (ml_query_read){*query, txn->query_hits.count, txn->hits.count, txn->hits.total, work,
+                            ml_query_stamp(txn->world, query)});
     for (size_t i = 0; i < txn->hits.count; i++) ML_PUSH(txn->query_hits, txn->hits.items[i]);
+    return work;
+}
+
+/* A ref to what the run has removed is nil, so whoever holds one is as good as written. Each field
+ * is searched once for each such entity. */
+static size_t touch_holders(ml_txn *txn, const ml_query *query) {
+    uint32_t fields[ML_MAX_COLUMNS], count = ml_query_dangling(txn->world, query, fields);
+    size_t work = 0;
+    for (size_t i = 0; count && i < txn->touched.count; i++) {
+        ml_id id = txn->touched.items[i].id;
+        if (ml_txn_kind(txn, id) != ML_NO_KIND) continue;
+        for (uint32_t j = 0; j < count; j++) {
+            uint64_t key = chain_key(ML_MAX_KINDS + (int)query->kind, fields[j], ml_from_ref(id));
+            if ((*ml_idmap_put(&txn->chains, key))++) continue;
+            ml_query holders = {.kind = query->kind,
+                                .term_count = 1,
+                                .terms = {{.field = fields[j], .value = ml_from_ref(id)}},
+                                .limit = SIZE_MAX};
+            work += query_world(txn, &holders);
+            for (size_t hit = 0; hit < txn->hits.count; hit++) touch(txn, txn->hits.items[hit].id);
+        }
+    }
+    return work;
+}
+
+static size_t count_matches(ml_txn *txn, const ml_query *query) {
+    size_t work = query_world(txn, query);
+    for (size_t i = 0; i < txn->touched.count; i++) {
+        ml_touch touched = txn->touched.items[i];
+        if (touched.kind != (int)query->kind && touched.kind != ML_NO_KIND) continue;
+        consider(txn, query, touched.id);
+        txn->hits.total -= stored_matches(txn, query, touched.id);
+        work += 2;
+    }
+    return work + txn->touched.count / 4;
+}
+
+static size_t list_matches(ml_txn *txn, const ml_query *query) {
+    if (!txn->touched.count) return query_world(txn, query);
+    ml_query wider = *query; /* each written entity may drop out */
+    if (wider.limit != SIZE_MAX) wider.limit += txn->touched.count;
+    size_t work = query_world(txn, &wider), found = txn->hits.count;
+    txn->hits.count = txn->hits.tuples.count = 0;
+    for (size_t i = 0; i < found; i++) {
+        ml_hit hit = txn->hits.items[i];
+        /* The world's answer does not hold the fields that it is sorted by. */
+        if (query->order == ML_ORDER_FIELDS ||
+            ml_idmap_find(&txn->own, ml_slot_key(hit.id, ML_SLOT_TOUCH)))
+            consider(txn, query, hit.id);
+        else
+            txn->hits.items[txn->hits.count++] = hit;
+    }
+    work += consider_written(txn, query);
+    ml_query_sort(query, &txn->hits, SIZE_MAX);
+    drop_repeats(&txn->hits);
+    txn->hits.count = ML_MIN(txn->hits.count, query->limit);
     return work;
 }
 
 const ml_hits *ml_txn_query(ml_txn *txn, const ml_query *query, size_t *work) {
     index_writes(txn);
-    ml_query wider = *query; /* each written entity may drop out */
-    if (wider.limit != SIZE_MAX) wider.limit += txn->touched.count;
-    *work = query_world(txn, &wider);
-
-    size_t found = txn->hits.count;
-    txn->hits.count = 0;
-    for (size_t i = 0; i < found; i++) {
-        ml_hit hit = txn->hits.items[i];
-        if (ml_idmap_find(&txn->own, ml_slot_key(hit.id, ML_SLOT_TOUCH)))
-            consider(txn, query, hit.id);
-        else
-            txn->hits.items[txn->hits.count++] = hit;
-    }
-    *work += consider_written(txn, query);
-    ml_hits_sort(&txn->hits, SIZE_MAX);
-    drop_repeats(&txn->hits);
-    txn->hits.count = ML_MIN(txn->hits.count, query->limit);
+    txn->hits.built_index = false;
+    *work = txn->touched.count ? touch_holders(txn, query) : 0;
+    *work += query->counts ? count_matches(txn, query) : list_matches(txn, query);
     return &txn->hits;
 }
 

@@ -40,7 +40,7 @@ typedef struct {
 /** A query that a speculative run made, with its result in `query_hits`. */
 typedef struct {
     ml_query query;
-    size_t first_hit, hit_count, work;
+    size_t first_hit, hit_count, total, work;
     uint64_t stamp; /* its ml_query_stamp then; 0 if it ran on another node */
 } ml_query_read;
 

@@ -3,7 +3,7 @@
  *   run      unverifiable, reads, writes, queries
  *   read     id, slot, value
  *   write    id, slot, value, additions of (amount, min, max), if it only adds
- *   query    its members in order, its work, hits of (rank, id)
+ *   query    its members in order, its work, its total, hits of (distance, id)
  *
  * A value is a form, and then a varint, eight bytes or a sized blob. Doubles go as their bits. */
 #include "world/txn_wire.h"
@@ -67,17 +67,24 @@ static void serialize_write(ml_serializer *wire, ml_txn *txn, size_t index) {
     if (wire->in) ML_PUSH(txn->writes, write);
 }
 
+static void serialize_tuple(ml_serializer *wire, ml_txn *txn, uint64_t *tuple, uint32_t keys) {
+    tuple[0] = ml_serialize_varint(wire, tuple[0]);
+    for (uint32_t i = 1; tuple[0] && i <= keys; i++)
+        tuple[i] = serialize_value(wire, tuple[i], txn);
+}
+
 static void serialize_query(ml_serializer *wire, ml_txn *txn, ml_query *query) {
     query->kind = (uint32_t)ml_serialize_varint(wire, query->kind);
     uint64_t terms = ml_serialize_varint(wire, query->term_count);
     query->term_count = (uint32_t)ML_MIN(terms, ML_MAX_TERMS);
     for (ml_term *term = query->terms; term < query->terms + query->term_count; term++) {
         term->field = (uint32_t)ml_serialize_varint(wire, term->field);
-        term->range = ml_serialize_varint(wire, term->range);
-        term->equals = serialize_value(wire, term->equals, txn);
+        term->type = (ml_term_type)ml_serialize_varint(wire, term->type);
+        term->value = serialize_value(wire, term->value, txn);
         serialize_double(wire, &term->min);
         serialize_double(wire, &term->max);
     }
+    query->counts = ml_serialize_varint(wire, query->counts);
     query->near = ml_serialize_varint(wire, query->near);
     query->instance = ml_serialize_varint(wire, query->instance);
     ml_geometry *geometry = &query->geometry;
@@ -89,8 +96,14 @@ static void serialize_query(ml_serializer *wire, ml_txn *txn, ml_query *query) {
     serialize_double(wire, &query->radius);
     query->time = (ml_time)ml_serialize_varint(wire, (uint64_t)query->time);
     query->order = (ml_order)ml_serialize_varint(wire, query->order);
-    query->order_field = (uint32_t)ml_serialize_varint(wire, query->order_field);
-    query->after = ml_serialize_varint(wire, query->after);
+    uint64_t keys = ml_serialize_varint(wire, query->sort.count);
+    query->sort.count = (uint32_t)ML_MIN(keys, ML_MAX_KEYS);
+    for (ml_sort_key *key = query->sort.keys; key < query->sort.keys + query->sort.count; key++) {
+        key->field = (uint16_t)ml_serialize_varint(wire, key->field);
+        key->descending = ml_serialize_varint(wire, key->descending);
+    }
+    serialize_tuple(wire, txn, query->after, query->sort.count);
+    serialize_tuple(wire, txn, query->before, query->sort.count);
     query->limit = ml_serialize_varint(wire, query->limit);
 }
 
@@ -99,11 +112,12 @@ static void serialize_query_read(ml_serializer *wire, ml_txn *txn, size_t index)
         wire->in ? (ml_query_read){.first_hit = txn->query_hits.count} : txn->queries.items[index];
     serialize_query(wire, txn, &read.query);
     read.work = ml_serialize_varint(wire, read.work);
+    read.total = ml_serialize_varint(wire, read.total);
     read.hit_count = ml_serialize_varint(wire, read.hit_count);
     for (size_t i = 0; i < read.hit_count && is_intact(wire); i++) {
         if (wire->in) ML_PUSH(txn->query_hits, (ml_hit){0});
         ml_hit *hit = &txn->query_hits.items[read.first_hit + i];
-        serialize_double(wire, &hit->rank);
+        serialize_double(wire, &hit->distance);
         hit->id = ml_serialize_varint(wire, hit->id);
     }
     if (wire->in) ML_PUSH(txn->queries, read);

@@ -1,6 +1,7 @@
 #include "world/world.h"
 
 #include "world/changes.h"
+#include "world/compound.h"
 #include "world/place.h"
 
 enum { SHARED_BYTES = 32, SHARED_A_FIELD = 48, SHARED_IN_ALL = 4096 };
@@ -9,6 +10,8 @@ ml_world *ml_world_new(ml_world_role role) {
     ml_world *world = ML_NEW(ml_world);
     world->role = role;
     world->next_id = 1;
+    world->compounds_lock = ML_NEW(pthread_mutex_t);
+    pthread_mutex_init(world->compounds_lock, NULL);
     world->kinds = ml_alloc(0, sizeof *world->kinds); /* so that loops may point past the last */
     if (role == ML_WORLD_FULL) world->places = ML_NEW(ml_places);
     world->packed_receipts.indexed = role == ML_WORLD_FULL;
@@ -26,6 +29,7 @@ void ml_field_free(const ml_kind *kind, ml_field *field) {
 }
 
 void ml_kind_free(ml_kind *kind) {
+    ml_compounds_drop(kind, ML_ANY_FIELD);
     for (uint32_t i = 0; i < kind->field_count; i++) ml_field_free(kind, &kind->fields[i]);
     ml_ordered_free(&kind->by_id);
     ml_ordered_free(&kind->by_place);
@@ -51,6 +55,8 @@ void ml_world_free(ml_world *world) {
     ml_idmap_free(&world->locations);
     ml_buffer_free(&world->manifest);
     ml_buffer_free(&world->rules);
+    pthread_mutex_destroy(world->compounds_lock);
+    free(world->compounds_lock);
     free(world);
 }
 
@@ -87,6 +93,7 @@ ml_record ml_world_spawn(ml_world *world, ml_id id, uint32_t kind_number) {
         if (field->indexed && field->zero != ML_NIL)
             ml_ordered_add(&field->index, ml_value_key(field->zero), id);
     }
+    if (kind->compounds) ml_compounds_add(record, ML_ANY_FIELD);
     world->hash += ml_mix(id ^ kind->salt);
     if (world->log) ml_log_spawn(world->log, id, kind_number);
     return record;
@@ -132,9 +139,12 @@ void ml_world_set(ml_world *world, ml_record record, uint32_t number, ml_value v
     if (value == old) return;
     ml_id id = ml_record_id(record);
     if (field->affects_place && world->places) ml_world_unindex(world, record, number);
+    bool compounded = field->indexed && record.kind->compounds;
+    if (compounded) ml_compounds_remove(record, (int)number);
     retract(world, field, id, old);
     if (!field->values) fill_zero(field, 0, record.kind->rows.capacity);
     field->values[record.row] = value;
+    if (compounded) ml_compounds_add(record, (int)number);
     field->changes++;
     world->hash += ml_field_hash(field, id, value);
     if (field->indexed && value != ML_NIL) ml_ordered_add(&field->index, ml_value_key(value), id);
@@ -146,6 +156,7 @@ void ml_world_remove(ml_world *world, ml_record record) {
     ml_id id = ml_record_id(record);
     if (world->places && kind->places[record.row]) ml_world_unindex(world, record, ML_FIELD_X);
     kind->places[record.row] = 0;
+    if (kind->compounds) ml_compounds_remove(record, ML_ANY_FIELD);
     for (uint32_t i = 0; i < kind->field_count; i++) {
         ml_field *field = &kind->fields[i];
         if (field->values || field->indexed) retract(world, field, id, ml_record_get(record, i));
@@ -154,6 +165,7 @@ void ml_world_remove(ml_world *world, ml_record record) {
     world->hash -= ml_mix(id ^ kind->salt);
     ml_ordered_remove(&kind->by_id, 0, id);
     kind->changes++;
+    world->removals++;
     ml_idmap_remove(&world->locations, id);
     kind->rows.items[record.row] = 0;
     ML_PUSH(kind->free_rows, record.row);

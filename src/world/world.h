@@ -5,6 +5,8 @@
  * while none changes it. */
 #ifndef ML_WORLD_WORLD_H
 #define ML_WORLD_WORLD_H
+#include <pthread.h>
+
 #include "base/idmap.h"
 #include "marchland/error.h"
 #include "world/ordered.h"
@@ -25,11 +27,16 @@ typedef struct {
     ml_value zero;    /* what it holds until written */
     ml_value *values; /* by row; NULL while all are `zero` */
     uint64_t changes; /* counts them */
+    ml_slice choices; /* an enum's, as an encoded list; otherwise empty */
+    bool numeric;
+    bool may_dangle; /* it is a ref that keeps an entity's id after that has gone */
     bool indexed, affects_routing;
     bool affects_place;   /* as the built-in fields do */
     uint8_t shared_count; /* of the values that it has added to the world's `shared` */
     ml_ordered index;     /* (ml_value_key, id) of every value but nil */
 } ml_field;
+
+typedef struct ml_compound ml_compound;
 
 typedef struct {
     char *name; /* NULL where a kind was dropped */
@@ -46,6 +53,7 @@ typedef struct {
     uint64_t changes;           /* counts spawns and removals */
     uint32_t *places;           /* by row; see place.c */
     ml_ordered by_id, by_place; /* the latter has those on the main map */
+    ml_compound *compounds;     /* a list; see compound.h */
 } ml_kind;
 
 typedef struct ml_places ml_places;
@@ -78,6 +86,8 @@ typedef struct {
     uint32_t kind_count;
     /* Among `kinds`, or NULL. */
     ml_kind *players, *timers, *handlers, *receipts, *searches, *instances, *terrain;
+    uint64_t removals;                /* counts them */
+    pthread_mutex_t *compounds_lock;  /* for readers, who add to the lists of those */
     ml_idmap locations;               /* id -> kind << 32 | row */
     ml_receipt_table packed_receipts; /* see receipts.h */
     ml_idmap shared;                  /* a blob's hash | 1 -> the blob */

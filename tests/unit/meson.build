@@ -11,6 +11,7 @@ unit_tests = {
   'patch': base_dep,
   'query_queue': host_dep,
   'world': world_dep,
+  'counted_tree': world_dep,
   'receipt_table': world_dep,
   'store_threads': store_dep,
   'thread_pool': engine_dep,

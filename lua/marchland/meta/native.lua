@@ -51,6 +51,9 @@
 ---@field find_in_kinds fun(columns: integer[], value: any): marchland.Entity[]
 ---Then fields and their values, in turn.
 ---@field find fun(kind: integer, options?: table, ...: any): marchland.Entity[]
+---@field count fun(kind: integer, options?: table, ...: any): integer As `find`.
+---The place in `find`'s list of the entity whose id is the option `of`.
+---@field rank fun(kind: integer, options: table, ...: any): integer?
 ---@field holding_data fun(kind: integer, field: integer, usual: any): integer
 ---One for each value that is committed; of numbers, only the least, the greatest and a fraction.
 ---@field samples fun(kind: integer, field: integer): marchland.Entity[]

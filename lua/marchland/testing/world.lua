@@ -362,6 +362,21 @@ function World:find(kind, filter)
 end
 
 ---@param kind string
+---@param filter? table
+---@return integer
+function World:count(kind, filter)
+  return proxies.call(self.read, self, "return ml.count(...)", kind, filter)
+end
+
+---@param entity marchland.Entity
+---@param order? string|string[]
+---@param filter? table
+---@return integer?
+function World:rank(entity, order, filter)
+  return proxies.call(self.read, self, "return ml.rank(...)", entity, order, filter)
+end
+
+---@param kind string
 ---@param values? table
 ---@return marchland.Entity
 function World:spawn(kind, values)

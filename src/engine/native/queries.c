@@ -1,7 +1,9 @@
-/* Finding entities. */
+/* Finding, counting and ranking entities. */
+#include <stdio.h>
+
 #include "engine/native/members.h"
 
-enum { QUERY_INSTRUCTIONS = 40, FILTER_INSTRUCTIONS = 40 };
+enum { QUERY_INSTRUCTIONS = 40, FILTER_INSTRUCTIONS = 40, LONG_SCAN = 512 };
 
 static double option(lua_State *L, const char *key, double otherwise) {
     lua_getfield(L, 2, key);
@@ -17,28 +19,56 @@ static double item(lua_State *L, int table, int index) {
     return value;
 }
 
-static void read_options(lua_State *L, ml_txn *txn, ml_query *query) {
+static ml_value kept_value(lua_State *L, ml_worker *worker, int index) {
+    ml_value value = ml_native_value(L, worker, index);
+    ml_txn_keep(worker->txn, value);
+    return value;
+}
+
+static void read_ranges(lua_State *L, ml_worker *worker, ml_query *query) {
+    lua_getfield(L, 2, "ranges");
+    int ranges = lua_gettop(L);
+    for (int i = 1; i < (int)lua_objlen(L, ranges) && query->term_count < ML_MAX_TERMS; i += 3) {
+        ml_term *term = &query->terms[query->term_count++];
+        lua_rawgeti(L, ranges, i + 1);
+        if (lua_type(L, -1) == LUA_TSTRING)
+            *term = (ml_term){.type = ML_TERM_PREFIX, .value = kept_value(L, worker, ranges + 1)};
+        else
+            *term = (ml_term){0, ML_TERM_RANGE, 0, lua_tonumber(L, -1), item(L, ranges, i + 2)};
+        term->field = (uint32_t)item(L, ranges, i);
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+}
+
+static void read_order(lua_State *L, ml_query *query) {
+    query->order = (ml_order)option(L, "order", ML_ORDER_ID);
+    query->sort.count = query->order == ML_ORDER_NEAREST;
+    if (query->order != ML_ORDER_FIELDS) return;
+    lua_getfield(L, 2, "keys");
+    int keys = lua_gettop(L);
+    for (int i = 1; i < (int)lua_objlen(L, keys) && query->sort.count < ML_MAX_KEYS; i += 2)
+        query->sort.keys[query->sort.count++] =
+            (ml_sort_key){(uint16_t)item(L, keys, i), item(L, keys, i + 1) < 0};
+    lua_pop(L, 1);
+}
+
+static void read_options(lua_State *L, ml_worker *worker, ml_query *query) {
     query->radius = option(L, "radius", -1);
     query->near = query->radius >= 0;
     if (query->near) {
         query->centre = (ml_position){option(L, "x", 0), option(L, "y", 0)};
         lua_getfield(L, 2, "instance");
         query->instance = ml_lua_to_entity(L, -1);
-        query->geometry = ml_txn_geometry(txn, query->instance);
+        query->geometry = ml_txn_geometry(worker->txn, query->instance);
         lua_pop(L, 1);
     }
-    query->order = (ml_order)option(L, "order", ML_ORDER_ID);
-    query->order_field = (uint32_t)option(L, "order_field", 0);
-    query->after = (ml_id)option(L, "after", 0);
+    read_order(L, query);
+    ml_id after = (ml_id)option(L, "after", 0);
+    if (after) ml_txn_locate(worker->txn, query, after, query->after);
     double limit = option(L, "limit", INFINITY);
     query->limit = limit < 1e15 ? (size_t)limit : SIZE_MAX;
-    lua_getfield(L, 2, "ranges");
-    int ranges = lua_gettop(L);
-    for (int i = 1; i < (int)lua_objlen(L, ranges) && query->term_count < ML_MAX_TERMS; i += 3)
-        query->terms[query->term_count++] =
-            (ml_term){(uint32_t)item(L, ranges, i), true, ML_NIL, item(L, ranges, i + 1),
-                      item(L, ranges, i + 2)};
-    lua_pop(L, 1);
+    read_ranges(L, worker, query);
 }
 
 static void begin_query(lua_State *L, const ml_worker *worker, ml_query *query) {
@@ -49,23 +79,60 @@ static void begin_query(lua_State *L, const ml_worker *worker, ml_query *query) 
 }
 
 static ml_term equality(lua_State *L, ml_worker *worker, uint32_t field, int index) {
-    ml_value value = ml_native_value(L, worker, index);
-    ml_txn_keep(worker->txn, value);
-    return (ml_term){.field = field, .equals = value};
+    return (ml_term){.field = field, .value = kept_value(L, worker, index)};
 }
 
 void ml_native_query(lua_State *L, ml_worker *worker, ml_query *query) {
     int top = lua_gettop(L);
     begin_query(L, worker, query);
-    if (lua_istable(L, 2)) read_options(L, worker->txn, query);
+    if (lua_istable(L, 2)) read_options(L, worker, query);
     for (int i = 3; i < top && query->term_count < ML_MAX_TERMS; i += 2)
         query->terms[query->term_count++] =
             equality(L, worker, (uint32_t)lua_tointeger(L, i), i + 1);
 }
 
+/* An error's message is stored, so it stays as it was for what release 0.1.0 could ask. */
+static bool takes_advice(const ml_world *world, const ml_query *query) {
+    for (uint32_t i = 0; i < query->term_count; i++)
+        if (query->terms[i].type == ML_TERM_PREFIX) return true;
+    if (query->counts || query->order != ML_ORDER_FIELDS) return query->counts;
+    uint32_t first = query->sort.keys[0].field;
+    return query->sort.count > 1 || query->after[0] || first == ML_KEY_ID ||
+           !world->kinds[query->kind].fields[first].numeric;
+}
+
+/* NULL if the game has indexed all that it could. */
+static const char *unindexed_field(const ml_kind *kind, const ml_query *query) {
+    uint32_t keys = query->order == ML_ORDER_FIELDS ? query->sort.count : 0;
+    for (uint32_t i = 0; i < query->term_count + keys; i++) {
+        uint32_t number = i < query->term_count ? query->terms[i].field
+                                                : query->sort.keys[i - query->term_count].field;
+        const ml_field *field = number == ML_KEY_ID ? NULL : &kind->fields[number];
+        if (field && !field->indexed && field->name[0] != '$') return field->name;
+    }
+    return NULL;
+}
+
+static void advise(lua_State *L, const ml_kind *kind, const ml_query *query, size_t work) {
+    char advice[ML_VM_ADVICE_BYTES];
+    const char *field = unindexed_field(kind, query);
+    if (field)
+        snprintf(advice, sizeof advice, "Most went on searching: give %s.%s `index = true`",
+                 kind->name, field);
+    else
+        snprintf(advice, sizeof advice,
+                 "Most went on searching the kind %s in a way that no index serves. See \"Cost\" "
+                 "in docs/finding.md",
+                 kind->name);
+    ml_vm_advise(L, (int64_t)work, advice);
+}
+
 static const ml_hits *run_query(lua_State *L, ml_worker *worker, const ml_query *query) {
     size_t work;
     const ml_hits *hits = ml_txn_query(worker->txn, query, &work);
+    if (hits->built_index) ml_vm_restart_stopwatch(L);
+    if (work >= LONG_SCAN && takes_advice(worker->world, query))
+        advise(L, &worker->world->kinds[query->kind], query, work);
     ml_vm_charge(L, (int64_t)(work + hits->count));
     return hits;
 }
@@ -92,6 +159,34 @@ static int find(lua_State *L) {
     ml_query query;
     ml_native_query(L, worker, &query);
     return push_hits(L, worker, &query);
+}
+
+static size_t run_count(lua_State *L, ml_worker *worker, ml_query query) {
+    query.counts = true;
+    query.limit = SIZE_MAX;
+    return run_query(L, worker, &query)->total;
+}
+
+static int count_matches(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_query query;
+    ml_native_query(L, worker, &query);
+    size_t total = run_count(L, worker, query);
+    lua_pushnumber(L, (double)ML_MIN(total, query.limit));
+    return 1;
+}
+
+static int rank(lua_State *L) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_query query;
+    ml_native_query(L, worker, &query);
+    ml_id id = (ml_id)option(L, "of", 0);
+    if (!ml_txn_matches(worker->txn, &query, id)) return 0;
+    ml_txn_locate(worker->txn, &query, id, query.before);
+    size_t ahead = run_count(L, worker, query);
+    if (ahead >= query.limit) return 0;
+    lua_pushnumber(L, (double)ahead + 1);
+    return 1;
 }
 
 static int find_in_kinds(lua_State *L) {
@@ -166,6 +261,7 @@ static bool read_centre(lua_State *L, ml_worker *worker, int index, ml_query *qu
     if (!ml_native_locate(L, worker, centre, worker->event->time, &query->centre)) return false;
     query->near = true;
     query->order = ML_ORDER_NEAREST;
+    query->sort.count = 1;
     query->instance = ml_txn_instance(worker->txn, centre.id);
     query->geometry = ml_txn_geometry(worker->txn, query->instance);
     return true;
@@ -247,6 +343,8 @@ static int samples(lua_State *L) {
 }
 
 const luaL_Reg ml_native_queries[] = {{"find", find},
+                                      {"count", count_matches},
+                                      {"rank", rank},
                                       {"find_in_kinds", find_in_kinds},
                                       {"find_simply", find_simply},
                                       {"holding_data", holding_data},

@@ -15,16 +15,10 @@ typedef struct {
     bool terrains[ML_MAX_TERRAINS];
     uint32_t key_field;
     bool unwritten_matches;
-    ml_id tile;      /* the one being tested */
     int found, seen; /* the two tables, on the stack */
     int count;
     bool partial;
 } flood;
-
-static ml_value tile_field(void *context, uint32_t field) {
-    const flood *self = context;
-    return ml_txn_get(self->worker->txn, self->tile, field);
-}
 
 /* The key is that of `key_of` in rules/features/tiles.lua. */
 static ml_id stored_at(const flood *self, ml_tile tile) {
@@ -46,10 +40,8 @@ static bool matches(flood *self, ml_tile tile) {
     if (!self->terrains[ml_native_terrain(self->L, &self->on, tile)]) return false;
     if (!self->query.term_count) return true;
     ml_vm_charge(self->L, FIELDS_INSTRUCTIONS);
-    self->tile = stored_at(self, tile);
-    double rank;
-    return self->tile ? ml_query_matches(self->worker->world, &self->query, tile_field, self, &rank)
-                      : self->unwritten_matches;
+    ml_id id = stored_at(self, tile);
+    return id ? ml_txn_matches(self->worker->txn, &self->query, id) : self->unwritten_matches;
 }
 
 static void visit(flood *self, ml_tile tile) {

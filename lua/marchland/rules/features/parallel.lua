@@ -58,7 +58,7 @@ end
 ---@param run marchland.Entity
 local function gather_batch(run)
   local results = {}
-  local by_place = { order = 2, order_field = RESULT.fields.place.number } -- lowest first
+  local by_place = find.lowest_first(RESULT.fields.place)
   for index, result in ipairs(find.where(RESULT, "run", run.id, by_place)) do
     results[index] = result.value
     native.remove(result)

@@ -69,7 +69,10 @@ local function add_condition(search, field, name, wanted)
   local options, default, count = search.options, types.initial(field.type), search.count
   add_term(search, field, name, wanted)
   local meets = default == search.terms[search.count]
-  if search.count == count then
+  if search.count == count and field.type.base == "string" then
+    local prefix = wanted.prefix or ""
+    meets = default ~= nil and default:sub(1, #prefix) == prefix
+  elseif search.count == count then
     meets = default ~= nil
       and default >= (wanted.min or default)
       and default <= (wanted.max or default)

@@ -1,4 +1,4 @@
--- Finding entities.
+-- Finding, counting and ranking entities.
 local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
@@ -9,19 +9,23 @@ local types = require("marchland.schema.types")
 local find = {}
 
 local fail = registry.fail
-local NEAREST, LOWEST, HIGHEST = 1, 2, 3
-local MAX_TERMS, LARGEST = 8, 2 ^ 1023
+-- These are as in src/world/query.h and sort.h.
+local BY_ID, NEAREST, BY_FIELDS = 0, 1, 2
+local MAX_TERMS, MAX_KEYS, KEY_ID = 8, 6, 0xffff
+local LARGEST, NEWEST_FIRST = 2 ^ 1023, { KEY_ID, -1 }
 find.MAX_TERMS = MAX_TERMS
 local BASES = types.BASES
 local SIMPLE = { ref = true, bool = true, string = true }
 local SIMPLE_OPTIONS = { near = true, within = true, limit = true }
 local COUNT, DISTANCE = types.parse("int>=0"), types.parse("number>=0")
 local RANGE = types.parse({ record = { min = "number?", max = "number?" } })
+local PREFIX = types.parse({ record = { prefix = "string?" } })
 -- By the name of an indexed field, its kinds that may stand on the map, with its number in each.
 local placed_columns = {} ---@type table<string, integer[]>
 
 ---@class marchland.Search
 ---@field kind marchland.Kind
+---@field reader? marchland.FilterReader
 ---@field options table For `native.find`.
 ---@field terms any[] Field numbers and values, in turn.
 ---@field instance? marchland.Entity That a bare place is in.
@@ -32,6 +36,16 @@ local placed_columns = {} ---@type table<string, integer[]>
 ---@return marchland.Field?
 local function field_named(kind, name)
   return kind.fields[name] or kind.aliases[name]
+end
+
+---@param search marchland.Search
+---@param field marchland.Field
+---@param from number|string The least number, or a prefix.
+---@param to number|false
+local function add_range(search, field, from, to)
+  local ranges = search.options.ranges or {}
+  search.options.ranges = ranges
+  ranges[#ranges + 1], ranges[#ranges + 2], ranges[#ranges + 3] = field.number, from, to
 end
 
 ---What reads a filter, for any function that takes one as `ml.find` does.
@@ -59,11 +73,12 @@ function find.filter_readers(what)
       fail("%s cannot filter by %s, which is a %s", what, name, base)
     end
     if type(wanted) == "table" and BASES[base].numeric then
-      local range, ranges = checked(RANGE, name, wanted), search.options.ranges or {}
-      search.options.ranges = ranges
-      ranges[#ranges + 1], ranges[#ranges + 2], ranges[#ranges + 3] =
-        field.number, range.min or -LARGEST, range.max or LARGEST
-      return
+      local range = checked(RANGE, name, wanted)
+      return add_range(search, field, range.min or -LARGEST, range.max or LARGEST)
+    end
+    if type(wanted) == "table" and base == "string" then
+      local prefix = checked(PREFIX, name, wanted).prefix
+      return add_range(search, field, prefix or "", false)
     end
     if BASES[base].refers and wanted == false then
       wanted = nil
@@ -80,56 +95,143 @@ function find.filter_readers(what)
   return add_term, checked
 end
 
-local add_term, checked = find.filter_readers("ml.find")
+---@class marchland.FilterReader
+---@field what string
+---@field add_term fun(search: marchland.Search, field: marchland.Field, name: string, wanted: any)
+---@field checked fun(expected: marchland.Type, name: string, value: any): any
+
+---@param what string
+---@return marchland.FilterReader
+local function reader_for(what)
+  local add_term, checked = find.filter_readers(what)
+  return { what = what, add_term = add_term, checked = checked }
+end
+
+local FIND, COUNTING, RANK = reader_for("ml.find"), reader_for("ml.count"), reader_for("ml.rank")
 
 ---@type table<string, fun(search: marchland.Search, value: any)>
 local OPTIONS = {}
 
 function OPTIONS.near(search, place)
-  local options = search.options
-  options.x, options.y, options.instance = places.locate(place, "ml.find: near", search.instance)
+  local options, what = search.options, search.reader.what .. ": near"
+  options.x, options.y, options.instance = places.locate(place, what, search.instance)
   options.radius, options.order = options.radius or math.huge, options.order or NEAREST
 end
 
 function OPTIONS.within(search, radius)
-  search.options.radius = checked(DISTANCE, "within", radius)
+  search.options.radius = search.reader.checked(DISTANCE, "within", radius)
 end
 
 function OPTIONS.limit(search, limit)
-  search.options.limit = checked(COUNT, "limit", limit)
+  search.options.limit = search.reader.checked(COUNT, "limit", limit)
 end
 
 function OPTIONS.after(search, last)
   search.options.after = type(last) == "userdata" and native.id(last)
-    or checked(COUNT, "after", last)
+    or search.reader.checked(COUNT, "after", last)
+end
+
+---@param search marchland.Search
+---@param key any Such as "-power".
+---@return integer field
+---@return 1|-1 direction
+local function read_key(search, key)
+  local what, kind = search.reader.what, search.kind
+  if type(key) ~= "string" then
+    local example = '"-power" or { "-power", "name" }'
+    fail("%s: an order names fields, as in %s, not %s", what, example, types.show(key))
+  end
+  local direction = key:byte() == 45 and -1 or 1
+  local name = direction < 0 and key:sub(2) or key
+  if name == "id" then return KEY_ID, direction end
+  if name == "x" or name == "y" then fail("%s: to order by place, use near", what) end
+  local field = field_named(kind, name)
+  if not field then
+    local hint = fields.hint(kind, name)
+    fail("%s: %s has no field %s to order by.%s", what, kind.name, types.show(name), hint)
+  end
+  if not BASES[field.type.base].scalar or field.type.base == "timer" then
+    fail("%s cannot order by %s, which is a %s", what, name, field.type.base)
+  end
+  return field.number, direction
 end
 
 function OPTIONS.order_by(search, order)
-  local sign, name = tostring(order):match("^(%-?)(.*)$")
-  local field = field_named(search.kind, name)
-  if name == "id" and sign == "" then
-    search.options.order = 0
-  elseif field and BASES[field.type.base].numeric and field.number >= #kinds.BUILTIN then
-    search.options.order, search.options.order_field =
-      sign == "" and LOWEST or HIGHEST, field.number
+  local keys, what = {}, search.reader.what
+  if type(order) ~= "table" then
+    keys[1], keys[2] = read_key(search, order)
+  elseif #order == 0 or #order > MAX_KEYS or next(order, #order) then
+    fail('%s: an order is a list of 1 to %d fields, such as { "-power", "name" }', what, MAX_KEYS)
   else
-    local wanted = ('a number field of %s, as in "-power"'):format(search.kind.name)
-    fail("ml.find: order_by must name %s for the highest first, not %s", wanted, types.show(order))
+    for index = 1, #order do
+      keys[2 * index - 1], keys[2 * index] = read_key(search, order[index])
+    end
   end
+  -- Ties go by id anyway.
+  if keys[#keys - 1] == KEY_ID and keys[#keys] > 0 then
+    keys[#keys - 1], keys[#keys] = nil, nil
+  end
+  search.options.order, search.options.keys = keys[1] and BY_FIELDS or BY_ID, keys
 end
 
 ---@param search marchland.Search
 ---@param name any
 ---@param wanted any
 local function add_filter(search, name, wanted)
-  local field = field_named(search.kind, name)
+  local field, reader = field_named(search.kind, name), search.reader
+  ---@cast reader marchland.FilterReader
   if name == "x" or name == "y" then
-    fail("ml.find: for a place, use near = { x = 3, y = 4 }, within = 0")
+    fail("%s: for a place, use near = { x = 3, y = 4 }, within = 0", reader.what)
   end
-  if field then return add_term(search, field, name, wanted) end
+  if field then return reader.add_term(search, field, name, wanted) end
   if OPTIONS[name] then return OPTIONS[name](search, wanted) end
   local hint = fields.hint(search.kind, name)
-  fail("ml.find: %s has no field %s.%s", search.kind.name, types.show(name), hint)
+  fail("%s: %s has no field %s.%s", reader.what, search.kind.name, types.show(name), hint)
+end
+
+---Unless the order is by id, `after` has its place in it by its fields, so it must have those.
+---@param search marchland.Search
+local function check_after(search)
+  local options, what = search.options, search.reader.what
+  local keys = options.order == BY_FIELDS and options.keys
+  if options.after == 0 or (options.order or BY_ID) == BY_ID then return end
+  if keys and #keys == 2 and keys[1] == KEY_ID then return end
+  local kind = fields.kind_of(native.entity(options.after))
+  if not kind then
+    local message = "%s: after, entity %.0f, no longer exists, so it has no place in this order"
+    fail(message, what, options.after)
+  elseif kind ~= search.kind then
+    fail("%s: after must be an entity of kind %s, not %s", what, search.kind.name, kind.name)
+  end
+end
+
+---@param reader marchland.FilterReader
+---@param kind marchland.Kind
+---@param filter any
+---@param order? any In place of the filter's.
+---@return marchland.Search
+local function read_filter(reader, kind, filter, order)
+  local what = reader.what
+  if type(filter) ~= "table" then
+    fail("%s takes a table such as { owner = player }, not %s", what, types.show(filter))
+  end
+  local options = {}
+  local search = { kind = kind, reader = reader, options = options, terms = {}, count = 0 }
+  local instance = kind.aliases.instance and filter.instance or filter["$instance"]
+  if instance then search.instance = places.instance(instance, what .. ": instance") end
+  for name, wanted in pairs(filter) do
+    add_filter(search, name, wanted)
+  end
+  if order ~= nil then
+    if options.keys then fail("%s has an order, so its filter takes no order_by", what) end
+    OPTIONS.order_by(search, order)
+  end
+  if options.radius and not options.x then fail("%s: within needs near", what) end
+  if search.count / 2 + #(options.ranges or "") / 3 > MAX_TERMS then
+    fail("%s takes at most %d conditions", what, MAX_TERMS)
+  end
+  if options.after then check_after(search) end
+  return search
 end
 
 ---How `native.find_simply` can take a filter of this name, if it can.
@@ -181,20 +283,39 @@ function find.find(kind_name, filter)
   if filter == nil then return native.find(kind.number) end
   local found = native.find_simply(kind.number, filter)
   if found then return found end
-  if type(filter) ~= "table" then
-    fail("ml.find takes a table such as { owner = player }, not %s", types.show(filter))
-  end
-  local search = { kind = kind, options = {}, terms = {}, count = 0 }
-  local instance = kind.aliases.instance and filter.instance or filter["$instance"]
-  if instance then search.instance = places.instance(instance, "ml.find: instance") end
-  for name, wanted in pairs(filter) do
-    add_filter(search, name, wanted)
-  end
-  if search.options.radius and not search.options.x then fail("ml.find: within needs near") end
-  if search.count / 2 + #(search.options.ranges or "") / 3 > MAX_TERMS then
-    fail("ml.find takes at most %d conditions", MAX_TERMS)
-  end
+  local search = read_filter(FIND, kind, filter)
   return native.find(kind.number, search.options, unpack(search.terms, 1, search.count))
+end
+
+---`ml.count`
+---@param kind_name string
+---@param filter? table As for `ml.find`.
+---@return integer
+function find.count(kind_name, filter)
+  local kind = kinds.get(kind_name)
+  if filter == nil then return native.count(kind.number) end
+  local search = read_filter(COUNTING, kind, filter)
+  return native.count(kind.number, search.options, unpack(search.terms, 1, search.count))
+end
+
+---`ml.rank`
+---@param entity marchland.Entity
+---@param order? string|string[] As `order_by`.
+---@param filter? table As for `ml.find`.
+---@return integer? rank From 1. Nil if the entity does not match.
+function find.rank(entity, order, filter)
+  local kind = kinds.get(fields.expect(entity, "ml.rank: the entity").name)
+  local search = read_filter(RANK, kind, filter == nil and {} or filter, order)
+  if not search.options.order then fail('ml.rank needs an order, such as "-power"') end
+  search.options.of = native.id(entity)
+  return (native.rank(kind.number, search.options, unpack(search.terms, 1, search.count)))
+end
+
+---For the runtime: options that put the lowest of a field first.
+---@param field marchland.Field
+---@return table
+function find.lowest_first(field)
+  return { order = BY_FIELDS, keys = { field.number, 1 } }
 end
 
 ---For the runtime: the entities of a kind whose field has a value.
@@ -207,7 +328,19 @@ function find.where(kind, field, value, options)
   return native.find(kind.number, options, kind.fields[field].number, value)
 end
 
----For the runtime: the same over every kind that may stand on the map.
+---For the runtime: a page of those, with the highest id first.
+---@param kind marchland.Kind
+---@param field string An indexed one.
+---@param value any
+---@param before? integer Only ids below this.
+---@param limit integer
+---@return marchland.Entity[]
+function find.newest(kind, field, value, before, limit)
+  local options = { order = BY_FIELDS, keys = NEWEST_FIRST, after = before, limit = limit }
+  return find.where(kind, field, value, options)
+end
+
+---For the runtime: `where` over every kind that may stand on the map.
 ---@param field string An indexed one.
 ---@param value any
 ---@return marchland.Entity[]

@@ -1,0 +1,81 @@
+/* The counted tree, against a plain table of what it should hold. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/hash.h"
+#include "world/counted_tree.h"
+
+/* Enough for three levels. The highest key comes first. */
+enum { KEYS = 50, IDS = 4000, PHASES = 6, PHASE_ROUNDS = 30000, CHECKS_A_PHASE = 12 };
+
+static const ml_sort SORT = {1, {{0, true}}};
+
+typedef ML_VEC(ml_id) id_list;
+
+static void append(void *list, ml_id id) { ML_PUSH(*(id_list *)list, id); }
+
+static void keep_least(void *least, ml_id id) {
+    assert_true(id < *(ml_id *)least);
+    *(ml_id *)least = id;
+}
+
+/* `keys` has each id's, or 0 if it is absent. */
+static void check(const ml_counted_tree *tree, const int *keys, uint64_t random) {
+    id_list expected = {0}, found = {0};
+    for (int key = KEYS; key > 0; key--) {
+        for (ml_id id = 1; id < IDS; id++) {
+            if (keys[id] != key) continue;
+            ml_tree_probe probe = {{id, ml_from_number(key)}, 1, false};
+            assert_int_equal(expected.count, ml_tree_position(tree, &probe));
+            append(&expected, id);
+        }
+    }
+    assert_int_equal(expected.count,
+                     ml_tree_position(tree, &(ml_tree_probe){.tuple = {UINT64_MAX}}));
+
+    size_t first = random % (expected.count + 1),
+           end = first + ml_mix(random) % (expected.count - first + 1);
+    ml_id least = UINT64_MAX, bound = UINT64_MAX;
+    ml_tree_visit(tree, first, end, append, &found);
+    assert_int_equal(end - first, found.count);
+    for (size_t i = 0; i < found.count; i++) {
+        assert_int_equal(expected.items[first + i], found.items[i]);
+        least = ML_MIN(least, found.items[i]);
+    }
+    ml_tree_visit_below(tree, first, end, &bound, keep_least, &bound);
+    assert_int_equal(least, bound);
+    free(expected.items);
+    free(found.items);
+}
+
+static void holds_what_was_added_and_not_removed(void **state) {
+    (void)state;
+    int keys[IDS] = {0};
+    uint64_t tuples[IDS / 2][2], random = 1;
+    for (ml_id id = 1; id <= IDS / 2; id++) {
+        keys[id] = 1 + (int)(ml_mix(id) % KEYS);
+        tuples[id - 1][0] = id;
+        tuples[id - 1][1] = ml_from_number(keys[id]);
+    }
+    ml_counted_tree tree = ml_tree_build(&SORT, tuples[0], IDS / 2);
+    for (int round = 0; round < PHASES * PHASE_ROUNDS; round++) {
+        if (round % (PHASE_ROUNDS / CHECKS_A_PHASE) == 0) check(&tree, keys, random);
+        random = ml_mix(random + ML_GOLDEN);
+        ml_id id = 1 + random % (IDS - 1);
+        bool draining = round / PHASE_ROUNDS % 2;
+        if (keys[id]) ml_tree_remove(&tree, (uint64_t[]){id, ml_from_number(keys[id])});
+        keys[id] = draining ? 0 : 1 + (int)((random >> 32) % KEYS);
+        if (keys[id]) ml_tree_add(&tree, (uint64_t[]){id, ml_from_number(keys[id])});
+    }
+    assert_int_equal(0, tree.height);
+    ml_tree_free(&tree);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(holds_what_was_added_and_not_removed)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
