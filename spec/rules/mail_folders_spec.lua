@@ -80,7 +80,7 @@ describe("mail in folders", function()
     }) do
       send(folder, tostring(index))
     end
-    local pages, before = {}, nil
+    local pages, before = {}, 2 ^ 53 - 1
     repeat
       local page = world:query(li, "mail.list", { limit = 3, before = before }).value
       pages[#pages + 1], before = names(page.letters), page.before

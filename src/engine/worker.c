@@ -48,6 +48,7 @@ static ml_vm_status call_handler(ml_worker *worker, bool speculative, const ml_v
     ml_script *script = worker->script;
     worker->label = 0;
     worker->notices = 0;
+    ml_tile_handles_forget();
     worker->speculative = speculative;
     ml_txn_begin(worker->txn, worker->event->ids, speculative);
     push_call(ml_vm_state(script->vm), script->handle, worker->event);
@@ -164,6 +165,7 @@ void ml_event_run(ml_worker *worker, const ml_event *event, bool speculative, ml
         attempt(worker, event, speculative, &outcome->run, &used[ML_USED_BYTES], &error);
     if (status == ML_VM_INTERRUPTED) {
         discard_call(worker, outcome->first_note);
+        ml_tile_handles_forget();
         outcome->interrupted = true;
         outcome->end_note = outcome->first_note;
         return;
@@ -181,6 +183,7 @@ void ml_event_run(ml_worker *worker, const ml_event *event, bool speculative, ml
         used[ML_USED_BYTES] = (int64_t)(ml_txn_bytes(worker->txn, &outcome->run) +
                                         worker->notes.size - outcome->first_note);
     }
+    ml_tile_handles_forget();
     outcome->end_note = worker->notes.size;
     outcome->nanos = began ? (int64_t)(ml_monotonic_ns() - began) : 0;
 }
@@ -189,6 +192,7 @@ bool ml_event_attempt(ml_worker *worker, const ml_event *event, ml_run *run, ml_
     int64_t bytes;
     bool ok = attempt(worker, event, false, run, &bytes, error) == ML_VM_OK;
     if (!ok) lua_pop(ml_vm_state(worker->script->vm), 1);
+    ml_tile_handles_forget();
     return ok;
 }
 

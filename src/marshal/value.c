@@ -67,12 +67,28 @@ static void push_scalar(lua_State *L, const ml_item *item) {
     }
 }
 
+/* As ml_lua_to_item, but a stored tile has its id, and not its handle. */
+static bool to_stored_item(lua_State *L, int index, ml_item *item) {
+    if (!ml_lua_to_item(L, index, item)) return false;
+    if (item->tag == ML_TAG_REF)
+        item->number = (double)ml_tile_handle_resolve((uint64_t)item->number);
+    return true;
+}
+
+static const ml_tile_handle *unstored_tile(const ml_item *item) {
+    return item->tag == ML_TAG_REF ? ml_tile_handle_find((uint64_t)item->number) : NULL;
+}
+
 static bool encode_scalar(encoder *self, const ml_item *item) {
     if (!isfinite(item->number))
         return ml_fail(self->error, "NaN and infinity cannot be stored or sent");
     if (self->out->size + item->bytes.size > self->end)
         return ml_fail(self->error, "the value is larger than %zu bytes", self->max_bytes);
-    ml_encode_item(self->out, item);
+    const ml_tile_handle *tile = unstored_tile(item);
+    if (tile)
+        ml_tile_handle_encode(tile, self->out);
+    else
+        ml_encode_item(self->out, item);
     return true;
 }
 
@@ -85,7 +101,7 @@ static bool encode_large_map(encoder *self, int index, size_t count, int depth) 
     lua_State *L = self->L;
     ml_item *keys = ml_alloc(count, sizeof *keys);
     size_t filled = 0;
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) ml_lua_to_item(L, -2, &keys[filled++]);
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) to_stored_item(L, -2, &keys[filled++]);
     qsort(keys, filled, sizeof *keys, by_item);
     ml_encode_map(self->out, filled);
     bool ok = true;
@@ -140,9 +156,12 @@ static bool encode_table(encoder *self, int index, int top, int depth) {
     bool indexed = true;
     for (lua_pushnil(L); lua_next(L, index); count++) {
         ml_item *key = &keys[ML_MIN(count, FEW_KEYS)];
-        if (!ml_lua_to_item(L, -2, key))
+        if (!to_stored_item(L, -2, key))
             return ml_fail(self->error, "a %s cannot be the key of a table that is stored or sent",
                            luaL_typename(L, -2));
+        if (unstored_tile(key))
+            return ml_fail(self->error, "a tile that is not stored has no id, so it cannot be the "
+                                        "key of a table that is sent");
         indexed = indexed && key->tag == ML_TAG_FLOAT && key->number >= 1 &&
                   key->number == floor(key->number);
         highest = ML_MAX(highest, key->number);
@@ -161,7 +180,7 @@ static bool encode_table(encoder *self, int index, int top, int depth) {
 
 static bool encode(encoder *self, int index, int depth) {
     ml_item item = {.tag = ML_TAG_NIL};
-    if (ml_lua_to_item(self->L, index, &item) || lua_isnoneornil(self->L, index))
+    if (to_stored_item(self->L, index, &item) || lua_isnoneornil(self->L, index))
         return encode_scalar(self, &item);
     if (!lua_istable(self->L, index))
         return ml_fail(self->error, "a %s cannot be stored or sent", luaL_typename(self->L, index));

@@ -7,14 +7,23 @@
 
 #include "base/codec.h"
 #include "marchland/error.h"
+#include "marshal/tile_handles.h"
 
 static inline void ml_lua_push_entity(lua_State *L, uint64_t id) {
-    lua_pushlightuserdata(L, (void *)(uintptr_t)id); // NOLINT(performance-no-int-to-ptr)
+    uintptr_t known_as = ml_tile_handle_or_id(id);
+    lua_pushlightuserdata(L, (void *)known_as); // NOLINT(performance-no-int-to-ptr)
 }
 
 /** 0 if the value is no entity. */
 static inline uint64_t ml_lua_to_entity(lua_State *L, int index) {
-    return lua_type(L, index) == LUA_TLIGHTUSERDATA ? (uintptr_t)lua_touserdata(L, index) : 0;
+    if (lua_type(L, index) != LUA_TLIGHTUSERDATA) return 0;
+    return ml_tile_handle_resolve((uintptr_t)lua_touserdata(L, index));
+}
+
+/** NULL if the value is no handle of a tile. */
+static inline const ml_tile_handle *ml_lua_to_tile_handle(lua_State *L, int index) {
+    if (lua_type(L, index) != LUA_TLIGHTUSERDATA) return NULL;
+    return ml_tile_handle_find((uintptr_t)lua_touserdata(L, index));
 }
 
 /** Empty if the value is no string. */

@@ -22,7 +22,7 @@
 ---
 ---The first two are called for the members that C cannot serve. `revive` gets a stored table, with
 ---its kind and field.
----@field bind fun(get: function, set: function, revive: function, where: function)
+---@field bind fun(get: function, set: function, revive: function, where: function, reread: function)
 ---The types are in members.h. The caller keeps the name alive, since C knows it by its address.
 ---@field describe_member fun(kind: integer, use: "read"|"write"|"filter", name: string, type: string, detail?: integer|function)
 ---@field describe_field fun(kind: integer, field: integer, check: string, component?: integer, ref_kind?: integer, bounds: marchland.Type)
@@ -36,6 +36,16 @@
 ---@field forget_tables fun()
 ---Stores the tables that were changed in place, up to the next that Lua must check. Gives that one.
 ---@field flush_tables fun(): value: table?, entity: marchland.Entity, field: integer, where: string?
+---Those of a table's keys that are, or hold, an entity removed since the handler first read a table.
+---@field keys_of_removed fun(value: table): table<any, true>
+---@field in_counting_loop fun(): boolean The game's code is inside a `for i = ...`.
+---@field redirect_loops fun(from: table, to: table) Has the game's running loops walk another table.
+---@field tile_handle fun(x: integer, y: integer, instance?: marchland.Entity): marchland.Entity
+---Makes that place's handle stand for a tile that has just been spawned, and gives the handle.
+---@field bind_tile fun(x: integer, y: integer, instance?: marchland.Entity, tile: marchland.Entity): marchland.Entity
+---Gives nothing if the value is no handle.
+---@field tile_place fun(value: any): x: integer, y: integer, instance: marchland.Entity?, is_unstored: boolean
+---@field has_unstored_tiles fun(): boolean
 ---@field add fun(entity: marchland.Entity, field: integer, amount: number): boolean
 ---@field spawn fun(kind: integer): marchland.Entity
 ---@field remove fun(entity: marchland.Entity)

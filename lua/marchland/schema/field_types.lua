@@ -72,7 +72,7 @@ local function check_length(expected, value, length, unit)
 end
 
 ---How a check finds entities. Without one, no value is a ref.
----@alias marchland.Resolver fun(value: any): entity: any, kind: string?
+---@alias marchland.Resolver fun(value: any): entity: any, kind: string?, drops_out: boolean?
 
 ---@type table<string, fun(expected: table, value: any, resolve?: marchland.Resolver): any, string?, marchland.Type?, any>
 local checks = {}
@@ -140,16 +140,16 @@ end
 
 function checks.ref(expected, value, resolve)
   local wanted = expected.kind and "an entity of kind " .. expected.kind or "an entity"
-  local entity, kind = (resolve or function() end)(value)
+  local entity, kind, drops_out = (resolve or function() end)(value)
+  if drops_out then return nil end
   -- The message repeats what was given, so it tells a client nothing of what an id names.
   if not entity or kind ~= (expected.kind or kind) then return mismatch(wanted, value) end
   return entity
 end
 
 function checks.timer(_, value, resolve)
-  local entity, kind = (resolve or function() end)(value)
-  if kind == "$timer" then return entity end
-  if not entity and type(value) == "userdata" then return nil end -- it has run
+  local entity, kind, drops_out = (resolve or function() end)(value)
+  if kind == "$timer" or drops_out then return entity end
   return mismatch("a timer, as `after` gives", value)
 end
 
@@ -163,7 +163,7 @@ function checks.list(expected, value, resolve)
     if value[index] == nil then return nil, " must be a list, with keys 1, 2, 3 and no gaps" end
     local item, problem, wrong = field_types.check(expected.item, value[index], resolve)
     if problem then return nil, ("[%d]%s"):format(index, problem), wrong or expected.item end
-    if item ~= nil then -- a timer that has run is left out
+    if item ~= nil then -- what has gone is left out
       kept = kept + 1
       list[kept] = item
     end
@@ -181,10 +181,12 @@ function checks.map(expected, value, resolve)
     local key, problem =
       field_types.check(expected.key, digits and tonumber(digits) or given, resolve)
     if problem then return nil, "'s key" .. problem, expected.key end
-    local wrong
-    map[key], problem, wrong = field_types.check(expected.item, content, resolve)
+    local item, wrong
+    item, problem, wrong = field_types.check(expected.item, content, resolve)
     if problem then return nil, ("[%s]%s"):format(show(given), problem), wrong or expected.item end
-    count = count + 1
+    if key ~= nil and item ~= nil then
+      map[key], count = item, count + 1
+    end
   end
   return check_length(expected, map, count, "entries")
 end

@@ -43,7 +43,11 @@ ml_value ml_native_value(lua_State *L, ml_worker *worker, int index) {
     case LUA_TNONE:
     case LUA_TNIL: return ML_NIL;
     case LUA_TBOOLEAN: return lua_toboolean(L, index) ? ML_TRUE : ML_FALSE;
-    case LUA_TLIGHTUSERDATA: return ml_from_ref((uintptr_t)lua_touserdata(L, index));
+    case LUA_TLIGHTUSERDATA: {
+        ml_id id = ml_tile_handle_resolve((uintptr_t)lua_touserdata(L, index));
+        if (id <= ML_MAX_ID) return ml_from_ref(id);
+        break; /* a tile that is not stored is its place */
+    }
     case LUA_TNUMBER: number = lua_tonumber(L, index); break;
     default: break;
     }

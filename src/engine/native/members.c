@@ -11,7 +11,7 @@ static int call(lua_State *L, int function, int args) {
 }
 
 static ml_subject indexed_entity(lua_State *L, ml_worker *worker) {
-    ml_id id = (uintptr_t)lua_touserdata(L, 1);
+    ml_id id = ml_tile_handle_resolve((uintptr_t)lua_touserdata(L, 1));
     return (ml_subject){id, ml_txn_kind(worker->txn, id)};
 }
 
@@ -73,6 +73,11 @@ static int set_member(lua_State *L) {
 static int describe_entity(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     ml_subject subject = indexed_entity(L, worker);
+    const ml_tile_handle *tile = ml_lua_to_tile_handle(L, 1);
+    if (tile && subject.kind == ML_NO_KIND) {
+        lua_pushfstring(L, "tile (%d, %d)", tile->x, tile->y);
+        return 1;
+    }
     const char *kind =
         subject.kind == ML_NO_KIND ? "removed entity" : worker->world->kinds[subject.kind].name;
     lua_pushfstring(L, "%s %f", kind + (*kind == '$'), (double)subject.id);
@@ -108,6 +113,7 @@ static int bind(lua_State *L) {
     state->set = keep(L, 2);
     state->revive = keep(L, 3);
     state->where = keep(L, 4);
+    state->reread = keep(L, 5);
     ml_lua_push_entity(L, 1);
     lua_newtable(L);
     lua_pushvalue(L, lua_upvalueindex(1));

@@ -84,6 +84,7 @@ static int free_state(lua_State *L) {
     free(state->open_tables.items);
     ml_idmap_free(&state->members);
     ml_idmap_free(&state->open_fields);
+    ml_idmap_free(&state->removed);
     return 0;
 }
 
@@ -98,6 +99,8 @@ void ml_native_open(ml_script *script) {
                                      ml_native_members,
                                      ml_native_open_tables,
                                      ml_native_timers,
+                                     ml_native_tiles,
+                                     ml_native_gone,
                                      ml_native_queries,
                                      ml_native_plans,
                                      ml_native_routes,

@@ -18,18 +18,20 @@ typedef struct {
     ml_id id; /* 0 once the field has been assigned to */
     uint32_t field;
     ml_value before; /* nil if the table began just as the field stores it */
+    size_t removals; /* how many of `removed` it is known to be free of */
 } ml_open_table;
 
 /** What the module keeps for one Lua state, which owns it. */
 typedef struct {
     ml_script *script;
-    ml_idmap members;            /* see members.h */
-    int get, set, revive, where; /* registry references to functions of kernel/fields.lua */
+    ml_idmap members;                    /* see members.h */
+    int get, set, revive, where, reread; /* registry references to functions of kernel/fields.lua */
 
     ML_VEC(ml_open_table) open_tables;
     ml_idmap open_fields; /* entity and field -> 1 + an index in `open_tables` */
     int open_values;      /* a registry reference to a list: each one's table, and who read it */
     size_t flushed;       /* of `open_tables` */
+    ml_idmap removed;     /* the ids of those that have gone since one of them was read */
 } ml_native_state;
 
 /** With no position: the sandbox adds the game's own line. */
@@ -148,7 +150,8 @@ const ml_mesh_crossing *ml_native_mesh_crossings(lua_State *L, const ml_map *map
                                                  int32_t *count);
 
 extern const luaL_Reg ml_native_entities[], ml_native_fields[], ml_native_members[],
-    ml_native_open_tables[], ml_native_timers[], ml_native_queries[], ml_native_plans[],
-    ml_native_routes[], ml_native_maps[], ml_native_terrains[], ml_native_territory[],
-    ml_native_free_tile[], ml_native_lookahead[], ml_native_avoidance[], ml_native_support[];
+    ml_native_open_tables[], ml_native_timers[], ml_native_tiles[], ml_native_gone[],
+    ml_native_queries[], ml_native_plans[], ml_native_routes[], ml_native_maps[],
+    ml_native_terrains[], ml_native_territory[], ml_native_free_tile[], ml_native_lookahead[],
+    ml_native_avoidance[], ml_native_support[];
 #endif

@@ -42,6 +42,19 @@ static void revive(lua_State *L, const ml_native_state *state, ml_subject subjec
     lua_call(L, 3, 1);
 }
 
+/* The table is on top of the stack, and stays there. */
+static void reread(lua_State *L, ml_native_state *state, ml_subject subject, size_t index) {
+    ml_open_table table = state->open_tables.items[index];
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->reread);
+    lua_pushvalue(L, -2);
+    lua_pushinteger(L, subject.kind);
+    lua_pushinteger(L, table.field);
+    lua_pushboolean(L, table.removals != state->removed.count);
+    lua_call(L, 4, 1);
+    if (lua_toboolean(L, -1)) state->open_tables.items[index].removals = state->removed.count;
+    lua_pop(L, 1);
+}
+
 void ml_native_open_table(lua_State *L, ml_subject subject, uint32_t field, bool is_plain) {
     ml_native_state *state = ml_native_state_of(L);
     ml_worker *worker = state->script->worker;
@@ -49,6 +62,7 @@ void ml_native_open_table(lua_State *L, ml_subject subject, uint32_t field, bool
     if (known) {
         lua_rawgeti(L, LUA_REGISTRYINDEX, state->open_values);
         lua_rawgeti(L, -1, slot_of(known - 1));
+        if (!is_plain && state->removed.count) reread(L, state, subject, known - 1);
         return;
     }
     ml_vm_charge(L, OPEN_INSTRUCTIONS);
@@ -59,7 +73,7 @@ void ml_native_open_table(lua_State *L, ml_subject subject, uint32_t field, bool
     lua_pushvalue(L, -1);
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->where);
     lua_call(L, 0, 1);
-    watch(L, state, (ml_open_table){subject.id, field, before});
+    watch(L, state, (ml_open_table){subject.id, field, before, state->removed.count});
 }
 
 void ml_native_close_table(ml_native_state *state, ml_id id, uint32_t field) {
@@ -74,7 +88,7 @@ static int watch_table(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     ml_open_table table = {ml_native_subject(L, worker, ENTITY).id,
                            (uint32_t)lua_tointeger(L, FIELD),
-                           ml_value_decode(ml_lua_to_slice(L, BEFORE))};
+                           ml_value_decode(ml_lua_to_slice(L, BEFORE)), 0};
     ml_txn_keep(worker->txn, table.before);
     lua_settop(L, WHERE);
     watch(L, ml_native_state_of(L), table);
@@ -86,6 +100,7 @@ static int forget_tables(lua_State *L) {
     size_t count = state->open_tables.count;
     state->open_tables.count = state->flushed = 0;
     ml_idmap_clear(&state->open_fields);
+    if (state->removed.count) ml_idmap_clear(&state->removed);
     if (count > USUAL_TABLES || !state->open_values) {
         new_values(L, state);
     } else if (count) {
@@ -98,12 +113,23 @@ static int forget_tables(lua_State *L) {
     return 0;
 }
 
+/* Empty if it may have a key that is an unstored tile, which Lua must store first. */
+static ml_slice encode_now(lua_State *L, ml_worker *worker) {
+    if (!ml_has_unstored_tiles()) return ml_native_encode(L, worker, -1);
+    ml_error error;
+    worker->scratch.size = 0;
+    ml_lua_encode(L, -1, &worker->scratch, ML_MAX_VALUE_BYTES, &error);
+    ml_vm_charge(L, (int64_t)worker->scratch.size / ML_BYTES_AN_INSTRUCTION);
+    return ml_buffer_slice(&worker->scratch);
+}
+
 /* True if the table on top of the stack is unchanged, or has changed and is now stored. */
 static bool flush(lua_State *L, ml_worker *worker, ml_subject subject, ml_open_table table) {
     ml_vm_charge(L, FLUSH_INSTRUCTIONS);
     ml_value before =
         table.before != ML_NIL ? table.before : ml_native_read(L, worker, subject, table.field);
-    ml_slice now = ml_native_encode(L, worker, -1);
+    ml_slice now = encode_now(L, worker);
+    if (!now.size) return false;
     if (ml_slice_equal(now, ml_value_bytes(before))) return true;
     if (worker->read_only) return false; /* Lua words the error */
     if (!ml_native_suits(L, worker, subject, table.field, lua_gettop(L))) return false;

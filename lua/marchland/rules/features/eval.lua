@@ -28,7 +28,9 @@ end
 ---@param depth integer
 ---@return any
 local function expand_entities(value, depth)
-  if type(value) == "userdata" then return eval.describe(value) end
+  if type(value) == "userdata" then
+    return eval.describe(value) or native.tile_place(value) and value
+  end
   if type(value) ~= "table" or depth > 3 or #value > MAX_SHOWN_FIELDS or next(value) == nil then
     return value
   end

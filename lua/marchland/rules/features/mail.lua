@@ -13,6 +13,7 @@ local problems = require("marchland.util.problems")
 local queries = require("marchland.rules.features.queries")
 local refusals = require("marchland.rules.kernel.refusals")
 local registry = require("marchland.rules.kernel.registry")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 local timers = require("marchland.rules.kernel.timers")
 local types = require("marchland.schema.types")
 
@@ -71,6 +72,7 @@ function mail.send(to, name, data, options)
     check_folder("ml.mail.send", types.expect(SEND_OPTIONS, options, "ml.mail.send").folder)
   end
   options = options or NO_OPTIONS
+  tile_handles.store_all(data)
   local folder = options.folder or mailboxes.INBOX
   local keep = options.keep or mailboxes.bounds[folder].keep_days * DAY_SECONDS
   local expires, served = native.now() + timers.milliseconds(keep), {}

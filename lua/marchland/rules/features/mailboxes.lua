@@ -157,19 +157,6 @@ function mailboxes.deliver(player, folder_name, name, data, expires)
   end
 end
 
----@param folder marchland.Entity
----@param before? integer
----@param limit integer
----@return marchland.Entity[] letters
-local function newest(folder, before, limit)
-  local letters, found = find.where(LETTER, "to", folder), {}
-  for index = #letters, 1, -1 do
-    if #found == limit then break end
-    if native.id(letters[index]) < (before or math.huge) then found[#found + 1] = letters[index] end
-  end
-  return found
-end
-
 local function is_newer(a, b)
   return native.id(a) > native.id(b)
 end
@@ -182,9 +169,9 @@ end
 ---@return marchland.Entity[] letters
 function mailboxes.page(player, name, before, limit)
   local first = folder_named(player, name or INBOX)
-  local letters = first and newest(first, before, limit) or {}
+  local letters = first and find.newest(LETTER, "to", first, before, limit) or {}
   for _, folder in ipairs(name and NONE or other_folders(player)) do
-    local more = newest(folder, before, limit)
+    local more = find.newest(LETTER, "to", folder, before, limit)
     table.move(more, 1, #more, #letters + 1, letters)
     table.sort(letters, is_newer)
     for index = #letters, limit + 1, -1 do

@@ -9,6 +9,7 @@ local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local schedules = require("marchland.rules.features.schedules")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 local timers = require("marchland.rules.kernel.timers")
 local types = require("marchland.schema.types")
 
@@ -99,6 +100,7 @@ local function define_handlers(name, definition)
     local subject = entity or block(place)
     local value = definition.step(subject)
     if value == nil or not definition.finish or not native.entity(run_id) then return end
+    tile_handles.store_all(value)
     local result = native.spawn(RESULT.number)
     result.run, result.place, result.value = run_id, place, { subject = subject, value = value }
   end)

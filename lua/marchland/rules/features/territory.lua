@@ -11,7 +11,7 @@ local types = require("marchland.schema.types")
 
 local territory = {}
 
-local fail, floor, position = registry.fail, math.floor, native.position
+local fail, floor, position = registry.fail, math.floor, native.locate
 local WHAT, COUNT = "ml.map.connected", types.parse("int>=0")
 local add_term, checked = find.filter_readers(WHAT)
 local terrains = {} ---@type table<string, table<string, true>> The names of each map's.

@@ -1,5 +1,5 @@
 -- Fields on the map's tiles. A tile becomes an entity of the kind "tile" when it is first written
--- to; until then a proxy gives its defaults.
+-- to; until then a handle gives its defaults. See kernel/tile_handles.lua.
 local codec = require("marchland.codec")
 local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
@@ -8,11 +8,12 @@ local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 local types = require("marchland.schema.types")
 
 local tiles = { hooks = {} }
 
-local fail = registry.fail
+local fail, tile_place = registry.fail, native.tile_place
 local OPTIONS = types.options({ components = "lua table?", drop = "lua table?" })
 local STORING = { add = true, after = true, send = true }
 
@@ -52,87 +53,99 @@ function tiles.hooks.manifest()
 end
 
 ---src/engine/native/territory.c makes the same key.
----@param place { x: integer, y: integer }
+---@param x integer
+---@param y integer
+---@param instance? marchland.Entity
 ---@return string
-local function key_of(place)
-  local instance = rawget(place, "$instance")
-  local key = ("%d %d"):format(place.x, place.y)
+local function key_of(x, y, instance)
+  local key = ("%d %d"):format(x, y)
   return instance and ("%s %.0f"):format(key, native.id(instance)) or key
 end
 
----@param place { x: integer, y: integer }
+---@param x integer
+---@param y integer
+---@param instance? marchland.Entity
 ---@return marchland.Entity?
-local function stored_at(place)
-  return find.where(kinds.by_name.tile, "$tile", key_of(place))[1]
+local function stored_at(x, y, instance)
+  return find.where(kinds.by_name.tile, "$tile", key_of(x, y, instance))[1]
 end
 
----@param place { x: integer, y: integer }
----@return marchland.Entity
-local function store(place)
-  local tile = stored_at(place)
-  if tile then return tile end
-  local x, y, instance = places.locate(place, "the tile")
-  tile = entities.create(kinds.by_name.tile, {})
-  tile["$tile"] = key_of(place)
+---A handle outlives the tile's removal, and then stands for whatever is stored there next.
+---@param handle marchland.Entity
+---@return marchland.Entity?
+local function stored_for(handle)
+  if native.kind(handle) then return handle end
+  if tile_handles.is_unstored(handle) then return nil end
+  return stored_at(tile_place(handle))
+end
+
+function tiles.hooks.tile_at(x, y, instance)
+  if not (kinds.by_name.tile or {}).ground then return places.at(x, y, instance) end -- since a reload
+  return stored_at(x, y, instance) or native.tile_handle(x, y, instance)
+end
+
+function tiles.hooks.store_tile(x, y, instance)
+  if instance then places.instance(instance, "the tile's instance") end
+  local tile, key = entities.create(kinds.by_name.tile, {}), key_of(x, y, instance)
+  if not native.of_first_release() then tile = native.bind_tile(x, y, instance, tile) end
+  tile["$tile"] = key
   native.place(tile, x, y, instance)
-  fields.hand_over(tile["$tile"], tile)
+  fields.hand_over(key, tile)
   return tile
 end
 
----@param place { x: integer, y: integer }
+---@param handle marchland.Entity
+---@return marchland.Entity
+local function store(handle)
+  return stored_for(handle) or tiles.hooks.store_tile(tile_place(handle))
+end
+
+---@param handle marchland.Entity
 ---@param name any
 ---@return marchland.Field
-local function field_of(place, name)
+local function field_of(handle, name)
   local kind = kinds.by_name.tile
   return kind.fields[name]
-    or fail("%s has no field %s.%s", place, types.show(name), fields.hint(kind, name))
+    or fail("%s has no field %s.%s", handle, types.show(name), fields.hint(kind, name))
 end
 
 ---A table that is changed in place must store the tile, as an assignment would.
----@param place { x: integer, y: integer }
+---@param handle marchland.Entity
 ---@param field marchland.Field
 ---@return any
-local function default_of(place, field)
+local function default_of(handle, field)
   local value = types.initial(field.type)
   if type(value) ~= "table" then return value end
-  return fields.lend(key_of(place), field, function()
-    local instance = rawget(place, "$instance")
-    if not instance or native.kind(instance) then store(place) end
+  local x, y, instance = tile_place(handle)
+  return fields.lend(key_of(x, y, instance), field, function()
+    if not instance or native.kind(instance) then store(handle) end
   end)
 end
 
-local function call(place, name, ...)
-  local tile = STORING[name] and store(place) or stored_at(place)
-  if tile then return tile[name](tile, ...) end
-end
-
-local UNSTORED = {}
-
-function UNSTORED.__index(place, name)
-  if STORING[name] or name == "remove" or name == "cancel" then
+function tiles.hooks.read_tile(handle, name)
+  local x, y, instance = tile_place(handle)
+  if name == "x" or name == "y" then return name == "x" and x or y end
+  local declared = kinds.by_name.tile.fields[name]
+  if not declared and (STORING[name] or name == "remove" or name == "cancel") then
     return function(_, ...)
-      return call(place, name, ...)
+      local tile = STORING[name] and store(handle) or stored_for(handle)
+      if tile then return tile[name](tile, ...) end
     end
   end
-  local tile = stored_at(place)
+  local tile = stored_for(handle)
   if tile then return tile[name] end
+  if name == "$instance" then return instance end
+  if declared then return default_of(handle, declared) end
   if name == "kind" then return "tile" end
   if name == "guests" then return codec.list() end
-  if name == "id" then return nil end
-  if name == "instance" and not kinds.by_name.tile.fields.instance then
-    return rawget(place, "$instance") or nil
-  end
-  return default_of(place, field_of(place, name))
+  if name == "instance" then return instance end
+  if name ~= "id" then field_of(handle, name) end
 end
 
-function UNSTORED.__newindex(place, name, value)
-  local is_default = value == types.initial(field_of(place, name).type)
-  local tile = is_default and stored_at(place) or not is_default and store(place)
+function tiles.hooks.write_tile(handle, name, value)
+  local is_default = value == types.initial(field_of(handle, name).type)
+  local tile = is_default and stored_for(handle) or not is_default and store(handle)
   if tile then tile[name] = value end
-end
-
-function UNSTORED.__tostring(place)
-  return ("tile (%d, %d)"):format(place.x, place.y)
 end
 
 ---The tile at a place. Reading it stores nothing, and its `id` is nil until it is written to.
@@ -146,10 +159,11 @@ function tiles.get(place, stray)
   end
   local x, y, instance = places.locate(place, "ml.tile: the place")
   places.need_tiles("ml.tile", places.map_of(instance))
-  local whole = { x = math.floor(x + 0.5), y = math.floor(y + 0.5) }
-  if kinds.instances then whole["$instance"] = instance or false end
-  places.on_map(whole, "ml.tile: the place")
-  return stored_at(whole) or setmetatable(whole, UNSTORED)
+  x, y = math.floor(x + 0.5), math.floor(y + 0.5)
+  if not native.terrain(x, y, instance) then
+    fail("ml.tile: the place, (%g, %g), is off the map", x, y)
+  end
+  return tiles.hooks.tile_at(x, y, instance)
 end
 
 return tiles

@@ -6,6 +6,7 @@ local codec = require("marchland.codec")
 local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
+local nested = require("marchland.util.nested")
 local registry = require("marchland.rules.kernel.registry")
 
 local deadlines = {
@@ -13,7 +14,7 @@ local deadlines = {
   holders_column = nil, ---@type integer? Of timers. Only in a game that has a timer field.
 }
 
-local MAX_HOLDERS, MAX_DEPTH = 256, 32
+local MAX_HOLDERS = 256
 local NONE = {}
 local timer_kind ---@type integer
 
@@ -140,27 +141,9 @@ function deadlines.of_field(field, value)
   return map_timers(field.type, value, deadline_of)
 end
 
----@param value any
----@param depth integer
----@return any value The same one, if it holds no timer.
-local function replace_timers(value, depth)
-  if type(value) == "userdata" and native.kind(value) == timer_kind then
-    return deadline_of(value)
-  end
-  if type(value) ~= "table" then return value end
-  if depth == MAX_DEPTH then return native.encode(value) and value end -- a cycle raises here
-  local copy
-  for key, inner in pairs(value) do
-    local replaced = replace_timers(inner, depth + 1)
-    if not rawequal(replaced, inner) then
-      copy = copy or {}
-      copy[key] = replaced
-    end
-  end
-  for key, inner in pairs(copy and value or NONE) do
-    if copy[key] == nil then copy[key] = inner end
-  end
-  return copy or value
+local function deadline_or_same(value)
+  return type(value) == "userdata" and native.kind(value) == timer_kind and deadline_of(value)
+    or value
 end
 
 ---Data that leaves the rules, with a deadline in place of each timer. A game with no timer field
@@ -169,7 +152,7 @@ end
 ---@return any
 function deadlines.of_data(value)
   if not deadlines.holders_column then return value end
-  return replace_timers(value, 0)
+  return nested.replace(value, deadline_or_same)
 end
 
 function deadlines.hooks.manifest()

@@ -6,6 +6,7 @@ local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 local types = require("marchland.schema.types")
 
 local entities = { hooks = {} }
@@ -170,7 +171,7 @@ end
 local function assign_owner(entity, owner)
   local kind = entity.kind
   if kind == "player" then fail("a player always owns itself") end
-  if owner ~= nil and fields.expect(owner, "owner").internal then
+  if owner ~= nil and fields.expect(tile_handles.store(owner), "owner").internal then
     fail("%s cannot own anything", owner)
   end
   change_side(entity, OWNER, owner)

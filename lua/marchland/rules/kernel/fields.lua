@@ -1,10 +1,13 @@
 -- Reading and writing entities: all that src/engine/native/members.c does not do at once.
 local codec = require("marchland.codec")
+local gone = require("marchland.rules.kernel.gone")
+local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
 local suggest = require("marchland.util.suggest")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 local types = require("marchland.schema.types")
 
 ---@class marchland.Member
@@ -17,7 +20,8 @@ local types = require("marchland.schema.types")
 local fields = {}
 
 local fail, kind_number, kinds_by_number = registry.fail, native.kind, kinds.by_number
-local BASES = types.BASES
+local BASES, is_unstored_tile = types.BASES, tile_handles.is_unstored
+local DROPS_REMOVED = not native.of_first_release() -- which left them in a handler's tables
 local TABLES = { list = true, map = true, record = true, tile = true, any = true }
 local FAST = { number = true, int = true, bool = true, ref = true }
 
@@ -47,6 +51,9 @@ end
 function fields.expect(entity, what)
   local kind = kinds_by_number[kind_number(entity)]
   if kind then return kind end
+  if select(4, native.tile_place(entity)) then
+    fail("%s, %s, is not stored. Write to it first", what, entity)
+  end
   if type(entity) == "userdata" then
     fail("%s, entity %.0f, no longer exists", what, native.id(entity))
   end
@@ -57,6 +64,14 @@ end
 function fields.resolve(value)
   local kind = kinds_by_number[kind_number(value)]
   return kind and value, kind and kind.name
+end
+
+---For what is put in a field: it stores a tile, and an entity that has gone drops out.
+---@type marchland.Resolver
+local function resolve_written(value)
+  local kind = kinds_by_number[kind_number(value) or kind_number(tile_handles.store(value))]
+  if kind then return value, kind.name end
+  return nil, nil, DROPS_REMOVED and type(value) == "userdata"
 end
 
 ---@param list any[]
@@ -97,7 +112,7 @@ end
 ---@return any
 function fields.revive(parsed, value)
   if type(value) == "userdata" and BASES[parsed.base].refers then
-    return native.kind(value) and value
+    return (kind_number(value) or is_unstored_tile(value)) and value or nil
   end
   if type(value) ~= "table" or is_plain(parsed) then return value end
   if parsed.fields then
@@ -112,7 +127,7 @@ function fields.revive(parsed, value)
   local keyed_by_ref = parsed.key and parsed.key.base == "ref"
   local revived = parsed.key and {} or codec.list()
   for key, stored in pairs(value) do
-    if not keyed_by_ref or native.kind(key) then
+    if not keyed_by_ref or kind_number(key) or is_unstored_tile(key) then
       revived[parsed.key and key or #revived + 1] = fields.revive(item, stored)
     end
   end
@@ -126,10 +141,14 @@ end
 ---@return any
 local function checked(entity, field, value, where)
   if value == nil and field.type.base == "ref" then return nil end
-  local stored, problem = types.check(field.type, value, fields.resolve)
+  local stored, problem = types.check(field.type, value, resolve_written)
+  if stored == nil and field.type.base == "ref" then
+    stored, problem = types.check(field.type, value, fields.resolve)
+  end
   if problem then
     registry.fail_at(where, "%s: %s%s", tostring(entity), field.alias or field.name, problem)
   end
+  if field.has_any then tile_handles.store_all(stored) end
   return stored
 end
 
@@ -170,8 +189,16 @@ function fields.hand_over(key, entity)
   loans_by_key[key] = nil
 end
 
+---@param loan table
+---@return boolean
+local function has_changed(loan)
+  local _, now = pcall(native.encode, loan.value) -- a tile that is its key may be yet to be stored
+  return now ~= loan.before
+end
+
 ---Begins an event.
 function fields.forget()
+  gone.forget()
   loans, loans_by_key = nil, nil
   native.forget_tables()
 end
@@ -181,7 +208,7 @@ end
 ---@return string? where The line that read it.
 function fields.find_changed_table()
   for _, loan in ipairs(loans or {}) do
-    if native.encode(loan.value) ~= loan.before then return "a table of a tile", loan.where end
+    if has_changed(loan) then return "a table of a tile", loan.where end
   end
   local _, entity, number, where = native.flush_tables()
   local field = entity and by_number[kind_number(entity)][number]
@@ -190,9 +217,10 @@ end
 
 ---Ends an event: stores the tables that were changed in place.
 function fields.flush()
+  gone.settle()
   if loans then
     for _, loan in ipairs(loans) do
-      if loan.create and native.encode(loan.value) ~= loan.before then loan.create() end
+      if loan.create and has_changed(loan) then loan.create() end
     end
     loans, loans_by_key = nil, nil
   end
@@ -224,13 +252,16 @@ end
 local function get(entity, name)
   local kind = kinds_by_number[kind_number(entity)]
   if kind then unknown(entity, kind, name) end
+  if native.tile_place(entity) then return hooks.read_tile(entity, name) end
   if name == "id" then return native.id(entity) end
   fail("entity %.0f no longer exists, so it has no %s", native.id(entity), tostring(name))
 end
 
 ---C has found no such field, or cannot vouch for the value.
 local function set(entity, name, value)
-  local kind = fields.kind_of(entity) or fields.expect(entity, "the owner of ." .. tostring(name))
+  local kind = kinds_by_number[kind_number(entity)]
+  if not kind and native.tile_place(entity) then return hooks.write_tile(entity, name, value) end
+  kind = kind or fields.expect(entity, "the owner of ." .. tostring(name))
   local field = kind.fields[name]
   if not member_names[kind.number][name] then unknown(entity, kind, name) end
   if not field or field.fixed then fail("%s: %s cannot be set", tostring(entity), name) end
@@ -240,6 +271,11 @@ end
 
 local function revive(value, kind, number)
   return fields.revive(by_number[kind][number].type, value)
+end
+
+local function reread(value, kind, number, is_stale)
+  local field = by_number[kind][number]
+  return not (DROPS_REMOVED and field.has_refs) or gone.read_again(field.type, value, is_stale)
 end
 
 ---Whether it is a map of whole numbers by name, the commonest table, which C checks.
@@ -283,6 +319,8 @@ local function bind_field(kind, field)
   local component = field.component and kinds.components[field.component].bit
   local target = parsed.kind and kinds.by_name[parsed.kind].number
   local check, bounds = check_of(field)
+  field.has_any = types.has(parsed, "any")
+  field.has_refs = types.has(parsed, "ref") or types.has(parsed, "timer")
   native.describe_field(kind.number, number, check, component, target, bounds)
   by_number[kind.number][number], member_names[kind.number][field.name] = field, true
   local is_table = TABLES[parsed.base] and not field.raw
@@ -339,7 +377,7 @@ function fields.bind()
   for _, kind in pairs(kinds.by_number) do
     bind_kind(kind)
   end
-  native.bind(get, set, revive, sandbox.where)
+  native.bind(get, set, revive, sandbox.where, reread)
   fields.forget()
 end
 

@@ -4,6 +4,7 @@ local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 local types = require("marchland.schema.types")
 
 local find = {}
@@ -83,7 +84,10 @@ function find.filter_readers(what)
     if BASES[base].refers and wanted == false then
       wanted = nil
     elseif BASES[base].refers then
-      if not native.kind(wanted) then fields.expect(wanted, what .. ": " .. name) end
+      -- Nothing refers to a tile that is not stored, though an army may be marching to one.
+      local is_known = native.kind(wanted)
+        or field.name ~= "$target" and tile_handles.is_unstored(wanted)
+      if not is_known then fields.expect(wanted, what .. ": " .. name) end
     elseif not (BASES[base].numeric and type(wanted) == "number") then
       checked(field.type, name, wanted)
     end

@@ -41,6 +41,11 @@
 ---@field conceals fun(player: marchland.Entity, entity: marchland.Entity): boolean
 ---What may conceal an entity of that kind, or of any, in words. Only one feature may answer.
 ---@field concealment fun(kind: string?): string?
+---The last four are for tiles that are not stored, and only one feature answers them.
+---@field tile_at fun(x: integer, y: integer, instance?: marchland.Entity): marchland.Entity
+---@field store_tile fun(x: integer, y: integer, instance?: marchland.Entity): marchland.Entity
+---@field read_tile fun(handle: marchland.Entity, name: any): any
+---@field write_tile fun(handle: marchland.Entity, name: any, value: any)
 local hooks = {}
 
 ---@param given table<string, function>

@@ -18,6 +18,8 @@ local types = require("marchland.schema.types")
 ---@field fixed? boolean The engine trusts it, so no assignment may change it.
 ---@field marks_dirty? boolean The engine must hear of each write.
 ---@field where? string The game's line that declared it.
+---@field has_any? boolean Somewhere in its type.
+---@field has_refs? boolean Likewise; timers count.
 ---@field stored_name? string If it is not `name`.
 ---@field deadlines? marchland.Field If it keeps timers: the copy that clients get. See deadlines.lua.
 ---@field written? fun(entity: marchland.Entity, field: marchland.Field) Must follow each write.

@@ -97,8 +97,9 @@ end
 function places.locate(place, what, bare_in)
   if type(place) == "userdata" then
     local x, y, instance = locate(place)
-    if not x then refuse_unplaced(place, what) end
-    return x, y, instance
+    if x then return x, y, instance end
+    if not native.tile_place(place) then refuse_unplaced(place, what) end
+    place = places.plain(place)
   end
   local x, y
   if type(place) == "table" then
@@ -120,6 +121,7 @@ end
 ---@return marchland.Entity? instance
 function places.bare_in(other, who)
   if not has_instances then return nil end
+  other = places.plain(other)
   if type(other) == "userdata" then return instance_of(other) end
   if type(other) ~= "table" then return nil end -- which `locate` will refuse
   local instance = named_in(other)
@@ -146,6 +148,16 @@ end
 function places.at(x, y, instance)
   if not has_instances then return { x = x, y = y } end
   return { x = x, y = y, instance = instance or false }
+end
+
+---The place of a tile that is not stored. Anything else stays as it is.
+---@generic T
+---@param place T
+---@return T
+function places.plain(place)
+  if type(place) ~= "userdata" or native.kind(place) then return place end
+  local x, y, instance = native.tile_place(place)
+  return x and places.at(x, y, instance) or place
 end
 
 ---Does the same for each of a list of places, and returns it.

@@ -10,6 +10,7 @@ local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local registry = require("marchland.rules.kernel.registry")
 local suggest = require("marchland.util.suggest")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 local types = require("marchland.schema.types")
 
 ---@class marchland.Handler
@@ -133,6 +134,10 @@ local function pack(...)
   if count > MAX_ARGS then fail("a timer or message takes at most %d arguments", MAX_ARGS) end
   for index = 1, count do
     if args[index] == nil then args.n = count end
+  end
+  local packed, has_tiles = tile_handles.pack(args)
+  if has_tiles then
+    args, packed.n, packed.tiles = packed, count, true
   end
   return args
 end
@@ -276,6 +281,7 @@ function timers.fire(timer)
   for index = 1, count do
     if type(args[index]) == "userdata" and not native.kind(args[index]) then args[index] = nil end
   end
+  if args.tiles then args = tile_handles.unpack(args) end
   if entity then return handler.run(entity, unpack(args, 1, count)) end
   return handler.run(unpack(args, 1, count))
 end

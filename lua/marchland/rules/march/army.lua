@@ -187,7 +187,7 @@ function armies.end_mission(army)
     army["$march"], army["$last_march"] = nil, name
   end
   if order then
-    order.goal = nil
+    order.goal, order.to_tile = nil, nil
     army["$order"], army["$target"] = order, nil
   end
 end

@@ -16,6 +16,7 @@ local registry = require("marchland.rules.kernel.registry")
 local route_events = require("marchland.rules.march.route_events")
 local routes = require("marchland.rules.march.routes")
 local solids = require("marchland.rules.march.solids")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 local timers = require("marchland.rules.kernel.timers")
 local types = require("marchland.schema.types")
 
@@ -105,7 +106,9 @@ local function try_march(army, name, target, options)
   if options ~= nil then routes.check_options("march", ORDER_OPTIONS, options) end
   options = options or NO_OPTIONS
   if army["$leg"] == "straggling" then return false, "straggling" end
-  local order = new_order(definition, options)
+  local order, given = new_order(definition, options), target
+  target = places.plain(given)
+  if target ~= given then order.to_tile = tile_handles.is_unstored(given) or nil end
   local request = journey.request(army, target, order)
   local route, status = routes.find(request, options)
   if not route and (status ~= "over_budget" or options.via or options.path) then
@@ -122,7 +125,7 @@ local function try_march(army, name, target, options)
   else
     depart(army, request, route)
   end
-  run_on_start(army, name, target)
+  run_on_start(army, name, given)
   return true
 end
 
@@ -197,7 +200,7 @@ local function check_dock(army, host)
 end
 
 function methods.dock(army, host)
-  fields.expect(host, "the host")
+  fields.expect(tile_handles.store(host), "the host")
   if army["$dock"] == host then return end
   check_dock(army, host)
   if army["$dock"] then
@@ -240,6 +243,7 @@ function setters.state(army, state)
 end
 
 function setters.home(army, home)
+  home = places.plain(home)
   places.on_map(home, "home", native.instance(army))
   army["$home"] = type(home) == "userdata" and home or nil
   armies.note_home(army, home)
@@ -255,7 +259,7 @@ end
 
 function getters.target(army)
   local order = army["$order"]
-  return army["$target"] or (order and order.goal)
+  return army["$target"] or (order and order.goal and journey.as_given(order, order.goal))
 end
 
 function getters.guests(host)
@@ -278,7 +282,7 @@ fields.add_member("mission", { applies = entities.is_placed, reads = "$march" })
 fields.add_member("host", { applies = entities.is_placed, reads = "$dock" })
 
 function march.hooks.spawned(entity, values)
-  if type(values.at) == "userdata" then entity["$home"] = values.at end
+  if native.kind(values.at) then entity["$home"] = values.at end
   armies.note_home(entity, entity)
 end
 

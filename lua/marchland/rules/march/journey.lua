@@ -5,6 +5,7 @@
 -- An army whose event fails is parked where it stands, and goes on when the event is retried.
 local armies = require("marchland.rules.march.army")
 local fields = require("marchland.rules.kernel.fields")
+local hooks = require("marchland.rules.kernel.hooks")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
@@ -18,6 +19,7 @@ local timers = require("marchland.rules.kernel.timers")
 
 ---@class marchland.Order: marchland.RouteOptions
 ---@field goal? { x: number, y: number } If the target is no entity.
+---@field to_tile? boolean That was given as a tile, which was not stored.
 ---@field homeward? boolean
 ---@field chase? marchland.Chase
 
@@ -54,6 +56,16 @@ function journey.target(army, order)
     target = order.goal or (target and target.x and target) or nil
   end
   return target and not places.is_elsewhere(target, army) and target or nil
+end
+
+---An order's target, for the rules.
+---@param order marchland.Order
+---@param target marchland.Place
+---@return marchland.Place
+function journey.as_given(order, target)
+  local instance = order.to_tile and target.instance or nil
+  if not order.to_tile or (instance and not native.kind(instance)) then return target end
+  return hooks.tile_at(target.x, target.y, instance)
 end
 
 ---@param army marchland.Entity
@@ -244,7 +256,7 @@ function journey.block(army)
   if not target then return journey.lose(army) end
   if not on_blocked then return (order.homeward and journey.stop or journey.give_up)(army) end
   journey.pause(army)
-  on_blocked(army, target)
+  on_blocked(army, journey.as_given(order, target))
 end
 
 ---Acts on a search that found no route.

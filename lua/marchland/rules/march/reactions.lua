@@ -132,7 +132,7 @@ timers.define("$arrive", function(army)
     if definition.on_home then definition.on_home(army, army.owner) end
   else
     army["$leg"], army["$goal"] = nil, nil
-    if definition.on_arrive then definition.on_arrive(army, target) end
+    if definition.on_arrive then definition.on_arrive(army, journey.as_given(order, target)) end
   end
 end)
 

@@ -230,6 +230,7 @@ local PREVIEW_OPTIONS = routes.option_types({
 ---@return table
 local function preview_request(what, from, to, options)
   routes.check_options(what, PREVIEW_OPTIONS, options)
+  from, to = places.plain(from), places.plain(to)
   local who = options.as or (type(from) == "userdata" and from or nil) --[[@as marchland.Entity?]]
   local x, y, instance = places.locate(from, "the start", places.bare_in(to, who))
   if who then fields.expect(who, what .. ": as") end
