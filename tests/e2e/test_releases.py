@@ -27,6 +27,12 @@ STATE_HASHES = {
               "fleet": (1, "381cfe3c22971c4d")},
 }
 
+# By release: where one of its specs expects a result that was wrong, and what is right.
+CORRECTED = {
+    # `stop` left the army's mission.
+    "0.1.0": [("examples/kingdom/spec/soak_spec.lua", "waiting on patrol;", "waiting on nil;")],
+}
+
 
 class AnyRelease:
     """`tree` holds the files of `commit`. None of the release's own program is built."""
@@ -36,6 +42,8 @@ class AnyRelease:
         cls.tree = Path(tempfile.mkdtemp(prefix="marchland-"))
         cls.addClassCleanup(shutil.rmtree, cls.tree)
         releases.extract(cls.commit, cls.tree)
+        for name, wrong, right in CORRECTED.get(cls.version, ()):
+            (cls.tree / name).write_text((cls.tree / name).read_text().replace(wrong, right))
 
     def test_the_games_pass_their_specs(self):
         for game in ("starter", "kingdom", "fleet"):
