@@ -17,8 +17,9 @@ enum {
 /* Credit is time for which queries may hold a tick up. It grows by SHARE while they wait, and all
  * that they run uses it up, so there is some to spend only when they have starved. */
 static const double SHARE = 0.05, STARVED_SECONDS = 0.001, MOST_CREDIT_SECONDS = 0.01;
-/* Or one hitch of the machine would stop slow queries for twenty times as long. */
-static const double MOST_DEBT_SECONDS = 0.05;
+/* After a tick is held up beyond that, the slow lane rests, to keep to SHARE too. The bound is for
+ * a hitch of the machine. */
+static const double LONGEST_REST_SECONDS = 1;
 /* The loop gets a turn after each slice, and a query that outlasts one is slow. */
 static const double SLICE_SECONDS = 0.001;
 static const double ANSWER_BURST_SECONDS = 0.005, POLL_SECONDS = 0.005;
@@ -33,7 +34,8 @@ struct ml_queries {
     bool stopped, had_work; /* the second as of the last slice's end */
 
     /* These times are in monotonic seconds. */
-    double credit, credited_at;
+    double credit, slice_ended;
+    double slow_rests_until;
     double overtime_until; /* for this slice: till then a tick that is due must wait */
     double sent_until;     /* when the answers so far will have gone, at their rate */
     double unopposed_at;   /* the last that the query under way was seen to hold no tick up */
@@ -105,20 +107,15 @@ static bool should_give_way(void *context) {
     return self->opposed && self->interruptible && now >= self->overtime_until;
 }
 
-static void earn(ml_queries *self, double now, double most) {
-    self->credit = ML_MIN(self->credit + SHARE * (now - self->credited_at), most);
-    self->credited_at = now;
-}
-
-/* Only holding a tick up leads into debt. A native function cannot be interrupted, so that is
- * reckoned from the last look at which no tick was due. */
+/* A native function cannot be interrupted, so a tick counts as held up since the last look at which
+ * none was due. */
 static void pay(ml_queries *self, double began, double now) {
-    double held_up = self->opposed ? now - self->unopposed_at : 0;
-    earn(self, now, MOST_CREDIT_SECONDS);
-    self->credit =
-        ML_MAX(self->credit - (now - began - held_up), ML_MIN(self->credit, 0)) - held_up;
-    self->credit = ML_MAX(self->credit, -MOST_DEBT_SECONDS);
+    self->credit = ML_MAX(self->credit - (now - began), 0);
     self->seconds += now - began;
+    double held_up = now - ML_MAX(self->unopposed_at, self->overtime_until);
+    if (!self->opposed || held_up <= 0) return;
+    self->slow_rests_until =
+        ML_MIN(ML_MAX(self->slow_rests_until, now) + held_up / SHARE, now + LONGEST_REST_SECONDS);
 }
 
 static void run(ml_queries *self, ml_waiting_query *query, ml_time time, double began) {
@@ -156,14 +153,15 @@ static bool can_run(ml_queries *self) {
 
 static void run_slice(ml_queries *self) {
     double now = ml_monotonic_seconds();
-    earn(self, now, self->had_work ? MOST_CREDIT_SECONDS : 0);
+    double earned = self->credit + SHARE * (now - self->slice_ended);
+    self->credit = self->had_work ? ML_MIN(earned, MOST_CREDIT_SECONDS) : 0;
     if (!can_run(self)) return;
     self->overtime_until = now + (self->credit >= STARVED_SECONDS ? self->credit : 0);
     double end = ML_MAX(now + SLICE_SECONDS, self->overtime_until);
     ml_time time = self->owner.time(self->owner.context);
     for (; now < end && now >= self->sent_until; now = ml_monotonic_seconds()) {
         if (now >= self->overtime_until && self->owner.tick_is_due(self->owner.context)) break;
-        ml_waiting_query *query = ml_query_queue_next(self->queue, self->credit >= 0);
+        ml_waiting_query *query = ml_query_queue_next(self->queue, now >= self->slow_rests_until);
         if (!query) break;
         take_turn(self, query, time, now);
     }
@@ -172,13 +170,13 @@ static void run_slice(ml_queries *self) {
 
 /* Deferred queries wait for ml_queries_ticked instead. */
 static void plan_next_slice(ml_queries *self) {
+    double now = self->slice_ended = ml_monotonic_seconds();
     bool quick = ml_query_queue_has(self->queue, ML_LANE_QUICK);
     self->had_work = quick || ml_query_queue_has(self->queue, ML_LANE_SLOW);
     if (!self->had_work) return;
-    double wait =
-        ML_MAX(self->sent_until - ml_monotonic_seconds(), can_run(self) ? 0 : POLL_SECONDS);
+    double wait = ML_MAX(self->sent_until - now, can_run(self) ? 0 : POLL_SECONDS);
     ml_mailbox_set_timer(self->mailbox, &self->timer,
-                         quick ? wait : ML_MAX(wait, -self->credit / SHARE));
+                         quick ? wait : ML_MAX(wait, self->slow_rests_until - now));
 }
 
 static void step(ml_queries *self) {

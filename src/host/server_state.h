@@ -74,9 +74,9 @@ static inline bool ml_server_is_ready(const ml_server *server) {
 void ml_ticks_init(ml_server *server);
 /** Call it when the engine has started, so that clients' inputs run as they come. */
 void ml_ticks_watch_inputs(ml_server *server);
-/* These two are for ml_queries_owner. */
-bool ml_ticks_are_due(void *server);
-ml_time ml_ticks_time_between(void *server);
+/* These two are for ml_queries_owner, and their context is the server. */
+bool ml_ticks_are_due(void *context);
+ml_time ml_ticks_time_between(void *context);
 /** Call it when the gateway has started: the time that that took does not count as lag. */
 void ml_ticks_on_listening(ml_server *server);
 /** Runs a last tick for clients, if there was a first, and then those that log them out. */

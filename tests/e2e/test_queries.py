@@ -101,8 +101,8 @@ class OneServer(wire.TestCase):
         self.assertEqual(before, stored())
         status = server.status()
         self.assertEqual((10000, 0), (status["queries"]["answered"], status["queries"]["waiting"]))
-        self.assertIn({"name": "query coins", "events": 10000},
-                      [{key: each[key] for key in ("name", "events")} for each in status["handlers"]])
+        self.assertEqual(10000, {each["name"]: each["events"]
+                                 for each in status["handlers"]}["query coins"])
         harness.wait_for(lambda: wire.metrics(server.get("/metrics")[2])["queries_total"] == 10000)
 
     def test_it_sees_earlier_commands_a_pause_and_a_reload(self):
@@ -119,7 +119,7 @@ class OneServer(wire.TestCase):
         server.ask("pause")
         self.assertEqual("busy", li.command("earn")["error"]["code"])
         self.assertEqual(20, li.query("coins")["value"])
-        harness.write_files(server.game, {"rules/main.lua": RULES.replace("plus or 0", "plus or 5")})
+        harness.write_files(server.game, {"rules/main.lua": RULES.replace("or 0", "or 5")})
         harness.wait_for(lambda: li.query("coins")["value"] == 25, "the reload")
         server.ask("disable", "coins")
         self.assertEqual("disabled", li.query("coins")["error"]["code"])

@@ -256,8 +256,9 @@ export class Client extends Emitter {
    * @returns {Promise<any>} Its answer. Fails with a ServerError.
    */
   async query(name, args = {}) {
-    if (this.status === "closed")
+    if (this.status === "closed") {
       throw new ServerError({ code: "closed", message: "log in first" });
+    }
     const answer = this.#queries.add(name, args);
     this.#flush();
     return answer;
