@@ -1,5 +1,6 @@
 /* A primary's failure detector for edges, which it knows by their gateways' ids. An edge's silence
- * counts only while the primary could have heard it. Any thread may use one. */
+ * counts only while the primary could have heard it. Times are monotonic. Any thread may use one.
+ */
 #ifndef ML_CLUSTER_EDGE_TRACKER_H
 #define ML_CLUSTER_EDGE_TRACKER_H
 #include <stdbool.h>
@@ -9,13 +10,13 @@ typedef struct ml_edge_tracker ml_edge_tracker;
 
 enum { ML_EDGE_LOST_MS = 10000 };
 
-ml_edge_tracker *ml_edge_tracker_new(void);
+/** `interval_ms` is how often ml_edge_tracker_listening is called while all is well. */
+ml_edge_tracker *ml_edge_tracker_new(int interval_ms);
 void ml_edge_tracker_free(ml_edge_tracker *self);
-/** A node has reported that it has this gateway now, or with 0 that it is leaving. Any other
- *  gateway that it had is lost at once. */
-void ml_edge_tracker_heard(ml_edge_tracker *self, uint64_t node, uint64_t gateway);
-/** Call it each time that NATS is seen to work, which must be at least every `interval_ms`. After a
- *  gap of two intervals, every edge's silence counts from nothing. */
-void ml_edge_tracker_listening(ml_edge_tracker *self, int interval_ms);
+/** An edge has reported. Its ids count up, so its earlier ones are lost at once. */
+void ml_edge_tracker_heard(ml_edge_tracker *self, uint64_t gateway, bool leaving, int64_t now_ms);
+/** NATS has been seen to work. After a gap in these, every edge's silence counts from nothing. */
+void ml_edge_tracker_listening(ml_edge_tracker *self, int64_t now_ms);
+/** An id that it has never heard, such as one from before a takeover, gets ML_EDGE_LOST_MS too. */
 bool ml_edge_tracker_is_lost(ml_edge_tracker *self, uint64_t gateway);
 #endif

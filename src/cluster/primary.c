@@ -35,8 +35,7 @@ static void renew(ml_primary *self) {
     ml_error error;
     ml_entry_header last;
     if (ml_lease_write(&self->lease, self->bus->lease_ms, &error)) {
-        if (is_serving(self))
-            ml_edge_tracker_listening(self->edges, self->bus->lease_ms / RENEWALS_IN_LEASE);
+        if (is_serving(self)) ml_edge_tracker_listening(self->edges, ml_monotonic_ms());
         return;
     }
     if (ml_journal_last(self->bus, &last, &error) &&
@@ -135,7 +134,7 @@ ml_primary *ml_primary_new(ml_lease lease, const ml_entry_header *opening) {
     ml_primary *self = ML_NEW(ml_primary);
     *self = (ml_primary){.bus = lease.bus, .opening = *opening, .lease = lease};
     pthread_mutex_init(&self->mutex, NULL);
-    self->edges = ml_edge_tracker_new();
+    self->edges = ml_edge_tracker_new(self->bus->lease_ms / RENEWALS_IN_LEASE);
     self->publisher = ml_publisher_start(self->bus, opening, &self->server);
     self->renewal = ml_periodic_task_start("ml-lease", self->bus->lease_ms / RENEWALS_IN_LEASE,
                                            renew_if_healthy, self);

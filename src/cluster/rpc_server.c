@@ -110,7 +110,7 @@ static void on_report(void *context, ml_slice report, ml_buffer *answer) {
     if (name.size) memcpy(sender.name, name.data, ML_MIN(name.size, (size_t)ML_BUS_NAME_BYTES));
     node *from = find_or_add(self, &sender);
     if (!from) return;
-    if (gateway) ml_edge_tracker_heard(self->edges, from->id, leaving ? 0 : gateway);
+    if (gateway) ml_edge_tracker_heard(self->edges, gateway, leaving, ml_monotonic_ms());
     if (leaving) {
         forget(self, from, "has left");
         return;

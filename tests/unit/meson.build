@@ -28,6 +28,10 @@ unit_tests = {
   'mesh_property': path_dep,
 }
 
+if nats_dep.found()
+  unit_tests += {'edge_tracker': cluster_dep}
+endif
+
 foreach name, layer : unit_tests
   test(name, executable(name + '_test', name + '_test.c', dependencies: [layer, cmocka_dep]),
     suite: 'unit', timeout: 300)
