@@ -2,6 +2,7 @@
 import json
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import unittest
@@ -67,6 +68,21 @@ class AnyRelease:
 
     def test_both_clients_play_through_a_bad_network(self):
         self.run_its_test("test_bad_network")
+
+    def test_its_client_stays_away_after_a_kick_a_ban_or_an_erasure(self):
+        server = self.serve(self.game({"rules/main.lua": ""}))
+        index, = self.tree.glob("src/**/client*/**/index.js")
+        for action, told in (("kick", "disconnected"), ("ban", "banned"), ("erase", "erased")):
+            command = ["timeout", str(harness.PATIENCE_SECONDS), "node",
+                       harness.ROOT / "tests/clients/stay.mjs", index, server.url, action]
+            with self.subTest(action), \
+                    subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as client:
+                self.assertEqual(["online"], json.loads(client.stdout.readline()))
+                server.eval(f"ml.support.{action}('{action}')")
+                *before, last = map(json.loads, client.stdout)
+                self.assertNotIn("online", [status for status, *_ in before])
+                self.assertEqual("closed", last[0])
+                self.assertIn(told, last[2])
 
     def test_the_lua_client_plays_the_fleet(self):
         server = self.serve(self.game(like=self.tree / "examples/fleet"), "--tcp-port", 0)

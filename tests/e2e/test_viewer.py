@@ -195,6 +195,21 @@ class Playing(ViewerTest):
         self.assertEqual(1, page.run("document.images.length"))
         self.assertEqual([], page.take_errors())
 
+    def test_a_kick_and_a_ban_are_explained(self):
+        server, page = self.serve(self.game({"rules/main.lua": RULES})), self.page
+        self.visit(server, "name=li")
+        server.eval(f"ml.support.kick('li', {{ reason = '{MARKUP}' }})")
+        page.until_text("#dismissal", MARKUP)
+        self.assertEqual("closed", page.run("viewer.client.status"))
+        page.click("#dismissal button")
+
+        server.eval("ml.support.ban('li', { reason = 'spam', ['until'] = 4118000000 })")
+        page.type("[name=login]", "li")
+        page.press("Enter")
+        for text in ("banned", "spam", "Until Jun", "2100"):
+            page.until_text("#dismissal", text)
+        self.assertEqual([], page.take_errors())
+
     def test_terrain_shows_before_login_and_the_camera_obeys(self):
         server, page = self.serve(self.game({"rules/main.lua": RULES}), dev=False), self.page
         page.open(f"{server.url}/#fps=2&x=20&y=16&zoom=20")

@@ -57,6 +57,8 @@ import { Structures } from "./structures.js";
 const OPTIONS = ["transport", "http", "map", "layout", "structures", "now", "session"];
 /** Those that it asks for, of a server that has them. */
 const FEATURES = ["patch"];
+/** After these the server closes the connection, and the client must not come back by itself. */
+const FINAL_ERRORS = ["replaced", "kicked", "banned", "erased"];
 const UPDATE_MS = 25;
 const VIEW_MS = 200;
 /** How long a resumed view may stay silent before what it has not repeated is dropped. */
@@ -195,7 +197,8 @@ export class Client extends Emitter {
   }
 
   /**
-   * Connects, and from then on reconnects until `close`, a refused login or a login elsewhere.
+   * Connects, and from then on reconnects until `close`, a refused login, a login elsewhere, a kick
+   * or a ban.
    * @param {Credentials | (() => Credentials)} credentials A function is asked at each connection.
    * @returns {Promise<number | undefined>} The player's id, once the schema is known too.
    */
@@ -573,7 +576,7 @@ export class Client extends Emitter {
     const failure = new ServerError(error);
     const loggingIn = this.status !== "online";
     const passing = ["busy", "shutdown", "timeout"].includes(error.code);
-    if (error.code === "replaced" || this.#login || (loggingIn && !passing)) {
+    if (FINAL_ERRORS.includes(error.code) || this.#login || (loggingIn && !passing)) {
       return this.#end(failure);
     }
     if (loggingIn) return this.#link.retry();

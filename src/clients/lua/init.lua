@@ -81,6 +81,8 @@ local OPTIONS = {
 }
 -- Those that it asks for, of a server that has them.
 local FEATURES = { patch = true }
+-- After these the server closes the connection, and the client must not come back by itself.
+local FINAL_ERRORS = { replaced = true, kicked = true, banned = true, erased = true }
 local PASSING_ERRORS = { busy = true, shutdown = true, timeout = true }
 local VIEW_MS = 200
 -- How long a resumed view may stay silent before what it has not repeated is dropped.
@@ -364,7 +366,7 @@ end
 function receivers.error(client, message)
   if client.queries:finish(message, client.clock.local_now()) then return end
   local code, online = message.error.code, client.status == "online"
-  if code == "replaced" or client.logging_in or not (online or PASSING_ERRORS[code]) then
+  if FINAL_ERRORS[code] or client.logging_in or not (online or PASSING_ERRORS[code]) then
     return finish(client, message.error)
   end
   if not online then return client.link:retry() end
@@ -479,7 +481,8 @@ function Client:on(event, listener)
   end
 end
 
----Connects, and from then on reconnects until `close`, a refused login or a login elsewhere.
+---Connects, and from then on reconnects until `close`, a refused login, a login elsewhere, a kick
+---or a ban.
 ---The credentials have a `name`, `token` or `spectate`. A function is asked at each connection.
 ---@param credentials table|fun(): table
 ---@param done? fun(player: integer?, error: marchland.client.Error?)

@@ -1,6 +1,7 @@
 // Watching, logging in, and the player's own stocks.
 import { ServerError } from "../../client/protocol.js";
 import { title } from "../names.js";
+import { hideDismissal, showDismissal } from "./dismissal.js";
 import {
   bold,
   box,
@@ -47,6 +48,7 @@ export class Account {
     viewer.client.on("status", (status, error) => {
       if (status === "online") this.#byName = !!viewer.client.schema?.dev;
       if (error?.code === "replaced") toast("You have logged in somewhere else.", "bad");
+      if (showDismissal(error)) sessionStorage.removeItem(SAVED);
       this.#show();
     });
   }
@@ -88,11 +90,12 @@ export class Account {
   /** @param {Credentials} credentials */
   async #login(credentials) {
     try {
+      hideDismissal();
       await this.#connect(credentials);
       sessionStorage.setItem(SAVED, JSON.stringify(credentials));
     } catch (error) {
       if (error instanceof ServerError && error.code === "closed") return;
-      toastError(error);
+      if (!(error instanceof ServerError && showDismissal(error))) toastError(error);
       await this.#watch();
     }
   }
