@@ -35,6 +35,11 @@ local function as_first_release(workers)
     world.engine = assert(engine.new(world.map, { workers = workers, snapshot = snapshot }))
     assert(world.engine:adopt(world.bundle))
   end
+  function world.login(_, name) -- its logins named no session
+    local reply = world:submit("login", { name = name })
+    world:tick()
+    return world:get(reply().value.player)
+  end
   world.bundle.maps = nil
   world.restart()
   return world, maps

@@ -46,6 +46,7 @@ function ml.query(name, definition) end
 ---@param run function
 ---@overload fun(name: "player_created", run: fun(player: kind.player))
 ---@overload fun(name: "player_login", run: fun(player: kind.player))
+---@overload fun(name: "player_logout", run: fun(player: kind.player))
 function ml.on(name, run) end
 
 ---@param place marchland.Place

@@ -54,7 +54,7 @@ function queries.inputs.query(player, payload)
   if (fields.kind_of(player) or {}).name ~= "player" then
     refusals.reject("bad_request", "only a player can send a query")
   end
-  if hooks.acting then hooks.acting(player) end
+  hooks.acting(player)
   local query = queries.find(payload.name) or queries.reject_unknown(payload.name)
   native.label(query.label)
   local args = commands.check_args(query, payload.args == nil and {} or payload.args, player)

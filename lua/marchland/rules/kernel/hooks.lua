@@ -35,8 +35,8 @@
 ---The full name of a handler, if it belongs to the entity's order. Only one feature may answer.
 ---@field order_handler fun(entity: marchland.Entity, name: any): string?
 ---Before a login, with the account's player if it has one yet. It may refuse.
----@field logging_in? fun(account: string, player: marchland.Entity?)
----@field acting? fun(player: marchland.Entity) Before each of a player's requests. It may refuse.
+---@field logging_in fun(account: string, player: marchland.Entity?)
+---@field acting fun(player: marchland.Entity) Before each of a player's requests. It may refuse.
 ---Whether the player may not know of the entity. Only one feature may answer.
 ---@field conceals fun(player: marchland.Entity, entity: marchland.Entity): boolean
 ---What may conceal an entity of that kind, or of any, in words. Only one feature may answer.

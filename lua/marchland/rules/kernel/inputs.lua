@@ -85,7 +85,7 @@ inputs.define("login", function(_, payload)
   if problem then commands.reject("bad_request", "name" .. problem) end
   local account = payload.account or name
   local player = players.find(account)
-  if hooks.logging_in then hooks.logging_in(account, player) end
+  hooks.logging_in(account, player)
   return presence.log_in(payload, function()
     return player or players.create(account, name)
   end)
@@ -97,9 +97,7 @@ inputs.define("command", function(player, payload)
   if (fields.kind_of(player) or {}).name ~= "player" then
     commands.reject("bad_request", "only a player can send a command")
   end
-  if hooks.acting then
-    hooks.acting(player --[[@as marchland.Entity]])
-  end
+  hooks.acting(player --[[@as marchland.Entity]])
   -- The inbox holds a command for the tick that it names, but only for so long.
   if payload.tick and payload.tick > current_tick() then
     commands.reject("bad_request", "tick must be at most 10 seconds ahead", "tick_too_far")
