@@ -93,7 +93,7 @@ function bans.impose(account, player, terms)
   local ban = stored(account)
   if ban then
     remove(ban)
-  elseif #native.find(BAN.number) >= MAX_BANS then
+  elseif native.count(BAN.number) >= MAX_BANS then
     local message = ("a world holds at most %d bans. Lift some first"):format(MAX_BANS)
     refusals.reject("too_many_bans", message, nil, { limit = MAX_BANS })
   end
