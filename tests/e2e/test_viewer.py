@@ -210,6 +210,41 @@ class Playing(ViewerTest):
             page.until_text("#dismissal", text)
         self.assertEqual([], page.take_errors())
 
+    def test_a_timer_counts_down_and_mail_is_in_folders(self):
+        rules = RULES + """
+            ml.entity("mine", { blasts = { list = { record = { shaft = "int", at = "timer" } },
+                                           see = "all" } })
+            ml.on("blast", function() end)
+            ml.on("player_created", function(player)
+              local mine = ml.find("mine")[1]
+              mine.blasts = { { shaft = 2, at = mine:after(9000, "blast") } }
+              ml.mail.send(player, "greeting")
+              ml.mail.send(player, "gold", { coins = 5 }, { folder = "prizes" })
+            end)"""
+        settings = "tick_ms = 10, mail = { folders = { prizes = {} } }"
+        server, page = self.serve(self.game({"rules/main.lua": rules}, settings=settings)), self.page
+        self.visit(server, "x=13&y=13&zoom=26")
+        page.type("[name=login]", "li")
+        page.press("Enter")
+        self.stock("Troops", "1,000")
+
+        self.click_piece("mine")
+        page.until_text("#card", "at 2:2")
+        server.eval("ml.find('mine')[1].blasts[1].at:shorten(3600)")
+        page.until_text("#card", "at 1:2")
+        shown = page.run("document.querySelector('#card dl').textContent")
+        page.until(f"document.querySelector('#card dl').textContent !== {json.dumps(shown)}")
+
+        page.click("#tabs button", "Reports")
+        page.until_text("#drawer", "Greeting")
+        page.click("#drawer button", "Prizes (1)")
+        page.until("document.querySelectorAll('#drawer details').length === 1")
+        page.click("#drawer summary", "Gold")
+        page.click("#drawer button", "Delete")
+        page.until_text("#drawer", "Prizes (0)")
+        self.assertEqual(2, server.eval("ml.account('li')['$receipts']"))  # listing stores nothing
+        self.assertEqual([], page.take_errors())
+
     def test_terrain_shows_before_login_and_the_camera_obeys(self):
         server, page = self.serve(self.game({"rules/main.lua": RULES}), dev=False), self.page
         page.open(f"{server.url}/#fps=2&x=20&y=16&zoom=20")

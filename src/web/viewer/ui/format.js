@@ -39,6 +39,10 @@ export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 export function show(value, names, type) {
   if (value == null) return "none";
   if (type?.base === "ref") return names.of(value);
+  if (type?.base === "timer") {
+    const left = value - names.client.clock.now();
+    return left > 0 ? duration(left) : "due";
+  }
   if (typeof value === "number") return number(value);
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "object") return String(value);

@@ -1,6 +1,6 @@
 // Reports: the notices of this session, and the letters that the server keeps for the player.
 import { title } from "../names.js";
-import { box, button, element, facts, fill, note, small } from "./dom.js";
+import { box, button, element, facts, fill, note, refill, small } from "./dom.js";
 import { duration, place, show } from "./format.js";
 import { entry } from "./parts.js";
 import { toast, toastError } from "./toast.js";
@@ -8,6 +8,7 @@ import { toast, toastError } from "./toast.js";
 /** @import { Notice } from "../../client/protocol.js" */
 /** @import { Viewer } from "../viewer.js" */
 /** @typedef {{ id: number, name: string, time: number, read: boolean }} Letter */
+/** @typedef {Record<string, { total: number, unread: number }>} Folders */
 
 const MAX_NOTICES = 100;
 /** The least time between toasts of news that is not for the player alone. */
@@ -16,9 +17,12 @@ const NEWS_MS = 20000;
 export class ReportsPanel {
   name = "Reports";
   #notices = box("stack");
+  #folders = box("row");
+  /** @type {string | undefined} The one on show; without one, all are. */
+  #folder;
   #letters = box("stack");
   #empty = note("Nothing yet. What the game tells you will be listed here.");
-  body = box("stack", this.#letters, this.#notices, this.#empty);
+  body = box("stack", this.#folders, this.#letters, this.#notices, this.#empty);
   #unreadNotices = 0;
   /** Whether letters may have come since they were listed. */
   #stale = true;
@@ -41,6 +45,8 @@ export class ReportsPanel {
       [this.#unreadNotices, this.#stale] = [0, true];
       for (const list of [this.#notices, this.#letters]) fill(list);
     });
+    // A reload may have removed the folder.
+    client.on("schema", () => this.#folder && this.#choose(undefined));
   }
 
   offered() {
@@ -58,6 +64,7 @@ export class ReportsPanel {
   refresh() {
     if (this.#stale) this.#list().catch(toastError);
     [this.#unreadNotices, this.#stale] = [0, false];
+    this.#folders.hidden = !this.#folders.hasChildNodes();
     this.#empty.hidden = this.#notices.hasChildNodes() || this.#letters.hasChildNodes();
   }
 
@@ -112,10 +119,34 @@ export class ReportsPanel {
     toast(typeof data?.text === "string" ? data.text : title(name));
   }
 
+  /** @param {string | undefined} folder */
+  #choose(folder) {
+    [this.#folder, this.#stale] = [folder, true];
+    fill(this.#letters);
+  }
+
+  /** @param {Folders | undefined} folders Only a game that declares any sends them. */
+  #showFolders(folders) {
+    const tab = (/** @type {string | undefined} */ name, /** @type {string} */ label) =>
+      button(label, () => this.#choose(name), { ariaPressed: String(name === this.#folder) });
+    const tabs = Object.entries(folders ?? {}).map(([name, { total, unread }]) => {
+      const made = tab(name, `${title(name)} (${total})`);
+      made.append(element("span", { className: "count" }, unread ? String(unread) : ""));
+      return made;
+    });
+    refill(this.#folders, !!folders && tab(undefined, "All"), ...tabs);
+  }
+
   /** @param {number} [before] The page to add; without it, the newest. */
   async #list(before) {
-    /** @type {{ letters: Letter[], before?: number }} */
-    const page = await this.client.command("mail.list", { before });
+    const { client } = this;
+    const args = { folder: this.#folder, before };
+    // A game that has replaced the command has no such query.
+    const how = client.schema?.commands["mail.list"] ? "command" : "query";
+    /** @type {{ letters: Letter[], before?: number, folders?: Folders }} */
+    const page = await client[how]("mail.list", args);
+    if (args.folder !== this.#folder) return;
+    this.#showFolders(page.folders);
     // Those listed already are left alone, since the player may be reading one.
     const envelopes = page.letters
       .filter(({ id }) => !this.#letters.querySelector(`#letter-${id}`))
@@ -140,14 +171,24 @@ export class ReportsPanel {
     const summary = element("summary", {}, title(name), small(duration(time)));
     summary.className = read ? "" : "unread";
     const envelope = element("details", { id: `letter-${id}` }, summary, content);
-    const discard = () =>
-      client.command("mail.delete", { id }).then(() => envelope.remove(), toastError);
+    const discard = async () => {
+      await client.command("mail.delete", { id });
+      envelope.remove();
+      this.#stale ||= !this.#folders.hidden;
+    };
     const open = async () => {
       const { data } = await client.command("mail.read", { id });
       summary.className = "";
       // One that came in the same moment would leave the unread count as it was.
       this.#stale ||= !read;
-      fill(content, ...this.#content(data), box("row", button("Delete", discard)));
+      fill(
+        content,
+        ...this.#content(data),
+        box(
+          "row",
+          button("Delete", () => discard().catch(toastError)),
+        ),
+      );
     };
     envelope.addEventListener("toggle", () => open().catch(toastError), { once: true });
     return envelope;
