@@ -81,16 +81,19 @@ static inline __attribute__((always_inline)) ml_item decode_item(ml_reader *in) 
 
 ml_item ml_decode_item(ml_reader *in) { return decode_item(in); }
 
-ml_slice ml_decode_value(ml_reader *in) {
+static inline __attribute__((always_inline)) ml_slice skip(ml_reader *in, size_t count) {
     const uint8_t *start = in->at;
     ml_reader rest = *in; /* which can stay in registers */
-    for (size_t left = 1; left && !rest.failed; left--) {
+    for (size_t left = count; left && !rest.failed; left--) {
         ml_item item = decode_item(&rest);
         left += item.tag == ML_TAG_MAP ? item.count * 2 : item.count;
     }
     *in = rest;
     return (ml_slice){start, rest.failed ? 0 : (size_t)(rest.at - start)};
 }
+
+ml_slice ml_decode_value(ml_reader *in) { return skip(in, 1); }
+ml_slice ml_decode_values(ml_reader *in, size_t count) { return skip(in, count); }
 
 int ml_item_compare(const ml_item *a, const ml_item *b) {
     int a_rank = a->tag == ML_TAG_FLOAT ? ML_TAG_INT : (int)a->tag;

@@ -53,6 +53,8 @@ void ml_encode_item(ml_buffer *out, const ml_item *item);
 ml_item ml_decode_item(ml_reader *in);
 /** Skips one whole value, contents included, and returns its bytes. */
 ml_slice ml_decode_value(ml_reader *in);
+/** The same for several in a row. */
+ml_slice ml_decode_values(ml_reader *in, size_t count);
 /** The order of map keys: false, true, numbers, strings by byte, refs by id. */
 int ml_item_compare(const ml_item *a, const ml_item *b);
 

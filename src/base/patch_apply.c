@@ -6,14 +6,8 @@
 
 static bool apply(ml_reader *from, ml_reader *patch, ml_buffer *out, int depth);
 
-static ml_slice read_values(ml_reader *in, size_t count) {
-    const uint8_t *start = in->at;
-    for (; count && !in->failed; count--) ml_decode_value(in);
-    return (ml_slice){start, (size_t)(in->at - start)};
-}
-
 static void copy_values(ml_reader *in, size_t count, ml_buffer *out) {
-    ml_slice values = read_values(in, count);
+    ml_slice values = ml_decode_values(in, count);
     ml_buffer_add(out, values.data, values.size);
 }
 
@@ -39,7 +33,7 @@ static bool apply_list(ml_reader *from, size_t left, ml_reader *patch, size_t st
             size_t count = (size_t)fabs(step.number);
             left -= count;
             if (step.number < 0) {
-                read_values(from, count);
+                ml_decode_values(from, count);
                 continue;
             }
             copy_values(from, count, out);
@@ -75,7 +69,7 @@ static bool apply_map(ml_reader *from, size_t left, ml_reader *patch, size_t ste
         left -= present;
         if (step.tag == ML_TAG_LIST) {
             if (step.count > 1 || (!step.count && !present)) return false;
-            if (present) read_values(from, 2);
+            if (present) ml_decode_values(from, 2);
             if (step.count) ml_buffer_add(ml_builder_item(&map), name.data, name.size);
             copy_values(patch, step.count, out);
         } else {

@@ -98,7 +98,7 @@ static bool apply_tick(void *context, const ml_row *row, ml_error *error) {
     ml_restored *restored = context;
     if (row->key != restored->world->sequence + 1) return lacks_next_tick(restored->world, error);
     restored->wall_ms = row->wall_ms;
-    restored->tick_bytes += row->bytes.size;
+    restored->tick_bytes += ml_changes_cost(row->bytes);
     return apply(restored->world, row->bytes, row->key, error);
 }
 

@@ -12,7 +12,8 @@ enum { ML_STORE_MAX_TICKS = 256, ML_STORE_MAX_BYTES = 64 << 20 }; /* waiting to 
 typedef struct {
     const char *folder;
     int64_t history_ms; /* how far back the history must reach */
-    /** A checkpoint is due when the change sets since the last exceed both this and its size. */
+    /** A checkpoint is due when the change sets since the last exceed both this and its size. They
+     *  are measured by ml_changes_cost. */
     size_t checkpoint_bytes;
     /** Gets each durable tick, in order, on the writer thread, and must release it. */
     void (*on_durable)(void *context, ml_tick *tick);

@@ -124,10 +124,12 @@ static void pass_on_ticks(ml_store *store, ml_commit *commit) {
         store->status.written_bytes += tick->changes.size;
         store->status.queued_ticks--;
         store->status.queued_bytes -= size_of(tick);
-        store->bytes_since_checkpoint += tick->changes.size;
         pthread_mutex_unlock(&store->mutex);
-        store->options.on_durable(store->options.context, tick);
+        store->options.on_durable(store->options.context, ml_tick_retain(tick));
+        size_t cost = ml_changes_cost(ml_buffer_slice(&tick->changes));
+        ml_tick_release(tick);
         pthread_mutex_lock(&store->mutex);
+        store->bytes_since_checkpoint += cost;
     }
     commit->ticks.count = 0;
     if (ml_store_checkpoint_is_due(store)) pthread_cond_signal(&store->wake_checkpointer);

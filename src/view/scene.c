@@ -386,7 +386,7 @@ static bool apply_edit(ml_scene *scene, const ml_change *change, ml_error *error
 }
 
 static bool apply_change(ml_scene *scene, const ml_change *change, ml_error *error) {
-    if (change->type == ML_CHANGE_SET || change->type == ML_CHANGE_REMOVE)
+    if (ml_change_writes_field(change) || change->type == ML_CHANGE_REMOVE)
         return apply_edit(scene, change, error);
     if (change->type == ML_CHANGE_RULES) {
         scene->bundle = change->bytes;

@@ -14,7 +14,8 @@ static void pack_receipts(ml_world *world) {
 
 /* The runtime only ever links or removes a packed one. False if this is neither. */
 static bool edit_receipt(ml_world *world, const ml_change *change) {
-    if (!world->packed_receipts.count || change->id > ML_MAX_ID) return false;
+    if (!world->packed_receipts.count || change->id > ML_MAX_ID || change->type == ML_CHANGE_PATCH)
+        return false;
     if (change->type == ML_CHANGE_SET) {
         ml_item next = ml_codec_head(change->bytes);
         return change->number == (uint64_t)world->receipts->roles[ML_RECEIPT_NEXT] &&
@@ -38,6 +39,22 @@ static bool apply_spawn(ml_world *world, const ml_change *change, ml_error *erro
     return true;
 }
 
+/* A public world is not given every write of the runtime's fields, so it may lack the old value. */
+static bool apply_patch(ml_world *world, ml_record record, const ml_change *change,
+                        ml_error *error) {
+    uint32_t field = (uint32_t)change->number;
+    ml_value value = ml_value_patch(ml_record_get(record, field), change->bytes);
+    if (value != ML_NIL && ml_value_bytes(value).size == change->patched_size) {
+        ml_world_set(world, record, field, value);
+        return true;
+    }
+    ml_value_free(value);
+    const char *name = record.kind->fields[field].name;
+    return (world->role == ML_WORLD_PUBLIC && *name == '$') ||
+           ml_fail(error, "a change set has a patch that does not fit %s of entity %" PRIu64, name,
+                   change->id);
+}
+
 static bool apply_edit(ml_world *world, const ml_change *change, ml_error *error) {
     ml_record record = ml_world_find(world, change->id);
     if (!record.kind)
@@ -51,6 +68,7 @@ static bool apply_edit(ml_world *world, const ml_change *change, ml_error *error
     if (change->number >= record.kind->field_count || !record.kind->fields[change->number].name)
         return ml_fail(error, "a change set writes an unknown field of entity %" PRIu64,
                        change->id);
+    if (change->type == ML_CHANGE_PATCH) return apply_patch(world, record, change, error);
     ml_world_set(world, record, (uint32_t)change->number, ml_value_decode(change->bytes));
     return true;
 }
@@ -71,6 +89,7 @@ bool ml_world_apply_change(ml_world *world, const ml_change *change, ml_error *e
     switch (change->type) {
     case ML_CHANGE_SPAWN: return apply_spawn(world, change, error);
     case ML_CHANGE_SET:
+    case ML_CHANGE_PATCH:
     case ML_CHANGE_REMOVE: return apply_edit(world, change, error);
     case ML_CHANGE_SCHEMA: return ml_world_set_schema(world, change->bytes, error);
     case ML_CHANGE_RULES: ml_world_set_rules(world, change->number, change->bytes); return true;

@@ -1,7 +1,11 @@
 /* Writes and reads change sets and notes. apply.c applies them to a world. */
 #include "world/changes.h"
 
+#include "base/patch.h"
 #include "world/refusal.h"
+
+/* Making a value from a patch is about this much faster than applying as many bytes of sets. */
+enum { PATCHED_BYTES_A_BYTE = 32 };
 
 static void log_head(ml_buffer *log, ml_change_type type, uint64_t number) {
     ml_buffer_byte(log, (uint8_t)type);
@@ -23,6 +27,20 @@ void ml_log_set_encoded(ml_buffer *log, ml_id id, uint32_t field, ml_slice value
     log_head(log, ML_CHANGE_SET, id);
     ml_buffer_varint(log, field);
     ml_buffer_add(log, value.data, value.size);
+}
+
+void ml_log_write(ml_buffer *log, ml_id id, uint32_t field, ml_value old, ml_value value) {
+    ml_slice bytes = ml_value_bytes(value);
+    if (bytes.size >= ML_MIN_PATCHED_BYTES) {
+        size_t start = log->size;
+        log_head(log, ML_CHANGE_PATCH, id);
+        ml_buffer_varint(log, field);
+        size_t end_of_set = log->size + bytes.size;
+        ml_buffer_varint(log, bytes.size);
+        if (ml_patch_diff(ml_value_bytes(old), bytes, log) && log->size < end_of_set) return;
+        log->size = start;
+    }
+    ml_log_set(log, id, field, value);
 }
 
 void ml_log_remove(ml_buffer *log, ml_id id) { log_head(log, ML_CHANGE_REMOVE, id); }
@@ -56,6 +74,14 @@ uint64_t ml_changes_hash(ml_slice changes) {
     return ml_read_u64(&in);
 }
 
+size_t ml_changes_cost(ml_slice changes) {
+    size_t patched = 0;
+    ml_reader in = ml_reader_of(changes);
+    for (ml_change change; ml_change_next(&in, &change);)
+        if (change.type == ML_CHANGE_PATCH) patched += change.patched_size;
+    return changes.size + patched / PATCHED_BYTES_A_BYTE;
+}
+
 bool ml_change_next(ml_reader *in, ml_change *change) {
     if (!ml_reader_more(in)) return false;
     *change = (ml_change){.type = (ml_change_type)ml_read_byte(in)};
@@ -65,6 +91,12 @@ bool ml_change_next(ml_reader *in, ml_change *change) {
         change->id = ml_read_varint(in);
         change->number = ml_read_varint(in);
         if (change->type == ML_CHANGE_SET) change->bytes = ml_decode_value(in);
+        break;
+    case ML_CHANGE_PATCH:
+        change->id = ml_read_varint(in);
+        change->number = ml_read_varint(in);
+        change->patched_size = ml_read_varint(in);
+        change->bytes = ml_decode_value(in);
         break;
     case ML_CHANGE_REMOVE: change->id = ml_read_varint(in); break;
     case ML_CHANGE_SCHEMA: change->bytes = ml_read_sized(in); break;

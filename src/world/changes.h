@@ -8,6 +8,8 @@
  *   rules    5, version, sized bundle
  *   input    6, player, sized name, sized payload    what was asked of the tick, for replays
  *   close    7, sequence, time, next id, 8 bytes of hash    always last
+ *   patch    8, id, field, size, patch     from format 3 on: a set, as its difference from the old
+ *                                          value (base/patch.h), after the size of the new one
  */
 #ifndef ML_WORLD_CHANGES_H
 #define ML_WORLD_CHANGES_H
@@ -23,17 +25,25 @@ typedef enum {
     ML_CHANGE_RULES,
     ML_CHANGE_INPUT,
     ML_CHANGE_CLOSE,
+    ML_CHANGE_PATCH,
 } ml_change_type;
 
 typedef struct {
     ml_change_type type;
     ml_id id;        /* the entity, an input's player, or the next id */
     uint64_t number; /* the kind, field, rules version or sequence */
-    ml_slice bytes;  /* the value, manifest, bundle or payload */
+    ml_slice bytes;  /* the value, patch, manifest, bundle or payload */
     ml_slice name;   /* an input's */
     ml_time time;
-    uint64_t hash;
+    union {
+        uint64_t hash;         /* a close's */
+        uint64_t patched_size; /* of the value that a patch gives */
+    };
 } ml_change;
+
+static inline bool ml_change_writes_field(const ml_change *change) {
+    return change->type == ML_CHANGE_SET || change->type == ML_CHANGE_PATCH;
+}
 
 /** False at the end, or on malformed bytes, which also fail the reader. */
 bool ml_change_next(ml_reader *in, ml_change *change);
@@ -48,11 +58,16 @@ bool ml_world_stream_snapshot(const ml_world *world, ml_buffer *out, bool (*drai
                               void *context);
 /** The state hash that a change set closes with. */
 uint64_t ml_changes_hash(ml_slice changes);
+/** What applying a change set takes, in bytes of plain changes. That is more than its size if it
+ *  has patches, since each makes its whole value again. */
+size_t ml_changes_cost(ml_slice changes);
 
 /* Each of these appends one change to `log`, a change set that is being written. */
 void ml_log_spawn(ml_buffer *log, ml_id id, uint32_t kind);
 void ml_log_set(ml_buffer *log, ml_id id, uint32_t field, ml_value value);
 void ml_log_set_encoded(ml_buffer *log, ml_id id, uint32_t field, ml_slice value);
+/** A patch if the value is large and that is shorter, and otherwise a set. */
+void ml_log_write(ml_buffer *log, ml_id id, uint32_t field, ml_value old, ml_value value);
 void ml_log_remove(ml_buffer *log, ml_id id);
 void ml_log_schema(ml_buffer *log, ml_slice manifest);
 void ml_log_rules(ml_buffer *log, uint64_t version, ml_slice bundle);

@@ -1,13 +1,18 @@
 #include "world/value.h"
 
 #include "base/hash.h"
+#include "base/patch.h"
+
+static ml_blob *allocate(size_t size) {
+    ml_blob *blob = ml_realloc(NULL, ML_MAX(sizeof *blob, offsetof(ml_blob, encoded) + size), 1);
+    blob->size = (uint32_t)size;
+    blob->shared = false;
+    return blob;
+}
 
 static ml_value new_blob(ml_slice encoded, uint64_t hash) {
-    ml_blob *blob =
-        ml_realloc(NULL, ML_MAX(sizeof *blob, offsetof(ml_blob, encoded) + encoded.size), 1);
+    ml_blob *blob = allocate(encoded.size);
     blob->hash = hash;
-    blob->size = (uint32_t)encoded.size;
-    blob->shared = false;
     memcpy(blob->encoded, encoded.data, encoded.size);
     return ML_BLOB_BITS | (uintptr_t)blob;
 }
@@ -23,6 +28,22 @@ ml_value ml_value_decode(ml_slice encoded) {
     case ML_TAG_REF: return ml_from_ref((ml_id)head.number);
     default: return new_blob(encoded, ml_hash_bytes(encoded.data, encoded.size));
     }
+}
+
+ml_value ml_value_join(const ml_slice *parts, size_t count) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) size += parts[i].size;
+    ml_blob *blob = allocate(size);
+    for (size_t i = 0, at = 0; i < count; at += parts[i++].size)
+        if (parts[i].size) memcpy(blob->encoded + at, parts[i].data, parts[i].size);
+    blob->hash = ml_hash_bytes(blob->encoded, size);
+    return ML_BLOB_BITS | (uintptr_t)blob;
+}
+
+ml_value ml_value_patch(ml_value old, ml_slice patch) {
+    ML_SCOPED_BUFFER(patched);
+    if (!ml_patch_apply(ml_value_bytes(old), patch, &patched)) return ML_NIL;
+    return ml_value_decode(ml_buffer_slice(&patched));
 }
 
 ml_value ml_value_copy(ml_value value) {

@@ -12,6 +12,11 @@ typedef uint64_t ml_value;
 #define ML_MAX_ID UINT64_C(99999999999999)
 #define ML_NEVER INT64_MAX
 
+enum {
+    ML_MAX_VALUE_BYTES = 1 << 20, /* that rules may store or send */
+    ML_MIN_PATCHED_BYTES = 256,   /* a smaller value is not worth comparing with the old one */
+};
+
 #define ML_NIL UINT64_C(0xfff9000000000000)
 #define ML_FALSE (ML_NIL + 1)
 #define ML_TRUE (ML_NIL + 2)
@@ -66,6 +71,10 @@ static inline bool ml_value_equal(ml_value a, ml_value b) {
 
 /** The caller owns the result. */
 ml_value ml_value_decode(ml_slice encoded);
+/** The same for a blob whose bytes are in several parts. */
+ml_value ml_value_join(const ml_slice *parts, size_t count);
+/** The blob that a patch (base/patch.h) makes of `old`; nil if it does not fit. */
+ml_value ml_value_patch(ml_value old, ml_slice patch);
 ml_value ml_value_copy(ml_value value);
 void ml_value_encode(ml_buffer *out, ml_value value);
 static inline void ml_value_free(ml_value value) {

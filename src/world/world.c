@@ -148,7 +148,7 @@ void ml_world_set(ml_world *world, ml_record record, uint32_t number, ml_value v
     field->changes++;
     world->hash += ml_field_hash(field, id, value);
     if (field->indexed && value != ML_NIL) ml_ordered_add(&field->index, ml_value_key(value), id);
-    if (world->log) ml_log_set(world->log, id, number, value);
+    if (world->log) ml_log_write(world->log, id, number, old, value);
 }
 
 void ml_world_remove(ml_world *world, ml_record record) {

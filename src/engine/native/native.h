@@ -6,7 +6,7 @@
 #include "engine/worker.h"
 #include "marshal/value.h"
 
-enum { ML_MAX_VALUE_BYTES = 1 << 20, ML_BYTES_AN_INSTRUCTION = 8 };
+enum { ML_BYTES_AN_INSTRUCTION = 8 };
 
 typedef struct {
     ml_id id;

@@ -56,7 +56,7 @@ static void note_change(ml_projection *self, const ml_change *change) {
                 ml_kind_has_documents(world, &world->kinds[change->number]);
     else if (change->type == ML_CHANGE_REMOVE)
         shown = ml_has_document(world, record);
-    else if (change->type == ML_CHANGE_SET)
+    else if (ml_change_writes_field(change))
         shown = record.kind && ml_document_shows(self->schema, record, change->number);
     else if (change->type == ML_CHANGE_SCHEMA)
         drop_schema(self);
