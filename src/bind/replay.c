@@ -5,6 +5,7 @@
 #include "bind/peek.h"
 #include "bind/store.h"
 #include "tools/map_diff.h"
+#include "world/appends.h"
 
 #define REPLAY "marchland.Replay"
 
@@ -117,6 +118,27 @@ static int replay_moved(lua_State *L) {
     return 2;
 }
 
+static int replay_dropped(lua_State *L) {
+    ml_replay *replay = check_replay(L);
+    const ml_world *before = replay->recorded, *after = ml_engine_world(replay->engine);
+    size_t kind = (size_t)luaL_checkinteger(L, 2), lists = 0, items = 0;
+    uint32_t field = (uint32_t)luaL_checkinteger(L, 3);
+    for (const ml_world *each = before; each; each = each == before ? after : NULL)
+        luaL_argcheck(L, kind < each->kind_count && field < each->kinds[kind].field_count, 3,
+                      "both worlds must have the field");
+    ml_cursor cursor = ml_ordered_seek(&before->kinds[kind].by_id, 0, 0);
+    for (const ml_entry *entry; (entry = ml_cursor_next(&cursor));) {
+        ml_record now = ml_world_find(after, entry->id);
+        size_t had = ml_items_of(ml_record_get(ml_world_find(before, entry->id), field)).count,
+               has = now.kind ? ml_items_of(ml_record_get(now, field)).count : had;
+        lists += has < had;
+        items += has < had ? had - has : 0;
+    }
+    lua_pushnumber(L, (double)items);
+    lua_pushnumber(L, (double)lists);
+    return 2;
+}
+
 /* A number stays one, and anything else becomes text. */
 static void set_value(lua_State *L, const char *key, ml_value value) {
     if (ml_is_number(value)) {
@@ -165,6 +187,7 @@ int ml_lua_replay(lua_State *L) {
         {"__gc", replay_end},
         {"close", replay_end},
         {"compare", replay_compare},
+        {"dropped", replay_dropped},
         {"manifests", replay_manifests},
         {"map_changes", replay_map_changes},
         {"moved", replay_moved},

@@ -1,6 +1,7 @@
 world_deps = [map_dep]
 world_lib = static_library('world',
   files(
+    'appends.c',
     'apply.c',
     'changes.c',
     'compound.c',

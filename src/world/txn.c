@@ -13,11 +13,11 @@ ml_txn *ml_txn_new(ml_world *world) {
 void ml_txn_free(ml_txn *txn) {
     if (!txn) return;
     ml_txn_reset(txn);
-    void *arrays[] = {txn->reads.items,   txn->writes.items,      txn->additions.items,
-                      txn->queries.items, txn->query_hits.items,  txn->garbage.items,
-                      txn->touched.items, txn->chain_nodes.items, txn->moved.items,
-                      txn->hits.items,    txn->shared.slots,      txn->own.slots,
-                      txn->chains.slots,  txn->taken.slots,       txn->terrain.slots};
+    void *arrays[] = {
+        txn->reads.items,      txn->writes.items,  txn->additions.items, txn->queries.items,
+        txn->query_hits.items, txn->garbage.items, txn->touched.items,   txn->chain_nodes.items,
+        txn->moved.items,      txn->hits.items,    txn->shared.slots,    txn->own.slots,
+        txn->chains.slots,     txn->taken.slots,   txn->terrain.slots,   txn->appends.items};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     free(txn->hits.tuples.items);
     free(txn);
@@ -26,6 +26,7 @@ void ml_txn_free(ml_txn *txn) {
 void ml_txn_reset(ml_txn *txn) {
     for (size_t i = 0; i < txn->writes.count; i++) ml_value_free(txn->writes.items[i].value);
     for (size_t i = 0; i < txn->garbage.count; i++) ml_value_free(txn->garbage.items[i]);
+    while (txn->appends.count) ml_buffer_free(&txn->appends.items[--txn->appends.count].added);
     txn->reads.count = txn->writes.count = txn->additions.count = txn->garbage.count = 0;
     txn->queries.count = txn->query_hits.count = 0;
     ml_txn_unshare(txn);
@@ -65,7 +66,21 @@ void ml_txn_note_read(ml_txn *txn, ml_id id, uint32_t slot, ml_value value) {
 
 /* The run has now seen the sum, so it depends on what was added to. */
 static void depend_on_base(ml_txn *txn, ml_write *write) {
+    ml_appends *appends = ml_write_appends(txn, write);
+    if (appends) {
+        if (appends->blind) ml_txn_note_read(txn, write->id, write->slot, appends->base);
+        appends->blind = false;
+        return;
+    }
     ml_txn_note_read(txn, write->id, write->slot, txn->additions.items[write->addition - 1].base);
+    write->addition = 0;
+}
+
+/* Turns a write that adds or appends into a plain one. */
+static __attribute__((noinline)) void settle(ml_txn *txn, ml_write *write) {
+    depend_on_base(txn, write);
+    const ml_appends *appends = ml_write_appends(txn, write);
+    if (appends) write->value = ml_appends_apply(appends, appends->base);
     write->addition = 0;
 }
 
@@ -146,7 +161,7 @@ static inline ml_value base_value(const ml_txn *txn, const ml_cached_entity *kno
 ml_value ml_txn_get(ml_txn *txn, ml_id id, uint32_t field) {
     ml_write *own = own_write(txn, id, field);
     if (own) {
-        if (own->addition) depend_on_base(txn, own);
+        if (own->addition) settle(txn, own);
         return own->value;
     }
     ml_cached_entity *known = look_up(txn, id);
@@ -183,7 +198,7 @@ void ml_txn_set(ml_txn *txn, ml_id id, uint32_t field, ml_value value) {
     const ml_cached_entity *known = &txn->cache[line_of(id)];
     if (known->id == id && known->record.kind) ml_record_prefetch(known->record, field);
     ml_write *own = own_write(txn, id, field);
-    if (own && own->addition) depend_on_base(txn, own);
+    if (own && own->addition) settle(txn, own);
     put(txn, own, id, field, value);
 }
 
@@ -216,6 +231,31 @@ static ml_value redo_additions(const ml_txn *txn, uint32_t last, ml_value base) 
     if (addition->earlier) base = redo_additions(txn, addition->earlier, base);
     return sum_fits(base, addition) ? ml_from_number(ml_to_number(base) + addition->amount)
                                     : ML_NIL;
+}
+
+bool ml_txn_append(ml_txn *txn, ml_id id, uint32_t field, ml_slice item, size_t keep_last) {
+    ml_write *own = own_write(txn, id, field);
+    if (!ml_write_appends(txn, own)) {
+        const ml_cached_entity *known = look_up(txn, id);
+        ML_PUSH(txn->appends,
+                ml_appends_begin(own ? own->value : base_value(txn, known, field), keep_last));
+        txn->appends.items[txn->appends.count - 1].blind =
+            txn->speculative && !own && !known->spawned;
+        own = append(txn, id, field, ML_APPENDED);
+        own->addition = (uint32_t)txn->appends.count;
+    }
+    ml_appends *appends = ml_write_appends(txn, own);
+    bool added = ml_appends_add(appends, item);
+    if (!added || !ml_appends_fit(appends, appends->base)) depend_on_base(txn, own);
+    return added;
+}
+
+void ml_txn_list(ml_txn *txn, ml_id id, uint32_t field, ml_items parts[2]) {
+    ml_write *own = own_write(txn, id, field);
+    const ml_appends *appends = ml_write_appends(txn, own);
+    if (appends) depend_on_base(txn, own);
+    parts[0] = appends ? appends->kept : ml_items_of(ml_txn_get(txn, id, field));
+    parts[1] = appends ? ml_appends_items(appends) : (ml_items){0};
 }
 
 ml_id ml_txn_spawn(ml_txn *txn, uint32_t kind) {
@@ -270,8 +310,12 @@ void ml_txn_mark_dirty(ml_txn *txn, ml_id id) { append(txn, id, ML_SLOT_DIRTY, M
 size_t ml_txn_bytes(const ml_txn *txn, const ml_run *run) {
     enum { BYTES_A_CHANGE = 10 };
     size_t bytes = BYTES_A_CHANGE * (run->end_write - run->first_write);
-    for (size_t i = run->first_write; i < run->end_write; i++)
-        bytes += ml_value_bytes(txn->writes.items[i].value).size;
+    for (size_t i = run->first_write; i < run->end_write; i++) {
+        const ml_write *write = &txn->writes.items[i];
+        const ml_appends *appends = ml_write_appends(txn, write);
+        bytes +=
+            appends ? appends->added.size + appends->copy_cost : ml_value_bytes(write->value).size;
+    }
     return bytes;
 }
 
@@ -280,6 +324,7 @@ bool ml_txn_wrote(const ml_txn *txn) { return txn->writes.count > txn->run.first
 void ml_txn_share(ml_txn *txn, const ml_run *run) {
     for (size_t i = run->first_write; i < run->end_write; i++) {
         const ml_write *write = &txn->writes.items[i];
+        if (write->value == ML_APPENDED) continue; /* a later run that reads the list is rerun */
         *ml_idmap_put(&txn->shared, ml_slot_key(write->id, write->slot)) = write->value;
     }
 }
@@ -358,10 +403,17 @@ bool ml_txn_validate(ml_txn *txn, const ml_run *run) {
     if (run->unverifiable) return false;
     prefetch_writes(txn, run);
     if (!reads_hold(txn, run) || !queries_hold(txn, run)) return false;
-    for (size_t i = run->first_write; txn->additions.count && i < run->end_write; i++) {
+    if (!txn->additions.count && !txn->appends.count) return true;
+    for (size_t i = run->first_write; i < run->end_write; i++) {
         ml_write *write = &txn->writes.items[i];
-        if (!write->addition) continue;
+        const ml_appends *appends = ml_write_appends(txn, write);
+        if (appends ? !appends->blind : !write->addition) continue;
         ml_value base = ml_record_get(ml_world_find(txn->world, write->id), write->slot);
+        if (appends) {
+            if (appends->copy_cost != ml_append_copy_cost(base) || !ml_appends_fit(appends, base))
+                return false;
+            continue;
+        }
         write->value = redo_additions(txn, write->addition, base);
         if (write->value == ML_NIL) return false;
     }
@@ -389,6 +441,9 @@ void ml_txn_commit(ml_txn *txn, const ml_run *run) {
         } else if (write->slot == ML_SLOT_DIRTY) {
             ML_PUSH(world->places->dirty, id);
         } else {
+            const ml_appends *appends = ml_write_appends(txn, write);
+            if (appends)
+                write->value = ml_appends_apply(appends, ml_record_get(record, write->slot));
             ml_world_set(world, record, write->slot, write->value);
             write->value = ML_NIL;
         }

@@ -5,6 +5,7 @@
  * would have done the same had it waited for its turn. */
 #ifndef ML_WORLD_TXN_H
 #define ML_WORLD_TXN_H
+#include "world/appends.h"
 #include "world/place.h"
 #include "world/query.h"
 
@@ -54,6 +55,12 @@ void ml_txn_set(ml_txn *txn, ml_id id, uint32_t field, ml_value value);
 /** Adds without reading, so that adders do not conflict. False, and no change, unless the field
  *  holds a number and the sum is within [min, max]. */
 bool ml_txn_add(ml_txn *txn, ml_id id, uint32_t field, double amount, double min, double max);
+/** Appends an encoded item to a list without reading it, and drops all but its last `keep_last`.
+ *  False, and no change, if the list would be too large. */
+bool ml_txn_append(ml_txn *txn, ml_id id, uint32_t field, ml_slice item, size_t keep_last);
+/** Reads a list without joining it to what the run has appended, which is the second part. The
+ *  parts last until the next append. */
+void ml_txn_list(ml_txn *txn, ml_id id, uint32_t field, ml_items parts[2]);
 void ml_txn_remove(ml_txn *txn, ml_id id);
 /** 0 on the main map, and off any. */
 ml_id ml_txn_instance(ml_txn *txn, ml_id id);
@@ -80,7 +87,8 @@ uint64_t ml_txn_occupants(ml_txn *txn, ml_site site);
 /** Lists the entity as dirty at the commit (see place.h), though it has not moved. */
 void ml_txn_mark_dirty(ml_txn *txn, ml_id id);
 
-/** About what the run's writes take in a change set. */
+/** About what the run's writes would take in a change set without patches. An append counts as
+ *  its item, and its ml_append_copy_cost. */
 size_t ml_txn_bytes(const ml_txn *txn, const ml_run *run);
 bool ml_txn_wrote(const ml_txn *txn);
 /** Whether the run has spawned the entity. */

@@ -28,6 +28,9 @@ typedef struct {
     uint32_t addition; /* 1 + the index of its last in `additions`, if the run never saw the sum */
 } ml_write;
 
+/* The value of a write that appends. Its `addition` is then 1 + an index in `appends`. */
+#define ML_APPENDED (ML_TRUE + 1)
+
 enum { ML_MOST_ADDITIONS = 16 }; /* to one field in one run; the next reads it */
 
 typedef struct {
@@ -75,6 +78,7 @@ struct ml_txn {
     ML_VEC(ml_read) reads;
     ML_VEC(ml_write) writes;
     ML_VEC(ml_addition) additions;
+    ML_VEC(ml_appends) appends;
     ML_VEC(ml_query_read) queries;
     ml_hits query_hits;
     ML_VEC(ml_value) garbage; /* blobs to free at the reset */
@@ -101,5 +105,8 @@ struct ml_txn {
 };
 
 static inline uint64_t ml_slot_key(ml_id id, uint32_t slot) { return id << 16 | slot; }
+static inline ml_appends *ml_write_appends(const ml_txn *txn, const ml_write *write) {
+    return write && write->value == ML_APPENDED ? &txn->appends.items[write->addition - 1] : NULL;
+}
 void ml_txn_note_read(ml_txn *txn, ml_id id, uint32_t slot, ml_value value);
 #endif

@@ -3,14 +3,18 @@
  *   run      unverifiable, reads, writes, queries
  *   read     id, slot, value
  *   write    id, slot, value, additions of (amount, min, max), if it only adds
+ *            or, if it appends: keep_last, copy cost, blind, sized items, how many and where
  *   query    its members in order, its work, its total, hits of (distance, id)
  *
- * A value is a form, and then a varint, eight bytes or a sized blob. Doubles go as their bits. */
+ * A value is a form, and then a varint, eight bytes or a sized blob. Doubles go as their bits. Both
+ * worlds are the same, so a large value of a field goes as a sized patch of the one that is stored,
+ * or as nothing if it is that one. */
 #include "world/txn_wire.h"
 
+#include "base/patch.h"
 #include "world/txn_state.h"
 
-enum { FORM_SMALL, FORM_BITS, FORM_BLOB };
+enum { FORM_SMALL, FORM_BITS, FORM_BLOB, FORM_STORED, FORM_PATCH };
 
 static uint64_t serialize_bits(ml_serializer *wire, uint64_t bits) {
     if (wire->in) return ml_read_u64(wire->in);
@@ -24,16 +28,41 @@ static void serialize_double(ml_serializer *wire, double *number) {
     *number = ml_to_number(serialize_bits(wire, bits));
 }
 
-/* A blob that is read belongs to `keeper`, or if that is NULL, to the caller. */
-static ml_value serialize_value(ml_serializer *wire, ml_value value, ml_txn *keeper) {
-    uint64_t form = ml_is_blob(value) ? FORM_BLOB : value <= UINT32_MAX ? FORM_SMALL : FORM_BITS;
-    form = ml_serialize_varint(wire, form);
+static uint64_t choose_form(ml_value value, ml_value stored, ml_buffer *patch) {
+    if (!ml_is_blob(value)) return value <= UINT32_MAX ? FORM_SMALL : FORM_BITS;
+    if (value == stored) return FORM_STORED;
+    return ml_patch_diff(ml_value_bytes(stored), ml_value_bytes(value), patch) ? FORM_PATCH
+                                                                               : FORM_BLOB;
+}
+
+/* Nil if the world has no such field. */
+static ml_value stored_value(const ml_world *world, ml_id id, uint32_t slot) {
+    ml_record record = id ? ml_world_find(world, id) : (ml_record){0};
+    return record.kind && slot < record.kind->field_count ? ml_record_get(record, slot) : ML_NIL;
+}
+
+/* Of a field, or with the id 0 of none. A blob that is read belongs to the caller if `owned`. */
+static ml_value serialize_field(ml_serializer *wire, ml_txn *txn, ml_id id, uint32_t slot,
+                                ml_value value, bool owned) {
+    ML_SCOPED_BUFFER(patch);
+    bool is_large = ml_value_bytes(value).size >= ML_MIN_PATCHED_BYTES;
+    uint64_t form = ml_serialize_varint(
+        wire, choose_form(value, is_large ? stored_value(txn->world, id, slot) : ML_NIL, &patch));
     if (form == FORM_SMALL) return ml_serialize_varint(wire, value);
-    if (form != FORM_BLOB) return serialize_bits(wire, value);
-    ml_slice bytes = ml_serialize_sized(wire, ml_value_bytes(value));
-    if (wire->in) value = ml_value_decode(bytes);
-    if (wire->in && keeper) ml_txn_keep(keeper, value);
+    if (form == FORM_BITS) return serialize_bits(wire, value);
+    ml_slice bytes = form == FORM_BLOB ? ml_value_bytes(value) : ml_buffer_slice(&patch);
+    if (form != FORM_STORED) bytes = ml_serialize_sized(wire, bytes);
+    if (!wire->in) return value;
+    ml_value stored = form == FORM_BLOB ? ML_NIL : stored_value(txn->world, id, slot);
+    if (form == FORM_STORED) return owned ? ml_value_copy(stored) : stored;
+    value = form == FORM_BLOB ? ml_value_decode(bytes) : ml_value_patch(stored, bytes);
+    wire->in->failed |= value == ML_NIL;
+    if (!owned) ml_txn_keep(txn, value);
     return value;
+}
+
+static ml_value serialize_value(ml_serializer *wire, ml_value value, ml_txn *txn) {
+    return serialize_field(wire, txn, 0, 0, value, false);
 }
 
 static bool is_intact(const ml_serializer *wire) { return !wire->in || !wire->in->failed; }
@@ -42,15 +71,38 @@ static void serialize_read(ml_serializer *wire, ml_txn *txn, size_t index) {
     ml_read read = wire->in ? (ml_read){0} : txn->reads.items[index];
     read.id = ml_serialize_varint(wire, read.id);
     read.slot = (uint32_t)ml_serialize_varint(wire, read.slot);
-    read.value = serialize_value(wire, read.value, txn);
+    read.value = serialize_field(wire, txn, read.id, read.slot, read.value, false);
     if (wire->in) ML_PUSH(txn->reads, read);
+}
+
+/* What is read is only fit to be validated and committed, so it has no base. */
+static void serialize_appends(ml_serializer *wire, ml_txn *txn, ml_write *write) {
+    if (wire->in) {
+        ML_PUSH(txn->appends, (ml_appends){.base = ML_NIL});
+        write->addition = (uint32_t)txn->appends.count;
+    }
+    ml_appends *appends = ml_write_appends(txn, write);
+    appends->keep_last = ml_serialize_varint(wire, appends->keep_last);
+    appends->copy_cost = ml_serialize_varint(wire, appends->copy_cost);
+    appends->blind = ml_serialize_varint(wire, appends->blind);
+    ml_slice added = ml_serialize_sized(wire, ml_buffer_slice(&appends->added));
+    appends->added_kept = ml_serialize_varint(wire, appends->added_kept);
+    appends->added_gone = ml_serialize_varint(wire, appends->added_gone);
+    if (!wire->in) return;
+    ml_buffer_add(&appends->added, added.data, added.size);
+    wire->in->failed |= appends->added_gone > added.size;
 }
 
 static void serialize_write(ml_serializer *wire, ml_txn *txn, size_t index) {
     ml_write write = wire->in ? (ml_write){0} : txn->writes.items[index];
     write.id = ml_serialize_varint(wire, write.id);
     write.slot = (uint32_t)ml_serialize_varint(wire, write.slot);
-    write.value = serialize_value(wire, write.value, NULL);
+    write.value = serialize_field(wire, txn, write.id, write.slot, write.value, true);
+    if (write.value == ML_APPENDED) {
+        serialize_appends(wire, txn, &write);
+        if (wire->in) ML_PUSH(txn->writes, write);
+        return;
+    }
     uint64_t additions = ml_serialize_varint(
         wire, write.addition ? txn->additions.items[write.addition - 1].count : 0);
     if (wire->in && additions > ML_MOST_ADDITIONS) wire->in->failed = true;

@@ -27,6 +27,18 @@ function Entity:remove() end
 ---@param amount number
 function Entity:add(field, amount) end
 
+---Adds an item to the end of a list without reading it.
+---@param field string
+---@param item any
+function Entity:append(field, item) end
+
+---A copy of a part of a list. A negative position counts from the end, as in `string.sub`.
+---@param field string
+---@param first? integer 1 by default.
+---@param last? integer -1 by default.
+---@return any[]
+function Entity:slice(field, first, last) end
+
 ---Moves it at once, or with nil takes it off the map.
 ---@param place? marchland.Place
 function Entity:place(place) end

@@ -46,7 +46,13 @@
 ---Gives nothing if the value is no handle.
 ---@field tile_place fun(value: any): x: integer, y: integer, instance: marchland.Entity?, is_unstored: boolean
 ---@field has_unstored_tiles fun(): boolean
+---Whether the handler has read the field's table.
+---@field is_open fun(entity: marchland.Entity, field: integer): boolean
 ---@field add fun(entity: marchland.Entity, field: integer, amount: number): boolean
+---False if the list would be too large.
+---@field append fun(entity: marchland.Entity, field: integer, item: any, keep_last?: integer): boolean
+---@field length fun(entity: marchland.Entity, field: integer): integer
+---@field slice fun(entity: marchland.Entity, field: integer, skipped: integer, count: integer): any[]
 ---@field spawn fun(kind: integer): marchland.Entity
 ---@field remove fun(entity: marchland.Entity)
 ---As `ml.relation`. Gives nothing unless both exist.

@@ -130,6 +130,13 @@ function Replay:map_changes() end
 ---@return integer count
 function Replay:moved() end
 
+---How much shorter a field's lists are in the replay. Both numbers count from 0.
+---@param kind integer
+---@param field integer
+---@return integer items
+---@return integer lists That have lost any.
+function Replay:dropped(kind, field) end
+
 ---@class marchland.Difference
 ---@field kind string
 ---@field entity integer

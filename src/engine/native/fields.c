@@ -148,6 +148,63 @@ static int add(lua_State *L) {
     return 1;
 }
 
+/* The item has been checked. */
+static int append(lua_State *L) {
+    enum { ENTITY = 1, FIELD, ITEM, KEEP_LAST };
+    ml_worker *worker = ml_native_worker(L);
+    ml_subject subject = ml_native_subject(L, worker, ENTITY);
+    uint32_t field = (uint32_t)lua_tointeger(L, FIELD);
+    size_t keep_last =
+        lua_isnoneornil(L, KEEP_LAST) ? SIZE_MAX : (size_t)lua_tonumber(L, KEEP_LAST);
+    ml_native_may_write(L, worker, subject, field);
+    ml_vm_charge(L, WRITE_INSTRUCTIONS);
+    /* In a list of one, it is held to the depth that it will have. */
+    lua_createtable(L, 1, 0);
+    lua_pushvalue(L, ITEM);
+    lua_rawseti(L, -2, 1);
+    ml_reader list = ml_codec_contents(ml_native_encode(L, worker, -1));
+    lua_pushboolean(
+        L, ml_txn_append(worker->txn, subject.id, field, ml_decode_value(&list), keep_last));
+    return 1;
+}
+
+static void read_list(lua_State *L, ml_items parts[2]) {
+    ml_worker *worker = ml_native_worker(L);
+    ml_subject subject = ml_native_subject(L, worker, 1);
+    uint32_t field = (uint32_t)lua_tointeger(L, 2);
+    if (worker->event->system) ml_native_check_system(L, worker, subject, field, false);
+    ml_txn_list(worker->txn, subject.id, field, parts);
+}
+
+static int length(lua_State *L) {
+    ml_items parts[2];
+    read_list(L, parts);
+    lua_pushnumber(L, (double)(parts[0].count + parts[1].count));
+    return 1;
+}
+
+static int slice(lua_State *L) {
+    enum { SKIPPED = 3, COUNT, SKIPPED_BYTES_AN_INSTRUCTION = 256 };
+    size_t to_skip = (size_t)lua_tonumber(L, SKIPPED), to_take = (size_t)lua_tonumber(L, COUNT);
+    ml_items parts[2];
+    read_list(L, parts);
+    lua_createtable(L, (int)to_take, 0);
+    ml_lua_mark_list(L);
+    for (int part = 0, index = 1; part < 2; part++) {
+        ml_items skipped = ml_items_take(&parts[part], to_skip),
+                 taken = ml_items_take(&parts[part], to_take);
+        to_skip -= skipped.count;
+        to_take -= taken.count;
+        ml_vm_charge(L, (int64_t)(skipped.bytes.size / SKIPPED_BYTES_AN_INSTRUCTION +
+                                  taken.bytes.size / ML_BYTES_AN_INSTRUCTION));
+        for (ml_reader in = ml_reader_of(taken.bytes); ml_reader_more(&in);) {
+            ml_lua_decode(L, ml_decode_value(&in));
+            lua_rawseti(L, -2, index++);
+        }
+    }
+    return 1;
+}
+
 /* Of the type that is argument 6. */
 static double read_bound(lua_State *L, const char *key, const char *exclusive, double otherwise,
                          double inwards) {
@@ -175,5 +232,9 @@ static int describe_field(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg ml_native_fields[] = {
-    {"describe_field", describe_field}, {"add", add}, {NULL, NULL}};
+const luaL_Reg ml_native_fields[] = {{"describe_field", describe_field},
+                                     {"add", add},
+                                     {"append", append},
+                                     {"length", length},
+                                     {"slice", slice},
+                                     {NULL, NULL}};

@@ -83,6 +83,12 @@ void ml_native_close_table(ml_native_state *state, ml_id id, uint32_t field) {
     ml_idmap_remove(&state->open_fields, key_of(id, field));
 }
 
+static int is_open(lua_State *L) {
+    uint64_t key = key_of(ml_lua_to_entity(L, 1), (uint32_t)lua_tointeger(L, 2));
+    lua_pushboolean(L, ml_idmap_get(&ml_native_state_of(L)->open_fields, key) != 0);
+    return 1;
+}
+
 static int watch_table(lua_State *L) {
     enum { ENTITY = 1, FIELD, BEFORE, TABLE, WHERE };
     ml_worker *worker = ml_native_worker(L);
@@ -161,7 +167,8 @@ static int flush_tables(lua_State *L) {
     return forget_tables(L);
 }
 
-const luaL_Reg ml_native_open_tables[] = {{"watch_table", watch_table},
+const luaL_Reg ml_native_open_tables[] = {{"is_open", is_open},
+                                          {"watch_table", watch_table},
                                           {"forget_tables", forget_tables},
                                           {"flush_tables", flush_tables},
                                           {NULL, NULL}};

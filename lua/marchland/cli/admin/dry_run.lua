@@ -47,21 +47,40 @@ local function compare_entries(changes, noun, before, after, each_kept)
     local old, new = before[index], after[index]
     if is_declared_by_game((new or old or { name = "$" }).name) then
       local typed = new and new.type and (' as "%s"'):format(new.type.text) or ""
+      if new and new.keep_last then
+        typed = ("%s, with keep_last %d"):format(typed, new.keep_last)
+      end
       if not old then changes[#changes + 1] = ("add %s%s%s"):format(noun, new.name, typed) end
       if not new then changes[#changes + 1] = ("drop %s%s"):format(noun, old.name) end
       if old and new and old.name ~= new.name then
         changes[#changes + 1] = ("rename %s%s to %s"):format(noun, old.name, new.name)
       end
-      if old and new then each_kept(old, new) end
+      if old and new then each_kept(old, new, index - 1) end
     end
   end
 end
 
-local function compare_manifests(before, after)
-  local changes = codec.list()
-  compare_entries(changes, "kind ", before.kinds, after.kinds, function(old_kind, kind)
+local function describe_keep_last(name, old, new, dropped, lists)
+  local change = ("change keep_last of %s from %s to %s"):format(name, old or "none", new or "none")
+  if dropped == 0 then return change .. ", which drops nothing now" end
+  return ("%s, which drops the oldest %d items, from %d of the lists"):format(
+    change,
+    dropped,
+    lists
+  )
+end
+
+---@param copy marchland.Replay
+local function compare_manifests(copy)
+  local changes, before, after = codec.list(), copy:manifests()
+  compare_entries(changes, "kind ", before.kinds, after.kinds, function(old_kind, kind, kind_number)
     local noun = ("field %s."):format(kind.name)
-    compare_entries(changes, noun, old_kind.fields, kind.fields, function(old, new)
+    compare_entries(changes, noun, old_kind.fields, kind.fields, function(old, new, number)
+      if old.keep_last ~= new.keep_last then
+        local name = kind.name .. "." .. new.name
+        changes[#changes + 1] =
+          describe_keep_last(name, old.keep_last, new.keep_last, copy:dropped(kind_number, number))
+      end
       if old.type.text == new.type.text and old.see == new.see then return end
       local change = 'change %s%s from "%s", seen by %s, to "%s", seen by %s'
       changes[#changes + 1] =
@@ -104,7 +123,7 @@ local function try_on_copy(database, last, bundle, request)
   copy = copy or need(database:replay(last, options))
   local entities, count = copy:moved()
   local report = {
-    changes = compare_manifests(copy:manifests()),
+    changes = compare_manifests(copy),
     maps = need(copy:map_changes()),
     moved = count > 0 and { count = count, entities = entities } or nil,
     stranded = not request.displace and refusal or nil,

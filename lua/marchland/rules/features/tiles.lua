@@ -5,6 +5,7 @@ local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
 local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
+local lists = require("marchland.rules.kernel.lists")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
@@ -15,7 +16,7 @@ local tiles = { hooks = {} }
 
 local fail, tile_place = registry.fail, native.tile_place
 local OPTIONS = types.options({ components = "lua table?", drop = "lua table?" })
-local STORING = { add = true, after = true, send = true }
+local STORING = { add = true, after = true, append = true, send = true }
 
 ---@param kind marchland.Kind
 local function is_ground(kind)
@@ -136,6 +137,7 @@ function tiles.hooks.read_tile(handle, name)
   if tile then return tile[name] end
   if name == "$instance" then return instance end
   if declared then return default_of(handle, declared) end
+  if name == "slice" then return lists.slice end
   if name == "kind" then return "tile" end
   if name == "guests" then return codec.list() end
   if name == "instance" then return instance end

@@ -134,6 +134,14 @@ function fields.revive(parsed, value)
   return revived
 end
 
+---Drops, in place, the items of a list that are before the field's `keep_last`.
+---@param field marchland.Field
+---@param list any[]
+function fields.trim(field, list)
+  local length, kept = #list, field.keep_last
+  if kept and length > kept then table.move(list, length - kept + 1, 2 * length - kept, 1) end
+end
+
 ---@param entity marchland.Entity
 ---@param field marchland.Field
 ---@param value any
@@ -148,6 +156,18 @@ local function checked(entity, field, value, where)
   if problem then
     registry.fail_at(where, "%s: %s%s", tostring(entity), field.alias or field.name, problem)
   end
+  if field.has_any then tile_handles.store_all(stored) end
+  if field.keep_last and stored then fields.trim(field, stored) end
+  return stored
+end
+
+---@param entity marchland.Entity
+---@param field marchland.Field A list.
+---@param item any
+---@return any stored Nil for an entity that has gone, or a timer that has run.
+function fields.checked_item(entity, field, item)
+  local stored, problem = types.check(field.type.item, item, resolve_written)
+  if problem then fail("%s: the new item of %s%s", entity, field.name, problem) end
   if field.has_any then tile_handles.store_all(stored) end
   return stored
 end

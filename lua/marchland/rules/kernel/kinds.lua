@@ -14,6 +14,7 @@ local types = require("marchland.schema.types")
 ---@field layer? integer
 ---@field aspect? string
 ---@field was? string
+---@field keep_last? integer Of a list's items.
 ---@field raw? boolean The runtime's own: never checked, and never watched for changes in place.
 ---@field fixed? boolean The engine trusts it, so no assignment may change it.
 ---@field marks_dirty? boolean The engine must hear of each write.
@@ -61,6 +62,7 @@ local FIELD_OPTIONS = {
   was = types.parse("string?"),
   layer = types.parse("int>=1<=16?"),
   aspect = types.parse("string>0<=64?"),
+  keep_last = types.parse("int>=1?"),
 }
 local FIELD_OPTION_NAMES = suggest.names(FIELD_OPTIONS)
 local RESERVED =
@@ -79,6 +81,18 @@ local declarations = {} ---@type { kind: marchland.Kind, options: table, where: 
 local shared = {} ---@type { applies: marchland.KindTest, fields: table }[]
 local component_count, kind_count = 1, 0
 
+---@param field marchland.Field
+---@return string? problem
+local function keep_last_problem(field)
+  local parsed = field.type
+  if parsed.base ~= "list" then return ('is for a list, and this is "%s"'):format(parsed.text) end
+  if parsed.min or parsed.max then
+    return ('bounds the list\'s length, so its type, "%s", cannot too'):format(parsed.text)
+  end
+  local length = #(parsed.default or {})
+  return length > field.keep_last and ("is less than the default's %d items"):format(length) or nil
+end
+
 ---@param owner string
 ---@param name string
 ---@param spec any
@@ -92,6 +106,8 @@ local function parse_field(owner, name, spec)
     if problem then fail("%s.%s: %s%s", owner, name, option, problem) end
     if value ~= nil then field[option] = value end
   end
+  local problem = field.keep_last and keep_last_problem(field)
+  if problem then fail("%s.%s: keep_last %s", owner, name, problem) end
   if field.index and not types.BASES[parsed.base].scalar then
     fail("%s.%s: a %s cannot be indexed", owner, name, parsed.base)
   end

@@ -59,6 +59,7 @@ local function field_entry(field)
     see = field.see,
     layer = field.layer,
     aspect = field.aspect,
+    keep_last = field.keep_last,
     component = field.component,
   }
 end
