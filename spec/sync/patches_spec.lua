@@ -71,7 +71,8 @@ end
 describe("a client that asks for patches", function()
   local RULES = [[
     local ml = require("marchland")
-    ml.entity("board", { data = { "any", see = "all" }, plans = { "any", see = "team" } })
+    ml.entity("board", { data = { "any", see = "all" }, plans = { "any", see = "team" },
+      chat = { "list string", see = "all", keep_last = 400 } })
   ]]
   local NAMES = [[
     local board, li = ml.find("board")[1], ml.account("li")
@@ -123,10 +124,11 @@ describe("a client that asks for patches", function()
   end)
 
   it("is sent one patch for all that it missed", function()
+    update_for("board.chat = lines(400)")
     for n = 1, 50 do
-      run("local n = ... board.data = { unpack(lines(400 + n), n + 1) }", n)
+      run('board:append("chat", "word " .. ...)', n)
     end
-    local steps = update_for("").patch.data
+    local steps = update_for("").patch.chat
     assert.same({ -50, 350, 50 }, { steps[1], steps[2], #steps[3] })
   end)
 
