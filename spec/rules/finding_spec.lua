@@ -1,7 +1,7 @@
 local testing = require("marchland.testing")
 
 -- Each round changes some units, and holds a random list, count and rank against a plain sort, in the
--- same transaction. `shapes` bounds the combinations of fields: past 32, a kind has no more indexes.
+-- same transaction. Each shape is a combination of fields, and a kind has indexes for only 32.
 local RULES = [[
   local ml = require("marchland")
   ml.entity("unit", {
@@ -182,7 +182,7 @@ describe("finding, counting and ranking", function()
   end
 
   it("agrees with a plain sort, by an index", function()
-    for seed = 1, tonumber(os.getenv("SEEDS") or 6) do
+    for seed = 1, 6 do
       play({}, seed, 40, 16)
     end
   end)

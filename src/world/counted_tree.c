@@ -236,7 +236,6 @@ void ml_tree_remove(ml_counted_tree *tree, const uint64_t *tuple) {
 
 typedef struct {
     size_t first, end;
-    const ml_id *bound;
     ml_tree_visitor *visit;
     void *context;
 } tree_walk;
@@ -247,39 +246,72 @@ static void visit_in_order(const tree_walk *walk, subtree at, size_t start) {
         if (start + count_at(at, i) <= walk->first) continue;
         if (at.height)
             visit_in_order(walk, child_at(at, i), start);
-        else if (least_at(at, i) < *walk->bound)
+        else
             walk->visit(walk->context, least_at(at, i));
     }
 }
 
 void ml_tree_visit(const ml_counted_tree *tree, size_t first, size_t end, ml_tree_visitor *visit,
                    void *context) {
-    visit_in_order(&(tree_walk){first, end, &(ml_id){UINT64_MAX}, visit, context}, root_of(tree),
-                   0);
+    visit_in_order(&(tree_walk){first, end, visit, context}, root_of(tree), 0);
 }
 
-static void visit_least_first(const tree_walk *walk, subtree at, size_t start) {
-    if (!at.height) {
-        visit_in_order(walk, at, start);
-        return;
-    }
-    struct {
-        size_t index, start;
-    } children[FANOUT];
-    size_t count = 0;
-    for (size_t i = 0; i < at.node->count && start < walk->end; start += count_at(at, i++)) {
-        if (start + count_at(at, i) <= walk->first || least_at(at, i) >= *walk->bound) continue;
-        size_t place = count++;
-        for (; place && least_at(at, children[place - 1].index) > least_at(at, i); place--)
-            children[place] = children[place - 1];
-        children[place].index = i;
-        children[place].start = start;
-    }
-    for (size_t i = 0; i < count && least_at(at, children[i].index) < *walk->bound; i++)
-        visit_least_first(walk, child_at(at, children[i].index), children[i].start);
+/* The n least ids are in the n nodes of any level whose own least are least, or else in the two
+ * that the range cuts. So each level keeps only those. */
+typedef struct {
+    ml_id least;        /* 0 if the range cuts it */
+    ml_tree_node *node; /* NULL for a tuple */
+    size_t start;
+} candidate;
+
+typedef ML_VEC(candidate) candidates;
+
+typedef struct {
+    size_t first, end, kept;
+    ml_id bound; /* no greater id is among the least */
+    candidates found;
+} selection;
+
+static int by_least(const void *left, const void *right) {
+    const candidate *a = left, *b = right;
+    return (a->least > b->least) - (a->least < b->least);
 }
 
-void ml_tree_visit_below(const ml_counted_tree *tree, size_t first, size_t end, const ml_id *bound,
+static void keep_least(selection *self) {
+    candidates *found = &self->found;
+    if (found->count) qsort(found->items, found->count, sizeof *found->items, by_least);
+    if (found->count < self->kept) return;
+    found->count = self->kept;
+    self->bound = found->items[self->kept - 1].least;
+}
+
+static void select_items(selection *self, subtree at, size_t start) {
+    for (size_t i = 0, end; i < at.node->count && start < self->end; i++, start = end) {
+        end = start + count_at(at, i);
+        ml_id least = start < self->first || end > self->end ? 0 : least_at(at, i);
+        if (end <= self->first || least > self->bound) continue;
+        ML_PUSH(self->found, (candidate){least, at.height ? child_at(at, i).node : NULL, start});
+        if (self->found.count == 2 * self->kept) keep_least(self);
+    }
+}
+
+void ml_tree_visit_least(const ml_counted_tree *tree, size_t first, size_t end, size_t limit,
                          ml_tree_visitor *visit, void *context) {
-    visit_least_first(&(tree_walk){first, end, bound, visit, context}, root_of(tree), 0);
+    if (!limit || first == end) return;
+    selection self = {first, end, ML_MIN(limit, end - first) + 2, UINT64_MAX, {0}};
+    ML_PUSH(self.found, (candidate){0, tree->root, 0});
+    for (subtree at = {&tree->sort, NULL, tree->height + 1}; at.height--;) {
+        candidates above = self.found;
+        self.found = (candidates){0};
+        for (size_t i = 0; i < above.count; i++) {
+            if (i + 1 < above.count) ml_prefetch(above.items[i + 1].node, bytes_of(at, FILLED));
+            at.node = above.items[i].node;
+            select_items(&self, at, above.items[i].start);
+        }
+        keep_least(&self);
+        free(above.items);
+    }
+    for (size_t i = 0; i < ML_MIN(limit, self.found.count); i++)
+        visit(context, self.found.items[i].least);
+    free(self.found.items);
 }

@@ -34,8 +34,7 @@ size_t ml_tree_position(const ml_counted_tree *tree, const ml_tree_probe *probe)
 /** Visits the positions from `first` to just before `end`, in order. */
 void ml_tree_visit(const ml_counted_tree *tree, size_t first, size_t end, ml_tree_visitor *visit,
                    void *context);
-/** Visits those of them whose id is below `*bound`, which the visitor may lower. Low ids tend to
- *  come first, so the least few of a wide range cost little. */
-void ml_tree_visit_below(const ml_counted_tree *tree, size_t first, size_t end, const ml_id *bound,
+/** Visits the `limit` least ids among them, in order. That costs `limit` descents at most. */
+void ml_tree_visit_least(const ml_counted_tree *tree, size_t first, size_t end, size_t limit,
                          ml_tree_visitor *visit, void *context);
 #endif

@@ -40,7 +40,22 @@ static int by_tuple(const void *left, const void *right, void *context) {
     return ml_tuple_compare(order->sort, order->tuples + a->tuple, order->tuples + b->tuple);
 }
 
+/* Hits that are sorted by one number are quicker to compare with that in place of their tuples. */
+static bool take_numbers(ml_hits *hits, const ml_sort *sort) {
+    const uint64_t *values = hits->tuples.items + 1;
+    for (size_t i = 0; i < hits->count; i++)
+        if (!ml_is_number(values[hits->items[i].tuple])) return false;
+    for (ml_hit *hit = hits->items; hit < hits->items + hits->count; hit++)
+        hit->distance = ml_to_number(values[hit->tuple]) * (sort->keys[0].descending ? -1 : 1);
+    return true;
+}
+
 void ml_hits_sort_by(ml_hits *hits, const ml_sort *sort, size_t limit) {
+    if (!hits->count) return;
+    if (sort->count == 1 && hits->count <= limit && take_numbers(hits, sort)) {
+        ml_hits_sort(hits, limit);
+        return;
+    }
     tuple_order order = {sort, hits->tuples.items};
     size_t sorted = 1;
     while (sorted < hits->count &&

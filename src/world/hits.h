@@ -21,5 +21,6 @@ typedef struct {
 
 /* Each keeps the first `limit`. Ties go by id. */
 void ml_hits_sort(ml_hits *hits, size_t limit); /* by distance */
+/** If it keeps them all, their `tuple` may be lost. */
 void ml_hits_sort_by(ml_hits *hits, const ml_sort *sort, size_t limit);
 #endif

@@ -6,9 +6,11 @@ import nodes
 
 BUSY = """
 local ml = require("marchland")
-ml.entity("army", { laps = "int" })
+ml.entity("army", { laps = { "int", index = true }, place = "int" })
 local function roam(army)
   army.laps = army.laps + %d
+  local behind = ml.find("army", { order_by = { "-laps", "-id" }, after = army, limit = 2 })
+  army.place = ml.rank(army, { "-laps", "-id" }) + #behind
   army:try_march("roam", { x = math.random(90), y = math.random(90) })
 end
 ml.march("roam", { speed = 200, on_arrive = roam })

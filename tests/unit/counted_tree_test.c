@@ -18,9 +18,8 @@ typedef ML_VEC(ml_id) id_list;
 
 static void append(void *list, ml_id id) { ML_PUSH(*(id_list *)list, id); }
 
-static void keep_least(void *least, ml_id id) {
-    assert_true(id < *(ml_id *)least);
-    *(ml_id *)least = id;
+static int by_id(const void *a, const void *b) {
+    return (*(const ml_id *)a > *(const ml_id *)b) - (*(const ml_id *)a < *(const ml_id *)b);
 }
 
 /* `keys` has each id's, or 0 if it is absent. */
@@ -39,15 +38,19 @@ static void check(const ml_counted_tree *tree, const int *keys, uint64_t random)
 
     size_t first = random % (expected.count + 1),
            end = first + ml_mix(random) % (expected.count - first + 1);
-    ml_id least = UINT64_MAX, bound = UINT64_MAX;
     ml_tree_visit(tree, first, end, append, &found);
     assert_int_equal(end - first, found.count);
-    for (size_t i = 0; i < found.count; i++) {
+    for (size_t i = 0; i < found.count; i++)
         assert_int_equal(expected.items[first + i], found.items[i]);
-        least = ML_MIN(least, found.items[i]);
+
+    if (first < end) qsort(expected.items + first, end - first, sizeof(ml_id), by_id);
+    for (size_t limit = 1; limit < IDS; limit *= 5) {
+        found.count = 0;
+        ml_tree_visit_least(tree, first, end, limit, append, &found);
+        assert_int_equal(ML_MIN(limit, end - first), found.count);
+        for (size_t i = 0; i < found.count; i++)
+            assert_int_equal(expected.items[first + i], found.items[i]);
     }
-    ml_tree_visit_below(tree, first, end, &bound, keep_least, &bound);
-    assert_int_equal(least, bound);
     free(expected.items);
     free(found.items);
 }

@@ -9,6 +9,7 @@
 #include "world/changes.h"
 #include "world/schema.h"
 #include "world/txn.h"
+#include "world/txn_wire.h"
 
 enum { GOLD = ML_BUILTIN_FIELDS, NAME };
 static const ml_layout HEXES = {ML_SHAPE_HEX, ML_STAGGER_ODD_ROWS};
@@ -201,6 +202,42 @@ static void a_run_holds_until_a_value_that_it_read_differs(void **state) {
     ml_buffer_free(&log);
 }
 
+static void a_count_from_another_node_holds_until_it_differs(void **state) {
+    (void)state;
+    ml_world *world = logged_world(NULL);
+    static const char *const names[] = {"li", "lia", "lib", "lin", "lio", "liu", "bo"};
+    for (ml_id id = 1; id <= ML_COUNT(names); id++)
+        ml_world_set(world, ml_world_spawn(world, id, 0), NAME, text(names[id - 1]));
+    ml_txn *remote = ml_txn_new(world), *local = ml_txn_new(world);
+    ml_query query = {.term_count = 1,
+                      .terms = {{NAME, ML_TERM_PREFIX, text("li"), 0, 0}},
+                      .counts = true,
+                      .order = ML_ORDER_FIELDS,
+                      .sort = {2, {{GOLD, false}, {NAME, true}}},
+                      .limit = SIZE_MAX};
+    ml_txn_begin(remote, (ml_id_range){0}, true);
+    ml_txn_keep(remote, query.terms[0].value);
+    ml_txn_locate(remote, &query, 6, query.after);
+    ml_txn_locate(remote, &query, 2, query.before);
+    size_t work;
+    assert_int_equal(3, ml_txn_query(remote, &query, &work)->total);
+    ml_run sent = ml_txn_end(remote, true), received = {0};
+    ml_buffer bytes = {0};
+    ml_serialize_run(&(ml_serializer){.out = &bytes}, remote, &sent);
+    ml_reader in = ml_reader_of(ml_buffer_slice(&bytes));
+    ml_serialize_run(&(ml_serializer){.in = &in}, local, &received);
+
+    assert_true(ml_txn_validate(local, &received));
+    ml_world_set(world, ml_world_find(world, 7), NAME, text("liz"));
+    assert_true(ml_txn_validate(local, &received));
+    ml_world_set(world, ml_world_find(world, 7), NAME, text("lim"));
+    assert_false(ml_txn_validate(local, &received));
+    ml_buffer_free(&bytes);
+    ml_txn_free(remote);
+    ml_txn_free(local);
+    ml_world_free(world);
+}
+
 static void a_plan_gives_the_nearest_tile_and_keeps_it_when_retimed(void **state) {
     (void)state;
     ml_draft draft = {0};
@@ -264,6 +301,7 @@ int main(void) {
         cmocka_unit_test(damaged_change_sets_are_refused_or_harmless),
         cmocka_unit_test(a_schema_adds_renames_and_drops),
         cmocka_unit_test(a_run_holds_until_a_value_that_it_read_differs),
+        cmocka_unit_test(a_count_from_another_node_holds_until_it_differs),
         cmocka_unit_test(a_plan_gives_the_nearest_tile_and_keeps_it_when_retimed),
         cmocka_unit_test(a_few_short_values_of_each_field_are_shared),
         cmocka_unit_test(a_tick_lasts_until_its_last_reader_releases_it),

@@ -23,6 +23,12 @@ function ml.spawn(kind, values) end
 $kind ---@overload fun(kind: NAME, filter?: table): CLASS[]
 function ml.find(kind, filter) end
 
+---How many entities `ml.find` would give.
+---@param kind game.Kind
+---@param filter? table
+---@return integer
+function ml.count(kind, filter) end
+
 ---A table from data/, checked against the types of its columns.
 ---@param name string
 ---@param columns? table

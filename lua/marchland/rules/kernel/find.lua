@@ -154,6 +154,7 @@ local function read_key(search, key)
     local hint = fields.hint(kind, name)
     fail("%s: %s has no field %s to order by.%s", what, kind.name, types.show(name), hint)
   end
+  ---@cast field marchland.Field
   if not BASES[field.type.base].scalar or field.type.base == "timer" then
     fail("%s cannot order by %s, which is a %s", what, name, field.type.base)
   end
