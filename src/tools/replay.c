@@ -94,19 +94,39 @@ typedef struct {
     void *context;
 } comparison;
 
-static void compare_field(const comparison *self, ml_difference difference) {
-    ml_id target = ml_to_ref(difference.before);
-    if (self->replay->ids && target) {
-        const ml_kind *kind = ml_world_find(self->replay->recorded, target).kind;
-        const ml_world *replayed = self->replay->replayed;
-        if (kind && kind->internal) return; /* it has no match to compare with */
-        ml_id other = ml_to_ref(difference.after);
-        if (!kind && !(other && ml_world_find(replayed, other).kind)) return; /* both read as nil */
+/* `other` is 0 for nil. */
+static bool same_ref(const ml_replay *replay, ml_id recorded, ml_id other) {
+    const ml_kind *kind = ml_world_find(replay->recorded, recorded).kind;
+    if (kind && kind->internal) return true; /* it has no match to compare with */
+    if (!kind && !(other && ml_world_find(replay->replayed, other).kind))
+        return true; /* both read as nil */
+    return ml_replay_match(replay->ids, ML_RECORDED, recorded) == other;
+}
+
+/* Whether two tables differ only as their refs are numbered. */
+static bool same_table(const ml_replay *replay, ml_slice recorded, ml_slice replayed) {
+    ml_reader before = ml_reader_of(recorded), after = ml_reader_of(replayed);
+    while (ml_reader_more(&before)) {
+        ml_item a = ml_decode_item(&before), b = ml_decode_item(&after);
+        if (a.tag != b.tag || a.count != b.count || !ml_slice_equal(a.bytes, b.bytes) ||
+            !(a.tag == ML_TAG_REF ? same_ref(replay, (ml_id)a.number, (ml_id)b.number)
+                                  : a.number == b.number))
+            return false;
     }
-    bool same = target ? ml_from_ref(ml_replay_match(self->replay->ids, ML_RECORDED, target)) ==
-                             difference.after
-                       : ml_value_equal(difference.before, difference.after);
-    if (!same) self->visit(self->context, &difference);
+    return !after.failed;
+}
+
+static bool same_value(const ml_replay *replay, ml_value recorded, ml_value replayed) {
+    if (replay->ids && ml_is_ref(recorded) && (ml_is_ref(replayed) || replayed == ML_NIL))
+        return same_ref(replay, ml_to_ref(recorded), ml_to_ref(replayed));
+    if (replay->ids && ml_is_blob(recorded))
+        return same_table(replay, ml_value_bytes(recorded), ml_value_bytes(replayed));
+    return ml_value_equal(recorded, replayed);
+}
+
+static void compare_field(const comparison *self, ml_difference difference) {
+    if (!same_value(self->replay, difference.before, difference.after))
+        self->visit(self->context, &difference);
 }
 
 /* By name, since other rules may number the fields differently. -1 if the other kind lacks it. */
