@@ -258,6 +258,46 @@ describe("a list", function()
     assert.same({ 3502, "new" }, { #seen, seen[9].text })
   end)
 
+  it(
+    "that is long has its changed items checked, and ends as an assignment would leave it",
+    function()
+      fill(100)
+      run('ship.log[9].by = ml.spawn("player")')
+      local other = world:spawn("ship")
+      refuses(
+        "table.remove(ship.log, 1); ship.log[50].likes = 0.5",
+        "log%[50%].likes must be a whole"
+      )
+      refuses("table.insert(ship.log, 7, { txt = 1 })", 'log%[7%] has no field "txt"')
+      world:eval(
+        [[
+      local ship, other = ...
+      local log = ship.log
+      log[9].by:remove()
+      table.insert(log, 20, { text = "new" })
+      log[30].likes = nil
+      other.log = log
+    ]],
+        ship,
+        other
+      )
+      local stored = world.engine:snapshot()
+      local first = stored:find(("%090d"):format(1), 1, true)
+      local list = stored:sub(first, stored:find(("%090d"):format(100), 1, true))
+      assert.is_truthy(stored:find(list, first + 1, true), "both ships store the same bytes")
+    end
+  )
+
+  it("of 4,000 wide records takes a table.insert in half of the default budget", function()
+    local wide =
+      'by = "ref player", to = "ref player", sent = "int", on = "enum a b", at = "tile?",'
+    local rules = RULES:gsub('by = "ref player",', wide)
+    assert(world:reload({ rules = rules, settings = { limits = { instructions = 2500000 } } }))
+    fill(4000)
+    assert.accepted(world:command(li, "write", { ship = ship, how = "insert" }))
+    assert.equal(("n"):rep(90), run('return ship:slice("log", 4001)[1].text'))
+  end)
+
   it("costs an append or a slice only its part of a small budget", function()
     fill(4000)
     assert(world:reload({

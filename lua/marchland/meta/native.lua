@@ -34,8 +34,9 @@
 ---Treats a table as one that was read from the field. `before` is encoded.
 ---@field watch_table fun(entity: marchland.Entity, field: integer, before: string, value: table, where?: string)
 ---@field forget_tables fun()
----Stores the tables that were changed in place, up to the next that Lua must check. Gives that one.
----@field flush_tables fun(): value: table?, entity: marchland.Entity, field: integer, where: string?
+---Stores the tables that were changed in place, up to the next that Lua must check. Gives that one,
+---and if it is a long list, the positions of its new and changed items.
+---@field flush_tables fun(): value: table?, entity: marchland.Entity, field: integer, where: string?, changed: table<integer, true>?
 ---Those of a table's keys that are, or hold, an entity removed since the handler first read a table.
 ---@field keys_of_removed fun(value: table): table<any, true>
 ---@field in_counting_loop fun(): boolean The game's code is inside a `for i = ...`.

@@ -1,9 +1,11 @@
 /* The tables that a handler has read from fields. It may change them in place, so at its end each
  * is compared with what it was. */
+#include "base/patch.h"
 #include "engine/native/native.h"
 
 /* The list of values always starts at this size, so that memory is the same on every worker. */
 enum { USUAL_TABLES = 32, OPEN_INSTRUCTIONS = 60, FLUSH_INSTRUCTIONS = 30 };
+enum { LONG_LIST_BYTES = 4096 };
 
 static uint64_t key_of(ml_id id, uint32_t field) { return id * ML_MAX_FIELDS + field; }
 static int slot_of(size_t index) { return 2 * (int)index + 1; }
@@ -129,18 +131,45 @@ static ml_slice encode_now(lua_State *L, ml_worker *worker) {
     return ml_buffer_slice(&worker->scratch);
 }
 
-/* True if the table on top of the stack is unchanged, or has changed and is now stored. */
-static bool flush(lua_State *L, ml_worker *worker, ml_subject subject, ml_open_table table) {
-    ml_vm_charge(L, FLUSH_INSTRUCTIONS);
-    ml_value before =
-        table.before != ML_NIL ? table.before : ml_native_read(L, worker, subject, table.field);
+/* Nil unless both are lists, the old one is long, and a patch is shorter than the new one. */
+static ml_value patch_of_long_list(ml_slice before, ml_slice now) {
+    ML_SCOPED_BUFFER(patch);
+    bool found = before.size >= LONG_LIST_BYTES && before.data[0] == ML_TAG_LIST &&
+                 ml_patch_diff(before, now, &patch);
+    return found ? ml_value_decode(ml_buffer_slice(&patch)) : ML_NIL;
+}
+
+/* Pushes the positions of a long list's new and changed items, as keys; or else nil. */
+static void push_changed_items(lua_State *L, ml_worker *worker, ml_value before, ml_slice now) {
+    ml_value patch = patch_of_long_list(ml_value_bytes(before), now);
+    ml_txn_keep(worker->txn, patch);
+    if (patch == ML_NIL) {
+        lua_pushnil(L);
+        return;
+    }
+    lua_newtable(L);
+    int position = 0;
+    for (ml_reader steps = ml_codec_contents(ml_value_bytes(patch)); ml_reader_more(&steps);) {
+        ml_item step = ml_codec_head(ml_decode_value(&steps));
+        if (step.number > 0) position += (int)step.number;
+        for (size_t left = step.count; left; left--) { /* an edit counts one */
+            lua_pushboolean(L, true);
+            lua_rawseti(L, -2, ++position);
+        }
+    }
+}
+
+/* True if the table on top of the stack is unchanged, or has changed and is now stored. If not, it
+ * is left in the worker's scratch buffer. */
+static bool flush(lua_State *L, ml_worker *worker, ml_subject subject, uint32_t field,
+                  ml_value before) {
     ml_slice now = encode_now(L, worker);
     if (!now.size) return false;
     if (ml_slice_equal(now, ml_value_bytes(before))) return true;
     if (worker->read_only) return false; /* Lua words the error */
-    if (!ml_native_suits(L, worker, subject, table.field, lua_gettop(L))) return false;
-    ml_native_may_write(L, worker, subject, table.field);
-    ml_txn_set(worker->txn, subject.id, table.field, ml_value_decode(now));
+    if (!ml_native_suits(L, worker, subject, field, lua_gettop(L))) return false;
+    ml_native_may_write(L, worker, subject, field);
+    ml_txn_set(worker->txn, subject.id, field, ml_value_decode(now));
     return true;
 }
 
@@ -158,11 +187,15 @@ static int flush_tables(lua_State *L) {
         if (subject.kind == ML_NO_KIND) continue;
         lua_settop(L, VALUES);
         lua_rawgeti(L, VALUES, slot_of(index));
-        if (flush(L, worker, subject, table)) continue;
+        ml_vm_charge(L, FLUSH_INSTRUCTIONS);
+        ml_value before =
+            table.before != ML_NIL ? table.before : ml_native_read(L, worker, subject, table.field);
+        if (flush(L, worker, subject, table.field, before)) continue;
         ml_lua_push_entity(L, table.id);
         lua_pushinteger(L, table.field);
         lua_rawgeti(L, VALUES, slot_of(index) + 1);
-        return 4;
+        push_changed_items(L, worker, before, ml_buffer_slice(&worker->scratch));
+        return 5;
     }
     return forget_tables(L);
 }

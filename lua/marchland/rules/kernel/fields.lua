@@ -181,6 +181,45 @@ local function store(entity, field, value, where)
   if field.written then field.written(entity, field) end
 end
 
+---Stores a long list that was changed in place. The items that are as they were need no check.
+---@param entity marchland.Entity
+---@param field marchland.Field
+---@param list any[]
+---@param where? string
+---@param changed table<integer, true> Positions.
+local function store_changed(entity, field, list, where, changed)
+  local parsed, stored = field.type.item, table.move(list, 1, #list, 1, codec.list())
+  ---@cast parsed marchland.Type
+  for position in pairs(field.has_refs and native.keys_of_removed(list) or {}) do
+    changed[position] = true
+  end
+  for position in pairs(changed) do
+    local item, problem =
+      types.check(parsed, fields.revive(parsed, list[position]), resolve_written)
+    if problem then
+      registry.fail_at(where, "%s: %s[%d]%s", entity, field.name, position, problem)
+    end
+    if field.has_any then tile_handles.store_all(item) end
+    stored[position] = item
+  end
+  fields.trim(field, stored)
+  native.set(entity, field.number, stored)
+  if field.written then field.written(entity, field) end
+end
+
+---Whether a list of this type and length is sound if its items are, and keeps them all. A replay
+---of 0.1.0 checks every item, so that it overruns the budgets that it did.
+---@param parsed marchland.Type
+---@param length integer
+---@return boolean
+local function may_skip_items(parsed, length)
+  return DROPS_REMOVED
+    and parsed.base == "list"
+    and not BASES[parsed.item.base].refers
+    and length > (parsed.min or 0)
+    and length < (parsed.max or math.huge)
+end
+
 ---Lends a field's default table, for an entity that is yet to be made. If the handler changes it in
 ---place, `create` is called at the end, and must make the entity and hand the tables over.
 ---@param key string That stands for the entity.
@@ -244,9 +283,13 @@ function fields.flush()
     end
     loans, loans_by_key = nil, nil
   end
-  for value, entity, number, where in native.flush_tables do
+  for value, entity, number, where, changed in native.flush_tables do
     local field = by_number[kind_number(entity)][number]
-    store(entity, field, fields.revive(field.type, value), where)
+    if changed and may_skip_items(field.type, #value) then
+      store_changed(entity, field, value, where, changed)
+    else
+      store(entity, field, fields.revive(field.type, value), where)
+    end
   end
 end
 
