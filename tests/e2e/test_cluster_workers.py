@@ -6,16 +6,16 @@ import nodes
 
 BUSY = """
 local ml = require("marchland")
-ml.entity("army", { laps = { "int", index = true }, place = "int" })
+ml.entity("army", { laps = "int", tag = { "string", index = true }, place = "int" })
 local function roam(army)
   army.laps = army.laps + %d
-  local behind = ml.find("army", { order_by = { "-laps", "-id" }, after = army, limit = 2 })
-  army.place = ml.rank(army, { "-laps", "-id" }) + #behind
+  local behind = ml.find("army", { order_by = { "tag", "-id" }, after = army, limit = 2 })
+  army.place = ml.rank(army, { "tag", "-id" }) + #behind
   army:try_march("roam", { x = math.random(90), y = math.random(90) })
 end
 ml.march("roam", { speed = 200, on_arrive = roam })
 ml.on("world_created", function()
-  for i = 1, 60 do roam(ml.spawn("army", { at = { x = i, y = 90 - i } })) end
+  for i = 1, 60 do roam(ml.spawn("army", { x = i, y = 90 - i, tag = "t" .. math.random(9) })) end
 end)
 """
 
