@@ -109,6 +109,12 @@ describe("a timer field", function()
     assert.same({}, li.alarms)
   end)
 
+  it("may be appended to a list that keeps its last items", function()
+    assert(world:reload((RULES:gsub('"list timer"', '{ "list timer", keep_last = 2 }'))))
+    run('for seconds = 1, 3 do player:append("alarms", player:after(seconds, "rung")) end')
+    assert.same({ world.time + 2000, world.time + 3000 }, sent().alarms)
+  end)
+
   it("may be kept by another entity, and goes with its own or with its order", function()
     local cart = world:spawn("cart", { at = { x = 1, y = 1 } })
     run('player.baking = other:after(30, "rung"); other.due = player.baking', cart)

@@ -222,7 +222,8 @@ class Playing(ViewerTest):
               ml.mail.send(player, "gold", { coins = 5 }, { folder = "prizes" })
             end)"""
         settings = "tick_ms = 10, mail = { folders = { prizes = {} } }"
-        server, page = self.serve(self.game({"rules/main.lua": rules}, settings=settings)), self.page
+        game = self.game({"rules/main.lua": rules}, settings=settings)
+        server, page = self.serve(game), self.page
         self.visit(server, "x=13&y=13&zoom=26")
         page.type("[name=login]", "li")
         page.press("Enter")

@@ -71,10 +71,10 @@ local function check_length(expected, value, length, unit)
   return nil, (" must have %s %s, not %d"):format(describe_bounds(expected), unit, length)
 end
 
----How a check finds entities. Without one, no value is a ref.
----@alias marchland.Resolver fun(value: any): entity: any, kind: string?, drops_out: boolean?
+---How a check finds entities. Without one, no value is a ref. What is `gone` is left out.
+---@alias marchland.Resolver fun(value: any): entity: any, kind: string?, gone: boolean?
 
----@type table<string, fun(expected: table, value: any, resolve?: marchland.Resolver): any, string?, marchland.Type?, any>
+---@type table<string, fun(expected: table, value: any, resolve?: marchland.Resolver): any, string?, table?, any>
 local checks = {}
 
 function checks.number(expected, value)
@@ -140,16 +140,16 @@ end
 
 function checks.ref(expected, value, resolve)
   local wanted = expected.kind and "an entity of kind " .. expected.kind or "an entity"
-  local entity, kind, drops_out = (resolve or function() end)(value)
-  if drops_out then return nil end
+  local entity, kind, gone = (resolve or function() end)(value)
+  if gone then return nil end
   -- The message repeats what was given, so it tells a client nothing of what an id names.
   if not entity or kind ~= (expected.kind or kind) then return mismatch(wanted, value) end
   return entity
 end
 
 function checks.timer(_, value, resolve)
-  local entity, kind, drops_out = (resolve or function() end)(value)
-  if kind == "$timer" or drops_out then return entity end
+  local entity, kind, gone = (resolve or function() end)(value)
+  if kind == "$timer" or gone then return entity end
   return mismatch("a timer, as `after` gives", value)
 end
 

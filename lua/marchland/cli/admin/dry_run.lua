@@ -41,19 +41,26 @@ local function compare_names(changes, noun, before, after)
   end
 end
 
+---@param entry table|false|nil
+---@return string? name As the rules have it: a field that keeps timers is stored under another.
+local function name_of(entry)
+  return entry and (entry.declared or entry.name) or nil
+end
+
 -- Kinds and fields keep their numbers, so the two lists line up.
 local function compare_entries(changes, noun, before, after, each_kept)
   for index = 1, math.max(#before, #after) do
     local old, new = before[index], after[index]
-    if is_declared_by_game((new or old or { name = "$" }).name) then
+    local old_name, name = name_of(old), name_of(new)
+    if is_declared_by_game(name or old_name or "$") then
       local typed = new and new.type and (' as "%s"'):format(new.type.text) or ""
       if new and new.keep_last then
         typed = ("%s, with keep_last %d"):format(typed, new.keep_last)
       end
-      if not old then changes[#changes + 1] = ("add %s%s%s"):format(noun, new.name, typed) end
-      if not new then changes[#changes + 1] = ("drop %s%s"):format(noun, old.name) end
-      if old and new and old.name ~= new.name then
-        changes[#changes + 1] = ("rename %s%s to %s"):format(noun, old.name, new.name)
+      if not old then changes[#changes + 1] = ("add %s%s%s"):format(noun, name, typed) end
+      if not new then changes[#changes + 1] = ("drop %s%s"):format(noun, old_name) end
+      if old and new and old_name ~= name then
+        changes[#changes + 1] = ("rename %s%s to %s"):format(noun, old_name, name)
       end
       if old and new then each_kept(old, new, index - 1) end
     end
@@ -77,14 +84,14 @@ local function compare_manifests(copy)
     local noun = ("field %s."):format(kind.name)
     compare_entries(changes, noun, old_kind.fields, kind.fields, function(old, new, number)
       if old.keep_last ~= new.keep_last then
-        local name = kind.name .. "." .. new.name
+        local name = kind.name .. "." .. name_of(new)
         changes[#changes + 1] =
           describe_keep_last(name, old.keep_last, new.keep_last, copy:dropped(kind_number, number))
       end
       if old.type.text == new.type.text and old.see == new.see then return end
       local change = 'change %s%s from "%s", seen by %s, to "%s", seen by %s'
       changes[#changes + 1] =
-        change:format(noun, new.name, old.type.text, old.see, new.type.text, new.see)
+        change:format(noun, name_of(new), old.type.text, old.see, new.type.text, new.see)
     end)
   end)
   for _, name in ipairs(suggest.names(after.migrations or {})) do

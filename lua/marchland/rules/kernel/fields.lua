@@ -30,6 +30,7 @@ local member_names = {} ---@type table<integer, table<string, true>> By kind.
 local by_number = {} ---@type table<integer, table<integer, marchland.Field>> By kind and field.
 -- The defaults that the handler under way has been lent: in order, and by key and field number.
 local loans, loans_by_key = nil, nil
+local has_reread = false -- since a removal. Most handlers have not, and skip gone.lua
 
 ---Adds a method or a computed property to kinds that have no field of that name.
 ---@param name string
@@ -257,8 +258,8 @@ end
 
 ---Begins an event.
 function fields.forget()
-  gone.forget()
-  loans, loans_by_key = nil, nil
+  if has_reread then gone.forget() end
+  loans, loans_by_key, has_reread = nil, nil, false
   native.forget_tables()
 end
 
@@ -276,7 +277,7 @@ end
 
 ---Ends an event: stores the tables that were changed in place.
 function fields.flush()
-  gone.settle()
+  if has_reread then gone.settle() end
   if loans then
     for _, loan in ipairs(loans) do
       if loan.create and has_changed(loan) then loan.create() end
@@ -338,6 +339,7 @@ end
 
 local function reread(value, kind, number, is_stale)
   local field = by_number[kind][number]
+  has_reread = true
   return not (DROPS_REMOVED and field.has_refs) or gone.read_again(field.type, value, is_stale)
 end
 

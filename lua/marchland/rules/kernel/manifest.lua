@@ -38,8 +38,8 @@ local function numbers_by_name(entries, declared)
     if entry then numbers[entry.declared or entry.name] = index - 1 end
   end
   for index, entry in ipairs(entries) do
-    local is_renamed = entry and entry.was and not declared[entry.declared or entry.name]
-    if is_renamed and not numbers[entry.was] then numbers[entry.was] = index - 1 end
+    local was = entry and not declared[entry.declared or entry.name] and entry.was
+    if was and not numbers[was] then numbers[was] = index - 1 end
   end
   return numbers
 end

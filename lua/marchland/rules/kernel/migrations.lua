@@ -48,8 +48,8 @@ local function stored_columns(kind, stored)
   end
   for index = #kinds.BUILTIN + 1, #stored do
     local entry = stored[index]
-    local name = entry and (entry.declared or entry.name)
-    if name and name:sub(1, 1) ~= "$" then
+    local name = entry and (entry.declared or entry.name) or "$"
+    if entry and name:sub(1, 1) ~= "$" then
       (in_use[index - 1] and kept or going)[name] = { number = index - 1, type = entry.type }
     end
   end

@@ -135,11 +135,12 @@ local function pack(...)
   for index = 1, count do
     if args[index] == nil then args.n = count end
   end
+  if not kinds.by_name.tile then return args end
   local packed, has_tiles = tile_handles.pack(args)
   if has_tiles then
-    args, packed.n, packed.tiles = packed, count, true
+    packed.n, packed.tiles = count, true
   end
-  return args
+  return packed
 end
 
 ---@param due integer
