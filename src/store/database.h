@@ -2,7 +2,7 @@
  * worlds depend on what each table holds, and ML_STORE_FORMAT goes up when that changes.
  *
  *   table         key                          bytes
- *   ticks         sequence                     its change set
+ *   ticks         sequence                     its change set, with patches from format 3 on
  *   checkpoints   sequence                     varints: game time, number of parts
  *   parts         sequence << 20 | index       a piece of that checkpoint's bytes
  *   versions      rules version                who loaded it and why, in the canonical codec
@@ -17,7 +17,7 @@
 
 /** An older store takes it with its next tick, so until then the release that wrote it can open it.
  */
-enum { ML_STORE_FORMAT = 2 };
+enum { ML_STORE_FORMAT = 3 };
 /** Just under SQLite's limit. It holds for MongoDB too, whose backups are SQLite files. */
 enum { ML_MAX_ROW_BYTES = 950 << 20 };
 #define ML_LAST_KEY ((uint64_t)INT64_MAX)

@@ -315,7 +315,7 @@ class StoredByTheFirstRelease(Case):
 
         self.save(self.first)
         world.start()
-        self.assertEqual(self.format(), 2)
+        self.assertEqual(self.format(), 3)
         self.assertIn("world.tmj", world.ask("versions")[2]["changed"])
         self.save(self.edited)
         world.ask("reload")

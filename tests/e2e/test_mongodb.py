@@ -12,6 +12,7 @@ import databases
 import harness
 import ledger
 import living_maps
+import test_lists
 
 PAID = 'ml.account("li").paid'
 INTERNAL_ERROR, SNAPSHOT_TOO_OLD, SNAPSHOT_UNAVAILABLE = 1, 239, 246
@@ -98,6 +99,18 @@ class Crashes(Case):
         self.assert_documents_match_export(server.data)
 
 
+class Lists(Case):
+    def test_a_patch_reaches_the_document_and_outlives_a_crash(self):
+        server = self.serve(self.game({"rules/main.lua": test_lists.RULES}))
+        self.documents(server, "room")
+        test_lists.chat(self, server.login("li"))
+        [room] = self.documents(server, "room")
+        self.assertEqual([line["text"] for line in room["last"]],
+                         [test_lists.text(number) for number in range(3, 4003)])
+        server.kill()
+        test_lists.assert_chatted(self, server.start())
+
+
 class Maps(Case):
     def test_it_holds_the_maps_and_shows_instances_and_terrain(self):
         server = self.serve(self.game(living_maps.files()), dev=False)
@@ -113,7 +126,7 @@ class Maps(Case):
         shutil.rmtree(server.game)
         self.database.marchland.update_one({"_id": "store"}, {"$set": {"format": 1}})
         self.assertEqual(server.start().eval(living_maps.LOOK_AROUND), living_maps.SEEN)
-        self.assertEqual(self.database.marchland.find_one("store")["format"], 2)
+        self.assertEqual(self.database.marchland.find_one("store")["format"], 3)
         server.eval("ml.map.reset_terrain({ x = 7, y = 7 })")
         self.assertEqual(terrain(), [(arena["_id"], 4, 4, "road")])
 

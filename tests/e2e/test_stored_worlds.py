@@ -1,7 +1,7 @@
 """Every build must open, whole, a world that was stored in each format so far.
 
-A fixture is never made again. Its game is worlds/game, under the files of its own `game` folder if
-it has one. When ML_STORE_FORMAT goes up, add one with:
+A fixture is never made again. Its game is worlds/game, under the files of the `game` folders of
+the formats up to its own. When ML_STORE_FORMAT goes up, add one with:
 python3 tests/e2e/test_stored_worlds.py FORMAT
 """
 import json
@@ -34,6 +34,20 @@ for index, at in ipairs({ { false, 11, 7 }, { false, 0, 7 }, { reef, 1, 1 }, { r
 end
 return found
 """
+INN = """
+local inn, li, tabs = ml.find("inn")[1], ml.account("li"), 0
+for _, tab in pairs(inn.tabs) do tabs = tabs + tab end
+return {
+  lines = { #inn.lines, inn.lines[1].text, inn.lines[10].likes, inn.lines[30].text },
+  by_li = inn.lines[30].by == li,
+  tabs = tabs,
+  hours = { math.ceil(inn.brewing.remaining / 3600), math.ceil(inn.orders[1].remaining / 3600) },
+  prize = ml.mail.list(li, { folder = "prizes" })[1].data,
+  ban = ml.support.show("cheat").ban.reason,
+  online = { li.online, ml.account("bo").online },
+  left = inn.left,
+}
+"""
 JOB = 'return { kind = "coin", run = function(coin) coin.polished = coin.polished + 1 end }'
 HURRY_HOME = """
 for _, army in ipairs(ml.find("army")) do
@@ -53,9 +67,9 @@ def is_within(stored, found):
     return stored == found
 
 
-def add_own_files(game, fixture):
-    if (fixture / "game").exists():
-        shutil.copytree(fixture / "game", game, dirs_exist_ok=True)
+def add_own_files(game, number):
+    for each in range(2, number + 1):
+        shutil.copytree(WORLDS / f"format-{each}/game", game, dirs_exist_ok=True)
 
 
 class StoredWorlds(harness.TestCase):
@@ -63,12 +77,13 @@ class StoredWorlds(harness.TestCase):
         header = (harness.ROOT / "src/store/database.h").read_text()
         for number in range(1, int(re.search(r"ML_STORE_FORMAT = (\d+)", header)[1]) + 1):
             with self.subTest(format=number):
-                self.check(WORLDS / f"format-{number}")
+                self.check(number)
 
-    def check(self, fixture):
+    def check(self, number):
+        fixture = WORLDS / f"format-{number}"
         expected = json.loads((fixture / "expected.json").read_text())
         server = self.server(self.game(like=WORLDS / "game"), *service_flags(self.folder()))
-        add_own_files(server.game, fixture)
+        add_own_files(server.game, number)
         restored = server.ask("restore", fixture / "world.db")
         self.assertEqual(restored["state_hash"], expected["state_hash"])
         self.assertEqual([version["action"] for version in server.ask("versions")],
@@ -76,9 +91,15 @@ class StoredWorlds(harness.TestCase):
 
         client = server.start().login("li")
         self.assertNotIn("rules_problem", server.status())
-        if (fixture / "game").exists():
+        if number >= 2:
             self.assertEqual(server.status()["rules_version"], 2)  # its maps are the folder's
             self.assertEqual(server.eval(MAPS), ["cliff", "road", "road", "shallows"])
+        if number >= 3:
+            harness.wait_for(lambda: server.eval('ml.find("inn")[1].left[1]'))  # bo was online
+            self.assertEqual(server.eval(INN), {
+                "lines": [30, "line 2", 5, "line 31"], "by_li": True, "tabs": 471,
+                "hours": [23, 2], "prize": {"wood": 500}, "ban": "作弊", "online": [True, False],
+                "left": ["bo"]})
         found = server.eval(EVERYTHING)
         self.assertTrue(is_within(expected["entities"], found), found)
         self.assertEqual(client.command("raid", "first", speed=1), expected["first_result"])
@@ -112,11 +133,12 @@ def service_flags(folder):
     return "--service-keys", folder / "key"
 
 
-def play(folder, fixture):
+def play(folder, number):
     """Part of it is in a checkpoint, and part in the ticks after that."""
     game = shutil.copytree(WORLDS / "game", folder / "game")
-    add_own_files(game, fixture)
-    draft = (game / "world.tmj").read_text().replace("south", "draft").replace("2]", "1]")
+    add_own_files(game, number)
+    own_map = (game / "world.tmj").read_text()
+    draft = own_map.replace("south", "draft").replace("2]", "1]")
     harness.write_files(game, {"world.tmj": draft})  # the fixture's own comes as an edit
     harness.write_files(game, {"rules/draft.lua": "", "polish.lua": JOB})
     flags = "--dev", *service_flags(folder)
@@ -126,18 +148,23 @@ def play(folder, fixture):
     client = server.start().login("li")
     first_result = client.command("raid", "first", speed=1e-4)
     server.eval('ml.send("furnish", ml.account("li")) ml.send("dive")')
+    server.eval('ml.send("open_inn", ml.account("li"))')
     harness.wait_for(lambda: server.status()["store"]["checkpoints"])
     server.stop()
     server.flags = flags
     server.start().login("li").command("raid", speed=1e4)
+    server.login("bo")
+    server.eval('ml.send("gossip", ml.account("li"))')
     test_services.call(server, "first", {})
     (game / "rules/draft.lua").unlink()
-    shutil.copy(fixture / "game/world.tmj", game)
+    harness.write_files(game, {"world.tmj": own_map})
     server.ask("reload")
     server.ask("disable", "on dive")
     server.eval('ml.send("fail")')
     harness.wait_for(lambda: server.eval('#ml.parked() == 1 and ml.find("army")[2].host'))
     expected = {"first_result": first_result, "entities": server.eval(EVERYTHING)}
+    for player in expected["entities"]["player"]:
+        del player["online"]  # a restore logs everyone out
     with ThreadPoolExecutor() as pool:
         pool.submit(server.ask, "job", game / "polish.lua", "--rate", 1)
         harness.wait_for(lambda: server.eval('ml.find("coin")[1].polished'))
@@ -158,7 +185,7 @@ def make(number):
     wanted.remove("$result")  # it never outlasts its tick
     wanted.remove("$trigger_backlog")  # it takes an overload
     with tempfile.TemporaryDirectory() as folder:
-        server, expected = play(Path(folder), fixture)
+        server, expected = play(Path(folder), number)
         ticks = range(2, server.ask("verify")["sequence"])
         fewest, tick = min((len(wanted - kinds_at(server, tick)), tick) for tick in ticks)
         assert not fewest, f"the game must also store {wanted - kinds_at(server, tick)}"
