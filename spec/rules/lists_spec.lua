@@ -389,6 +389,32 @@ describe("appends on several workers", function()
     end)
   end
 
+  it("count the list's copy against a tick's bytes, alike on any number", function()
+    local function flood(workers)
+      local world = testing.world({
+        rules = GAME .. 'ml.on("post", function(board) post(board, "posts", 200) end)',
+        settings = { limits = { mb_per_tick = 1 } },
+        workers = workers,
+        shuffle = workers > 1 and 1 or nil,
+      })
+      world:eval([[
+        local board = ml.find("board")[1]
+        board.posts = { ("n"):rep(60000), ("n"):rep(60000) }
+        for _ = 1, 200 do board:send("post") end
+      ]])
+      local lengths = {}
+      repeat
+        world:tick()
+        lengths[#lengths + 1] = world:read('return #ml.find("board")[1].posts')
+      until lengths[#lengths] == 202 or #lengths == 50
+      world:close()
+      return lengths
+    end
+    local lengths = flood(1)
+    assert.is_true(lengths[1] > 50 and lengths[1] < 150 and lengths[#lengths] == 202)
+    assert.same(lengths, flood(3))
+  end)
+
   it("do not conflict", function()
     local _, status = play({ workers = 3, shuffle = 1 }, 20, { size = 5, only_post = true })
     assert.same({ 240, 0 }, { status.speculated, status.reruns })

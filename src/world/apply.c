@@ -46,6 +46,8 @@ static bool apply_patch(ml_world *world, ml_record record, const ml_change *chan
     ml_value value = ml_value_patch(ml_record_get(record, field), change->bytes);
     if (value != ML_NIL && ml_value_bytes(value).size == change->patched_size) {
         ml_world_set(world, record, field, value);
+        /* Or a small change set could hold many copies of a long list. Views read old values. */
+        if (world->role != ML_WORLD_PUBLIC) ml_world_sweep(world);
         return true;
     }
     ml_value_free(value);
