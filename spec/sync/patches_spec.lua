@@ -209,7 +209,7 @@ describe("a client that asks for patches", function()
     run('ml.spawn("board")')
     run("board.data = lines(401)")
     for n = 1, 45 do -- each takes 400 KB to undo
-      run('ml.find("board")[2].data = { ("a"):rep(200), ("%03d"):format(...):rep(133333) }', n)
+      run('ml.find("board")[2].data = { ("a"):rep(99999), ("%03d"):format(...):rep(133333) }', n)
     end
     assert.equal(402, #update_for("board.data = lines(402)").fields.data)
     assert.is_table(update_for("board.data = lines(403)").patch)

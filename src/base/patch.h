@@ -19,7 +19,8 @@
 enum { ML_PATCH_MAX_DEPTH = 8 }; /* of edits within edits; a deeper value is replaced whole */
 
 /** Appends a patch that turns `from` into `to`, both canonical, in linear time. False, with nothing
- *  appended, unless they are two lists or two maps and the patch is shorter than `to`. */
+ *  appended, unless they are two lists or two maps and the patch is shorter than `to`. It may give
+ *  up on values that have little in common. */
 bool ml_patch_diff(ml_slice from, ml_slice to, ml_buffer *out);
 /** Appends the patched value, which is no longer than `from` and `patch` together. False, with
  *  nothing appended, if either is malformed or they do not fit. Neither may lie in `out`. */

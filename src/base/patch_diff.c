@@ -242,9 +242,23 @@ static bool diff(ml_slice from, ml_slice to, ml_buffer *out, int depth) {
     return head.tag == ML_TAG_LIST && diff_lists(old, old_head.count, new, head.count, out, depth);
 }
 
+/* A value that was written anew is the costliest to compare, and for nothing. A few samples of its
+ * bytes, none of which the old one has, give it away. */
+static bool may_be_related(ml_slice from, ml_slice to) {
+    enum { SAMPLES = 8, SAMPLE_BYTES = 24 };
+    size_t stride = to.size / SAMPLES;
+    if (stride < SAMPLE_BYTES || !from.size) return true;
+    for (size_t i = 0; i < SAMPLES; i++) {
+        const uint8_t *sample = to.data + i * stride + (stride - SAMPLE_BYTES) / 2;
+        if (memmem(from.data, from.size, sample, SAMPLE_BYTES)) return true;
+    }
+    return false;
+}
+
 bool ml_patch_diff(ml_slice from, ml_slice to, ml_buffer *out) {
     size_t start = out->size;
-    if (diff(from, to, out, 0) && out->size - start < to.size) return true;
+    if (may_be_related(from, to) && diff(from, to, out, 0) && out->size - start < to.size)
+        return true;
     out->size = start;
     return false;
 }
