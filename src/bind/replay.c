@@ -118,14 +118,17 @@ static int replay_moved(lua_State *L) {
     return 2;
 }
 
+static bool has_field(const ml_world *world, size_t kind, uint32_t field) {
+    return kind < world->kind_count && field < world->kinds[kind].field_count;
+}
+
 static int replay_dropped(lua_State *L) {
     ml_replay *replay = check_replay(L);
     const ml_world *before = replay->recorded, *after = ml_engine_world(replay->engine);
     size_t kind = (size_t)luaL_checkinteger(L, 2), lists = 0, items = 0;
     uint32_t field = (uint32_t)luaL_checkinteger(L, 3);
-    for (const ml_world *each = before; each; each = each == before ? after : NULL)
-        luaL_argcheck(L, kind < each->kind_count && field < each->kinds[kind].field_count, 3,
-                      "both worlds must have the field");
+    luaL_argcheck(L, has_field(before, kind, field) && has_field(after, kind, field), 3,
+                  "both worlds must have the field");
     ml_cursor cursor = ml_ordered_seek(&before->kinds[kind].by_id, 0, 0);
     for (const ml_entry *entry; (entry = ml_cursor_next(&cursor));) {
         ml_record now = ml_world_find(after, entry->id);

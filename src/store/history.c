@@ -47,9 +47,10 @@ static bool is_damaged(uint64_t sequence, const char *cause, ml_error *error) {
     return ml_fail(error, "the store is damaged at tick %" PRIu64 ": %s", sequence, cause);
 }
 
-static bool apply(ml_world *world, ml_slice changes, uint64_t sequence, ml_error *error) {
+static bool apply(ml_world *world, ml_slice changes, uint64_t sequence, size_t *cost,
+                  ml_error *error) {
     ml_error cause = {.message = "it is out of place"};
-    return (ml_world_apply(world, changes, &cause) && world->sequence == sequence) ||
+    return (ml_world_apply_counting(world, changes, cost, &cause) && world->sequence == sequence) ||
            is_damaged(sequence, cause.message, error);
 }
 
@@ -82,9 +83,10 @@ static bool load_checkpoint(ml_database *database, const ml_checkpoint *checkpoi
                             ml_restored *restored, ml_error *error) {
     uint64_t sequence = checkpoint->sequence;
     part_reader reader = {restored, sequence, {0}};
-    bool ok = !sequence ||
-              (database->read(database, parts_of(sequence, sequence), apply_part, &reader, error) &&
-               apply(restored->world, ml_buffer_slice(&reader.unapplied), sequence, error));
+    bool ok =
+        !sequence ||
+        (database->read(database, parts_of(sequence, sequence), apply_part, &reader, error) &&
+         apply(restored->world, ml_buffer_slice(&reader.unapplied), sequence, &(size_t){0}, error));
     ml_buffer_free(&reader.unapplied);
     restored->wall_ms = checkpoint->wall_ms;
     return ok;
@@ -98,8 +100,7 @@ static bool apply_tick(void *context, const ml_row *row, ml_error *error) {
     ml_restored *restored = context;
     if (row->key != restored->world->sequence + 1) return lacks_next_tick(restored->world, error);
     restored->wall_ms = row->wall_ms;
-    restored->tick_bytes += ml_changes_cost(row->bytes);
-    return apply(restored->world, row->bytes, row->key, error);
+    return apply(restored->world, row->bytes, row->key, &restored->tick_bytes, error);
 }
 
 static bool advance(ml_database *database, ml_restored *restored, uint64_t sequence,

@@ -27,7 +27,7 @@ bool ml_history_read(ml_database *database, ml_history *history, ml_error *error
 typedef struct {
     ml_world *world;
     int64_t wall_ms;                     /* when its last tick was stored */
-    size_t checkpoint_bytes, tick_bytes; /* the sizes of what it was rebuilt from */
+    size_t checkpoint_bytes, tick_bytes; /* what it was rebuilt from; ticks by ml_changes_cost */
 } ml_restored;
 
 /** Rebuilds the world as it was after tick `sequence`, or the newest for ML_LAST_KEY. */

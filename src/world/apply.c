@@ -100,16 +100,21 @@ bool ml_world_apply_change(ml_world *world, const ml_change *change, ml_error *e
     }
 }
 
-bool ml_world_apply(ml_world *world, ml_slice changes, ml_error *error) {
+bool ml_world_apply_counting(ml_world *world, ml_slice changes, size_t *cost, ml_error *error) {
     ml_reader in = ml_reader_of(changes);
     ml_change change = {.type = ML_CHANGE_CLOSE};
-    while (ml_change_next(&in, &change))
+    for (*cost += changes.size; ml_change_next(&in, &change);
+         *cost += ml_change_extra_cost(&change))
         if (!ml_world_apply_receipt(world, &change, &in) &&
             !ml_world_apply_change(world, &change, error))
             return false;
     if (in.failed || change.type != ML_CHANGE_CLOSE)
         return ml_fail(error, "a change set is damaged or cut short");
     return true;
+}
+
+bool ml_world_apply(ml_world *world, ml_slice changes, ml_error *error) {
+    return ml_world_apply_counting(world, changes, &(size_t){0}, error);
 }
 
 static void log_entity(ml_buffer *out, uint32_t kind, ml_record record) {

@@ -4,9 +4,6 @@
 #include "base/patch.h"
 #include "world/refusal.h"
 
-/* Making a value from a patch is about this much faster than applying as many bytes of sets. */
-enum { PATCHED_BYTES_A_BYTE = 32 };
-
 static void log_head(ml_buffer *log, ml_change_type type, uint64_t number) {
     ml_buffer_byte(log, (uint8_t)type);
     ml_buffer_varint(log, number);
@@ -75,11 +72,10 @@ uint64_t ml_changes_hash(ml_slice changes) {
 }
 
 size_t ml_changes_cost(ml_slice changes) {
-    size_t patched = 0;
+    size_t cost = changes.size;
     ml_reader in = ml_reader_of(changes);
-    for (ml_change change; ml_change_next(&in, &change);)
-        if (change.type == ML_CHANGE_PATCH) patched += change.patched_size;
-    return changes.size + patched / PATCHED_BYTES_A_BYTE;
+    for (ml_change change; ml_change_next(&in, &change);) cost += ml_change_extra_cost(&change);
+    return cost;
 }
 
 bool ml_change_next(ml_reader *in, ml_change *change) {

@@ -45,12 +45,21 @@ static inline bool ml_change_writes_field(const ml_change *change) {
     return change->type == ML_CHANGE_SET || change->type == ML_CHANGE_PATCH;
 }
 
+/** What applying it takes beyond its own bytes, in bytes of sets. A patch makes its whole value
+ *  again, though much faster than sets of that size are applied. */
+static inline size_t ml_change_extra_cost(const ml_change *change) {
+    enum { PATCHED_BYTES_A_BYTE = 32 };
+    return change->type == ML_CHANGE_PATCH ? change->patched_size / PATCHED_BYTES_A_BYTE : 0;
+}
+
 /** False at the end, or on malformed bytes, which also fail the reader. */
 bool ml_change_next(ml_reader *in, ml_change *change);
 /** Fails, changing nothing, if the change does not fit the world. Closing checks the hash. */
 bool ml_world_apply_change(ml_world *world, const ml_change *change, ml_error *error);
 /** Applies one or more whole change sets. After a failure the world is only fit to be freed. */
 bool ml_world_apply(ml_world *world, ml_slice changes, ml_error *error);
+/** The same, and adds their ml_changes_cost to `*cost`, without reading them twice. */
+bool ml_world_apply_counting(ml_world *world, ml_slice changes, size_t *cost, ml_error *error);
 /** Appends a change set that turns a new world into this one. Equal worlds give equal bytes. */
 void ml_world_snapshot(const ml_world *world, ml_buffer *out);
 /** The same, but after each entity `drain` may take bytes from `out`, or give up with false. */
@@ -58,8 +67,7 @@ bool ml_world_stream_snapshot(const ml_world *world, ml_buffer *out, bool (*drai
                               void *context);
 /** The state hash that a change set closes with. */
 uint64_t ml_changes_hash(ml_slice changes);
-/** What applying a change set takes, in bytes of plain changes. That is more than its size if it
- *  has patches, since each makes its whole value again. */
+/** A change set's size, and the extra cost of each change. */
 size_t ml_changes_cost(ml_slice changes);
 
 /* Each of these appends one change to `log`, a change set that is being written. */
@@ -105,7 +113,7 @@ void ml_note_add(ml_buffer *notes, ml_note note);
 /** Adds a fault or an overload. */
 void ml_note_handler(ml_buffer *notes, ml_note_type type, ml_slice handler, ml_slice message);
 /** Adds the reply to an input that did not run. */
-void ml_note_failure(ml_buffer *notes, uint64_t ticket, const char *code, const char *message);
+void ml_note_failure(ml_buffer *notes, uint64_t ticket, const char *reason, const char *message);
 bool ml_note_next(ml_reader *in, ml_note *note);
 
 /** One tick's output, passed from the engine to the store and then to the views. Make it with
