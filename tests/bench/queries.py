@@ -163,17 +163,30 @@ def peak(group):
                         lambda: time.monotonic() < end)
 
 
-def measure_floods(port):
+def measure_delays(port):
+    """These come before any peak, after which early ticks leave gaps for a while."""
     print(f"{f'Flood from {PLAYERS} players':<32}{'command p50 (ms)':>17}{'p99 (ms)':>17}"
-          f"{'reads/s':>9}{'peak commands/s':>18}{'reads/s':>9}")
+          f"{'reads/s':>9}")
     base = None
     for label, flood in FLOODS.items():
-        with players(port, "hauler", PLAYERS) as group:
-            (p50, p99), reads = beside(port, flood, lambda: delays_ms(group[0]))
-            most, reads_at_peak = beside(port, flood, lambda: peak(group))
-        base = base or (p50, p99, most or 1)
+        with players(port, "hauler", 1) as (player,):
+            (p50, p99), reads = beside(port, flood, lambda: delays_ms(player))
+        base = base or (p50, p99)
         print(f"{label:<32}{p50:9.2f} {p50 / base[0]:6.2f}x{p99:9.2f} {p99 / base[1]:6.2f}x"
-              f"{reads:9.0f}{most:11.0f} {most / base[2]:5.2f}x{reads_at_peak:9.0f}", flush=True)
+              f"{reads:9.0f}", flush=True)
+
+
+def measure_peaks(port):
+    def measure(flood):
+        with players(port, "hauler", PLAYERS) as group:
+            return beside(port, flood, lambda: peak(group))
+    measure(None)  # to warm up
+    print(f"{'':<32}{'peak commands/s':>17}{'reads/s':>26}")
+    base = None
+    for label, flood in FLOODS.items():
+        most, reads = measure(flood)
+        base = base or most or 1
+        print(f"{label:<32}{most:9.0f} {most / base:6.2f}x{reads:26.0f}", flush=True)
 
 
 def measure_storage(server, port):
@@ -197,9 +210,9 @@ def main():
     try:
         server = rig.serve(rig.game({"rules/main.lua": RULES}, settings=""), "--tcp-port", 0)
         port = wire.port_of(server, "tcp")
+        measure_delays(port)
+        measure_peaks(port)
         measure_storage(server, port)
-        server.stop()
-        measure_floods(wire.port_of(server.start(), "tcp"))
     finally:
         rig.doCleanups()
 
