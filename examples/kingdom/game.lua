@@ -4,5 +4,5 @@ return {
   maps = { arena = "arena.tmj" },
   terrains = { bridge = 1 },
   time_zone = "Asia/Shanghai",
-  mail = { capacity = 50, keep_days = 7 },
+  mail = { capacity = 50, keep_days = 7, folders = { prizes = { capacity = 20, keep_days = 90 } } },
 }

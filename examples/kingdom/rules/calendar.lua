@@ -28,6 +28,7 @@ local function leaders(count)
   return ml.find("player", { score = { min = 1 }, order_by = "-score", limit = count })
 end
 
+-- For bots and older clients. The query in leaderboard.lua has pages, and stores nothing.
 ml.command("leaderboard", {
   about = "This week's best. Gathering and victories score.",
   run = function()
@@ -47,7 +48,8 @@ ml.schedule("contest", {
     for rank, player in ipairs(champions) do
       local prize = math.floor(tuning.prize / rank)
       realm.grant(player, "wood", prize)
-      ml.mail.send(player, "prize", { text = "You are a champion", rank = rank, wood = prize })
+      local letter = { text = "You are a champion", rank = rank, wood = prize }
+      ml.mail.send(player, "prize", letter, { folder = "prizes" }) -- where no report pushes it out
     end
     realm.get().champions = champions
     for _, player in ipairs(ml.find("player", { score = { min = 1 } })) do

@@ -1,21 +1,13 @@
 -- Teams, their relations, and who passes their gates. Marches and garrisons that a change concerns
 -- hear of it through their own `on_relation` and `on_blocked`.
 local ml = require("marchland")
-
-local function leave(player)
-  local team = player.team
-  player.team = nil
-  if team.leader == player then team.leader = ml.find("player", { team = team, limit = 1 })[1] end
-  for _, gate in ipairs(ml.find("gate", { keeper = player })) do
-    gate.keeper = team.leader
-  end
-end
+local teams = require("teams")
 
 ml.command("leave_team", {
   about = "Leave your team. Its gates close to you, and your garrisons come home.",
   run = function(player)
     if not player.team then ml.refuse("you are in no team") end
-    leave(player)
+    teams.leave(player)
   end,
 })
 
@@ -24,9 +16,16 @@ ml.command("join_team", {
   args = { team = "ref team" },
   run = function(player, args)
     if player.team == args.team then ml.refuse("you are in it already") end
-    if player.team then leave(player) end
-    player.team = args.team
-    args.team.leader = args.team.leader or player
+    if args.team.closed then ml.refuse("it takes only those who apply") end
+    teams.join(player, args.team)
+  end,
+})
+
+ml.command("close_team", {
+  about = "As leader, take only those who apply, or anyone again.",
+  args = { closed = { "bool", default = true } },
+  run = function(player, args)
+    teams.led_by(player).closed = args.closed
   end,
 })
 
@@ -41,8 +40,7 @@ ml.command("set_relation", {
   about = "As leader, declare war or peace, or offer an alliance, which both must want.",
   args = { team = "ref team", relation = "enum ally neutral enemy" },
   run = function(player, args)
-    local ours, theirs, allied = player.team, args.team, args.relation == "ally"
-    if not ours or ours.leader ~= player then ml.refuse("only a leader may") end
+    local ours, theirs, allied = teams.led_by(player), args.team, args.relation == "ally"
     if ours == theirs then ml.refuse("that is your own team") end
     withdraw_offer(ours, theirs)
     if allied and not withdraw_offer(theirs, ours) then

@@ -1,4 +1,5 @@
--- All that the kingdom stores. A field is private to its owner unless `see` says otherwise.
+-- What the war stores; a feature such as chat adds its own fields in its own file. A field is
+-- private to its owner unless `see` says otherwise.
 local ml = require("marchland")
 
 local COUNT, TROOPS = "int>=0", "map string int>=0"
@@ -15,6 +16,7 @@ ml.entity("player", {
 
 ml.entity("team", {
   leader = { "ref player", see = "all" },
+  closed = { "bool", see = "all" }, -- to all but applicants
   offers = { "list ref team", see = "team" }, -- the teams that it would ally with
   match = { "ref match", see = "team" },
 })

@@ -40,11 +40,13 @@ function ml.data(name, columns) end
 ---Declares something that players can ask for.
 ---@param name string
 ---@param definition { args?: table, about?: string, run: game.Run }
+---@overload fun(name: string, args: table, run: game.Run)
 function ml.command(name, definition) end
 
 ---Declares something that players can read. It changes and stores nothing.
 ---@param name string
 ---@param definition { args?: table, about?: string, run: game.Run }
+---@overload fun(name: string, args: table, run: game.Run)
 function ml.query(name, definition) end
 
 ---Declares the handler of an event, a timer or a message.

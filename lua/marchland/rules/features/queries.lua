@@ -23,8 +23,10 @@ local builtin = {} ---@type table<string, marchland.Command>
 
 ---`ml.query`
 ---@param name string
----@param definition marchland.CommandDefinition
-function queries.declare(name, definition)
+---@param definition marchland.CommandDefinition|table<string, string|table> With `run`, its `args`.
+---@param run? function
+function queries.declare(name, definition, run)
+  definition = commands.definition(definition, run)
   local where = registry.declare("ml.query", name, queries.by_name)
   queries.by_name[name] = commands.parse(name, definition, where, "query")
 end

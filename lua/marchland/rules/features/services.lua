@@ -50,8 +50,10 @@ local NO_LEDGER = { latest = 0, forgotten = 0, bytes = 0 }
 
 ---`ml.service`
 ---@param name string
----@param definition { args?: table<string, string|table>, about?: string, run: fun(args: table): any }
-function services.declare(name, definition)
+---@param definition { args?: table<string, string|table>, about?: string, run: fun(args: table): any }|table<string, string|table> With `run`, its `args`.
+---@param run? function
+function services.declare(name, definition, run)
+  definition = commands.definition(definition, run)
   local where = registry.declare("ml.service", name, by_name)
   by_name[name] = commands.parse(name, definition, where, "service")
   for arg, parsed in pairs(by_name[name].args) do

@@ -39,6 +39,14 @@ local builtin = {} ---@type table<string, marchland.Command>
 
 commands.reject = refusals.reject
 
+---Commands, queries and services may be declared by their `args` and `run` alone.
+---@param given table The definition, or with `run` its `args`.
+---@param run? function
+---@return table definition
+function commands.definition(given, run)
+  return type(run) == "function" and { args = given, run = run } or given
+end
+
 ---@param name string
 ---@param definition table
 ---@param where? string
@@ -80,8 +88,10 @@ end
 
 ---`ml.command`
 ---@param name string
----@param definition marchland.CommandDefinition
-function commands.declare(name, definition)
+---@param definition marchland.CommandDefinition|table<string, string|table> With `run`, its `args`.
+---@param run? function
+function commands.declare(name, definition, run)
+  definition = commands.definition(definition, run)
   local where = registry.declare("ml.command", name, commands.by_name)
   commands.by_name[name] = commands.parse(name, definition, where)
 end
