@@ -20,7 +20,9 @@ void ml_put_refusal(ml_builder *map, const char *reason, const char *message) {
     ml_builder error = ml_build_map(ml_builder_key(map, "error"));
     ml_put_text(&error, "code", ml_refusal_code(reason));
     ml_put_text(&error, "message", message);
-    ml_encode_map(ml_builder_key(&error, "params"), 0);
-    ml_put_text(&error, "reason", reason);
+    if (strcmp(reason, "error") != 0) {
+        ml_encode_map(ml_builder_key(&error, "params"), 0);
+        ml_put_text(&error, "reason", reason);
+    }
     ml_builder_end(&error);
 }

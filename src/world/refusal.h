@@ -6,6 +6,7 @@
 
 /** A reason that is no finer than a code is that code. */
 const char *ml_refusal_code(const char *reason);
-/** Puts `error` = { code, message, reason, params } in a map. */
+/** Puts `error` = { code, message, reason, params } in a map. A fault, whose code is "error", has
+ *  only the first two. */
 void ml_put_refusal(ml_builder *map, const char *reason, const char *message);
 #endif
