@@ -91,6 +91,37 @@ describe("an entity that its handler removes", function()
       0,
       "",
     },
+    ["drops out in a loop that only repeats"] = {
+      "for _ = 1, 2 do p.dogs[1]:remove() end; return #p.dogs",
+      2,
+      "cd",
+    },
+    ["drops out of a variable that would fail on it"] = {
+      "local dogs = p.dogs; dogs[1]:remove(); dogs[2]:remove(); return tags(dogs) .. #dogs",
+      "cd2",
+      "cd",
+    },
+    ["drops out of a list from which a living one is then taken"] = {
+      "p.dogs[1]:remove(); return tags(p.dogs) .. table.remove(p.dogs).tag .. #p.dogs",
+      "bcdd2",
+      "bc",
+    },
+    ["drops out of a list that is then sorted"] = {
+      [[p.dogs[1]:remove(); local n = #p.dogs
+        table.sort(p.dogs, function(a, b) return a.id > b.id end); return n]],
+      3,
+      "dcb",
+    },
+    ["drops out of one field while another is tidied by hand"] = {
+      "local team = p.sled.team; p.dogs[1]:remove(); table.remove(p.dogs, 1); return #p.sled.team",
+      3,
+      "bcd",
+    },
+    ["lets a loop go by its positions"] = {
+      "for i in ipairs(p.dogs) do p.dogs[i]:remove() end",
+      nil,
+      "",
+    },
     ["lets a list be drained from its front"] = {
       "local n = 0; while p.dogs[1] do p.dogs[1]:remove(); n = n + 1 end; return n",
       4,
@@ -125,6 +156,75 @@ describe("an entity that its handler removes", function()
       assert.equal(case[3], world:read(PRELUDE .. "return tags(p.dogs)", player))
     end)
   end
+
+  -- The oracle is the same code on a plain list of letters.
+  for _, source in ipairs({
+    "table.remove(p.dogs, i)",
+    "if i == 4 then p.dogs[#p.dogs] = nil else table.remove(p.dogs, i) end",
+    "table.remove(p.dogs, i == 4 and #p.dogs or i)",
+    "p.dogs[i] = p.dogs[#p.dogs]; p.dogs[#p.dogs] = nil",
+    "local dogs = p.dogs; dogs[i] = dogs[#dogs]; dogs[#dogs] = nil",
+    "local last = table.remove(p.dogs); if i <= #p.dogs then p.dogs[i] = last end",
+    "for j = i, #p.dogs do p.dogs[j] = p.dogs[j + 1] end",
+    "for j in pairs(p.dogs) do p.dogs[j] = nil end",
+    "local at; for j, d in ipairs(p.dogs) do at = d == dead and j or at end table.remove(p.dogs, at)",
+    "local l = {}; for j, d in ipairs(p.dogs) do l[#l + 1] = j ~= i and d or nil end p.dogs = l",
+  }) do
+    it("takes no other with it in: " .. source, function()
+      for i = 1, 4 do
+        local plain, player = { dogs = { "a", "b", "c", "d" } }, world:login(i .. source:sub(-50))
+        local start = "local p, i = ...; local dead = p.dogs[i]; "
+        assert(loadstring(start .. source))(plain, i)
+        world:eval(start .. "dead:remove(); " .. source, player, i)
+        assert.equal(table.concat(plain.dogs), world:read(PRELUDE .. "return tags(p.dogs)", player))
+      end
+    end)
+  end
+
+  it("leaves a failure or a refusal as it is, and has a handler's effects once", function()
+    local player, start =
+      world:login("once"), "local p = ...; local dog = p.dogs[1]; dog:remove(); "
+    for source, pattern in pairs({
+      ["return dog.tag"] = "no longer exists",
+      ["return p.dogs[9].tag"] = "a nil value",
+      ['assert(#p.dogs == 4, "too few")'] = "too few",
+    }) do
+      assert.error_matches(function()
+        world:eval(start .. source, player)
+      end, pattern)
+    end
+    local notices = #world.notices
+    world:eval(start .. 'ml.notify(p, "lost"); table.remove(p.dogs, 1)', player)
+    assert.equal(notices + 1, #world.notices)
+  end)
+
+  it("gives one hash on any number of workers, when handlers run again", function()
+    local rules = RULES
+      .. [[ml.command("raid", { run = function()
+        local p = ml.find("player")[math.random(6)]
+        local dogs, i, how = p.dogs, math.random(#p.dogs), math.random(4)
+        dogs[i]:remove()
+        if how == 1 then table.remove(p.dogs, i)
+        elseif how == 2 then p.dogs[i] = p.dogs[#p.dogs]; p.dogs[#p.dogs] = nil
+        elseif how == 3 then for _, dog in ipairs(dogs) do dog.tag = "" .. math.random(9) end
+        else table.sort(p.dogs, function(a, b) return a.id > b.id end) end
+        table.insert(p.dogs, ml.spawn("dog"))
+        assert(#p.dogs == 4)
+      end })]]
+    local function play(workers, shuffle)
+      local raided, players =
+        testing.world({ rules = rules, workers = workers, shuffle = shuffle }), {}
+      for index = 1, 6 do
+        players[index] = raided:login("p" .. index)
+      end
+      for step = 1, 360 do
+        raided:queue(players[step % 6 + 1], "raid", {}, tostring(step))
+        if step % 6 == 0 then raided:tick() end
+      end
+      return raided:status().state_hash
+    end
+    assert.equal(play(1), play(3, 5))
+  end)
 
   it("is visited in a long list, whose loop is compiled, within a handler's budget", function()
     assert(world:reload(RULES .. [[ml.command("cull", { run = function(p)

@@ -35,6 +35,7 @@ static bool load_script(ml_script *script, const ml_rules *rules, const ml_buffe
     script->handle = keep_function(L, "handle");
     script->fail = keep_function(L, "fail");
     script->forget = keep_function(L, "forget");
+    script->advise = keep_function(L, "advise");
     script->changed = keep_function(L, "changed");
     lua_getfield(L, 1, "load");
     ml_lua_decode(L, ml_buffer_slice(bundle));

@@ -37,9 +37,10 @@ typedef ML_VEC(ml_access) ml_kind_access;
 /** One Lua state with the rules loaded. */
 typedef struct {
     ml_vm *vm;
-    const ml_route_setup *setup;       /* has the rules' maps */
-    ml_worker *worker;                 /* NULL while the rules load */
-    int handle, fail, forget, changed; /* registry references to the runtime's entry points */
+    const ml_route_setup *setup; /* has the rules' maps */
+    ml_worker *worker;           /* NULL while the rules load */
+    int handle, fail, forget, advise,
+        changed; /* registry references to the runtime's entry points */
     ML_VEC(ml_kind_access) access;
     bool ran; /* since hidden state was last looked for */
 } ml_script;

@@ -44,15 +44,29 @@ static void push_call(lua_State *L, int function, const ml_event *event) {
 }
 
 static ml_vm_status call_handler(ml_worker *worker, bool speculative, const ml_vm_limits *limits,
-                                 ml_error *error) {
+                                 ml_slice advice, ml_error *error) {
     ml_script *script = worker->script;
+    worker->may_rerun = false;
     worker->label = 0;
     worker->notices = 0;
     ml_tile_handles_forget();
     worker->speculative = speculative;
     ml_txn_begin(worker->txn, worker->event->ids, speculative);
     push_call(ml_vm_state(script->vm), script->handle, worker->event);
-    return ml_vm_call(script->vm, 4, 0, limits, error);
+    if (advice.size) ml_lua_push_slice(ml_vm_state(script->vm), advice);
+    return ml_vm_call(script->vm, advice.size ? 5 : 4, 0, limits, error);
+}
+
+/* Whether a handler that failed is to run again, and with what: see rules/kernel/gone.lua. */
+static bool take_advice(ml_worker *worker, const ml_error *error, ml_buffer *advice) {
+    lua_State *L = ml_vm_state(worker->script->vm);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, worker->script->advise);
+    lua_pushstring(L, error->message);
+    ml_slice given = lua_pcall(L, 1, 1, 0) ? (ml_slice){0} : ml_lua_to_slice(L, -1);
+    advice->size = 0;
+    if (given.size) ml_buffer_add(advice, given.data, given.size);
+    lua_pop(L, 1);
+    return advice->size;
 }
 
 /* Undoes a call that failed, and drops all that the runtime's Lua still holds of it. */
@@ -63,6 +77,23 @@ static void discard_call(ml_worker *worker, size_t first_note) {
     worker->notes.size = first_note;
     lua_rawgeti(L, LUA_REGISTRYINDEX, worker->script->forget);
     lua_call(L, 0, 0);
+}
+
+/* Gives a handler that failed the further runs that it is due, if any. */
+static ml_vm_status run_again(ml_worker *worker, ml_vm_status status, ml_vm_limits limits,
+                              size_t first_note, ml_error *error) {
+    ML_SCOPED_BUFFER(advice);
+    for (;;) {
+        if (status == ML_VM_OVER_MEMORY && !limits.exact)
+            limits.exact = true;
+        else if (status != ML_VM_ERROR || !worker->may_rerun ||
+                 !take_advice(worker, error, &advice))
+            return status;
+        discard_call(worker, first_note);
+        status =
+            call_handler(worker, worker->speculative, &limits, ml_buffer_slice(&advice), error);
+        if (advice.size) ml_txn_mark_unverifiable(worker->txn); /* earlier reads led to it */
+    }
 }
 
 static int64_t most_bytes(const ml_rules *rules, const ml_event *event) {
@@ -92,12 +123,8 @@ static ml_vm_status attempt(ml_worker *worker, const ml_event *event, bool specu
     worker->event = event;
     worker->reporting = false;
     worker->script->ran = true;
-    ml_vm_status status = call_handler(worker, speculative, &limits, error);
-    if (status == ML_VM_OVER_MEMORY) {
-        discard_call(worker, first_note);
-        limits.exact = true;
-        status = call_handler(worker, speculative, &limits, error);
-    }
+    ml_vm_status status = call_handler(worker, speculative, &limits, (ml_slice){0}, error);
+    if (status != ML_VM_OK) status = run_again(worker, status, limits, first_note, error);
     if (status == ML_VM_STALLED) ml_txn_mark_unverifiable(worker->txn); /* it may be the machine */
     *run = ml_txn_end(worker->txn, status == ML_VM_OK);
     *bytes = (int64_t)(ml_txn_bytes(worker->txn, run) + worker->notes.size - first_note);

@@ -62,6 +62,7 @@ struct ml_worker {
     const ml_event *event;
     uint32_t label;
     int64_t notices; /* as in ML_USED_NOTICES */
+    bool may_rerun;  /* it has removed an entity, which may be in a table that it has read */
     bool reporting;  /* a failure, which no limit may prevent */
     bool read_only;  /* the event is a query */
     ml_vm_interrupt interrupt;

@@ -39,7 +39,8 @@
 ---@field flush_tables fun(): value: table?, entity: marchland.Entity, field: integer, where: string?, changed: table<integer, true>?
 ---Those of a table's keys that are, or hold, an entity removed since the handler first read a table.
 ---@field keys_of_removed fun(value: table): table<any, true>
----@field in_counting_loop fun(): boolean The game's code is inside a `for i = ...`.
+---@field in_counting_loop fun(): boolean The game's code is inside a `for i = ...`, and `i` is not `_`.
+---@field reread_tables fun() As if the handler read each of its fields' tables again.
 ---@field redirect_loops fun(from: table, to: table) Has the game's running loops walk another table.
 ---@field tile_handle fun(x: integer, y: integer, instance?: marchland.Entity): marchland.Entity
 ---Makes that place's handle stand for a tile that has just been spawned, and gives the handle.

@@ -76,7 +76,7 @@ function runtime.load(bundle, stored, watch_state)
     bundle
 end
 
-runtime.forget = fields.forget
+runtime.forget, runtime.advise = fields.forget, fields.advise
 
 ---The engine's own events, by name. The rest are inputs.
 ---@type table<string, fun(subject: any, payload: any)>
@@ -99,15 +99,16 @@ end
 ---@param subject any An entity, or nil.
 ---@param payload any
 ---@param is_input boolean
-function runtime.handle(name, subject, payload, is_input)
-  fields.forget()
+---@param advice? string From `advise`, if the event is being run again.
+function runtime.handle(name, subject, payload, is_input, advice)
+  fields.forget(advice)
   audit.begin(name, subject)
   if is_input then
     inputs.run(name, subject, payload)
   else
     EVENTS[name](subject, payload)
   end
-  fields.flush()
+  fields.flush(true)
 end
 
 ---Runs after a handler has failed and been undone: answers the input, or parks the event.

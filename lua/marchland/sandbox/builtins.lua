@@ -130,13 +130,7 @@ local function remove_at_fraction(list, place)
   return removed
 end
 
----By list, what is asked first to remove an item: see rules/kernel/gone.lua.
----@type table<any, fun(list: table, position: any): any>
-local removers = {}
-
 rawset(table, "remove", function(list, position)
-  local removed = removers[list] and removers[list](list, position)
-  if removed then return removed end
   local place = position and type(list) == "table" and tonumber(position)
   if place and place >= 1 then
     charge_for_moves(#list - place)
@@ -168,4 +162,4 @@ local function guarded_rawset(...)
   return rawset(...)
 end
 
-return { math = for_games, rawset = guarded_rawset, removers = removers }
+return { math = for_games, rawset = guarded_rawset }

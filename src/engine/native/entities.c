@@ -78,7 +78,9 @@ void ml_native_remove(lua_State *L, ml_worker *worker, ml_id id) {
     ml_vm_charge(L, SPAWN_INSTRUCTIONS);
     ml_txn_remove(worker->txn, id);
     ml_native_state *state = ml_native_state_of(L);
-    if (state->open_tables.count) ml_idmap_set(&state->removed, id, 1);
+    if (!state->open_tables.count) return;
+    ml_idmap_set(&state->removed, id, 1);
+    worker->may_rerun = true;
 }
 
 static int remove_entity(lua_State *L) {

@@ -55,11 +55,20 @@ static int next_variable(lua_State *L, lua_Debug *frame, int after, const char *
     return 0;
 }
 
+/* A loop whose variable is `_` only repeats. That comes after its index, limit and step. */
+static bool counts_positions(lua_State *L, lua_Debug *frame) {
+    for (int at = 0; (at = next_variable(L, frame, at, "(for index)")); lua_settop(L, 0)) {
+        const char *name = lua_getlocal(L, frame, at + 3);
+        if (!name || strcmp(name, "_") != 0) return true;
+    }
+    return false;
+}
+
 static int in_counting_loop(lua_State *L) {
     lua_Debug frame;
     bool found = false;
     for (int level = 1; !found && lua_getstack(L, level, &frame); level++)
-        found = is_game_frame(L, &frame) && next_variable(L, &frame, 0, "(for index)");
+        found = is_game_frame(L, &frame) && counts_positions(L, &frame);
     lua_pushboolean(L, found);
     return 1;
 }

@@ -47,12 +47,12 @@ static void revive(lua_State *L, const ml_native_state *state, ml_subject subjec
 /* The table is on top of the stack, and stays there. */
 static void reread(lua_State *L, ml_native_state *state, ml_subject subject, size_t index) {
     ml_open_table table = state->open_tables.items[index];
+    if (table.removals == state->removed.count) return;
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->reread);
     lua_pushvalue(L, -2);
     lua_pushinteger(L, subject.kind);
     lua_pushinteger(L, table.field);
-    lua_pushboolean(L, table.removals != state->removed.count);
-    lua_call(L, 4, 1);
+    lua_call(L, 3, 1);
     if (lua_toboolean(L, -1)) state->open_tables.items[index].removals = state->removed.count;
     lua_pop(L, 1);
 }
@@ -64,7 +64,7 @@ void ml_native_open_table(lua_State *L, ml_subject subject, uint32_t field, bool
     if (known) {
         lua_rawgeti(L, LUA_REGISTRYINDEX, state->open_values);
         lua_rawgeti(L, -1, slot_of(known - 1));
-        if (!is_plain && state->removed.count) reread(L, state, subject, known - 1);
+        if (!is_plain) reread(L, state, subject, known - 1);
         return;
     }
     ml_vm_charge(L, OPEN_INSTRUCTIONS);
@@ -83,6 +83,20 @@ void ml_native_close_table(ml_native_state *state, ml_id id, uint32_t field) {
     if (!known) return;
     state->open_tables.items[known - 1].id = 0;
     ml_idmap_remove(&state->open_fields, key_of(id, field));
+}
+
+static int reread_tables(lua_State *L) {
+    ml_native_state *state = ml_native_state_of(L);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->open_values);
+    for (size_t index = 0; index < state->open_tables.count; index++) {
+        ml_id id = state->open_tables.items[index].id;
+        ml_subject subject = {id, ml_txn_kind(state->script->worker->txn, id)};
+        if (subject.kind == ML_NO_KIND) continue;
+        lua_rawgeti(L, -1, slot_of(index));
+        reread(L, state, subject, index);
+        lua_pop(L, 1);
+    }
+    return 0;
 }
 
 static int is_open(lua_State *L) {
@@ -200,8 +214,7 @@ static int flush_tables(lua_State *L) {
     return forget_tables(L);
 }
 
-const luaL_Reg ml_native_open_tables[] = {{"is_open", is_open},
-                                          {"watch_table", watch_table},
-                                          {"forget_tables", forget_tables},
-                                          {"flush_tables", flush_tables},
-                                          {NULL, NULL}};
+const luaL_Reg ml_native_open_tables[] = {
+    {"is_open", is_open},           {"reread_tables", reread_tables},
+    {"watch_table", watch_table},   {"forget_tables", forget_tables},
+    {"flush_tables", flush_tables}, {NULL, NULL}};

@@ -219,6 +219,7 @@ function entities.remove(entity)
     end
   end
   native.remove(entity)
+  fields.note_removal()
 end
 
 ---`entity:add`: unlike `+`, it does not read the field, so many handlers can do it side by side.

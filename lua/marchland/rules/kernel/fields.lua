@@ -30,7 +30,7 @@ local member_names = {} ---@type table<integer, table<string, true>> By kind.
 local by_number = {} ---@type table<integer, table<integer, marchland.Field>> By kind and field.
 -- The defaults that the handler under way has been lent: in order, and by key and field number.
 local loans, loans_by_key = nil, nil
-local has_reread = false -- since a removal. Most handlers have not, and skip gone.lua
+local removals, removal_count = nil, 0 ---@type marchland.Removals?, integer Most handlers need none.
 
 ---Adds a method or a computed property to kinds that have no field of that name.
 ---@param name string
@@ -257,10 +257,23 @@ local function has_changed(loan)
 end
 
 ---Begins an event.
-function fields.forget()
-  if has_reread then gone.forget() end
-  loans, loans_by_key, has_reread = nil, nil, false
+---@param advice? string If it is being run again.
+function fields.forget(advice)
+  loans, loans_by_key, removals, removal_count = nil, nil, advice and gone.begin(advice), 0
   native.forget_tables()
+end
+
+---Call it when the rules have removed an entity.
+function fields.note_removal()
+  removal_count = removal_count + 1
+  if removals and removals.advice.reread_after[removal_count] then native.reread_tables() end
+end
+
+---For the engine, when a handler that removed something has failed: see gone.lua.
+---@param failure string
+---@return string? advice If it is to run again.
+function fields.advise(failure)
+  return DROPS_REMOVED and gone.advise(removals or gone.begin(), removal_count, failure) or nil
 end
 
 ---For a query, which may not flush: finds a table that has been changed in place.
@@ -275,9 +288,10 @@ function fields.find_changed_table()
   return field and ("%s of %s"):format(field.alias or field.name, tostring(entity)), where
 end
 
----Ends an event: stores the tables that were changed in place.
-function fields.flush()
-  if has_reread then gone.settle() end
+---Stores the tables that were changed in place.
+---@param ends_event? boolean
+function fields.flush(ends_event)
+  if removals and ends_event and fields.advise("") then error("it must run again", 0) end
   if loans then
     for _, loan in ipairs(loans) do
       if loan.create and has_changed(loan) then loan.create() end
@@ -330,6 +344,7 @@ local function set(entity, name, value)
   if not member_names[kind.number][name] then unknown(entity, kind, name) end
   if not field or field.fixed then fail("%s: %s cannot be set", tostring(entity), name) end
   store(entity, field, value)
+  if removals then gone.assigned(removals, kind.number .. " " .. field.number, value) end
   if field.marks_dirty then native.mark_dirty(entity) end
 end
 
@@ -337,10 +352,11 @@ local function revive(value, kind, number)
   return fields.revive(by_number[kind][number].type, value)
 end
 
-local function reread(value, kind, number, is_stale)
+local function reread(value, kind, number)
   local field = by_number[kind][number]
-  has_reread = true
-  return not (DROPS_REMOVED and field.has_refs) or gone.read_again(field.type, value, is_stale)
+  if not (DROPS_REMOVED and field.has_refs) then return true end
+  removals = removals or gone.begin()
+  return gone.drop(removals, kind .. " " .. number, field.type, value)
 end
 
 ---Whether it is a map of whole numbers by name, the commonest table, which C checks.

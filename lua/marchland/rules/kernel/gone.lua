@@ -1,28 +1,41 @@
 -- Takes the entities that a handler has removed out of a table that it had read from a field, when
 -- it reads the field again. The table stays the same one, so no write to it is lost.
 --
--- That shifts a list's items, under code that may have counted on their positions:
--- * a loop by `ipairs` or `pairs` goes on over a copy of the list as it was;
--- * inside `for i = ...`, nothing is shifted;
--- * `table.remove` of the position that an entity has just left removes nothing more;
--- * an assignment to that position fills it again.
-local builtins = require("marchland.sandbox.builtins")
+-- That shifts a list's items, under code that may have counted on their positions. So a loop by
+-- `ipairs` or `pairs` goes on over a copy, and inside `for i = ...` nothing is shifted. Other such
+-- code shows only afterwards. The handler is then undone, and runs again with advice:
+-- * If it took items out of a shifted list, that field is not shifted. Should it then leave the
+--   removed ones in, it did mean the living, and the field is shifted after all.
+-- * The same if it failed on a nil, as when it reads past a list's new end.
+-- * If it failed on a removed entity, its tables are read again straight after its last removal,
+--   for the sake of a variable that holds one.
+local codec = require("marchland.codec")
 local native = require("marchland.native")
 local types = require("marchland.schema.types")
 
----What has just been taken out of a list.
----@class marchland.Shift
----@field before any[] The list as it was.
----@field walked any[] The same, as it was before its first shift.
----@field length integer Of the list, since.
----@field position? integer That of the only one that was taken, until that is filled again.
----@field follower? any What moved into that position.
+---@class marchland.RerunAdvice
+---@field runs integer So far.
+---@field unshifted table<string, "edited"|"overrun"|false> By field. False if that has been tried.
+---@field reread_after table<integer, true> Counts of removals.
+
+---A list that had a removed entity in it when it was read.
+---@class marchland.StaleList
+---@field field string
+---@field list any[]
+---@field removed? marchland.Entity One that was left in it.
+---@field moved? table<integer, any> Or else what moved into each gap, and its last item.
+
+---What is kept for one run of a handler.
+---@class marchland.Removals
+---@field advice marchland.RerunAdvice
+---@field lists marchland.StaleList[]
+---@field latest table<table, marchland.StaleList> By list.
+---@field edited table<string, true> Fields of which a shifted list has lost or changed an item.
 
 local gone = {}
 
+local MAX_RUNS = 4
 local BASES, kind_number = types.BASES, native.kind
-local shifts ---@type table<table, marchland.Shift>?
-local shifted ---@type table[] The keys of that, in order.
 
 ---@param value any
 ---@return boolean
@@ -32,73 +45,72 @@ local function has_gone(value)
     and not select(4, native.tile_place(value))
 end
 
----Stands in for `table.remove` on a list that has been shifted.
----@param list any[]
----@param position any
----@return marchland.Entity? removed Nil if it is the list's to remove one.
-local function remove_again(list, position)
-  local shift = assert(shifts)[list]
-  local before = shift.before
-  position, shift.position = position or #before, nil
-  local entity = #list == shift.length and before[position]
-  if not has_gone(entity) then return nil end
-  table.remove(before, position)
-  if shift.walked ~= before and shift.walked[position] == entity then
-    table.remove(shift.walked, position)
-  end
-  return entity
+---@param advice? string From `gone.advise`.
+---@return marchland.Removals
+function gone.begin(advice)
+  local decoded = advice and codec.decode(advice) or { runs = 1, unshifted = {}, reread_after = {} }
+  return { advice = decoded, lists = {}, latest = {}, edited = {} }
 end
 
----Puts back an item that was overwritten only because it had moved into an emptied position.
----@param list any[]
----@param shift marchland.Shift
-local function refill(list, shift)
-  local position, follower = shift.position, shift.follower
-  if not position or #list ~= shift.length or list[position] == follower then return end
-  shift.position = nil
-  for _, item in ipairs(list) do
-    if item == follower then return end
+---@param stale marchland.StaleList
+---@return boolean
+local function is_edited(stale)
+  for position, item in pairs(stale.moved or {}) do
+    if not rawequal(rawget(stale.list, position), item) then return true end
   end
-  table.insert(list, position + 1, follower)
+  return false
+end
+
+---@param removals marchland.Removals
+---@param field string
+---@param list any[]
+---@return marchland.StaleList
+local function note_stale(removals, field, list)
+  local stale = removals.latest[list]
+  if stale and is_edited(stale) then removals.edited[field] = true end
+  if not stale or stale.removed then
+    stale = { field = field, list = list }
+    removals.lists[#removals.lists + 1], removals.latest[list] = stale, stale
+  end
+  return stale
 end
 
 ---@param list any[]
 ---@param positions table<any, true>
+---@return table<integer, any> moved
 local function close_gaps(list, positions)
-  local before, taken, last = table.move(list, 1, #list, 1, {}), 0, nil
+  local before, taken, moved = table.move(list, 1, #list, 1, {}), 0, {}
   native.redirect_loops(list, before)
-  builtins.removers[list] = nil
   for position in pairs(positions) do
     if has_gone(before[position]) then
       table.remove(list, position - taken)
-      taken, last = taken + 1, position
+      moved[position - taken], taken = list[position - taken], taken + 1
     end
   end
-  if not shifts then
-    shifts, shifted = {}, {}
-  end
-  local earlier, follower = shifts[list], taken == 1 and list[last] or nil
-  if not earlier then shifted[#shifted + 1] = list end
-  shifts[list] = {
-    before = before,
-    walked = earlier and earlier.walked or before,
-    length = #list,
-    position = follower and last,
-    follower = follower,
-  }
-  builtins.removers[list] = remove_again
+  moved[#list] = list[#list]
+  return moved
 end
 
+---Drops what has been removed from a field's table, at any depth.
+---@param removals marchland.Removals
+---@param field string Any name that tells it from others.
 ---@param parsed marchland.Type
 ---@param value any
 ---@return boolean done If not, it must be called at the next read too.
-local function drop(parsed, value)
+function gone.drop(removals, field, parsed, value)
   if type(value) ~= "table" or not (parsed.fields or parsed.item) then return true end
+  local shifts = parsed.base == "list" and BASES[parsed.item.base].refers
+  if shifts and native.in_counting_loop() then return false end
   local keys, done = native.keys_of_removed(value), true
-  if parsed.base == "list" and BASES[parsed.item.base].refers then
-    if not next(keys) then return true end
-    if native.in_counting_loop() then return false end
-    close_gaps(value, keys)
+  if shifts then
+    local first = next(keys)
+    if not first then return true end
+    local stale = note_stale(removals, field, value)
+    if removals.advice.unshifted[field] then
+      stale.removed = value[first]
+    else
+      stale.moved = close_gaps(value, keys)
+    end
     return true
   end
   for key in pairs(keys) do
@@ -106,38 +118,60 @@ local function drop(parsed, value)
     if has_gone(key) or (inner and BASES[inner.base].refers and has_gone(value[key])) then
       value[key] = nil
     elseif inner then
-      done = drop(inner, value[key]) and done
+      done = gone.drop(removals, field, inner, value[key]) and done
     end
   end
   return done
 end
 
----@param parsed marchland.Type
----@param value table
----@param is_stale boolean Entities have been removed since it was last done.
----@return boolean done
-function gone.read_again(parsed, value, is_stale)
-  local shift = shifts and shifts[value]
-  if shift then refill(value, shift) end
-  return not is_stale or drop(parsed, value)
+---Call it when a field is assigned. A copy of its list with one item less counts as that list.
+---@param removals marchland.Removals
+---@param field string
+---@param value any
+function gone.assigned(removals, field, value)
+  local stale = removals.lists[#removals.lists]
+  if stale and stale.field == field and type(value) == "table" and #value == #stale.list - 1 then
+    stale.list = value
+  end
 end
 
----Begins an event.
-function gone.forget()
-  if not shifts then return end
-  for _, list in ipairs(shifted) do
-    builtins.removers[list] = nil
+---@param stale marchland.StaleList
+---@return boolean
+local function is_tidied(stale)
+  for _, item in pairs(stale.list) do
+    if rawequal(item, stale.removed) then return false end
   end
-  shifts, shifted = nil, {}
+  return true
 end
 
----Ends one: completes the assignments that have been made to shifted lists.
-function gone.settle()
-  if not shifts then return end
-  for _, list in ipairs(shifted) do
-    refill(list, shifts[list])
+---Whether a handler that has ended must run again, and how.
+---@param removals marchland.Removals
+---@param count integer Of its calls of `remove`.
+---@param failure string Its message, or "".
+---@return string? advice
+function gone.advise(removals, count, failure)
+  local advice, changes, tidied = removals.advice, {}, {}
+  if advice.runs == MAX_RUNS then return nil end
+  local met_nil, met_gone = failure:find("nil value", 1, true), failure:find("no longer exists")
+  for _, stale in ipairs(removals.lists) do
+    local field, how = stale.field, advice.unshifted[stale.field]
+    if how == nil and (removals.edited[field] or is_edited(stale)) then
+      changes[field] = "edited"
+    elseif how == nil and met_nil then
+      changes[field] = changes[field] or "overrun"
+    elseif (how == "edited" or how and met_gone) and not tidied[field] then
+      tidied[field] = is_tidied(stale)
+      changes[field] = tidied[field] and nil
+    end
   end
-  gone.forget()
+  if not next(changes) and (not met_gone or advice.reread_after[count]) then return nil end
+  local revised = codec.decode(codec.encode(advice))
+  revised.runs = advice.runs + 1
+  if not next(changes) then revised.reread_after[count] = true end
+  for field, how in pairs(changes) do
+    revised.unshifted[field] = how
+  end
+  return codec.encode(revised)
 end
 
 return gone
