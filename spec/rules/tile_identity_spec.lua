@@ -31,6 +31,7 @@ for _, where in ipairs({ "the main map", "an instance" }) do
         arena = where == "an instance" and world:eval('return ml.instance("arena")') or nil
       end)
       before_each(function()
+        world:eval('for _, cart in ipairs(ml.find("cart")) do cart:remove() end')
         world:eval('for _, tile in ipairs(ml.find("tile")) do tile:remove() end')
       end)
 
@@ -54,12 +55,10 @@ for _, where in ipairs({ "the main map", "an instance" }) do
         ["player.lands = { tile }"] = "player.lands[1]",
         ["table.insert(player.lands, tile)"] = "player.lands[1]",
         ["player.rents[tile] = 5"] = "next(player.rents)",
-        ["player.memo = { at = tile }"] = "player.memo.at",
         ["player.memo = {}; player.memo[tile] = 1"] = "next(player.memo)",
         ["ml.tile({ x = 0, y = 0 }).links[tile] = 1"] = "next(ml.tile({ x = 0, y = 0 }).links)",
         ['player.memo = ml.spawn("cart", { owner = tile })'] = "player.memo.owner",
         ['player.memo = ml.spawn("cart", { at = tile }); player.memo:dock(tile)'] = "player.memo.host",
-        ['ml.mail.send(player, "deed", { tile })'] = "ml.mail.list(player)[1].data[1]",
       }) do
         it("is itself after " .. keep, function()
           assert.is_true(run(("%s; return %s == tile"):format(keep, kept)))
@@ -68,6 +67,36 @@ for _, where in ipairs({ "the main map", "an instance" }) do
           assert.equal(assert(stored[1]), world:read("local player = ...; return " .. kept, li))
         end)
       end
+
+      it("is kept in a letter or data of no type as its id, or else as its place", function()
+        run('player.memo = { tile }; ml.mail.send(player, "deed", { tile })')
+        assert.equal(when == "before" and 0 or 1, #world:find("tile"))
+        local kept = { world:find("tile")[1] or { x = 3, y = 4, ["$instance"] = arena } }
+        assert.same({ kept, kept }, { li.memo, world:mail(li)[1].data })
+      end)
+
+      it("finds the marches that have it as their target, until they stop", function()
+        local counts = run([[
+          local cart, counts = ml.spawn("cart", { x = 0, y = 0, instance = arena }), {}
+          local function count()
+            counts[#counts + 1] = #ml.find("cart", { target = ml.tile(here) })
+          end
+          cart:march("go", tile); count()
+          tile.level = 2; count()
+          cart:march("go", { x = 1, y = 0 }); count()
+          tile:remove(); cart:march("go", ml.tile(here)); count()
+          cart:stop(); count()
+          return counts
+        ]])
+        assert.same({ 1, 1, 0, 1, 0 }, counts)
+      end)
+
+      it("takes a spec's write", function()
+        local tile = run("return tile")
+        tile.level = tile.level + 4
+        world:eval("(...):add('level', 1)", tile)
+        assert.equal(when == "before" and 5 or 6, world:find("tile")[1].level)
+      end)
 
       it("equals every other handle and what is found, and is the same key", function()
         local same = run([[
@@ -111,6 +140,20 @@ describe("a tile that is not stored", function()
     assert.same({ at = { x = 3, y = 4 } }, world:query(li, "look").value)
   end)
 
+  it("is itself when a parallel step gives it to `finish`", function()
+    assert(
+      world:reload(
+        RULES
+          .. [[ml.parallel("survey", { over = "player",
+      step = function() return ml.tile({ x = 3, y = 4 }) end,
+      finish = function(results) assert(not results[1].value.id); results[1].value.level = 7 end })]]
+      )
+    )
+    world:eval('ml.start("survey")')
+    world:advance(2)
+    assert.entity(world:find("tile")[1], { x = 3, y = 4, level = 7 })
+  end)
+
   it("matches nothing in a filter", function()
     assert.same({}, world:read('return ml.find("player", { land = ml.tile({ x = 3, y = 4 }) })'))
   end)
@@ -131,7 +174,6 @@ describe("a tile that is not stored", function()
     for source, pattern in pairs({
       ["ml.snapshot(tile)"] = "tile %(3, 4%), is not stored. Write to it first",
       ['ml.notify(tile, "n")'] = "is not stored",
-      ['ml.find("cart", { target = tile })'] = "is not stored",
       ["return { [tile] = 1 }"] = "has no id, so it cannot be the key",
     }) do
       assert_raises(function()

@@ -49,7 +49,11 @@ function proxies.new(world)
   local function new_proxy()
     return newproxy(prototype)
   end
-  return setmetatable({ by_handle = {}, handles = {}, new_proxy = new_proxy }, proxies)
+  local unstored_tile = { __index = metatable.__index, __newindex = metatable.__newindex }
+  return setmetatable(
+    { by_handle = {}, handles = {}, new_proxy = new_proxy, unstored_tile = unstored_tile },
+    proxies
+  )
 end
 
 ---@param value any
@@ -77,6 +81,11 @@ end
 ---@return any
 function proxies:wrap(value)
   return convert(value, function(handle)
+    local at = type(handle) == "table" and rawget(handle, "$tile")
+    if at then -- one that is not stored is its place, and has fields as an entity does
+      local place = { x = at[1], y = at[2], ["$instance"] = self:wrap(at[3]) }
+      return setmetatable(place, self.unstored_tile), true
+    end
     if type(handle) ~= "userdata" then return handle, false end
     if not self.by_handle[handle] then
       local proxy = self.new_proxy()
@@ -92,6 +101,9 @@ end
 ---@return any
 function proxies:unwrap(value, as_ids)
   return convert(value, function(proxy)
+    if not as_ids and getmetatable(proxy) == self.unstored_tile then
+      return { ["$tile"] = { proxy.x, proxy.y, self.handles[rawget(proxy, "$instance")] } }, true
+    end
     if not self.handles[proxy] then return proxy, false end
     return as_ids and proxy.id or self.handles[proxy], true
   end)

@@ -1,9 +1,11 @@
 -- The input behind `marchland eval`, the console and a spec's `world:eval`: Lua as one transaction.
 local deadlines = require("marchland.rules.kernel.deadlines")
 local fields = require("marchland.rules.kernel.fields")
+local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 
 local eval = { inputs = {} }
 
@@ -64,12 +66,13 @@ function eval.inputs.eval(_, payload)
   if not chunk then
     chunk, problem = sandbox.compile(source, "eval", print)
   end
+  if payload.ids and kinds.by_name.tile then args = tile_handles.unpack(args) end
   local value = (chunk or error(problem, 0))(unpack(args, 1, args.n or #args))
   fields.flush()
   if payload.read_only and native.wrote() then
     registry.fail("this would change the world, but it was run read-only")
   end
-  if payload.ids then return value end
+  if payload.ids then return tile_handles.pack_for_spec(value) end
   value = expand_entities(value, 0)
   return printed and { value = value, printed = printed } or value
 end

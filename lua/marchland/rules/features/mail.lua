@@ -72,7 +72,7 @@ function mail.send(to, name, data, options)
     check_folder("ml.mail.send", types.expect(SEND_OPTIONS, options, "ml.mail.send").folder)
   end
   options = options or NO_OPTIONS
-  tile_handles.store_all(data)
+  tile_handles.store_keys(data)
   local folder = options.folder or mailboxes.INBOX
   local keep = options.keep or mailboxes.bounds[folder].keep_days * DAY_SECONDS
   local expires, served = native.now() + timers.milliseconds(keep), {}

@@ -100,9 +100,10 @@ local function define_handlers(name, definition)
     local subject = entity or block(place)
     local value = definition.step(subject)
     if value == nil or not definition.finish or not native.entity(run_id) then return end
-    tile_handles.store_all(value)
+    local packed, has_tiles = tile_handles.pack({ subject = subject, value = value })
+    packed.tiles = has_tiles
     local result = native.spawn(RESULT.number)
-    result.run, result.place, result.value = run_id, place, { subject = subject, value = value }
+    result.run, result.place, result.value = run_id, place, packed
   end)
   timers.define(prefix, function(run)
     sandbox.allow(definition.per_tick * INSTRUCTIONS_A_STEP)
@@ -115,6 +116,12 @@ local function define_handlers(name, definition)
     local results = codec.list()
     for _, batch in ipairs(find.where(BATCH, "run", run)) do
       local listed = batch.results
+      for index, result in ipairs(kinds.by_name.tile and listed or {}) do
+        if result.tiles then
+          result.tiles = nil
+          listed[index] = tile_handles.unpack(result)
+        end
+      end
       table.move(listed, 1, #listed, #results + 1, results)
       native.remove(batch)
     end

@@ -14,7 +14,7 @@ local types = require("marchland.schema.types")
 
 local tiles = { hooks = {} }
 
-local fail, tile_place = registry.fail, native.tile_place
+local fail, tile_place, key_of = registry.fail, native.tile_place, tile_handles.key
 local OPTIONS = types.options({ components = "lua table?", drop = "lua table?" })
 local STORING = { add = true, after = true, append = true, send = true }
 
@@ -45,22 +45,15 @@ function tiles.hooks.manifest()
       registry.fail_at(field.where, message, name, field.type.text)
     end
   end
+  for _, placed in ipairs(kinds.placed) do
+    placed.fields["$target"].by_tile_key = placed.fields["$target_tile"]
+  end
   -- Added only now, so that they replace the methods that every kind on the map has.
   for _, name in ipairs({ "place", "march", "try_march", "wander", "dock", "go_home" }) do
     entities.add_method(name, is_ground, function(tile)
       fail("%s cannot move", tile)
     end)
   end
-end
-
----src/engine/native/territory.c makes the same key.
----@param x integer
----@param y integer
----@param instance? marchland.Entity
----@return string
-local function key_of(x, y, instance)
-  local key = ("%d %d"):format(x, y)
-  return instance and ("%s %.0f"):format(key, native.id(instance)) or key
 end
 
 ---@param x integer
@@ -92,6 +85,9 @@ function tiles.hooks.store_tile(x, y, instance)
   tile["$tile"] = key
   native.place(tile, x, y, instance)
   fields.hand_over(key, tile)
+  for _, army in ipairs(native.of_first_release() and {} or find.placed_where("$target_tile", key)) do
+    army["$target"] = tile -- for `ml.find`. Its order still goes to the place
+  end
   return tile
 end
 

@@ -157,7 +157,7 @@ local function checked(entity, field, value, where)
   if problem then
     registry.fail_at(where, "%s: %s%s", tostring(entity), field.alias or field.name, problem)
   end
-  if field.has_any then tile_handles.store_all(stored) end
+  if field.has_any then tile_handles.store_keys(stored) end
   if field.keep_last and stored then fields.trim(field, stored) end
   return stored
 end
@@ -169,7 +169,7 @@ end
 function fields.checked_item(entity, field, item)
   local stored, problem = types.check(field.type.item, item, resolve_written)
   if problem then fail("%s: the new item of %s%s", entity, field.name, problem) end
-  if field.has_any then tile_handles.store_all(stored) end
+  if field.has_any then tile_handles.store_keys(stored) end
   return stored
 end
 
@@ -200,7 +200,7 @@ local function store_changed(entity, field, list, where, changed)
     if problem then
       registry.fail_at(where, "%s: %s[%d]%s", entity, field.name, position, problem)
     end
-    if field.has_any then tile_handles.store_all(item) end
+    if field.has_any then tile_handles.store_keys(item) end
     stored[position] = item
   end
   fields.trim(field, stored)

@@ -85,9 +85,11 @@ function find.filter_readers(what)
       wanted = nil
     elseif BASES[base].refers then
       -- Nothing refers to a tile that is not stored, though an army may be marching to one.
-      local is_known = native.kind(wanted)
-        or field.name ~= "$target" and tile_handles.is_unstored(wanted)
-      if not is_known then fields.expect(wanted, what .. ": " .. name) end
+      if not (native.kind(wanted) or tile_handles.is_unstored(wanted)) then
+        fields.expect(wanted, what .. ": " .. name)
+      elseif field.by_tile_key and not native.kind(wanted) then
+        field, wanted = field.by_tile_key, tile_handles.key(native.tile_place(wanted))
+      end
     elseif not (BASES[base].numeric and type(wanted) == "number") then
       checked(field.type, name, wanted)
     end

@@ -23,6 +23,7 @@ local types = require("marchland.schema.types")
 ---@field has_refs? boolean Likewise; timers count.
 ---@field stored_name? string If it is not `name`.
 ---@field deadlines? marchland.Field If it keeps timers: the copy that clients get. See deadlines.lua.
+---@field by_tile_key? marchland.Field Of a ref: where a tile that is not stored is named instead.
 ---@field written? fun(entity: marchland.Entity, field: marchland.Field) Must follow each write.
 ---@field number? integer Set by the manifest.
 

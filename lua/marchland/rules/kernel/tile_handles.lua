@@ -30,12 +30,24 @@ function tile_handles.store(value)
   return value
 end
 
----The same for all that are inside a value.
+local function keep(value)
+  return value
+end
+
+---The same for those that are keys inside data of no type. The rest are kept as their places.
 ---@param value any
-function tile_handles.store_all(value)
-  if tile_handles.any_unstored() then
-    nested.replace(value, tile_handles.store, tile_handles.store)
-  end
+function tile_handles.store_keys(value)
+  if tile_handles.any_unstored() then nested.replace(value, keep, tile_handles.store) end
+end
+
+---Names a tile, stored or not. src/engine/native/territory.c makes the same key.
+---@param x integer
+---@param y integer
+---@param instance? marchland.Entity
+---@return string
+function tile_handles.key(x, y, instance)
+  local key = ("%d %d"):format(x, y)
+  return instance and ("%s %.0f"):format(key, native.id(instance)) or key
 end
 
 local function pack(value)
@@ -59,6 +71,13 @@ function tile_handles.pack(value)
   if not tile_handles.any_unstored() then return value end
   local packed = nested.replace(value, pack, tile_handles.store)
   return packed, packed ~= value or nil
+end
+
+---The same for a value that a spec is to get, and may give back.
+---@param value any
+---@return any
+function tile_handles.pack_for_spec(value)
+  return tile_handles.any_unstored() and nested.replace(value, pack) or value
 end
 
 ---@param packed table

@@ -9,6 +9,7 @@ local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local places = require("marchland.rules.kernel.places")
 local registry = require("marchland.rules.kernel.registry")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 local timers = require("marchland.rules.kernel.timers")
 
 local armies = { hooks = {} }
@@ -42,6 +43,13 @@ kinds.declare_builtin(entities.is_placed, {
   ["$search"] = "ref",
   ["$paused"] = "any", -- its state beneath "parked"
 })
+
+local has_tiles = false
+-- The key of a target that was a tile not yet stored. "$target" is set too, once it is.
+kinds.declare_builtin(function(kind)
+  has_tiles = (kinds.by_name.tile or NONE).ground or false
+  return has_tiles and kind.placed and not kind.ground
+end, { ["$target_tile"] = { "string?", index = true } })
 
 kinds.declare_builtin(places.may_be_in_instance, { ["$home_instance"] = "ref" })
 
@@ -177,6 +185,16 @@ function armies.cancel_order(army)
   army["$leg"], army["$goal"] = nil, nil
 end
 
+---@param army marchland.Entity
+---@param order? marchland.Order
+---@param target? marchland.Entity
+function armies.set_order(army, order, target)
+  army["$order"], army["$target"] = order, target
+  if not has_tiles or army.kind == "tile" then return end
+  local goal = order and order.to_tile and order.goal
+  army["$target_tile"] = goal and tile_handles.key(goal.x, goal.y, goal.instance or nil) or nil
+end
+
 ---Call it when its order has ended and no other has followed. The march is remembered, since
 ---`go_home` sends it home on that.
 ---@param army marchland.Entity
@@ -188,7 +206,7 @@ function armies.end_mission(army)
   end
   if order then
     order.goal, order.to_tile = nil, nil
-    army["$order"], army["$target"] = order, nil
+    armies.set_order(army, order, nil)
   end
 end
 

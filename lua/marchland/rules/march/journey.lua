@@ -355,7 +355,7 @@ function journey.take_order(army, name, order, target)
   armies.cancel_order(army)
   if not army["$home_x"] then armies.note_home(army, army) end
   armies.begin_mission(army, name)
-  army["$order"], army["$target"] = order, target
+  armies.set_order(army, order, target)
   if army["$via"] then route_events.set_waypoints(army, nil) end
   armies.set_goal(army, target)
   armies.update_speed(army)

@@ -24,7 +24,7 @@ kinds.declare_builtin(entities.is_placed, { ["$relation"] = "string?" })
 ---@return marchland.Entity? other If that has changed.
 function reactions.note_relation(army)
   local other = armies.definition(army).on_relation and (army["$dock"] or army["$target"])
-  if not other then return nil end
+  if not other or not army["$dock"] and army["$order"].to_tile then return nil end
   local before, relation = army["$relation"], teams.relation(army, other)
   army["$relation"] = relation
   return relation ~= before and other or nil
