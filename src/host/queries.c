@@ -199,15 +199,24 @@ static void on_arrived(struct ev_loop *loop, ev_async *async, int events) {
 
 /* The owner's calls */
 
+/* The refusal read no tick, so it need not be held. */
+static void refuse_as_too_fast(ml_queries *self, uint64_t ticket) {
+    ML_SCOPED_BUFFER(notes);
+    ml_note_failure(&notes, ticket, "too_fast", "you are sending queries too fast");
+    ml_reader in = ml_reader_of(ml_buffer_slice(&notes));
+    for (ml_note reply; ml_note_next(&in, &reply);) send_answer(&self->owner, 0, reply);
+}
+
 bool ml_queries_submit(ml_queries *self, const ml_input *query) {
     bool follows = ml_codec_true(ml_codec_get(query->payload, "follows"));
-    bool added =
-        ml_query_queue_add(self->queue, query, follows ? ml_engine_input_count(self->engine) : 0);
-    if (added)
+    ml_query_admission admission = ml_query_queue_add(
+        self->queue, query, follows ? ml_engine_input_count(self->engine) : 0, ml_monotonic_ms());
+    if (admission == ML_QUERY_ADDED)
         ev_async_send(self->mailbox->loop, &self->arrived);
     else
         self->refused++;
-    return added;
+    if (admission == ML_QUERY_TOO_FAST) refuse_as_too_fast(self, query->ticket);
+    return admission != ML_QUERY_NO_ROOM;
 }
 
 void ml_queries_ticked(ml_queries *self) {

@@ -19,8 +19,7 @@ typedef struct {
     ml_time (*time)(void *context);
     /** As ml_gateway_load. */
     double (*load)(void *context);
-    /** Sends an answer, which read the tick `sequence`. It runs on any thread, and must not wait.
-     */
+    /** Sends an answer that read the tick `sequence`, on any thread. It must not wait. */
     void (*answer)(void *context, uint64_t ticket, uint64_t sequence, ml_slice reply);
     void *context;
 } ml_queries_owner;
@@ -37,7 +36,7 @@ void ml_queries_stop(ml_queries *self);
 void ml_queries_put_status(ml_queries *self, ml_builder *status);
 
 /* Any thread may call these two. */
-/** Copies the query. False means busy. */
+/** Copies the query. False means busy; otherwise an answer follows, perhaps a refusal. */
 bool ml_queries_submit(ml_queries *self, const ml_input *query);
 /** Says that the tick has been passed to the gateway, so answers that read it may follow. */
 void ml_queries_release(ml_queries *self, uint64_t sequence);

@@ -4,17 +4,20 @@
 #include "base/fair_share.h"
 #include "base/idmap.h"
 #include "base/thread.h"
+#include "base/token_bucket.h"
 #include "world/ordered.h"
 
 /* A player with no query is remembered for this long, or one who waits for each answer before the
- * next would be a newcomer every time. */
-static const uint64_t REMEMBERED_NS = 10 * UINT64_C(1000000000);
+ * next would be a newcomer every time. By then their token bucket is full again. */
+enum { REMEMBERED_MS = 1000 * ML_QUERY_BURST / ML_QUERIES_A_SECOND };
+static const ml_rate_limit RATE = {ML_QUERIES_A_SECOND, ML_QUERY_BURST};
 
 typedef struct {
     ml_waiting_query *first, *last;
     size_t count, bytes;
     uint64_t start;      /* of their next turn, in the queue's virtual time */
-    uint64_t idle_since; /* monotonic nanoseconds, while they have no query */
+    uint64_t idle_since; /* monotonic milliseconds, while they have no query */
+    ml_token_bucket rate;
     bool slow;
 } sender;
 
@@ -58,9 +61,9 @@ void ml_query_queue_free(ml_query_queue *queue) {
     free(queue);
 }
 
-static void forget_idle(ml_query_queue *queue, uint64_t now) {
+static void forget_idle(ml_query_queue *queue, uint64_t now_ms) {
     for (const ml_entry *first;
-         (first = ml_ordered_first(&queue->idle)) && first->key + REMEMBERED_NS < now;) {
+         (first = ml_ordered_first(&queue->idle)) && first->key + REMEMBERED_MS < now_ms;) {
         free(ml_idmap_pointer(&queue->senders, first->id));
         ml_idmap_remove(&queue->senders, first->id);
         ml_ordered_remove(&queue->idle, first->key, first->id);
@@ -71,15 +74,17 @@ static void join_lane(ml_query_queue *queue, const sender *from, ml_id player) {
     ml_ordered_add(&queue->lanes[from->slow ? ML_LANE_SLOW : ML_LANE_QUICK], from->start, player);
 }
 
-bool ml_query_queue_add(ml_query_queue *queue, const ml_input *input, uint64_t after_inputs) {
-    uint64_t now = ml_monotonic_ns();
+ml_query_admission ml_query_queue_add(ml_query_queue *queue, const ml_input *input,
+                                      uint64_t after_inputs, int64_t now_ms) {
     size_t size = input->payload.size;
     ML_SCOPED_LOCK(&queue->mutex);
-    forget_idle(queue, now);
+    forget_idle(queue, (uint64_t)now_ms);
     sender *from = ml_idmap_pointer(&queue->senders, input->player);
     if (!input->player || ml_has_fair_share(from ? from->count : 0, queue->count, ML_MAX_QUERIES) ||
         ml_has_fair_share(from ? from->bytes : 0, queue->bytes + size, ML_MAX_QUERY_BYTES))
-        return false;
+        return ML_QUERY_NO_ROOM;
+    ml_token_bucket rate = from ? from->rate : (ml_token_bucket){0};
+    if (!ml_token_bucket_spend(&rate, RATE, 1, now_ms)) return ML_QUERY_TOO_FAST;
     if (!from)
         ml_idmap_set(&queue->senders, input->player, (uintptr_t)(from = ML_NEW(sender)));
     else if (!from->first)
@@ -89,7 +94,7 @@ bool ml_query_queue_add(ml_query_queue *queue, const ml_input *input, uint64_t a
     *query = (ml_waiting_query){
         .input = {input->ticket, input->player, ml_slice_of("query"), {query->payload, size}},
         .after_inputs = after_inputs,
-        .arrived = (double)now / 1e9};
+        .arrived = (double)now_ms / 1000};
     if (size) memcpy(query->payload, input->payload.data, size);
     if (from->first) {
         from->last->next = query;
@@ -99,11 +104,12 @@ bool ml_query_queue_add(ml_query_queue *queue, const ml_input *input, uint64_t a
         join_lane(queue, from, input->player);
     }
     from->last = query;
+    from->rate = rate;
     from->count++;
     from->bytes += size;
     queue->count++;
     queue->bytes += size;
-    return true;
+    return ML_QUERY_ADDED;
 }
 
 ml_waiting_query *ml_query_queue_next(ml_query_queue *queue, bool from_slow_lane) {
@@ -133,7 +139,7 @@ void ml_query_queue_end_turn(ml_query_queue *queue, ml_waiting_query *query, boo
     if (from->first)
         ml_ordered_add(&queue->lanes[lane], from->start, player);
     else
-        ml_ordered_add(&queue->idle, from->idle_since = ml_monotonic_ns(), player);
+        ml_ordered_add(&queue->idle, from->idle_since = (uint64_t)ml_monotonic_ms(), player);
 }
 
 bool ml_query_queue_resume(ml_query_queue *queue) {

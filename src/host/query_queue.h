@@ -8,6 +8,7 @@
 typedef struct ml_query_queue ml_query_queue;
 
 enum { ML_MAX_QUERIES = 20000, ML_MAX_QUERY_BYTES = 32 << 20 };
+enum { ML_QUERIES_A_SECOND = 200, ML_QUERY_BURST = 2000 }; /* from one player */
 
 typedef struct ml_waiting_query {
     struct ml_waiting_query *next;
@@ -29,8 +30,15 @@ typedef enum {
 ml_query_queue *ml_query_queue_new(void);
 void ml_query_queue_free(ml_query_queue *queue);
 
-/** Copies the query. False if the player has their share of the room, as ml_has_fair_share says. */
-bool ml_query_queue_add(ml_query_queue *queue, const ml_input *query, uint64_t after_inputs);
+typedef enum {
+    ML_QUERY_ADDED,
+    ML_QUERY_NO_ROOM,  /* the player has their share of it, as ml_has_fair_share says */
+    ML_QUERY_TOO_FAST, /* over the player's rate, which counts all their connections */
+} ml_query_admission;
+
+/** Copies the query. `now_ms` is monotonic. */
+ml_query_admission ml_query_queue_add(ml_query_queue *queue, const ml_input *input,
+                                      uint64_t after_inputs, int64_t now_ms);
 /** The query whose turn it is, or NULL. End its turn before asking again. */
 ml_waiting_query *ml_query_queue_next(ml_query_queue *queue, bool from_slow_lane);
 /** With `answered` the query is freed, and otherwise it stays its player's next. */

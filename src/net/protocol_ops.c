@@ -13,14 +13,9 @@
 #include "net/token.h"
 #include "world/refusal.h"
 
-typedef struct {
-    double per_second, burst;
-} rate_limit;
-
-static const rate_limit MESSAGE_RATE = {500, 5000}, COMMAND_RATE = {200, 2000};
-static const rate_limit PULL_RATE = {1000, 2000}, ADMIN_RATE = {20, 100};
-static const rate_limit LOGIN_RATE = {1, 10}; /* by token, since a signature is slow to check */
-static const rate_limit QUERY_RATE = {200, 2000};
+static const ml_rate_limit MESSAGE_RATE = {500, 5000}, COMMAND_RATE = {200, 2000};
+static const ml_rate_limit PULL_RATE = {1000, 2000}, ADMIN_RATE = {20, 100};
+static const ml_rate_limit LOGIN_RATE = {1, 10}; /* by token, since a signature is slow to check */
 enum { MAX_AWAITED = 2000, MAX_AWAITED_QUERIES = 1000 }; /* of one session */
 /* Of frames that wait for a login. One that waits for keys has proved nothing, so it gets less. */
 enum { MAX_EARLY_BYTES = 256 << 10, MAX_UNPROVEN_BYTES = 16 << 10 };
@@ -29,14 +24,9 @@ static bool refuse(ml_error *error, const char *reason, const char *why) {
     return ml_fail_as(error, reason, 0, "%s", why);
 }
 
-static bool spend(const ml_session *session, ml_token_bucket *bucket, rate_limit limit,
+static bool spend(const ml_session *session, ml_token_bucket *bucket, ml_rate_limit limit,
                   double amount) {
-    int64_t now = session->manager->clock_ms;
-    double earned = (double)(now - bucket->at_ms) * limit.per_second / 1000;
-    *bucket = (ml_token_bucket){fmax(bucket->spent - earned, 0), now};
-    if (bucket->spent + amount > limit.burst) return false;
-    bucket->spent += amount;
-    return true;
+    return ml_token_bucket_spend(bucket, limit, amount, session->manager->clock_ms);
 }
 
 /* Reads a member that must be short text. */
@@ -188,7 +178,8 @@ static bool on_command(ml_session *session, const ml_envelope *request, ml_error
     return true;
 }
 
-/* With `follows`, the query waits for the commands that were sent before it. */
+/* With `follows`, the query waits for the commands that were sent before it. Its rate is limited
+ * by player, in host/query_queue.c. */
 static bool on_query(ml_session *session, const ml_envelope *request, ml_error *error) {
     static const char *const keys[] = {"op", "id", "name", "args", NULL};
     enum { NAME = 2, ARGS };
@@ -199,8 +190,7 @@ static bool on_query(ml_session *session, const ml_envelope *request, ml_error *
     if (!request->id.size) return ml_fail(error, "a query needs an \"id\"");
     if (!read_name(members[NAME], "name", &name, error) || !check_args(members[ARGS], error))
         return false;
-    if (session->awaited_queries >= MAX_AWAITED_QUERIES ||
-        !spend(session, &session->queries, QUERY_RATE, 1))
+    if (session->awaited_queries >= MAX_AWAITED_QUERIES)
         return refuse(error, "too_fast", "you are sending queries too fast");
 
     ml_builder payload = begin_call(session, members[ARGS]);

@@ -4,6 +4,7 @@
 #define ML_NET_SESSION_H
 #include <pthread.h>
 
+#include "base/token_bucket.h"
 #include "net/gateway.h"
 #include "net/key_set.h"
 #include "net/request.h"
@@ -31,12 +32,6 @@ typedef struct {
     void *context;
 } ml_peer;
 
-/** A rate limit's state. It counts what has been spent, so all zeros is a full bucket. */
-typedef struct {
-    double spent;
-    int64_t at_ms;
-} ml_token_bucket;
-
 typedef struct ml_session_manager ml_session_manager;
 
 typedef struct {
@@ -59,7 +54,7 @@ typedef struct {
     int64_t opened_ms;
     ml_slice dismissal; /* the error that it is closed with after the notes being delivered */
     ml_buffer early;    /* frames that came while it was logging in, each sized */
-    ml_token_bucket messages, commands, queries, pulls, admin, logins, excess;
+    ml_token_bucket messages, commands, pulls, admin, logins, excess;
 } ml_session;
 
 /** An input that has been submitted, and has no reply yet. */

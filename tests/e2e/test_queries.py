@@ -95,7 +95,6 @@ class OneServer(wire.TestCase):
         before = stored()
         for number, player in enumerate(players):
             player.ask(1000, "coins", plus=number)
-        for number, player in enumerate(players):
             self.assertEqual([{"op": "result", "id": id, "ok": True, "value": number}
                               for id in range(1000)], player.take(1000))
         self.assertEqual(before, stored())
@@ -148,9 +147,12 @@ class OneServer(wire.TestCase):
         for coins in range(1, 11):
             earn_and_ask(self, li, coins)
         queries = server.status()["queries"]
-        self.assertTrue(0 < queries["waiting"] <= 1000, queries)
-        harness.wait_for(lambda: li.command("earn") and server.status()["queries"]["interrupted"],
-                         "a query to give way")
+        self.assertTrue(queries["answered"] < 1000 and queries["waiting"] <= 1000, queries)
+
+        def one_gives_way():
+            hog.ask(1, "churn", **LONG)  # since the first may have waited too long by now
+            return li.command("earn") and server.status()["queries"]["interrupted"]
+        harness.wait_for(one_gives_way)
 
     def test_none_starves_when_ticks_leave_no_time(self):
         server = self.serve(game_for(self, "tick_ms = 1"))
@@ -186,6 +188,19 @@ class OneServer(wire.TestCase):
 
 
 class Cluster(nodes.TestCase):
+    def test_a_new_connection_or_node_gives_no_new_allowance(self):
+        url = self.nats().url
+        primary = self.primary(url, game_for(self))
+        for node in (primary, self.edge(url)):
+            def is_refused():
+                with contextlib.closing(wire.Connection(node.port)) as link:
+                    link.upgrade().send(wire.frame({"op": "login", "name": "li"}))
+                    link.message("welcome")
+                    link.send(wire.frame({"op": "query", "id": 1, "name": "coins"}) * 900)
+                    results = [link.message("result") for _ in range(900)]
+                return any(each.get("error", {}).get("reason") == "too_fast" for each in results)
+            harness.wait_for(is_refused, "the rate limit")
+
     def test_an_edge_gets_answers_past_the_stream_and_from_the_next_primary(self):
         url, game = self.nats().url, game_for(self)
         primary = self.primary(url, game)

@@ -5,11 +5,13 @@
 
 #include <cmocka.h>
 
+#include "base/clock.h"
 #include "host/query_queue.h"
 
 static bool add(ml_query_queue *queue, ml_id player, uint64_t ticket, size_t bytes) {
     static const uint8_t payload[1 << 16];
-    return ml_query_queue_add(queue, &(ml_input){ticket, player, .payload = {payload, bytes}}, 0);
+    ml_input query = {ticket, player, .payload = {payload, bytes}};
+    return ml_query_queue_add(queue, &query, 0, ml_monotonic_ms()) == ML_QUERY_ADDED;
 }
 
 /* Gives the ticket of the query that ran, or 0. */
@@ -78,11 +80,35 @@ static void floods_stay_within_the_bounds_and_leave_room_for_a_newcomer(void **s
     }
 }
 
+/* Each is answered before the next, so the queue is empty in between. */
+static int count_admitted(ml_query_queue *queue, ml_id player, int64_t now_ms) {
+    ml_input query = {1, player, {0}, {0}};
+    int count = 0;
+    for (;
+         count <= ML_QUERY_BURST && ml_query_queue_add(queue, &query, 0, now_ms) == ML_QUERY_ADDED;
+         count++)
+        run_next(queue, true, 0, ML_LANE_QUICK);
+    assert_int_equal(ml_query_queue_add(queue, &query, 0, now_ms), ML_QUERY_TOO_FAST);
+    return count;
+}
+
+static void each_player_has_a_rate_and_a_burst(void **state) {
+    (void)state;
+    ml_query_queue *queue = ml_query_queue_new();
+    int64_t now_ms = ml_monotonic_ms();
+    assert_int_equal(count_admitted(queue, 1, now_ms), ML_QUERY_BURST);
+    assert_int_equal(count_admitted(queue, 2, now_ms), ML_QUERY_BURST);
+    assert_int_equal(count_admitted(queue, 1, now_ms + 1000), ML_QUERIES_A_SECOND);
+    assert_int_equal(count_admitted(queue, 2, now_ms + 9000), 9 * ML_QUERIES_A_SECOND);
+    ml_query_queue_free(queue);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(players_get_equal_time_and_keep_their_order),
         cmocka_unit_test(a_player_stays_in_their_lane_between_two_queries),
         cmocka_unit_test(floods_stay_within_the_bounds_and_leave_room_for_a_newcomer),
+        cmocka_unit_test(each_player_has_a_rate_and_a_burst),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
