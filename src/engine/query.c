@@ -13,9 +13,11 @@ bool ml_engine_query(ml_engine *engine, const ml_input *query, ml_time time,
     /* A tick with nothing to do would move the window too, so this changes no later outcome. */
     if (time != engine->world->places->to) ml_world_open_window(engine->world, time, time);
     ml_outcome outcome;
+    ml_wall_clock before = engine->wall_clock; /* or the next tick would record and use a reading */
     worker->read_only = true;
     worker->interrupt = interrupt;
     ml_event_run(worker, &event, false, &outcome);
+    engine->wall_clock = before;
     worker->read_only = false;
     worker->interrupt = (ml_vm_interrupt){0};
 
