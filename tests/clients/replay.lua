@@ -218,6 +218,9 @@ local function play(vector)
     command = function(given)
       client:command(given.name, given.args, settle("done"), { tick = given.tick })
     end,
+    query = function(given)
+      client:query(given.name, given.args, settle("answered"))
+    end,
     pull = function(item)
       client:pull(item.id, item.aspect, fields("pulled"))
     end,

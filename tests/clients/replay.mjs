@@ -120,6 +120,7 @@ async function play({ map: drawing = OPEN_GROUND, http, structures, steps }) {
     close: () => client.close(),
     view: (view) => client.setView(view),
     command: ({ name, args, tick }) => settle("done", client.command(name, args, { tick })),
+    query: ({ name, args }) => settle("answered", client.query(name, args)),
     pull: ({ id, aspect }) =>
       settle(
         "pulled",

@@ -114,6 +114,20 @@ class VectorTest(unittest.TestCase):
     def test_instances(self):
         self.check_file("instances")
 
+    def test_a_query_is_sent_again_after_busy_and_nothing_too_large_is_sent(self):
+        large = {"name": "find", "args": {"text": "\u738b" * 22000}}  # 3 bytes each
+        query = {"op": "query", "id": "c-q2", "name": "find", "args": {"text": "li"}}
+        result = {"op": "result", "id": "c-q2"}
+        self.check([{"name": "queries", "steps": [
+            ["command", large], ["query", large], ["wait", 25],
+            ["expect", {"sent": [], "events": [["failed", "too_large"]] * 2}],
+            ["query", {"name": "find", "args": query["args"]}], ["expect", {"sent": [query]}],
+            ["receive", {**result, "ok": False, "error": {"code": "busy", "message": "later"}}],
+            ["wait", 400], ["expect", {"sent": [], "events": []}],
+            ["wait", 200], ["expect", {"sent": [query]}],
+            ["receive", {**result, "ok": True, "value": 7}], ["wait", 25],
+            ["expect", {"sent": [], "events": [["answered", 7]]}]]}])
+
     def server_costs(self, drawing, queries):
         map_file, query_file = self.folder / "map.tmj", self.folder / "queries.csv"
         map_file.write_text(json.dumps(tiled_map(**drawing)))

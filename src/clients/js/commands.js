@@ -1,5 +1,5 @@
 // Commands that await their results, and what the client predicts of them meanwhile.
-import { ServerError } from "./protocol.js";
+import { checkSize, ServerError } from "./protocol.js";
 
 /** @import { Draft } from "./draft.js" */
 /** @import { Entity } from "./protocol.js" */
@@ -28,6 +28,9 @@ import { ServerError } from "./protocol.js";
 
 const MAX_PENDING = 1000;
 const BUSY_MS = 500;
+
+/** @param {Command} command */
+const messageOf = ({ id, name, args, tick }) => ({ op: "command", id, name, args, tick });
 
 export class Commands {
   /** @type {Map<string, Pending>} In the order given. */
@@ -73,6 +76,7 @@ export class Commands {
       resolve,
       reject,
     };
+    checkSize(messageOf(command));
     this.pending.set(id, command);
     return command;
   }
@@ -86,8 +90,7 @@ export class Commands {
     for (const command of this.pending.values()) {
       if (command.sendAt === Infinity) continue;
       if (command.sendAt > now) break;
-      const { id, name, args, tick } = Object.assign(command, { sendAt: Infinity, sent: true });
-      messages.push({ op: "command", id, name, args, tick });
+      messages.push(messageOf(Object.assign(command, { sendAt: Infinity, sent: true })));
     }
     return messages;
   }

@@ -99,3 +99,16 @@ export class ServerError extends Error {
     this.params = params ?? {};
   }
 }
+
+const MAX_MESSAGE_BYTES = 64 * 1024;
+
+/**
+ * Throws if the server would close the connection over a message, which would then be sent again.
+ * @param {object} message
+ */
+export function checkSize(message) {
+  const text = JSON.stringify(message);
+  const isShort = text.length * 3 <= MAX_MESSAGE_BYTES; // a unit of UTF-16 takes 3 bytes at most
+  if (isShort || new TextEncoder().encode(text).length <= MAX_MESSAGE_BYTES) return;
+  throw new ServerError({ code: "too_large", message: "a message is at most 64 KB" });
+}

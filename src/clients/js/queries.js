@@ -1,5 +1,5 @@
 // Queries that await their answers. They change nothing, so sending one again is always safe.
-import { ServerError } from "./protocol.js";
+import { checkSize, ServerError } from "./protocol.js";
 
 /**
  * @typedef {object} Pending
@@ -35,6 +35,7 @@ export class Queries {
       }
       const id = `${this.prefix}-q${++this.#serial}`;
       const message = { op: "query", id, name, args: JSON.parse(JSON.stringify(args)) };
+      checkSize(message);
       this.#pending.set(id, { message, sendAt: 0, resolve, reject });
     });
   }

@@ -1,4 +1,5 @@
 -- Commands that await their results, and what the client predicts of them meanwhile.
+local Link = require("marchland.client.link")
 
 ---@alias marchland.client.Error { code: string, message: string, reason?: string, params?: table<string, any> }
 ---@alias marchland.client.Prediction fun(draft: marchland.client.Draft, args: table)
@@ -40,12 +41,27 @@ function Commands.new(prefix, draft, report)
   )
 end
 
+---@param command marchland.client.Command
+---@return table
+local function message_of(command)
+  return {
+    op = "command",
+    id = command.id,
+    name = command.name,
+    args = command.args,
+    tick = command.tick,
+  }
+end
+
 ---@param command table With its name, args, tick, time and done.
----@return marchland.client.Command
+---@return marchland.client.Command? command
+---@return marchland.client.Error? problem
 function Commands:add(command)
   self.serial = self.serial + 1
   command.serial, command.id = self.serial, ("%s-%d"):format(self.prefix, self.serial)
   command.send_at, command.spawned = -math.huge, {}
+  local problem = Link.check_size(message_of(command))
+  if problem then return nil, problem end
   table.insert(self.pending, command)
   return command
 end
@@ -58,13 +74,7 @@ function Commands:due(now)
   for _, command in ipairs(self.pending) do
     if command.send_at <= now then
       command.send_at, command.sent = math.huge, true
-      messages[#messages + 1] = {
-        op = "command",
-        id = command.id,
-        name = command.name,
-        args = command.args,
-        tick = command.tick,
-      }
+      messages[#messages + 1] = message_of(command)
     elseif command.send_at < math.huge then
       break
     end

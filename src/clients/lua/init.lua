@@ -545,8 +545,9 @@ function Client:command(name, args, done, options)
   local tick = options and options.tick
   local time = math.max(tick or 0, self:tick_after(0)) * tick_ms(self)
   args = json.decode(json.encode(args or {}))
-  local command =
+  local command, problem =
     self.commands:add({ name = name, args = args, tick = tick, time = time, done = done })
+  if not command then return call(self, done, nil, problem) end
   self.commands:foresee(command)
   show(self)
   emit(self, "windup", command)

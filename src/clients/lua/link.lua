@@ -33,6 +33,16 @@ local FIRST_RETRY_MS, MAX_RETRY_MS, SILENCE_MS = 250, 8000, 10000
 -- A few quick pings set the clock; slower ones keep it.
 local QUICK_PINGS, QUICK_PING_MS, PING_MS = 4, 200, 5000
 local NEVER = math.huge
+local MAX_MESSAGE_BYTES = 64 * 1024
+
+---The server would close the connection over a large message, which would then be sent again.
+---@param message table
+---@return marchland.client.Error? problem
+function Link.check_size(message)
+  if #json.encode(message) <= MAX_MESSAGE_BYTES then return nil end
+  local text = "a message is at most 64 KB"
+  return { code = "too_large", reason = "too_large", message = text, params = {} }
+end
 
 ---@param transport marchland.client.Transport
 ---@param local_now fun(): number

@@ -1,4 +1,5 @@
 -- Queries that await their answers. They change nothing, so sending one again is always safe.
+local Link = require("marchland.client.link")
 
 ---@class marchland.client.Query
 ---@field message { op: string, id: string, name: string, args: table }
@@ -32,6 +33,8 @@ function Queries:add(name, args, done)
   self.serial = self.serial + 1
   local id = ("%s-q%d"):format(self.prefix, self.serial)
   local message = { op = "query", id = id, name = name, args = args }
+  local problem = Link.check_size(message)
+  if problem then return done(nil, problem) end
   table.insert(self.pending, { message = message, done = done, send_at = -math.huge })
 end
 
