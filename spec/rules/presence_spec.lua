@@ -30,7 +30,7 @@ local function names(players)
 end
 
 describe("presence", function()
-  it("gives one logout for a visit, however many logins it had", function()
+  it("gives one logout, however many logins came before it", function()
     local world = new_world(RULES)
     local li = world:login("li")
     world:login("li")
@@ -200,7 +200,7 @@ describe("a game with its own names for presence", function()
 
   it("keeps a timer or message called player_logout to itself", function()
     for _, start in ipairs({
-      'player:after(60 * (1 + 1), "player_logout")',
+      'player:after(60 * math.max(1, 2), "player_logout")',
       "player:send 'x'; ml.send(\n'player_logout', player)",
     }) do
       local world = new_world(RULES .. [[
@@ -210,18 +210,29 @@ describe("a game with its own names for presence", function()
       local li = world:login("li")
       world:logout(li)
       assert.equal("in+ ", li.log)
+      assert.matches("^rules/spec.lua starts a timer .* logouts do not run", world.printed[1])
       world:command(world:login("li"), "idle")
       world:advance(120)
       assert.equal("in+ in+ out+ ", li.log)
     end
   end)
 
-  it("does not take a comment or an emitted event for such a timer", function()
+  it("does not take a comment, an argument or an emitted event for such a timer", function()
     local world = new_world(RULES .. [[
       -- This was once player:after(60, "player_logout").
-      ml.on("player_logout", function() ml.emit("player_logout", {}) end)
+      --[=[
+      ml.send("player_logout")
+      ]=]
+      ml.on("tell", function() end)
+      ml.on("player_logout", function(player)
+        ml.emit("player_logout", {})
+        ml.send("tell", "player_logout")
+        player:after(1, "tell", "player_logout")
+        ml.mail.send(player, "player_logout", {})
+      end)
     ]])
     world:logout(world:login("li"))
+    assert.same({}, world.printed)
     assert.equal("player_logout", world:emitted()[1].name)
   end)
 

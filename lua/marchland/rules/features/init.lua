@@ -17,6 +17,7 @@ local FEATURES = {
   require("marchland.rules.kernel.handlers"),
   require("marchland.rules.kernel.migrations"),
   require("marchland.rules.kernel.lists"),
+  require("marchland.rules.kernel.presence"),
   require("marchland.rules.features.schedules"),
   require("marchland.rules.features.calendar"),
   require("marchland.rules.features.mailboxes"),

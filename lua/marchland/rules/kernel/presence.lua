@@ -7,7 +7,7 @@ local native = require("marchland.native")
 local registry = require("marchland.rules.kernel.registry")
 local timers = require("marchland.rules.kernel.timers")
 
-local presence = {}
+local presence = { hooks = {} }
 
 local EVENT = "player_logout"
 local PLAYER = kinds.by_name.player
@@ -17,7 +17,9 @@ local LOST = {
   reason = "connection_lost",
   params = {},
 }
-local is_games_own = false -- the handler called EVENT
+local OWN_HANDLER = '%s starts a timer or message called "%s", so logouts do not run that handler. '
+  .. "To hear of them, give the timer another name"
+local started_in = nil ---@type string? The first file that starts a timer called EVENT.
 local disconnected = nil ---@type table<marchland.Entity, marchland.Refusal>? During a login.
 
 kinds.declare_builtin("player", {
@@ -36,23 +38,41 @@ local function set_session(player, gateway, session)
   native.set(player, PLAYER.fields["$session"].number, session)
 end
 
+---Whether the arguments of a call of `after` or `send` have EVENT as the handler's name.
+---@param call string
+---@param args string
+---@return boolean
+local function names_event(call, args)
+  local outermost = args:sub(2):gsub("%b()", ""):gsub("%b{}", "")
+  local before = call == "after" and "^[^,]*," or "^"
+  return outermost:find(before .. "%s*[\"']" .. EVENT .. "[\"']%s*[,)]") ~= nil
+end
+
 ---A game from before the event may have a timer or a message of that name. Its handler is then left
----to those, and logouts do not run it.
+---to those, and logouts do not run it. Nothing but its source tells such a game from a new one.
 ---@param files table<string, string> The game's sources.
 function presence.read_sources(files)
-  for _, source in pairs(files) do
-    local code = source:find(EVENT, 1, true) and source:gsub("%-%-[^\n]*", "") or ""
-    for _, call in ipairs({ "after", "send" }) do
-      for args in code:gmatch("[.:]" .. call .. "%s*(%b())") do
-        if args:find("[\"']" .. EVENT .. "[\"']") then is_games_own = true end
-      end
+  for path, source in pairs(files) do
+    local code = source:find(EVENT, 1, true)
+        and source:gsub("%-%-%[(=*)%[.-%]%1%]", ""):gsub("%-%-[^\n]*", "")
+      or ""
+    for call, at in code:gmatch("[.:](%a+)%s*()") do
+      local starts_it = (call == "after" or call == "send")
+        and names_event(call, code:match("^%b()", at) or "")
+      if starts_it and not (started_in and started_in < path) then started_in = path end
     end
   end
 end
 
+function presence.hooks.adopt()
+  if not (started_in and timers.handlers[EVENT]) then return end
+  local message = OWN_HANDLER:format(started_in, EVENT)
+  native.note("log", nil, { level = "warning", event = "presence", message = message })
+end
+
 ---@return marchland.Handler?
 local function logout_handler()
-  return not is_games_own and timers.handlers[EVENT] or nil
+  return not started_in and timers.handlers[EVENT] or nil
 end
 
 ---Closes the player's connection, on whichever node has it, once this tick is durable. That node
