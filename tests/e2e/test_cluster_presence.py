@@ -5,11 +5,11 @@ import time
 import unittest
 
 import harness
+import logins
 import nodes
 import relay
-import visits
 import wire
-from visits import await_online, players
+from logins import await_online, players
 
 EDGE_LOST_SECONDS = 10
 WAVE = {"op": "command", "id": "w", "name": "wave"}
@@ -18,11 +18,11 @@ WAVE = {"op": "command", "id": "w", "name": "wave"}
 class Presence(nodes.TestCase):
     def setUp(self):
         super().setUp()
-        self.bus, self.rules = self.nats(), self.game(visits.RULES, settings="tick_ms = 20")
+        self.bus, self.rules = self.nats(), self.game(logins.RULES, settings="tick_ms = 20")
         self.first = self.primary(self.bus.url, self.rules)
 
     def log_in(self, node, name):
-        return visits.log_in(self, node, name)
+        return logins.log_in(self, node, name)
 
     def assert_plays(self, link):
         """An edge answers `busy` until it is in touch again."""
@@ -36,18 +36,19 @@ class Presence(nodes.TestCase):
         links = {name: self.log_in(edge, name) for name, edge in edges.items()}
         self.log_in(edges["crashed"], "mover")
         edges["crashed"].kill()
+        mover = self.log_in(edges["well"], "mover")
         cable.passing.clear()
         with nodes.paused(edges["hung"]):
-            mover = self.log_in(edges["crashed"].start(), "mover")
+            edges["crashed"].start()
             await_online(self.first, "well", "mover")
         cable.passing.set()
         for name in ("hung", "cut"):
-            self.assertEqual(["shutdown", 1001], visits.ending(links[name]))
+            self.assertEqual(["shutdown", 1001], logins.ending(links[name]))
             self.assert_plays(self.log_in(edges[name], name))
         self.assert_plays(mover)
         self.assertEqual({"well": (True, 1, 0), "mover": (True, 1, 0), "crashed": (False, 1, 1),
                           "hung": (True, 2, 1), "cut": (True, 2, 1)}, players(self.first))
-        visits.check_history(self, self.first)
+        logins.check_history(self, self.first)
 
     def test_an_edge_keeps_its_players_through_a_takeover_and_an_outage_of_nats(self):
         standby, edge = self.standby(self.bus.url, self.rules), self.edge(self.bus.url)
@@ -64,7 +65,7 @@ class Presence(nodes.TestCase):
                          players(standby))
         self.assertEqual(0, edge.stop())
         await_online(standby)
-        visits.check_history(self, standby)
+        logins.check_history(self, standby)
 
     def test_a_restore_logs_out_those_whom_the_backup_had_online(self):
         edge, backup = self.edge(self.bus.url), self.folder() / "backup.db"
@@ -75,7 +76,7 @@ class Presence(nodes.TestCase):
         self.first.stop()
         self.first.ask("restore", backup)
         self.first.start()
-        self.assertEqual(["shutdown", 1001], visits.ending(stayed))
+        self.assertEqual(["shutdown", 1001], logins.ending(stayed))
         self.log_in(edge, "new")
         await_online(self.first, "new")
 
@@ -85,11 +86,11 @@ class Presence(nodes.TestCase):
             self.log_in(node, name)
             ban = f"ml.support.ban('{name}', {{ reason = 'spam' }})"
             waves = [{**WAVE, "id": number} for number in range(1, 1500)]
-            link = visits.ask_login(self, node, name, *waves)
-            at_ban = visits.evaluate(self.first, f"{ban} return ml.account('{name}').waves")
+            link = logins.ask_login(self, node, name, *waves)
+            at_ban = logins.evaluate(self.first, f"{ban} return ml.account('{name}').waves")
             self.assertEqual("banned", link.message("error")["error"]["code"])
             await_online(self.first)
-            self.assertEqual(at_ban, visits.evaluate(self.first, f"ml.account('{name}').waves"))
+            self.assertEqual(at_ban, logins.evaluate(self.first, f"ml.account('{name}').waves"))
 
     def test_the_world_agrees_with_the_sockets_after_random_comings_and_goings(self):
         chance, links = random.Random(int(os.environ.get("SEED", 17))), []
@@ -101,20 +102,20 @@ class Presence(nodes.TestCase):
 
         def agrees():
             links[:] = [(name, link) for name, link in links if is_open(link)]
-            return sorted(visits.online(self.first)) == sorted(name for name, _ in links)
+            return sorted(logins.online(self.first)) == sorted(name for name, _ in links)
 
         for victim in (None, None, self.first, None, doors[1], None, self.first, None, None):
             for _ in range(25):
                 name, roll = chance.choice(names), chance.random()
                 if roll < 0.55:
-                    link = visits.ask_login(self, chance.choice(doors), name)
+                    link = logins.ask_login(self, chance.choice(doors), name)
                     links.append((name, link))
                     if roll < 0.15:
                         link.close()
                 elif roll < 0.9 and links:
                     chance.choice(links)[1].close()
                 else:
-                    visits.evaluate(self.first, f"local p = ml.account('{name}') "
+                    logins.evaluate(self.first, f"local p = ml.account('{name}') "
                                     "if p then ml.support.kick(p) end return 0")
             if victim:
                 victim.kill()
@@ -124,7 +125,7 @@ class Presence(nodes.TestCase):
         for _, link in links:
             link.close()
         await_online(self.first)
-        visits.check_history(self, self.first)
+        logins.check_history(self, self.first)
 
 
 if __name__ == "__main__":

@@ -97,7 +97,8 @@ class MaxConnections(Case):
 
         def assert_sent_away(connection):
             self.assertEqual(connection.message("error")["error"],
-                             {"code": "busy", "message": "the server is full"})
+                             {"code": "busy", "message": "the server is full",
+                              "reason": "server_full", "params": {}})
             self.assertEqual(connection.close_code(), 1013)
         assert_sent_away(extra.send(frame(SPECTATE)))
         li = server.login("li")

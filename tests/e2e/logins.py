@@ -1,4 +1,4 @@
-"""A game that counts each player's visits, and fails if logins and logouts do not pair up."""
+"""A game that counts how often each player comes online and leaves, and fails unless those pair."""
 import contextlib
 import json
 import socket
@@ -8,14 +8,14 @@ import wire
 
 RULES = {"rules/main.lua": """
 local ml = require("marchland")
-ml.entity("player", { visits = "int", logouts = "int", waves = "int", toil = "int" })
+ml.entity("player", { arrivals = "int", logouts = "int", waves = "int", toil = "int" })
 ml.on("player_login", function(player)
-  if player.visits == player.logouts then player.visits = player.visits + 1 end
+  if player.arrivals == player.logouts then player.arrivals = player.arrivals + 1 end
   if player.name == "pest" then ml.support.kick(player) end
 end)
 ml.on("player_logout", function(player)
   player.logouts = player.logouts + 1
-  assert(player.logouts == player.visits and not player.online, "a logout with no visit")
+  assert(player.logouts == player.arrivals and not player.online, "a logout with no login")
   for _ = 1, player.toil do end
 end)
 ml.command("wave", { run = function(player) player.waves = player.waves + 1 end })
@@ -24,7 +24,7 @@ ml.command("leave", { run = function(player) ml.support.kick(player) return "bye
 PLAYERS = """
 local all = {}
 for _, p in ipairs(ml.find("player")) do
-  all[#all + 1] = ("%s %s %d %d"):format(p.account, p.online, p.visits, p.logouts)
+  all[#all + 1] = ("%s %s %d %d"):format(p.account, p.online, p.arrivals, p.logouts)
 end
 return table.concat(all, ",")"""
 
@@ -42,16 +42,16 @@ def evaluate(server, source):
 
 
 def players(server):
-    """(online, visits, logouts) by account."""
+    """(online, arrivals, logouts) by account."""
     rows = (row.split() for row in evaluate(server, PLAYERS).split(",") if row)
-    return {name: (online == "true", int(visits), int(logouts))
-            for name, online, visits, logouts in rows}
+    return {name: (online == "true", int(arrivals), int(logouts))
+            for name, online, arrivals, logouts in rows}
 
 
 def online(server):
     everyone = players(server)
-    for name, (is_online, visits, logouts) in everyone.items():
-        assert visits - logouts == is_online, (name, everyone[name])
+    for name, (is_online, arrivals, logouts) in everyone.items():
+        assert arrivals - logouts == is_online, (name, everyone[name])
     return {name for name, (is_online, *_) in everyone.items() if is_online}
 
 
