@@ -1,6 +1,5 @@
 /* A primary's failure detector for edges, which it knows by their gateways' ids. An edge's silence
- * counts only while the primary could have heard it. Times are monotonic. Any thread may use one.
- */
+ * counts only while the primary could have heard it. Times are monotonic. It is thread-safe. */
 #ifndef ML_CLUSTER_EDGE_TRACKER_H
 #define ML_CLUSTER_EDGE_TRACKER_H
 #include <stdbool.h>

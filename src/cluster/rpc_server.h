@@ -5,8 +5,9 @@
  *
  *   report    format, node, role, leaving, sized name, sized version, sequence, connections,
  *             number of the batch, from an edge its gateway's id, then each request as in
- * ml_input_write answer    whether the batch was accepted, whether the clock has started, game
- * time, its rate in millionths, the last sequence, then the tickets that were refused as busy
+ *             ml_input_write
+ *   answer    whether the batch was accepted, whether the clock has started, game time, its rate in
+ *             millionths, the last sequence, then the tickets that were refused as busy
  *
  * A batch is resent until accepted, and accepted once, so a player's commands stay in order. */
 #ifndef ML_CLUSTER_RPC_SERVER_H

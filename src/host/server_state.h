@@ -1,4 +1,4 @@
-/* The inside of a server, for server.c and ticks.c alone. */
+/* The inside of a server, for server.c, ticks.c and presence.c alone. */
 #ifndef ML_HOST_SERVER_STATE_H
 #define ML_HOST_SERVER_STATE_H
 #include <stdatomic.h>

@@ -50,8 +50,8 @@ typedef struct {
     uint64_t id; /* it rises by one each time that the scene is replaced */
     /** Runs on any of the gateway's threads, one call at a time, with rising tickets. It must not
      *  block, and copies what it keeps. False means busy. The input is a "login", a "logout", a
-     * "command", a "query", or "admin", with { action, args, operator }, which is for the host
-     * itself to answer. */
+     *  "command", a "query", or "admin", with { action, args, operator }, which is for the host
+     *  itself to answer. */
     bool (*submit)(void *context, const ml_input *input);
     /** Runs on its first thread if a change set does not apply; it then applies no more. */
     void (*failed)(void *context, const char *message);
@@ -86,9 +86,8 @@ void ml_gateway_publish(ml_gateway *gateway, ml_tick *tick);
 /** Answers a request that no tick will, with the body of an ML_NOTE_REPLY. Never waits. */
 void ml_gateway_reply(ml_gateway *gateway, uint64_t ticket, ml_slice reply);
 /** Takes over a scene, in place of its own and of the ticks that are queued. Every
- *  client is closed, to connect again, and the clock stands still until it is set. It sends no
- * logouts for them: they are left to the world's host, as the players of an id that is no longer in
- * use. */
+ *  client is closed, to connect again, and the clock stands still until it is set. The world's
+ *  host logs them out, since the gateway's id changes. */
 void ml_gateway_replace_scene(ml_gateway *gateway, ml_scene *scene);
 /** Answers a service call with an HTTP status and JSON. */
 void ml_gateway_respond(ml_gateway *gateway, uint64_t ticket, int status, ml_slice json);
