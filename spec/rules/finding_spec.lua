@@ -43,8 +43,8 @@ local RULES = [[
     for _ = 1, 1500 do change(any_of(units), units) end
   end)
 
-  local function churn()
-    for _ = 1, math.random(4) do
+  local function churn(times)
+    for _ = 1, times do
       local units, roll = ml.find("unit"), math.random(8)
       if roll == 1 then any_of(units):remove()
       elseif roll == 2 then ml.spawn("unit", { at = somewhere(), name = text(3) })
@@ -145,8 +145,10 @@ local RULES = [[
 
   ml.command("round", { args = { shape = "int" }, run = function(_, args)
     local first = compare(args.shape)
-    if math.random(3) > 1 then churn() end
-    return { first, compare(args.shape) }
+    churn(any_of({ 0, 1, 4, 80 })) -- a count has another way to take in many writes
+    local second = compare(args.shape)
+    churn(math.random(0, 6))
+    return { first, second, compare(args.shape) }
   end })
 ]]
 
@@ -183,7 +185,7 @@ describe("finding, counting and ranking", function()
 
   it("agrees with a plain sort, by an index", function()
     for seed = 1, 6 do
-      play({}, seed, 40, 16)
+      play({}, seed, 40, 12)
     end
   end)
 

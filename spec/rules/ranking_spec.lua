@@ -1,4 +1,5 @@
 -- What docs/finding.md promises, case by case. finding_spec.lua has the random ones.
+local engine = require("marchland.engine")
 local testing = require("marchland.testing")
 
 local RULES = [[
@@ -193,6 +194,16 @@ describe("an index", function()
     assert.equal(3000, world:rank(li, { "-level", "name" }))
   end)
 
+  it("is named for an order by a number too, and not for a long list", function()
+    local world = crowded(3000)
+    assert.error_matches(function()
+      world:eval("while true do ml.find('player', { order_by = '-level', limit = 1 }) end")
+    end, "give player.level `index = true`", 1, true)
+    assert.error_matches(function()
+      world:eval("while true do ml.find('player', { level = 0 }) end")
+    end, "Does a loop never end?", 1, true)
+  end)
+
   it("follows an enum that a reload reorders", function()
     local world = testing.world({ rules = RULES })
     world:eval("for _ = 1, 50 do ml.spawn('guild') end")
@@ -200,6 +211,106 @@ describe("an index", function()
     assert.equal(51, world:rank(gold, "tier"))
     assert(world:reload((RULES:gsub("bronze silver gold", "gold silver bronze"))))
     assert.equal(1, world:rank(gold, "tier"))
+  end)
+end)
+
+describe("a handler that writes thousands stays within the default budget", function()
+  local function run(source, ...)
+    local rules = RULES .. ('ml.command("run", { run = function(player) %s end })'):format(source)
+    local world = testing.world({ rules = rules })
+    local li = world:login("li")
+    world:eval(SPAWN_PLAYERS, ... or 0)
+    return world:value_of(world:command(li, "run"))
+  end
+
+  it("if it counts after each spawn", function()
+    assert.equal(
+      4000,
+      run([[
+      while ml.count("guild") < 4000 do ml.spawn("guild") end
+      return #ml.find("guild")
+    ]])
+    )
+  end)
+
+  it("if it counts what each of them owns, by an index or not", function()
+    assert.equal(
+      2 * 3000,
+      run(
+        [[
+      local total = 0
+      for _, owner in ipairs(ml.find("player")) do
+        ml.spawn("guild", { owner = owner, motto = owner.name })
+        total = total + ml.count("guild", { owner = owner })
+        total = total + ml.count("guild", { owner = owner, motto = owner.name })
+      end
+      return total
+    ]],
+        3000
+      )
+    )
+  end)
+
+  it("if it gives each its rank", function()
+    assert.is_true(run(
+      [[
+      for _, other in ipairs(ml.find("player")) do other.power = other.id * 7919 % 100 end
+      for _, other in ipairs(ml.find("player")) do other.seen = ml.rank(other, { "-power", "name" }) end
+      for place, other in ipairs(ml.find("player", { order_by = { "-power", "name" } })) do
+        if other.seen ~= place then return place end
+      end
+      return true
+    ]],
+      3000
+    ))
+  end)
+end)
+
+describe("in a replay of release 0.1.0", function()
+  local world, guilds
+
+  before_each(function()
+    world = testing.world({
+      rules = RULES
+        .. [[
+        ml.command("best", { run = function()
+          for _ = 1, 25 do ml.find("guild", { tier = "bronze", order_by = "-power", limit = 1 }) end
+        end })
+      ]],
+      settings = { limits = { instructions = 20000 } },
+      allow_faults = true,
+    })
+    world.bundle.maps = nil -- which is how its rules are known
+    local snapshot = world.engine:snapshot()
+    world.engine:close()
+    world.engine = assert(engine.new(world.map, { snapshot = snapshot }))
+    assert(world.engine:adopt(world.bundle))
+    guilds = {}
+    for index, power in ipairs({ 10, 60, 20, 50 }) do
+      guilds[index] = world:spawn("guild", { power = power })
+    end
+  end)
+
+  it("`after` compares ids in any order", function()
+    local filter = { order_by = "-power", after = guilds[2].id }
+    assert.same({ 50, 20 }, each(world:find("guild", filter), "power"))
+    guilds[2]:remove()
+    assert.same({ 50, 20 }, each(world:find("guild", filter), "power"))
+  end)
+
+  it("a ref whose entity has gone is not false", function()
+    world:eval("local guild = ... guild.owner = ml.spawn('team') guild.owner:remove()", guilds[1])
+    assert.equal(3, #world:find("guild", { owner = false }))
+  end)
+
+  it("the best few with a value cost a scan, whose error has no advice", function()
+    for _ = 1, 10 do
+      world:eval("for _ = 1, 100 do ml.spawn('guild') end")
+    end
+    local reply = world:submit("login", { name = "li" })
+    world:tick()
+    local refusal = world:command(world:get(reply().value.player), "best").error
+    assert.matches("Does a loop never end?", refusal.message, 1, true)
   end)
 end)
 
@@ -251,6 +362,7 @@ describe("a mistake gets the message", function()
     ["an order names fields"] = "ml.rank(guild, function() end)",
     ["cannot order by roll, which is a list"] = "ml.rank(guild, 'roll')",
     ["cannot order by feast, which is a timer"] = "ml.rank(guild, 'feast')",
+    ["after, tile (1, 1), is not stored"] = "ml.find('tile', { after = ml.tile({ x = 1, y = 1 }) })",
     ["to order by place, use near"] = "ml.rank(guild, 'x')",
     ['ml.count: guild has no field "powr"'] = "ml.count('guild', { powr = 1 })",
     ["ml.count takes a table"] = "ml.count('guild', 'power')",

@@ -2,22 +2,12 @@
 
 struct ml_compound {
     ml_counted_tree tree;
-    bool used;
+    bool used, read_only;
     ml_compound *next;
 };
 
-static bool same_sort(const ml_sort *a, const ml_sort *b) {
-    if (a->count != b->count) return false;
-    for (uint32_t i = 0; i < a->count; i++)
-        if (a->keys[i].field != b->keys[i].field || a->keys[i].descending != b->keys[i].descending)
-            return false;
-    return true;
-}
-
 static bool has_field(const ml_compound *index, int field) {
-    for (uint32_t i = 0; i < index->tree.sort.count; i++)
-        if (index->tree.sort.keys[i].field == field) return true;
-    return field == ML_ANY_FIELD;
+    return field == ML_ANY_FIELD || ml_sort_has(&index->tree.sort, (uint32_t)field);
 }
 
 static void read_tuple(const ml_sort *sort, ml_record record, uint64_t *tuple) {
@@ -42,14 +32,16 @@ static ml_counted_tree build(ml_kind *kind, const ml_sort *sort) {
 }
 
 const ml_counted_tree *ml_compound_index(const ml_world *world, uint32_t kind, const ml_sort *sort,
-                                         bool *built) {
+                                         bool read_only, bool *built) {
     pthread_mutex_lock(world->compounds_lock);
     ml_compound **link = &world->kinds[kind].compounds;
     size_t count = 0;
-    for (; *link && !same_sort(&(*link)->tree.sort, sort); link = &(*link)->next) count++;
+    for (; *link && !ml_sort_equal(&(*link)->tree.sort, sort); link = &(*link)->next)
+        count += (*link)->read_only == read_only;
     if (!*link && count < ML_MAX_COMPOUNDS) {
         *link = ML_NEW(ml_compound);
         (*link)->tree = build(&world->kinds[kind], sort);
+        (*link)->read_only = read_only;
         *built = true;
     }
     ml_compound *index = *link;

@@ -8,12 +8,13 @@
 #include "world/counted_tree.h"
 #include "world/world.h"
 
-enum { ML_MAX_COMPOUNDS = 32, ML_ANY_FIELD = -1 }; /* the former for each kind */
+enum { ML_MAX_COMPOUNDS = 32, ML_ANY_FIELD = -1 };
 
-/** Any reader of the world may call it. The tree lasts until the world changes. NULL if the kind
- *  has no room for another. Sets `*built` if it had to be built. */
+/** Any reader of the world may call it. The tree lasts until the world changes. Sets `*built` if it
+ *  had to be built. NULL if there is no room: a kind has ML_MAX_COMPOUNDS for handlers, and as many
+ *  for `read_only` runs, so that what players ask cannot make a handler scan. */
 const ml_counted_tree *ml_compound_index(const ml_world *world, uint32_t kind, const ml_sort *sort,
-                                         bool *built);
+                                         bool read_only, bool *built);
 
 /* For the world's writer. Each concerns the indexes that have the field. */
 void ml_compounds_add(ml_record record, int field);

@@ -66,14 +66,10 @@ static void summarise(subtree child, uint64_t *item) {
     memcpy(item + tuple_words(child), &sum, sizeof sum);
 }
 
-static int by_tuple(const void *a, const void *b, void *sort) {
-    return ml_tuple_compare(sort, a, b);
-}
-
-ml_counted_tree ml_tree_build(const ml_sort *sort, uint64_t *tuples, size_t count) {
+ml_counted_tree ml_tree_build(const ml_sort *sort, const uint64_t *unsorted, size_t count) {
     ml_counted_tree tree = {.sort = *sort};
     size_t words = 1 + sort->count;
-    if (count) qsort_r(tuples, count, words * 8, by_tuple, &tree.sort);
+    ML_SCOPED uint64_t *tuples = ml_sort_tuples(*sort, unsorted, count);
     /* Each level's items overwrite those of the level below, which are many more. */
     for (; count > FANOUT; tree.height++) {
         size_t nodes = 0;

@@ -21,8 +21,7 @@ typedef struct {
 
 typedef void ml_tree_visitor(void *context, ml_id id);
 
-/** Sorts `tuples`, which stay the caller's, and makes a tree of them. */
-ml_counted_tree ml_tree_build(const ml_sort *sort, uint64_t *tuples, size_t count);
+ml_counted_tree ml_tree_build(const ml_sort *sort, const uint64_t *unsorted, size_t count);
 void ml_tree_free(ml_counted_tree *tree);
 /** The tuple must not be there yet. */
 void ml_tree_add(ml_counted_tree *tree, const uint64_t *tuple);

@@ -18,7 +18,8 @@ uint32_t ml_query_dangling(const ml_world *world, const ml_query *query,
     const ml_field *all = world->kinds[query->kind].fields;
     uint32_t count = 0;
     for (const ml_term *term = query->terms; term < query->terms + query->term_count; term++)
-        if (term->value == ML_NIL && all[term->field].may_dangle) fields[count++] = term->field;
+        if (ml_term_takes_gone(query, term) && all[term->field].may_dangle)
+            fields[count++] = term->field;
     for (uint32_t i = 0; query->order == ML_ORDER_FIELDS && i < query->sort.count; i++) {
         uint32_t field = query->sort.keys[i].field;
         if (field != ML_KEY_ID && all[field].may_dangle) fields[count++] = field;

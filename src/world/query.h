@@ -23,7 +23,12 @@ typedef struct {
     uint32_t kind;
     uint32_t term_count;
     ml_term terms[ML_MAX_TERMS];
-    bool counts; /* it asks only how many there are, and has no limit */
+    bool counts;    /* it asks only how many there are, and has no limit */
+    bool read_only; /* it is asked by a run that can change nothing */
+    /* For a replay of release 0.1.0. That had no compound indexes, took no ref for nil because its
+     * entity had gone, and in any order took `after` for an id that hits are `above`. */
+    bool of_first_release;
+    ml_id above;
     bool near;
     ml_id instance;       /* that `centre` is in */
     ml_geometry geometry; /* of that */
@@ -38,6 +43,11 @@ typedef struct {
     uint64_t after[1 + ML_MAX_KEYS], before[1 + ML_MAX_KEYS];
     size_t limit; /* SIZE_MAX for all */
 } ml_query;
+
+/** Whether a ref to an entity that has gone meets the term. */
+static inline bool ml_term_takes_gone(const ml_query *query, const ml_term *term) {
+    return term->value == ML_NIL && !query->of_first_release;
+}
 
 /** Replaces `hits`. Returns the work done, coarsely: like the hits, it depends only on the world's
  *  contents and schema. */

@@ -4,8 +4,9 @@
 #define ML_WORLD_QUERY_MATCH_H
 #include "world/query.h"
 
-static inline bool term_holds(const ml_term *term, ml_query_subject subject) {
-    ml_value value = subject.get(subject.context, term->field, term->value == ML_NIL);
+static inline bool term_holds(const ml_query *query, const ml_term *term,
+                              ml_query_subject subject) {
+    ml_value value = subject.get(subject.context, term->field, ml_term_takes_gone(query, term));
     if (term->type == ML_TERM_EQUALS) return ml_value_equal(value, term->value);
     if (term->type == ML_TERM_PREFIX) return ml_value_begins_with(value, term->value);
     return ml_is_number(value) && ml_to_number(value) >= term->min &&
@@ -14,7 +15,7 @@ static inline bool term_holds(const ml_term *term, ml_query_subject subject) {
 
 static inline bool terms_hold(const ml_query *query, ml_query_subject subject) {
     for (uint32_t i = 0; i < query->term_count; i++)
-        if (!term_holds(&query->terms[i], subject)) return false;
+        if (!term_holds(query, &query->terms[i], subject)) return false;
     return true;
 }
 
@@ -62,7 +63,7 @@ static inline const ml_field *leading_number(const ml_kind *kind, const ml_query
 }
 
 static inline bool is_in_bounds(const ml_kind *kind, const ml_query *query, const uint64_t *tuple) {
-    return (!leading_number(kind, query) || ml_is_number(tuple[1])) &&
+    return tuple[0] > query->above && (!leading_number(kind, query) || ml_is_number(tuple[1])) &&
            (!query->after[0] || ml_tuple_compare(&query->sort, query->after, tuple) < 0) &&
            (!query->before[0] || ml_tuple_compare(&query->sort, tuple, query->before) < 0);
 }

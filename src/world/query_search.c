@@ -57,6 +57,7 @@ static void consider(void *context, ml_id id) {
  * order, so the scan can stop at the limit. */
 static void scan(search *self, const ml_ordered *index, uint64_t low, ml_id first, uint64_t high,
                  bool in_order) {
+    if (low == high) first = ML_MAX(first, self->query.above + 1);
     ml_cursor cursor = ml_ordered_seek(index, low, first);
     for (const ml_entry *entry; (entry = ml_cursor_next(&cursor)) && entry->key <= high;) {
         if (in_order && self->hits->count >= self->query.limit) return;
@@ -161,7 +162,8 @@ static void scan_near(search *self) {
 }
 
 static const ml_counted_tree *index_for(const search *self, const ml_query_plan *plan) {
-    return ml_compound_index(self->world, self->query.kind, &plan->sort, &self->hits->built_index);
+    return ml_compound_index(self->world, self->query.kind, &plan->sort, self->query.read_only,
+                             &self->hits->built_index);
 }
 
 /* Only the entities that have the prefix count as work, with an index or without. */
@@ -246,7 +248,8 @@ static bool has_few(const ml_kind *kind, const ml_term *equality) {
 static bool needs_compound(const ml_kind *kind, const ml_query *query, const ml_term *equality,
                            const ml_term *prefix) {
     if (query->counts || prefix) return true;
-    if (query->order != ML_ORDER_FIELDS || query->limit == SIZE_MAX) return false;
+    if (query->order != ML_ORDER_FIELDS || query->limit == SIZE_MAX || query->of_first_release)
+        return false;
     if (is_newest_first(query)) return query->term_count > (equality != NULL);
     if (query->sort.count > 1 || !leading_number(kind, query)) return true;
     return indexed_term(kind, query, ML_TERM_EQUALS);

@@ -21,6 +21,20 @@ typedef struct {
     ml_sort_key keys[ML_MAX_COLUMNS];
 } ml_sort;
 
+static inline bool ml_sort_equal(const ml_sort *a, const ml_sort *b) {
+    if (a->count != b->count) return false;
+    for (uint32_t i = 0; i < a->count; i++)
+        if (a->keys[i].field != b->keys[i].field || a->keys[i].descending != b->keys[i].descending)
+            return false;
+    return true;
+}
+
+static inline bool ml_sort_has(const ml_sort *sort, uint32_t field) {
+    for (uint32_t i = 0; i < sort->count; i++)
+        if (sort->keys[i].field == field) return true;
+    return false;
+}
+
 /** A string's own bytes, after the codec's tag and size. */
 static inline ml_slice ml_blob_text(ml_value blob) {
     ml_slice bytes = ml_value_bytes(blob);
@@ -58,6 +72,9 @@ static inline int ml_tuple_compare(const ml_sort *sort, const uint64_t *a, const
     }
     return (a[0] > b[0]) - (a[0] < b[0]);
 }
+
+/** A copy of the tuples in that order, which the caller frees. No two may have one id. */
+uint64_t *ml_sort_tuples(ml_sort sort, const uint64_t *tuples, size_t count);
 
 /** What a value sorts as. An enum's is its place among `choices`, an encoded list, which is empty
  *  for any other field. */

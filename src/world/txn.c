@@ -10,9 +10,20 @@ ml_txn *ml_txn_new(ml_world *world) {
     return txn;
 }
 
+static void drop_deltas(ml_txn *txn) {
+    while (txn->deltas.count) {
+        ml_index_delta *delta = &txn->deltas.items[--txn->deltas.count];
+        ml_tree_free(&delta->added);
+        ml_tree_free(&delta->removed);
+        ml_idmap_free(&delta->places);
+        free(delta->tuples.items);
+    }
+}
+
 void ml_txn_free(ml_txn *txn) {
     if (!txn) return;
     ml_txn_reset(txn);
+    drop_deltas(txn);
     void *arrays[] = {
         txn->reads.items,      txn->writes.items,  txn->additions.items, txn->queries.items,
         txn->query_hits.items, txn->garbage.items, txn->touched.items,   txn->chain_nodes.items,
@@ -20,6 +31,7 @@ void ml_txn_free(ml_txn *txn) {
         txn->chains.slots,     txn->taken.slots,   txn->terrain.slots,   txn->appends.items};
     for (size_t i = 0; i < ML_COUNT(arrays); i++) free(arrays[i]);
     free(txn->hits.tuples.items);
+    free(txn->deltas.items);
     free(txn);
 }
 
@@ -41,6 +53,7 @@ void ml_txn_begin(ml_txn *txn, ml_id_range ids, bool speculative) {
     txn->next_id = ML_MAX(txn->world->next_id, ids.spare);
     txn->indexed_writes = txn->writes.count;
     txn->touched.count = txn->chain_nodes.count = txn->moved.count = 0;
+    drop_deltas(txn);
     ml_idmap_clear(&txn->own);
     ml_idmap_clear(&txn->chains);
     ml_idmap_clear(&txn->taken);
@@ -114,6 +127,18 @@ static int to_kind(ml_value value) { return value == ML_NIL ? ML_NO_KIND : (int)
 
 static ml_value stored_kind(const ml_world *world, ml_record record) {
     return record.kind ? (ml_value)(record.kind - world->kinds) : ML_NIL;
+}
+
+int ml_txn_stored_kind(ml_txn *txn, ml_id id) {
+    ml_value kind = stored_kind(txn->world, ml_world_find(txn->world, id));
+    ml_txn_note_read(txn, id, ML_SLOT_KIND, kind);
+    return to_kind(kind);
+}
+
+ml_value ml_txn_stored_value(ml_txn *txn, ml_id id, uint32_t field) {
+    ml_value value = ml_record_get(ml_world_find(txn->world, id), field);
+    ml_txn_note_read(txn, id, field, value);
+    return value;
 }
 
 static __attribute__((noinline)) ml_cached_entity *load(ml_txn *txn, ml_id id) {

@@ -3,6 +3,8 @@
 #include "world/place.h"
 #include "world/txn_state.h"
 
+enum { FEW_TOUCHED = 32 }; /* a count tests so many one by one */
+
 static uint64_t chain_key(int kind, uint32_t field, ml_value value) {
     return ml_hash_pair((uint64_t)kind << 16 | field, ml_value_hash(value)) | 1;
 }
@@ -66,26 +68,18 @@ static void consider(ml_txn *txn, const ml_query *query, ml_id id) {
     if (matches(txn, query, id, tuple)) ml_query_add(query, &txn->hits, tuple);
 }
 
-/* As the world has it, and as a recorded read. */
-static ml_record stored_record(ml_txn *txn, ml_id id) {
-    ml_record record = ml_world_find(txn->world, id);
-    ml_txn_note_read(txn, id, ML_SLOT_KIND,
-                     record.kind ? (ml_value)(record.kind - txn->world->kinds) : ML_NIL);
-    return record;
-}
-
 static ml_value stored_field(void *context, uint32_t field, bool existing) {
     const subject *self = context;
-    ml_value value = ml_record_get(ml_world_find(self->txn->world, self->id), field);
-    ml_txn_note_read(self->txn, self->id, field, value);
-    bool gone = existing && ml_is_ref(value) && !stored_record(self->txn, ml_to_ref(value)).kind;
+    ml_value value = ml_txn_stored_value(self->txn, self->id, field);
+    bool gone = existing && ml_is_ref(value) &&
+                ml_txn_stored_kind(self->txn, ml_to_ref(value)) == ML_NO_KIND;
     return gone ? ML_NIL : value;
 }
 
 /* Whether the world counted the entity. */
 static bool stored_matches(ml_txn *txn, const ml_query *query, ml_id id) {
     uint64_t tuple[1 + ML_MAX_KEYS];
-    return stored_record(txn, id).kind == &txn->world->kinds[query->kind] &&
+    return ml_txn_stored_kind(txn, id) == (int)query->kind &&
            ml_query_matches(txn->world, query,
                             (ml_query_subject){id, stored_field, &(subject){txn, id}}, tuple);
 }
@@ -98,7 +92,7 @@ static bool chains_suffice(const ml_txn *txn, const ml_query *query) {
         const ml_term *term = &query->terms[i];
         const ml_field *field = &txn->world->kinds[query->kind].fields[term->field];
         if (term->type != ML_TERM_EQUALS || ml_is_number(term->value) ||
-            (term->value == ML_NIL && field->may_dangle))
+            (ml_term_takes_gone(query, term) && field->may_dangle))
             return false;
         needs_a_write |= !ml_value_equal(term->value, field->zero);
     }
@@ -164,22 +158,25 @@ static size_t touch_holders(ml_txn *txn, const ml_query *query) {
     return work;
 }
 
-static size_t count_matches(ml_txn *txn, const ml_query *query) {
-    size_t work = query_world(txn, query);
-    for (size_t i = 0; i < txn->touched.count; i++) {
-        ml_touch touched = txn->touched.items[i];
-        if (touched.kind != (int)query->kind && touched.kind != ML_NO_KIND) continue;
-        consider(txn, query, touched.id);
-        txn->hits.total -= stored_matches(txn, query, touched.id);
-        work += 2;
-    }
-    return work + txn->touched.count / 4;
+static bool may_be_of_kind(const ml_query *query, ml_touch touched) {
+    return touched.kind == (int)query->kind || touched.kind == ML_NO_KIND;
+}
+
+/* How many of the world's hits the run's writes may displace. A hit in an order of fields is costly
+ * enough to be worth counting them. */
+static size_t most_displaced(const ml_txn *txn, const ml_query *query) {
+    if (query->order != ML_ORDER_FIELDS || query->of_first_release) return txn->touched.count;
+    size_t count = 0;
+    for (const ml_touch *touched = txn->touched.items;
+         touched < txn->touched.items + txn->touched.count; touched++)
+        count += may_be_of_kind(query, *touched) && !ml_txn_spawned(txn, touched->id);
+    return count;
 }
 
 static size_t list_matches(ml_txn *txn, const ml_query *query) {
     if (!txn->touched.count) return query_world(txn, query);
-    ml_query wider = *query; /* each written entity may drop out */
-    if (wider.limit != SIZE_MAX) wider.limit += txn->touched.count;
+    ml_query wider = *query;
+    if (wider.limit != SIZE_MAX) wider.limit += most_displaced(txn, query);
     size_t work = query_world(txn, &wider), found = txn->hits.count;
     txn->hits.count = txn->hits.tuples.count = 0;
     for (size_t i = 0; i < found; i++) {
@@ -196,6 +193,37 @@ static size_t list_matches(ml_txn *txn, const ml_query *query) {
     drop_repeats(&txn->hits);
     txn->hits.count = ML_MIN(txn->hits.count, query->limit);
     return work;
+}
+
+static size_t count_by_listing(ml_txn *txn, ml_query query) {
+    query.counts = false;
+    size_t work = list_matches(txn, &query);
+    txn->hits.total = txn->hits.count;
+    txn->hits.count = 0;
+    return work;
+}
+
+static size_t count_matches(ml_txn *txn, const ml_query *query) {
+    size_t work = 0;
+    if (txn->touched.count > FEW_TOUCHED) {
+        ptrdiff_t change;
+        if (ml_txn_count_change(txn, query, &change, &work)) {
+            work += query_world(txn, query);
+            txn->hits.total += (size_t)change;
+            return work;
+        }
+        if (chains_suffice(txn, query) && !query->before[0]) return count_by_listing(txn, *query);
+    }
+    work = query_world(txn, query);
+    for (size_t i = 0; i < txn->touched.count; i++) {
+        ml_id id = txn->touched.items[i].id;
+        if (!may_be_of_kind(query, txn->touched.items[i])) continue;
+        consider(txn, query, id);
+        if (ml_txn_spawned(txn, id)) continue;
+        txn->hits.total -= stored_matches(txn, query, id);
+        work += 2;
+    }
+    return work + txn->touched.count / 4;
 }
 
 const ml_hits *ml_txn_query(ml_txn *txn, const ml_query *query, size_t *work) {

@@ -1,6 +1,7 @@
 /* The inside of a transaction, shared by the txn files. */
 #ifndef ML_WORLD_TXN_STATE_H
 #define ML_WORLD_TXN_STATE_H
+#include "world/counted_tree.h"
 #include "world/txn.h"
 
 /* Reads and writes of things that are not fields. */
@@ -62,6 +63,15 @@ typedef struct {
     size_t next; /* 1 + an index in `chain_nodes`, or 0 */
 } ml_chain_node;
 
+/** What the run's writes would change in one compound index; see txn_deltas.c. */
+typedef struct {
+    uint32_t kind;
+    size_t next_write; /* it has all before this one */
+    ml_counted_tree added, removed;
+    ml_idmap places;         /* an entity -> 1 + where its tuple is in `tuples` */
+    ML_VEC(uint64_t) tuples; /* as they are in `added`, or with the id 0 if they are not */
+} ml_index_delta;
+
 typedef struct {
     ml_id id;
     int kind;
@@ -101,6 +111,7 @@ struct ml_txn {
     ml_idmap chains;      /* hash of kind, field and value -> 1 + an index in `chain_nodes` */
     ML_VEC(size_t) moved; /* indexes in `touched` that `taken` has yet to count */
     ml_idmap taken;       /* site key -> what the run adds to the world's count */
+    ML_VEC(ml_index_delta) deltas;
     ml_hits hits;
 };
 
@@ -109,4 +120,12 @@ static inline ml_appends *ml_write_appends(const ml_txn *txn, const ml_write *wr
     return write && write->value == ML_APPENDED ? &txn->appends.items[write->addition - 1] : NULL;
 }
 void ml_txn_note_read(ml_txn *txn, ml_id id, uint32_t slot, ml_value value);
+/* These two are recorded reads of the world itself, whatever any run has written. */
+int ml_txn_stored_kind(ml_txn *txn, ml_id id);
+ml_value ml_txn_stored_value(ml_txn *txn, ml_id id, uint32_t field);
+
+/** What the run's writes add to the world's count, and the work of finding that. False unless the
+ *  query is a run of a compound index. The writes must be indexed, so that none changes in place.
+ */
+bool ml_txn_count_change(ml_txn *txn, const ml_query *query, ptrdiff_t *change, size_t *work);
 #endif

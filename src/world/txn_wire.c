@@ -137,6 +137,8 @@ static void serialize_query(ml_serializer *wire, ml_txn *txn, ml_query *query) {
         serialize_double(wire, &term->max);
     }
     query->counts = ml_serialize_varint(wire, query->counts);
+    query->of_first_release = ml_serialize_varint(wire, query->of_first_release);
+    query->above = ml_serialize_varint(wire, query->above);
     query->near = ml_serialize_varint(wire, query->near);
     query->instance = ml_serialize_varint(wire, query->instance);
     ml_geometry *geometry = &query->geometry;

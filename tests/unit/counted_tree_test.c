@@ -78,7 +78,58 @@ static void holds_what_was_added_and_not_removed(void **state) {
     ml_tree_free(&tree);
 }
 
+/* Texts share long beginnings, and differ in length and by zero bytes. */
+static ml_value random_text(ml_rng *rng) {
+    static const size_t shared[] = {0, 0, 5, 6, 7, 14, 80};
+    char text[90] = {0};
+    size_t size = shared[ml_rng_below(rng, ML_COUNT(shared))];
+    memset(text, 'p', size);
+    for (size_t more = ml_rng_below(rng, 4); more; more--)
+        text[size++] = "\0p\xff"[ml_rng_below(rng, 3)];
+    ML_SCOPED_BUFFER(encoded);
+    ml_encode_string(&encoded, (ml_slice){(const uint8_t *)text, size});
+    return ml_value_decode(ml_buffer_slice(&encoded));
+}
+
+static ml_value random_value(ml_rng *rng, uint64_t type) {
+    if (!ml_rng_below(rng, 10)) return ML_NIL;
+    double number = (double)ml_rng_below(rng, 9) / 2 - 2;
+    return type == 0   ? random_text(rng)
+           : type == 1 ? ml_from_number(number)
+           : type == 2 ? ml_from_ref(1 + ml_rng_below(rng, 3))
+                       : ML_FALSE + (number > 0);
+}
+
+static void a_radix_sort_agrees_with_the_comparison(void **state) {
+    (void)state;
+    enum { ROUNDS = 100, COUNT = 600, COLUMNS = 3, TYPES = 4 };
+    ml_rng rng = {1};
+    for (int round = 0; round < ROUNDS; round++) {
+        ml_sort sort = {.count = COLUMNS};
+        uint64_t tuples[COUNT][1 + COLUMNS], ids = 0;
+        for (size_t column = 0; column < COLUMNS; column++) {
+            uint64_t type = ml_rng_below(&rng, TYPES + 1); /* the last is a mix */
+            sort.keys[column].descending = ml_rng_below(&rng, 2);
+            for (size_t i = 0; i < COUNT; i++)
+                tuples[i][1 + column] =
+                    random_value(&rng, type < TYPES ? type : ml_rng_below(&rng, TYPES));
+        }
+        for (size_t i = 0; i < COUNT; i++) ids += tuples[i][0] = 1 + i * 7919 % 100003;
+        uint64_t *sorted = ml_sort_tuples(sort, (const uint64_t *)tuples, COUNT);
+        for (size_t i = 0; i < COUNT; i++) {
+            const uint64_t *tuple = sorted + i * (1 + COLUMNS);
+            if (i) assert_true(ml_tuple_compare(&sort, tuple - 1 - COLUMNS, tuple) < 0);
+            ids -= tuple[0];
+        }
+        assert_int_equal(0, ids);
+        for (size_t i = 0; i < COUNT; i++)
+            for (size_t column = 1; column <= COLUMNS; column++) ml_value_free(tuples[i][column]);
+        free(sorted);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(holds_what_was_added_and_not_removed)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(holds_what_was_added_and_not_removed),
+                                       cmocka_unit_test(a_radix_sort_agrees_with_the_comparison)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "world/changes.h"
+#include "world/compound.h"
 #include "world/schema.h"
 #include "world/txn.h"
 #include "world/txn_wire.h"
@@ -238,6 +239,22 @@ static void a_count_from_another_node_holds_until_it_differs(void **state) {
     ml_world_free(world);
 }
 
+static void read_only_runs_leave_room_for_the_indexes_of_handlers(void **state) {
+    (void)state;
+    ml_world *world = logged_world(NULL);
+    bool built;
+    for (uint32_t shape = 0; shape <= ML_MAX_COMPOUNDS; shape++) {
+        ml_sort sort = {.count = ML_MAX_KEYS};
+        for (uint32_t i = 0; i < sort.count; i++)
+            sort.keys[i] = (ml_sort_key){GOLD, shape >> i & 1};
+        const ml_counted_tree *index = ml_compound_index(world, 0, &sort, true, &built);
+        assert_int_equal(shape < ML_MAX_COMPOUNDS, index != NULL);
+        assert_non_null(ml_compound_index(world, 0, &sort, false, &built));
+        assert_non_null(ml_compound_index(world, 0, &sort, true, &built));
+    }
+    ml_world_free(world);
+}
+
 static void a_plan_gives_the_nearest_tile_and_keeps_it_when_retimed(void **state) {
     (void)state;
     ml_draft draft = {0};
@@ -302,6 +319,7 @@ int main(void) {
         cmocka_unit_test(a_schema_adds_renames_and_drops),
         cmocka_unit_test(a_run_holds_until_a_value_that_it_read_differs),
         cmocka_unit_test(a_count_from_another_node_holds_until_it_differs),
+        cmocka_unit_test(read_only_runs_leave_room_for_the_indexes_of_handlers),
         cmocka_unit_test(a_plan_gives_the_nearest_tile_and_keeps_it_when_retimed),
         cmocka_unit_test(a_few_short_values_of_each_field_are_shared),
         cmocka_unit_test(a_tick_lasts_until_its_last_reader_releases_it),

@@ -66,6 +66,7 @@ static void read_options(lua_State *L, ml_worker *worker, ml_query *query) {
     read_order(L, query);
     ml_id after = (ml_id)option(L, "after", 0);
     if (after) ml_txn_locate(worker->txn, query, after, query->after);
+    query->above = (ml_id)option(L, "above", 0);
     double limit = option(L, "limit", INFINITY);
     query->limit = limit < 1e15 ? (size_t)limit : SIZE_MAX;
     read_ranges(L, worker, query);
@@ -74,6 +75,8 @@ static void read_options(lua_State *L, ml_worker *worker, ml_query *query) {
 static void begin_query(lua_State *L, const ml_worker *worker, ml_query *query) {
     ml_vm_charge(L, QUERY_INSTRUCTIONS);
     *query = (ml_query){.kind = (uint32_t)lua_tointeger(L, 1),
+                        .read_only = worker->read_only,
+                        .of_first_release = worker->rules->setup->of_first_release,
                         .time = ML_MAX(worker->event->time, worker->world->places->from),
                         .limit = SIZE_MAX};
 }
@@ -91,16 +94,6 @@ void ml_native_query(lua_State *L, ml_worker *worker, ml_query *query) {
             equality(L, worker, (uint32_t)lua_tointeger(L, i), i + 1);
 }
 
-/* An error's message is stored, so it stays as it was for what release 0.1.0 could ask. */
-static bool takes_advice(const ml_world *world, const ml_query *query) {
-    for (uint32_t i = 0; i < query->term_count; i++)
-        if (query->terms[i].type == ML_TERM_PREFIX) return true;
-    if (query->counts || query->order != ML_ORDER_FIELDS) return query->counts;
-    uint32_t first = query->sort.keys[0].field;
-    return query->sort.count > 1 || query->after[0] || first == ML_KEY_ID ||
-           !world->kinds[query->kind].fields[first].numeric;
-}
-
 /* NULL if the game has indexed all that it could. */
 static const char *unindexed_field(const ml_kind *kind, const ml_query *query) {
     uint32_t keys = query->order == ML_ORDER_FIELDS ? query->sort.count : 0;
@@ -113,9 +106,12 @@ static const char *unindexed_field(const ml_kind *kind, const ml_query *query) {
     return NULL;
 }
 
-static void advise(lua_State *L, const ml_kind *kind, const ml_query *query, size_t work) {
+/* A long list is costly with any index. A stored error of release 0.1.0 had no advice. */
+static void advise(lua_State *L, const ml_kind *kind, const ml_query *query, size_t work,
+                   size_t hits) {
     char advice[ML_VM_ADVICE_BYTES];
     const char *field = unindexed_field(kind, query);
+    if (query->of_first_release || kind->internal || hits > work / 4) return;
     if (field)
         snprintf(advice, sizeof advice, "Most went on searching: give %s.%s `index = true`",
                  kind->name, field);
@@ -131,8 +127,7 @@ static const ml_hits *run_query(lua_State *L, ml_worker *worker, const ml_query 
     size_t work;
     const ml_hits *hits = ml_txn_query(worker->txn, query, &work);
     if (hits->built_index) ml_vm_restart_stopwatch(L);
-    if (work >= LONG_SCAN && takes_advice(worker->world, query))
-        advise(L, &worker->world->kinds[query->kind], query, work);
+    if (work >= LONG_SCAN) advise(L, &worker->world->kinds[query->kind], query, work, hits->count);
     ml_vm_charge(L, (int64_t)(work + hits->count));
     return hits;
 }

@@ -15,7 +15,7 @@ local BY_ID, NEAREST, BY_FIELDS = 0, 1, 2
 local MAX_TERMS, MAX_KEYS, KEY_ID = 8, 6, 0xffff
 local LARGEST, NEWEST_FIRST = 2 ^ 1023, { KEY_ID, -1 }
 find.MAX_TERMS = MAX_TERMS
-local BASES = types.BASES
+local BASES, OF_FIRST_RELEASE = types.BASES, native.of_first_release()
 local SIMPLE = { ref = true, bool = true, string = true }
 local SIMPLE_OPTIONS = { near = true, within = true, limit = true }
 local COUNT, DISTANCE = types.parse("int>=0"), types.parse("number>=0")
@@ -133,6 +133,7 @@ function OPTIONS.limit(search, limit)
 end
 
 function OPTIONS.after(search, last)
+  if tile_handles.is_unstored(last) then fields.expect(last, search.reader.what .. ": after") end
   search.options.after = type(last) == "userdata" and native.id(last)
     or search.reader.checked(COUNT, "after", last)
 end
@@ -236,6 +237,9 @@ local function read_filter(reader, kind, filter, order)
   if options.radius and not options.x then fail("%s: within needs near", what) end
   if search.count / 2 + #(options.ranges or "") / 3 > MAX_TERMS then
     fail("%s takes at most %d conditions", what, MAX_TERMS)
+  end
+  if options.after and OF_FIRST_RELEASE and (options.order or BY_ID) ~= BY_ID then
+    options.above, options.after = options.after, nil -- it compared ids, whatever the order
   end
   if options.after then check_after(search) end
   return search
