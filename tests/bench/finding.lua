@@ -11,6 +11,15 @@ local ml = require("marchland")
 ml.entity("player", { power = { "int", index = true } })
 local ORDER = { "-power", "name" }
 
+ml.query("leaders", {
+  args = { after = "ref player?" },
+  run = function(player, args)
+    local order = { "-power", "name" }
+    return { page = ml.find("player", { order_by = order, limit = 50, after = args.after }),
+             mine = ml.rank(player, order), of = ml.count("player") }
+  end,
+})
+
 local function case(name, run)
   ml.command((name:gsub("%W+", "_")), { args = { ids = "any" }, run = function(_, args)
     local last
@@ -102,6 +111,13 @@ end
 return ids
 ]]
 
+local SHUFFLE_POWERS = [[
+local after, limit = ...
+for _, player in ipairs(ml.find("player", { after = after, limit = limit })) do
+  player.power = math.random(1e6)
+end
+]]
+
 ---One in ten is online, and there are ten teams.
 local function populated(size)
   local world, ids = bench.world(RULES), {}
@@ -175,6 +191,30 @@ local function text_of(value)
   return table.concat(items, " ")
 end
 
+---Prints what a whole query costs, from its arguments to its encoded answer.
+local function report_leaderboard(games, powers)
+  local micros = { {}, {} }
+  for round = 1, RUNS do
+    for index, game in ipairs(games) do
+      local world, ids, began = game.world, random_ids(game), os.clock()
+      for call, id in ipairs(ids) do
+        local payload = { name = "leaders", args = { after = ids[call + 1] } }
+        local board = world.engine:query(call, id, payload, world.time)[1].body.value
+        assert(board.of == #game.ids and board.mine <= board.of, "a wrong leaderboard")
+      end
+      micros[index][round] = (os.clock() - began) / CALLS * 1e6
+    end
+  end
+  local small, large = bench.median(micros[1]), bench.median(micros[2])
+  local row = "a query of a page, a rank and a count, %s: %.1f and %.1f us, ratio %.2f"
+  print(row:format(powers, small, large, large / small))
+end
+
+if not pcall(bench.world, 'assert(require("marchland").rank)', { side = 8 }) then
+  io.stderr:write("finding: this build has no ml.rank, so there is nothing to compare. ")
+  io.stderr:write("Without --against, a column has the loops of release 0.1.0.\n")
+  os.exit(1)
+end
 math.randomseed(1)
 local games = { populated(SIZES[1]), populated(SIZES[2]) }
 local _, plain_write = measure(games, "write")
@@ -221,6 +261,7 @@ for _, name in ipairs(CASES) do
     )
   )
 end
+report_leaderboard(games, "with ties")
 local _, write = measure(games, "write")
 print(
   ("a write of power among %d: %.2f us with its own index, and %.2f with three compound ones too"):format(
@@ -229,6 +270,12 @@ print(
     write.micros
   )
 )
+for _, game in ipairs(games) do
+  for first = 1, #game.ids, BATCH do
+    game.world:eval(SHUFFLE_POWERS, game.ids[first - 1] or 0, BATCH)
+  end
+end
+report_leaderboard(games, "with random powers")
 for _, game in ipairs(games) do
   game.world.engine:close()
 end

@@ -1,7 +1,6 @@
 -- What one more line of chat stores and takes, by the length of the list, beside a list of ten.
 -- Where rules have no `append`, `slice` or `keep_last`, they do the same with the whole table.
 local bench = require("tests.bench.support.engine")
-local path = require("marchland.path")
 
 local LENGTHS, SECONDS = { 10, 100, 1000, 4000 }, 0.5
 if os.getenv("BENCH_BRIEF") then SECONDS = 0.02 end
@@ -45,9 +44,7 @@ local is_new = pcall(bench.world, RULES:format(10, true), { side = 8 })
 ---@return number milliseconds
 ---@return number bytes
 local function measure(length, name)
-  -- Rules that hold no maps are taken for those of release 0.1.0, and check lists as it did.
-  local options = { side = 8, workers = 1, instance_map = is_new and path.from_rows({ "." }) }
-  local world = bench.world(RULES:format(length, is_new), options)
+  local world = bench.world(RULES:format(length, is_new), { side = 8, workers = 1 })
   local player = world:login_all(1)[1]
   local seconds, bytes, runs, began = {}, {}, 0, os.clock()
   repeat

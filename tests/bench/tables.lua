@@ -18,7 +18,9 @@ local lines = { "id,name,speed,load,elite,class,cost,note" }
 for row = 1, ROWS do
   lines[row + 1] = ("u%d,Unit %d,1.25,%d,yes,horse,wood:5|stone:2,"):format(row, row, row % 900)
 end
+local map = path.from_rows({ "." })
 local bundle = {
+  maps = bench.packed(map),
   settings = assert(settings.check({ map = "drawn" })),
   files = { ["rules/a.lua"] = RULES },
   tables = { units = table_files.READERS.csv("data/units.csv", table.concat(lines, "\n")) },
@@ -27,7 +29,7 @@ local bundle = {
 for _, workers in ipairs({ 1, 4 }) do
   local seconds = {}
   for run = 1, RUNS do
-    local world, began = engine.new(path.from_rows({ "." }), { workers = workers }), os.clock()
+    local world, began = engine.new(map, { workers = workers }), os.clock()
     assert(world:adopt(bundle))
     seconds[run] = os.clock() - began
     world:close()

@@ -18,6 +18,12 @@ local function open_ground(side, shape)
   return maps[key]
 end
 
+---A bundle's `maps`. With none, its rules would run as in a replay of release 0.1.0. That release
+---cannot pack them, and `--against` may run this on it.
+function bench.packed(map)
+  return engine.pack and { [""] = engine.pack(map) }
+end
+
 function bench.world(rules, options)
   options = options or {}
   local map = open_ground(options.side or 256, options.shape or "hex")
@@ -26,9 +32,10 @@ function bench.world(rules, options)
   world.map = map
   local bundle = { files = { ["rules/bench.lua"] = rules }, tables = {} }
   bundle.settings = assert(settings.check({ map = "drawn", limits = { instructions = 1e8 } }))
+  bundle.maps = bench.packed(map)
   if options.instance_map then
     bundle.settings.maps = { dungeon = "drawn" }
-    bundle.maps = { [""] = engine.pack(map), dungeon = engine.pack(options.instance_map) }
+    bundle.maps.dungeon = engine.pack(options.instance_map)
   end
   assert(world.engine:adopt(bundle))
   return world
