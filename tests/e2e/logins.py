@@ -69,8 +69,18 @@ def ask_login(case, server, name, *behind):
 
 
 def log_in(case, server, name):
+    """An edge answers `busy` until it is in touch with a primary again."""
     link = ask_login(case, server, name)
-    link.message("welcome")
+
+    def welcomed():
+        while (frame := link.frame())[0] == wire.PING:
+            pass
+        answer = json.loads(frame[1])
+        if answer["op"] != "welcome":
+            case.assertEqual("busy", answer["error"]["code"])
+            link.send(wire.frame({"op": "login", "name": name}))
+        return answer["op"] == "welcome"
+    harness.wait_for(welcomed, "a welcome")
     return link
 
 

@@ -42,14 +42,15 @@ class Presence(wire.TestCase):
 
     def test_clients_are_sent_neither_field(self):
         server = self.start()
-        li, wu = server.login("li"), server.login("secret")
+        wu = server.login("secret")
         logins.evaluate(server, "ml.account('secret').name = 'wu' return 0")
+        li = server.login("li")  # only now, since the first name was the account
 
         def pull():
             li.send({"op": "pull", "id": "p", "items": [{"id": wu.player}, {"id": li.player}]})
             return li.expect("pulled")["items"]
-        harness.wait_for(lambda: pull()[0]["fields"]["name"] == "wu")
         before = pull()
+        self.assertEqual("wu", before[0]["fields"]["name"])
         wu.close()
         await_online(server, "li")
         li.command("wave")
