@@ -47,6 +47,7 @@ static ml_vm_status call_handler(ml_worker *worker, bool speculative, const ml_v
                                  ml_slice advice, ml_error *error) {
     ml_script *script = worker->script;
     worker->may_rerun = false;
+    worker->calls++;
     worker->label = 0;
     worker->notices = 0;
     ml_tile_handles_forget();

@@ -69,6 +69,7 @@ struct ml_worker {
     ml_buffer notes, scratch;
     ml_draft draft;
     ml_finder finder;
+    uint64_t calls;   /* of handlers, so that each run has a number */
     uint64_t events;  /* whose outcome was committed */
     char padding[64]; /* keeps neighbours in the array off each other's cache lines */
 };

@@ -11,6 +11,8 @@
 ---Gives the body's bytes.
 ---@field note fun(type: "reply"|"notice"|"fault"|"log"|"disconnect"|"figure", to: marchland.Entity?, body: table): integer
 ---@field encode fun(value: any): string
+---A number that differs for each run in this state, and the name and subject of the event under way.
+---@field event fun(): integer, string, marchland.Entity?
 ---Adds to the audit log, if the handler commits. With `discloses`, its receipt keeps no value.
 ---@field audit fun(entry: table, discloses?: boolean)
 ---Unix milliseconds, which the history records. Nothing in a spec or a simulation.

@@ -1,5 +1,4 @@
 -- The engine's way into the rules: it loads them once, then hands over one event at a time.
-local audit = require("marchland.rules.features.audit")
 local error_hints = require("marchland.rules.kernel.error_hints")
 local fields = require("marchland.rules.kernel.fields")
 local find = require("marchland.rules.kernel.find")
@@ -102,7 +101,6 @@ end
 ---@param advice? string From `advise`, if the event is being run again.
 function runtime.handle(name, subject, payload, is_input, advice)
   fields.forget(advice)
-  audit.begin(name, subject)
   if is_input then
     inputs.run(name, subject, payload)
   else

@@ -10,6 +10,14 @@ static void add_note(lua_State *L, ml_worker *worker, ml_note note) {
     ml_note_add(&worker->notes, note);
 }
 
+static int event(lua_State *L) {
+    const ml_worker *worker = ml_native_worker(L);
+    lua_pushnumber(L, (double)worker->calls);
+    ml_lua_push_slice(L, worker->event->name);
+    ml_native_push_entity(L, worker->event->subject);
+    return 3;
+}
+
 static int audit(lua_State *L) {
     ml_worker *worker = ml_native_worker(L);
     uint64_t discloses = lua_toboolean(L, 2) ? ML_AUDIT_DISCLOSES : 0;
@@ -61,7 +69,8 @@ static int drop_receipts(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg ml_native_support[] = {{"audit", audit},
+const luaL_Reg ml_native_support[] = {{"event", event},
+                                      {"audit", audit},
                                       {"wall_time", wall_time},
                                       {"receipts", receipts},
                                       {"drop_receipts", drop_receipts},

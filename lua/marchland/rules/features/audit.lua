@@ -1,4 +1,5 @@
 -- Entries for the audit log from inside the world. The server stores each in the commit of its tick.
+local current_event = require("marchland.rules.kernel.current_event")
 local native = require("marchland.native")
 local registry = require("marchland.rules.kernel.registry")
 local sandbox = require("marchland.sandbox")
@@ -9,21 +10,11 @@ local audit = {}
 -- that a loop still ends. Staff get enough for the largest parcel, and the game's handlers fewer,
 -- since a player may set those off.
 local HANDLER_INSTRUCTIONS, STAFF_INSTRUCTIONS = 40000000, 400000000
-local FROM_STAFF = { support = true, support_service = true, eval = true }
-local event, subject, is_extended, has_disclosed -- of the event under way
-
----Begins an event.
----@param name string
----@param entity? marchland.Entity
-function audit.begin(name, entity)
-  event, subject, is_extended, has_disclosed = name, entity, false, false
-end
 
 ---Raises where nothing can be audited.
 ---@param what string
 function audit.check_possible(what)
-  native.now() -- which raises while the rules load
-  if event == "query" then
+  if current_event().name == "query" then -- which raises while the rules load
     registry.fail("%s is audited, and a query stores nothing. Use a command", what)
   elseif native.in_system() then
     registry.fail("a system may not call %s. Send a message, and call it in its handler", what)
@@ -31,18 +22,21 @@ function audit.check_possible(what)
 end
 
 ---Makes room in the handler's budget.
-function audit.extend_budget()
-  if is_extended then return end
-  sandbox.allow(FROM_STAFF[event] and STAFF_INSTRUCTIONS or HANDLER_INSTRUCTIONS)
-  is_extended = true
+---@param from_rules? boolean
+function audit.extend_budget(from_rules)
+  local event = current_event()
+  if event.is_extended then return end
+  sandbox.allow(from_rules and event.name ~= "eval" and HANDLER_INSTRUCTIONS or STAFF_INSTRUCTIONS)
+  event.is_extended = true
 end
 
 ---Who is acting, when the rules do.
 ---@return string # Such as "rules/moderation.lua:12, for li".
 function audit.rules()
-  local by = event == "eval" and "eval" or sandbox.where() or "rules"
-  local is_command = event == "command" and native.kind(subject)
-  return is_command and ("%s, for %s"):format(by, subject["$login"]) or by
+  local event = current_event()
+  local by = event.name == "eval" and "eval" or sandbox.where() or "rules"
+  local is_command = event.name == "command" and native.kind(event.subject)
+  return is_command and ("%s, for %s"):format(by, event.subject["$login"]) or by
 end
 
 ---@param by string
@@ -51,12 +45,12 @@ end
 ---@param discloses? boolean The handler now holds a player's data, so its reply is not to be stored.
 function audit.record(by, action, args, discloses)
   native.audit({ by = by, action = action, args = args, ok = true }, discloses)
-  has_disclosed = has_disclosed or discloses
+  if discloses then current_event().has_disclosed = true end
 end
 
 ---@return boolean?
 function audit.has_disclosed()
-  return has_disclosed
+  return current_event().has_disclosed
 end
 
 return audit

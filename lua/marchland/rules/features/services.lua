@@ -68,7 +68,7 @@ end
 ---"support_service" reaches it, and the host sends that only for one of --support-keys.
 ---@param name string
 ---@param args table<string, string>
----@param run fun(args: table, at: integer?): any
+---@param run fun(args: table, at: integer?, is_redo: boolean?): any
 ---@param only_reads? boolean Then a call keeps no key, and a repeat reads again.
 function services.declare_builtin(name, args, run, only_reads)
   builtin[name] = commands.parse(name, { args = args, run = run }, nil, "service")
@@ -77,8 +77,9 @@ end
 
 ---@param call marchland.ServiceCall
 ---@param at? integer
+---@param is_redo? boolean
 ---@return any value
-local function run(call, at)
+local function run(call, at, is_redo)
   local own = by_name[call.name]
   local service = own or builtin[call.name]
   if not service then
@@ -88,7 +89,7 @@ local function run(call, at)
   native.label(service.label)
   local args = commands.check_args(service, call.args)
   if own then return deadlines.of_data(own.run(args)) end
-  return service.run(args, at)
+  return service.run(args, at, is_redo)
 end
 
 ---@return table
@@ -139,9 +140,10 @@ end
 
 ---@param used marchland.Entity
 ---@param call marchland.ServiceCall
+---@param is_redo? boolean After a restore.
 ---@return any value The key does not keep one that may hold a player's data.
-local function run_for(used, call)
-  local value = run(call, used.at > 0 and used.at or nil)
+local function run_for(used, call, is_redo)
+  local value = run(call, used.at > 0 and used.at or nil, is_redo)
   if audit.has_disclosed() then return value end
   used.value = value
   count_bytes(used, value)
@@ -200,7 +202,7 @@ end
 
 -- A call that was acknowledged must not be lost, so here a failure is parked.
 timers.define("$service", function(used)
-  run_for(used, used.call)
+  run_for(used, used.call, true)
 end, "restored service call")
 
 ---@param call marchland.ServiceCall

@@ -1,6 +1,7 @@
 -- Bans. One names an account and not a player, so it may come before the first login, and it
 -- outlives an erasure. It ends in real time, which goes on while the server is down.
 local civil = require("marchland.util.civil")
+local current_event = require("marchland.rules.kernel.current_event")
 local dates = require("marchland.rules.features.dates")
 local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
@@ -31,14 +32,35 @@ local function stored(account)
   return find.where(BAN, "account", account)[1]
 end
 
+-- This and the count are read once an event, since each reading goes through all that it has written.
+---@return integer milliseconds Since 1970.
+function bans.now()
+  local event = current_event()
+  event.real_ms = event.real_ms or dates.real_ms()
+  return event.real_ms
+end
+
+---Call it before one is spawned or removed.
+---@param change 1|-1
+local function count(change)
+  local event = current_event()
+  local total = (event.bans or native.count(BAN.number)) + change
+  if change > 0 and total > MAX_BANS then
+    local message = ("a world holds at most %d bans. Lift some first"):format(MAX_BANS)
+    refusals.reject("too_many_bans", message, nil, { limit = MAX_BANS })
+  end
+  event.bans = total
+end
+
 ---@param ban marchland.Entity
 ---@return boolean
 local function has_ended(ban)
-  return ban.ends ~= nil and ban.ends <= dates.real_ms()
+  return ban.ends ~= nil and ban.ends <= bans.now()
 end
 
 ---@param ban marchland.Entity
 local function remove(ban)
+  count(-1)
   timers.cancel(ban)
   native.remove(ban)
 end
@@ -46,7 +68,7 @@ end
 ---Game time may run slower or faster than real time, so the timer only has it looked at again.
 ---@param ban marchland.Entity
 local function await_end(ban)
-  timers.at(native.now() + math.max(ban.ends - dates.real_ms(), 1), ban, "$ban ends")
+  timers.at(native.now() + math.max(ban.ends - bans.now(), 1), ban, "$ban ends")
 end
 
 timers.define("$ban ends", function(ban)
@@ -91,12 +113,8 @@ end
 ---@return marchland.Ban
 function bans.impose(account, player, terms)
   local ban = stored(account)
-  if ban then
-    remove(ban)
-  elseif native.count(BAN.number) >= MAX_BANS then
-    local message = ("a world holds at most %d bans. Lift some first"):format(MAX_BANS)
-    refusals.reject("too_many_bans", message, nil, { limit = MAX_BANS })
-  end
+  if ban then remove(ban) end
+  count(1)
   ban = native.spawn(BAN.number)
   ban.account, ban.reason, ban.since, ban.ends = account, terms.reason, terms.since, terms.ends
   if ban.ends then await_end(ban) end

@@ -1,5 +1,6 @@
 -- Erasing a player, in one transaction.
 local codec = require("marchland.codec")
+local current_event = require("marchland.rules.kernel.current_event")
 local entities = require("marchland.rules.kernel.entities")
 local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
@@ -70,10 +71,19 @@ local function remove_owned(player, report)
   registry.fail("%s cannot be erased: the rules keep replacing what is removed", player)
 end
 
+---@param player? marchland.Entity
+---@return boolean
+function erasure.is_under_way(player)
+  return (current_event().erasing or {})[player] == true
+end
+
 ---@param player marchland.Entity
 ---@return marchland.Erasure
 function erasure.erase(player)
   local report = { player = player.id, removed = {}, teams = codec.list(), timers = 0 }
+  local event = current_event()
+  event.erasing = event.erasing or {}
+  event.erasing[player] = true
   presence.disconnect(player, ERASED)
   presence.log_out(player) -- first, so that the hook can scrub what `player_logout` writes
   timers.emit("player_erasing", player)

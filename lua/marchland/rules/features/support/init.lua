@@ -3,7 +3,6 @@
 local audit = require("marchland.rules.features.audit")
 local bans = require("marchland.rules.features.support.bans")
 local codec = require("marchland.codec")
-local dates = require("marchland.rules.features.dates")
 local erasure = require("marchland.rules.features.support.erasure")
 local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
@@ -27,6 +26,8 @@ local types = require("marchland.schema.types")
 ---@field account? string Nil for a player who has none, such as a bot.
 ---@field player? marchland.Entity Nil for an account that has none.
 ---@field at? integer When a service was first called, in Unix milliseconds.
+---@field is_redo? boolean That call is run again, after a restore.
+---@field from_rules? boolean
 
 local support = { hooks = bans.hooks, inputs = {} }
 
@@ -77,7 +78,7 @@ function ACTIONS.kick(request)
 end
 
 function ACTIONS.ban(request)
-  local account, player, now = need_account(request), request.player, request.at or dates.real_ms()
+  local account, player, now = need_account(request), request.player, request.at or bans.now()
   if request.seconds and request["until"] then
     reject_argument("until", "a ban takes seconds or until, not both")
   end
@@ -120,13 +121,24 @@ local function check_account(account)
 end
 
 ---@param name string
+---@param request marchland.SupportRequest
+---@return boolean
+local function has_nothing_to_do(name, request)
+  -- A hook of an erasure may ask for the same one, as when `player_logout` erases guests.
+  if name == "erase" and erasure.is_under_way(request.player) then return true end
+  -- A restored world may be from before the account's first login.
+  if not request.is_redo or request.player or name == "ban" then return false end
+  return name ~= "unban" or not bans.get(need_account(request))
+end
+
+---@param name string
 ---@param request marchland.SupportRequest|table Its account may be unchecked, if it has no player.
 ---@param by? string Who, for the audit log; nil if the host writes the entry.
 ---@return table
 local function perform(name, request, by)
   local what = "support." .. name
   audit.check_possible("ml." .. what)
-  if READS[name] or name == "erase" then audit.extend_budget() end
+  if READS[name] or name == "erase" then audit.extend_budget(request.from_rules) end
   if not request.player then
     request.account = check_account(request.account)
     request.player = players.find(request.account)
@@ -134,6 +146,7 @@ local function perform(name, request, by)
   if #(request.reason or "") > MAX_REASON_BYTES then
     reject_argument("reason", "reason must have at most %d bytes", MAX_REASON_BYTES)
   end
+  if has_nothing_to_do(name, request) then return {} end
   if request.reason == "" then request.reason = nil end
   local args = { account = request.account, reason = request.reason, seconds = request.seconds }
   args["until"], args.player = request["until"], not request.account and request.player.id or nil
@@ -168,6 +181,7 @@ local function for_rules(name)
     else
       registry.fail("%s takes a player or an account, not %s", what, types.show(who))
     end
+    request.from_rules = true
     return perform(name, request, audit.rules())
   end
 end
@@ -186,10 +200,11 @@ support.api = {
 for name in pairs(ACTIONS) do
   local args = options_of(name)
   args.account, args.by = "any", "string>0<=100?"
-  services.declare_builtin("support." .. name, args, function(given, at)
+  services.declare_builtin("support." .. name, args, function(given, at, is_redo)
     local request = setmetatable(given, nil)
-    request.at = at
-    return perform(name, request, request.by and "service, for " .. request.by or "service")
+    request.at, request.is_redo = at, is_redo
+    local by = is_redo and "service, after a restore" or "service"
+    return perform(name, request, request.by and by .. ", for " .. request.by or by)
   end, READS[name])
 end
 
