@@ -30,7 +30,7 @@ local RULES = [[local ml = require("marchland")
 local function new_world(options)
   options = options or {}
   options.rules = options.rules or RULES
-  options.settings = { mail = { folders = { prizes = {} } } }
+  options.settings = { mail = { folders = { prizes = {} } }, terrains = { ice = 2 } }
   options.maps = { cove = { "...", "..." } }
   return testing.world(options)
 end
@@ -215,6 +215,32 @@ describe("ml.support", function()
     end
   end)
 
+  it("exports what another world would need of tiles, instances and timers", function()
+    local parcel = world:eval([[local li, bo = ml.account("li"), ml.account("bo")
+      local cove = ml.find("instance")[1]
+      local function tile(x, instance) return ml.tile({ x = x, y = 0, instance = instance }) end
+      li:after(9, "ring", tile(7), tile(8), { tile(0, cove) }, tile(1, cove))
+      tile(7).owner, tile(1, cove).level, tile(2, cove).owner = li, 4, bo
+      ml.map.set_terrain({ x = 2, y = 1, instance = cove }, "ice")
+      cove:admit(li)
+      ml.follow(li, cove)
+      ml.support.ban(li, { reason = "spam" })
+      return ml.support.export(li)]])
+    local function entity(ref)
+      return parcel.entities[ref["$ref"]]
+    end
+    local player, newest = parcel.entities[1], parcel.timers[3]
+    local taken, wild, nested, built = unpack(newest.args)
+    local cove = player.fields["$follows"][1]
+    assert.same({ { x = 7, y = 0 }, { ["$nil"] = true } }, { entity(taken).place, wild })
+    assert.same({ { ["$site"] = { x = 0, y = 0, instance = cove } } }, nested)
+    assert.same({ { level = 4 }, cove }, { entity(built).fields, entity(built).place.instance })
+    assert.equal(10, #parcel.entities) -- and not the tile that is bo's
+    assert.same({ { x = 2, y = 1, name = "ice" } }, entity(cove).terrain)
+    assert.same({ ["$map"] = "cove", ["$admitted"] = { { ["$ref"] = 1 } } }, entity(cove).fields)
+    assert.equal("spam", parcel.ban.reason)
+  end)
+
   it("exports what JSON cannot say", function()
     local diary = world:eval([[local li, deep = ml.account("li"), {}
       for _ = 1, 27 do deep = { deep } end
@@ -234,6 +260,13 @@ describe("ml.support", function()
       { "parcel_too_large", { limit = 32, unit = "MB" } },
       { refusal.reason, refusal.params }
     )
+  end)
+
+  it("refuses a parcel of too many entities", function()
+    world:eval([[local li = ml.account("li")
+      for _ = 9, 100001 do ml.spawn("crate", { owner = li }) end]])
+    local refusal = world:service("support.export", { account = "li" }).error
+    assert.same({ limit = 100000, unit = "entities" }, refusal.params)
   end)
 
   it("keeps what it has read out of receipts and keys", function()
@@ -291,6 +324,26 @@ describe("ml.support", function()
     assert.equal(0, world:status().receipts)
   end)
 
+  it("erases once, when its hooks ask for the same erasure", function()
+    world:reload(RULES .. [[
+      ml.on("player_logout", function(player) ml.support.erase(player) end)
+      ml.on("player_erasing", function(player)
+        if player.rival then ml.support.erase(player.rival) end
+      end)]])
+    world:eval('ml.account("bo").rival = ml.account("li")')
+    assert.equal(1, world:eval('return ml.support.erase("li")').removed.port)
+    assert.same({ {}, 2 }, { world:find("player"), #world.disconnects })
+  end)
+
+  it("leaves a timer that only names the player to run without them", function()
+    world:reload(
+      RULES .. 'ml.on("pay", function(who, n) ml.account("bo").gold = who and 0 or n end)'
+    )
+    world:eval('ml.after(5, "pay", ml.account("li"), 7) ml.support.erase("li")')
+    world:advance(5)
+    assert.equal(7, bo.gold)
+  end)
+
   it("has services that repeat safely, and yield to a game's own", function()
     local first = world:service("support.erase", { account = "li" }, "key")
     local again = world:login("li")
@@ -309,6 +362,20 @@ describe("support", function()
     assert.is_false(login(world, "li").ok)
     world:set_date("2030-02-01 00:00")
     assert.is_true(login(world, "li").ok)
+  end)
+
+  it("takes many bans at once, up to its bound", function()
+    local world = testing.world({ rules = "" })
+    for first = 1, 100000, 20000 do
+      world:eval("for account = ..., ... + 19999 do ml.support.ban(account) end", first)
+    end
+    local refusal = world:service("support.ban", { account = "li" }).error
+    assert.same({ "too_many_bans", { limit = 100000 } }, { refusal.reason, refusal.params })
+    world:eval('ml.support.ban(1, { seconds = 9 }) ml.support.unban(2) ml.support.ban("li")')
+    assert_raises(function()
+      world:eval('ml.support.unban(3) ml.support.ban("bo") ml.support.ban("cy")')
+    end, "at most 100000 bans")
+    world:close()
   end)
 
   it("reaches one state on any number of workers", function()

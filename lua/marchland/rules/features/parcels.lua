@@ -1,16 +1,20 @@
 -- A parcel is a player and all that they own, with their timers, mail and receipts, as data that
 -- JSON holds whole and that depends on no world's ids or clock. docs/support.md has the format.
+local bans = require("marchland.rules.features.support.bans")
 local codec = require("marchland.codec")
 local fields = require("marchland.rules.kernel.fields")
+local find = require("marchland.rules.kernel.find")
 local kinds = require("marchland.rules.kernel.kinds")
 local mailboxes = require("marchland.rules.features.mailboxes")
 local native = require("marchland.native")
 local ownership = require("marchland.rules.features.ownership")
 local refusals = require("marchland.rules.kernel.refusals")
+local tile_handles = require("marchland.rules.kernel.tile_handles")
 
 ---@class marchland.Parcel
 ---@field parcel integer The format's version.
 ---@field account? string
+---@field ban? table
 ---@field time number The game time at which it was made, in seconds.
 ---@field entities table[] The first is the player.
 ---@field timers table[]
@@ -28,7 +32,17 @@ local MAX_ENTITIES, MAX_MB = 100000, 32
 local VALUE_BYTES = 9 -- the most that the codec takes for a value, besides its text
 local MAX_DEPTH = 18 -- so that the parcel, in a reply, is within the codec's
 -- The runtime's fields that mean the same in another world. The rest are orders and bookkeeping.
-local CARRIED = { ["$home"] = true, ["$map"] = true, ["$open"] = true }
+local CARRIED = {
+  ["$admitted"] = true,
+  ["$allies"] = true,
+  ["$bot"] = true,
+  ["$enemies"] = true,
+  ["$follows"] = true,
+  ["$home"] = true,
+  ["$map"] = true,
+  ["$open"] = true,
+  ["$passes"] = true,
+}
 
 ---@param limit integer
 ---@param unit "entities"|"MB"
@@ -52,6 +66,16 @@ local function hex(bytes)
 end
 
 local pack
+
+---@param packer marchland.Packer
+---@param entity marchland.Entity Or a tile that is not stored.
+---@return table
+local function pack_ref(packer, entity)
+  if packer.numbers[entity] then return { ["$ref"] = packer.numbers[entity] } end
+  local x, y, instance, is_unstored = native.tile_place(entity)
+  if not (is_unstored and instance and packer.numbers[instance]) then return { ["$nil"] = true } end
+  return { ["$site"] = { x = x, y = y, instance = pack_ref(packer, instance) } }
+end
 
 ---@param packer marchland.Packer
 ---@param value table
@@ -87,8 +111,7 @@ function pack(packer, value, depth)
   packer.bytes = packer.bytes + VALUE_BYTES + (form == "string" and #value or 0)
   if packer.bytes > MAX_MB * 2 ^ 20 then reject_size(MAX_MB, "MB") end
   if form == "userdata" then
-    local number = packer.numbers[value]
-    return number and { ["$ref"] = number } or { ["$nil"] = true }
+    return pack_ref(packer, value)
   elseif form == "string" and not is_text(value) then
     packer.bytes = packer.bytes + #value
     return { ["$hex"] = hex(value) }
@@ -99,6 +122,17 @@ function pack(packer, value, depth)
   return { ["$json"] = codec.to_json(pack_table(packer, value, 0)) }
 end
 
+---@param instance marchland.Entity
+---@return { x: number, y: number, name: string }[] changes That rules have made to its map.
+local function terrain_of(instance)
+  local changes = codec.list()
+  for _, record in ipairs(find.where(kinds.by_name["$terrain"], "$instance", instance)) do
+    local x, y = native.position(record)
+    changes[#changes + 1] = record["$name"] and { x = x, y = y, name = record["$name"] }
+  end
+  return changes
+end
+
 ---@param packer marchland.Packer
 ---@param entity marchland.Entity
 ---@param carried marchland.Field[] Of its kind.
@@ -107,6 +141,8 @@ local function pack_entity(packer, entity, carried)
   local values = {}
   for _, field in ipairs(carried) do
     local value = fields.revive(field.type, native.get(entity, field.number))
+    local is_empty = value == "" or type(value) == "table" and next(value) == nil
+    if CARRIED[field.name] and is_empty then value = nil end
     if value ~= nil then values[pack(packer, field.name)] = pack(packer, value) end
   end
   local x, y, instance = native.position(entity)
@@ -117,6 +153,7 @@ local function pack_entity(packer, entity, carried)
     team = pack(packer, entity.team),
     place = x and pack(packer, { x = x, y = y, instance = instance }),
     fields = values,
+    terrain = fields.kind_of(entity) == kinds.instances and pack(packer, terrain_of(entity)) or nil,
   }
 end
 
@@ -137,7 +174,9 @@ end
 ---@return table
 local function pack_timer(packer, timer)
   local given, args = timer.args or {}, codec.list()
-  for index = 1, given.n or #given do
+  local count = given.n or #given
+  if given.tiles then given = tile_handles.unpack(given) end
+  for index = 1, count do
     args[index] = given[index] == nil and { ["$nil"] = true } or pack(packer, given[index])
   end
   return {
@@ -201,23 +240,45 @@ local function pack_all(packer, items, pack_item)
   return packed
 end
 
+---An instance's tiles are a part of it, unless they are someone's.
+---@param entities marchland.Entity[] To add to.
+local function add_unowned_tiles(entities)
+  local tiles = kinds.by_name.tile
+  if not (kinds.instances and tiles and tiles.ground) then return end
+  for index = 1, #entities do
+    if fields.kind_of(entities[index]) == kinds.instances then
+      for _, tile in ipairs(find.where(tiles, "$instance", entities[index])) do
+        if not tile.owner then entities[#entities + 1] = tile end
+      end
+    end
+  end
+end
+
+local function is_older(a, b)
+  return native.id(a) < native.id(b)
+end
+
 ---Changes nothing. It refuses a player who has more than a parcel holds.
 ---@param player marchland.Entity
 ---@return marchland.Parcel
 function parcels.pack(player)
   local entities = ownership.of(player)
   table.insert(entities, 1, player)
+  add_unowned_tiles(entities)
   if #entities > MAX_ENTITIES then reject_size(MAX_ENTITIES, "entities") end
   local timers, packer, carried = ownership.timers(entities), { numbers = {}, bytes = 0 }, {}
   for index, entity in ipairs(entities) do
     packer.numbers[entity] = index
   end
+  table.sort(timers, is_older) -- which is how those that are due together run
   for index, timer in ipairs(timers) do
     packer.numbers[timer] = #entities + index
   end
+  local account = player["$login"] ~= "" and player["$login"] or nil
   return {
     parcel = VERSION,
-    account = pack(packer, player["$login"] ~= "" and player["$login"] or nil),
+    account = pack(packer, account),
+    ban = pack(packer, account and bans.get(account)),
     time = native.now() / 1000,
     entities = pack_all(packer, entities, function(_, entity)
       local kind = assert(fields.kind_of(entity))
