@@ -417,11 +417,13 @@ class Support(Case):
         server = self.paid_world()
         server.stop()
         self.assertEqual(123, server.ask("player", "show", "li")["fields"]["paid"])
+        self.assertNotIn("until", server.ask("player", "ban", "li")["ban"])
         report = server.start().admin("player", "erase", "li").stdout
+        self.assertIn("stays banned", report)
         self.assertIn("MongoDB's oplog", report)
         self.assertNotIn(databases.SECRET, report)
         self.assertEqual([], self.documents(server, "player"))
-        self.assertEqual(["support.show", "support.erase"],
+        self.assertEqual(["support.show", "support.ban", "support.erase"],
                          [entry["action"] for entry in server.ask("audit")])
 
 

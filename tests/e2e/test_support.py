@@ -107,7 +107,7 @@ class Commands(harness.TestCase):
         self.assertIn("2 entities, 1 timer", player("export", "--out", file).stdout)
         self.assertIn("already exists", player("export", "--out", file).stderr)
         self.assertEqual(live["entities"], json.loads(file.read_text())["entities"])
-        self.assertIn("no server is running", player("erase").stderr)
+        self.assertIn("no server is running", player("kick").stderr)
         self.assertEqual([("support.show", account, True), ("support.export", account, True)],
                          audited(server)[-2:])
         server.start().ask("player", "show", "007")
@@ -141,6 +141,42 @@ class Commands(harness.TestCase):
         self.assertEqual({"world.db"}, holders(server.data, "words of bo"))
         self.assertNotIn("account-of-li", server.admin("export").stdout)
         self.assertNotEqual(li.player, server.login("account-of-li").player)
+
+
+class Stopped(harness.TestCase):
+    def test_bans_and_erasures_run_on_the_stored_rules_and_replay(self):
+        server = self.serve(self.game(RULES))
+        for name in "li", "bo", "cy":
+            server.login(name).command("write", text=f"words of {name}")
+        server.ask("player", "ban", "cy")
+        server.kill()
+        versions = server.ask("versions")
+        harness.write_files(server.game, {"rules/more.lua": "-- not to be loaded yet"})
+
+        done = server.admin("player", "ban", "bo", "--for", "7d", "--reason", "rude")
+        self.assertEqual((0, ""), (done.returncode, done.stderr))
+        self.assertNotIn("connection", done.stdout)
+        self.assertTrue(server.ask("player", "unban", "cy")["lifted"])
+        self.assertEqual({"hut": 1}, server.ask("player", "erase", "li", "--dry-run")["removed"])
+        self.assertRegex(server.admin("player", "erase", "li").stdout,
+                         r"(?s)^erased .*1 hut.*for the server's --history")
+        self.assertIn("no player has", server.admin("player", "erase", "li").stderr)
+        self.assertEqual(versions, server.ask("versions"))
+        self.assertNotIn("words of li", server.admin("export").stdout)
+        self.assertEqual([("support.ban", "bo", True), ("support.unban", "cy", True)]
+                         + [("support.erase", "li", ok) for ok in (True, True, False)],
+                         audited(server)[1:])
+        server.start()
+        self.assertEqual("rude", try_login(server, "bo")["error"]["params"]["reason"])
+        self.assertEqual("welcome", try_login(server, "cy")["op"])
+        self.assertRegex(server.admin("replay").stdout, r"(?s)ticks 1 to.*gave the recorded state")
+
+    def test_a_world_that_catches_up_needs_its_server(self):
+        server = self.serve(self.game(RULES, settings="catch_up = true"))
+        server.stop()
+        before = server.ask("verify")
+        self.assertIn("catch_up would lose", server.admin("player", "ban", "li").stderr)
+        self.assertEqual(before, server.ask("verify"))
 
 
 class Migrations(harness.TestCase):
@@ -202,6 +238,28 @@ class Services(harness.TestCase):
         server.ask("restore", backup)
         self.assertEqual([], server.start().eval('ml.find("player")'))
 
+    def test_a_restore_names_what_it_undoes_and_will_not_do_again(self):
+        server, backup = self.world, self.folder() / "backup.db"
+        for name in "li", "kept":
+            server.login(name)
+        server.ask("player", "ban", "earlier")
+        server.ask("backup", backup)
+        server.login("new").command("moderate", who="\x9brude")
+        server.ask("player", "erase", "kept", "--dry-run")
+        server.admin("player", "erase", "nobody")
+        server.ask("player", "erase", "li")
+        server.ask("player", "ban", "new")
+        for action in "kick", "unban", "erase":
+            self.assertEqual(200, self.call("support." + action, action, account="new")[0])
+        self.call("support.ban", "ban", account="kept", by="amy")
+        server.stop()
+        self.assertRegex(server.admin("restore", backup).stdout,
+                         r"undone.*\nSTORED.*\n.*for new +support.ban .*\\xc2\\x9brude.*\n"
+                         r'.*support.erase +{"account":"li"}\n$')
+        self.assertEqual("banned", try_login(server.start(), "kept")["error"]["code"])
+        self.assertEqual([], server.eval("ml.parked()"))
+        self.assertEqual("service, after a restore, for amy", server.ask("audit")[-2]["by"])
+
     def test_a_large_player_goes_whole(self):
         self.world.login("li")
         self.world.eval("""local li = ml.account("li")
@@ -225,6 +283,7 @@ class Cluster(nodes.TestCase):
         self.assertEqual("rude", standby.as_server().ask("player", "show", "li")["ban"]["reason"])
         self.assertEqual(["support.ban", "support.erase", "support.show"],
                          [entry[0] for entry in audited(standby)])
+        self.assertIn("other nodes", primary.admin("player", "unban", "li").stderr)
 
 
 if __name__ == "__main__":

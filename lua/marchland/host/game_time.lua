@@ -13,6 +13,7 @@ function game_time.set_paused(host, paused)
   if paused == (host.paused or false) then return false end
   host.paused = paused
   host.server:set_paused(paused)
+  if host.options.is_offline then return true end
   local message = paused and "the world is paused, until `marchland resume`" or "the world goes on"
   host.log:write("warning", "pause", message)
   return true

@@ -152,15 +152,13 @@ function server.check(dir, options)
   location.prepare(options)
 end
 
----Serves a game until it is told to stop, or is deposed.
----@param dir string
----@param options table From marchland.host.options.
----@param term? marchland.host.Term
-function server.serve(dir, options, term)
-  if not term then server.check(dir, options) end
-  local host = open(absolute(dir), options, term)
+---Runs the loop, with `first` as its first task, until it is stopped and all is stored.
+---@param host marchland.Host
+---@param first async fun(host: marchland.Host)
+---@return boolean stored False if it was deposed.
+local function run(host, first)
   host.tasks:spawn(function()
-    local _, failure = problems.try(start, host)
+    local _, failure = problems.try(first, host)
     if failure then host:stop(failure) end
   end)
   local drained, fault = host.server:run(function(name, number, body)
@@ -169,11 +167,32 @@ function server.serve(dir, options, term)
   end)
   host.alerts:flush()
   need(not host.failure, host.failure)
-  if term and term.node:is_deposed() then return end
+  if host.term and host.term.node:is_deposed() then return false end
   if not drained then
     problems.raise("the last ticks were not stored, nor acknowledged: %s", fault)
   end
-  host.log:write("info", "stop", "stopped; the world is stored")
+  return true
+end
+
+---Opens a stored world for one task, and lets no client in. The task starts the rules.
+---@param options table As from marchland.host.options.
+---@param task async fun(host: marchland.Host)
+function server.run_once(options, task)
+  run(open(nil, options), function(host)
+    host.tasks:sleep(0) -- until the loop runs
+    task(host)
+    host:stop()
+  end)
+end
+
+---Serves a game until it is told to stop, or is deposed.
+---@param dir string
+---@param options table From marchland.host.options.
+---@param term? marchland.host.Term
+function server.serve(dir, options, term)
+  if not term then server.check(dir, options) end
+  local host = open(absolute(dir), options, term)
+  if run(host, start) then host.log:write("info", "stop", "stopped; the world is stored") end
 end
 
 return server

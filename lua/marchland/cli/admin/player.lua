@@ -4,18 +4,18 @@ local codec = require("marchland.codec")
 local files = require("marchland.files")
 local lfs = require("lfs")
 local location = require("marchland.host.storage.location")
+local offline = require("marchland.host.offline")
 local operator = require("marchland.cli.operator")
 local options = require("marchland.host.options")
 local problems = require("marchland.util.problems")
 local replay = require("marchland.host.storage.replay")
 local reports = require("marchland.cli.admin.player_reports")
+local retention = require("marchland.host.storage.retention")
 local store = require("marchland.store")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
 
 local STDIN = 0
-local STOPPED = "no server is running on %s, and %s needs one. `marchland serve --paused` starts it "
-  .. "with no player let in"
 local need = problems.need
 
 ---A problem may quote an account, or what the game's hook said.
@@ -27,46 +27,62 @@ local function need_plain(value, problem)
   return value or error(text.plain(problem or ""), 0)
 end
 
----@param folder string
----@return boolean
-local function is_served(folder)
+---@param args table argparse's.
+---@return boolean # There is a world, and no server on it.
+local function is_stopped(args)
+  local folder = operator.folder(args)
   local connection, why = system.connect(folder)
   if connection then connection:close() end
-  return why ~= "absent"
+  return why == "absent" and (location.is_in_use(folder) or store.is_url(operator.place(args)))
 end
 
+---Asks the server, or else opens the stored world here.
 ---@param args table argparse's.
 ---@param request? table More arguments of the action.
 ---@return any value
 local function ask(args, request)
   local folder = operator.folder(args)
-  if location.is_in_use(folder) and not is_served(folder) then
-    problems.raise(STOPPED, folder, args.action)
-  end
   request = request or {}
   request.action, request.account = "support." .. args.action, args.account
   request.reason = args.reason
-  return need_plain(admin_socket.ask(folder, request))
+  if not is_stopped(args) then return need_plain(admin_socket.ask(folder, request)) end
+  need(args.action ~= "kick", ("no server is running on %s, so nobody is online"):format(folder))
+  local value = need_plain(offline.perform(folder, operator.place(args), request))
+  if value.online then value.online = false end -- as a crash left it
+  return value
 end
 
----Asks the server, or else loads the stored world here. Nothing is shown unless it is audited.
+---Runs the action on a copy of a stopped world. Nothing is shown unless it is audited.
 ---@param args table argparse's.
----@return string json
-local function read(args)
+---@param dry_run? true
+---@return table value
+local function peek(args, dry_run)
   local folder, place = operator.folder(args), operator.place(args)
-  if is_served(folder) or not (location.is_in_use(folder) or store.is_url(place)) then
-    return ask(args)
-  end
   local given = { account = args.account, reason = args.reason }
   local reply = replay.peek(place, options.cache(), "support", { act = args.action, args = given })
   local entry = { action = "support." .. args.action, args = given, by = system.user_name() }
-  entry.ok, entry.error = reply.ok, reply.error and reply.error.message
+  given.dry_run, entry.ok, entry.error = dry_run, reply.ok, reply.error and reply.error.message
   local url = store.is_url(place) and place or nil
   local audited, problem = store.audit_offline(folder, url, codec.encode(entry))
   need(audited, problem and "this must be audited, and cannot be: " .. problem)
   local value = need_plain(reply.value, entry.error)
-  if value.online then value.online = false end -- as a crash left it
-  return codec.to_json(value)
+  if value.online then value.online = false end
+  return value
+end
+
+---@param args table argparse's.
+---@return string json
+local function read(args)
+  return is_stopped(args) and codec.to_json(peek(args)) or ask(args)
+end
+
+---@param args table argparse's.
+---@return table report Of what an erasure would do.
+local function try_erasure(args)
+  if not is_stopped(args) then return ask(args, { dry_run = true }) end
+  local report = peek(args, true)
+  report.retention = retention.of_folder(operator.folder(args), operator.place(args))
+  return report
 end
 
 ---@param json string
@@ -94,20 +110,19 @@ end
 ---@param args table argparse's.
 local function confirm(args)
   local preview = { account = args.account, dry_run = true }
-  io.stderr:write(reports.erase(ask(args, { dry_run = true }), preview), "\n\n")
+  io.stderr:write(reports.erase(try_erasure(args), preview), "\n\n")
   io.stderr:write("This cannot be undone. Type yes to erase: ")
   local answer = (io.stdin:read("*l") or ""):lower():match("^%s*(.-)%s*$")
   need(answer == "yes" or answer == "y", "nothing was erased")
 end
 
----@type { name: string, summary: string, description: string, declare: function?, run: function? }[]
+---@type { name: string, summary: string, description: string, is_told: true?, declare: function?, run: function? }[]
 local ACTIONS = {
   {
     name = "show",
     summary = "Show a player at a glance.",
     description = [[
-Shows whether they are online, any ban, their fields, what they own, their mail and their timers.
-The server may be running.]],
+Shows whether they are online, any ban, their fields, what they own, their mail and their timers.]],
     run = function(args)
       local json = read(args)
       print(args.json and json or reports.show(decode(json)))
@@ -115,11 +130,13 @@ The server may be running.]],
   },
   {
     name = "kick",
+    is_told = true,
     summary = "Close a player's connection.",
     description = "Closes it on whichever node has it. They are told the reason, and may log in again.",
   },
   {
     name = "ban",
+    is_told = true,
     summary = "Close an account's connection, and refuse its logins.",
     description = [[
 The player is told the reason and the end. With no end it is for ever. The end is in real time,
@@ -149,7 +166,7 @@ have no player yet.]],
     summary = "Write a player and all that they own as JSON.",
     description = [[
 Writes a parcel: the player and all that they own, with their timers, mail and receipts. It names
-no entity of anyone else's. The server may be running.]],
+no entity of anyone else's.]],
     declare = function(command)
       command:option("--out", "The file to create. (default: standard output)"):argname("FILE")
     end,
@@ -177,7 +194,7 @@ long. On a terminal it asks first.]],
     end,
     run = function(args)
       if not (args.yes or args.dry_run) and system.terminal_size(STDIN) then confirm(args) end
-      operator.print(args, reports.erase, ask(args, { dry_run = args.dry_run }))
+      operator.print(args, reports.erase, args.dry_run and try_erasure(args) or ask(args))
     end,
   },
 }
@@ -185,7 +202,9 @@ long. On a terminal it asks first.]],
 ---@type marchland.cli.Command
 return {
   summary = "Show, kick, ban, export or erase a player.",
-  description = "What support staff need. Each use is written to the audit log, with its --reason.",
+  description = [[
+What support staff need. Each use is written to the audit log, with its --reason. The server may be
+running or stopped.]],
   declare = function(parent)
     parent:command_target("action")
     for _, action in ipairs(ACTIONS) do
@@ -195,7 +214,8 @@ return {
         "account",
         "A token's subject. If it begins with a dash, put it last, after --."
       )
-      command:option("--reason", "Why, for the audit log."):argname("TEXT")
+      local told = action.is_told and " The player reads it." or ""
+      command:option("--reason", "Why, for the audit log." .. told):argname("TEXT")
       if action.declare then action.declare(command) end
       operator.declare(command, "data", "json")
     end

@@ -20,14 +20,16 @@ local function date(unix)
   return os.date("!%Y-%m-%d %H:%M:%S UTC", math.ceil(unix)) --[[@as string]]
 end
 
----@param seconds number
----@return string # As a flag would take it, such as 36h.
-local function setting(seconds)
+---@param seconds? number Nil if no server is running.
+---@param flag string
+---@return string # Such as "36h (--history)".
+local function setting(seconds, flag)
+  if not seconds then return "the server's " .. flag end
   for _, unit in ipairs(UNITS) do
     local count = seconds / unit[1]
-    if count % 1 == 0 and count > 1 then return ("%d%s"):format(count, unit[2]) end
+    if count % 1 == 0 and count > 1 then return ("%d%s (%s)"):format(count, unit[2], flag) end
   end
-  return seconds == 3600 and "1h" or ("%gs"):format(seconds)
+  return ("%s (%s)"):format(seconds == 3600 and "1h" or ("%gs"):format(seconds), flag)
 end
 
 ---@param ban marchland.Ban
@@ -122,11 +124,12 @@ local function copies(kept)
   local function add(format, ...)
     lines[#lines + 1] = "- " .. format:format(...)
   end
+  local is_running = kept.history_seconds ~= nil
   add(
-    "the history, for %s (--history) and up to half as long again: until about %s.\n"
+    "the history, for %s and up to half as long again%s.\n"
       .. "  To drop all of it now: marchland compact --keep 0s",
-    setting(kept.history_seconds),
-    date(kept.history_until)
+    setting(kept.history_seconds, "--history"),
+    is_running and ": until about " .. date(kept.history_until) or ", once it is running"
   )
   add(
     "backups and exports from before that, until you delete them. A restore brings the player back"
@@ -147,15 +150,13 @@ local function copies(kept)
     add("each standby's own history, until it is pruned or compacted there")
   end
   add("the audit log has the account and what staff wrote, for its next 100,000 entries")
-  local sent = kept.readers > 0 and ", and so do the webhooks and MySQL that it was sent to" or ""
-  add(
-    "events/ has what the rules emitted, for %s (--keep-events)%s",
-    setting(kept.events_seconds),
-    sent
-  )
-  if kept.calls_seconds then
-    local where = "the world and services.jsonl have the service calls that named the account"
-    add("%s, for at least %s (--keep-calls)", where, setting(kept.calls_seconds))
+  add("what the rules gave to others, such as mail; and for a day, the results of their commands")
+  local sent = kept.readers ~= 0 and ", and so do any webhooks and MySQL that it was sent to" or ""
+  local events = setting(kept.events_seconds, "--keep-events")
+  add("events/ has what the rules emitted, for %s%s", events, sent)
+  if kept.calls_seconds or not is_running then
+    local where = "the world and services.jsonl have any service calls that named the account"
+    add("%s, for at least %s", where, setting(kept.calls_seconds, "--keep-calls"))
   end
   return lines
 end

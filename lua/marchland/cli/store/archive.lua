@@ -1,10 +1,11 @@
 -- The commands that copy, check or replace a whole stored world; see marchland.host.storage.archive.
 local archive = require("marchland.host.storage.archive")
+local codec = require("marchland.codec")
 local location = require("marchland.host.storage.location")
 local operator = require("marchland.cli.operator")
 local text = require("marchland.host.text")
 
-local USAGE = 2
+local USAGE, MOST_UNDONE_LISTED = 2, 50
 
 ---@type table<string, marchland.cli.Command>
 local commands = {}
@@ -51,13 +52,28 @@ local function describe_calls(summary)
   return message:format(text.count(summary.lost_calls, "service call"))
 end
 
+local function describe_undone(entries)
+  if #entries == 0 then return "" end
+  local rows = {}
+  for index = 1, math.min(#entries, MOST_UNDONE_LISTED) do
+    local entry = entries[index]
+    rows[index] = { entry.at, entry.by, entry.action, codec.to_json(entry.args) }
+  end
+  local more = #entries > #rows
+    and ("\nand %d more, which `marchland audit` lists in the later world"):format(#entries - #rows)
+  return "\nwarning: these are undone. Do again those that should hold, with `marchland player`:\n"
+    .. text.columns({ "STORED", "BY", "ACTION", "DETAILS" }, rows)
+    .. (more or "")
+end
+
 local function describe_restore(summary)
   local kept = summary.replaced and "\nthe world that was there is kept in " .. summary.replaced
   if summary.left_behind then
     kept = "\nthe world that was there cannot be read, so its history stays in the database: "
       .. summary.left_behind
   end
-  return "restored " .. describe_world(summary) .. (kept or "") .. describe_calls(summary)
+  local warnings = describe_calls(summary) .. describe_undone(summary.undone or {})
+  return "restored " .. describe_world(summary) .. (kept or "") .. warnings
 end
 
 commands.restore = {

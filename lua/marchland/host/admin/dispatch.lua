@@ -9,6 +9,7 @@ local types = require("marchland.schema.types")
 ---@field by string A user, or what else set the action off.
 ---@field pid? integer
 ---@field has_token? boolean A page that gave the admin token.
+---@field is_offline? boolean This process, which has opened a stopped world only for that.
 ---@field progress? fun(value: any): boolean Sends word ahead of the result; false if nobody hears.
 
 local dispatch = {}
@@ -68,7 +69,7 @@ local function run(host, offered, name, given, caller)
   local args, problem = types.check(action.args, given)
   if not args then return nil, (offered == FOR_PANEL and "args" or "") .. problem, "bad_request" end
   if host.stopping then return nil, "the server is stopping", "shutdown" end
-  if not host.url then return nil, "the server is still starting" end
+  if not (host.url or caller.is_offline) then return nil, "the server is still starting" end
   if action.unaudited then return action.run(host, args, caller) end
   local failure = not action.while_failing and host:store_failure()
   if failure then return nil, "busy: " .. failure end

@@ -290,6 +290,16 @@ function Rules:start_with(candidate)
   return self:install(candidate, { action = "start", by = system.user_name() })
 end
 
+---Starts on the version that last ran, and leaves its record as it is.
+---@async
+---@param check fun(candidate: marchland.host.Candidate) It may raise, before anything has changed.
+function Rules:start_stored(check)
+  self.host.game = self.current.game
+  local candidate = self:read({ version = self.host.server:rules_version() })
+  check(candidate)
+  self:start_with(candidate)
+end
+
 ---Starts on the rules in the game's folder, or failing that on the version that last ran. Raises
 ---if it can do neither.
 ---@async

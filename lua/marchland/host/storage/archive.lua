@@ -10,6 +10,7 @@ local store = require("marchland.store")
 local system = require("marchland.system")
 local text = require("marchland.host.text")
 local types = require("marchland.schema.types")
+local undone = require("marchland.host.storage.undone")
 
 local archive = {}
 
@@ -153,7 +154,7 @@ local function replace_world(folder, place, build, accept)
   local summary = with_draft(draft, function()
     build(draft)
     local verified = verify_draft(draft)
-    if accept then accept(draft) end
+    if accept then accept(draft, verified) end
     return verified
   end)
   if url then
@@ -191,8 +192,12 @@ function archive.restore(folder, place, source, moment)
     copy(source, moment, draft)
     local from = location.redact(source)
     audit(draft, "restore", { from = from, tick = moment.tick, wall_ms = moment.wall_ms })
-  end, function(draft)
-    carried = holds_world(place) and carry_over(folder, place, draft) or {}
+  end, function(draft, restored)
+    local replaces = holds_world(place)
+    carried = replaces and carry_over(folder, place, draft) or {}
+    -- A copy has its source's whole audit log, also that of the ticks that it leaves out.
+    restored.undone = replaces and undone(place, restored.stored_at, carried.calls ~= nil)
+      or undone(draft, restored.stored_at, false)
   end)
   summary.lost_calls, summary.calls_unknown = carried.calls, carried.problem
   return summary
