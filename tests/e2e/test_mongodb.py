@@ -13,6 +13,7 @@ import harness
 import ledger
 import living_maps
 import test_lists
+import test_timer_fields
 
 PAID = 'ml.account("li").paid'
 INTERNAL_ERROR, SNAPSHOT_TOO_OLD, SNAPSHOT_UNAVAILABLE = 1, 239, 246
@@ -109,6 +110,18 @@ class Lists(Case):
                          [test_lists.text(number) for number in range(3, 4003)])
         server.kill()
         test_lists.assert_chatted(self, server.start())
+
+
+class TimerFields(Case):
+    def test_the_document_has_the_deadline_and_the_timer_outlives_a_crash(self):
+        server = self.serve(self.game(test_timer_fields.RULES))
+        deadline = test_timer_fields.bake_and_hurry(server.login("li"))
+        server.kill()
+        self.assertTrue(server.start().login("li").command("hurry", by=5)["ok"])
+        [oven] = self.documents(server, "oven")
+        self.assertEqual((oven["bell"], oven["trays"]),
+                         (deadline - 5000, [{"done": deadline - 5000}]))
+        self.assertEqual([name for name in oven if "timers" in name], [])
 
 
 class Maps(Case):
