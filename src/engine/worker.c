@@ -70,14 +70,18 @@ static bool take_advice(ml_worker *worker, const ml_error *error, ml_buffer *adv
     return advice->size;
 }
 
-/* Undoes a call that failed, and drops all that the runtime's Lua still holds of it. */
-static void discard_call(ml_worker *worker, size_t first_note) {
+/* Drops all that the runtime's Lua still holds of a call that failed. The next counts on that. */
+static void forget_call(ml_worker *worker) {
     lua_State *L = ml_vm_state(worker->script->vm);
-    lua_pop(L, 1);
-    ml_txn_end(worker->txn, false);
-    worker->notes.size = first_note;
     lua_rawgeti(L, LUA_REGISTRYINDEX, worker->script->forget);
     lua_call(L, 0, 0);
+}
+
+static void discard_call(ml_worker *worker, size_t first_note) {
+    lua_pop(ml_vm_state(worker->script->vm), 1);
+    ml_txn_end(worker->txn, false);
+    worker->notes.size = first_note;
+    forget_call(worker);
 }
 
 /* Gives a handler that failed the further runs that it is due, if any. */
@@ -208,6 +212,7 @@ void ml_event_run(ml_worker *worker, const ml_event *event, bool speculative, ml
     if (outcome->failed) {
         outcome->attempt = outcome->run;
         report(worker, speculative, &error, outcome);
+        forget_call(worker);
         used[ML_USED_BYTES] = (int64_t)(ml_txn_bytes(worker->txn, &outcome->run) +
                                         worker->notes.size - outcome->first_note);
     }
@@ -219,7 +224,10 @@ void ml_event_run(ml_worker *worker, const ml_event *event, bool speculative, ml
 bool ml_event_attempt(ml_worker *worker, const ml_event *event, ml_run *run, ml_error *error) {
     int64_t bytes;
     bool ok = attempt(worker, event, false, run, &bytes, error) == ML_VM_OK;
-    if (!ok) lua_pop(ml_vm_state(worker->script->vm), 1);
+    if (!ok) {
+        lua_pop(ml_vm_state(worker->script->vm), 1);
+        forget_call(worker);
+    }
     ml_tile_handles_forget();
     return ok;
 }

@@ -100,7 +100,7 @@ end
 ---@param is_input boolean
 ---@param advice? string From `advise`, if the event is being run again.
 function runtime.handle(name, subject, payload, is_input, advice)
-  fields.forget(advice)
+  if advice then fields.forget(advice) end
   if is_input then
     inputs.run(name, subject, payload)
   else

@@ -256,8 +256,8 @@ local function has_changed(loan)
   return now ~= loan.before
 end
 
----Begins an event.
----@param advice? string If it is being run again.
+---Drops what an event that failed has left. One that succeeds leaves nothing.
+---@param advice? string If it is about to run again.
 function fields.forget(advice)
   loans, loans_by_key, removals, removal_count = nil, nil, advice and gone.begin(advice), 0
   native.forget_tables()
@@ -305,6 +305,9 @@ function fields.flush(ends_event)
     else
       store(entity, field, fields.revive(field.type, value), where)
     end
+  end
+  if ends_event then
+    removals, removal_count = nil, 0
   end
 end
 

@@ -172,11 +172,11 @@ end
 ---@param name any
 ---@param ... any
 local function start(due, entity, name, ...)
-  if entity then fields.expect(entity, "the entity") end
+  local is_placed = entity and fields.expect(entity, "the entity").placed
   if type(name) == "function" then
     fail('a timer takes the name of a handler, so that it lasts: ml.on("name", function() ... end)')
   end
-  local of_order = entity and hooks.order_handler(entity, name)
+  local of_order = is_placed and hooks.order_handler(entity, name)
   if entity and of_order then return timers.for_order(due, entity, of_order, ...) end
   if not (handlers[name] and handlers[name].where) then
     local names = {}
@@ -349,7 +349,8 @@ entities.add_method("cancel", is_timer, cancel)
 add_mover("shorten", -1)
 add_mover("lengthen", 1)
 entities.add_method("cancel", entities.is_public, function(entity, name)
-  local full = hooks.order_handler(entity, name) or name
+  local full = fields.expect(entity, "the entity").placed and hooks.order_handler(entity, name)
+    or name
   return timers.cancel(entity, function(timer)
     return timer.name == full
   end)

@@ -289,9 +289,7 @@ function armies.home(army)
 end
 
 function armies.hooks.order_handler(entity, name)
-  local march = type(name) == "string"
-    and fields.expect(entity, "the entity").placed
-    and march_of(entity)
+  local march = type(name) == "string" and march_of(entity)
   local full = march and definitions.handler_name(march, name)
   return timers.handlers[full] and full or nil
 end
