@@ -88,7 +88,12 @@ function find.filter_readers(what)
       if not (native.kind(wanted) or tile_handles.is_unstored(wanted)) then
         fields.expect(wanted, what .. ": " .. name)
       elseif field.by_tile_key and not native.kind(wanted) then
-        field, wanted = field.by_tile_key, tile_handles.key(native.tile_place(wanted))
+        return add_term(
+          search,
+          field.by_tile_key,
+          name,
+          tile_handles.key(native.tile_place(wanted))
+        )
       end
     elseif not (BASES[base].numeric and type(wanted) == "number") then
       checked(field.type, name, wanted)

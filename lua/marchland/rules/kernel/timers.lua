@@ -176,7 +176,7 @@ local function start(due, entity, name, ...)
   if type(name) == "function" then
     fail('a timer takes the name of a handler, so that it lasts: ml.on("name", function() ... end)')
   end
-  local of_order = is_placed and hooks.order_handler(entity, name)
+  local of_order = entity and is_placed and hooks.order_handler(entity, name)
   if entity and of_order then return timers.for_order(due, entity, of_order, ...) end
   if not (handlers[name] and handlers[name].where) then
     local names = {}

@@ -18,7 +18,7 @@ local steering = require("marchland.rules.march.steering")
 local timers = require("marchland.rules.kernel.timers")
 
 ---@class marchland.Order: marchland.RouteOptions
----@field goal? { x: number, y: number } If the target is no entity.
+---@field goal? { x: number, y: number, instance: marchland.Entity|false|nil } If the target is no entity.
 ---@field to_tile? boolean That was given as a tile, which was not stored.
 ---@field homeward? boolean
 ---@field chase? marchland.Chase
