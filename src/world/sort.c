@@ -11,6 +11,7 @@ enum {
     LAST_OFFSET =
         64, /* texts that are alike beyond it are compared whole, to bound the recursion */
     BUCKET_BITS = 8,
+    AHEAD = 16, /* entries, by which a blob is fetched before it is read, and a tuple before that */
 };
 
 typedef struct {
@@ -57,6 +58,11 @@ static uint64_t text_key(ml_slice text, size_t offset) {
 static bool set_keys(entry *items, size_t count, uint32_t column, bool descending, size_t offset) {
     size_t texts = 0, nils = 0;
     for (entry *item = items; item < items + count; item++) {
+        if (items + count - item > 2 * AHEAD) {
+            __builtin_prefetch(item[2 * AHEAD].tuple + 1 + column);
+            ml_value coming = item[AHEAD].tuple[1 + column];
+            if (ml_is_blob(coming)) __builtin_prefetch(ml_to_blob(coming)->encoded);
+        }
         ml_value value = item->tuple[1 + column];
         uint64_t key =
             ml_is_blob(value) ? text_key(ml_blob_text(value), offset) : ml_value_key(value);
