@@ -23,11 +23,11 @@ end
 
 for _, name in ipairs({ "march", "command", "schedule" }) do
   local declare = ml[name]
-  ml[name] = function(what, definition)
+  ml[name] = function(what, definition, run)
     for key, value in pairs(definition) do
       if type(value) == "function" then definition[key] = flaky(value) end
     end
-    declare(what, definition)
+    declare(what, definition, run and flaky(run))
   end
 end
 
