@@ -37,8 +37,6 @@ local WORDING = {
 local MAX_NAME_BYTES = 64
 local builtin = {} ---@type table<string, marchland.Command>
 
-commands.reject = refusals.reject
-
 ---Commands, queries and services may be declared by their `args` and `run` alone.
 ---@param given table The definition, or with `run` its `args`.
 ---@param run? function

@@ -6,6 +6,7 @@ local native = require("marchland.native")
 local players = require("marchland.rules.kernel.players")
 local presence = require("marchland.rules.kernel.presence")
 local receipts = require("marchland.rules.kernel.receipts")
+local refusals = require("marchland.rules.kernel.refusals")
 local registry = require("marchland.rules.kernel.registry")
 local types = require("marchland.schema.types")
 
@@ -59,9 +60,9 @@ function inputs.run(name, player, payload)
     return native.note("reply", nil, payload)
   end
   local input = inputs.by_name[name]
-    or commands.reject("bad_request", ("there is no input %s"):format(types.show(name)))
+    or refusals.reject("bad_request", ("there is no input %s"):format(types.show(name)))
   if type(payload) ~= "table" then
-    commands.reject("bad_request", "an input's payload must be a table")
+    refusals.reject("bad_request", "an input's payload must be a table")
   end
   native.label(input.label)
   answer(input, player, payload, { ok = true, value = input.run(player, payload) })
@@ -82,7 +83,7 @@ end
 
 inputs.define("login", function(_, payload)
   local name, problem = types.check(NAME, payload.name)
-  if problem then commands.reject("bad_request", "name" .. problem) end
+  if problem then refusals.reject("bad_request", "name" .. problem) end
   local account = payload.account or name
   local player = players.find(account)
   hooks.logging_in(account, player)
@@ -95,12 +96,12 @@ inputs.define("logout", presence.run_logout, presence.logout_failed)
 
 inputs.define("command", function(player, payload)
   if (fields.kind_of(player) or {}).name ~= "player" then
-    commands.reject("bad_request", "only a player can send a command")
+    refusals.reject("bad_request", "only a player can send a command")
   end
   hooks.acting(player --[[@as marchland.Entity]])
   -- The inbox holds a command for the tick that it names, but only for so long.
   if payload.tick and payload.tick > current_tick() then
-    commands.reject("bad_request", "tick must be at most 10 seconds ahead", "tick_too_far")
+    refusals.reject("bad_request", "tick must be at most 10 seconds ahead", "tick_too_far")
   end
   return commands.run(player --[[@as marchland.Entity]], payload.name, payload.args)
 end)
