@@ -53,15 +53,12 @@ describe("ml.refuse with a table", function()
     assert.equal(0, li.gold)
     world:restart()
     assert.same(result, world:command(li, "try", { which = "bare" }, "c1"))
-    assert.same(
-      {
-        code = "refused",
-        message = "The gate is shut",
-        reason = "closed",
-        params = { hours = { 9, 17 } },
-      },
-      world:command(li, "try", { which = "own" }).error
-    )
+    assert.same({
+      code = "refused",
+      message = "The gate is shut",
+      reason = "closed",
+      params = { hours = { 9, 17 } },
+    }, world:command(li, "try", { which = "own" }).error)
     assert.same({}, world:command(li, "try", { which = "bare" }).error.params)
   end)
 

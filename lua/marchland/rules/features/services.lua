@@ -48,9 +48,14 @@ local LEDGER = kinds.declare_internal("$ledger", { -- one entity
 })
 local NO_LEDGER = { latest = 0, forgotten = 0, bytes = 0 }
 
+---@class marchland.ServiceDefinition
+---@field args? table<string, string|table>
+---@field about? string
+---@field run fun(args: table): any
+
 ---`ml.service`
 ---@param name string
----@param definition { args?: table<string, string|table>, about?: string, run: fun(args: table): any }|table<string, string|table> With `run`, its `args`.
+---@param definition marchland.ServiceDefinition|table<string, string|table> With `run`, its `args`.
 ---@param run? function
 function services.declare(name, definition, run)
   definition = commands.definition(definition, run)

@@ -62,8 +62,9 @@ local function in_words(reason, params)
   return shown[1] and ("%s (%s)"):format(words, table.concat(shown, ", ")) or words
 end
 
----`ml.refuse`
----@param why string|{ reason: string, message?: string, [string]: any } A message, which is a format if more arguments follow; or a reason and its parameters.
+---`ml.refuse`: takes a message, which is a format if more arguments follow; or a table of a reason
+---and its parameters.
+---@param why string|{ reason: string, message?: string, [string]: any }
 ---@param ... any
 function refusals.refuse(why, ...)
   if type(why) == "string" then
