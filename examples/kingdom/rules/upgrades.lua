@@ -2,10 +2,9 @@
 local ml = require("marchland")
 local realm = require("realm")
 local tuning = require("tables").tuning
+local BUILDING, LEVELS = "enum farm sawmill", { record = { farm = "int", sawmill = "int" } }
 
-local BUILDING = "enum farm sawmill"
-ml.entity("player", { queue = { list = BUILDING }, built = "timer", farm = "int", sawmill = "int" })
-
+ml.entity("player", { queue = { list = BUILDING }, built = "timer", levels = LEVELS })
 ml.command("upgrade", { building = BUILDING }, function(player, args)
   if #player.queue == 3 then ml.refuse({ reason = "queue_full", most = 3 }) end
   realm.grant(player, "wood", -tuning.upgrade_wood)
@@ -14,7 +13,8 @@ ml.command("upgrade", { building = BUILDING }, function(player, args)
 end)
 
 ml.on("upgraded", function(player)
-  player:add(table.remove(player.queue, 1), 1)
+  local building = table.remove(player.queue, 1)
+  player.levels[building] = player.levels[building] + 1
   if player.queue[1] then player.built = player:after(tuning.upgrade_seconds, "upgraded") end
 end)
 
@@ -25,6 +25,6 @@ ml.command("speed_up", { seconds = "int>0" }, function(player, args) -- for 1 fo
 end)
 
 ml.on("supply", function(player)
-  realm.grant(player, "food", player.farm * tuning.building_yield)
-  realm.grant(player, "wood", player.sawmill * tuning.building_yield)
+  realm.grant(player, "food", player.levels.farm * tuning.building_yield)
+  realm.grant(player, "wood", player.levels.sawmill * tuning.building_yield)
 end)

@@ -18,9 +18,12 @@ describe("the building queue", function()
     end
     assert.refused(upgrade("farm"), "queue_full")
     world:advance(1200)
-    assert.entity(li, { farm = 1, sawmill = 1, queue = { "farm" }, wood = 2000 })
+    assert.entity(li, { levels = { farm = 1, sawmill = 1 }, queue = { "farm" }, wood = 2000 })
     world:advance_to("06:01")
-    assert.entity(li, { farm = 2, built = false, wood = 2200, food = 5400 })
+    assert.entity(
+      li,
+      { levels = { farm = 2, sawmill = 1 }, built = false, wood = 2200, food = 5400 }
+    )
   end)
 
   it("is sped up for the food that it takes, and its owner's client sees the deadline", function()
@@ -33,7 +36,7 @@ describe("the building queue", function()
     assert.near(deadline - 100000, client:sees(li).fields.built, 0.5)
     world:command(li, "speed_up", { seconds = 9999 })
     world:tick()
-    assert.entity(li, { farm = 1, food = 4400 })
+    assert.entity(li, { levels = { farm = 1, sawmill = 0 }, food = 4400 })
     assert.is_nil(client:sees(li).fields.built)
   end)
 end)
