@@ -184,8 +184,9 @@ class Threads(wire.TestCase):
             connection.send(frame({"op": "login", "name": str(name), "encoding": "binary"}),
                             pull * 18)
         harness.wait_for(lambda: server.status()["gateway"]["shed"], "some to be dropped")
-        self.assertGreater(server.status()["gateway"]["buffered_bytes"], 128 << 20)
-        harness.wait_for(lambda: server.status()["gateway"]["buffered_bytes"] <= 256 << 20)
+        # The status sums each thread's last report, and those are of different moments.
+        harness.wait_for(
+            lambda: 128 << 20 < server.status()["gateway"]["buffered_bytes"] <= 256 << 20)
         self.assertTrue(reader.command("nod")["ok"])
 
 
