@@ -87,9 +87,10 @@ def find_tests(build, sanitizer):
         yield path, [build / path.with_suffix("")], count_cmocka
 
 
-def is_threaded(path):
-    globs = Path("tests/threaded.txt").read_text().splitlines()
-    return any(fnmatch.fnmatch(path, glob) for glob in globs if not glob.startswith("#"))
+def runs_under(sanitizer, path):
+    lines = (line.split() for line in Path("tests/threaded.txt").read_text().splitlines())
+    marks = [line[1:] for line in lines if line and fnmatch.fnmatch(path, line[0])]
+    return bool(marks) if sanitizer == "thread" else ["only"] not in marks
 
 
 def execute(command, environment):
@@ -186,8 +187,8 @@ def main():
     tests = list(find_tests(build, args.sanitizer))
     if args.filters:
         tests = [test for test in tests if any(part in str(test[0]) for part in args.filters)]
-    elif args.sanitizer == "thread":
-        tests = [test for test in tests if is_threaded(test[0])]
+    elif args.sanitizer:
+        tests = [test for test in tests if runs_under(args.sanitizer, test[0])]
     if not tests:
         sys.exit("no test matches")
     if args.needs:

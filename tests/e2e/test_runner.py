@@ -1,4 +1,5 @@
 """The developer's tools: the test runner must be able to fail, and comparisons must be right."""
+import contextlib
 import sys
 import tempfile
 import time
@@ -49,6 +50,15 @@ class Runner(unittest.TestCase):
         self.assertEqual([1, 1, 1], passes(lambda cores: time.monotonic(), meet))
         alone = "mkdir only && sleep 0.7 && rmdir only"
         self.assertEqual([1, 1, 1], passes(lambda cores: 0, alone))
+
+    def test_a_test_is_left_to_one_sanitizer_only_if_it_is_marked(self):
+        self.enterContext(contextlib.chdir(self.enterContext(tempfile.TemporaryDirectory())))
+        Path("tests").mkdir()
+        Path("tests/threaded.txt").write_text("# a comment\n\nboth*\nlong only\n")
+        runs = {name: [run_tests.runs_under(kind, name) for kind in ("address", "thread")]
+                for name in ("plain", "both_spec", "long")}
+        self.assertEqual(runs, {"plain": [True, False], "both_spec": [True, True],
+                                "long": [False, True]})
 
     def test_a_crash_fails(self):
         self.assertEqual(counts(f"{PASS}; kill -ABRT $$"), "1 passed, 1 failed")
