@@ -51,17 +51,20 @@ static bool submit(ml_session *session, const char *name, const ml_builder *payl
     ml_session_manager *manager = session->manager;
     ml_builder_end(payload);
     ml_input input = {0, session->player, ml_slice_of(name), ml_buffer_slice(payload->out)};
+    const ml_input_type *type = ml_input_type_of(input.name);
     ml_awaited *awaited = ml_realloc(NULL, 1, sizeof *awaited + id.size);
-    *awaited = (ml_awaited){session->serial, NULL, manager->shard, (uint16_t)id.size,
-                            .hides_faults =
-                                !manager->options.dev && !ml_input_type_of(input.name)->for_host};
-    bool is_query = awaited->is_query = ml_input_type_of(input.name)->is_query;
+    *awaited = (ml_awaited){session->serial,
+                            NULL,
+                            manager->shard,
+                            (uint16_t)id.size,
+                            .hides_faults = !manager->options.dev && !type->for_host,
+                            .is_query = type->is_query};
     if (id.size) memcpy(awaited->id, id.data, id.size);
     if (!ml_submit_awaited(manager, &input, awaited)) {
         free(awaited);
         return refuse(error, "overloaded", "the server is overloaded");
     }
-    *count_of_awaited(session, is_query) += id.size > 0;
+    *count_of_awaited(session, type->is_query) += id.size > 0;
     return true;
 }
 

@@ -70,11 +70,18 @@ function globals.require(name)
   return modules[path]
 end
 
+---For searching a script's text. It takes no account of strings.
+---@param source string
+---@return string
+function sandbox.without_comments(source)
+  return (source:gsub("%-%-%[(=*)%[.-%]%1%]", ""):gsub("%-%-[^\n]*", ""))
+end
+
 -- A module that first loaded inside a handler would load on some workers and not on others.
 local function load_modules_named_in(path, seen)
   if seen[path] then return end
   seen[path] = true
-  local code = sources[path]:gsub("%-%-%[(=*)%[.-%]%1%]", ""):gsub("%-%-[^\n]*", "")
+  local code = sandbox.without_comments(sources[path])
   for name in code:gmatch("require%s*%(?%s*[\"']([^\"'\n]+)") do
     if path_of(name) then
       globals.require(name)

@@ -20,7 +20,7 @@ typedef struct {
     bool partial;
 } flood;
 
-/* The key is that of `key_of` in rules/features/tiles.lua. */
+/* The key is that of `tile_handles.key` in rules/kernel/tile_handles.lua. */
 static ml_id stored_at(const flood *self, ml_tile tile) {
     char text[48];
     int length = snprintf(text, sizeof text, "%d %d", tile.x, tile.y);

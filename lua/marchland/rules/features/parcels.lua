@@ -8,6 +8,7 @@ local kinds = require("marchland.rules.kernel.kinds")
 local mailboxes = require("marchland.rules.features.mailboxes")
 local native = require("marchland.native")
 local ownership = require("marchland.rules.features.ownership")
+local players = require("marchland.rules.kernel.players")
 local refusals = require("marchland.rules.kernel.refusals")
 local tile_handles = require("marchland.rules.kernel.tile_handles")
 
@@ -274,7 +275,7 @@ function parcels.pack(player)
   for index, timer in ipairs(timers) do
     packer.numbers[timer] = #entities + index
   end
-  local account = player["$login"] ~= "" and player["$login"] or nil
+  local account = players.account_of(player)
   return {
     parcel = VERSION,
     account = pack(packer, account),

@@ -4,7 +4,6 @@ local commands = require("marchland.rules.kernel.commands")
 local deadlines = require("marchland.rules.kernel.deadlines")
 local fields = require("marchland.rules.kernel.fields")
 local hooks = require("marchland.rules.kernel.hooks")
-local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local problems = require("marchland.util.problems")
 local refusals = require("marchland.rules.kernel.refusals")
@@ -67,13 +66,7 @@ function queries.inputs.query(player, payload)
 end
 
 function queries.hooks.manifest(manifest)
-  for name, query in pairs(queries.by_name) do
-    for arg, parsed in pairs(query.args) do
-      kinds.check_refs(parsed, query.where, ('ml.query "%s": %s'):format(name, arg))
-    end
-    manifest.queries = manifest.queries or {}
-    manifest.queries[name] = { args = query.args, about = query.about }
-  end
+  if next(queries.by_name) then manifest.queries = commands.describe(queries.by_name, "query") end
 end
 
 return queries

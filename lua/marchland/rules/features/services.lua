@@ -80,17 +80,21 @@ function services.declare_builtin(name, args, run, only_reads)
   reads[name] = only_reads
 end
 
+---@param name string
+---@param known table<string, marchland.Command>
+---@return any # It never returns.
+local function reject_unknown(name, known)
+  local message = problems.unknown("service", name, known)
+  return refusals.reject("unknown_service", message, nil, { name = name })
+end
+
 ---@param call marchland.ServiceCall
 ---@param at? integer
 ---@param is_redo? boolean
 ---@return any value
 local function run(call, at, is_redo)
   local own = by_name[call.name]
-  local service = own or builtin[call.name]
-  if not service then
-    local message = problems.unknown("service", call.name, by_name)
-    return refusals.reject("unknown_service", message, nil, { name = call.name })
-  end
+  local service = own or builtin[call.name] or reject_unknown(call.name, by_name)
   native.label(service.label)
   local args = commands.check_args(service, call.args)
   if own then return deadlines.of_data(own.run(args)) end
@@ -191,12 +195,7 @@ end
 function services.inputs.support_service(_, call)
   local name = call.name
   if not builtin[name] and not by_name[name] then
-    refusals.reject(
-      "unknown_service",
-      problems.unknown("service", name, builtin),
-      nil,
-      { name = name }
-    )
+    reject_unknown(name, builtin)
   elseif by_name[name] and call.only_support then
     forbid(name, "--service-keys")
   elseif reads[name] and not by_name[name] then

@@ -176,14 +176,23 @@ function commands.run(player, name, args)
   return deadlines.of_data(command.run(player, args))
 end
 
-function commands.hooks.manifest(manifest)
-  manifest.commands = {}
-  for name, command in pairs(commands.by_name) do
+---For the manifest, once all kinds are declared.
+---@param by_name table<string, marchland.Command>
+---@param noun "command"|"query"
+---@return table<string, { args: table, about: string? }>
+function commands.describe(by_name, noun)
+  local described = {}
+  for name, command in pairs(by_name) do
     for arg, parsed in pairs(command.args) do
-      kinds.check_refs(parsed, command.where, ('ml.command "%s": %s'):format(name, arg))
+      kinds.check_refs(parsed, command.where, ('ml.%s "%s": %s'):format(noun, name, arg))
     end
-    manifest.commands[name] = { args = command.args, about = command.about }
+    described[name] = { args = command.args, about = command.about }
   end
+  return described
+end
+
+function commands.hooks.manifest(manifest)
+  manifest.commands = commands.describe(commands.by_name, "command")
 end
 
 return commands

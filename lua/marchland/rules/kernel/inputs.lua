@@ -87,10 +87,8 @@ inputs.define("login", function(_, payload)
   local account = payload.account or name
   local player = players.find(account)
   hooks.logging_in(account, player)
-  return presence.log_in(payload, function()
-    return player or players.create(account, name)
-  end)
-end, presence.end_login)
+  return presence.log_in(player or players.create(account, name), payload)
+end)
 
 inputs.define("logout", presence.run_logout, presence.logout_failed)
 

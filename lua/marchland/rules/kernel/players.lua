@@ -17,13 +17,15 @@ kinds.declare_builtin("player", {
 })
 kinds.declare_builtin("team", { name = NAME })
 
-fields.add_member("account", {
-  applies = kinds.named("player"),
-  get = function(player)
-    local account = player["$login"]
-    return account ~= "" and account or nil
-  end,
-})
+---A game's own field may hide `player.account`, so the runtime calls this.
+---@param player marchland.Entity
+---@return string? account
+function players.account_of(player)
+  local account = player["$login"]
+  return account ~= "" and account or nil
+end
+
+fields.add_member("account", { applies = kinds.named("player"), get = players.account_of })
 
 ---@param account string
 ---@param name string

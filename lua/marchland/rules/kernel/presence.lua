@@ -1,10 +1,12 @@
 -- Who is online. A login records its session, and only that session's logout ends it, so a logout
 -- that is late or repeated does nothing. Gateways send logouts (src/net/logouts.h), and so does the
 -- host for a gateway that is lost (src/host/presence.c).
+local current_event = require("marchland.rules.kernel.current_event")
 local fields = require("marchland.rules.kernel.fields")
 local kinds = require("marchland.rules.kernel.kinds")
 local native = require("marchland.native")
 local registry = require("marchland.rules.kernel.registry")
+local sandbox = require("marchland.sandbox")
 local timers = require("marchland.rules.kernel.timers")
 
 local presence = { hooks = {} }
@@ -20,7 +22,6 @@ local LOST = {
 local OWN_HANDLER = '%s starts a timer or message called "%s", so logouts do not run that handler. '
   .. "To hear of them, give the timer another name"
 local started_in = nil ---@type string? The first file that starts a timer called EVENT.
-local disconnected = nil ---@type table<marchland.Entity, marchland.Refusal>? During a login.
 
 kinds.declare_builtin("player", {
   ["$online"] = { "bool", alias = "online", index = true, fixed = true },
@@ -53,9 +54,7 @@ end
 ---@param files table<string, string> The game's sources.
 function presence.read_sources(files)
   for path, source in pairs(files) do
-    local code = source:find(EVENT, 1, true)
-        and source:gsub("%-%-%[(=*)%[.-%]%1%]", ""):gsub("%-%-[^\n]*", "")
-      or ""
+    local code = source:find(EVENT, 1, true) and sandbox.without_comments(source) or ""
     for call, at in code:gmatch("[.:](%a+)%s*()") do
       local starts_it = (call == "after" or call == "send")
         and names_event(call, code:match("^%b()", at) or "")
@@ -81,27 +80,21 @@ end
 ---@param problem marchland.Refusal What the client is told.
 function presence.disconnect(player, problem)
   native.note("disconnect", player, problem)
-  if disconnected then disconnected[player] = problem end
+  local event = current_event()
+  event.disconnected = event.disconnected or {}
+  event.disconnected[player] = problem
 end
 
 ---Runs a login. One that names no gateway, as in a history of 0.1.0, stores no presence.
+---@param player marchland.Entity
 ---@param payload { gateway: integer?, session: integer? }
----@param find_player fun(): marchland.Entity
 ---@return { player: integer, error: marchland.Refusal? } value With an error, the game's handlers
 ---have disconnected the player, and the session must not begin.
-function presence.log_in(payload, find_player)
-  disconnected = {}
-  local player = find_player()
+function presence.log_in(player, payload)
   if payload.gateway then set_session(player, payload.gateway, payload.session) end
   timers.emit("player_login", player)
-  local problem = disconnected[player]
-  presence.end_login()
-  return { player = player.id, error = problem }
-end
-
----Call it if a login fails, too, so that no worker's state differs from another's.
-function presence.end_login()
-  disconnected = nil
+  local disconnected = current_event().disconnected
+  return { player = player.id, error = disconnected and disconnected[player] }
 end
 
 ---Takes a player offline, and runs `player_logout` in this transaction, unless they are already.

@@ -175,7 +175,8 @@ local function for_rules(name)
       if fields.expect(who, what .. ": the player") ~= kinds.by_name.player then
         registry.fail("%s takes a player or an account, not %s. Did you mean its owner?", what, who)
       end
-      request.player, request.account = who, who["$login"] ~= "" and who["$login"] or nil
+      ---@cast who marchland.Entity
+      request.player, request.account = who, players.account_of(who)
     elseif type(who) == "string" or type(who) == "number" then
       request.account = who
     else
